@@ -1,0 +1,70 @@
+//! Posted forms. Taking one through [`Posted`] is what guards it against forgery.
+
+use axum::{
+    body::Bytes,
+    extract::{FromRequest, Request},
+    http::{HeaderMap, StatusCode},
+    response::Redirect,
+};
+use casebook_service::anti_forgery_token;
+use serde::{Deserialize, de::DeserializeOwned};
+use subtle::ConstantTimeEq;
+
+use crate::{
+    failure::Failure,
+    visit::{cookie_in, header_text},
+};
+
+pub struct Posted<T>(pub T);
+
+/// For a form with no fields of its own.
+#[derive(Deserialize)]
+pub struct Empty {}
+
+#[derive(Deserialize)]
+struct Guarded {
+    #[serde(default)]
+    csrf: String,
+}
+
+/// Refuses a form unless it echoes the token of a page that was served with this cookie.
+pub fn check_origin(headers: &HeaderMap, token: &str) -> Result<(), Failure> {
+    let expected = cookie_in(headers).map(|cookie| anti_forgery_token(&cookie));
+    let is_foreign = matches!(header_text(headers, "sec-fetch-site"), "cross-site" | "same-site");
+    if is_foreign || !expected.is_some_and(|expected| expected.as_bytes().ct_eq(token.as_bytes()).into()) {
+        return Err(Failure::new(
+            StatusCode::FORBIDDEN,
+            "this form is stale or came from another site; reload the page and try again",
+        ));
+    }
+    Ok(())
+}
+
+impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Posted<T> {
+    type Rejection = Failure;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, Failure> {
+        let headers = request.headers().clone();
+        let body = Bytes::from_request(request, state)
+            .await
+            .map_err(|error| Failure::new(error.status(), error.body_text()))?;
+        check_origin(&headers, &serde_html_form::from_bytes::<Guarded>(&body).map(|it| it.csrf).unwrap_or_default())?;
+        serde_html_form::from_bytes(&body).map(Self).map_err(|error| Failure::malformed(error.to_string()))
+    }
+}
+
+/// A path on this site from a form, or else `fallback`.
+pub fn local_path<'a>(given: &'a str, fallback: &'a str) -> &'a str {
+    let is_local =
+        given.starts_with('/') && !given.starts_with("//") && given.chars().all(|c| c.is_ascii_graphic() && c != '\\');
+    if is_local { given } else { fallback }
+}
+
+pub fn back_to(given: &str, fallback: &str) -> Redirect {
+    Redirect::to(local_path(given, fallback))
+}
+
+/// A text field, or `None` if it was left empty.
+pub fn filled(text: &str) -> Option<String> {
+    Some(text.trim().to_owned()).filter(|it| !it.is_empty())
+}

@@ -1,0 +1,39 @@
+//! Files and exports.
+
+use axum::{
+    extract::Path,
+    http::header,
+    response::{IntoResponse, Response},
+};
+use casebook_model::{
+    ids::{FindingId, RunId},
+    source::Source,
+};
+use casebook_service::export;
+
+use super::queue::Filters;
+use crate::{failure::Reply, visit::Visit};
+
+/// An untrusted file, as a download that no browser will render. Its name is reduced to safe characters.
+pub fn attachment(Source { name, bytes }: Source) -> Response {
+    let base = name.rsplit(['/', '\\']).next().unwrap_or_default();
+    let safe: String =
+        base.chars().map(|c| if c.is_ascii_alphanumeric() || "._-".contains(c) { c } else { '_' }).collect();
+    let disposition = format!("attachment; filename=\"{safe}\"");
+    ([(header::CONTENT_TYPE, "application/octet-stream"), (header::CONTENT_DISPOSITION, &disposition)], bytes)
+        .into_response()
+}
+
+pub async fn finding_source(visit: Visit, Path(id): Path<FindingId>) -> Reply {
+    Ok(attachment(visit.service().finding_source(&visit.actor, id).await?))
+}
+
+pub async fn run_file(visit: Visit, Path((id, sha256)): Path<(RunId, String)>) -> Reply {
+    Ok(attachment(visit.service().run_source(&visit.actor, id, &sha256).await?))
+}
+
+/// Every finding that the queue's filters match, not one per group.
+pub async fn findings(visit: Visit) -> Reply {
+    let rows = visit.service().all_findings(&visit.actor, &visit.guest.query::<Filters>()?.query(), false).await?;
+    Ok(attachment(Source { name: "findings.csv".into(), bytes: export::findings(&rows).to_csv() }))
+}

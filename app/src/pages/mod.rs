@@ -1,0 +1,12 @@
+pub mod account;
+pub mod activity;
+pub mod download;
+pub mod finding;
+pub mod import;
+pub mod members;
+pub mod overview;
+pub mod queue;
+pub mod repo;
+pub mod runs;
+pub mod sign_in;
+pub mod tokens;

@@ -1,0 +1,47 @@
+//! Every page and form.
+
+use axum::{
+    Router, middleware,
+    routing::{get, post},
+};
+
+use crate::{
+    failure,
+    pages::{account, activity, download, finding, import, members, overview, queue, repo, runs, sign_in, tokens},
+    visit::Site,
+};
+
+pub fn router(site: Site) -> Router {
+    Router::new()
+        .route("/login", get(sign_in::show).post(sign_in::submit))
+        .route("/logout", post(sign_in::sign_out))
+        .route("/setup/{secret}", get(sign_in::invitation).post(sign_in::join))
+        .route("/join/{secret}", get(sign_in::invitation).post(sign_in::join))
+        .route("/", get(overview::show))
+        .route("/repos/{*name}", get(repo::show))
+        .route("/runs", get(runs::list))
+        .route("/runs/{id}", get(runs::show))
+        .route("/runs/{id}/files/{sha256}", get(download::run_file))
+        .route("/queue", get(queue::show))
+        .route("/queue/export", get(download::findings))
+        .route("/queue/verdicts", post(queue::bulk_verdict))
+        .route("/views", post(queue::save_view))
+        .route("/views/{id}/remove", post(queue::remove_view))
+        .route("/findings/{id}", get(finding::show).post(finding::act))
+        .route("/findings/{id}/pane", get(finding::fragment))
+        .route("/findings/{id}/source", get(download::finding_source))
+        .route("/actions/{id}/undo", post(finding::undo))
+        .route("/activity", get(activity::show))
+        .route("/import", get(import::show))
+        .route("/sample", post(import::load_sample))
+        .route("/sample/remove", post(import::remove_sample))
+        .route("/members", get(members::show).post(members::set_role))
+        .route("/members/invitations", post(members::invite))
+        .route("/members/invitations/{id}/revoke", post(members::revoke))
+        .route("/tokens", get(tokens::show).post(tokens::create))
+        .route("/tokens/{id}/revoke", post(tokens::revoke))
+        .route("/account", get(account::show).post(account::change_password))
+        .fallback(failure::not_found)
+        .layer(middleware::from_fn_with_state(site.clone(), failure::render))
+        .with_state(site)
+}

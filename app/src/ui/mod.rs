@@ -1,0 +1,10 @@
+//! Parts that several pages use.
+
+pub mod figures;
+pub mod grants;
+pub mod help;
+pub mod highlight;
+pub mod links;
+pub mod markdown;
+pub mod table;
+pub mod widgets;

@@ -1,0 +1,47 @@
+//! Casebook's own JSON.
+
+use casebook_model::{
+    run::{LooseFindings, Run, check_version},
+    source::Source,
+};
+use serde::{Deserialize, de::DeserializeOwned};
+
+use crate::decode;
+
+/// Reads a run. If it brings no sources of its own, the document becomes its source.
+pub fn run(document: Source) -> Result<Run, String> {
+    let mut run: Run = versioned(&document.bytes)?;
+    if run.sources.is_empty() {
+        run.sources.push(document);
+    }
+    Ok(run)
+}
+
+pub fn loose_findings(bytes: &[u8]) -> Result<LooseFindings, String> {
+    versioned(bytes)
+}
+
+/// Checks the version first, so that a newer document is not blamed for its new fields.
+fn versioned<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
+    #[derive(Deserialize)]
+    #[serde(expecting = "a JSON object")]
+    struct Head {
+        version: u64,
+    }
+    let text = decode::text(bytes)?;
+    check_version(parse::<Head>(&text)?.version)?;
+    parse(&text)
+}
+
+/// Parses JSON, naming the path of the field at fault.
+pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+    let mut reader = serde_json::Deserializer::from_str(text);
+    let value =
+        serde_path_to_error::deserialize(&mut reader).map_err(|error| match error.path().to_string().as_str() {
+            _ if !error.inner().is_data() => format!("not valid JSON: {}", error.inner()),
+            "." => error.inner().to_string(),
+            path => format!("{path}: {}", error.inner()),
+        })?;
+    reader.end().map_err(|error| format!("not valid JSON: {error}"))?;
+    Ok(value)
+}

@@ -1,0 +1,93 @@
+//! The layout of the study *Agentic Property-Based Testing*, readable from any level:
+//!
+//! ```text
+//! score_results_final.csv  status.json
+//! results/PACKAGE/call_mappings.jsonl  logs/claude_call_ID.json  bug_reports/*.md
+//! ```
+
+mod calls;
+mod package;
+pub mod scores;
+mod sidecars;
+pub mod status;
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
+
+use casebook_model::run::{FORMAT_VERSION, Finding, LooseFindings, Upload};
+
+pub use self::sidecars::{Entry, Sheet};
+use self::{package::Package, sidecars::Sidecars};
+use crate::{
+    Options, Reading,
+    files::{self, has_extension, name_of},
+    markdown,
+};
+
+/// Collects the files that belong to the layout, then reads them package by package.
+#[derive(Default)]
+pub(crate) struct Study {
+    packages: BTreeMap<PathBuf, Package>,
+    /// Reports outside any package folder.
+    strays: Vec<PathBuf>,
+    sidecars: Sidecars,
+}
+
+impl Study {
+    /// Takes the file if it is part of the layout. `named` is true if the user gave its very path.
+    pub(crate) fn offer(&mut self, path: &Path, named: bool) -> bool {
+        let folder = path.parent().unwrap_or(path);
+        let above = folder.parent().unwrap_or(folder);
+        let name = name_of(path).to_lowercase();
+        let is_markdown = has_extension(path, &["md", "markdown"]);
+        if name == package::MAPPINGS {
+            self.packages.entry(folder.into()).or_default().mappings_named = true;
+        } else if name_of(folder) == package::LOGS && calls::id_in_log_name(&name).is_some() {
+            self.packages.entry(above.into()).or_default().logs.insert(path.into());
+        } else if name_of(folder) == package::REPORTS && is_markdown {
+            self.packages.entry(above.into()).or_default().reports.insert(name_of(path), path.into());
+        } else if is_markdown && (named || name.starts_with("bug") || is_report(path)) {
+            self.strays.push(path.into());
+        } else {
+            return self.sidecars.offer(path, named);
+        }
+        true
+    }
+
+    pub(crate) fn read(mut self, options: &Options, reading: &mut Reading) {
+        for folder in self.packages.keys() {
+            self.sidecars.look_above(folder);
+        }
+        let mut extras = self.sidecars.load(reading);
+        for (folder, package) in &self.packages {
+            package.read(folder, &mut extras, options, reading);
+        }
+        for path in &self.strays {
+            let Some(mut finding) = read_report(path, reading) else { continue };
+            extras.apply(None, &mut finding);
+            let repo = finding.claim.package().unwrap_or_default();
+            reading.add(path, loose(repo, finding), options);
+        }
+        extras.report_unmatched(reading);
+    }
+}
+
+fn is_report(path: &Path) -> bool {
+    let claim = files::load(path).and_then(|source| markdown::report(&source.bytes));
+    claim.is_ok_and(|claim| claim.failing_input.is_some() && (claim.target.is_some() || claim.script.is_some()))
+}
+
+fn read_report(path: &Path, reading: &mut Reading) -> Option<Finding> {
+    let finding = files::load(path).and_then(|source| {
+        let mut finding =
+            Finding { claim: markdown::report(&source.bytes)?, source: Some(source), ..Finding::default() };
+        finding.validate().map(|()| finding)
+    });
+    reading.keep(path, finding)
+}
+
+fn loose(repo: String, finding: Finding) -> Upload {
+    Upload::Loose(LooseFindings { version: FORMAT_VERSION, repo, findings: vec![finding], ..LooseFindings::default() })
+}

@@ -1,0 +1,130 @@
+//! Who may do what, and where.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::ids::{RepoId, TokenId, UserId};
+
+words! {
+    /// From viewer on, each role can do all that the one before it can.
+    Role {
+        Worker "worker" "Worker",
+        Viewer "viewer" "Viewer",
+        Reviewer "reviewer" "Reviewer",
+        Maintainer "maintainer" "Maintainer",
+        Admin "admin" "Admin",
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ability {
+    Upload,
+    Read,
+    Review,
+    Decide,
+    Manage,
+}
+
+impl Ability {
+    /// The roles that have this ability, for a refusal to name.
+    pub fn holders(self) -> &'static str {
+        match self {
+            Self::Upload => "the worker, reviewer, maintainer or admin role",
+            Self::Read => "the viewer role or higher",
+            Self::Review => "the reviewer role or higher",
+            Self::Decide => "the maintainer or admin role",
+            Self::Manage => "the admin role",
+        }
+    }
+}
+
+impl Role {
+    pub fn allows(self, ability: Ability) -> bool {
+        match ability {
+            Ability::Upload => self != Self::Viewer,
+            Ability::Read => self >= Self::Viewer,
+            Ability::Review => self >= Self::Reviewer,
+            Ability::Decide => self >= Self::Maintainer,
+            Ability::Manage => self == Self::Admin,
+        }
+    }
+}
+
+/// A role in one repo, or in all of them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Grant {
+    pub role: Role,
+    pub repo: Option<RepoId>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Identity {
+    User(UserId),
+    Token(TokenId),
+    /// Whoever can open the database itself.
+    Operator,
+}
+
+/// Someone whose identity has been checked.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Actor {
+    pub identity: Identity,
+    pub name: String,
+    pub grants: Vec<Grant>,
+}
+
+/// The repos in which an actor has some ability.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Scope {
+    All,
+    Repos(Vec<RepoId>),
+}
+
+impl Scope {
+    /// Whether the scope covers one repo or, given `None`, the whole install.
+    pub fn covers(&self, repo: Option<RepoId>) -> bool {
+        match self {
+            Self::All => true,
+            Self::Repos(repos) => repo.is_some_and(|repo| repos.contains(&repo)),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        matches!(self, Self::Repos(repos) if repos.is_empty())
+    }
+}
+
+impl Actor {
+    pub fn operator() -> Self {
+        Self {
+            identity: Identity::Operator,
+            name: "command line".into(),
+            grants: vec![Grant { role: Role::Admin, repo: None }],
+        }
+    }
+
+    pub fn scope(&self, ability: Ability) -> Scope {
+        let grants = self.grants.iter().filter(|grant| grant.role.allows(ability));
+        grants.map(|grant| grant.repo).collect::<Option<_>>().map_or(Scope::All, Scope::Repos)
+    }
+
+    pub fn can(&self, ability: Ability, repo: RepoId) -> bool {
+        self.scope(ability).covers(Some(repo))
+    }
+
+    pub fn can_somewhere(&self, ability: Ability) -> bool {
+        !self.scope(ability).is_empty()
+    }
+
+    pub fn can_everywhere(&self, ability: Ability) -> bool {
+        self.scope(ability) == Scope::All
+    }
+
+    pub fn user(&self) -> Option<UserId> {
+        match self.identity {
+            Identity::User(id) => Some(id),
+            _ => None,
+        }
+    }
+}

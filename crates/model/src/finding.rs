@@ -1,0 +1,206 @@
+//! One reported bug: what it claims, and how lists show it.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{
+    ids::{FindingId, GroupId, RunId},
+    pattern,
+    review::{Facts, Reason, Stage},
+    score::{ImportedScore, Score},
+    text::{Pattern, code_spans},
+};
+
+words! {
+    /// As the report states it.
+    Severity {
+        Low "low" "Low",
+        Medium "medium" "Medium",
+        High "high" "High",
+        Critical "critical" "Critical",
+    }
+}
+
+words! {
+    BugType {
+        Crash "crash" "Crash",
+        Logic "logic" "Logic",
+        Contract "contract" "Contract",
+        Other "other" "Other",
+    }
+}
+
+/// What a report says. All of it is untrusted text.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Claim {
+    #[schema(required)]
+    pub title: String,
+    /// The function or module at fault, such as `numpy.random.wald`.
+    pub target: Option<String>,
+    pub severity: Option<Severity>,
+    pub types: Vec<BugType>,
+    /// Markdown.
+    pub summary: Option<String>,
+    /// The smallest input that fails.
+    pub failing_input: Option<String>,
+    /// A program that shows the bug without a test framework.
+    pub script: Option<String>,
+    pub property_test: Option<String>,
+    /// The language of the script and the test, such as `python`.
+    pub language: Option<String>,
+    /// A unified diff.
+    pub patch: Option<String>,
+    /// Markdown about the fix.
+    pub fix: Option<String>,
+    /// Markdown: why this is a bug.
+    pub argument: Option<String>,
+    /// The name of the property that failed.
+    pub property: Option<String>,
+    pub seed: Option<String>,
+    pub replay_command: Option<String>,
+    /// What the failing test printed.
+    pub output: Option<String>,
+}
+
+static PATH: Pattern = pattern!(r"^[A-Za-z_][\w-]*((\.|::|/)[A-Za-z_][\w-]*)*");
+
+impl Claim {
+    /// Title and summary: what a reader takes the report to be about.
+    pub fn headline(&self) -> String {
+        format!("{}\n{}", self.title, self.summary.as_deref().unwrap_or_default())
+    }
+
+    /// The dotted paths that the target names, the main one first.
+    pub fn target_paths(&self) -> Vec<&str> {
+        let target = self.target.as_deref().unwrap_or_default();
+        let spans: Vec<&str> =
+            if target.contains('`') { code_spans(target).collect() } else { target.split(", ").collect() };
+        spans.into_iter().filter_map(|span| Some(PATH.find(span.trim())?.as_str())).take(8).collect()
+    }
+
+    /// The top-level package of the target, if it names one.
+    pub fn package(&self) -> Option<String> {
+        self.target_paths().first().and_then(|path| package_of(path))
+    }
+
+    /// The optional texts, in a fixed order.
+    pub fn texts(&self) -> [&Option<String>; 13] {
+        let Self {
+            title: _,
+            severity: _,
+            types: _,
+            target,
+            summary,
+            failing_input,
+            script,
+            property_test,
+            language,
+            patch,
+            fix,
+            argument,
+            property,
+            seed,
+            replay_command,
+            output,
+        } = self;
+        [
+            target,
+            summary,
+            failing_input,
+            argument,
+            fix,
+            patch,
+            script,
+            property_test,
+            property,
+            output,
+            language,
+            seed,
+            replay_command,
+        ]
+    }
+
+    /// Makes blank texts absent, and replaces NUL, which PostgreSQL cannot store as text.
+    pub fn tidy(&mut self) {
+        let Self {
+            title,
+            severity: _,
+            types,
+            target,
+            summary,
+            failing_input,
+            script,
+            property_test,
+            language,
+            patch,
+            fix,
+            argument,
+            property,
+            seed,
+            replay_command,
+            output,
+        } = self;
+        *title = title.replace(char::is_control, " ").trim().to_owned();
+        types.sort();
+        types.dedup();
+        for text in [
+            target,
+            summary,
+            failing_input,
+            argument,
+            fix,
+            patch,
+            script,
+            property_test,
+            property,
+            output,
+            language,
+            seed,
+            replay_command,
+        ] {
+            *text = text.take().filter(|it| !it.trim().is_empty()).map(|it| it.replace('\0', "␀"));
+        }
+    }
+}
+
+/// `numpy` for `numpy.random.wald`, spelt so that it compares equal to a repo's name.
+pub fn package_of(path: &str) -> Option<String> {
+    let first = PATH.find(path)?.as_str().split(['.', ':', '/']).next()?;
+    Some(first.to_lowercase().replace('-', "_").chars().take(200).collect())
+}
+
+/// A finding as lists show it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct FindingRow {
+    pub id: FindingId,
+    pub repo: String,
+    /// True for the built-in sample campaign.
+    pub sample: bool,
+    pub title: String,
+    pub target: Option<String>,
+    pub failing_input: Option<String>,
+    /// The name of the file that the finding came from.
+    pub source_name: Option<String>,
+    pub severity: Option<Severity>,
+    pub types: Vec<BugType>,
+    pub group: GroupId,
+    pub group_size: i64,
+    /// The stage of its group.
+    pub stage: Stage,
+    pub reason: Option<Reason>,
+    /// True if the group's verdict was given on another finding.
+    pub inherited: bool,
+    /// The facts of its group that still hold.
+    pub facts: Facts,
+    pub assignee: Option<String>,
+    pub score: Score,
+    pub imported_scores: Vec<ImportedScore>,
+    /// Null: findings are not replayed yet.
+    #[schema(value_type = Option<Object>)]
+    pub replay: Option<()>,
+    /// Null if no run is known, or if the run is in a repo that you cannot read.
+    pub run: Option<RunId>,
+    /// The repo that the target seems to belong to, if that is another one.
+    pub belongs_to: Option<String>,
+}

@@ -1,0 +1,168 @@
+//! Deciding whether two findings are the same bug. `docs/grouping.md` explains the method.
+//!
+//! A [`Fingerprint`] depends on its own report alone, so a comparison never changes as a repo
+//! grows. Its [`Fingerprint::keys`] find the few candidates that are worth comparing.
+
+mod features;
+mod regression;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+pub use self::regression::{Sighting, is_newer};
+use crate::ids::{FindingId, GroupId};
+
+/// The likeness, in percent, from which a finding joins a group.
+pub const SAME: u8 = 45;
+/// The likeness from which a group is offered as a near miss.
+pub const NEAR: u8 = 28;
+/// How many members of a cluster a newcomer is compared with.
+pub const EXEMPLARS: usize = 5;
+/// How many clusters a newcomer is compared with.
+pub const CANDIDATES: usize = 8;
+/// How many clusters one key may point to. A key that common says nothing.
+pub const POSTINGS_PER_KEY: usize = 24;
+
+type Set = BTreeSet<String>;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Fingerprint {
+    /// Names of the functions that the target names or the patch changes.
+    functions: Set,
+    /// Lines that the patch removes.
+    removed: Set,
+    title: Set,
+    summary: Set,
+    /// Kinds of value in the failing input.
+    input: Set,
+    /// Words in the lines that the patch adds.
+    added: Set,
+}
+
+/// How alike two findings are, and why.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Likeness {
+    pub percent: u8,
+    pub reasons: Vec<String>,
+}
+
+/// A finding that stands for the cluster in which the machine, or a split, first put it.
+#[derive(Debug, Clone)]
+pub struct Exemplar {
+    pub finding: FindingId,
+    pub cluster: GroupId,
+    /// The group that it is in now. After a merge, one group holds several clusters.
+    pub group: GroupId,
+    pub fingerprint: Fingerprint,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Match {
+    pub group: GroupId,
+    pub cluster: GroupId,
+    pub exemplars: usize,
+    pub nearest: FindingId,
+    /// The mean over the cluster's exemplars, with the reasons of the nearest.
+    pub likeness: Likeness,
+}
+
+fn cosine(a: &Set, b: &Set) -> Option<f64> {
+    let size = (a.len() * b.len()) as f64;
+    (size > 0.0).then(|| a.intersection(b).count() as f64 / size.sqrt())
+}
+
+/// FNV-1a. Keys are stored, so the hash must never change.
+fn hash(parts: &[&str]) -> i64 {
+    let bytes = parts.iter().flat_map(|part| part.bytes().chain([0]));
+    bytes
+        .fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3))
+        .cast_signed()
+}
+
+impl Fingerprint {
+    /// Index keys, from broad (a function) to narrow (the whole fingerprint).
+    pub fn keys(&self) -> Vec<i64> {
+        let title: Vec<&str> = self.title.iter().take(6).map(String::as_str).collect();
+        let all = [&self.functions, &self.title, &self.summary, &self.input];
+        let mut keys = BTreeSet::from([hash(&all.into_iter().flatten().map(String::as_str).collect::<Vec<_>>())]);
+        keys.extend(self.removed.iter().take(3).map(|line| hash(&["line", line])));
+        for function in self.functions.iter().take(3) {
+            keys.insert(hash(&["function", function]));
+            keys.extend(title.iter().map(|word| hash(&["function", function, word])));
+        }
+        for (index, first) in title.iter().enumerate() {
+            keys.extend(title[index + 1..].iter().map(|second| hash(&["title", first, second])));
+        }
+        keys.into_iter().collect()
+    }
+
+    pub fn compare(&self, other: &Self) -> Likeness {
+        let patch = |it: &Self| it.added.union(&it.removed).cloned().collect::<Set>();
+        let parts = [
+            ("similar title", 0.3, cosine(&self.title, &other.title)),
+            ("similar summary", 0.3, cosine(&self.summary, &other.summary)),
+            ("same kind of failing input", 0.2, cosine(&self.input, &other.input)),
+            ("similar patch", 0.2, cosine(&patch(self), &patch(other))),
+        ];
+        let known = parts.into_iter().filter_map(|(name, weight, value)| Some((name, weight, value?)));
+        let (total, weights) =
+            known.clone().fold((0.0, 0.0), |(total, weights), it| (total + it.1 * it.2, weights + it.1));
+        // Dividing by at least 0.6 keeps one thin signal from deciding alone.
+        let text = total / f64::max(weights, 0.6);
+
+        let function = self.functions.intersection(&other.functions).next();
+        let same_lines = !self.removed.is_disjoint(&other.removed);
+        let mut reasons: Vec<String> = function.map(|name| format!("same function ({name})")).into_iter().collect();
+        reasons.extend(same_lines.then(|| "patches the same lines".to_owned()));
+        let likeness = if !reasons.is_empty() {
+            text
+        } else if self.functions.is_empty() || other.functions.is_empty() {
+            text * 0.7
+        } else {
+            // A wrong merge hides a bug behind another's verdict, so this is a near miss at most.
+            f64::min(text * 0.6, f64::from(SAME - 1) / 100.0)
+        };
+        reasons.extend(known.filter(|it| it.2 >= 0.4).map(|it| it.0.to_owned()));
+        Likeness { percent: (likeness * 100.0).round() as u8, reasons }
+    }
+
+    /// Each cluster's likeness by average linkage, the closest first.
+    pub fn matches(&self, exemplars: &[Exemplar]) -> Vec<Match> {
+        let mut clusters: BTreeMap<(GroupId, GroupId), Vec<(Likeness, FindingId)>> = BTreeMap::new();
+        for it in exemplars {
+            clusters.entry((it.group, it.cluster)).or_default().push((self.compare(&it.fingerprint), it.finding));
+        }
+        let mut matches: Vec<Match> = clusters
+            .into_iter()
+            .filter_map(|((group, cluster), members)| {
+                let exemplars = members.len();
+                let mean = members.iter().map(|it| usize::from(it.0.percent)).sum::<usize>() / exemplars;
+                let (nearest, finding) = members.into_iter().max_by_key(|it| it.0.percent)?;
+                // A copy of one member belongs with it, however varied the others are.
+                let percent = if nearest.percent >= 90 { nearest.percent } else { mean as u8 };
+                Some(Match { group, cluster, exemplars, nearest: finding, likeness: Likeness { percent, ..nearest } })
+            })
+            .collect();
+        matches.sort_by_key(|it| std::cmp::Reverse(it.likeness.percent));
+        matches
+    }
+}
+
+/// The clusters that share the most keys with a newcomer, given every `(key, cluster)` that matched.
+pub fn candidates(postings: &[(i64, GroupId)]) -> Vec<GroupId> {
+    let mut spread: BTreeMap<i64, usize> = BTreeMap::new();
+    for (key, _) in postings {
+        *spread.entry(*key).or_default() += 1;
+    }
+    // A key that few clusters share is the better clue.
+    let mut votes: BTreeMap<GroupId, usize> = BTreeMap::new();
+    for (key, cluster) in postings {
+        *votes.entry(*cluster).or_default() += 1_000 / spread[key];
+    }
+    let mut clusters: Vec<_> = votes.into_iter().collect();
+    clusters.sort_by_key(|&(_, votes)| std::cmp::Reverse(votes));
+    clusters.into_iter().take(CANDIDATES).map(|(cluster, _)| cluster).collect()
+}

@@ -1,0 +1,20 @@
+//! Row ids, one type each so that they cannot be mixed up.
+
+macro_rules! ids {
+    ($($name:ident),+) => {$(
+        #[derive(
+            Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash,
+            serde::Serialize, serde::Deserialize, utoipa::ToSchema,
+        )]
+        #[serde(transparent)]
+        pub struct $name(pub i64);
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                self.0.fmt(f)
+            }
+        }
+    )+};
+}
+
+ids!(ActionId, CampaignId, EventId, FindingId, GroupId, InviteId, RepoId, RunId, TokenId, UserId, ViewId);

@@ -1,0 +1,25 @@
+//! Casebook's types and rules. Nothing here reads a file, a clock or a database.
+
+#[macro_use]
+mod words;
+
+pub mod access;
+pub mod figures;
+pub mod finding;
+pub mod grouping;
+pub mod history;
+pub mod ids;
+pub mod money;
+pub mod query;
+pub mod review;
+pub mod rubric;
+pub mod run;
+pub mod score;
+pub mod source;
+pub mod stored;
+pub mod team;
+pub mod text;
+
+pub use words::UnknownWord;
+
+pub type Time = chrono::DateTime<chrono::Utc>;

@@ -1,0 +1,267 @@
+//! The search language of the queue, the API and `casebook findings`. See `docs/search.md`.
+
+use std::str::FromStr;
+
+use crate::{
+    UnknownWord,
+    finding::{BugType, Severity},
+    review::{Reason, Stage},
+    score::Dimension,
+    text::search_words,
+};
+
+const MAX_LENGTH: usize = 1_000;
+const MAX_TERMS: usize = 40;
+const QUALIFIERS: &str = "repo, campaign, is, stage, reason, score, reproducibility, legitimacy, impact, severity, type, target, assignee, group, run, sort";
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Query {
+    /// All must hold.
+    pub terms: Vec<Term>,
+    pub sort: Option<Sort>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Term {
+    pub negated: bool,
+    /// One must hold.
+    pub any: Vec<Test>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Test {
+    /// Words in this order; with `prefix`, the last may be the start of a word.
+    Text {
+        words: Vec<String>,
+        prefix: bool,
+    },
+    Repo(String),
+    Campaign(String),
+    Stage(Stage),
+    Flag(Flag),
+    Reason(Reason),
+    /// An inclusive range of one dimension, or of the total.
+    Score(Option<Dimension>, u8, u8),
+    Severity(Severity),
+    Type(BugType),
+    Target(String),
+    Assignee(Assignee),
+    Group(i64),
+    Run(i64),
+}
+
+words! {
+    Flag {
+        Open "open" "Waits for a reviewer",
+        Reviewed "reviewed" "Was itself confirmed or rejected",
+        Valid "valid" "Was itself judged a real bug",
+        Duplicate "duplicate" "Shares its group with others",
+        Misplaced "misplaced" "Its target belongs to another repo",
+        Provisional "provisional" "Scored from text alone",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Assignee {
+    Me,
+    Nobody,
+    Named(String),
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Sort {
+    #[default]
+    Best,
+    Worst,
+    Newest,
+    Oldest,
+    /// The largest group first.
+    Reports,
+    /// The highest imported score of this name first.
+    Imported(String),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("cannot search for `{part}`: {fault}")]
+pub struct QueryError {
+    pub part: String,
+    pub fault: String,
+}
+
+impl FromStr for Query {
+    type Err = QueryError;
+
+    fn from_str(text: &str) -> Result<Self, QueryError> {
+        let fail = |part: &str, fault: &str| QueryError { part: crate::text::clipped(part, 60), fault: fault.into() };
+        if text.len() > MAX_LENGTH || text.contains('\0') {
+            return Err(fail(text, "a query holds at most 1,000 bytes, and no NUL"));
+        }
+        let mut query = Self::default();
+        for part in split_outside_quotes(text, char::is_whitespace) {
+            query.add(part).map_err(|fault| fail(part, &fault))?;
+        }
+        if query.terms.iter().map(|term| term.any.len()).sum::<usize>() > MAX_TERMS {
+            return Err(fail(text, "a query holds at most 40 terms"));
+        }
+        Ok(query)
+    }
+}
+
+impl Query {
+    fn add(&mut self, part: &str) -> Result<(), String> {
+        if part.matches('"').count() % 2 == 1 {
+            return Err("the quote is never closed".into());
+        }
+        let (negated, body) = part.strip_prefix('-').map_or((false, part), |rest| (true, rest));
+        // `std::fs` and `https://…` are text, not qualifiers.
+        let qualified = body.split_once(':').filter(|(name, value)| {
+            !name.is_empty() && name.chars().all(|c| c.is_ascii_alphabetic()) && !value.starts_with([':', '/'])
+        });
+        let any = match qualified.map(|(name, value)| (name.to_lowercase(), value)) {
+            None => vec![text_test(body)?],
+            Some((name, value)) if name == "sort" => {
+                if negated || self.sort.replace(value.parse()?).is_some() {
+                    return Err("give `sort:` once, and without a minus".into());
+                }
+                return Ok(());
+            }
+            Some((name, values)) => {
+                let mut values = split_outside_quotes(values, |c| c == ',');
+                if values.is_empty() {
+                    values.push("");
+                }
+                values.into_iter().map(|value| qualifier(&name, value.trim_matches('"'))).collect::<Result<_, _>>()?
+            }
+        };
+        self.terms.push(Term { negated, any });
+        Ok(())
+    }
+
+    pub fn tests(&self) -> impl Iterator<Item = &Test> {
+        self.terms.iter().flat_map(|term| &term.any)
+    }
+}
+
+/// Writes `name:value`, with quotes where the value needs them.
+pub fn qualified(name: &str, value: &str) -> String {
+    if value.contains(|c: char| c.is_whitespace() || c == ',') || value.starts_with([':', '/']) {
+        format!("{name}:\"{value}\"")
+    } else {
+        format!("{name}:{value}")
+    }
+}
+
+fn split_outside_quotes(text: &str, is_separator: fn(char) -> bool) -> Vec<&str> {
+    let mut quoted = false;
+    let pieces = text.split(|c| {
+        quoted ^= c == '"';
+        !quoted && is_separator(c)
+    });
+    pieces.filter(|piece| !piece.is_empty()).collect()
+}
+
+fn text_test(body: &str) -> Result<Test, String> {
+    let words: Vec<String> = search_words(body).collect();
+    if words.is_empty() {
+        return Err("search matches letters and digits, and this has none".into());
+    }
+    Ok(Test::Text { words, prefix: body.trim_end_matches('"').ends_with('*') })
+}
+
+fn qualifier(name: &str, value: &str) -> Result<Test, String> {
+    fn word<T: FromStr<Err = UnknownWord>>(value: &str) -> Result<T, String> {
+        value.parse().map_err(|error: UnknownWord| error.to_string())
+    }
+    let id = || value.trim_start_matches('#').parse().map_err(|_| format!("`{name}:` takes a number"));
+    if !QUALIFIERS.split(", ").any(|known| known == name) {
+        return Err(format!("`{name}:` is not a qualifier; use one of {QUALIFIERS}, or put the text in quotes"));
+    }
+    if value.is_empty() {
+        return Err(format!("`{name}:` needs a value, with no space after the colon"));
+    }
+    Ok(match name {
+        "repo" => Test::Repo(value.into()),
+        "campaign" => Test::Campaign(value.into()),
+        "is" | "stage" => match (value.parse(), value.parse()) {
+            (Ok(stage), _) => Test::Stage(stage),
+            (_, Ok(flag)) => Test::Flag(flag),
+            (Err(stages), Err(flags)) => {
+                return Err(UnknownWord { allowed: [stages.allowed, flags.allowed].concat(), ..stages }.to_string());
+            }
+        },
+        "reason" => Test::Reason(word(value)?),
+        "severity" => Test::Severity(word(value)?),
+        "type" => Test::Type(word(value)?),
+        "target" => Test::Target(value.into()),
+        "assignee" => Test::Assignee(match value {
+            "me" | "@me" => Assignee::Me,
+            "none" => Assignee::Nobody,
+            name => Assignee::Named(name.into()),
+        }),
+        "group" => Test::Group(id()?),
+        "run" => Test::Run(id()?),
+        "score" => range(value, 15).map(|(low, high)| Test::Score(None, low, high))?,
+        dimension => {
+            let (low, high) = range(value, 5)?;
+            Test::Score(Some(word(dimension)?), low, high)
+        }
+    })
+}
+
+fn range(value: &str, most: u8) -> Result<(u8, u8), String> {
+    let number = |text: &str| {
+        let number = text.parse().ok().filter(|number| *number <= most);
+        number.ok_or_else(|| format!("expected a whole number from 0 to {most}, as in 3, >=3, <3 or 2..4"))
+    };
+    let digits = value.trim_start_matches(['<', '>', '=']);
+    let (low, high) = match (&value[..value.len() - digits.len()], digits.split_once("..")) {
+        ("", Some((low, high))) => (number(low)?, Some(number(high)?)),
+        ("" | "=", _) => (number(digits)?, Some(number(digits)?)),
+        (">=", _) => (number(digits)?, Some(most)),
+        (">", _) => (number(digits)? + 1, Some(most)),
+        ("<=", _) => (0, Some(number(digits)?)),
+        ("<", _) => (0, number(digits)?.checked_sub(1)),
+        (sign, _) => return Err(format!("`{sign}` is not a comparison; use >, >=, <, <= or =")),
+    };
+    high.filter(|high| low <= *high).map(|high| (low, high)).ok_or_else(|| "no score lies in this range".into())
+}
+
+impl FromStr for Sort {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.to_lowercase().as_str() {
+            "best" | "score" => Ok(Self::Best),
+            "worst" => Ok(Self::Worst),
+            "newest" => Ok(Self::Newest),
+            "oldest" => Ok(Self::Oldest),
+            "reports" => Ok(Self::Reports),
+            other => match other.strip_prefix("imported.") {
+                Some(name) if !name.is_empty() => Ok(Self::Imported(name.into())),
+                _ => Err("sort by best, worst, newest, oldest, reports or imported.NAME".into()),
+            },
+        }
+    }
+}
+
+/// Where a page of results ended: the last row's sort key and id.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Cursor {
+    pub key: i64,
+    pub id: i64,
+}
+
+impl std::fmt::Display for Cursor {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}_{}", self.key, self.id)
+    }
+}
+
+impl FromStr for Cursor {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let parts = text.split_once('_').and_then(|(key, id)| key.parse().ok().zip(id.parse().ok()));
+        parts.map(|(key, id)| Self { key, id }).ok_or_else(|| "`after` is not a cursor from an earlier page".into())
+    }
+}

@@ -1,0 +1,314 @@
+//! The native run format. Every reader produces it, and `POST /api/v1/runs` takes it.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{
+    Time,
+    figures::{Cases, sum},
+    finding::Claim,
+    money::Usd,
+    review::{Submission, Verdict},
+    score::ImportedScore,
+    source::Source,
+    text::check_name,
+};
+
+pub const FORMAT_VERSION: u32 = 1;
+
+/// The most that one count of tokens, cases or milliseconds may be.
+pub const MAX_COUNT: i64 = 1_000_000_000_000;
+pub const MAX_FINDINGS: usize = 50_000;
+const MAX_TITLE: usize = 1_000;
+const MAX_TEXT: usize = 1 << 20;
+
+/// One execution of an agent or a test suite on one target. Leave out what you do not know.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Run {
+    /// The version of this format: 1.
+    #[schema(minimum = 1, maximum = 1)]
+    pub version: u32,
+    pub repo: String,
+    /// Your name for the run, unique in its repo. Without it, the content identifies the run.
+    pub id: Option<String>,
+    pub campaign: Option<String>,
+    /// The commit or release under test.
+    pub revision: Option<String>,
+    /// The module or path under test.
+    pub target: Option<String>,
+    pub agent: Option<String>,
+    pub model: Option<String>,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub started_at: Option<Time>,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub finished_at: Option<Time>,
+    /// The agent's working time. Defaults to the time from start to finish.
+    pub duration_ms: Option<i64>,
+    pub turns: Option<i64>,
+    /// The agent's closing words, in Markdown.
+    pub summary: Option<String>,
+    /// One entry per model.
+    #[serde(default)]
+    pub spend: Vec<Spend>,
+    #[serde(default)]
+    pub properties: Vec<PropertyResult>,
+    #[serde(default)]
+    pub findings: Vec<Finding>,
+    /// Logs and other files to keep. Without any, the uploaded document itself is kept.
+    #[serde(default)]
+    pub sources: Vec<Source>,
+}
+
+/// Findings whose run is not known. A run that later brings the same findings adopts them.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct LooseFindings {
+    #[schema(minimum = 1, maximum = 1)]
+    pub version: u32,
+    pub repo: String,
+    pub campaign: Option<String>,
+    pub revision: Option<String>,
+    pub findings: Vec<Finding>,
+}
+
+/// What is stored in one transaction.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Upload {
+    Run(Box<Run>),
+    Loose(LooseFindings),
+}
+
+/// What one model used. The four token counts do not overlap.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Spend {
+    pub model: Option<String>,
+    /// Input that was neither read from nor written to the cache.
+    pub input_tokens: Option<i64>,
+    pub cache_write_tokens: Option<i64>,
+    pub cache_read_tokens: Option<i64>,
+    pub output_tokens: Option<i64>,
+    pub cost_usd: Option<Usd>,
+}
+
+impl Spend {
+    pub fn counts(&self) -> [Option<i64>; 4] {
+        [self.input_tokens, self.cache_write_tokens, self.cache_read_tokens, self.output_tokens]
+    }
+
+    pub fn tokens(&self) -> Option<i64> {
+        sum(self.counts())
+    }
+}
+
+words! {
+    Outcome {
+        Passed "passed" "Passed",
+        Failed "failed" "Failed",
+        /// The tool could not generate enough valid inputs.
+        GaveUp "gave_up" "Gave up",
+        Skipped "skipped" "Skipped",
+        /// The test itself broke.
+        Error "error" "Error",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PropertyResult {
+    pub name: String,
+    pub outcome: Outcome,
+    #[serde(default)]
+    pub cases: Cases,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(as = NewFinding)]
+pub struct Finding {
+    #[serde(flatten)]
+    pub claim: Claim,
+    /// The report as it was written.
+    pub source: Option<Source>,
+    #[serde(default)]
+    pub imported_scores: Vec<ImportedScore>,
+    /// Markdown: why the imported scores are what they are.
+    pub imported_rationale: Option<String>,
+    /// A verdict given elsewhere. It is taken once, and only from an uploader who may review.
+    pub verdict: Option<Verdict>,
+    /// What happened upstream. It is taken only from an uploader who may review.
+    pub submission: Option<Submission>,
+}
+
+/// What an upload changed.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Receipt {
+    pub run: Option<crate::ids::RunId>,
+    /// In the order of the upload.
+    pub finding_ids: Vec<crate::ids::FindingId>,
+    pub runs: Tally,
+    pub findings: Tally,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Tally {
+    pub new: i64,
+    /// Known before, and now completed with something that was missing.
+    pub updated: i64,
+    pub unchanged: i64,
+}
+
+impl std::ops::AddAssign for Tally {
+    fn add_assign(&mut self, other: Self) {
+        self.new += other.new;
+        self.updated += other.updated;
+        self.unchanged += other.unchanged;
+    }
+}
+
+impl Upload {
+    pub fn repo(&self) -> &str {
+        match self {
+            Self::Run(run) => &run.repo,
+            Self::Loose(loose) => &loose.repo,
+        }
+    }
+
+    pub fn findings(&self) -> &[Finding] {
+        match self {
+            Self::Run(run) => &run.findings,
+            Self::Loose(loose) => &loose.findings,
+        }
+    }
+
+    /// Tidies the texts, then names the first field that cannot be stored.
+    pub fn validate(&mut self) -> Result<(), String> {
+        let (version, repo, campaign, revision, findings) = match self {
+            Self::Run(run) => {
+                run.validate()?;
+                (run.version, &run.repo, &run.campaign, &run.revision, &mut run.findings)
+            }
+            Self::Loose(it) => (it.version, &it.repo, &it.campaign, &it.revision, &mut it.findings),
+        };
+        check_version(version.into())?;
+        check_name("`repo`", repo)?;
+        check_names([("`campaign`", campaign), ("`revision`", revision)])?;
+        if findings.len() > MAX_FINDINGS {
+            return Err(format!("`findings` has more than {MAX_FINDINGS} entries"));
+        }
+        each("findings", findings, Finding::validate)
+    }
+}
+
+pub fn check_version(version: u64) -> Result<(), String> {
+    if version == u64::from(FORMAT_VERSION) {
+        return Ok(());
+    }
+    Err(format!("`version` is {version}, but this Casebook reads version {FORMAT_VERSION} of the run format"))
+}
+
+impl Run {
+    pub fn duration_ms(&self) -> Option<i64> {
+        self.duration_ms.or_else(|| Some((self.finished_at? - self.started_at?).num_milliseconds()))
+    }
+
+    fn validate(&mut self) -> Result<(), String> {
+        check_names([("`id`", &self.id), ("`agent`", &self.agent), ("`model`", &self.model)])?;
+        for (field, text) in [("`target`", &mut self.target), ("`summary`", &mut self.summary)] {
+            tidy_text(field, text)?;
+        }
+        if self.started_at.zip(self.finished_at).is_some_and(|(start, end)| end < start) {
+            return Err("`finished_at` is before `started_at`".into());
+        }
+        check_counts("`duration_ms` or `turns`", [self.duration_ms(), self.turns])?;
+        if self.spend.len() > 100 {
+            return Err("`spend` has more than 100 entries; give one per model".into());
+        }
+        let mut models = HashSet::new();
+        each("spend", &mut self.spend, |spend| {
+            if !models.insert(spend.model.clone()) {
+                return Err("this model is listed twice; give one entry per model".into());
+            }
+            check_names([("`model`", &spend.model)])?;
+            check_counts("a token count", spend.counts())
+        })?;
+        let mut names = HashSet::new();
+        each("properties", &mut self.properties, |result| {
+            check_line("`name`", &result.name, 500)?;
+            if !names.insert(result.name.clone()) {
+                return Err(format!("`{}` is listed twice", result.name));
+            }
+            check_counts("a case count", [result.cases.passed, result.cases.failed, result.cases.discarded])
+        })?;
+        each("sources", &mut self.sources, |source| check_line("`name`", &source.name, 500))
+    }
+}
+
+impl Finding {
+    pub fn validate(&mut self) -> Result<(), String> {
+        self.claim.tidy();
+        check_line("`title`", &self.claim.title, MAX_TITLE)?;
+        if self.claim.texts().into_iter().flatten().any(|text| text.len() > MAX_TEXT) {
+            return Err("a text is larger than 1 MiB; send logs as `sources`".into());
+        }
+        tidy_text("`imported_rationale`", &mut self.imported_rationale)?;
+        if let Some(source) = &self.source {
+            check_line("`source.name`", &source.name, 500)?;
+        }
+        let url = self.submission.as_ref().and_then(|it| it.url.as_deref());
+        if url.is_some_and(|url| !url.starts_with("https://") && !url.starts_with("http://")) {
+            return Err("`submission.url` must start with https:// or http://".into());
+        }
+        let mut names = HashSet::new();
+        each("imported_scores", &mut self.imported_scores, |score| {
+            let plain = score.name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_');
+            if !plain || !(1..=64).contains(&score.name.len()) || !names.insert(score.name.clone()) {
+                Err("`name` must be unique, of 1 to 64 lower-case letters, digits and underscores".into())
+            } else if !(-1e9..=1e9).contains(&score.value) {
+                Err("`value` is out of range".into())
+            } else {
+                Ok(())
+            }
+        })
+    }
+}
+
+fn each<T>(field: &str, items: &mut [T], mut check: impl FnMut(&mut T) -> Result<(), String>) -> Result<(), String> {
+    items
+        .iter_mut()
+        .enumerate()
+        .try_for_each(|(index, item)| check(item).map_err(|fault| format!("{field}[{index}]: {fault}")))
+}
+
+fn check_names<const N: usize>(names: [(&str, &Option<String>); N]) -> Result<(), String> {
+    names.into_iter().try_for_each(|(field, name)| name.as_ref().map_or(Ok(()), |name| check_name(field, name)))
+}
+
+fn check_line(field: &str, text: &str, limit: usize) -> Result<(), String> {
+    if text.trim().is_empty() {
+        Err(format!("{field} is missing or empty"))
+    } else if text.chars().count() > limit || text.contains('\0') {
+        Err(format!("{field} is longer than {limit} characters, or holds a NUL"))
+    } else {
+        Ok(())
+    }
+}
+
+fn tidy_text(field: &str, text: &mut Option<String>) -> Result<(), String> {
+    *text = text.take().filter(|it| !it.trim().is_empty()).map(|it| it.replace('\0', "␀"));
+    match text {
+        Some(text) if text.len() > MAX_TEXT => Err(format!("{field} is larger than 1 MiB")),
+        _ => Ok(()),
+    }
+}
+
+fn check_counts<const N: usize>(what: &str, counts: [Option<i64>; N]) -> Result<(), String> {
+    match counts.into_iter().flatten().find(|count| !(0..=MAX_COUNT).contains(count)) {
+        Some(count) => Err(format!("{what} is {count}, not a number from 0 to {MAX_COUNT}")),
+        None => Ok(()),
+    }
+}

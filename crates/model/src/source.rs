@@ -1,0 +1,53 @@
+//! Files kept byte for byte.
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use serde::{Deserialize, Serialize};
+use utoipa::{PartialSchema, ToSchema, openapi};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "Encoded", into = "Encoded")]
+pub struct Source {
+    pub name: String,
+    pub bytes: Vec<u8>,
+}
+
+/// A file to keep byte for byte. Give `text` for UTF-8, or `base64` for anything else.
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Encoded {
+    name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    text: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    base64: Option<String>,
+}
+
+impl From<Source> for Encoded {
+    fn from(Source { name, bytes }: Source) -> Self {
+        match String::from_utf8(bytes) {
+            Ok(text) => Self { name, text: Some(text), base64: None },
+            Err(error) => Self { name, text: None, base64: Some(STANDARD.encode(error.as_bytes())) },
+        }
+    }
+}
+
+impl TryFrom<Encoded> for Source {
+    type Error = String;
+
+    fn try_from(encoded: Encoded) -> Result<Self, String> {
+        let bytes = match (encoded.text, encoded.base64) {
+            (Some(text), None) => text.into_bytes(),
+            (None, Some(code)) => STANDARD.decode(code).map_err(|error| format!("bad base64: {error}"))?,
+            _ => return Err("a source needs exactly one of `text` and `base64`".into()),
+        };
+        Ok(Self { name: encoded.name, bytes })
+    }
+}
+
+impl PartialSchema for Source {
+    fn schema() -> openapi::RefOr<openapi::Schema> {
+        Encoded::schema()
+    }
+}
+
+impl ToSchema for Source {}

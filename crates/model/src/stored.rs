@@ -1,0 +1,91 @@
+//! Runs, properties and findings as they are read back.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{
+    Time,
+    figures::{Cases, RunFigures},
+    grouping::Likeness,
+    ids::{FindingId, GroupId, RepoId, RunId},
+    review::Facts,
+    run::Outcome,
+    score::Ratings,
+};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
+pub struct Repo {
+    pub id: RepoId,
+    pub name: String,
+    pub sample: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
+pub struct RunRow {
+    pub id: RunId,
+    pub repo: String,
+    pub sample: bool,
+    /// The id that the uploader gave it, or a digest of its content.
+    pub key: String,
+    pub campaign: Option<String>,
+    pub revision: Option<String>,
+    pub target: Option<String>,
+    pub agent: Option<String>,
+    pub model: Option<String>,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub started_at: Option<Time>,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub finished_at: Option<Time>,
+    pub turns: Option<i64>,
+    #[serde(flatten)]
+    pub figures: RunFigures,
+}
+
+/// A kept file, without its bytes.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
+pub struct SourceRow {
+    pub name: String,
+    pub sha256: String,
+    pub bytes: i64,
+}
+
+/// A property, summed over its results.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct PropertyRow {
+    pub repo: String,
+    pub name: String,
+    pub last_outcome: Outcome,
+    pub results: i64,
+    pub cases: Cases,
+}
+
+/// How a finding came to be in its group.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "how", rename_all = "snake_case")]
+pub enum Joined {
+    First,
+    Matched { nearest: FindingId, likeness: Likeness },
+    Merged { by: String },
+    Split { by: String },
+}
+
+/// All of a finding that people can change. Undo restores these.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FindingState {
+    pub id: FindingId,
+    pub repo: RepoId,
+    pub group: GroupId,
+    /// Set on the exemplars, with which newcomers are compared.
+    pub cluster: Option<GroupId>,
+    pub joined: Joined,
+    /// Its own facts, not its group's.
+    pub facts: Facts,
+    pub ratings: Ratings,
+    pub has_patch: bool,
+}
+
+impl FindingState {
+    pub fn rank(&self) -> i64 {
+        self.ratings.score().rank(self.has_patch)
+    }
+}

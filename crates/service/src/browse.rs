@@ -1,0 +1,172 @@
+//! Reading findings: lists, and all about one.
+
+use casebook_model::{
+    access::{Ability, Actor},
+    finding::{Claim, FindingRow},
+    grouping::{Likeness, NEAR},
+    history::Event,
+    ids::FindingId,
+    query::{Query, Term, Test},
+    score::Ratings,
+    source::Source,
+    stored::{FindingState, Joined},
+};
+use casebook_store::{Db, Search};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::{Error, Result, Service, edit::not_found, guard, ingest::Neighbours};
+
+const MEMBERS_SHOWN: usize = 50;
+const NEAR_MISSES: usize = 4;
+const EVENTS_SHOWN: usize = 200;
+
+#[derive(Debug, Clone, Default)]
+pub struct PageRequest {
+    pub query: String,
+    /// One row per group instead of every finding.
+    pub grouped: bool,
+    pub after: Option<String>,
+    pub limit: usize,
+}
+
+#[derive(Debug, Clone)]
+pub struct FindingPage {
+    pub rows: Vec<FindingRow>,
+    pub next: Option<String>,
+}
+
+/// All that is known about one finding.
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct Dossier {
+    #[serde(flatten)]
+    pub row: FindingRow,
+    pub claim: Claim,
+    pub revision: Option<String>,
+    pub ratings: Ratings,
+    pub imported_rationale: Option<String>,
+    /// Whether `/source` has the report as it was written.
+    pub has_source: bool,
+    /// The best 50 of its group. Search for `group:ID` to get all.
+    pub members: Vec<GroupMember>,
+    pub near_misses: Vec<NearMiss>,
+    /// The latest 200 events of the finding and its group, the oldest first.
+    pub history: Vec<Event>,
+    pub can_review: bool,
+    pub can_decide: bool,
+    /// The members to whom it can be assigned.
+    pub reviewers: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct GroupMember {
+    pub finding: FindingRow,
+    pub joined: Joined,
+}
+
+/// A group that is alike, but was not joined.
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct NearMiss {
+    pub finding: FindingRow,
+    pub likeness: Likeness,
+}
+
+async fn readable(db: &mut Db, actor: &Actor, id: FindingId) -> Result<FindingState> {
+    let scope = guard::scope(actor, Ability::Read)?;
+    db.states(&[id]).await?.pop().filter(|state| scope.covers(Some(state.repo))).ok_or_else(|| not_found(id))
+}
+
+impl Service {
+    pub async fn findings(&self, actor: &Actor, request: &PageRequest) -> Result<FindingPage> {
+        let scope = guard::scope(actor, Ability::Read)?;
+        let query = request.query.parse()?;
+        let after = request.after.as_deref().map(str::parse).transpose().map_err(Error::Invalid)?;
+        let search = Search { query: &query, scope: &scope, me: actor.user(), grouped: request.grouped };
+        let listing = self.store.read().await?.search(search, after, request.limit).await?;
+        Ok(FindingPage { rows: listing.rows, next: listing.next.map(|cursor| cursor.to_string()) })
+    }
+
+    /// Every row that a query matches, however many.
+    pub async fn all_findings(&self, actor: &Actor, query: &str, grouped: bool) -> Result<Vec<FindingRow>> {
+        let mut request = PageRequest { query: query.into(), grouped, after: None, limit: 5_000 };
+        let mut rows = Vec::new();
+        loop {
+            let page = self.findings(actor, &request).await?;
+            rows.extend(page.rows);
+            request.after = page.next;
+            if request.after.is_none() {
+                return Ok(rows);
+            }
+        }
+    }
+
+    pub async fn count_findings(&self, actor: &Actor, query: &str, grouped: bool) -> Result<i64> {
+        let scope = guard::scope(actor, Ability::Read)?;
+        let search = Search { query: &query.parse()?, scope: &scope, me: actor.user(), grouped };
+        Ok(self.store.read().await?.count(search).await?)
+    }
+
+    pub async fn dossier(&self, actor: &Actor, id: FindingId) -> Result<Dossier> {
+        let mut db = self.store.read().await?;
+        let state = readable(&mut db, actor, id).await?;
+        let scope = actor.scope(Ability::Read);
+        let text = db.finding_text(id).await?.ok_or_else(|| not_found(id))?;
+
+        let mut near = Neighbours::find(&mut db, state.repo, &text.fingerprint).await?.matches;
+        let mut groups = vec![state.group];
+        near.retain(|it| {
+            it.likeness.percent >= NEAR && !groups.contains(&it.group) && {
+                groups.push(it.group);
+                true
+            }
+        });
+        near.truncate(NEAR_MISSES);
+        let ids: Vec<FindingId> = [id].into_iter().chain(near.iter().map(|it| it.nearest)).collect();
+        let mut rows = db.finding_rows(&ids, &scope).await?.into_iter();
+        let row = rows.next().filter(|row| row.id == id).ok_or_else(|| not_found(id))?;
+        let near_miss = |finding: FindingRow| {
+            let likeness = near.iter().find(|it| it.nearest == finding.id)?.likeness.clone();
+            Some(NearMiss { finding, likeness })
+        };
+
+        let query = Query { terms: vec![Term { negated: false, any: vec![Test::Group(state.group.0)] }], sort: None };
+        let members = db
+            .search(Search { query: &query, scope: &scope, me: None, grouped: false }, None, MEMBERS_SHOWN)
+            .await?
+            .rows;
+        let states = db.states(&members.iter().map(|row| row.id).collect::<Vec<_>>()).await?;
+        let member = |finding: FindingRow| {
+            Some(GroupMember { joined: states.iter().find(|it| it.id == finding.id)?.joined.clone(), finding })
+        };
+
+        let mut history = db.history(id, state.group, EVENTS_SHOWN).await?;
+        history.reverse();
+        let can_review = actor.can(Ability::Review, state.repo);
+        let users = if can_review { db.users().await? } else { Vec::new() };
+        Ok(Dossier {
+            row,
+            claim: text.claim,
+            revision: text.revision,
+            imported_rationale: text.imported_rationale,
+            has_source: text.has_source,
+            members: members.into_iter().filter_map(member).collect(),
+            near_misses: rows.filter_map(near_miss).collect(),
+            history,
+            can_review,
+            can_decide: actor.can(Ability::Decide, state.repo),
+            reviewers: users
+                .into_iter()
+                .filter(|user| user.can(Ability::Review, state.repo))
+                .map(|user| user.name)
+                .collect(),
+            ratings: state.ratings,
+        })
+    }
+
+    /// The report as it was written.
+    pub async fn finding_source(&self, actor: &Actor, id: FindingId) -> Result<Source> {
+        let mut db = self.store.read().await?;
+        readable(&mut db, actor, id).await?;
+        db.finding_source(id).await?.ok_or_else(|| Error::NotFound(format!("a source file for finding {id}")))
+    }
+}

@@ -1,0 +1,60 @@
+use casebook_model::query::QueryError;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Unauthenticated(&'static str),
+    #[error("{0}")]
+    Forbidden(String),
+    #[error("{0} does not exist, or you have no access to it")]
+    NotFound(String),
+    #[error("{0}")]
+    Invalid(String),
+    #[error(transparent)]
+    Query(#[from] QueryError),
+    /// The request is sound, but what is stored stands in its way.
+    #[error("{0}")]
+    Conflict(String),
+    /// Someone else answered first. Sending `replaces` with the event's id overrules them.
+    #[error("{message}")]
+    Answered { message: String, event: casebook_model::ids::EventId },
+    #[error("too many failed sign-ins; try again in {minutes} minutes")]
+    Throttled { minutes: i64 },
+    #[error(transparent)]
+    Store(#[from] casebook_store::Error),
+    #[error("{0}")]
+    Internal(String),
+}
+
+impl Error {
+    /// The HTTP status that fits.
+    pub fn status(&self) -> u16 {
+        match self {
+            Self::Query(_) => 400,
+            Self::Unauthenticated(_) => 401,
+            Self::Forbidden(_) => 403,
+            Self::NotFound(_) => 404,
+            Self::Conflict(_) | Self::Answered { .. } => 409,
+            Self::Invalid(_) => 422,
+            Self::Throttled { .. } => 429,
+            Self::Store(error) if error.outage().is_some() => 503,
+            Self::Store(_) | Self::Internal(_) => 500,
+        }
+    }
+
+    /// Words for a remote caller. Internals go to the log instead.
+    pub fn public_message(&self) -> String {
+        if self.status() < 500 {
+            return self.to_string();
+        }
+        tracing::error!(error = %self, "request failed");
+        match self {
+            Self::Store(error) if error.outage().is_some() => {
+                format!("{}; try again shortly", error.outage().unwrap_or_default())
+            }
+            _ => "the server failed; its log has the cause".into(),
+        }
+    }
+}

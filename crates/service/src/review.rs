@@ -1,0 +1,220 @@
+//! Verdicts, decisions, ratings, comments and assignment.
+
+use std::collections::BTreeSet;
+
+use casebook_model::{
+    access::{Ability, Actor},
+    history::Change,
+    ids::{EventId, FindingId},
+    review::{Decision, DecisionKind, Fact, Plan, Reason, Stamp, Verdict, VerdictKind},
+    score::{Dimension, MAX_RATING, Rater, Rating},
+    stored::FindingState,
+    text::counted,
+};
+use serde::Deserialize;
+use utoipa::ToSchema;
+
+use crate::{Done, Error, Result, Service, edit::Edit};
+
+const MAX_BULK: usize = 500;
+
+#[derive(Debug, Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct VerdictRequest {
+    pub verdict: VerdictKind,
+    /// Required for a rejection.
+    pub reason: Option<Reason>,
+    /// Markdown.
+    pub note: Option<String>,
+    /// The events of other people's verdicts that you have seen and mean to overrule.
+    #[serde(default)]
+    pub replaces: Vec<EventId>,
+}
+
+#[derive(Debug, Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DecisionRequest {
+    pub decision: DecisionKind,
+    /// For an acceptance. The default is `send_pr`.
+    pub plan: Option<Plan>,
+    /// Required for declining.
+    pub reason: Option<Reason>,
+    /// Markdown.
+    pub note: Option<String>,
+    /// The event of another maintainer's decision that you have seen and mean to overrule.
+    #[serde(default)]
+    pub replaces: Vec<EventId>,
+}
+
+#[derive(Debug, Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RatingRequest {
+    pub dimension: Dimension,
+    /// 0 to 5. Null removes the reviewer's rating.
+    #[schema(maximum = 5)]
+    pub value: Option<u8>,
+    /// Required with a value.
+    pub reason: Option<String>,
+}
+
+/// Refuses to replace another person's answer unseen. Otherwise gives what to tell of an unseen one.
+fn check_earlier<T: PartialEq + Copy>(
+    actor: &Actor,
+    (id, answer): (FindingId, T),
+    earlier: Option<&Fact<T>>,
+    seen: &[EventId],
+    describe: fn(T) -> String,
+) -> Result<Option<String>> {
+    let unseen = earlier.filter(|it| it.stamp.identity != Some(actor.identity) && !seen.contains(&it.stamp.event));
+    let Some(Fact { stamp, value }) = unseen else { return Ok(None) };
+    if stamp.identity.is_none() {
+        return Ok(Some(format!("#{id} had been imported as {}.", describe(*value))));
+    }
+    let message =
+        format!("#{id} was already {} by {} at {}", describe(*value), stamp.by, stamp.at.format("%Y-%m-%d %H:%M UTC"));
+    if *value == answer {
+        Ok(Some(format!("{message}.")))
+    } else {
+        Err(Error::Answered { message, event: stamp.event })
+    }
+}
+
+/// Records a verdict on one finding, which covers its group.
+async fn judge(
+    edit: &mut Edit<'_>,
+    actor: &Actor,
+    state: &FindingState,
+    verdict: Verdict,
+    request: &VerdictRequest,
+) -> Result<()> {
+    let standing = edit.db.group(state.group).await?.facts.standing();
+    let notice =
+        check_earlier(actor, (state.id, verdict), standing.verdict.as_ref(), &request.replaces, Verdict::describe)?;
+    edit.notices.extend(notice);
+    let stamp = edit.log(state, Change::Verdict { value: verdict, imported: false }, request.note.as_deref()).await?;
+
+    // Other members keep a verdict of their own only if it agrees, or dates from before a regression.
+    let since = standing.regression.map(|it| it.stamp.event);
+    let mut members = edit.db.states_with_facts(state.group).await?;
+    members.retain(|member| {
+        let own = member.facts.verdict.as_ref();
+        member.id != state.id && own.is_some_and(|own| own.value != verdict && Some(own.stamp.event) > since)
+    });
+    for member in members.iter().chain([state]) {
+        let stamp = Stamp { finding: state.id, ..stamp.clone() };
+        edit.change(member, |it| it.facts.verdict = Some(Fact { stamp, value: verdict })).await?;
+    }
+    Ok(())
+}
+
+impl Service {
+    pub async fn give_verdict(&self, actor: &Actor, id: FindingId, request: &VerdictRequest) -> Result<Done> {
+        let (mut edit, state) = Edit::of(self, actor, Ability::Review, id).await?;
+        let verdict = Verdict::new(request.verdict, request.reason).map_err(Error::Invalid)?;
+        judge(&mut edit, actor, &state, verdict, request).await?;
+        edit.finish(format!("#{id} {}", verdict.describe())).await
+    }
+
+    /// One verdict on many groups, undone as one. Groups that someone else has answered are left, and named.
+    pub async fn give_verdicts(&self, actor: &Actor, ids: &[FindingId], request: &VerdictRequest) -> Result<Done> {
+        let mut edit = Edit::new(self, actor, Ability::Review).await?;
+        if !(1..=MAX_BULK).contains(&ids.len()) {
+            return Err(Error::Invalid(format!("select 1 to {MAX_BULK} findings")));
+        }
+        let mut states = edit.take(Ability::Review, ids, None).await?;
+        let verdict = Verdict::new(request.verdict, request.reason).map_err(Error::Invalid)?;
+        let mut groups = BTreeSet::new();
+        states.retain(|state| groups.insert(state.group));
+        let mut given = 0;
+        for state in &states {
+            match judge(&mut edit, actor, state, verdict, request).await {
+                Ok(()) => given += 1,
+                Err(Error::Answered { message, .. }) => edit.notices.push(format!("{message}, and was left so.")),
+                Err(error) => return Err(error),
+            }
+        }
+        if given == 0 {
+            return Err(Error::Conflict(edit.notices.join(" ")));
+        }
+        let mut summary = format!("{} {}", counted(given, "group"), verdict.describe());
+        if let left @ 1.. = states.len() as i64 - given {
+            summary += &format!("; {left} left as someone else had answered");
+        }
+        edit.finish(summary).await
+    }
+
+    pub async fn decide(&self, actor: &Actor, id: FindingId, request: &DecisionRequest) -> Result<Done> {
+        let (mut edit, state) = Edit::of(self, actor, Ability::Decide, id).await?;
+        let value = Decision::new(request.decision, request.plan, request.reason).map_err(Error::Invalid)?;
+        let standing = edit.db.group(state.group).await?.facts.standing();
+        edit.notices.extend(check_earlier(
+            actor,
+            (id, value),
+            standing.decision.as_ref(),
+            &request.replaces,
+            Decision::describe,
+        )?);
+        let stamp = edit.log(&state, Change::Decision { value }, request.note.as_deref()).await?;
+        // A group has one decision: an earlier one must not come back to life through a split.
+        for member in edit.db.states_with_facts(state.group).await?.iter().filter(|member| member.id != id) {
+            edit.change(member, |it| it.facts.decision = None).await?;
+        }
+        edit.change(&state, |it| it.facts.decision = Some(Fact { stamp, value })).await?;
+        edit.finish(format!("#{id} {}", value.describe())).await
+    }
+
+    /// Overrides one dimension of the score, or removes the override.
+    pub async fn rate(&self, actor: &Actor, id: FindingId, request: &RatingRequest) -> Result<Done> {
+        let (mut edit, state) = Edit::of(self, actor, Ability::Review, id).await?;
+        let RatingRequest { dimension, value, .. } = *request;
+        let reason = request.reason.as_deref().unwrap_or_default().trim();
+        if value.is_some_and(|value| value > MAX_RATING) {
+            return Err(Error::Invalid(format!("a rating is a whole number from 0 to {MAX_RATING}")));
+        }
+        if value.is_some() && !(1..=500).contains(&reason.chars().count()) {
+            return Err(Error::Invalid("an override needs a reason, of at most 500 characters".into()));
+        }
+        let change = Change::Rated { dimension, value };
+        let summary = format!("#{id}: {}", change.describe());
+        edit.log(&state, change, Some(reason)).await?;
+        let by = Some(actor.name.clone());
+        edit.change(&state, |it| match value {
+            Some(value) => {
+                it.ratings.set(Rating { dimension, source: Rater::Reviewer, value, reason: reason.into(), by })
+            }
+            None => it.ratings.clear(dimension, Rater::Reviewer),
+        })
+        .await?;
+        edit.finish(summary).await
+    }
+
+    pub async fn comment(&self, actor: &Actor, id: FindingId, body: &str) -> Result<Done> {
+        let (mut edit, state) = Edit::of(self, actor, Ability::Review, id).await?;
+        if body.trim().is_empty() {
+            return Err(Error::Invalid("the comment is empty".into()));
+        }
+        edit.log(&state, Change::Commented, Some(body)).await?;
+        edit.finish(format!("Commented on #{id}")).await
+    }
+
+    /// Assigns the finding's group to a member who can review it, or to nobody.
+    pub async fn assign(&self, actor: &Actor, id: FindingId, member: Option<&str>) -> Result<Done> {
+        let (mut edit, state) = Edit::of(self, actor, Ability::Review, id).await?;
+        let users = edit.db.users().await?;
+        let find = |name: &str| {
+            let fits = |user: &&Actor| {
+                user.name.to_lowercase() == name.to_lowercase() && user.can(Ability::Review, state.repo)
+            };
+            users
+                .iter()
+                .find(fits)
+                .ok_or_else(|| Error::Invalid(format!("no member called `{name}` can review this repo")))
+        };
+        let assignee = member.map(find).transpose()?;
+        edit.db.assign_group(state.group, assignee.and_then(Actor::user)).await?;
+        let change = Change::Assigned { to: assignee.map(|user| user.name.clone()) };
+        let summary = format!("#{id}: {}", change.describe());
+        edit.log(&state, change, None).await?;
+        edit.finish(summary).await
+    }
+}

@@ -1,0 +1,180 @@
+//! Becoming and being a user: the first admin, invitations, passwords and sessions.
+
+use casebook_model::{
+    access::{Ability, Actor, Grant, Role},
+    history::Change,
+    ids::UserId,
+    team::NamedGrant,
+    text::{check_name, clipped},
+};
+use casebook_store::{Db, NewInvite, OpenInvite, Subject};
+use chrono::TimeDelta;
+
+use crate::{
+    Error, Result, Service, guard,
+    secrets::{digest, hash_password, new_secret, verify_password},
+};
+
+pub const SESSION_DAYS: i64 = 30;
+const THROTTLE_MINUTES: i64 = 15;
+/// Failures allowed in that time. The limit on an account alone is high, so that a stranger
+/// cannot easily lock its owner out.
+const FROM_CLIENT_ON_ACCOUNT: i64 = 5;
+const FROM_CLIENT: i64 = 50;
+const ON_ACCOUNT: i64 = 50;
+
+/// What a link offers, shown before it is used.
+pub struct Invitation {
+    pub grant: NamedGrant,
+    pub is_setup: bool,
+}
+
+/// The value that a form must echo. Only a page served to the cookie's holder can know it.
+pub fn anti_forgery_token(cookie: &str) -> String {
+    digest(&format!("form:{cookie}"))
+}
+
+impl Service {
+    /// The secret of a new link that creates the first admin, or `None` once there is a user.
+    pub async fn setup_secret(&self) -> Result<Option<String>> {
+        let mut db = self.store.write().await?;
+        if db.has_users().await? {
+            return Ok(None);
+        }
+        let secret = new_secret();
+        let (grant, expires_at) = (Grant { role: Role::Admin, repo: None }, self.now() + TimeDelta::days(1));
+        db.add_invite(NewInvite { hash: &digest(&secret), grant, is_setup: true, created_by: "setup", expires_at })
+            .await?;
+        db.commit().await?;
+        Ok(Some(secret))
+    }
+
+    pub async fn needs_setup(&self) -> Result<bool> {
+        Ok(!self.store.read().await?.has_users().await?)
+    }
+
+    /// Looks at a link without using it up.
+    pub async fn invitation(&self, secret: &str) -> Result<Invitation> {
+        let invite = self.open_invite(&mut self.store.read().await?, secret).await?;
+        Ok(Invitation { grant: invite.named, is_setup: invite.is_setup })
+    }
+
+    /// Uses up a link to create a user, and gives the secret of a session.
+    pub async fn join(&self, secret: &str, name: &str, password: &str) -> Result<String> {
+        self.invitation(secret).await?;
+        let name = name.trim();
+        check_name("the name", name).map_err(Error::Invalid)?;
+        if ["me", "none", "command line"].contains(&name.to_lowercase().as_str()) || name.ends_with("(token)") {
+            return Err(Error::Invalid(format!("the name `{name}` is reserved")));
+        }
+        let hash = hash_password(password).await?;
+
+        let mut db = self.store.write().await?;
+        db.lock_team().await?;
+        let invite = self.open_invite(&mut db, secret).await?;
+        if db.credentials(name).await?.is_some() {
+            return Err(Error::Conflict(format!(
+                "the name `{name}` is taken; if it is yours, sign in and open this link again"
+            )));
+        }
+        let user = db.add_user(name, &hash).await?;
+        self.use_invite(&mut db, &invite, user, name).await?;
+        self.start_session(db, user).await
+    }
+
+    /// Uses up a link to give a signed-in user one more role.
+    pub async fn accept_invitation(&self, actor: &Actor, secret: &str) -> Result<()> {
+        let user = actor.user().ok_or(Error::Forbidden("only a user can accept an invitation".into()))?;
+        let mut db = self.store.write().await?;
+        db.lock_team().await?;
+        let invite = self.open_invite(&mut db, secret).await?;
+        if actor.grants.iter().any(|held| held.repo == invite.grant.repo && held.role >= invite.grant.role) {
+            return Err(Error::Conflict(
+                "you have this role, or a higher one, already; the link is still unused".into(),
+            ));
+        }
+        self.use_invite(&mut db, &invite, user, &actor.name).await?;
+        Ok(db.commit().await?)
+    }
+
+    async fn open_invite(&self, db: &mut Db, secret: &str) -> Result<OpenInvite> {
+        let invite = db.open_invite(&digest(secret), self.now()).await?;
+        invite.ok_or(Error::Forbidden(
+            "this link was used or revoked, or it has expired; ask an admin for a new one".into(),
+        ))
+    }
+
+    async fn use_invite(&self, db: &mut Db, invite: &OpenInvite, user: UserId, name: &str) -> Result<()> {
+        db.remove_invite(invite.id, &casebook_model::access::Scope::All).await?;
+        db.set_role(user, invite.grant.repo, Some(invite.grant.role)).await?;
+        self.record(db, name, Subject::Team(invite.grant.repo), Change::Joined).await
+    }
+
+    /// Checks a password, and gives the secret of a session. `client` is the caller's address.
+    pub async fn sign_in(&self, name: &str, password: &str, client: &str) -> Result<String> {
+        let account = clipped(name.trim(), 200).to_lowercase();
+        // The attempt is counted before the slow check, so that parallel guesses count too.
+        let mut db = self.store.write().await?;
+        let attempts = db.attempts(&account, client, self.now() - TimeDelta::minutes(THROTTLE_MINUTES)).await?;
+        if attempts.both >= FROM_CLIENT_ON_ACCOUNT
+            || attempts.from_client >= FROM_CLIENT
+            || attempts.on_account >= ON_ACCOUNT
+        {
+            return Err(Error::Throttled { minutes: THROTTLE_MINUTES });
+        }
+        db.add_attempt(&account, client, self.now()).await?;
+        let (user, hash) = db.credentials(&account).await?.map(|it| (it.id, it.password_hash)).unzip();
+        db.commit().await?;
+
+        let matches = verify_password(password, hash).await?;
+        let user = user.filter(|_| matches).ok_or(Error::Unauthenticated("the name or the password is wrong"))?;
+        let mut db = self.store.write().await?;
+        db.forgive_attempts(&account, client).await?;
+        self.start_session(db, user).await
+    }
+
+    async fn start_session(&self, mut db: Db, user: UserId) -> Result<String> {
+        let (secret, now) = (new_secret(), self.now());
+        db.add_session(&digest(&secret), user, now, now + TimeDelta::days(SESSION_DAYS)).await?;
+        db.commit().await?;
+        Ok(secret)
+    }
+
+    pub async fn session_actor(&self, secret: &str) -> Result<Option<Actor>> {
+        Ok(self.store.read().await?.session_holder(&digest(secret), self.now()).await?)
+    }
+
+    pub async fn sign_out(&self, secret: &str) -> Result<()> {
+        let mut db = self.store.write().await?;
+        db.remove_session(&digest(secret)).await?;
+        Ok(db.commit().await?)
+    }
+
+    /// Changes one's own password, ends every session, and gives the secret of a new one.
+    pub async fn change_password(&self, actor: &Actor, current: &str, new: &str, client: &str) -> Result<String> {
+        let user = actor.user().ok_or(Error::Forbidden("only a user has a password".into()))?;
+        let hash = hash_password(new).await?;
+        self.sign_in(&actor.name, current, client).await.map_err(|error| match error {
+            Error::Unauthenticated(_) => Error::Invalid("the current password is wrong".into()),
+            other => other,
+        })?;
+        let mut db = self.store.write().await?;
+        db.set_password(user, &hash).await?;
+        self.record(&mut db, &actor.name, Subject::Team(None), Change::PasswordSet { member: actor.name.clone() })
+            .await?;
+        self.start_session(db, user).await
+    }
+
+    /// Gives a member a new random password, and ends their sessions.
+    pub async fn reset_password(&self, actor: &Actor, name: &str) -> Result<String> {
+        guard::require(actor, Ability::Manage, None)?;
+        let password: String = new_secret().chars().take(24).collect();
+        let hash = hash_password(&password).await?;
+        let mut db = self.store.write().await?;
+        let user = db.credentials(name).await?.ok_or_else(|| Error::NotFound(format!("the member `{name}`")))?;
+        db.set_password(user.id, &hash).await?;
+        self.record(&mut db, &actor.name, Subject::Team(None), Change::PasswordSet { member: user.name }).await?;
+        db.commit().await?;
+        Ok(password)
+    }
+}

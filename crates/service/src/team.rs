@@ -1,0 +1,98 @@
+//! Members, their roles, and invitations.
+
+use casebook_model::{
+    access::{Ability, Actor, Grant, Role},
+    history::Change,
+    ids::InviteId,
+    team::{Invite, Member},
+};
+use casebook_store::{NewInvite, Subject};
+use chrono::TimeDelta;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{
+    Error, Result, Service, guard,
+    secrets::{digest, new_secret},
+};
+
+const INVITE_DAYS: i64 = 7;
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Team {
+    pub members: Vec<Member>,
+    pub invitations: Vec<Invite>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GrantRequest {
+    /// Null takes the role away.
+    pub role: Option<Role>,
+    /// Null means every repo.
+    pub repo: Option<String>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct NewInvitation {
+    pub id: InviteId,
+    /// The link's path on this server. It works once, and is not shown again.
+    pub path: String,
+}
+
+fn for_people(role: Role) -> Result<Role> {
+    if role == Role::Worker {
+        Err(Error::Invalid("the worker role is for tokens, not people".into()))
+    } else {
+        Ok(role)
+    }
+}
+
+impl Service {
+    /// The members and open invitations of the repos that the actor manages.
+    pub async fn team(&self, actor: &Actor) -> Result<Team> {
+        let scope = guard::scope(actor, Ability::Manage)?;
+        let mut db = self.store.read().await?;
+        Ok(Team { members: db.members(&scope).await?, invitations: db.invites(&scope, self.now()).await? })
+    }
+
+    pub async fn invite(&self, actor: &Actor, request: &GrantRequest) -> Result<NewInvitation> {
+        let mut db = self.store.write().await?;
+        let repo = guard::managed(&mut db, actor, request.repo.as_deref()).await?;
+        let role = for_people(request.role.ok_or(Error::Invalid("an invitation needs a `role`".into()))?)?;
+        let secret = new_secret();
+        let invite = NewInvite {
+            hash: &digest(&secret),
+            grant: Grant { role, repo },
+            is_setup: false,
+            created_by: &actor.name,
+            expires_at: self.now() + TimeDelta::days(INVITE_DAYS),
+        };
+        let id = db.add_invite(invite).await?;
+        self.record(&mut db, &actor.name, Subject::Team(repo), Change::Invited { role }).await?;
+        db.commit().await?;
+        Ok(NewInvitation { id, path: format!("/join/{secret}") })
+    }
+
+    pub async fn revoke_invitation(&self, actor: &Actor, id: InviteId) -> Result<()> {
+        let scope = guard::scope(actor, Ability::Manage)?;
+        let mut db = self.store.write().await?;
+        let grant = db.remove_invite(id, &scope).await?.ok_or_else(|| Error::NotFound(format!("invitation {id}")))?;
+        self.record(&mut db, &actor.name, Subject::Team(grant.repo), Change::InviteRevoked).await?;
+        Ok(db.commit().await?)
+    }
+
+    pub async fn set_role(&self, actor: &Actor, member: &str, request: &GrantRequest) -> Result<()> {
+        let mut db = self.store.write().await?;
+        let repo = guard::managed(&mut db, actor, request.repo.as_deref()).await?;
+        let role = request.role.map(for_people).transpose()?;
+        db.lock_team().await?;
+        let user = db.credentials(member).await?.ok_or_else(|| Error::NotFound(format!("the member `{member}`")))?;
+        db.set_role(user.id, repo, role).await?;
+        if !db.users().await?.iter().any(|user| user.can_everywhere(Ability::Manage)) {
+            return Err(Error::Conflict("this would leave no admin; make someone else an admin first".into()));
+        }
+        self.record(&mut db, &actor.name, Subject::Team(repo), Change::Granted { member: user.name, role }).await?;
+        Ok(db.commit().await?)
+    }
+}

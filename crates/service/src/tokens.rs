@@ -1,0 +1,91 @@
+//! API tokens.
+
+use casebook_model::{
+    access::{Ability, Actor, Grant, Identity, Role},
+    history::Change,
+    ids::TokenId,
+    team::Token,
+    text::check_name,
+};
+use casebook_store::Subject;
+use chrono::TimeDelta;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{
+    Error, Result, Service, guard,
+    secrets::{digest, new_secret},
+};
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TokenRequest {
+    pub name: String,
+    pub role: Role,
+    /// Null means every repo.
+    pub repo: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct NewToken {
+    pub id: TokenId,
+    /// It is not shown again.
+    pub token: String,
+}
+
+impl Service {
+    pub async fn create_token(&self, actor: &Actor, request: &TokenRequest) -> Result<NewToken> {
+        let mut db = self.store.write().await?;
+        let repo = guard::managed(&mut db, actor, request.repo.as_deref()).await?;
+        let (name, role) = (request.name.trim(), request.role);
+        check_name("the token's name", name).map_err(Error::Invalid)?;
+        let token = format!("cbk_{}", new_secret());
+        let grant = Grant { role, repo };
+        let new = casebook_store::NewToken {
+            hash: &digest(&token),
+            name,
+            grant,
+            created_by: &actor.name,
+            created_at: self.now(),
+        };
+        let id = db.add_token(new).await?;
+        self.record(&mut db, &actor.name, Subject::Team(repo), Change::TokenCreated { name: name.into(), role })
+            .await?;
+        db.commit().await?;
+        Ok(NewToken { id, token })
+    }
+
+    pub async fn tokens(&self, actor: &Actor) -> Result<Vec<Token>> {
+        let scope = guard::scope(actor, Ability::Manage)?;
+        Ok(self.store.read().await?.tokens(&scope).await?)
+    }
+
+    pub async fn revoke_token(&self, actor: &Actor, id: TokenId) -> Result<()> {
+        let scope = guard::scope(actor, Ability::Manage)?;
+        let mut db = self.store.write().await?;
+        let (name, repo) =
+            db.revoke_token(id, &scope).await?.ok_or_else(|| Error::NotFound(format!("a live token {id}")))?;
+        self.record(&mut db, &actor.name, Subject::Team(repo), Change::TokenRevoked { name }).await?;
+        Ok(db.commit().await?)
+    }
+
+    pub async fn token_actor(&self, token: &str) -> Result<Actor> {
+        let holder = self.store.read().await?.token_holder(&digest(token)).await?;
+        let holder = holder.ok_or(Error::Unauthenticated("the token is unknown or revoked"))?;
+        let now = self.now();
+        if holder.last_used_at.is_none_or(|last| now - last > TimeDelta::hours(1)) {
+            let touch = async {
+                let mut db = self.store.write().await?;
+                db.touch_token(holder.id, now).await?;
+                db.commit().await
+            };
+            // Reading must go on while the database cannot be written.
+            let _ = tokio::time::timeout(std::time::Duration::from_millis(250), touch).await;
+        }
+        Ok(Actor {
+            identity: Identity::Token(holder.id),
+            name: format!("{} (token)", holder.name),
+            grants: vec![holder.grant],
+        })
+    }
+}

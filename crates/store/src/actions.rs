@@ -1,0 +1,37 @@
+//! The record that undo works from.
+
+use casebook_model::{access::Identity, ids::ActionId, stored::FindingState};
+
+use crate::{Db, Result, row::Row, sql::json};
+
+pub struct Action {
+    pub summary: String,
+    pub undone: bool,
+    pub before: Vec<FindingState>,
+    pub after: Vec<FindingState>,
+}
+
+impl Db {
+    pub async fn add_action(&mut self, owner: Identity, action: &Action) -> Result<ActionId> {
+        let insert =
+            "INSERT INTO actions (owner, summary, states_before, states_after) VALUES (?, ?, ?, ?) RETURNING id";
+        self.value(sql!(insert, owner, action.summary.as_str(), json(&action.before), json(&action.after)), "id").await
+    }
+
+    pub async fn action(&mut self, owner: Identity, id: ActionId) -> Result<Option<Action>> {
+        let read = |row: &Row| {
+            Ok(Action {
+                summary: row.get("summary")?,
+                undone: row.get("undone")?,
+                before: row.json("states_before")?,
+                after: row.json("states_after")?,
+            })
+        };
+        self.first(sql!("SELECT * FROM actions WHERE id = ? AND owner = ?", id, owner), read).await
+    }
+
+    /// False if it was undone already.
+    pub async fn mark_undone(&mut self, id: ActionId) -> Result<bool> {
+        self.any(sql!("UPDATE actions SET undone = TRUE WHERE id = ? AND NOT undone RETURNING id", id)).await
+    }
+}

@@ -1,0 +1,90 @@
+//! The history. Events are added, and never changed.
+
+use casebook_model::{
+    Time,
+    access::Scope,
+    history::{Change, Event},
+    ids::{EventId, FindingId, GroupId, RepoId, RunId},
+};
+
+use crate::{
+    Db, Result,
+    row::Row,
+    sql::{json, maybe, within},
+};
+
+/// What an event is about.
+#[derive(Debug, Clone, Copy)]
+pub enum Subject {
+    /// One repo or, given `None`, the whole install.
+    Team(Option<RepoId>),
+    Run(RepoId, RunId),
+    Finding(RepoId, FindingId),
+}
+
+pub struct NewEvent<'a> {
+    pub at: Time,
+    pub by: &'a str,
+    pub subject: Subject,
+    pub change: &'a Change,
+    pub note: Option<&'a str>,
+}
+
+/// An event about a finding belongs to the repo that the finding is in now.
+const EVENTS: &str = "SELECT e.*, f.title, r.name AS repo FROM events e LEFT JOIN findings f ON f.id = e.finding_id
+    LEFT JOIN repos r ON r.id = COALESCE(f.repo_id, e.repo_id) WHERE ? ORDER BY e.id DESC LIMIT ?";
+
+fn event(row: &Row) -> Result<Event> {
+    Ok(Event {
+        id: row.get("id")?,
+        at: row.get("at")?,
+        by: row.get("actor")?,
+        change: row.json("change")?,
+        note: row.opt("note")?,
+        repo: row.opt("repo")?,
+        run: row.opt("run_id")?,
+        finding: row.opt("finding_id")?,
+        finding_title: row.opt("title")?,
+    })
+}
+
+impl Db {
+    pub async fn add_event(&mut self, NewEvent { at, by, subject, change, note }: NewEvent<'_>) -> Result<EventId> {
+        let (repo, run, finding) = match subject {
+            Subject::Team(repo) => (repo, None, None),
+            Subject::Run(repo, run) => (Some(repo), Some(run), None),
+            Subject::Finding(repo, finding) => (Some(repo), None, Some(finding)),
+        };
+        let audience = match change {
+            Change::Reported | Change::ScoresImported => "finding",
+            _ if change.is_administrative() => "admins",
+            _ => "team",
+        };
+        let insert = "INSERT INTO events (at, actor, audience, repo_id, run_id, finding_id, change, note)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id";
+        self.value(sql!(insert, at, by, audience, repo, run, finding, json(change), note), "id").await
+    }
+
+    /// A finding's own events, and what people did to the others in its group. The latest first.
+    pub async fn history(&mut self, finding: FindingId, group: GroupId, limit: usize) -> Result<Vec<Event>> {
+        let ours = sql!("f.group_id = ? AND (f.id = ? OR e.audience = 'team')", group, finding);
+        self.all(sql!(EVENTS, ours, limit), event).await
+    }
+
+    /// The latest events in the repos that one can read, and about the teams that one manages.
+    pub async fn activity(
+        &mut self,
+        read: &Scope,
+        manage: &Scope,
+        before: Option<EventId>,
+        limit: usize,
+    ) -> Result<Vec<Event>> {
+        let visible = sql!(
+            "((e.audience = 'team' AND ?) OR (e.audience = 'admins' AND ?)) AND ?",
+            within("r.id", read),
+            within("r.id", manage),
+            maybe(before.map(|id| sql!("e.id < ?", id)))
+        );
+        self.all(sql!(EVENTS, visible, limit), event).await
+    }
+}

@@ -1,0 +1,252 @@
+//! Storing findings, and reading them one by one. Lists are in `search`.
+
+use casebook_model::{
+    Time,
+    finding::Claim,
+    grouping::Fingerprint,
+    ids::{CampaignId, FindingId, GroupId, RepoId, RunId},
+    review::Submission,
+    run::Finding,
+    score::ImportedScore,
+    stored::FindingState,
+    text::search_words,
+};
+
+use crate::{
+    Db, Result,
+    row::Row,
+    sql::{Dialect, Sql, json, json_or_null},
+};
+
+/// PostgreSQL keeps no word position beyond 16,383, and no vector beyond 1 MB.
+const INDEXED_WORDS: usize = 12_000;
+
+/// What the findings of one upload have in common.
+#[derive(Debug, Clone)]
+pub struct Origin {
+    pub repo: RepoId,
+    pub run: Option<RunId>,
+    pub campaign: Option<CampaignId>,
+    pub revision: Option<String>,
+    pub seen_at: Option<Time>,
+    /// The file to name for findings that have no source of their own.
+    pub source_name: Option<String>,
+}
+
+pub struct NewFinding<'a> {
+    pub key: &'a str,
+    pub finding: &'a Finding,
+    pub fingerprint: &'a Fingerprint,
+    /// Its id is ignored.
+    pub state: &'a FindingState,
+}
+
+/// What an import needs to know of a finding that is stored already.
+#[derive(Debug, Clone)]
+pub struct KnownFinding {
+    pub id: FindingId,
+    pub key: String,
+    pub run: Option<RunId>,
+    pub revision: Option<String>,
+    pub imported_scores: Vec<ImportedScore>,
+    pub verdict_offered: bool,
+    pub submission: Option<Submission>,
+}
+
+pub struct FindingText {
+    pub claim: Claim,
+    pub fingerprint: Fingerprint,
+    pub imported_rationale: Option<String>,
+    pub revision: Option<String>,
+    pub has_source: bool,
+}
+
+const STATES: &str =
+    "SELECT id, repo_id, group_id, cluster_id, joined, facts, ratings, has_patch FROM findings WHERE ? ORDER BY id";
+const STATE_COLUMNS: &str = "repo_id, group_id, cluster_id, joined, facts, valid, ratings, has_patch, rank, total,
+    reproducibility, legitimacy, impact, provisional";
+
+fn state_values(state: &FindingState) -> Sql {
+    let score = state.ratings.score();
+    sql!(
+        "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?",
+        state.repo,
+        state.group,
+        state.cluster,
+        json(&state.joined),
+        json_or_null(&state.facts),
+        state.facts.verdict.as_ref().and_then(|fact| fact.value.is_valid()),
+        json(&state.ratings),
+        state.has_patch,
+        state.rank(),
+        score.total,
+        score.reproducibility,
+        score.legitimacy,
+        score.impact,
+        score.provisional
+    )
+}
+
+fn state(row: &Row) -> Result<FindingState> {
+    Ok(FindingState {
+        id: row.get("id")?,
+        repo: row.get("repo_id")?,
+        group: row.get("group_id")?,
+        cluster: row.opt("cluster_id")?,
+        joined: row.json("joined")?,
+        facts: row.json_or_default("facts")?,
+        ratings: row.json("ratings")?,
+        has_patch: row.get("has_patch")?,
+    })
+}
+
+impl Db {
+    pub async fn add_finding(&mut self, origin: &Origin, new: NewFinding<'_>) -> Result<FindingId> {
+        let Finding { claim, source, .. } = new.finding;
+        let digest = match source {
+            Some(source) => Some(self.keep_bytes(&source.bytes).await?),
+            None => None,
+        };
+        let target = claim.target.as_ref().map(|target| target.replace('`', ""));
+        let insert = sql!(
+            "INSERT INTO findings (origin_repo_id, key, run_id, campaign_id, revision, seen_at, title, target_folded,
+                target, package, failing_input, severity, types, source_name, source_sha256, ?)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+            sql!(STATE_COLUMNS),
+            origin.repo,
+            new.key,
+            origin.run,
+            origin.campaign,
+            origin.revision.as_deref(),
+            origin.seen_at,
+            claim.title.as_str(),
+            target.as_deref().map(str::to_lowercase),
+            target,
+            claim.package(),
+            claim.failing_input.as_deref(),
+            claim.severity.map(|severity| severity.word()),
+            json(&claim.types),
+            source.as_ref().map(|source| source.name.as_str()).or(origin.source_name.as_deref()),
+            digest,
+            state_values(new.state)
+        );
+        let id: FindingId = self.value(insert, "id").await?;
+        let texts = "INSERT INTO finding_texts (finding_id, fingerprint, claim) VALUES (?, ?, ?)";
+        self.run(sql!(texts, id, json(new.fingerprint), json(claim))).await?;
+        self.index_words(id, new.finding).await?;
+        Ok(id)
+    }
+
+    async fn index_words(&mut self, id: FindingId, Finding { claim, source, .. }: &Finding) -> Result<()> {
+        let texts = [&claim.title]
+            .into_iter()
+            .chain(source.as_ref().map(|it| &it.name))
+            .chain(claim.texts().into_iter().flatten());
+        let words: Vec<String> = texts.flat_map(|text| search_words(text)).take(INDEXED_WORDS).collect();
+        self.run(match self.dialect() {
+            Dialect::Sqlite => sql!("INSERT INTO finding_words (rowid, words) VALUES (?, ?)", id, words.join(" ")),
+            Dialect::Postgres => {
+                // A literal vector bypasses PostgreSQL's own parser. The words hold only letters and digits.
+                let placed: Vec<String> =
+                    words.iter().zip(1..).map(|(word, place)| format!("'{word}':{place}")).collect();
+                sql!(
+                    "INSERT INTO finding_words (finding_id, words) VALUES (?, CAST(? AS TSVECTOR))",
+                    id,
+                    placed.join(" ")
+                )
+            }
+        })
+        .await
+    }
+
+    /// The findings that arrived in `repo` with one of these keys. With a run: its own, and loose ones.
+    pub async fn known_findings(
+        &mut self,
+        repo: RepoId,
+        run: Option<RunId>,
+        keys: &[String],
+    ) -> Result<Vec<KnownFinding>> {
+        let select = "SELECT id, key, run_id, revision, imported_scores, verdict_offered, facts FROM findings
+            WHERE origin_repo_id = ? AND key IN (?) AND ? ORDER BY id";
+        let of_run = crate::sql::maybe(run.map(|run| sql!("COALESCE(run_id, ?) = ?", run, run)));
+        let read = |row: &Row| {
+            Ok(KnownFinding {
+                id: row.get("id")?,
+                key: row.get("key")?,
+                run: row.opt("run_id")?,
+                revision: row.opt("revision")?,
+                imported_scores: row.json_or_default("imported_scores")?,
+                verdict_offered: row.get("verdict_offered")?,
+                submission: row
+                    .json_or_default::<casebook_model::review::Facts>("facts")?
+                    .submission
+                    .map(|fact| fact.value),
+            })
+        };
+        self.all(sql!(select, repo, keys, of_run), read).await
+    }
+
+    /// Gives a loose finding what was not known of its origin.
+    pub async fn adopt_finding(&mut self, id: FindingId, origin: &Origin) -> Result<()> {
+        let update = "UPDATE findings SET run_id = ?, campaign_id = COALESCE(?, campaign_id),
+            revision = COALESCE(?, revision), seen_at = ? WHERE id = ?";
+        self.run(sql!(update, origin.run, origin.campaign, origin.revision.as_deref(), origin.seen_at, id)).await
+    }
+
+    pub async fn put_imported_scores(
+        &mut self,
+        id: FindingId,
+        scores: &[ImportedScore],
+        rationale: Option<&str>,
+    ) -> Result<()> {
+        self.run(sql!("UPDATE findings SET imported_scores = ? WHERE id = ?", json(&scores), id)).await?;
+        if rationale.is_some() {
+            self.run(sql!("UPDATE finding_texts SET imported_rationale = ? WHERE finding_id = ?", rationale, id))
+                .await?;
+        }
+        let rows = scores
+            .iter()
+            .map(|score| sql!("(?, ?, ?)", id, score.name.as_str(), (score.value * 1000.0).round() as i64));
+        let insert = "INSERT INTO imported_scores (finding_id, name, thousandths) VALUES ?
+            ON CONFLICT (finding_id, name) DO UPDATE SET thousandths = excluded.thousandths";
+        self.insert(insert, rows.collect()).await
+    }
+
+    pub async fn mark_verdict_offered(&mut self, id: FindingId) -> Result<()> {
+        self.run(sql!("UPDATE findings SET verdict_offered = TRUE WHERE id = ?", id)).await
+    }
+
+    pub async fn finding_text(&mut self, id: FindingId) -> Result<Option<FindingText>> {
+        let select = "SELECT t.*, f.revision, f.source_sha256 IS NOT NULL AS has_source
+            FROM finding_texts t JOIN findings f ON f.id = t.finding_id WHERE f.id = ?";
+        let read = |row: &Row| {
+            Ok(FindingText {
+                claim: row.json("claim")?,
+                fingerprint: row.json("fingerprint")?,
+                imported_rationale: row.opt("imported_rationale")?,
+                revision: row.opt("revision")?,
+                has_source: row.get("has_source")?,
+            })
+        };
+        self.first(sql!(select, id), read).await
+    }
+
+    pub async fn states(&mut self, ids: &[FindingId]) -> Result<Vec<FindingState>> {
+        self.all(sql!(STATES, sql!("id IN (?)", ids)), state).await
+    }
+
+    pub async fn states_in_group(&mut self, group: GroupId) -> Result<Vec<FindingState>> {
+        self.all(sql!(STATES, sql!("group_id = ?", group)), state).await
+    }
+
+    /// The members of a group that have facts of their own.
+    pub async fn states_with_facts(&mut self, group: GroupId) -> Result<Vec<FindingState>> {
+        self.all(sql!(STATES, sql!("group_id = ? AND facts IS NOT NULL", group)), state).await
+    }
+
+    /// Writes a state. Follow it with [`Db::settle_group`] for each group that it touches.
+    pub async fn put_state(&mut self, state: &FindingState) -> Result<()> {
+        self.run(sql!("UPDATE findings SET (?) = (?) WHERE id = ?", sql!(STATE_COLUMNS), state_values(state), state.id))
+            .await
+    }
+}

@@ -1,0 +1,74 @@
+//! Repos and campaigns.
+
+use casebook_model::{
+    access::Scope,
+    ids::{CampaignId, RepoId},
+    stored::Repo,
+};
+
+use crate::{
+    Db, Result,
+    row::Row,
+    sql::{Dialect, Sql, within},
+};
+
+fn repo(row: &Row) -> Result<Repo> {
+    Ok(Repo { id: row.get("id")?, name: row.get("name")?, sample: row.get("is_sample")? })
+}
+
+impl Db {
+    pub async fn repo_named(&mut self, name: &str) -> Result<Option<Repo>> {
+        self.first(sql!("SELECT * FROM repos WHERE name = ?", name), repo).await
+    }
+
+    pub async fn repos(&mut self, scope: &Scope) -> Result<Vec<Repo>> {
+        let mut repos = self.all(sql!("SELECT * FROM repos WHERE ?", within("id", scope)), repo).await?;
+        repos.sort_by_cached_key(|repo| (repo.name.to_lowercase(), repo.id));
+        Ok(repos)
+    }
+
+    /// Creates the repo, or gives the one that a concurrent writer created first.
+    pub async fn add_repo(&mut self, name: &str, sample: bool) -> Result<Repo> {
+        let insert = sql!(
+            "INSERT INTO repos (name, folded, is_sample) VALUES (?, ?, ?)
+             ON CONFLICT (name) DO UPDATE SET folded = excluded.folded RETURNING *",
+            name,
+            name.to_lowercase(),
+            sample
+        );
+        self.first(insert, repo).await?.ok_or(sqlx::Error::RowNotFound.into())
+    }
+
+    /// Holds off other writers to these repos until the transaction ends.
+    pub async fn lock_repos(&mut self, repos: &[RepoId]) -> Result<()> {
+        self.lock(sql!("SELECT id FROM repos WHERE id IN (?) ORDER BY id FOR NO KEY UPDATE", repos)).await
+    }
+
+    /// Runs a locking statement on PostgreSQL. A SQLite writer is alone already.
+    pub(crate) async fn lock(&mut self, statement: Sql) -> Result<()> {
+        match self.dialect() {
+            Dialect::Sqlite => Ok(()),
+            Dialect::Postgres => self.run(statement).await,
+        }
+    }
+
+    pub async fn add_repo_packages(&mut self, repo: RepoId, packages: &[String]) -> Result<()> {
+        let rows = packages.iter().map(|package| sql!("(?, ?)", package.as_str(), repo)).collect();
+        self.insert("INSERT INTO repo_packages (package, repo_id) VALUES ? ON CONFLICT DO NOTHING", rows).await
+    }
+
+    pub async fn campaign_id(&mut self, name: &str) -> Result<CampaignId> {
+        if let Some(id) = self.first(sql!("SELECT id FROM campaigns WHERE name = ?", name), |row| row.get("id")).await?
+        {
+            return Ok(id);
+        }
+        let insert = "INSERT INTO campaigns (name) VALUES (?) ON CONFLICT (name) DO UPDATE SET name = excluded.name RETURNING id";
+        self.value(sql!(insert, name), "id").await
+    }
+
+    /// Deletes the sample repos with all that is in them. False if there were none.
+    pub async fn remove_sample(&mut self) -> Result<bool> {
+        self.run(sql!("DELETE FROM cluster_keys WHERE repo_id IN (SELECT id FROM repos WHERE is_sample)")).await?;
+        self.any(sql!("DELETE FROM repos WHERE is_sample RETURNING id")).await
+    }
+}

@@ -1,0 +1,224 @@
+//! Turning a query into lists of findings.
+
+use std::collections::HashMap;
+
+use casebook_model::{
+    access::Scope,
+    finding::FindingRow,
+    ids::{FindingId, UserId},
+    query::{Assignee, Cursor, Flag, Query, Sort, Term, Test},
+    review::{Facts, Stage},
+    score::{Dimension, Score},
+};
+
+use crate::{
+    Db, Result,
+    row::Row,
+    sql::{Dialect, Sql, maybe, within},
+};
+
+#[derive(Clone, Copy)]
+pub struct Search<'a> {
+    pub query: &'a Query,
+    pub scope: &'a Scope,
+    /// Who `assignee:me` is.
+    pub me: Option<UserId>,
+    /// One row per group, its best match, instead of every finding.
+    pub grouped: bool,
+}
+
+pub struct Listing {
+    pub rows: Vec<FindingRow>,
+    pub next: Option<Cursor>,
+}
+
+const JOINED: &str = "findings f JOIN finding_groups g ON g.id = f.group_id";
+
+impl Search<'_> {
+    /// Whether the groups table alone can answer, which its indexes do without a scan.
+    fn needs_only_groups(&self) -> bool {
+        let is_of_group = |test: &Test| {
+            matches!(
+                test,
+                Test::Repo(_)
+                    | Test::Stage(_)
+                    | Test::Reason(_)
+                    | Test::Assignee(_)
+                    | Test::Group(_)
+                    | Test::Flag(Flag::Open | Flag::Duplicate)
+            )
+        };
+        self.grouped && self.query.tests().all(is_of_group) && !matches!(self.query.sort, Some(Sort::Imported(_)))
+    }
+
+    /// A SELECT of `id` and `place`. Results are ordered by `place` falling, then by `id` rising.
+    fn matches(&self, dialect: Dialect) -> Sql {
+        let terms = self.query.terms.iter().map(|term| self.term(term, dialect));
+        let condition = Sql::join([within("g.repo_id", self.scope)].into_iter().chain(terms), " AND ");
+        let of_groups = self.needs_only_groups();
+        let (id, rank) = if of_groups { ("g.best_id", "g.best_rank") } else { ("f.id", "f.rank") };
+        let place = match self.query.sort.as_ref().unwrap_or(&Sort::Best) {
+            Sort::Best => sql!(rank),
+            Sort::Worst => sql!("-?", sql!(rank)),
+            Sort::Newest => sql!(id),
+            Sort::Oldest => sql!("-?", sql!(id)),
+            Sort::Reports => sql!("g.size * 100000 + ?", sql!(rank)),
+            // Findings without the score come last; ours breaks ties.
+            Sort::Imported(name) => sql!(
+                "COALESCE((SELECT thousandths FROM imported_scores WHERE finding_id = f.id AND name = ?), -2000000000000) * 100000 + f.rank",
+                name.as_str()
+            ),
+        };
+        if of_groups {
+            return sql!(
+                "SELECT g.best_id AS id, ? AS place FROM finding_groups g WHERE g.best_id IS NOT NULL AND ?",
+                place,
+                condition
+            );
+        }
+        let all = sql!("SELECT f.id, f.group_id, f.rank, ? AS place FROM ? WHERE ?", place, sql!(JOINED), condition);
+        if !self.grouped {
+            return all;
+        }
+        let order = if matches!(self.query.sort, Some(Sort::Imported(_))) { "place DESC, id" } else { "rank DESC, id" };
+        let numbered = "SELECT id, place FROM (
+            SELECT id, place, ROW_NUMBER() OVER (PARTITION BY group_id ORDER BY ?) AS nth FROM (?) matched
+        ) numbered WHERE nth = 1";
+        sql!(numbered, sql!(order), all)
+    }
+
+    fn term(&self, term: &Term, dialect: Dialect) -> Sql {
+        let any = Sql::join(term.any.iter().map(|test| self.test(test, dialect)), " OR ");
+        if term.negated { sql!("NOT COALESCE(?, FALSE)", any) } else { sql!("(?)", any) }
+    }
+
+    fn test(&self, test: &Test, dialect: Dialect) -> Sql {
+        match test {
+            Test::Text { words, prefix } => text(words, *prefix, dialect),
+            Test::Repo(name) => sql!("g.repo_id IN (SELECT id FROM repos WHERE folded = ?)", name.to_lowercase()),
+            Test::Campaign(name) => sql!("f.campaign_id = (SELECT id FROM campaigns WHERE name = ?)", name.as_str()),
+            Test::Stage(stage) => sql!("g.stage = ?", stage.word()),
+            Test::Flag(Flag::Open) => {
+                sql!("g.stage IN (?)", Sql::join(Stage::OPEN.iter().map(|it| sql!("?", it.word())), ", "))
+            }
+            Test::Flag(Flag::Reviewed) => sql!("f.valid IS NOT NULL"),
+            Test::Flag(Flag::Valid) => sql!("f.valid"),
+            Test::Flag(Flag::Duplicate) => sql!("g.size > 1"),
+            Test::Flag(Flag::Misplaced) => sql!("? IS NOT NULL", rightful_repo(self.scope)),
+            Test::Flag(Flag::Provisional) => sql!("f.provisional"),
+            Test::Reason(reason) => sql!("g.reason = ?", reason.word()),
+            Test::Score(dimension, low, high) => {
+                sql!("f.? BETWEEN ? AND ?", sql!(dimension.map_or("total", Dimension::word)), *low, *high)
+            }
+            Test::Severity(severity) => sql!("f.severity = ?", severity.word()),
+            Test::Type(kind) => sql!("f.types LIKE ?", format!("%\"{kind}\"%")),
+            Test::Target(part) => {
+                let literal = part.to_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_");
+                sql!("f.target_folded LIKE ? ESCAPE '!'", format!("%{literal}%"))
+            }
+            Test::Assignee(Assignee::Me) => sql!("g.assignee_id = ?", self.me),
+            Test::Assignee(Assignee::Nobody) => sql!("g.assignee_id IS NULL"),
+            Test::Assignee(Assignee::Named(name)) => {
+                sql!("g.assignee_id = (SELECT id FROM users WHERE folded = ?)", name.to_lowercase())
+            }
+            Test::Group(id) => sql!("g.id = ?", *id),
+            Test::Run(id) => sql!("(f.run_id = ? AND ?)", *id, within("f.origin_repo_id", self.scope)),
+        }
+    }
+}
+
+/// The words hold only letters and digits, so they need no escaping in either query language.
+fn text(words: &[String], prefix: bool, dialect: Dialect) -> Sql {
+    match dialect {
+        Dialect::Sqlite => {
+            let phrase = format!("\"{}\"{}", words.join(" "), if prefix { "*" } else { "" });
+            sql!("f.id IN (SELECT rowid FROM finding_words WHERE finding_words MATCH ?)", phrase)
+        }
+        Dialect::Postgres => {
+            let phrase = format!("'{}'{}", words.join("' <-> '"), if prefix { ":*" } else { "" });
+            sql!("f.id IN (SELECT finding_id FROM finding_words WHERE words @@ CAST(? AS TSQUERY))", phrase)
+        }
+    }
+}
+
+/// The name of a repo that holds the target's package, if the finding's own repo does not.
+fn rightful_repo(scope: &Scope) -> Sql {
+    let select = "(SELECT o.name FROM repo_packages p JOIN repos o ON o.id = p.repo_id
+        WHERE p.package = f.package AND NOT o.is_sample AND ?
+            AND NOT EXISTS (SELECT 1 FROM repo_packages WHERE package = f.package AND repo_id = f.repo_id)
+        ORDER BY REPLACE(o.folded, '-', '_') = p.package DESC, o.id LIMIT 1)";
+    sql!(select, within("o.id", scope))
+}
+
+fn finding_row(row: &Row) -> Result<FindingRow> {
+    let id = row.get("id")?;
+    let facts = row.json_or_default::<Facts>("facts")?.standing();
+    Ok(FindingRow {
+        id,
+        repo: row.get("repo")?,
+        sample: row.get("is_sample")?,
+        title: row.get("title")?,
+        target: row.opt("target")?,
+        failing_input: row.opt("failing_input")?,
+        source_name: row.opt("source_name")?,
+        severity: row.opt_word("severity")?,
+        types: row.json("types")?,
+        group: row.get("group_id")?,
+        group_size: row.get("size")?,
+        stage: facts.stage(),
+        reason: facts.reason(),
+        inherited: facts.verdict.is_some()
+            && row.json_or_default::<Facts>("own_facts")?.verdict.map(|it| it.value)
+                != facts.verdict.as_ref().map(|it| it.value),
+        facts,
+        assignee: row.opt("assignee")?,
+        score: Score {
+            total: row.get("total")?,
+            reproducibility: row.get("reproducibility")?,
+            legitimacy: row.get("legitimacy")?,
+            impact: row.get("impact")?,
+            provisional: row.get("provisional")?,
+        },
+        imported_scores: row.json_or_default("imported_scores")?,
+        replay: None,
+        run: row.opt("run_id")?,
+        belongs_to: row.opt("belongs_to")?,
+    })
+}
+
+impl Db {
+    pub async fn search(&mut self, search: Search<'_>, after: Option<Cursor>, limit: usize) -> Result<Listing> {
+        let later = maybe(after.map(|at| sql!("place <= ? AND (place < ? OR id > ?)", at.key, at.key, at.id)));
+        let select = "SELECT id, place FROM (?) found WHERE ? ORDER BY place DESC, id LIMIT ?";
+        let page = sql!(select, search.matches(self.dialect()), later, limit.saturating_add(1));
+        let mut places = self.all(page, |row| Ok(Cursor { key: row.get("place")?, id: row.get("id")? })).await?;
+        let more = places.len() > limit;
+        places.truncate(limit);
+        let ids: Vec<FindingId> = places.iter().map(|place| FindingId(place.id)).collect();
+        Ok(Listing { rows: self.finding_rows(&ids, search.scope).await?, next: places.pop().filter(|_| more) })
+    }
+
+    pub async fn count(&mut self, search: Search<'_>) -> Result<i64> {
+        self.value(sql!("SELECT COUNT(*) AS count FROM (?) found", search.matches(self.dialect())), "count").await
+    }
+
+    /// The findings among `ids` that are within the scope, in the order given.
+    pub async fn finding_rows(&mut self, ids: &[FindingId], scope: &Scope) -> Result<Vec<FindingRow>> {
+        let select = sql!(
+            "SELECT f.id, f.title, f.target, f.failing_input, f.source_name, f.severity, f.types, f.group_id, f.total,
+                f.reproducibility, f.legitimacy, f.impact, f.provisional, f.imported_scores, f.facts AS own_facts,
+                g.size, g.facts, r.name AS repo, r.is_sample, u.name AS assignee,
+                CASE WHEN ? THEN f.run_id END AS run_id, CASE WHEN NOT r.is_sample THEN ? END AS belongs_to
+             FROM ? JOIN repos r ON r.id = f.repo_id LEFT JOIN users u ON u.id = g.assignee_id
+             WHERE f.id IN (?) AND ?",
+            within("f.origin_repo_id", scope),
+            rightful_repo(scope),
+            sql!(JOINED),
+            ids,
+            within("f.repo_id", scope)
+        );
+        let mut rows: HashMap<_, _> =
+            self.all(select, finding_row).await?.into_iter().map(|row| (row.id, row)).collect();
+        Ok(ids.iter().filter_map(|id| rows.remove(id)).collect())
+    }
+}

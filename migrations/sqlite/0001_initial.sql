@@ -1,0 +1,254 @@
+-- Times are microseconds since 1970 in UTC. Money is billionths of a dollar. NULL means unknown.
+-- Columns named `folded` hold lower-cased text, because the two databases fold case differently.
+
+CREATE TABLE repos (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT NOT NULL UNIQUE,
+    folded TEXT NOT NULL,
+    is_sample BOOLEAN NOT NULL
+);
+
+-- The top-level packages that a repo is known to hold.
+CREATE TABLE repo_packages (
+    package TEXT NOT NULL,
+    repo_id BIGINT NOT NULL REFERENCES repos ON DELETE CASCADE,
+    PRIMARY KEY (package, repo_id)
+) WITHOUT ROWID;
+
+CREATE TABLE campaigns (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT NOT NULL UNIQUE
+);
+
+CREATE TABLE users (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT NOT NULL,
+    folded TEXT NOT NULL UNIQUE,
+    password_hash TEXT NOT NULL
+);
+
+-- A NULL repo means every repo.
+CREATE TABLE grants (
+    user_id BIGINT NOT NULL REFERENCES users,
+    repo_id BIGINT REFERENCES repos ON DELETE CASCADE,
+    role TEXT NOT NULL
+);
+CREATE UNIQUE INDEX grants_by_user ON grants (user_id, COALESCE(repo_id, 0));
+
+CREATE TABLE sessions (
+    hash TEXT PRIMARY KEY,
+    user_id BIGINT NOT NULL REFERENCES users,
+    expires_at BIGINT NOT NULL
+);
+
+CREATE TABLE tokens (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    hash TEXT NOT NULL UNIQUE,
+    name TEXT NOT NULL,
+    role TEXT NOT NULL,
+    repo_id BIGINT REFERENCES repos ON DELETE CASCADE,
+    created_by TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    last_used_at BIGINT,
+    revoked BOOLEAN NOT NULL DEFAULT FALSE
+);
+
+-- A row is deleted when it is used or revoked.
+CREATE TABLE invites (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    hash TEXT NOT NULL UNIQUE,
+    role TEXT NOT NULL,
+    repo_id BIGINT REFERENCES repos ON DELETE CASCADE,
+    is_setup BOOLEAN NOT NULL,
+    created_by TEXT NOT NULL,
+    expires_at BIGINT NOT NULL
+);
+
+CREATE TABLE sign_in_attempts (
+    account TEXT NOT NULL,
+    client TEXT NOT NULL,
+    at BIGINT NOT NULL
+);
+CREATE INDEX sign_in_attempts_by_time ON sign_in_attempts (at);
+
+CREATE TABLE saved_views (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    owner TEXT NOT NULL,
+    name TEXT NOT NULL,
+    query TEXT NOT NULL,
+    UNIQUE (owner, name)
+);
+
+CREATE TABLE blobs (
+    sha256 TEXT PRIMARY KEY,
+    bytes BLOB NOT NULL
+);
+
+-- `finding_count`, cost, tokens and cases repeat sums of other tables, so that reports read this one alone.
+CREATE TABLE runs (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    repo_id BIGINT NOT NULL REFERENCES repos ON DELETE CASCADE,
+    key TEXT NOT NULL,
+    campaign_id BIGINT REFERENCES campaigns,
+    revision TEXT,
+    target TEXT,
+    agent TEXT,
+    model TEXT,
+    started_at BIGINT,
+    finished_at BIGINT,
+    duration_ms BIGINT,
+    turns BIGINT,
+    finding_count BIGINT NOT NULL,
+    cost BIGINT,
+    tokens BIGINT,
+    passed BIGINT,
+    failed BIGINT,
+    discarded BIGINT,
+    stored_at BIGINT NOT NULL,
+    spend TEXT NOT NULL,
+    summary TEXT,
+    UNIQUE (repo_id, key)
+);
+
+CREATE TABLE run_sources (
+    run_id BIGINT NOT NULL REFERENCES runs ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    sha256 TEXT NOT NULL REFERENCES blobs,
+    size BIGINT NOT NULL,
+    PRIMARY KEY (run_id, name, sha256)
+);
+
+CREATE TABLE properties (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    repo_id BIGINT NOT NULL REFERENCES repos ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    UNIQUE (repo_id, name)
+);
+
+CREATE TABLE property_results (
+    run_id BIGINT NOT NULL REFERENCES runs ON DELETE CASCADE,
+    property_id BIGINT NOT NULL REFERENCES properties ON DELETE CASCADE,
+    outcome TEXT NOT NULL,
+    passed BIGINT,
+    failed BIGINT,
+    discarded BIGINT,
+    PRIMARY KEY (run_id, property_id)
+);
+CREATE INDEX results_by_property ON property_results (property_id, run_id);
+
+-- All but the repo and the assignee is derived from the group's findings.
+-- A group that a merge empties stays, with size 0, so that undo can fill it again.
+CREATE TABLE finding_groups (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    repo_id BIGINT NOT NULL REFERENCES repos ON DELETE CASCADE,
+    size BIGINT NOT NULL DEFAULT 0,
+    best_id BIGINT,
+    best_rank BIGINT NOT NULL DEFAULT 0,
+    stage TEXT NOT NULL DEFAULT 'unreviewed',
+    reason TEXT,
+    assignee_id BIGINT REFERENCES users,
+    facts TEXT
+);
+CREATE INDEX groups_by_rank ON finding_groups (best_rank DESC, best_id);
+CREATE INDEX groups_by_repo ON finding_groups (repo_id, best_rank DESC, best_id);
+
+-- (origin_repo_id, key, run_id) identifies a finding on import, wherever it has been moved since.
+CREATE TABLE findings (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    repo_id BIGINT NOT NULL REFERENCES repos ON DELETE CASCADE,
+    origin_repo_id BIGINT NOT NULL REFERENCES repos ON DELETE CASCADE,
+    key TEXT NOT NULL,
+    run_id BIGINT REFERENCES runs ON DELETE CASCADE,
+    campaign_id BIGINT REFERENCES campaigns,
+    group_id BIGINT NOT NULL REFERENCES finding_groups ON DELETE CASCADE,
+    cluster_id BIGINT,
+    rank BIGINT NOT NULL,
+    total BIGINT NOT NULL,
+    reproducibility BIGINT NOT NULL,
+    legitimacy BIGINT NOT NULL,
+    impact BIGINT NOT NULL,
+    provisional BOOLEAN NOT NULL,
+    has_patch BOOLEAN NOT NULL,
+    -- By its own verdict; NULL if it has none, or "discuss".
+    valid BOOLEAN,
+    -- An import has offered a verdict, and no later one may do so again.
+    verdict_offered BOOLEAN NOT NULL DEFAULT FALSE,
+    severity TEXT,
+    types TEXT NOT NULL,
+    package TEXT,
+    revision TEXT,
+    seen_at BIGINT,
+    title TEXT NOT NULL,
+    target TEXT,
+    target_folded TEXT,
+    source_name TEXT,
+    source_sha256 TEXT REFERENCES blobs,
+    failing_input TEXT,
+    imported_scores TEXT,
+    facts TEXT,
+    joined TEXT NOT NULL,
+    ratings TEXT NOT NULL
+);
+CREATE INDEX findings_by_key ON findings (origin_repo_id, key);
+CREATE INDEX findings_by_group ON findings (group_id, rank DESC, id);
+CREATE INDEX findings_by_rank ON findings (rank DESC, id);
+CREATE INDEX findings_by_run ON findings (run_id);
+CREATE INDEX findings_by_cluster ON findings (cluster_id) WHERE cluster_id IS NOT NULL;
+
+-- The long texts, apart from the rows that lists scan.
+CREATE TABLE finding_texts (
+    finding_id INTEGER PRIMARY KEY REFERENCES findings ON DELETE CASCADE,
+    fingerprint TEXT NOT NULL,
+    claim TEXT NOT NULL,
+    imported_rationale TEXT
+);
+
+-- Imported scores again, in thousandths, for sorting.
+CREATE TABLE imported_scores (
+    finding_id BIGINT NOT NULL REFERENCES findings ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    thousandths BIGINT NOT NULL,
+    PRIMARY KEY (finding_id, name)
+) WITHOUT ROWID;
+
+-- The index from fingerprint keys to clusters, which spares grouping from comparing all pairs.
+CREATE TABLE cluster_keys (
+    repo_id BIGINT NOT NULL,
+    key BIGINT NOT NULL,
+    cluster_id BIGINT NOT NULL,
+    PRIMARY KEY (repo_id, key, cluster_id)
+) WITHOUT ROWID;
+
+-- Words are split and lower-cased before they arrive. The rowid is the finding's id.
+CREATE VIRTUAL TABLE finding_words USING fts5 (words, content = '', contentless_delete = 1, tokenize = 'ascii');
+CREATE TRIGGER forget_words AFTER DELETE ON findings BEGIN
+    DELETE FROM finding_words WHERE rowid = old.id;
+END;
+
+-- `audience` is `team`, `admins`, or `finding` for events shown only in a finding's own history.
+CREATE TABLE events (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    at BIGINT NOT NULL,
+    actor TEXT NOT NULL,
+    audience TEXT NOT NULL,
+    repo_id BIGINT REFERENCES repos ON DELETE CASCADE,
+    run_id BIGINT,
+    finding_id BIGINT,
+    change TEXT NOT NULL,
+    note TEXT
+);
+CREATE INDEX events_by_finding ON events (finding_id) WHERE finding_id IS NOT NULL;
+
+CREATE TRIGGER events_stay BEFORE UPDATE ON events BEGIN
+    SELECT RAISE(ABORT, 'history is append-only');
+END;
+
+-- What one request changed, kept so that its author can undo it.
+CREATE TABLE actions (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    owner TEXT NOT NULL,
+    summary TEXT NOT NULL,
+    undone BOOLEAN NOT NULL DEFAULT FALSE,
+    states_before TEXT NOT NULL,
+    states_after TEXT NOT NULL
+);

@@ -1,0 +1,119 @@
+//! Searching and reading findings.
+
+use axum::{
+    Json,
+    extract::{Path, Query, State},
+    http::{StatusCode, Uri, header},
+    response::{IntoResponse, Response},
+};
+use casebook_model::{
+    finding::FindingRow,
+    ids::{FindingId, ViewId},
+    team::SavedView,
+};
+use casebook_service::{Dossier, Error, PageRequest, Service};
+use serde::Deserialize;
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+
+use super::{Body, Caller, Problem, Reply, Routes};
+
+const MAX_PAGE: usize = 5_000;
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(list_findings))
+        .routes(routes!(get_finding))
+        .routes(routes!(get_finding_source))
+        .routes(routes!(list_views, save_view))
+        .routes(routes!(remove_view))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+struct Search {
+    /// A search, such as `repo:numpy score:>=12 is:unreviewed "round trip"`.
+    #[serde(default, alias = "query")]
+    q: String,
+    /// One finding per group, as the queue shows them.
+    #[serde(default)]
+    grouped: bool,
+    /// The size of a page. Without it, all matches come at once.
+    #[param(minimum = 1, maximum = 5000)]
+    limit: Option<usize>,
+    /// Taken from the `Link` header of the page before.
+    after: Option<String>,
+}
+
+/// Search findings, the best first
+#[utoipa::path(get, path = "/findings", tag = "findings", params(Search),
+    responses((status = 200, body = Vec<FindingRow>, headers(("Link" = String, description = "`rel=\"next\"`, if there are more")))))]
+async fn list_findings(
+    State(service): State<Service>,
+    caller: Caller,
+    uri: Uri,
+    Query(search): Query<Search>,
+) -> Result<Response, Problem> {
+    let Search { q, grouped, limit, after } = search;
+    let Some(limit) = limit.or(after.is_some().then_some(MAX_PAGE)) else {
+        return Ok(Json(service.all_findings(&caller, &q, grouped).await?).into_response());
+    };
+    if !(1..=MAX_PAGE).contains(&limit) {
+        return Err(Error::Invalid(format!("`limit` is a number from 1 to {MAX_PAGE}")).into());
+    }
+    let page = service.findings(&caller, &PageRequest { query: q, grouped, after, limit }).await?;
+    let kept: Vec<&str> =
+        uri.query().unwrap_or_default().split('&').filter(|pair| !pair.starts_with("after=")).collect();
+    let link = page
+        .next
+        .map(|after| [(header::LINK, format!("<{}?{}&after={after}>; rel=\"next\"", uri.path(), kept.join("&")))]);
+    Ok((link, Json(page.rows)).into_response())
+}
+
+/// Get all about one finding
+#[utoipa::path(get, path = "/findings/{id}", tag = "findings", params(("id" = i64, Path)), responses((status = 200, body = Dossier)))]
+async fn get_finding(State(service): State<Service>, caller: Caller, Path(id): Path<FindingId>) -> Reply<Dossier> {
+    Ok(Json(service.dossier(&caller, id).await?))
+}
+
+/// Download a finding's report, byte for byte
+#[utoipa::path(get, path = "/findings/{id}/source", tag = "findings", params(("id" = i64, Path)),
+    responses((status = 200, content_type = "application/octet-stream")))]
+async fn get_finding_source(
+    State(service): State<Service>,
+    caller: Caller,
+    Path(id): Path<FindingId>,
+) -> Result<Response, Problem> {
+    Ok(casebook_app::attachment(service.finding_source(&caller, id).await?))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct ViewRequest {
+    name: String,
+    query: String,
+}
+
+/// List your saved views
+#[utoipa::path(get, path = "/views", tag = "findings", responses((status = 200, body = Vec<SavedView>)))]
+async fn list_views(State(service): State<Service>, caller: Caller) -> Reply<Vec<SavedView>> {
+    Ok(Json(service.views(&caller).await?))
+}
+
+/// Save a view, replacing yours of the same name
+#[utoipa::path(post, path = "/views", tag = "findings", request_body = ViewRequest, responses((status = 200, body = SavedView)))]
+async fn save_view(State(service): State<Service>, caller: Caller, Body(view): Body<ViewRequest>) -> Reply<SavedView> {
+    Ok(Json(service.save_view(&caller, &view.name, &view.query).await?))
+}
+
+/// Remove a saved view
+#[utoipa::path(delete, path = "/views/{id}", tag = "findings", params(("id" = i64, Path)), responses((status = 204)))]
+async fn remove_view(
+    State(service): State<Service>,
+    caller: Caller,
+    Path(id): Path<ViewId>,
+) -> Result<StatusCode, Problem> {
+    service.remove_view(&caller, id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

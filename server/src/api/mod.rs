@@ -1,0 +1,99 @@
+//! The JSON API under `/api/v1`. It takes bearer tokens and never cookies, so it cannot be forged.
+
+mod findings;
+mod problem;
+mod reports;
+mod review;
+mod runs;
+mod team;
+
+use axum::{
+    Extension, Json, Router,
+    extract::{FromRequest, Request, State},
+    http::{StatusCode, header},
+    middleware::{self, Next},
+    response::Response,
+    routing::{any, get},
+};
+use casebook_model::access::Actor;
+use casebook_service::{Error, Service};
+use serde::de::DeserializeOwned;
+use utoipa::{
+    OpenApi,
+    openapi::{
+        self, Content, Ref, ResponseBuilder,
+        security::{Http, HttpAuthScheme, SecurityScheme},
+    },
+};
+use utoipa_axum::router::OpenApiRouter;
+
+pub use self::{problem::Problem, team::NewPassword};
+
+type Reply<T> = Result<Json<T>, Problem>;
+type Caller = Extension<Actor>;
+type Routes = OpenApiRouter<Service>;
+
+#[derive(OpenApi)]
+#[openapi(
+    info(title = "Casebook", description = "Runs in; scored, grouped and reviewed findings out. Errors are RFC 9457 problem documents."),
+    components(schemas(Problem)),
+    security(("token" = []))
+)]
+struct Document;
+
+pub fn router(service: Service) -> Router {
+    let routes = [runs::routes(), findings::routes(), review::routes(), reports::routes(), team::routes()];
+    let routes = routes.into_iter().fold(Routes::new(), Routes::merge);
+    let (router, document) = OpenApiRouter::with_openapi(Document::openapi()).nest("/api/v1", routes).split_for_parts();
+    let document = Json(completed(document));
+    router
+        .route("/api/v1/openapi.json", get(async move || document))
+        .route(
+            "/api/{*unknown}",
+            any(async || Problem::new(StatusCode::NOT_FOUND, "there is no such route; see /api/v1/openapi.json")),
+        )
+        .layer(middleware::from_fn_with_state(service.clone(), authenticate))
+        .layer(middleware::map_response(problem::for_plain_errors))
+        .with_state(service)
+}
+
+/// Adds what is true of every operation: the token, and the problem document.
+fn completed(mut document: openapi::OpenApi) -> openapi::OpenApi {
+    let scheme = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+    document.components.get_or_insert_default().add_security_scheme("token", scheme);
+    let problem = Content::new(Some(Ref::from_schema_name("Problem")));
+    let failure =
+        ResponseBuilder::new().description("The request failed").content(problem::CONTENT_TYPE, problem).build();
+    for path in document.paths.paths.values_mut() {
+        for operation in [&mut path.get, &mut path.post, &mut path.put, &mut path.delete].into_iter().flatten() {
+            operation.responses.responses.insert("default".into(), failure.clone().into());
+        }
+    }
+    document
+}
+
+async fn authenticate(State(service): State<Service>, mut request: Request, next: Next) -> Result<Response, Problem> {
+    let credentials =
+        request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+    let token = credentials
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        .map(|(_, token)| token.trim().to_owned());
+    let token = token.ok_or(Error::Unauthenticated("send a token, as `Authorization: Bearer TOKEN`"))?;
+    let actor = service.token_actor(&token).await?;
+    request.extensions_mut().insert(actor);
+    Ok(next.run(request).await)
+}
+
+/// A JSON body. A fault in it is named by its path.
+struct Body<T>(T);
+
+impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, Problem> {
+        let text = String::from_request(request, state)
+            .await
+            .map_err(|error| Problem::new(error.status(), error.body_text()))?;
+        Ok(Self(casebook_formats::native::parse(&text).map_err(Error::Invalid)?))
+    }
+}

@@ -1,0 +1,67 @@
+//! Errors as RFC 9457 problem documents.
+
+use axum::{
+    Json,
+    http::{StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use casebook_model::ids::EventId;
+use casebook_service::Error;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+pub const CONTENT_TYPE: &str = "application/problem+json";
+
+#[derive(Debug, Serialize, Deserialize, ToSchema, thiserror::Error)]
+#[error("{detail}")]
+pub struct Problem {
+    #[serde(rename = "type")]
+    kind: String,
+    title: String,
+    pub status: u16,
+    /// What went wrong, in words.
+    pub detail: String,
+    /// With 409: someone else's answer. Send it in `replaces` to overrule them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    event: Option<EventId>,
+}
+
+impl Problem {
+    pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
+        let title = status.canonical_reason().unwrap_or("Error").into();
+        Self { kind: "about:blank".into(), title, status: status.as_u16(), detail: detail.into(), event: None }
+    }
+}
+
+impl From<Error> for Problem {
+    fn from(error: Error) -> Self {
+        let status = StatusCode::from_u16(error.status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        let event = if let Error::Answered { event, .. } = error { Some(event) } else { None };
+        Self { event, ..Self::new(status, error.public_message()) }
+    }
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        let status = StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        let challenge = (status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
+        (status, [(header::CONTENT_TYPE, CONTENT_TYPE)], challenge, Json(self)).into_response()
+    }
+}
+
+/// Rewraps axum's own rejections, such as a malformed id or a wrong method.
+pub async fn for_plain_errors(response: Response) -> Response {
+    if !response.status().is_client_error()
+        || response.headers().get(header::CONTENT_TYPE).is_some_and(|it| it == CONTENT_TYPE)
+    {
+        return response;
+    }
+    let (parts, body) = response.into_parts();
+    let text = axum::body::to_bytes(body, 4096).await.unwrap_or_default();
+    let detail = if text.is_empty() {
+        parts.status.canonical_reason().unwrap_or_default().into()
+    } else {
+        String::from_utf8_lossy(&text)
+    };
+    Problem::new(parts.status, detail).into_response()
+}

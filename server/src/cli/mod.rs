@@ -1,0 +1,171 @@
+//! The command line. Data goes to stdout; progress, warnings and errors go to stderr.
+
+mod backend;
+mod import;
+mod listings;
+mod output;
+mod remote;
+mod serve;
+
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail};
+use casebook_model::{access::Role, ids::TokenId};
+use casebook_service::{Service, TokenRequest};
+use clap::{Parser, Subcommand};
+
+use self::{
+    backend::Backend,
+    output::{Format, print},
+    remote::Remote,
+};
+
+/// Score, review and cost the bugs that property-testing agents report.
+#[derive(Parser)]
+#[command(name = "casebook", version)]
+struct Arguments {
+    /// sqlite://PATH or postgres://…  [default: casebook.db in your data directory]
+    #[arg(long, global = true, env = "CASEBOOK_DATABASE", hide_env_values = true, value_name = "URL")]
+    database: Option<String>,
+    /// Work through a running Casebook instead, with the token in CASEBOOK_TOKEN
+    #[arg(long, global = true, value_name = "URL")]
+    server: Option<String>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the web app and the API
+    Serve(serve::Serve),
+    #[command(flatten)]
+    Work(Work),
+}
+
+/// What can be done on a database or through a server alike.
+#[derive(Subcommand)]
+enum Work {
+    /// Import runs and reports; importing again changes nothing
+    Import(import::Import),
+    /// List findings, the best first
+    Findings {
+        /// A search, such as 'repo:numpy score:>=12 is:unreviewed "round trip"'
+        #[arg(allow_hyphen_values = true)]
+        query: Option<String>,
+        /// One finding per group, as the queue shows them
+        #[arg(long)]
+        grouped: bool,
+        #[arg(long, default_value = "table")]
+        format: Format,
+    },
+    /// List properties with their case counts
+    Properties {
+        #[arg(long, value_name = "NAME")]
+        repo: Option<String>,
+        #[arg(long, default_value = "table")]
+        format: Format,
+    },
+    /// Show cost and yield, in all and per repo
+    Report {
+        #[arg(long, value_name = "NAME")]
+        repo: Option<String>,
+        #[arg(long, default_value = "table")]
+        format: Format,
+    },
+    /// Manage API tokens
+    #[command(subcommand)]
+    Token(TokenCommand),
+    /// Manage members
+    #[command(subcommand)]
+    User(UserCommand),
+}
+
+#[derive(Subcommand)]
+enum TokenCommand {
+    /// Create a token and print it; it is not shown again
+    Create {
+        name: String,
+        /// worker, viewer, reviewer, maintainer or admin
+        #[arg(long)]
+        role: Role,
+        /// Limit the token to one repo
+        #[arg(long, value_name = "NAME")]
+        repo: Option<String>,
+    },
+    /// List tokens
+    List {
+        #[arg(long, default_value = "table")]
+        format: Format,
+    },
+    /// Revoke a token, by its id or its name
+    Revoke { token: String },
+}
+
+#[derive(Subcommand)]
+enum UserCommand {
+    /// Give a member a new random password, print it, and sign them out
+    ResetPassword { name: String },
+}
+
+pub async fn run() -> ExitCode {
+    match dispatch(Arguments::parse()).await {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {}", output::plain(&format!("{error:#}")));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+async fn dispatch(Arguments { database, server, command }: Arguments) -> Result<()> {
+    match (command, server) {
+        (Command::Serve(_), Some(_)) => bail!("`serve` takes --database, not --server"),
+        (Command::Serve(serve), None) => serve.run(open(database).await?).await,
+        (Command::Work(work), Some(url)) => perform(work, &Backend::Remote(Remote::new(&url)?)).await,
+        (Command::Work(work), None) => {
+            let service = open(database).await?;
+            let outcome = perform(work, &Backend::local(service.clone())).await;
+            service.close().await;
+            outcome
+        }
+    }
+}
+
+async fn open(database: Option<String>) -> Result<Service> {
+    let url = match database {
+        Some(url) => url,
+        None => {
+            let folders = directories::ProjectDirs::from("", "", "casebook")
+                .context("no home directory is known; give --database")?;
+            format!("sqlite://{}", folders.data_dir().join("casebook.db").display())
+        }
+    };
+    Ok(Service::open(&url).await?)
+}
+
+async fn perform(work: Work, backend: &Backend) -> Result<()> {
+    match work {
+        Work::Import(import) => import.run(backend).await,
+        Work::Findings { query, grouped, format } => {
+            listings::findings(&backend.findings(&query.unwrap_or_default(), grouped).await?, format)
+        }
+        Work::Properties { repo, format } => listings::properties(&backend.properties(repo.as_deref()).await?, format),
+        Work::Report { repo, format } => listings::report(&backend.report(repo.as_deref()).await?, format),
+        Work::Token(TokenCommand::Create { name, role, repo }) => {
+            print(format!("{}\n", backend.create_token(&TokenRequest { name, role, repo }).await?.token))
+        }
+        Work::Token(TokenCommand::List { format }) => listings::tokens(&backend.tokens().await?, format),
+        Work::Token(TokenCommand::Revoke { token }) => backend.revoke_token(live_token(backend, &token).await?).await,
+        Work::User(UserCommand::ResetPassword { name }) => print(format!("{}\n", backend.reset_password(&name).await?)),
+    }
+}
+
+async fn live_token(backend: &Backend, wanted: &str) -> Result<TokenId> {
+    let mut tokens = backend.tokens().await?;
+    tokens.retain(|token| !token.revoked && (token.name == wanted || token.id.to_string() == wanted));
+    match &tokens[..] {
+        [token] => Ok(token.id),
+        [] => bail!("no live token has the id or name `{wanted}`; see `casebook token list`"),
+        _ => bail!("several tokens match `{wanted}`; give an id from `casebook token list`"),
+    }
+}

@@ -1,0 +1,55 @@
+//! The whole site: pages, API, static files and health, under one set of headers.
+
+use axum::{
+    Router,
+    extract::State,
+    http::{HeaderValue, StatusCode},
+    middleware,
+    response::{IntoResponse, Response},
+    routing::get,
+};
+use casebook_app::Site;
+use casebook_service::Service;
+use tower_http::{CompressionLevel, catch_panic::CatchPanicLayer, compression::CompressionLayer};
+
+use crate::{api, assets};
+
+const HEADERS: [(&str, &str); 6] = [
+    (
+        "content-security-policy",
+        "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self'; img-src 'self'; \
+         connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    ),
+    ("x-content-type-options", "nosniff"),
+    ("x-frame-options", "DENY"),
+    ("referrer-policy", "same-origin"),
+    ("cross-origin-opener-policy", "same-origin"),
+    ("cache-control", "no-store"),
+];
+
+pub fn router(service: Service) -> Router {
+    // Pages are not compressed: they hold a secret beside text that others choose (BREACH).
+    let api = api::router(service.clone()).layer(CompressionLayer::new().quality(CompressionLevel::Fastest));
+    Router::new()
+        .route("/healthz", get(health))
+        .route("/static/{digest}/{name}", get(assets::serve))
+        .with_state(service.clone())
+        .merge(api)
+        .merge(casebook_app::router(Site { service, assets: assets::PREFIX }))
+        .layer(CatchPanicLayer::new())
+        .layer(middleware::map_response(with_headers))
+}
+
+async fn with_headers(mut response: Response) -> Response {
+    for (name, value) in HEADERS {
+        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+    }
+    response
+}
+
+async fn health(State(service): State<Service>) -> Response {
+    match service.check_health().await {
+        Ok(()) => "ok\n".into_response(),
+        Err(error) => (StatusCode::SERVICE_UNAVAILABLE, error.public_message()).into_response(),
+    }
+}
