@@ -225,7 +225,7 @@ CREATE TRIGGER forget_words AFTER DELETE ON findings BEGIN
     DELETE FROM finding_words WHERE rowid = old.id;
 END;
 
--- `audience` is `team`, `admins`, or `finding` for events shown only in a finding's own history.
+-- `audience` is `team`, `runs`, `admins`, or `finding` for events shown only in a finding's own history.
 CREATE TABLE events (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     at BIGINT NOT NULL,
@@ -238,6 +238,9 @@ CREATE TABLE events (
     note TEXT
 );
 CREATE INDEX events_by_finding ON events (finding_id) WHERE finding_id IS NOT NULL;
+
+-- Ids of these are reserved ahead of their rows, which needs their counters to exist.
+INSERT INTO sqlite_sequence (name, seq) VALUES ('runs', 0), ('finding_groups', 0), ('findings', 0);
 
 CREATE TRIGGER events_stay BEFORE UPDATE ON events BEGIN
     SELECT RAISE(ABORT, 'history is append-only');

@@ -16,6 +16,8 @@ use crate::{
 
 #[derive(Deserialize)]
 struct Address {
+    #[serde(default)]
+    runs: bool,
     before: Option<EventId>,
 }
 
@@ -28,11 +30,13 @@ fn subject(event: &Event) -> AnyView {
 }
 
 pub async fn show(visit: Visit) -> Reply {
-    let activity = visit.service().activity(&visit.actor, visit.guest.query::<Address>()?.before).await?;
+    let Address { runs, before } = visit.guest.query()?;
+    let activity = visit.service().activity(&visit.actor, runs, before).await?;
     let events = if activity.events.is_empty() {
         empty(
             "Nothing has happened yet",
-            view! { <p>"Imports and verdicts will appear here. "<a href="/queue">"Go to the queue"</a></p> }.into_any(),
+            view! { <p>"Verdicts and comments will appear here. "<a href="/queue">"Go to the queue"</a></p> }
+                .into_any(),
         )
     } else {
         let note = |it: &Event| {
@@ -40,12 +44,22 @@ pub async fn show(visit: Visit) -> Reply {
         };
         Table::new("Activity", &activity.events)
             .plain("When", |it| time(it.at))
-            .plain("Who", |it| it.by.clone().into_any())
+            .plain("Who", |it| view! { <span class="unbroken">{it.by.clone()}</span> }.into_any())
             .plain("What", |it| (it.change.describe(), note(it)).into_any())
             .plain("On", subject)
             .plain("Repo", |it| it.repo.as_ref().map(|repo| link(links::repo(repo), repo)).into_any())
             .view()
     };
-    let older = activity.next.map(|id| link(format!("/activity?before={id}"), "Older activity"));
-    Ok(visit.page("Activity", view! { <h1>"Activity"</h1>{events}<p>{older}</p> }.into_any()))
+    let older = activity
+        .next
+        .map(|id| link(links::changed(visit.guest.here(), &[("before", &id.to_string())]), "Older activity"));
+    let switch = if runs {
+        link("/activity".into(), "Hide uploads")
+    } else {
+        link("/activity?runs=true".into(), "Show uploads too")
+    };
+    Ok(visit.page(
+        "Activity",
+        view! { <div class="heading"><h1>"Activity"</h1>{switch}</div>{events}<p>{older}</p> }.into_any(),
+    ))
 }

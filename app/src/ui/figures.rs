@@ -37,9 +37,9 @@ pub fn hours(value: Option<f64>) -> AnyView {
 
 pub fn duration(milliseconds: Option<i64>) -> AnyView {
     known(milliseconds.map(|ms| match ms / 1000 {
-        0..60 => format!("{:.1} s", ms as f64 / 1000.0),
-        seconds @ 60..3600 => format!("{} min {:02} s", seconds / 60, seconds % 60),
-        seconds => format!("{} h {:02} min", seconds / 3600, seconds / 60 % 60),
+        0..60 => format!("{:.1}s", ms as f64 / 1000.0),
+        seconds @ 60..3600 => format!("{}m {:02}s", seconds / 60, seconds % 60),
+        seconds => format!("{}h {:02}m", seconds / 3600, seconds / 60 % 60),
     }))
 }
 

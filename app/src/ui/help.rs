@@ -4,6 +4,7 @@ use leptos::prelude::*;
 
 const KEYS: &[(&str, &str)] = &[
     ("j k", "Next and previous finding"),
+    ("Space", "Scroll the finding; with Shift, back up"),
     ("c", "Confirm"),
     ("r 1", "Reject, then the reason's key"),
     ("d", "Discuss: the contract is unclear"),

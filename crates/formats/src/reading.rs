@@ -127,7 +127,7 @@ fn read_native(path: &Path, named: bool, options: &Options, reading: &mut Readin
     }
     let Some(source) = reading.keep(path, files::load(path)) else { return true };
     let text = crate::decode::text(&source.bytes).unwrap_or_default();
-    if !named && !(text.contains("\"version\"") && text.contains("\"repo\"")) {
+    if !(named || text.contains("\"version\"") && text.contains("\"repo\"")) {
         return false;
     }
     if let Some(run) = reading.keep(path, native::run(source)) {

@@ -221,6 +221,10 @@ impl Run {
         for (field, text) in [("`target`", &mut self.target), ("`summary`", &mut self.summary)] {
             tidy_text(field, text)?;
         }
+        // The store keeps microseconds.
+        for time in [&mut self.started_at, &mut self.finished_at].into_iter().flatten() {
+            *time = chrono::SubsecRound::trunc_subsecs(*time, 6);
+        }
         if self.started_at.zip(self.finished_at).is_some_and(|(start, end)| end < start) {
             return Err("`finished_at` is before `started_at`".into());
         }

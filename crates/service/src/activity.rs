@@ -22,14 +22,19 @@ pub struct Activity {
 }
 
 impl Service {
-    pub(crate) async fn record(&self, db: &mut Db, by: &str, subject: Subject, change: Change) -> Result<()> {
-        db.add_event(NewEvent { at: self.now(), by, subject, change: &change, note: None }).await?;
-        Ok(())
+    pub(crate) fn record(&self, db: &mut Db, by: &str, subject: Subject, change: Change) {
+        db.add_event(NewEvent { at: self.now(), by, subject, change: &change, note: None });
     }
 
-    pub async fn activity(&self, actor: &Actor, before: Option<EventId>) -> Result<Activity> {
+    /// Uploads of runs outnumber all else, so they are listed only `with_runs`.
+    pub async fn activity(&self, actor: &Actor, with_runs: bool, before: Option<EventId>) -> Result<Activity> {
         let readable = guard::scope(actor, Ability::Read)?;
-        let events = self.store.read().await?.activity(&readable, &actor.scope(Ability::Manage), before, PAGE).await?;
+        let events = self
+            .store
+            .read()
+            .await?
+            .activity(&readable, &actor.scope(Ability::Manage), with_runs, before, PAGE)
+            .await?;
         Ok(Activity { next: events.get(PAGE - 1).map(|last| last.id), events })
     }
 }

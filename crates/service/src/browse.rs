@@ -112,7 +112,7 @@ impl Service {
         let scope = actor.scope(Ability::Read);
         let text = db.finding_text(id).await?.ok_or_else(|| not_found(id))?;
 
-        let mut near = Neighbours::find(&mut db, state.repo, &text.fingerprint).await?.matches;
+        let mut near = Neighbours::closest(&mut db, state.repo, &text.fingerprint).await?;
         let mut groups = vec![state.group];
         near.retain(|it| {
             it.likeness.percent >= NEAR && !groups.contains(&it.group) && {

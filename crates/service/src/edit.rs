@@ -97,8 +97,10 @@ impl<'a> Edit<'a> {
             return Err(Error::Invalid("a note or comment holds at most 20,000 characters".into()));
         }
         let subject = Subject::Finding(state.repo, state.id);
-        let event =
-            self.db.add_event(NewEvent { at: self.now, by: &self.actor.name, subject, change: &change, note }).await?;
+        let event = self
+            .db
+            .add_numbered_event(NewEvent { at: self.now, by: &self.actor.name, subject, change: &change, note })
+            .await?;
         Ok(Stamp {
             event,
             finding: state.id,

@@ -2,7 +2,7 @@
 
 use casebook_model::{
     access::{Ability, Actor},
-    grouping::SAME,
+    grouping::{Exemplar, Fingerprint, SAME},
     history::Change,
     ids::{FindingId, GroupId},
     stored::{FindingState, Joined},
@@ -16,17 +16,17 @@ use crate::{
     ingest::Neighbours,
 };
 
-async fn neighbours(db: &mut Db, state: &FindingState) -> Result<Neighbours> {
-    let text = db.finding_text(state.id).await?.ok_or_else(|| not_found(state.id))?;
-    Neighbours::find(db, state.repo, &text.fingerprint).await
+async fn fingerprint(db: &mut Db, id: FindingId) -> Result<Fingerprint> {
+    Ok(db.finding_text(id).await?.ok_or_else(|| not_found(id))?.fingerprint)
 }
 
 /// Lets later duplicates find this exemplar's cluster in its repo.
 async fn publish(db: &mut Db, state: &FindingState) -> Result<()> {
-    match state.cluster {
-        Some(cluster) => neighbours(db, state).await?.post(db, state.repo, cluster).await,
-        None => Ok(()),
-    }
+    let Some(cluster) = state.cluster else { return Ok(()) };
+    let fingerprint = fingerprint(db, state.id).await?;
+    let exemplar = Exemplar { finding: state.id, cluster, group: state.group, fingerprint };
+    Neighbours::of(db, state.repo, &[&exemplar.fingerprint]).await?.add(db, exemplar);
+    Ok(())
 }
 
 impl Service {
@@ -110,7 +110,9 @@ impl Service {
 /// The group for a finding in its new repo: that of the same bug if their answers agree, or a new one.
 async fn destination(db: &mut Db, state: &FindingState) -> Result<(GroupId, Option<Joined>)> {
     let ours = db.group(state.group).await?;
-    let twin = neighbours(db, state).await?.matches.into_iter().find(|it| it.likeness.percent >= SAME);
+    let fingerprint = fingerprint(db, state.id).await?;
+    let twin =
+        Neighbours::closest(db, state.repo, &fingerprint).await?.into_iter().find(|it| it.likeness.percent >= SAME);
     if let Some(twin) = twin.filter(|_| !matches!(state.joined, Joined::Split { .. }))
         && !db.group(twin.group).await?.facts.contradicts(&ours.facts)
     {

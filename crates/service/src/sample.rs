@@ -16,7 +16,7 @@ impl Service {
         guard::require(actor, Ability::Manage, None)?;
         let runs: Vec<Run> = casebook_formats::native::parse(RUNS).map_err(Error::Internal)?;
         for run in runs {
-            self.store_upload(actor, Upload::Run(Box::new(run)), Mode::Sample).await?;
+            self.check_and_store(actor, &mut [Upload::Run(Box::new(run))], Mode::Sample).await?;
         }
         Ok(())
     }
@@ -25,7 +25,7 @@ impl Service {
         guard::require(actor, Ability::Manage, None)?;
         let mut db = self.store.write().await?;
         if db.remove_sample().await? {
-            self.record(&mut db, &actor.name, Subject::Team(None), Change::SampleRemoved).await?;
+            self.record(&mut db, &actor.name, Subject::Team(None), Change::SampleRemoved);
         }
         Ok(db.commit().await?)
     }

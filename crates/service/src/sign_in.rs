@@ -107,7 +107,8 @@ impl Service {
     async fn use_invite(&self, db: &mut Db, invite: &OpenInvite, user: UserId, name: &str) -> Result<()> {
         db.remove_invite(invite.id, &casebook_model::access::Scope::All).await?;
         db.set_role(user, invite.grant.repo, Some(invite.grant.role)).await?;
-        self.record(db, name, Subject::Team(invite.grant.repo), Change::Joined).await
+        self.record(db, name, Subject::Team(invite.grant.repo), Change::Joined);
+        Ok(())
     }
 
     /// Checks a password, and gives the secret of a session. `client` is the caller's address.
@@ -160,8 +161,7 @@ impl Service {
         })?;
         let mut db = self.store.write().await?;
         db.set_password(user, &hash).await?;
-        self.record(&mut db, &actor.name, Subject::Team(None), Change::PasswordSet { member: actor.name.clone() })
-            .await?;
+        self.record(&mut db, &actor.name, Subject::Team(None), Change::PasswordSet { member: actor.name.clone() });
         self.start_session(db, user).await
     }
 
@@ -173,7 +173,7 @@ impl Service {
         let mut db = self.store.write().await?;
         let user = db.credentials(name).await?.ok_or_else(|| Error::NotFound(format!("the member `{name}`")))?;
         db.set_password(user.id, &hash).await?;
-        self.record(&mut db, &actor.name, Subject::Team(None), Change::PasswordSet { member: user.name }).await?;
+        self.record(&mut db, &actor.name, Subject::Team(None), Change::PasswordSet { member: user.name });
         db.commit().await?;
         Ok(password)
     }

@@ -69,7 +69,7 @@ impl Service {
             expires_at: self.now() + TimeDelta::days(INVITE_DAYS),
         };
         let id = db.add_invite(invite).await?;
-        self.record(&mut db, &actor.name, Subject::Team(repo), Change::Invited { role }).await?;
+        self.record(&mut db, &actor.name, Subject::Team(repo), Change::Invited { role });
         db.commit().await?;
         Ok(NewInvitation { id, path: format!("/join/{secret}") })
     }
@@ -78,7 +78,7 @@ impl Service {
         let scope = guard::scope(actor, Ability::Manage)?;
         let mut db = self.store.write().await?;
         let grant = db.remove_invite(id, &scope).await?.ok_or_else(|| Error::NotFound(format!("invitation {id}")))?;
-        self.record(&mut db, &actor.name, Subject::Team(grant.repo), Change::InviteRevoked).await?;
+        self.record(&mut db, &actor.name, Subject::Team(grant.repo), Change::InviteRevoked);
         Ok(db.commit().await?)
     }
 
@@ -92,7 +92,7 @@ impl Service {
         if !db.users().await?.iter().any(|user| user.can_everywhere(Ability::Manage)) {
             return Err(Error::Conflict("this would leave no admin; make someone else an admin first".into()));
         }
-        self.record(&mut db, &actor.name, Subject::Team(repo), Change::Granted { member: user.name, role }).await?;
+        self.record(&mut db, &actor.name, Subject::Team(repo), Change::Granted { member: user.name, role });
         Ok(db.commit().await?)
     }
 }

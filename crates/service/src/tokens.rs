@@ -49,8 +49,7 @@ impl Service {
             created_at: self.now(),
         };
         let id = db.add_token(new).await?;
-        self.record(&mut db, &actor.name, Subject::Team(repo), Change::TokenCreated { name: name.into(), role })
-            .await?;
+        self.record(&mut db, &actor.name, Subject::Team(repo), Change::TokenCreated { name: name.into(), role });
         db.commit().await?;
         Ok(NewToken { id, token })
     }
@@ -65,7 +64,7 @@ impl Service {
         let mut db = self.store.write().await?;
         let (name, repo) =
             db.revoke_token(id, &scope).await?.ok_or_else(|| Error::NotFound(format!("a live token {id}")))?;
-        self.record(&mut db, &actor.name, Subject::Team(repo), Change::TokenRevoked { name }).await?;
+        self.record(&mut db, &actor.name, Subject::Team(repo), Change::TokenRevoked { name });
         Ok(db.commit().await?)
     }
 

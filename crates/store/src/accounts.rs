@@ -148,8 +148,8 @@ impl Db {
     pub async fn set_role(&mut self, user: UserId, repo: Option<RepoId>, role: Option<Role>) -> Result<()> {
         self.run(sql!("DELETE FROM grants WHERE user_id = ? AND COALESCE(repo_id, 0) = COALESCE(?, 0)", user, repo))
             .await?;
-        let rows = role.map(|role| sql!("(?, ?, ?)", user, repo, role.word())).into_iter().collect();
-        self.insert("INSERT INTO grants (user_id, repo_id, role) VALUES ?", rows).await
+        let Some(role) = role else { return Ok(()) };
+        self.run(sql!("INSERT INTO grants (user_id, repo_id, role) VALUES (?, ?, ?)", user, repo, role.word())).await
     }
 
     /// The users with a role within the scope, with those roles alone. [`Scope::All`] lists every user.

@@ -2,6 +2,7 @@
 
 use std::{
     path::Path,
+    pin::Pin,
     sync::{
         Arc,
         atomic::{AtomicU64, Ordering},
@@ -19,14 +20,13 @@ use sqlx::{
 
 use crate::{
     Error, Result,
+    deferred::Deferred,
     row::{Cell, Row},
     sql::{Dialect, Sql, Value, json},
 };
 
 const PATIENCE: Duration = Duration::from_secs(15);
 const CACHED_STATEMENTS: usize = 300;
-/// Keeps one INSERT under both databases' limits on bound values.
-const ROWS_PER_INSERT: usize = 200;
 
 #[derive(Clone)]
 enum Pools {
@@ -54,6 +54,7 @@ enum Link {
 /// A connection or a transaction. A transaction that is dropped is rolled back.
 pub struct Db {
     link: Link,
+    pub(crate) deferred: Deferred,
     statements: Arc<AtomicU64>,
 }
 
@@ -85,7 +86,7 @@ impl Store {
             Pools::Sqlite { readers, .. } => Link::SqliteRead(readers.acquire().await?),
             Pools::Postgres(pool) => Link::PostgresRead(pool.acquire().await?),
         };
-        Ok(Db { link, statements: self.statements.clone() })
+        Ok(Db { link, deferred: Deferred::default(), statements: self.statements.clone() })
     }
 
     /// Begins a transaction. On PostgreSQL, writers run side by side: lock what you will change.
@@ -94,7 +95,7 @@ impl Store {
             Pools::Sqlite { writer, .. } => Link::SqliteWrite(writer.begin_with("BEGIN IMMEDIATE").await?),
             Pools::Postgres(pool) => Link::PostgresWrite(pool.begin().await?),
         };
-        Ok(Db { link, statements: self.statements.clone() })
+        Ok(Db { link, deferred: Deferred::default(), statements: self.statements.clone() })
     }
 
     /// How many statements have run since the store was opened.
@@ -195,7 +196,8 @@ fn json_list<T: serde::Serialize>(values: Vec<T>) -> String {
 }
 
 impl Db {
-    pub async fn commit(self) -> Result<()> {
+    pub async fn commit(mut self) -> Result<()> {
+        self.flush().await?;
         match self.link {
             Link::SqliteWrite(transaction) => transaction.commit().await?,
             Link::PostgresWrite(transaction) => transaction.commit().await?,
@@ -215,6 +217,12 @@ impl Db {
         }
     }
 
+    /// Runs a statement without writing deferred rows first. The future is boxed, so that the
+    /// drivers' large ones are not copied into every caller's.
+    pub(crate) fn at_once(&mut self, sql: Sql) -> Pin<Box<dyn Future<Output = Result<Vec<Row>>> + Send + '_>> {
+        Box::pin(self.rows(sql))
+    }
+
     async fn rows(&mut self, sql: Sql) -> Result<Vec<Row>> {
         self.statements.fetch_add(1, Ordering::Relaxed);
         let (text, values) = sql.render(self.dialect());
@@ -228,9 +236,8 @@ impl Db {
     }
 
     pub(crate) async fn all<T>(&mut self, sql: Sql, read: impl Fn(&Row) -> Result<T>) -> Result<Vec<T>> {
-        // Boxed, so that the drivers' large futures are not copied into every caller's.
-        let rows: std::pin::Pin<Box<dyn Future<Output = _> + Send + '_>> = Box::pin(self.rows(sql));
-        rows.await?.iter().map(read).collect()
+        self.flush().await?;
+        self.at_once(sql).await?.iter().map(read).collect()
     }
 
     pub(crate) async fn first<T>(&mut self, sql: Sql, read: impl Fn(&Row) -> Result<T>) -> Result<Option<T>> {
@@ -249,15 +256,6 @@ impl Db {
 
     pub(crate) async fn run(&mut self, sql: Sql) -> Result<()> {
         self.any(sql).await.map(drop)
-    }
-
-    /// Runs `statement`, whose one `?` stands for the rows of a VALUES list.
-    pub(crate) async fn insert(&mut self, statement: &'static str, rows: Vec<Sql>) -> Result<()> {
-        let mut rows = rows.into_iter().peekable();
-        while rows.peek().is_some() {
-            self.run(sql!(statement, Sql::join(rows.by_ref().take(ROWS_PER_INSERT), ", "))).await?;
-        }
-        Ok(())
     }
 }
 

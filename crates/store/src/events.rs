@@ -9,8 +9,9 @@ use casebook_model::{
 
 use crate::{
     Db, Result,
+    deferred::Order,
     row::Row,
-    sql::{json, maybe, within},
+    sql::{Sql, json, maybe, within},
 };
 
 /// What an event is about.
@@ -30,6 +31,8 @@ pub struct NewEvent<'a> {
     pub note: Option<&'a str>,
 }
 
+const INSERT: &str = "INSERT INTO events (at, actor, audience, repo_id, run_id, finding_id, change, note) VALUES ?";
+
 /// An event about a finding belongs to the repo that the finding is in now.
 const EVENTS: &str = "SELECT e.*, f.title, r.name AS repo FROM events e LEFT JOIN findings f ON f.id = e.finding_id
     LEFT JOIN repos r ON r.id = COALESCE(f.repo_id, e.repo_id) WHERE ? ORDER BY e.id DESC LIMIT ?";
@@ -48,21 +51,29 @@ fn event(row: &Row) -> Result<Event> {
     })
 }
 
+fn values(NewEvent { at, by, subject, change, note }: NewEvent<'_>) -> Sql {
+    let (repo, run, finding) = match subject {
+        Subject::Team(repo) => (repo, None, None),
+        Subject::Run(repo, run) => (Some(repo), Some(run), None),
+        Subject::Finding(repo, finding) => (Some(repo), None, Some(finding)),
+    };
+    let audience = match change {
+        Change::Reported | Change::ScoresImported => "finding",
+        Change::RunStored { .. } | Change::RunCompleted => "runs",
+        _ if change.is_administrative() => "admins",
+        _ => "team",
+    };
+    sql!("(?, ?, ?, ?, ?, ?, ?, ?)", at, by, audience, repo, run, finding, json(change), note)
+}
+
 impl Db {
-    pub async fn add_event(&mut self, NewEvent { at, by, subject, change, note }: NewEvent<'_>) -> Result<EventId> {
-        let (repo, run, finding) = match subject {
-            Subject::Team(repo) => (repo, None, None),
-            Subject::Run(repo, run) => (Some(repo), Some(run), None),
-            Subject::Finding(repo, finding) => (Some(repo), None, Some(finding)),
-        };
-        let audience = match change {
-            Change::Reported | Change::ScoresImported => "finding",
-            _ if change.is_administrative() => "admins",
-            _ => "team",
-        };
-        let insert = "INSERT INTO events (at, actor, audience, repo_id, run_id, finding_id, change, note)
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id";
-        self.value(sql!(insert, at, by, audience, repo, run, finding, json(change), note), "id").await
+    pub fn add_event(&mut self, event: NewEvent<'_>) {
+        self.defer(Order::Details, INSERT, [values(event)]);
+    }
+
+    /// Adds an event that a fact will point to.
+    pub async fn add_numbered_event(&mut self, event: NewEvent<'_>) -> Result<EventId> {
+        self.value(sql!("? RETURNING id", sql!(INSERT, values(event))), "id").await
     }
 
     /// A finding's own events, and what people did to the others in its group. The latest first.
@@ -76,11 +87,13 @@ impl Db {
         &mut self,
         read: &Scope,
         manage: &Scope,
+        with_runs: bool,
         before: Option<EventId>,
         limit: usize,
     ) -> Result<Vec<Event>> {
         let visible = sql!(
-            "((e.audience = 'team' AND ?) OR (e.audience = 'admins' AND ?)) AND ?",
+            "((e.audience IN ('team', ?) AND ?) OR (e.audience = 'admins' AND ?)) AND ?",
+            if with_runs { "runs" } else { "team" },
             within("r.id", read),
             within("r.id", manage),
             maybe(before.map(|id| sql!("e.id < ?", id)))

@@ -5,7 +5,7 @@ use casebook_model::{
     finding::Claim,
     grouping::Fingerprint,
     ids::{CampaignId, FindingId, GroupId, RepoId, RunId},
-    review::Submission,
+    review::{Facts, Submission},
     run::Finding,
     score::ImportedScore,
     stored::FindingState,
@@ -14,8 +14,9 @@ use casebook_model::{
 
 use crate::{
     Db, Result,
+    deferred::Order,
     row::Row,
-    sql::{Dialect, Sql, json, json_or_null},
+    sql::{Dialect, Sql, json, json_or_null, maybe},
 };
 
 /// PostgreSQL keeps no word position beyond 16,383, and no vector beyond 1 MB.
@@ -37,7 +38,6 @@ pub struct NewFinding<'a> {
     pub key: &'a str,
     pub finding: &'a Finding,
     pub fingerprint: &'a Fingerprint,
-    /// Its id is ignored.
     pub state: &'a FindingState,
 }
 
@@ -63,8 +63,13 @@ pub struct FindingText {
 
 const STATES: &str =
     "SELECT id, repo_id, group_id, cluster_id, joined, facts, ratings, has_patch FROM findings WHERE ? ORDER BY id";
-const STATE_COLUMNS: &str = "repo_id, group_id, cluster_id, joined, facts, valid, ratings, has_patch, rank, total,
-    reproducibility, legitimacy, impact, provisional";
+
+macro_rules! state_columns {
+    () => {
+        "repo_id, group_id, cluster_id, joined, facts, valid, ratings, has_patch, rank, total, reproducibility,
+         legitimacy, impact, provisional"
+    };
+}
 
 fn state_values(state: &FindingState) -> Sql {
     let score = state.ratings.score();
@@ -101,20 +106,15 @@ fn state(row: &Row) -> Result<FindingState> {
 }
 
 impl Db {
-    pub async fn add_finding(&mut self, origin: &Origin, new: NewFinding<'_>) -> Result<FindingId> {
-        let Finding { claim, source, .. } = new.finding;
-        let digest = match source {
-            Some(source) => Some(self.keep_bytes(&source.bytes).await?),
-            None => None,
-        };
+    /// Follow it with [`Db::recount_groups`].
+    pub fn add_finding(&mut self, origin: &Origin, NewFinding { key, finding, fingerprint, state }: NewFinding<'_>) {
+        let Finding { claim, source, .. } = finding;
         let target = claim.target.as_ref().map(|target| target.replace('`', ""));
-        let insert = sql!(
-            "INSERT INTO findings (origin_repo_id, key, run_id, campaign_id, revision, seen_at, title, target_folded,
-                target, package, failing_input, severity, types, source_name, source_sha256, ?)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
-            sql!(STATE_COLUMNS),
+        let row = sql!(
+            "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            state.id,
             origin.repo,
-            new.key,
+            key,
             origin.run,
             origin.campaign,
             origin.revision.as_deref(),
@@ -127,48 +127,71 @@ impl Db {
             claim.severity.map(|severity| severity.word()),
             json(&claim.types),
             source.as_ref().map(|source| source.name.as_str()).or(origin.source_name.as_deref()),
-            digest,
-            state_values(new.state)
+            source.as_ref().map(|source| self.keep_bytes(&source.bytes)),
+            json_or_null(&finding.imported_scores),
+            state_values(state)
         );
-        let id: FindingId = self.value(insert, "id").await?;
-        let texts = "INSERT INTO finding_texts (finding_id, fingerprint, claim) VALUES (?, ?, ?)";
-        self.run(sql!(texts, id, json(new.fingerprint), json(claim))).await?;
-        self.index_words(id, new.finding).await?;
-        Ok(id)
+        let insert = concat!(
+            "INSERT INTO findings (id, origin_repo_id, key, run_id, campaign_id, revision, seen_at, title, target_folded,
+                target, package, failing_input, severity, types, source_name, source_sha256, imported_scores, ",
+            state_columns!(),
+            ") VALUES ?"
+        );
+        self.defer(Order::Findings, insert, [row]);
+        let texts =
+            sql!("(?, ?, ?, ?)", state.id, json(fingerprint), json(claim), finding.imported_rationale.as_deref());
+        self.defer(
+            Order::Details,
+            "INSERT INTO finding_texts (finding_id, fingerprint, claim, imported_rationale) VALUES ?",
+            [texts],
+        );
+        self.index_words(state.id, finding);
+        self.index_scores(state.id, &finding.imported_scores);
     }
 
-    async fn index_words(&mut self, id: FindingId, Finding { claim, source, .. }: &Finding) -> Result<()> {
+    fn index_words(&mut self, id: FindingId, Finding { claim, source, .. }: &Finding) {
         let texts = [&claim.title]
             .into_iter()
             .chain(source.as_ref().map(|it| &it.name))
             .chain(claim.texts().into_iter().flatten());
         let words: Vec<String> = texts.flat_map(|text| search_words(text)).take(INDEXED_WORDS).collect();
-        self.run(match self.dialect() {
-            Dialect::Sqlite => sql!("INSERT INTO finding_words (rowid, words) VALUES (?, ?)", id, words.join(" ")),
+        let (insert, row) = match self.dialect() {
+            Dialect::Sqlite => {
+                ("INSERT INTO finding_words (rowid, words) VALUES ?", sql!("(?, ?)", id, words.join(" ")))
+            }
             Dialect::Postgres => {
                 // A literal vector bypasses PostgreSQL's own parser. The words hold only letters and digits.
                 let placed: Vec<String> =
                     words.iter().zip(1..).map(|(word, place)| format!("'{word}':{place}")).collect();
-                sql!(
-                    "INSERT INTO finding_words (finding_id, words) VALUES (?, CAST(? AS TSVECTOR))",
-                    id,
-                    placed.join(" ")
+                (
+                    "INSERT INTO finding_words (finding_id, words) VALUES ?",
+                    sql!("(?, CAST(? AS TSVECTOR))", id, placed.join(" ")),
                 )
             }
-        })
-        .await
+        };
+        self.defer(Order::Details, insert, [row]);
     }
 
-    /// The findings that arrived in `repo` with one of these keys. With a run: its own, and loose ones.
+    fn index_scores(&mut self, id: FindingId, scores: &[ImportedScore]) {
+        let rows = scores
+            .iter()
+            .map(|score| sql!("(?, ?, ?)", id, score.name.as_str(), (score.value * 1000.0).round() as i64));
+        let insert = "INSERT INTO imported_scores (finding_id, name, thousandths) VALUES ?
+            ON CONFLICT (finding_id, name) DO UPDATE SET thousandths = excluded.thousandths";
+        self.defer(Order::Details, insert, rows);
+    }
+
+    /// The findings that arrived in `repo` with one of these keys: those of `runs` and loose ones,
+    /// or all if `runs` is `None`.
     pub async fn known_findings(
         &mut self,
         repo: RepoId,
-        run: Option<RunId>,
+        runs: Option<&[RunId]>,
         keys: &[String],
     ) -> Result<Vec<KnownFinding>> {
         let select = "SELECT id, key, run_id, revision, imported_scores, verdict_offered, facts FROM findings
             WHERE origin_repo_id = ? AND key IN (?) AND ? ORDER BY id";
-        let of_run = crate::sql::maybe(run.map(|run| sql!("COALESCE(run_id, ?) = ?", run, run)));
+        let of_run = maybe(runs.map(|runs| sql!("(run_id IS NULL OR run_id IN (?))", runs)));
         let read = |row: &Row| {
             Ok(KnownFinding {
                 id: row.get("id")?,
@@ -177,10 +200,7 @@ impl Db {
                 revision: row.opt("revision")?,
                 imported_scores: row.json_or_default("imported_scores")?,
                 verdict_offered: row.get("verdict_offered")?,
-                submission: row
-                    .json_or_default::<casebook_model::review::Facts>("facts")?
-                    .submission
-                    .map(|fact| fact.value),
+                submission: row.json_or_default::<Facts>("facts")?.submission.map(|fact| fact.value),
             })
         };
         self.all(sql!(select, repo, keys, of_run), read).await
@@ -204,12 +224,8 @@ impl Db {
             self.run(sql!("UPDATE finding_texts SET imported_rationale = ? WHERE finding_id = ?", rationale, id))
                 .await?;
         }
-        let rows = scores
-            .iter()
-            .map(|score| sql!("(?, ?, ?)", id, score.name.as_str(), (score.value * 1000.0).round() as i64));
-        let insert = "INSERT INTO imported_scores (finding_id, name, thousandths) VALUES ?
-            ON CONFLICT (finding_id, name) DO UPDATE SET thousandths = excluded.thousandths";
-        self.insert(insert, rows.collect()).await
+        self.index_scores(id, scores);
+        Ok(())
     }
 
     pub async fn mark_verdict_offered(&mut self, id: FindingId) -> Result<()> {
@@ -246,7 +262,12 @@ impl Db {
 
     /// Writes a state. Follow it with [`Db::settle_group`] for each group that it touches.
     pub async fn put_state(&mut self, state: &FindingState) -> Result<()> {
-        self.run(sql!("UPDATE findings SET (?) = (?) WHERE id = ?", sql!(STATE_COLUMNS), state_values(state), state.id))
-            .await
+        self.run(sql!(
+            "UPDATE findings SET (?) = (?) WHERE id = ?",
+            sql!(state_columns!()),
+            state_values(state),
+            state.id
+        ))
+        .await
     }
 }

@@ -6,7 +6,7 @@ use casebook_model::{
     review::Facts,
 };
 
-use crate::{Db, Result, row::Row, sql::json_or_null};
+use crate::{Db, Result, deferred::Order, row::Row, sql::json_or_null};
 
 #[derive(Debug, Clone)]
 pub struct Group {
@@ -15,6 +15,10 @@ pub struct Group {
     pub assignee: Option<UserId>,
     pub facts: Facts,
 }
+
+const RECOUNT: &str = "size = (SELECT COUNT(*) FROM findings WHERE group_id = finding_groups.id),
+    best_id = (SELECT id FROM findings WHERE group_id = finding_groups.id ORDER BY rank DESC, id LIMIT 1),
+    best_rank = (SELECT COALESCE(MAX(rank), 0) FROM findings WHERE group_id = finding_groups.id)";
 
 impl Db {
     pub async fn add_group(&mut self, repo: RepoId) -> Result<GroupId> {
@@ -35,12 +39,14 @@ impl Db {
             .ok_or(sqlx::Error::RowNotFound.into())
     }
 
-    /// Counts in a new member that has no facts, in time that does not grow with the group.
-    pub async fn grow_group(&mut self, group: GroupId, member: FindingId, rank: i64) -> Result<()> {
-        let is_best = || sql!("(size = 0 OR best_rank < ?)", rank);
-        let update = "UPDATE finding_groups SET size = size + 1, best_id = CASE WHEN ? THEN ? ELSE best_id END,
-            best_rank = CASE WHEN ? THEN ? ELSE best_rank END WHERE id = ?";
-        self.run(sql!(update, is_best(), member, is_best(), rank, group)).await
+    /// Adds a group under a reserved id.
+    pub fn add_reserved_group(&mut self, id: GroupId, repo: RepoId) {
+        self.defer(Order::Independent, "INSERT INTO finding_groups (id, repo_id) VALUES ?", [sql!("(?, ?)", id, repo)]);
+    }
+
+    /// Brings size and best report up to date, after members without facts have joined.
+    pub async fn recount_groups(&mut self, groups: &[GroupId]) -> Result<()> {
+        self.run(sql!("UPDATE finding_groups SET ? WHERE id IN (?)", sql!(RECOUNT), groups)).await
     }
 
     /// Derives a group's size, best report, facts and stage from its members again.
@@ -50,11 +56,8 @@ impl Db {
             facts.absorb(&member.facts);
         }
         let update = sql!(
-            "UPDATE finding_groups SET facts = ?, stage = ?, reason = ?,
-                size = (SELECT COUNT(*) FROM findings WHERE group_id = finding_groups.id),
-                best_id = (SELECT id FROM findings WHERE group_id = finding_groups.id ORDER BY rank DESC, id LIMIT 1),
-                best_rank = (SELECT COALESCE(MAX(rank), 0) FROM findings WHERE group_id = finding_groups.id)
-             WHERE id = ?",
+            "UPDATE finding_groups SET ?, facts = ?, stage = ?, reason = ? WHERE id = ?",
+            sql!(RECOUNT),
             json_or_null(&facts),
             facts.stage().word(),
             facts.reason().map(|reason| reason.word()),
@@ -78,10 +81,13 @@ impl Db {
         self.all(sql!(select, repo, keys), |row| Ok((row.get("key")?, row.get("cluster_id")?))).await
     }
 
-    pub async fn post_keys(&mut self, repo: RepoId, keys: &[i64], cluster: GroupId) -> Result<()> {
-        let insert = "WITH given (key) AS (?) INSERT INTO cluster_keys (repo_id, key, cluster_id)
-            SELECT ?, key, ? FROM given WHERE TRUE ON CONFLICT DO NOTHING";
-        self.run(sql!(insert, keys, repo, cluster)).await
+    pub fn post_keys(&mut self, repo: RepoId, keys: &[i64], cluster: GroupId) {
+        let rows = keys.iter().map(|key| sql!("(?, ?, ?)", repo, *key, cluster));
+        self.defer(
+            Order::Independent,
+            "INSERT INTO cluster_keys (repo_id, key, cluster_id) VALUES ? ON CONFLICT DO NOTHING",
+            rows,
+        );
     }
 
     pub async fn exemplars(&mut self, repo: RepoId, clusters: &[GroupId]) -> Result<Vec<Exemplar>> {

@@ -9,6 +9,7 @@ mod sql;
 mod accounts;
 mod actions;
 mod connection;
+mod deferred;
 mod error;
 mod events;
 mod figures;
@@ -29,6 +30,7 @@ pub use self::{
     accounts::{Attempts, Credentials, NewInvite, OpenInvite},
     actions::Action,
     connection::{Db, Store},
+    deferred::Numbered,
     error::{Error, Result},
     events::{NewEvent, Subject},
     findings::{FindingText, KnownFinding, NewFinding, Origin},

@@ -7,13 +7,13 @@ use casebook_model::{
     stored::PropertyRow,
 };
 
-use crate::{Db, Result, row::Row, sql::within};
+use crate::{Db, Result, deferred::Order, row::Row, sql::within};
 
 impl Db {
     /// Adds results, or replaces those that the run already has for the same properties.
-    pub async fn put_results(&mut self, repo: RepoId, run: RunId, results: &[PropertyResult]) -> Result<()> {
-        let names = results.iter().map(|result| sql!("(?, ?)", repo, result.name.as_str())).collect();
-        self.insert("INSERT INTO properties (repo_id, name) VALUES ? ON CONFLICT DO NOTHING", names).await?;
+    pub fn put_results(&mut self, repo: RepoId, run: RunId, results: &[PropertyResult]) {
+        let names = results.iter().map(|result| sql!("(?, ?)", repo, result.name.as_str()));
+        self.defer(Order::Independent, "INSERT INTO properties (repo_id, name) VALUES ? ON CONFLICT DO NOTHING", names);
         let row = |PropertyResult { name, outcome, cases }: &PropertyResult| {
             let id = sql!("(SELECT id FROM properties WHERE repo_id = ? AND name = ?)", repo, name.as_str());
             sql!("(?, ?, ?, ?, ?, ?)", run, id, outcome.word(), cases.passed, cases.failed, cases.discarded)
@@ -21,7 +21,7 @@ impl Db {
         let insert = "INSERT INTO property_results (run_id, property_id, outcome, passed, failed, discarded) VALUES ?
             ON CONFLICT (run_id, property_id) DO UPDATE
             SET passed = excluded.passed, failed = excluded.failed, discarded = excluded.discarded";
-        self.insert(insert, results.iter().map(row).collect()).await
+        self.defer(Order::Details, insert, results.iter().map(row));
     }
 
     pub async fn run_results(&mut self, run: RunId) -> Result<Vec<PropertyResult>> {

@@ -8,6 +8,7 @@ use casebook_model::{
 
 use crate::{
     Db, Result,
+    deferred::Order,
     row::Row,
     sql::{Dialect, Sql, within},
 };
@@ -52,9 +53,13 @@ impl Db {
         }
     }
 
-    pub async fn add_repo_packages(&mut self, repo: RepoId, packages: &[String]) -> Result<()> {
-        let rows = packages.iter().map(|package| sql!("(?, ?)", package.as_str(), repo)).collect();
-        self.insert("INSERT INTO repo_packages (package, repo_id) VALUES ? ON CONFLICT DO NOTHING", rows).await
+    pub fn add_repo_package(&mut self, repo: RepoId, package: Option<String>) {
+        let row = package.map(|package| sql!("(?, ?)", package, repo));
+        self.defer(
+            Order::Independent,
+            "INSERT INTO repo_packages (package, repo_id) VALUES ? ON CONFLICT DO NOTHING",
+            row,
+        );
     }
 
     pub async fn campaign_id(&mut self, name: &str) -> Result<CampaignId> {

@@ -11,6 +11,7 @@ use casebook_model::{
 
 use crate::{
     Db, Result,
+    deferred::Order,
     row::Row,
     sql::{Sql, json, maybe, within},
 };
@@ -25,8 +26,12 @@ pub struct StoredRun {
 const RUNS: &str = "SELECT u.*, r.name AS repo, r.is_sample, c.name AS campaign
     FROM runs u JOIN repos r ON r.id = u.repo_id LEFT JOIN campaigns c ON c.id = u.campaign_id WHERE ?";
 
-const COLUMNS: &str = "campaign_id, revision, target, agent, model, started_at, finished_at, duration_ms, turns,
-    summary, spend, cost, tokens, passed, failed, discarded, finding_count";
+macro_rules! columns {
+    () => {
+        "campaign_id, revision, target, agent, model, started_at, finished_at, duration_ms, turns, summary, spend,
+         cost, tokens, passed, failed, discarded, finding_count"
+    };
+}
 
 fn values(run: &Run, campaign: Option<CampaignId>, findings: i64) -> Sql {
     let cases: Cases = run.properties.iter().map(|result| result.cases).sum();
@@ -109,8 +114,8 @@ impl Db {
         self.first(sql!(RUNS, sql!("u.id = ?", id)), stored_run).await
     }
 
-    pub async fn run_with_key(&mut self, repo: RepoId, key: &str) -> Result<Option<StoredRun>> {
-        self.first(sql!(RUNS, sql!("u.repo_id = ? AND u.key = ?", repo, key)), stored_run).await
+    pub async fn runs_with_keys(&mut self, repo: RepoId, keys: &[String]) -> Result<Vec<StoredRun>> {
+        self.all(sql!(RUNS, sql!("u.repo_id = ? AND u.key IN (?)", repo, keys)), stored_run).await
     }
 
     /// The latest stored first.
@@ -123,23 +128,26 @@ impl Db {
         .await
     }
 
-    pub async fn add_run(
+    pub fn add_run(
         &mut self,
+        (id, key): (RunId, &str),
         repo: RepoId,
-        key: &str,
         run: &Run,
         campaign: Option<CampaignId>,
         now: Time,
-    ) -> Result<RunId> {
-        let values = values(run, campaign, run.findings.len() as i64);
-        let insert = "INSERT INTO runs (repo_id, key, stored_at, ?) VALUES (?, ?, ?, ?) RETURNING id";
-        self.value(sql!(insert, sql!(COLUMNS), repo, key, now, values), "id").await
+    ) {
+        let row = sql!("(?, ?, ?, ?, ?)", id, repo, key, now, values(run, campaign, run.findings.len() as i64));
+        self.defer(
+            Order::Runs,
+            concat!("INSERT INTO runs (id, repo_id, key, stored_at, ", columns!(), ") VALUES ?"),
+            [row],
+        );
     }
 
     /// Rewrites a run from `run` and its properties, and passes its campaign and revision to its findings.
     pub async fn update_run(&mut self, id: RunId, run: &Run, campaign: Option<CampaignId>) -> Result<()> {
         let findings = self.value(sql!("SELECT COUNT(*) AS count FROM findings WHERE run_id = ?", id), "count").await?;
-        self.run(sql!("UPDATE runs SET (?) = (?) WHERE id = ?", sql!(COLUMNS), values(run, campaign, findings), id))
+        self.run(sql!("UPDATE runs SET (?) = (?) WHERE id = ?", sql!(columns!()), values(run, campaign, findings), id))
             .await?;
         let update = "UPDATE findings SET campaign_id = COALESCE(?, campaign_id), revision = COALESCE(?, revision),
             seen_at = ? WHERE run_id = ?";

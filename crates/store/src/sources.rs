@@ -7,7 +7,7 @@ use casebook_model::{
 };
 use sha2::{Digest, Sha256};
 
-use crate::{Db, Result, row::Row};
+use crate::{Db, Result, deferred::Order, row::Row};
 
 pub fn sha256(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
@@ -18,24 +18,23 @@ fn source(row: &Row) -> Result<Source> {
 }
 
 impl Db {
-    pub(crate) async fn keep_bytes(&mut self, bytes: &[u8]) -> Result<String> {
+    pub(crate) fn keep_bytes(&mut self, bytes: &[u8]) -> String {
         let digest = sha256(bytes);
-        self.run(sql!(
-            "INSERT INTO blobs (sha256, bytes) VALUES (?, ?) ON CONFLICT DO NOTHING",
-            digest.as_str(),
-            bytes
-        ))
-        .await?;
-        Ok(digest)
+        let row = sql!("(?, ?)", digest.as_str(), bytes);
+        self.defer(Order::Independent, "INSERT INTO blobs (sha256, bytes) VALUES ? ON CONFLICT DO NOTHING", [row]);
+        digest
     }
 
-    pub async fn add_run_sources(&mut self, run: RunId, sources: &[Source]) -> Result<()> {
-        let mut rows = Vec::new();
+    pub fn add_run_sources(&mut self, run: RunId, sources: &[Source]) {
         for source in sources {
-            let digest = self.keep_bytes(&source.bytes).await?;
-            rows.push(sql!("(?, ?, ?, ?)", run, source.name.as_str(), digest, source.bytes.len()));
+            let row =
+                sql!("(?, ?, ?, ?)", run, source.name.as_str(), self.keep_bytes(&source.bytes), source.bytes.len());
+            self.defer(
+                Order::Details,
+                "INSERT INTO run_sources (run_id, name, sha256, size) VALUES ? ON CONFLICT DO NOTHING",
+                [row],
+            );
         }
-        self.insert("INSERT INTO run_sources (run_id, name, sha256, size) VALUES ? ON CONFLICT DO NOTHING", rows).await
     }
 
     pub async fn run_sources(&mut self, run: RunId) -> Result<Vec<SourceRow>> {

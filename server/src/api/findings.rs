@@ -2,8 +2,8 @@
 
 use axum::{
     Json,
-    extract::{Path, Query, State},
-    http::{StatusCode, Uri, header},
+    extract::{OriginalUri, Path, Query, State},
+    http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
 use casebook_model::{
@@ -52,7 +52,7 @@ struct Search {
 async fn list_findings(
     State(service): State<Service>,
     caller: Caller,
-    uri: Uri,
+    OriginalUri(uri): OriginalUri,
     Query(search): Query<Search>,
 ) -> Result<Response, Problem> {
     let Search { q, grouped, limit, after } = search;

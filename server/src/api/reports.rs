@@ -42,6 +42,9 @@ async fn list_properties(
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct Older {
+    /// Include the uploads of runs.
+    #[serde(default)]
+    runs: bool,
     /// The `next` of the page before.
     before: Option<i64>,
 }
@@ -49,5 +52,5 @@ struct Older {
 /// List events, 100 at a time
 #[utoipa::path(get, path = "/activity", tag = "reports", params(Older), responses((status = 200, body = Activity)))]
 async fn list_activity(State(service): State<Service>, caller: Caller, Query(page): Query<Older>) -> Reply<Activity> {
-    Ok(Json(service.activity(&caller, page.before.map(EventId)).await?))
+    Ok(Json(service.activity(&caller, page.runs, page.before.map(EventId)).await?))
 }

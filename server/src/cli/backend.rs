@@ -21,28 +21,35 @@ pub enum Backend {
     Remote(Remote),
 }
 
-/// Whether an error is about one upload, so that the others are still worth trying.
-pub fn is_refusal(error: &anyhow::Error) -> bool {
-    let local = error.downcast_ref::<casebook_service::Error>().map(casebook_service::Error::status);
-    matches!(local.or(error.downcast_ref::<Problem>().map(|problem| problem.status)), Some(403 | 409 | 413 | 422))
-}
-
 impl Backend {
     pub fn local(service: Service) -> Self {
         Self::Local(service, Actor::operator())
     }
 
-    pub async fn upload(&self, upload: Upload, dry_run: bool) -> Result<Receipt> {
-        let options = [("dry_run", dry_run)];
-        match (self, upload) {
-            (Self::Local(service, actor), upload) => Ok(service.upload(actor, upload, dry_run).await?),
-            (Self::Remote(remote), Upload::Run(run)) => {
-                remote.json(remote.request(Method::POST, &["runs"]).query(&options).json(&run)).await
+    /// For each upload, its receipt or why it was refused. An error is about none in particular.
+    pub async fn upload(&self, uploads: Vec<Upload>, dry_run: bool) -> Result<Vec<Result<Receipt, String>>> {
+        let remote = match self {
+            Self::Local(service, actor) => {
+                let outcomes = service.upload_all(actor, uploads, dry_run).await?;
+                return Ok(outcomes.into_iter().map(|outcome| outcome.map_err(|error| error.to_string())).collect());
             }
-            (Self::Remote(remote), Upload::Loose(loose)) => {
-                remote.json(remote.request(Method::POST, &["findings"]).query(&options).json(&loose)).await
-            }
+            Self::Remote(remote) => remote,
+        };
+        let mut outcomes = Vec::new();
+        for upload in uploads {
+            let request = match &upload {
+                Upload::Run(run) => remote.request(Method::POST, &["runs"]).json(run),
+                Upload::Loose(loose) => remote.request(Method::POST, &["findings"]).json(loose),
+            };
+            outcomes.push(match remote.json(request.query(&[("dry_run", dry_run)])).await {
+                Ok(receipt) => Ok(receipt),
+                Err(error) => match error.downcast::<Problem>()? {
+                    problem if matches!(problem.status, 403 | 409 | 413 | 422) => Err(problem.detail),
+                    problem => return Err(problem.into()),
+                },
+            });
         }
+        Ok(outcomes)
     }
 
     pub async fn findings(&self, query: &str, grouped: bool) -> Result<Vec<FindingRow>> {

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, path::PathBuf};
 
 use anyhow::{Result, bail};
-use casebook_formats::{Labelled, Note, Options};
+use casebook_formats::{Note, Options};
 use casebook_model::{
     run::Tally,
     text::{check_name, counted, thousands},
@@ -11,9 +11,12 @@ use casebook_model::{
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{
-    backend::{Backend, is_refusal},
+    backend::Backend,
     output::{plain, print},
 };
+
+/// Large enough to be fast, and small enough that other writers never wait long.
+const BATCH: usize = 64;
 
 #[derive(clap::Args)]
 pub struct Import {
@@ -56,29 +59,36 @@ impl Import {
         reading.warnings.iter().for_each(|note| tell("warning", note));
         reading.skipped.iter().for_each(|note| tell("skipped", note));
 
-        let style = ProgressStyle::with_template("Importing {wide_bar} {pos}/{len} {msg:24!}")?;
+        let style = ProgressStyle::with_template("Importing {wide_bar} {pos}/{len}")?;
         let progress = ProgressBar::new(reading.uploads.len() as u64).with_style(style);
         let (mut runs, mut findings) = (Tally::default(), Tally::default());
         let (mut skipped, mut warnings) = (reading.skipped.len() as i64, BTreeSet::new());
         let mut stopped = None;
-        for Labelled { path, upload } in reading.uploads {
-            progress.set_message(upload.repo().to_owned());
-            match backend.upload(upload, self.dry_run).await {
-                Ok(receipt) => {
-                    runs += receipt.runs;
-                    findings += receipt.findings;
-                    warnings.extend(receipt.warnings);
-                }
-                Err(error) if is_refusal(&error) => {
-                    skipped += 1;
-                    progress.suspend(|| tell("skipped", &Note { path, message: error.to_string() }));
-                }
+        let mut waiting = reading.uploads.into_iter();
+        while waiting.len() > 0 {
+            let (paths, uploads): (Vec<_>, Vec<_>) =
+                waiting.by_ref().take(BATCH).map(|it| (it.path, it.upload)).unzip();
+            let outcomes = match backend.upload(uploads, self.dry_run).await {
+                Ok(outcomes) => outcomes,
                 Err(error) => {
                     stopped = Some(error);
                     break;
                 }
+            };
+            for (path, outcome) in paths.into_iter().zip(outcomes) {
+                match outcome {
+                    Ok(receipt) => {
+                        runs += receipt.runs;
+                        findings += receipt.findings;
+                        warnings.extend(receipt.warnings);
+                    }
+                    Err(message) => {
+                        skipped += 1;
+                        progress.suspend(|| tell("skipped", &Note { path, message }));
+                    }
+                }
+                progress.inc(1);
             }
-            progress.inc(1);
         }
         progress.finish_and_clear();
         warnings.iter().for_each(|warning| eprintln!("warning: {}", plain(warning)));

@@ -23,6 +23,7 @@ impl Remote {
         let token = token
             .context("--server needs a token in CASEBOOK_TOKEN; an admin creates one with `casebook token create`")?;
         // Fails only if a provider is installed already, which is as good.
+        #[allow(deprecated, reason = "ring has no post-quantum ciphers, but builds with a C compiler alone")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let mut builder =
             Client::builder().connect_timeout(Duration::from_secs(10)).read_timeout(Duration::from_secs(300));

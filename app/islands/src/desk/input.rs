@@ -65,6 +65,14 @@ fn on_key(saver: Saver, event: &KeyboardEvent) -> bool {
     {
         return false;
     }
+    if key == " " {
+        let body =
+            find::<Element>(".finding-body").filter(|_| closest::<Element>(event, "button, summary, input").is_none());
+        let step = |body: Element| {
+            body.set_scroll_top(body.scroll_top() + body.client_height() * if event.shift_key() { -3 } else { 3 } / 4)
+        };
+        return body.map(step).is_some();
+    }
     // A key that is held down may move, but must not answer findings unseen.
     if event.repeat() && key != "j" && key != "k" {
         return false;

@@ -95,7 +95,7 @@ impl Pane<'_> {
                     name="note"
                     rows="1"
                     aria-label="Note"
-                    placeholder="A note to go with your answer, or a comment (n)"
+                    placeholder="Note or comment (n)"
                     inner_html=escape(&self.draft)
                 ></textarea>
                 <button id="comment" name="do" value="comment">"Comment"</button>

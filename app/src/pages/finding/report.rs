@@ -1,5 +1,6 @@
 //! What the report itself says.
 
+use casebook_model::text::counted;
 use leptos::prelude::*;
 
 use super::Pane;
@@ -31,6 +32,7 @@ impl Pane<'_> {
                     {self.dossier.revision.as_ref().map(|revision| view! { <span>{format!("at {revision}")}</span> })}
                     {row.run.map(|run| link(format!("/runs/{run}"), format!("Run {run}")))}
                     {source}
+                    {(row.group_size > 1).then(|| view! { <b>{counted(row.group_size, "report")}</b> })}
                     {tags.map(|tag| view! { <span>{tag}</span> }).collect_view()}
                 </p>
                 <h2>{spans(&row.title)}</h2>

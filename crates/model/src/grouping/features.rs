@@ -1,5 +1,7 @@
 //! Reducing a report to the parts that stay the same when the same bug is found again.
 
+use std::{collections::HashSet, sync::LazyLock};
+
 use super::{Fingerprint, Set};
 use crate::{
     finding::Claim,
@@ -16,6 +18,8 @@ const FILLER: &str = "a an the of to in on for and or with without is are be bee
     will has have had due if all any some such like even only also both other their there they eg etc function \
     method class module bug issue value values incorrect incorrectly cause causes causing using use used given \
     return returns fail fails failed failure violates violating expected behavior behaviour properly correctly";
+
+static FILLER_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| FILLER.split(' ').collect());
 
 /// Addresses, seeds, line numbers and paths differ between sightings of one bug.
 static NOISE: Pattern = pattern!(
@@ -88,7 +92,7 @@ fn quiet(text: &str) -> String {
 
 fn words(text: &str) -> Set {
     let lower = WORD.find_iter(text).map(|word| word.as_str().to_lowercase());
-    let telling = lower.filter(|word| word.len() > 1 && !FILLER.split(' ').any(|filler| filler == word));
+    let telling = lower.filter(|word| word.len() > 1 && !FILLER_WORDS.contains(word.as_str()));
     telling.take(MAX_FEATURES).map(|word| stem(&word).to_owned()).collect()
 }
 

@@ -130,7 +130,7 @@ impl Fingerprint {
     }
 
     /// Each cluster's likeness by average linkage, the closest first.
-    pub fn matches(&self, exemplars: &[Exemplar]) -> Vec<Match> {
+    pub fn matches<'a>(&self, exemplars: impl IntoIterator<Item = &'a Exemplar>) -> Vec<Match> {
         let mut clusters: BTreeMap<(GroupId, GroupId), Vec<(Likeness, FindingId)>> = BTreeMap::new();
         for it in exemplars {
             clusters.entry((it.group, it.cluster)).or_default().push((self.compare(&it.fingerprint), it.finding));
@@ -151,16 +151,14 @@ impl Fingerprint {
     }
 }
 
-/// The clusters that share the most keys with a newcomer, given every `(key, cluster)` that matched.
-pub fn candidates(postings: &[(i64, GroupId)]) -> Vec<GroupId> {
-    let mut spread: BTreeMap<i64, usize> = BTreeMap::new();
-    for (key, _) in postings {
-        *spread.entry(*key).or_default() += 1;
-    }
-    // A key that few clusters share is the better clue.
+/// The clusters that share the most keys with a newcomer, given the clusters of each of its keys.
+pub fn candidates<'a>(postings: impl Iterator<Item = &'a [GroupId]>) -> Vec<GroupId> {
     let mut votes: BTreeMap<GroupId, usize> = BTreeMap::new();
-    for (key, cluster) in postings {
-        *votes.entry(*cluster).or_default() += 1_000 / spread[key];
+    for clusters in postings {
+        for cluster in clusters {
+            // A key that few clusters share is the better clue.
+            *votes.entry(*cluster).or_default() += 1_000 / clusters.len();
+        }
     }
     let mut clusters: Vec<_> = votes.into_iter().collect();
     clusters.sort_by_key(|&(_, votes)| std::cmp::Reverse(votes));

@@ -1,10 +1,8 @@
 //! Storing the findings of an upload: scored, grouped, and with what was said of them elsewhere.
 
-use std::collections::HashMap;
-
 use casebook_model::{
     access::Ability,
-    grouping::{EXEMPLARS, Fingerprint, SAME, Sighting, is_newer},
+    grouping::{EXEMPLARS, Exemplar, Match, SAME, Sighting, is_newer},
     history::Change,
     ids::{FindingId, GroupId},
     review::{Fact, Facts, Regression, Stamp},
@@ -12,9 +10,9 @@ use casebook_model::{
     run::Finding,
     stored::{FindingState, Joined},
 };
-use casebook_store::{KnownFinding, NewFinding, Origin, Subject};
+use casebook_store::{KnownFinding, NewEvent, NewFinding, Numbered, Origin, Subject};
 
-use super::{Intake, Neighbours, key_of};
+use super::{Intake, intake::Keyed, key_of};
 use crate::{Result, edit::not_found};
 
 /// Identifies a finding. Keys are stored, so what goes into them must not change.
@@ -34,39 +32,33 @@ pub(super) fn finding_key(Finding { claim, source, .. }: &Finding) -> String {
 
 /// Whether an upload from `origin` means this stored finding, given that their keys agree.
 fn is_meant(known: &KnownFinding, origin: &Origin) -> bool {
-    let same_run = known.run.is_some() && known.run == origin.run;
-    same_run || known.revision.is_none() || origin.revision.is_none() || known.revision == origin.revision
+    match known.run.zip(origin.run) {
+        Some((known, given)) => known == given,
+        None => known.revision.as_ref().zip(origin.revision.as_ref()).is_none_or(|(known, given)| known == given),
+    }
 }
 
 impl Intake<'_> {
-    /// `module` is the run's target.
-    pub(super) async fn findings(&mut self, origin: &Origin, module: Option<&str>, findings: &[Finding]) -> Result<()> {
-        if findings.is_empty() {
-            return Ok(());
-        }
-        let keys: Vec<String> = findings.iter().map(finding_key).collect();
-        let mut stored = self.db.known_findings(origin.repo, origin.run, &keys).await?;
-        stored.retain(|known| is_meant(known, origin));
-        // Of two with one key, the last stays in the map: the one that has a run.
-        stored.sort_by_key(|known| known.run.is_some());
-        let mut stored: HashMap<String, KnownFinding> =
-            stored.into_iter().map(|known| (known.key.clone(), known)).collect();
-
-        for (finding, key) in findings.iter().zip(keys) {
-            let is_new = !stored.contains_key(&key);
-            let mut known = match stored.remove(&key) {
-                Some(known) => known,
-                None => self.new_finding(origin, module, finding, &key).await?,
+    pub(super) async fn findings(&mut self, origin: &Origin, findings: &[Keyed<'_>]) -> Result<()> {
+        for keyed in findings {
+            let mut same_key = self.known.remove(&keyed.key).unwrap_or_default();
+            let meant = (0..same_key.len())
+                .filter(|&at| is_meant(&same_key[at], origin))
+                .max_by_key(|&at| same_key[at].run.is_some());
+            let mut known = match meant {
+                Some(at) => same_key.remove(at),
+                None => self.new_finding(origin, keyed).await?,
             };
-            let changed = self.complete(origin, &mut known, finding).await?;
-            let tally = &mut self.receipt.findings;
-            *match (is_new, changed) {
-                (true, _) => &mut tally.new,
-                (false, true) => &mut tally.updated,
-                (false, false) => &mut tally.unchanged,
-            } += 1;
+            let changed = self.complete(origin, &mut known, keyed.finding).await?;
+            match (meant, changed) {
+                (None, _) => self.receipt.findings.new += 1,
+                (Some(_), true) => self.receipt.findings.updated += 1,
+                (Some(_), false) => self.receipt.findings.unchanged += 1,
+            }
             self.receipt.finding_ids.push(known.id);
-            stored.insert(key, known);
+            same_key.push(known);
+            self.known.insert(keyed.key.clone(), same_key);
+            self.findings_left -= 1;
         }
         Ok(())
     }
@@ -74,23 +66,28 @@ impl Intake<'_> {
     async fn new_finding(
         &mut self,
         origin: &Origin,
-        module: Option<&str>,
-        finding: &Finding,
-        key: &str,
+        Keyed { finding, key, fingerprint }: &Keyed<'_>,
     ) -> Result<KnownFinding> {
-        let fingerprint = Fingerprint::of(&finding.claim, module);
-        let neighbours = Neighbours::find(&mut self.db, origin.repo, &fingerprint).await?;
-        let twin = neighbours.matches.first().filter(|it| it.likeness.percent >= SAME);
-        let (group, cluster, joined) = match twin {
-            Some(it) => {
-                let joined = Joined::Matched { nearest: it.nearest, likeness: it.likeness.clone() };
-                (it.group, (it.exemplars < EXEMPLARS).then_some(it.cluster), joined)
+        let twin = self
+            .neighbours
+            .matches(self.db, fingerprint)
+            .await?
+            .into_iter()
+            .next()
+            .filter(|it| it.likeness.percent >= SAME);
+        let (group, cluster, joined, regression) = match twin {
+            Some(Match { group, cluster, exemplars, nearest, likeness }) => {
+                let regression = self.regression(origin, group).await?;
+                (group, (exemplars < EXEMPLARS).then_some(cluster), Joined::Matched { nearest, likeness }, regression)
             }
-            None => self.db.add_group(origin.repo).await.map(|group| (group, Some(group), Joined::First))?,
+            None => {
+                let group = GroupId(self.next_id(Numbered::Groups).await?);
+                self.db.add_reserved_group(group, origin.repo);
+                (group, Some(group), Joined::First, None)
+            }
         };
-        let regression = if twin.is_some() { self.regression(origin, group).await? } else { None };
         let mut state = FindingState {
-            id: FindingId(0),
+            id: FindingId(self.next_id(Numbered::Findings).await?),
             repo: origin.repo,
             group,
             cluster,
@@ -99,22 +96,17 @@ impl Intake<'_> {
             ratings: rubric::rate(&finding.claim),
             has_patch: finding.claim.patch.is_some(),
         };
-        state.id =
-            self.db.add_finding(origin, NewFinding { key, finding, fingerprint: &fingerprint, state: &state }).await?;
-        self.db.grow_group(group, state.id, state.rank()).await?;
+        self.db.add_finding(origin, NewFinding { key, finding, fingerprint, state: &state });
+        self.grown.insert(group);
         if let Some(cluster) = cluster {
-            neighbours.post(&mut self.db, origin.repo, cluster).await?;
+            self.neighbours
+                .add(self.db, Exemplar { finding: state.id, cluster, group, fingerprint: fingerprint.clone() });
         }
-        self.log(Subject::Finding(state.repo, state.id), Change::Reported).await?;
+        self.log(Subject::Finding(state.repo, state.id), Change::Reported);
         if let Some(value) = regression {
             let stamp = self.stamp(&state, Change::Regressed { revision: value.revision.clone() }).await?;
             state.facts.regression = Some(Fact { stamp, value });
             self.put(&state).await?;
-        }
-        if !finding.imported_scores.is_empty() {
-            self.db
-                .put_imported_scores(state.id, &finding.imported_scores, finding.imported_rationale.as_deref())
-                .await?;
         }
         Ok(KnownFinding {
             id: state.id,
@@ -150,7 +142,7 @@ impl Intake<'_> {
             self.db
                 .put_imported_scores(known.id, &known.imported_scores, finding.imported_rationale.as_deref())
                 .await?;
-            self.log(Subject::Finding(origin.repo, known.id), Change::ScoresImported).await?;
+            self.log(Subject::Finding(origin.repo, known.id), Change::ScoresImported);
         }
         Ok(self.answers(known, finding).await? || adopt || rescored)
     }
@@ -187,7 +179,11 @@ impl Intake<'_> {
     }
 
     async fn stamp(&mut self, state: &FindingState, change: Change) -> Result<Stamp> {
-        let event = self.log(Subject::Finding(state.repo, state.id), change).await?;
+        let subject = Subject::Finding(state.repo, state.id);
+        let event = self
+            .db
+            .add_numbered_event(NewEvent { at: self.now, by: &self.actor.name, subject, change: &change, note: None })
+            .await?;
         Ok(Stamp { event, finding: state.id, by: self.actor.name.clone(), identity: None, at: self.now })
     }
 

@@ -4,20 +4,19 @@
 //! replaces what is known.
 
 mod findings;
+mod intake;
 mod neighbours;
 mod run;
 
 use casebook_model::{
-    Time,
     access::{Ability, Actor},
     finding::package_of,
-    history::Change,
-    ids::EventId,
     run::{Receipt, Upload},
     stored::Repo,
 };
-use casebook_store::{Db, NewEvent, Origin, Subject};
+use casebook_store::Db;
 
+use self::intake::Intake;
 pub(crate) use self::neighbours::Neighbours;
 use crate::{Error, Result, Service, guard};
 
@@ -28,19 +27,44 @@ pub(crate) enum Mode {
     Sample,
 }
 
-/// One upload on its way in.
-struct Intake<'a> {
-    db: Db,
-    actor: &'a Actor,
-    repo: Repo,
-    now: Time,
-    receipt: Receipt,
-}
-
 impl Service {
     /// With `dry_run`, does all the same work and then rolls it back.
     pub async fn upload(&self, actor: &Actor, upload: Upload, dry_run: bool) -> Result<Receipt> {
-        self.store_upload(actor, upload, if dry_run { Mode::DryRun } else { Mode::Store }).await
+        let mut outcomes = self.upload_all(actor, vec![upload], dry_run).await?;
+        outcomes.pop().unwrap_or_else(|| Err(Error::Internal("an upload gave no receipt".into())))
+    }
+
+    /// One outcome for each upload. Neighbours from one repo share a transaction, which is much faster.
+    pub async fn upload_all(
+        &self,
+        actor: &Actor,
+        mut uploads: Vec<Upload>,
+        dry_run: bool,
+    ) -> Result<Vec<Result<Receipt>>> {
+        self.check_uploader(actor)?;
+        let mode = if dry_run { Mode::DryRun } else { Mode::Store };
+        let mut outcomes = Vec::new();
+        for batch in uploads.chunk_by_mut(|a, b| a.repo() == b.repo()) {
+            if batch.len() > 1 {
+                match self.check_and_store(actor, batch, mode).await {
+                    Ok(receipts) => {
+                        outcomes.extend(receipts.into_iter().map(Ok));
+                        continue;
+                    }
+                    Err(error) if error.status() >= 500 => return Err(error),
+                    // One of them is refused: go one by one, so that the rest go in.
+                    Err(_) => {}
+                }
+            }
+            for one in batch.chunks_mut(1) {
+                match self.check_and_store(actor, one, mode).await {
+                    Ok(receipts) => outcomes.extend(receipts.into_iter().map(Ok)),
+                    Err(error) if error.status() >= 500 => return Err(error),
+                    Err(refusal) => outcomes.push(Err(refusal)),
+                }
+            }
+        }
+        Ok(outcomes)
     }
 
     /// Lets a caller refuse before it reads a large body.
@@ -48,32 +72,26 @@ impl Service {
         guard::scope(actor, Ability::Upload).map(drop)
     }
 
-    pub(crate) async fn store_upload(&self, actor: &Actor, mut upload: Upload, mode: Mode) -> Result<Receipt> {
-        self.check_uploader(actor)?;
-        upload.validate().map_err(Error::Invalid)?;
+    /// Stores uploads to one repo, all or none.
+    pub(crate) async fn check_and_store(
+        &self,
+        actor: &Actor,
+        batch: &mut [Upload],
+        mode: Mode,
+    ) -> Result<Vec<Receipt>> {
+        batch.iter_mut().try_for_each(Upload::validate).map_err(Error::Invalid)?;
+        let Some(first) = batch.first() else { return Ok(Vec::new()) };
         let mut db = self.store.write().await?;
-        let repo = open_repo(&mut db, actor, upload.repo(), mode == Mode::Sample).await?;
-        let mut intake = Intake { db, actor, repo, now: self.now(), receipt: Receipt::default() };
-        match upload {
-            Upload::Run(run) => intake.run(*run).await?,
-            Upload::Loose(loose) => {
-                let campaign = intake.campaign(loose.campaign.as_deref()).await?;
-                let origin = Origin {
-                    repo: intake.repo.id,
-                    run: None,
-                    campaign,
-                    revision: loose.revision,
-                    seen_at: None,
-                    source_name: None,
-                };
-                intake.findings(&origin, None, &loose.findings).await?;
-            }
-        }
+        let repo = open_repo(&mut db, actor, first.repo(), mode == Mode::Sample).await?;
+        let mut receipts = Intake::take(&mut db, actor, repo.id, self.now(), batch).await?;
         if mode == Mode::DryRun {
-            return Ok(Receipt { run: None, finding_ids: Vec::new(), ..intake.receipt });
+            for receipt in &mut receipts {
+                (receipt.run, receipt.finding_ids) = (None, Vec::new());
+            }
+        } else {
+            db.commit().await?;
         }
-        intake.db.commit().await?;
-        Ok(intake.receipt)
+        Ok(receipts)
     }
 }
 
@@ -88,8 +106,7 @@ async fn open_repo(db: &mut Db, actor: &Actor, name: &str, sample: bool) -> Resu
         Some(repo) => repo,
         None => {
             let repo = db.add_repo(name, sample).await?;
-            let package = name.rsplit('/').next().and_then(package_of);
-            db.add_repo_packages(repo.id, package.as_slice()).await?;
+            db.add_repo_package(repo.id, name.rsplit('/').next().and_then(package_of));
             repo
         }
     };
@@ -98,28 +115,6 @@ async fn open_repo(db: &mut Db, actor: &Actor, name: &str, sample: bool) -> Resu
     }
     db.lock_repos(&[repo.id]).await?;
     Ok(repo)
-}
-
-impl Intake<'_> {
-    async fn log(&mut self, subject: Subject, change: Change) -> Result<EventId> {
-        Ok(self
-            .db
-            .add_event(NewEvent { at: self.now, by: &self.actor.name, subject, change: &change, note: None })
-            .await?)
-    }
-
-    async fn campaign(&mut self, name: Option<&str>) -> Result<Option<casebook_model::ids::CampaignId>> {
-        match name {
-            Some(name) => Ok(Some(self.db.campaign_id(name).await?)),
-            None => Ok(None),
-        }
-    }
-
-    fn warn(&mut self, warning: String) {
-        if !self.receipt.warnings.contains(&warning) {
-            self.receipt.warnings.push(warning);
-        }
-    }
 }
 
 /// A digest of a value's JSON, for use as a key.

@@ -1,7 +1,10 @@
-//! Looking up the groups that a finding resembles, in two queries however large the repo.
+//! The part of a repo's grouping index that some findings touch, read in two queries however
+//! large the repo is.
+
+use std::collections::{BTreeSet, HashMap};
 
 use casebook_model::{
-    grouping::{Fingerprint, Match, POSTINGS_PER_KEY, candidates},
+    grouping::{Exemplar, Fingerprint, Match, POSTINGS_PER_KEY, candidates},
     ids::{GroupId, RepoId},
 };
 use casebook_store::Db;
@@ -9,24 +12,62 @@ use casebook_store::Db;
 use crate::Result;
 
 pub(crate) struct Neighbours {
-    /// The closest first.
-    pub matches: Vec<Match>,
-    /// The fingerprint's keys that have room for one more cluster.
-    open_keys: Vec<i64>,
+    repo: RepoId,
+    clusters_by_key: HashMap<i64, Vec<GroupId>>,
+    exemplars_by_cluster: HashMap<GroupId, Vec<Exemplar>>,
 }
 
 impl Neighbours {
-    pub async fn find(db: &mut Db, repo: RepoId, fingerprint: &Fingerprint) -> Result<Self> {
-        let mut keys = fingerprint.keys();
-        let postings = db.postings(repo, &keys).await?;
-        keys.retain(|key| postings.iter().filter(|posting| posting.0 == *key).count() < POSTINGS_PER_KEY);
-        let exemplars =
-            if postings.is_empty() { Vec::new() } else { db.exemplars(repo, &candidates(&postings)).await? };
-        Ok(Self { matches: fingerprint.matches(&exemplars), open_keys: keys })
+    /// Only these fingerprints may be matched or added afterwards.
+    pub async fn of(db: &mut Db, repo: RepoId, fingerprints: &[&Fingerprint]) -> Result<Self> {
+        let mut index = Self { repo, clusters_by_key: HashMap::new(), exemplars_by_cluster: HashMap::new() };
+        let keys: BTreeSet<i64> = fingerprints.iter().flat_map(|print| print.keys()).collect();
+        if !keys.is_empty() {
+            for (key, cluster) in db.postings(repo, &Vec::from_iter(keys)).await? {
+                index.clusters_by_key.entry(key).or_default().push(cluster);
+            }
+        }
+        let likely: BTreeSet<GroupId> = fingerprints.iter().flat_map(|print| index.candidates(print)).collect();
+        index.load(db, Vec::from_iter(likely)).await?;
+        Ok(index)
     }
 
-    /// Points the fingerprint's keys at a cluster.
-    pub async fn post(&self, db: &mut Db, repo: RepoId, cluster: GroupId) -> Result<()> {
-        Ok(db.post_keys(repo, &self.open_keys, cluster).await?)
+    /// The groups that one stored or new finding resembles, the closest first.
+    pub async fn closest(db: &mut Db, repo: RepoId, fingerprint: &Fingerprint) -> Result<Vec<Match>> {
+        Self::of(db, repo, &[fingerprint]).await?.matches(db, fingerprint).await
+    }
+
+    pub async fn matches(&mut self, db: &mut Db, fingerprint: &Fingerprint) -> Result<Vec<Match>> {
+        let clusters = self.candidates(fingerprint);
+        self.load(db, clusters.clone()).await?;
+        Ok(fingerprint.matches(clusters.iter().filter_map(|cluster| self.exemplars_by_cluster.get(cluster)).flatten()))
+    }
+
+    /// Points the exemplar's keys at its cluster, where they have room.
+    pub fn add(&mut self, db: &mut Db, exemplar: Exemplar) {
+        let mut keys = exemplar.fingerprint.keys();
+        keys.retain(|key| {
+            let clusters = self.clusters_by_key.entry(*key).or_default();
+            let has_room = clusters.len() < POSTINGS_PER_KEY && !clusters.contains(&exemplar.cluster);
+            clusters.extend(has_room.then_some(exemplar.cluster));
+            has_room
+        });
+        db.post_keys(self.repo, &keys, exemplar.cluster);
+        self.exemplars_by_cluster.entry(exemplar.cluster).or_default().push(exemplar);
+    }
+
+    fn candidates(&self, fingerprint: &Fingerprint) -> Vec<GroupId> {
+        candidates(fingerprint.keys().iter().filter_map(|key| self.clusters_by_key.get(key)).map(Vec::as_slice))
+    }
+
+    async fn load(&mut self, db: &mut Db, mut clusters: Vec<GroupId>) -> Result<()> {
+        clusters.retain(|cluster| !self.exemplars_by_cluster.contains_key(cluster));
+        if !clusters.is_empty() {
+            self.exemplars_by_cluster.extend(clusters.iter().map(|cluster| (*cluster, Vec::new())));
+            for exemplar in db.exemplars(self.repo, &clusters).await? {
+                self.exemplars_by_cluster.entry(exemplar.cluster).or_default().push(exemplar);
+            }
+        }
+        Ok(())
     }
 }

@@ -7,13 +7,16 @@ use casebook_model::{
     ids::{CampaignId, RunId},
     run::{PropertyResult, Run, Spend},
 };
-use casebook_store::{Origin, StoredRun, Subject, sha256};
+use casebook_store::{Numbered, Origin, StoredRun, Subject, sha256};
 
-use super::{Intake, findings::finding_key, key_of};
+use super::{Intake, findings::finding_key, intake::Keyed, key_of};
 use crate::{Error, Result};
 
-/// Identifies a run that has no id. It names its fields, so that a field added later changes no key.
-fn content_key(run: &Run) -> String {
+/// A run's id, or else a digest of its content. The fields are named, so that one added later changes no key.
+pub(super) fn run_key(run: &Run) -> String {
+    if let Some(id) = &run.id {
+        return id.clone();
+    }
     let spend: Vec<_> =
         run.spend.iter().map(|it| (&it.model, it.counts(), it.cost_usd.map(|cost| cost.nanos()))).collect();
     let results: Vec<_> = run.properties.iter().map(|it| (&it.name, it.outcome, it.cases)).collect();
@@ -71,23 +74,26 @@ fn fill_results(known: &mut Vec<PropertyResult>, new: &[PropertyResult]) -> bool
 }
 
 impl Intake<'_> {
-    pub(super) async fn run(&mut self, mut run: Run) -> Result<()> {
-        let key = run.id.clone().unwrap_or_else(|| content_key(&run));
-        for time in [&mut run.started_at, &mut run.finished_at].into_iter().flatten() {
-            *time = chrono::SubsecRound::trunc_subsecs(*time, 6);
-        }
+    pub(super) async fn run(&mut self, run: &Run, findings: &[Keyed<'_>]) -> Result<()> {
+        let key = run_key(run);
+        let stored = match self.runs.insert(key.clone(), None) {
+            Some(None) => self.db.runs_with_keys(self.repo, std::slice::from_ref(&key)).await?.pop(),
+            other => other.flatten(),
+        };
         // A path such as `src/lib.rs` says nothing about the repo's packages.
-        let package = run.target.as_deref().filter(|target| !target.contains(['/', ' '])).and_then(package_of);
-        self.db.add_repo_packages(self.repo.id, package.as_slice()).await?;
-        match self.db.run_with_key(self.repo.id, &key).await? {
-            None => self.new_run(&key, &run).await,
-            Some(stored) => self.known_run(stored, run).await,
+        self.db.add_repo_package(
+            self.repo,
+            run.target.as_deref().filter(|target| !target.contains(['/', ' '])).and_then(package_of),
+        );
+        match stored {
+            None => self.new_run(&key, run, findings).await,
+            Some(stored) => self.known_run(stored, run, findings).await,
         }
     }
 
     fn origin(&self, id: RunId, run: &Run, campaign: Option<CampaignId>) -> Origin {
         Origin {
-            repo: self.repo.id,
+            repo: self.repo,
             run: Some(id),
             campaign,
             revision: run.revision.clone(),
@@ -96,45 +102,46 @@ impl Intake<'_> {
         }
     }
 
-    async fn new_run(&mut self, key: &str, run: &Run) -> Result<()> {
+    async fn new_run(&mut self, key: &str, run: &Run, findings: &[Keyed<'_>]) -> Result<()> {
         let campaign = self.campaign(run.campaign.as_deref()).await?;
-        let id = self.db.add_run(self.repo.id, key, run, campaign, self.now).await?;
-        self.db.add_run_sources(id, &run.sources).await?;
-        self.db.put_results(self.repo.id, id, &run.properties).await?;
-        self.findings(&self.origin(id, run, campaign), run.target.as_deref(), &run.findings).await?;
+        let id = RunId(self.next_id(Numbered::Runs).await?);
+        self.db.add_run((id, key), self.repo, run, campaign, self.now);
+        self.db.add_run_sources(id, &run.sources);
+        self.db.put_results(self.repo, id, &run.properties);
+        self.findings(&self.origin(id, run, campaign), findings).await?;
         let findings = self.receipt.findings.new + self.receipt.findings.updated;
         if findings != run.findings.len() as i64 {
             // The upload listed one finding twice.
             self.db.update_run(id, run, campaign).await?;
         }
-        self.log(Subject::Run(self.repo.id, id), Change::RunStored { findings }).await?;
+        self.log(Subject::Run(self.repo, id), Change::RunStored { findings });
         (self.receipt.run, self.receipt.runs.new) = (Some(id), 1);
         Ok(())
     }
 
-    async fn known_run(&mut self, stored: StoredRun, new: Run) -> Result<()> {
+    async fn known_run(&mut self, stored: StoredRun, new: &Run, findings: &[Keyed<'_>]) -> Result<()> {
         let id = stored.row.id;
         let before = Run { properties: self.db.run_results(id).await?, ..stored.run };
-        let mut run = self.completed(before.clone(), &new)?;
+        let mut run = self.completed(before.clone(), new)?;
         let mut changed = run != before;
 
         let kept = self.db.run_sources(id).await?;
-        run.sources = new.sources;
+        run.sources.clone_from(&new.sources);
         let unseen = run.sources.iter().filter(|source| {
             let digest = sha256(&source.bytes);
             !kept.iter().any(|it| it.sha256 == digest)
         });
         let unseen: Vec<_> = unseen.cloned().collect();
         let campaign = self.campaign(run.campaign.as_deref()).await?;
-        self.findings(&self.origin(id, &run, campaign), run.target.as_deref(), &new.findings).await?;
+        self.findings(&self.origin(id, &run, campaign), findings).await?;
         changed |= self.receipt.findings.new + self.receipt.findings.updated > 0;
 
         // A file that adds nothing, such as the same run saved with other line ends, is not kept twice.
         if changed {
-            self.db.add_run_sources(id, &unseen).await?;
-            self.db.put_results(self.repo.id, id, &run.properties).await?;
+            self.db.add_run_sources(id, &unseen);
+            self.db.put_results(self.repo, id, &run.properties);
             self.db.update_run(id, &run, campaign).await?;
-            self.log(Subject::Run(self.repo.id, id), Change::RunCompleted).await?;
+            self.log(Subject::Run(self.repo, id), Change::RunCompleted);
         }
         self.receipt.run = Some(id);
         (self.receipt.runs.updated, self.receipt.runs.unchanged) = (changed.into(), (!changed).into());

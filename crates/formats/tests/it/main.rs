@@ -1,0 +1,45 @@
+mod markdown;
+mod native;
+mod scores;
+mod study;
+
+use std::{fs, path::Path};
+
+use casebook_formats::{Options, Reading};
+use tempfile::TempDir;
+
+/// Seeded, so that a failure can be had again.
+fn seeded() -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(7),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}
+
+fn utf16(text: &str) -> Vec<u8> {
+    "\u{feff}".encode_utf16().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect()
+}
+
+/// The same text as Windows tools save it.
+fn saved_variously(text: &str) -> [Vec<u8>; 3] {
+    [
+        text.replace('\n', "\r\n").into_bytes(),
+        format!("\u{feff}{text}").into_bytes(),
+        utf16(&text.replace('\n', "\r\n")),
+    ]
+}
+
+fn folder_of(files: &[(&str, &str)]) -> TempDir {
+    let folder = TempDir::new().unwrap();
+    for (name, text) in files {
+        let path = folder.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+    folder
+}
+
+fn read(path: &Path) -> Reading {
+    casebook_formats::read(&[path.into()], &Options::default())
+}

@@ -1,0 +1,14 @@
+mod figures;
+mod grouping;
+mod query;
+mod rubric;
+mod stages;
+
+/// Seeded, so that a failure can be had again.
+fn seeded() -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(7),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}

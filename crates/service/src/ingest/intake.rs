@@ -1,0 +1,141 @@
+//! A batch of uploads to one repo on its way in.
+//!
+//! All that the batch needs to know is read first, so that its inserts can go out together.
+
+use std::collections::{BTreeSet, HashMap, VecDeque};
+
+use casebook_model::{
+    Time,
+    access::Actor,
+    grouping::Fingerprint,
+    history::Change,
+    ids::{CampaignId, GroupId, RepoId, RunId},
+    run::{Finding, Receipt, Upload},
+};
+use casebook_store::{Db, KnownFinding, NewEvent, Numbered, Origin, StoredRun, Subject};
+
+use super::{Neighbours, findings::finding_key, run::run_key};
+use crate::{Error, Result};
+
+pub(super) struct Intake<'a> {
+    pub db: &'a mut Db,
+    pub actor: &'a Actor,
+    pub repo: RepoId,
+    pub now: Time,
+    /// That of the upload in hand.
+    pub receipt: Receipt,
+    /// `None` for a run that this batch has touched, and that must be read again.
+    pub runs: HashMap<String, Option<StoredRun>>,
+    pub known: HashMap<String, Vec<KnownFinding>>,
+    pub neighbours: Neighbours,
+    pub grown: BTreeSet<GroupId>,
+    campaigns: HashMap<String, CampaignId>,
+    ids: HashMap<Numbered, VecDeque<i64>>,
+    /// How many uploads and findings are still to come, the one in hand included.
+    pub uploads_left: usize,
+    pub findings_left: usize,
+}
+
+/// A finding with what is derived from it.
+pub(super) struct Keyed<'a> {
+    pub finding: &'a Finding,
+    pub key: String,
+    pub fingerprint: Fingerprint,
+}
+
+fn keyed(upload: &Upload) -> Vec<Keyed<'_>> {
+    let module = if let Upload::Run(run) = upload { run.target.as_deref() } else { None };
+    let derive =
+        |finding| Keyed { finding, key: finding_key(finding), fingerprint: Fingerprint::of(&finding.claim, module) };
+    upload.findings().iter().map(derive).collect()
+}
+
+impl<'a> Intake<'a> {
+    pub async fn take(
+        db: &'a mut Db,
+        actor: &'a Actor,
+        repo: RepoId,
+        now: Time,
+        batch: &[Upload],
+    ) -> Result<Vec<Receipt>> {
+        let findings: Vec<Vec<Keyed>> = batch.iter().map(keyed).collect();
+        let run_keys: Vec<String> =
+            batch.iter().filter_map(|it| if let Upload::Run(run) = it { Some(run_key(run)) } else { None }).collect();
+        let runs = db.runs_with_keys(repo, &run_keys).await?;
+        // A loose finding may be one that any run has brought.
+        let run_ids: Option<Vec<RunId>> =
+            (run_keys.len() == batch.len()).then(|| runs.iter().map(|it| it.row.id).collect());
+        let keys: Vec<String> = findings.iter().flatten().map(|it| it.key.clone()).collect();
+        let mut known: HashMap<String, Vec<KnownFinding>> = HashMap::new();
+        for finding in db.known_findings(repo, run_ids.as_deref(), &keys).await? {
+            known.entry(finding.key.clone()).or_default().push(finding);
+        }
+        let fingerprints: Vec<&Fingerprint> = findings.iter().flatten().map(|it| &it.fingerprint).collect();
+        let mut intake = Self {
+            neighbours: Neighbours::of(db, repo, &fingerprints).await?,
+            db,
+            actor,
+            repo,
+            now,
+            receipt: Receipt::default(),
+            runs: runs.into_iter().map(|it| (it.row.key.clone(), Some(it))).collect(),
+            known,
+            grown: BTreeSet::new(),
+            campaigns: HashMap::new(),
+            ids: HashMap::new(),
+            uploads_left: batch.len(),
+            findings_left: keys.len(),
+        };
+        let mut receipts = Vec::new();
+        for (upload, findings) in batch.iter().zip(&findings) {
+            receipts.push(intake.upload(upload, findings).await?);
+        }
+        if !intake.grown.is_empty() {
+            intake.db.recount_groups(&Vec::from_iter(intake.grown)).await?;
+        }
+        Ok(receipts)
+    }
+
+    async fn upload(&mut self, upload: &Upload, findings: &[Keyed<'_>]) -> Result<Receipt> {
+        match upload {
+            Upload::Run(run) => self.run(run, findings).await?,
+            Upload::Loose(loose) => {
+                let (campaign, revision) = (self.campaign(loose.campaign.as_deref()).await?, loose.revision.clone());
+                self.findings(
+                    &Origin { repo: self.repo, run: None, campaign, revision, seen_at: None, source_name: None },
+                    findings,
+                )
+                .await?;
+            }
+        }
+        self.uploads_left -= 1;
+        Ok(std::mem::take(&mut self.receipt))
+    }
+
+    pub async fn next_id(&mut self, table: Numbered) -> Result<i64> {
+        let ids = self.ids.entry(table).or_default();
+        if ids.is_empty() {
+            let at_most = if table == Numbered::Runs { self.uploads_left } else { self.findings_left };
+            ids.extend(self.db.reserve_ids(table, at_most).await?);
+        }
+        ids.pop_front().ok_or_else(|| Error::Internal(format!("no id is left for {table:?}")))
+    }
+
+    pub fn log(&mut self, subject: Subject, change: Change) {
+        self.db.add_event(NewEvent { at: self.now, by: &self.actor.name, subject, change: &change, note: None });
+    }
+
+    pub async fn campaign(&mut self, name: Option<&str>) -> Result<Option<CampaignId>> {
+        let Some(name) = name else { return Ok(None) };
+        if !self.campaigns.contains_key(name) {
+            self.campaigns.insert(name.into(), self.db.campaign_id(name).await?);
+        }
+        Ok(self.campaigns.get(name).copied())
+    }
+
+    pub fn warn(&mut self, warning: String) {
+        if !self.receipt.warnings.contains(&warning) {
+            self.receipt.warnings.push(warning);
+        }
+    }
+}

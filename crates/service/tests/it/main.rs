@@ -1,0 +1,11 @@
+//! Stories told to the service. Each runs on SQLite and on PostgreSQL.
+
+#[macro_use]
+mod world;
+
+mod accounts;
+mod groups;
+mod ingest;
+mod isolation;
+mod review;
+mod search;

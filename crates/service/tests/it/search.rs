@@ -1,0 +1,72 @@
+use casebook_service::{PageRequest, export};
+use serde_json::json;
+
+use crate::world::{bug, refusal, run, with};
+
+stories! {
+    async fn both_databases_find_the_same(world) {
+        let crash = json!({ "types": ["crash", "logic"], "severity": "high", "argument": "The round-trip of Größe_100% overflows at 1e5." });
+        let [a, b] = world.report([with(bug("first"), crash), with(bug("second"), json!({ "argument": "A trip round the world." }))]).await;
+        for (query, expected) in [
+            ("\"round trip\"", vec![a]),
+            ("round trip", vec![a, b]),
+            ("-\"round trip\"", vec![b]),
+            ("overfl*", vec![a]),
+            ("overfl", vec![]),
+            ("GRÖßE 1e5", vec![a]),
+            ("type:crash severity:high,low repo:LIB is:unreviewed", vec![a]),
+            ("-severity:high", vec![b]),
+            ("target:SECOND", vec![b]),
+            ("target:%", vec![]),
+            ("impact:>=4 score:1..15", vec![a]),
+            ("sort:newest", vec![b, a]),
+            ("assignee:none -assignee:me", vec![a, b]),
+            ("OR NEAR x';DROP", vec![]),
+        ] {
+            assert_eq!(world.search(query).await, expected, "{query}");
+        }
+        assert_eq!(refusal(world.service.all_findings(&world.admin, "colour:red", false).await).0, 400);
+    }
+
+    async fn a_group_is_shown_by_its_best_match(world) {
+        let theirs = |value: f64| json!({ "imported_scores": [{ "name": "theirs", "value": value }] });
+        let best = with(with(bug("first"), json!({ "script": "import lib" })), theirs(1.0));
+        let [best, plain, other] = world.report([best, with(bug("first"), theirs(9.5)), bug("second")]).await;
+        for (query, expected) in [("", [best, other]), ("-import", [plain, other]), ("sort:imported.theirs", [plain, other])] {
+            let rows = world.service.all_findings(&world.admin, query, true).await.unwrap();
+            assert_eq!(rows.iter().map(|row| row.id).collect::<Vec<_>>(), expected, "{query}");
+            assert_eq!(world.service.count_findings(&world.admin, query, true).await.unwrap(), 2);
+        }
+    }
+
+    async fn pages_skip_nothing_while_verdicts_shrink_the_list(world) {
+        let all = world.upload(run("a", (0..7).map(|index| bug(&format!("function{index}"))))).await.finding_ids;
+        let mut request = PageRequest { query: "is:open".into(), grouped: true, after: None, limit: 3 };
+        let mut seen = Vec::new();
+        for _ in 0..3 {
+            let before = world.service.statements();
+            let page = world.service.findings(&world.admin, &request).await.unwrap();
+            assert_eq!(world.service.statements() - before, 2);
+            for row in page.rows {
+                world.confirm(&world.admin, row.id).await.unwrap();
+                seen.push(row.id);
+            }
+            request.after = page.next;
+        }
+        assert_eq!((seen, request.after), (all, None));
+    }
+
+    async fn views_are_personal_and_checked(world) {
+        let other = world.actor("other", casebook_model::access::Role::Viewer, None).await;
+        assert_eq!(refusal(world.service.save_view(&other, "Bad", "score:x").await).0, 400);
+        let view = world.service.save_view(&other, "Crashes", "type:crash").await.unwrap();
+        assert_eq!(refusal(world.service.remove_view(&world.admin, view.id).await).0, 404);
+        assert_eq!((world.service.views(&other).await.unwrap(), world.service.views(&world.admin).await.unwrap()), (vec![view], vec![]));
+    }
+
+    async fn a_formula_in_a_report_is_text_in_the_csv(world) {
+        world.report([json!({ "title": "=HYPERLINK(\"x\")", "failing_input": "-1" })]).await;
+        let csv = export::findings(&world.service.all_findings(&world.admin, "", false).await.unwrap()).to_csv();
+        assert!(String::from_utf8(csv).unwrap().contains(r#"1,lib,"'=HYPERLINK(""x"")",,'-1,"#));
+    }
+}

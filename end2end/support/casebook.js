@@ -1,0 +1,120 @@
+// Gives each test the real binary, on a database and a port of its own.
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { createInterface } from "node:readline";
+import { test as base, expect } from "@playwright/test";
+
+export const ROOT = resolve(import.meta.dirname, "../..");
+export const PASSWORD = "correct horse battery";
+const BINARY = process.env.CASEBOOK_BINARY ?? join(process.env.CARGO_TARGET_DIR ?? `${ROOT}/target`, "debug/casebook");
+
+class Casebook {
+  folder = mkdtempSync(join(tmpdir(), "casebook-"));
+  options = { cwd: this.folder, env: { ...process.env, CASEBOOK_DATABASE: `sqlite://${this.folder}/casebook.db` } };
+
+  async start() {
+    const listen = this.url ? new URL(this.url).host : "127.0.0.1:0";
+    this.server = spawn(BINARY, ["serve", "--listen", listen], {
+      ...this.options,
+      stdio: ["ignore", "pipe", "inherit"],
+    });
+    for await (const line of createInterface(this.server.stdout)) {
+      const url = line.match(/http:\S+/)?.[0];
+      if (url?.includes("/setup/")) this.setupLink = url;
+      else if (url) {
+        this.url = url;
+        return;
+      }
+    }
+    throw new Error("the server ended before it listened");
+  }
+
+  async stop() {
+    if (this.server.exitCode === null && this.server.kill()) await once(this.server, "exit");
+  }
+
+  run(...args) {
+    return execFileSync(BINARY, args, { ...this.options, encoding: "utf8", maxBuffer: 1 << 28, stdio: "pipe" });
+  }
+
+  findings(query = "") {
+    return JSON.parse(this.run("findings", query, "--format", "json"));
+  }
+
+  importRun(run) {
+    writeFileSync(join(this.folder, "run.json"), JSON.stringify({ version: 1, ...run }));
+    this.run("import", "run.json");
+  }
+
+  /** Imports `count` different bugs. They score alike, so the queue holds them in the order of their ids. */
+  importBugs(count, repo = "widgets") {
+    const findings = Array.from({ length: count }, (_, index) => ({
+      title: `Bug ${index + 1} in function${index + 1}`,
+      target: `${repo}.function${index + 1}`,
+      failing_input: `n=${index}`,
+      script: `import ${repo}\n${repo}.function${index + 1}(${index})`,
+      language: "python",
+    }));
+    this.importRun({ repo, target: repo, findings, spend: [{ model: "some-model", cost_usd: 1.5 }] });
+  }
+
+  async join(page, link, name) {
+    await page.goto(link);
+    await page.getByLabel("Name").fill(name);
+    await page.getByLabel("Password").fill(PASSWORD);
+    await page.getByRole("button", { name: "Create account" }).click();
+    await expect(page.getByRole("button", { name: "Sign out" })).toBeVisible();
+  }
+
+  async setUp(page) {
+    await this.join(page, this.setupLink, "admin");
+  }
+
+  /** Invites someone from the admin's page, and gives the page on which they have joined. */
+  async invite(admin, name, role, repo = "All repos") {
+    await admin.goto(`${this.url}/members`);
+    const form = admin.locator("form[action='/members/invitations']");
+    await form.getByLabel("Role").selectOption(role);
+    await form.locator("[name=repo]").selectOption({ label: repo });
+    await form.getByRole("button").click();
+    const page = await (await admin.context().browser().newContext()).newPage();
+    await this.join(page, await admin.locator("figure code").innerText(), name);
+    return page;
+  }
+
+  /** Opens a page of the desk, and waits until it listens for keys. */
+  async desk(page, path = "/queue") {
+    await page.goto(this.url + path);
+    await deskReady(page);
+  }
+}
+
+export const deskReady = (page) => page.locator("body[data-desk=ready]").waitFor();
+export const expectShown = (page, id) =>
+  expect(page.locator("#pane > article")).toHaveAttribute("data-finding", `${id}`);
+
+/** The study's folder. Where it is absent the test is skipped, except in CI. */
+export function study() {
+  const folder = resolve(ROOT, "../shared/data/study");
+  test.skip(!existsSync(folder) && process.env.CI !== "true", "../shared is absent");
+  return folder;
+}
+
+export const test = base.extend({
+  casebook: async ({ page }, use) => {
+    const faults = [];
+    page.on("pageerror", (error) => faults.push(error.message));
+    page.on("console", (message) => /Content Security Policy/.test(message.text()) && faults.push(message.text()));
+    const casebook = new Casebook();
+    await casebook.start();
+    await use(casebook);
+    await casebook.stop();
+    rmSync(casebook.folder, { recursive: true });
+    expect(faults, "script errors and CSP violations").toEqual([]);
+  },
+});
+
+export { expect };

@@ -1,0 +1,20 @@
+/** One address for each kind of page, given a repo and a finding in it. */
+export function everyPage({ repo, id, run }) {
+  return {
+    overview: "/",
+    repo: `/repos/${repo}`,
+    queue: "/queue",
+    "queue-finding": `/queue?stage=any&finding=${id}`,
+    "queue-empty": "/queue?q=nosuchwordanywhere",
+    "queue-fault": "/queue?q=colour:red",
+    finding: `/findings/${id}`,
+    runs: "/runs",
+    run: `/runs/${run}`,
+    activity: "/activity",
+    import: "/import",
+    members: "/members",
+    tokens: "/tokens",
+    account: "/account",
+    missing: "/findings/999999",
+  };
+}

@@ -1,0 +1,135 @@
+//! The real binary, run from a folder of its own.
+
+use std::{
+    fs,
+    io::{BufRead, BufReader},
+    process::{Child, Command, Stdio},
+};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::site::run;
+
+pub struct Shell {
+    pub folder: TempDir,
+    pub variables: Vec<(&'static str, String)>,
+}
+
+pub struct Outcome {
+    pub succeeded: bool,
+    pub out: String,
+    pub err: String,
+}
+
+pub struct Server {
+    child: Child,
+    pub url: String,
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+impl Shell {
+    pub fn new(database: Option<&str>) -> Self {
+        Self {
+            folder: TempDir::new().unwrap(),
+            variables: database.map(|url| ("CASEBOOK_DATABASE", url.to_owned())).into_iter().collect(),
+        }
+    }
+
+    fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_casebook"));
+        command
+            .args(arguments)
+            .current_dir(self.folder.path())
+            .env_clear()
+            .env("HOME", self.folder.path())
+            .envs(self.variables.clone());
+        command
+    }
+
+    pub fn try_run(&self, arguments: &[&str]) -> Outcome {
+        let output = self.command(arguments).output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Outcome { succeeded: output.status.success(), out: text(output.stdout), err: text(output.stderr) }
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> String {
+        let outcome = self.try_run(arguments);
+        assert!(outcome.succeeded, "{arguments:?}: {}", outcome.err);
+        outcome.out
+    }
+
+    pub fn json(&self, arguments: &[&str]) -> Value {
+        serde_json::from_str(&self.run(&[arguments, &["--format", "json"]].concat())).unwrap()
+    }
+
+    pub fn write(&self, name: &str, text: impl ToString) {
+        fs::write(self.folder.path().join(name), text.to_string()).unwrap();
+    }
+
+    pub fn serve(&self) -> Server {
+        let mut child = self.command(&["serve", "--listen", "127.0.0.1:0"]).stdout(Stdio::piped()).spawn().unwrap();
+        let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
+        let url = lines.find_map(|line| line.unwrap().strip_prefix("Casebook is at ").map(String::from));
+        Server { child, url: url.unwrap_or_default() }
+    }
+}
+
+#[test]
+fn a_bad_file_is_named_the_rest_go_in_and_the_exit_code_says_so() {
+    let shell = Shell::new(None);
+    shell.write("good.json", run("lib"));
+    shell.write("bad.json", r#"{"version": 1, "repo": "lib", "spend": 3}"#);
+    assert!(shell.run(&["import", "good.json", "--dry-run"]).contains("Findings: 2 new"));
+    assert_eq!(shell.json(&["report"])["totals"]["runs"], 0);
+
+    let outcome = shell.try_run(&["import", "."]);
+    assert!(!outcome.succeeded && outcome.err.contains("skipped: bad.json: spend: invalid type"), "{}", outcome.err);
+    assert_eq!(outcome.out, "Runs:     1 new, 0 unchanged\nFindings: 2 new, 0 unchanged\nFiles:    1 skipped\n");
+    let totals = &shell.json(&["report"])["totals"];
+    assert!(totals["findings"] == 2 && totals["cost_usd"].is_null() && totals["cases"]["passed"].is_null());
+    assert!(shell.run(&["report"]).contains("unknown"));
+}
+
+#[test]
+fn commands_give_the_same_through_a_server() {
+    let mut shell = Shell::new(None);
+    shell.write("run.json", run("lib"));
+    let [worker, admin] = ["worker", "admin"].map(|role| shell.run(&["token", "create", role, "--role", role]));
+    let server = shell.serve();
+    let remote = ["--server", server.url.as_str()];
+    assert!(shell.try_run(&[&remote[..], &["report"]].concat()).err.contains("CASEBOOK_TOKEN"));
+
+    shell.variables.push(("CASEBOOK_TOKEN", worker));
+    assert!(shell.run(&[&["import", "run.json"], &remote[..]].concat()).contains("2 new"));
+    assert!(shell.run(&["import", "run.json"]).contains("0 new, 2 unchanged"));
+    assert!(shell.try_run(&[&remote[..], &["findings"]].concat()).err.contains("viewer role"));
+
+    shell.variables.push(("CASEBOOK_TOKEN", admin));
+    for command in [&["findings", "-second"][..], &["report"], &["properties"]] {
+        assert_eq!(shell.json(&[command, &remote[..]].concat()), shell.json(command));
+    }
+    assert!(
+        shell.try_run(&[&remote[..], &["findings", "score:x"]].concat()).err.contains("cannot search for `score:x`")
+    );
+    shell.run(&[&remote[..], &["token", "revoke", "admin"]].concat());
+    assert!(shell.try_run(&[&remote[..], &["report"]].concat()).err.contains("revoked"));
+}
+
+#[test]
+fn a_report_cannot_drive_the_terminal() {
+    let shell = Shell::new(None);
+    shell.write(
+        "run.json",
+        r#"{"version": 1, "repo": "lib", "properties": [{"name": "\u001b[2Jp", "outcome": "passed"}]}"#,
+    );
+    shell.run(&["import", "run.json"]);
+    let table = shell.run(&["properties"]);
+    assert!(table.contains("[2Jp") && !table.contains('\x1b'));
+}

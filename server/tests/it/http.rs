@@ -1,0 +1,105 @@
+use casebook_model::access::Role;
+use serde_json::Value;
+
+use crate::site::{Client, PASSWORD, Site, run};
+
+#[tokio::test]
+async fn every_api_error_is_a_problem_document() {
+    let site = Site::new().await;
+    let admin = site.client("admin", Role::Admin, None).await;
+    for (client, line, body, status, detail) in [
+        (&Client::default(), "GET /api/v1/report", "", 401, "Bearer"),
+        (&admin, "GET /api/v1/nothing", "", 404, "no such route"),
+        (&admin, "GET /api/v1/findings/99", "", 404, "finding 99"),
+        (&admin, "GET /api/v1/findings/abc", "", 400, "abc"),
+        (&admin, "GET /api/v1/findings?q=colour:red", "", 400, "not a qualifier"),
+        (&admin, "DELETE /api/v1/report", "", 405, "Method"),
+        (&admin, "POST /api/v1/runs", "{", 422, "not valid JSON"),
+        (&admin, "POST /api/v1/findings/1/verdict", r#"{"verdict": "maybe"}"#, 422, "verdict: unknown variant `maybe`"),
+    ] {
+        let answer = site.send(client, line, body, &[]).await;
+        assert_eq!((answer.status, answer.header("content-type")), (status, "application/problem+json"), "{line}");
+        assert!(
+            answer.json()["status"] == status && answer.json()["detail"].as_str().unwrap().contains(detail),
+            "{}",
+            answer.text
+        );
+    }
+    assert_eq!(site.send(&admin, "POST /api/v1/runs", "", &[("content-length", "999999999")]).await.status, 413);
+}
+
+#[tokio::test]
+async fn an_upload_is_created_once_and_findings_come_in_linked_pages() {
+    let site = Site::new().await;
+    let admin = site.client("admin", Role::Admin, None).await;
+    for status in [201, 200] {
+        assert_eq!(site.send(&admin, "POST /api/v1/runs", &run("new").to_string(), &[]).await.status, status);
+    }
+    let first = site.send(&admin, "GET /api/v1/findings?q=repo:new&limit=1", "", &[]).await;
+    let next = first.header("link").split(['<', '>']).nth(1).unwrap();
+    let second = site.send(&admin, &format!("GET {next}"), "", &[]).await;
+    assert_eq!([&first.json()[0]["title"], &second.json()[0]["title"]], ["First", "Second"]);
+    assert_eq!(second.header("link"), "");
+}
+
+fn references(value: &Value) -> Vec<&str> {
+    match value {
+        Value::Object(fields) => {
+            fields.get("$ref").and_then(Value::as_str).into_iter().chain(fields.values().flat_map(references)).collect()
+        }
+        Value::Array(items) => items.iter().flat_map(references).collect(),
+        _ => Vec::new(),
+    }
+}
+
+#[tokio::test]
+async fn the_openapi_document_is_whole() {
+    let site = Site::new().await;
+    let document =
+        site.send(&site.client("ci", Role::Worker, None).await, "GET /api/v1/openapi.json", "", &[]).await.json();
+    let body = &document["paths"]["/api/v1/runs"]["post"]["requestBody"]["content"]["application/json"]["schema"];
+    assert_eq!(body["$ref"], "#/components/schemas/Run");
+    for reference in references(&document) {
+        assert!(document.pointer(&reference[1..]).is_some(), "{reference} is not defined");
+    }
+}
+
+#[tokio::test]
+async fn pages_carry_a_strict_policy_and_sources_are_only_downloads() {
+    let site = Site::new().await;
+    let viewer = site.client("viewer", Role::Viewer, None).await;
+    let page = site.send(&viewer, "GET /queue", "", &[]).await;
+    let policy = page.header("content-security-policy");
+    assert!(
+        policy.starts_with("default-src 'none'")
+            && !policy.contains("unsafe-inline")
+            && !policy.contains("'unsafe-eval")
+    );
+    let source = site.send(&viewer, "GET /findings/1/source", "", &[]).await;
+    assert_eq!(source.header("content-disposition"), "attachment; filename=\"a___b.html\"");
+    assert_eq!((source.header("content-type"), source.text.as_str()), ("application/octet-stream", "<script>"));
+}
+
+#[tokio::test]
+async fn signing_in_gives_a_new_cookie_and_stays_on_this_site() {
+    let site = Site::new().await;
+    site.client("member", Role::Viewer, None).await;
+    let guest = Client { token: None, cookie: Some("0".repeat(64)) };
+    for (next, expected) in [("/runs", "/runs"), ("//elsewhere.example", "/"), ("/%5Celsewhere.example", "/")] {
+        let answer =
+            site.send(&guest, "POST /login", &format!("name=member&password={PASSWORD}&next={next}"), &[]).await;
+        assert_eq!(answer.header("location"), expected);
+        let cookie = answer.header("set-cookie");
+        assert!(cookie.contains("HttpOnly; SameSite=Lax") && !cookie.contains(&"0".repeat(64)));
+    }
+}
+
+#[tokio::test]
+async fn no_secret_is_in_the_database_file() {
+    let site = Site::new().await;
+    let client = site.client("member", Role::Admin, None).await;
+    site.service.close().await;
+    let file = String::from_utf8_lossy(&std::fs::read(site.scratch.url.replace("sqlite://", "")).unwrap()).into_owned();
+    assert!(file.contains("$argon2id$"));
+    assert!([PASSWORD, &client.token.unwrap(), &client.cookie.unwrap()].iter().all(|secret| !file.contains(*secret)));
+}

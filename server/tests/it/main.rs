@@ -1,0 +1,5 @@
+mod cli;
+mod http;
+mod permissions;
+mod site;
+mod study;

@@ -1,0 +1,209 @@
+//! Every route with every role. A route that is missing from `ROUTES` fails the first test.
+
+use std::collections::BTreeSet;
+
+use casebook_model::access::Role;
+
+use self::Needs::*;
+use crate::site::{Answer, Client, Site};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Needs {
+    Nothing,
+    /// Any token for the API, and any session for a page.
+    Identity,
+    Uploader,
+    AtLeast(Role),
+}
+
+const READ: Needs = AtLeast(Role::Viewer);
+const REVIEW: Needs = AtLeast(Role::Reviewer);
+const DECIDE: Needs = AtLeast(Role::Maintainer);
+const MANAGE: Needs = AtLeast(Role::Admin);
+const RUN: &str = r#"{"version": 1, "repo": "lib", "findings": []}"#;
+
+const ROUTES: &[(&str, &str, Needs)] = &[
+    ("GET /healthz", "", Nothing),
+    ("GET /static/{digest}/{name}", "", Nothing),
+    ("GET /login", "", Nothing),
+    ("POST /login", "", Nothing),
+    ("POST /logout", "", Nothing),
+    ("GET /setup/{secret}", "", Nothing),
+    ("POST /setup/{secret}", "", Nothing),
+    ("GET /join/{secret}", "", Nothing),
+    ("POST /join/{secret}", "", Nothing),
+    ("GET /", "", Identity),
+    ("GET /account", "", Identity),
+    ("POST /account", "current=x&password=y", Identity),
+    ("GET /repos/{*name}", "", READ),
+    ("GET /runs", "", READ),
+    ("GET /runs/{id}", "", READ),
+    ("GET /runs/{id}/files/{sha256}", "", READ),
+    ("GET /queue", "", READ),
+    ("GET /queue/export", "", READ),
+    ("GET /activity", "", READ),
+    ("POST /views", "name=v&query=x", READ),
+    ("POST /views/{id}/remove", "", READ),
+    ("GET /findings/{id}", "", READ),
+    ("GET /findings/{id}/pane", "", READ),
+    ("GET /findings/{id}/source", "", READ),
+    ("POST /findings/{id}", "do=confirm", REVIEW),
+    ("POST /findings/{id}", "do=discuss", REVIEW),
+    ("POST /findings/{id}", "do=reject:unreachable", REVIEW),
+    ("POST /findings/{id}", "do=comment&note=x", REVIEW),
+    ("POST /findings/{id}", "do=rate&dimension=impact&value=1&reason=x", REVIEW),
+    ("POST /findings/{id}", "do=unrate&dimension=impact", REVIEW),
+    ("POST /findings/{id}", "do=assign", REVIEW),
+    ("POST /findings/{id}", "do=take", REVIEW),
+    ("POST /findings/{id}", "do=merge&other=2", REVIEW),
+    ("POST /findings/{id}", "do=split&other=1", REVIEW),
+    ("POST /findings/{id}", "do=move&repo=lib", REVIEW),
+    ("POST /findings/{id}", "do=accept:send_pr", DECIDE),
+    ("POST /findings/{id}", "do=decline:too_many", DECIDE),
+    ("POST /queue/verdicts", "do=confirm&finding=1", REVIEW),
+    ("POST /actions/{id}/undo", "", REVIEW),
+    ("GET /import", "", Uploader),
+    ("POST /sample", "", MANAGE),
+    ("POST /sample/remove", "", MANAGE),
+    ("GET /members", "", MANAGE),
+    ("POST /members", "member=nobody&role=viewer", MANAGE),
+    ("POST /members/invitations", "role=viewer", MANAGE),
+    ("POST /members/invitations/{id}/revoke", "", MANAGE),
+    ("GET /tokens", "", MANAGE),
+    ("POST /tokens", "name=t&role=viewer", MANAGE),
+    ("POST /tokens/{id}/revoke", "", MANAGE),
+    ("GET /api/v1/openapi.json", "", Identity),
+    ("POST /api/v1/runs", RUN, Uploader),
+    ("POST /api/v1/findings", RUN, Uploader),
+    ("GET /api/v1/runs", "", READ),
+    ("GET /api/v1/runs/{id}", "", READ),
+    ("GET /api/v1/runs/{id}/files/{sha256}", "", READ),
+    ("GET /api/v1/findings", "", READ),
+    ("GET /api/v1/findings/{id}", "", READ),
+    ("GET /api/v1/findings/{id}/source", "", READ),
+    ("GET /api/v1/report", "", READ),
+    ("GET /api/v1/properties", "", READ),
+    ("GET /api/v1/activity", "", READ),
+    ("GET /api/v1/views", "", READ),
+    ("POST /api/v1/views", r#"{"name": "v", "query": "x"}"#, READ),
+    ("DELETE /api/v1/views/{id}", "", READ),
+    ("POST /api/v1/findings/{id}/verdict", r#"{"verdict": "confirmed"}"#, REVIEW),
+    ("POST /api/v1/verdicts", r#"{"findings": [1], "verdict": "confirmed"}"#, REVIEW),
+    ("POST /api/v1/findings/{id}/rating", r#"{"dimension": "impact"}"#, REVIEW),
+    ("POST /api/v1/findings/{id}/comments", r#"{"body": "x"}"#, REVIEW),
+    ("POST /api/v1/findings/{id}/assignee", "{}", REVIEW),
+    ("POST /api/v1/findings/{id}/merge", r#"{"finding": 2}"#, REVIEW),
+    ("POST /api/v1/findings/{id}/split", "", REVIEW),
+    ("POST /api/v1/findings/{id}/move", r#"{"repo": "lib"}"#, REVIEW),
+    ("POST /api/v1/actions/{id}/undo", "", REVIEW),
+    ("POST /api/v1/findings/{id}/decision", r#"{"decision": "accepted"}"#, DECIDE),
+    ("GET /api/v1/members", "", MANAGE),
+    ("PUT /api/v1/members/{name}/role", "{}", MANAGE),
+    ("POST /api/v1/members/{name}/password", "", MANAGE),
+    ("POST /api/v1/invitations", r#"{"role": "viewer"}"#, MANAGE),
+    ("DELETE /api/v1/invitations/{id}", "", MANAGE),
+    ("GET /api/v1/tokens", "", MANAGE),
+    ("POST /api/v1/tokens", r#"{"name": "t", "role": "viewer"}"#, MANAGE),
+    ("DELETE /api/v1/tokens/{id}", "", MANAGE),
+    ("POST /api/v1/sample", "", MANAGE),
+    ("DELETE /api/v1/sample", "", MANAGE),
+];
+
+fn filled(route: &str) -> String {
+    let name = if route.contains("/static/") { "boot.js" } else { "nobody" };
+    let known = route.replace("{id}", "1").replace("{*name}", "lib").replace("{name}", name);
+    known.replace(['{', '}', '*'], "")
+}
+
+fn is_refused(answer: &Answer) -> bool {
+    matches!(answer.status, 401 | 403) || answer.header("location").starts_with("/login")
+}
+
+/// The router has no list of its routes, but its debug output names each path.
+async fn routes_of(site: &Site) -> BTreeSet<String> {
+    let debug = format!("{:?}", site.router);
+    let paths: BTreeSet<&str> =
+        debug.split('"').filter(|piece| piece.starts_with('/') && !piece.contains("__private__")).collect();
+    let client = Client { cookie: None, ..site.client("prober", Role::Worker, None).await };
+    let mut routes = BTreeSet::new();
+    for path in paths.into_iter().filter(|path| *path != "/api/{*unknown}") {
+        for method in ["GET", "POST", "PUT", "PATCH", "DELETE"] {
+            let route = format!("{method} {path}");
+            routes.extend((site.send(&client, &filled(&route), "", &[]).await.status != 405).then_some(route));
+        }
+    }
+    routes
+}
+
+#[tokio::test]
+async fn the_table_names_every_route() {
+    let site = Site::new().await;
+    let (listed, served): (BTreeSet<String>, _) =
+        (ROUTES.iter().map(|route| route.0.to_owned()).collect(), routes_of(&site).await);
+    assert_eq!(served.symmetric_difference(&listed).collect::<Vec<_>>(), Vec::<&String>::new());
+}
+
+#[tokio::test]
+async fn each_role_gets_exactly_its_routes() {
+    let site = Site::new().await;
+    // The first token is there for the revoking routes to revoke.
+    site.client("spare", Role::Worker, None).await;
+    let guest = Client { token: Some("cbk_wrong".into()), cookie: Some("0".repeat(64)) };
+    let mut clients = vec![(None, Client::default()), (None, guest)];
+    for role in Role::ALL {
+        clients.push((Some(*role), site.client(role.word(), *role, None).await));
+    }
+    for &(route, body, needs) in ROUTES.iter().filter(|route| route.2 != Nothing) {
+        for (role, client) in &clients {
+            let role = role.filter(|role| *role != Role::Worker || route.contains("/api/"));
+            let allowed = role.is_some_and(|role| match needs {
+                Nothing | Identity => true,
+                Uploader => role != Role::Viewer,
+                AtLeast(least) => role >= least,
+            });
+            let answer = site.send(client, &filled(route), body, &[]).await;
+            assert_eq!(!is_refused(&answer), allowed, "{route} {body} as {role:?}: {} {}", answer.status, answer.text);
+            assert!(answer.status < 500, "{route} {body} as {role:?}: {}", answer.text);
+        }
+    }
+}
+
+#[tokio::test]
+async fn open_routes_give_a_guest_no_data() {
+    let site = Site::new().await;
+    for &(route, body, _) in ROUTES.iter().filter(|route| route.2 == Nothing) {
+        let answer = site.send(&Client { token: None, cookie: Some("0".repeat(64)) }, &filled(route), body, &[]).await;
+        assert!(
+            answer.status < 500 && answer.status != 404 && !answer.text.contains("First"),
+            "{route}: {}",
+            answer.status
+        );
+    }
+}
+
+#[tokio::test]
+async fn an_admin_of_another_repo_finds_nothing_of_this_one() {
+    let site = Site::new().await;
+    let outsider = site.client("outsider", Role::Admin, Some("other")).await;
+    let is_about_lib =
+        |route: &str| ["/findings/{id}", "/runs/{id}", "/repos/{", "verdicts"].iter().any(|part| route.contains(part));
+    for &(route, body, _) in ROUTES.iter().filter(|route| is_about_lib(route.0)) {
+        assert_eq!(site.send(&outsider, &filled(route), body, &[]).await.status, 404, "{route} {body}");
+    }
+}
+
+#[tokio::test]
+async fn every_form_refuses_a_forgery() {
+    let site = Site::new().await;
+    let admin = site.client("admin", Role::Admin, None).await;
+    for &(route, body, _) in ROUTES.iter().filter(|route| route.0.starts_with("POST") && !route.0.contains("/api/")) {
+        let guessed = site.send(&admin, &filled(route), &format!("csrf=guess&{body}"), &[]).await;
+        let foreign = site.send(&admin, &filled(route), body, &[("sec-fetch-site", "cross-site")]).await;
+        assert!(
+            [guessed, foreign].iter().all(|answer| answer.status == 403 && answer.text.contains("another site")),
+            "{route}"
+        );
+    }
+    let cookie_alone = Client { token: None, ..admin };
+    assert_eq!(site.send(&cookie_alone, "GET /api/v1/findings", "", &[]).await.status, 401);
+}

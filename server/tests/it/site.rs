@@ -1,0 +1,105 @@
+//! The whole site in memory, with a finding in it and a client for each role.
+
+use axum::{
+    Router,
+    body::Body,
+    http::{HeaderMap, Request},
+};
+use casebook_model::{
+    access::{Actor, Role},
+    run::Upload,
+};
+use casebook_service::{GrantRequest, Service, TokenRequest, anti_forgery_token};
+use casebook_store::scratch::Scratch;
+use serde_json::{Value, json};
+use tower::ServiceExt;
+
+pub const PASSWORD: &str = "correct horse battery";
+
+pub struct Site {
+    pub service: Service,
+    pub router: Router,
+    pub scratch: Scratch,
+}
+
+#[derive(Default, Clone)]
+pub struct Client {
+    pub token: Option<String>,
+    pub cookie: Option<String>,
+}
+
+pub struct Answer {
+    pub status: u16,
+    pub headers: HeaderMap,
+    pub text: String,
+}
+
+impl Answer {
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.text).unwrap()
+    }
+
+    pub fn header(&self, name: &str) -> &str {
+        self.headers.get(name).map_or("", |value| value.to_str().unwrap())
+    }
+}
+
+pub fn run(repo: &str) -> Value {
+    let source = json!({ "name": "a\"\r\nb.html", "text": "<script>" });
+    let findings = [
+        json!({ "title": "First", "target": "a.one", "source": source }),
+        json!({ "title": "Second", "target": "a.two" }),
+    ];
+    json!({ "version": 1, "repo": repo, "findings": findings, "sources": [source] })
+}
+
+impl Site {
+    pub async fn new() -> Self {
+        let scratch = Scratch::sqlite();
+        let service = Service::open(&scratch.url).await.unwrap();
+        for repo in ["lib", "other"] {
+            service
+                .upload(&Actor::operator(), Upload::Run(serde_json::from_value(run(repo)).unwrap()), false)
+                .await
+                .unwrap();
+        }
+        Self { router: casebook::router(service.clone()), service, scratch }
+    }
+
+    /// A client with a token and, unless it is a worker, a session too.
+    pub async fn client(&self, name: &str, role: Role, repo: Option<&str>) -> Client {
+        let (admin, repo) = (Actor::operator(), repo.map(String::from));
+        let token = self
+            .service
+            .create_token(&admin, &TokenRequest { name: name.into(), role, repo: repo.clone() })
+            .await
+            .unwrap();
+        let mut client = Client { token: Some(token.token), cookie: None };
+        if role != Role::Worker {
+            let link = self.service.invite(&admin, &GrantRequest { role: Some(role), repo }).await.unwrap().path;
+            client.cookie = Some(self.service.join(&link.replace("/join/", ""), name, PASSWORD).await.unwrap());
+        }
+        client
+    }
+
+    /// `line` is a method and a path. A page's form gets the right anti-forgery token unless it has one.
+    pub async fn send(&self, client: &Client, line: &str, body: &str, headers: &[(&str, &str)]) -> Answer {
+        let (method, path) = line.split_once(' ').unwrap();
+        let mut request = Request::builder().method(method).uri(path);
+        let mut body = body.to_owned();
+        if let Some(token) = &client.token {
+            request = request.header("authorization", format!("Bearer {token}"));
+        }
+        if let Some(cookie) = &client.cookie {
+            request = request.header("cookie", format!("casebook_session={cookie}"));
+            if !path.starts_with("/api/") && !body.contains("csrf=") {
+                body = format!("csrf={}&{body}", anti_forgery_token(cookie));
+            }
+        }
+        let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
+        let (parts, body) =
+            self.router.clone().oneshot(request.body(Body::from(body)).unwrap()).await.unwrap().into_parts();
+        let text = String::from_utf8_lossy(&axum::body::to_bytes(body, usize::MAX).await.unwrap()).into_owned();
+        Answer { status: parts.status.as_u16(), headers: parts.headers, text }
+    }
+}
