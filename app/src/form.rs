@@ -2,7 +2,7 @@
 
 use axum::{
     body::Bytes,
-    extract::{FromRequest, Request},
+    extract::{FromRequest, Multipart, Request},
     http::{HeaderMap, StatusCode},
     response::Redirect,
 };
@@ -12,10 +12,14 @@ use subtle::ConstantTimeEq;
 
 use crate::{
     failure::Failure,
+    upload::Received,
     visit::{cookie_in, header_text},
 };
 
 pub struct Posted<T>(pub T);
+
+/// A form with files. Its token must come before them, so that a forgery is refused unread.
+pub struct PostedFiles(pub Received);
 
 /// For a form with no fields of its own.
 #[derive(Deserialize)]
@@ -28,7 +32,7 @@ struct Guarded {
 }
 
 /// Refuses a form unless it echoes the token of a page that was served with this cookie.
-pub fn check_origin(headers: &HeaderMap, token: &str) -> Result<(), Failure> {
+fn check_origin(headers: &HeaderMap, token: &str) -> Result<(), Failure> {
     let expected = cookie_in(headers).map(|cookie| anti_forgery_token(&cookie));
     let is_foreign = matches!(header_text(headers, "sec-fetch-site"), "cross-site" | "same-site");
     if is_foreign || !expected.is_some_and(|expected| expected.as_bytes().ct_eq(token.as_bytes()).into()) {
@@ -50,6 +54,19 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Posted<T> {
             .map_err(|error| Failure::new(error.status(), error.body_text()))?;
         check_origin(&headers, &serde_html_form::from_bytes::<Guarded>(&body).map(|it| it.csrf).unwrap_or_default())?;
         serde_html_form::from_bytes(&body).map(Self).map_err(|error| Failure::malformed(error.to_string()))
+    }
+}
+
+impl<S: Send + Sync> FromRequest<S> for PostedFiles {
+    type Rejection = Failure;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, Failure> {
+        let headers = request.headers().clone();
+        let admit = |received: &Received| check_origin(&headers, &received.text("csrf").unwrap_or_default());
+        match Multipart::from_request(request, state).await {
+            Ok(parts) => Received::multipart(parts, admit).await.map(Self),
+            Err(error) => Err(Failure::malformed(error.body_text())),
+        }
     }
 }
 

@@ -86,12 +86,13 @@ impl Visit {
     }
 
     fn navigation(&self) -> AnyView {
-        let sections: [(&str, &[&str], Ability); 7] = [
+        let sections: [(&str, &[&str], Ability); 8] = [
             ("Overview", &["/", "/repos/"], Ability::Read),
             ("Queue", &["/queue", "/findings/"], Ability::Read),
             ("Runs", &["/runs"], Ability::Read),
+            ("Properties", &["/properties"], Ability::Read),
             ("Activity", &["/activity"], Ability::Read),
-            ("Import", &["/import"], Ability::Upload),
+            ("Import", &["/import", "/prices"], Ability::Upload),
             ("Members", &["/members"], Ability::Manage),
             ("Tokens", &["/tokens"], Ability::Manage),
         ];

@@ -12,6 +12,7 @@ mod layout;
 mod pages;
 mod routes;
 mod ui;
+pub mod upload;
 mod visit;
 
-pub use self::{pages::download::attachment, routes::router, ui::highlight::warm_up, visit::Site};
+pub use self::{failure::Failure, pages::download::attachment, routes::router, ui::highlight::warm_up, visit::Site};

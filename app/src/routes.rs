@@ -1,17 +1,24 @@
 //! Every page and form.
 
 use axum::{
-    Router, middleware,
+    Router,
+    extract::DefaultBodyLimit,
+    middleware,
     routing::{get, post},
 };
 
 use crate::{
     failure,
-    pages::{account, activity, download, finding, import, members, overview, queue, repo, runs, sign_in, tokens},
+    pages::{
+        account, activity, download, finding, import, members, overview, prices, properties, queue, repo, runs,
+        sign_in, tokens,
+    },
+    upload::{MAX_SIDE_FILE, MAX_UPLOAD},
     visit::Site,
 };
 
 pub fn router(site: Site) -> Router {
+    let one_file = DefaultBodyLimit::max(MAX_SIDE_FILE);
     Router::new()
         .route("/login", get(sign_in::show).post(sign_in::submit))
         .route("/logout", post(sign_in::sign_out))
@@ -32,7 +39,12 @@ pub fn router(site: Site) -> Router {
         .route("/findings/{id}/source", get(download::finding_source))
         .route("/actions/{id}/undo", post(finding::undo))
         .route("/activity", get(activity::show))
-        .route("/import", get(import::show))
+        .route("/properties", get(properties::list))
+        .route("/properties/{id}", get(properties::show).post(properties::change))
+        .route("/properties/propcheck", post(properties::export).layer(one_file))
+        .route("/prices", get(prices::show).post(prices::set))
+        .route("/prices/file", post(prices::load).layer(one_file))
+        .route("/import", get(import::show).post(import::upload).layer(DefaultBodyLimit::max(MAX_UPLOAD)))
         .route("/sample", post(import::load_sample))
         .route("/sample/remove", post(import::remove_sample))
         .route("/members", get(members::show).post(members::set_role))

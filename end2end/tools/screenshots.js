@@ -1,10 +1,13 @@
 // Not a test: saves every page with the study in it to test-results/, and the README's picture to docs/.
-import { ROOT, study, test } from "../support/casebook.js";
+import { CAPTURES, ROOT, study, test } from "../support/casebook.js";
 import { everyPage } from "../support/pages.js";
 
 test("every page, light, dark and narrow", async ({ casebook, page }) => {
   test.setTimeout(600_000);
   casebook.run("import", study(), "--campaign", "study");
+  for (const tool of ["hypothesis/edge", "hypothesis/cover", "propcheck"]) {
+    casebook.run("import", `${CAPTURES}/${tool}`, "--repo", "captures");
+  }
   await casebook.setUp(page);
   const [finding] = casebook.findings("is:duplicate is:open sort:reports");
   const looks = { light: ["light", 1360, 860], dark: ["dark", 1360, 860], narrow: ["light", 375, 760] };

@@ -100,6 +100,8 @@ CREATE TABLE runs (
     turns BIGINT,
     finding_count BIGINT NOT NULL,
     cost BIGINT,
+    estimated_cost BIGINT,
+    unpriced BOOLEAN NOT NULL,
     tokens BIGINT,
     passed BIGINT,
     failed BIGINT,
@@ -109,6 +111,7 @@ CREATE TABLE runs (
     summary TEXT,
     UNIQUE (repo_id, key)
 );
+CREATE INDEX runs_priced_by_us ON runs (id) WHERE unpriced OR estimated_cost IS NOT NULL;
 
 CREATE TABLE run_sources (
     run_id BIGINT NOT NULL REFERENCES runs ON DELETE CASCADE,
@@ -118,23 +121,57 @@ CREATE TABLE run_sources (
     PRIMARY KEY (run_id, name, sha256)
 );
 
+-- The sessions and executions that a run accounts for, so that none is counted in a second run.
+CREATE TABLE run_marks (
+    repo_id BIGINT NOT NULL,
+    mark TEXT NOT NULL,
+    run_id BIGINT NOT NULL REFERENCES runs ON DELETE CASCADE,
+    PRIMARY KEY (repo_id, mark, run_id)
+) WITHOUT ROWID;
+
+-- `model` is lower-cased.
+CREATE TABLE prices (
+    model TEXT PRIMARY KEY,
+    edited BOOLEAN NOT NULL,
+    price TEXT NOT NULL
+);
+
 CREATE TABLE properties (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     repo_id BIGINT NOT NULL REFERENCES repos ON DELETE CASCADE,
     name TEXT NOT NULL,
+    profile TEXT,
     UNIQUE (repo_id, name)
 );
 
+-- The counts repeat those in `result`, for sums.
 CREATE TABLE property_results (
     run_id BIGINT NOT NULL REFERENCES runs ON DELETE CASCADE,
+    position BIGINT NOT NULL,
     property_id BIGINT NOT NULL REFERENCES properties ON DELETE CASCADE,
-    outcome TEXT NOT NULL,
+    at BIGINT NOT NULL,
+    skipped BOOLEAN NOT NULL,
     passed BIGINT,
     failed BIGINT,
     discarded BIGINT,
-    PRIMARY KEY (run_id, property_id)
+    result TEXT NOT NULL,
+    PRIMARY KEY (run_id, position)
 );
-CREATE INDEX results_by_property ON property_results (property_id, run_id);
+CREATE INDEX results_by_property ON property_results (property_id, at, run_id, position);
+
+CREATE TABLE calibrations (
+    repo_id BIGINT NOT NULL REFERENCES repos ON DELETE CASCADE,
+    subject TEXT NOT NULL,
+    calibration TEXT NOT NULL,
+    PRIMARY KEY (repo_id, subject)
+);
+
+-- Digests of the inventories that were taken, so that importing an old one again reverts nothing.
+CREATE TABLE inventories (
+    repo_id BIGINT NOT NULL REFERENCES repos ON DELETE CASCADE,
+    key TEXT NOT NULL,
+    PRIMARY KEY (repo_id, key)
+);
 
 -- All but the repo and the assignee is derived from the group's findings.
 -- A group that a merge empties stays, with size 0, so that undo can fill it again.

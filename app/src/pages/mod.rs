@@ -5,6 +5,8 @@ pub mod finding;
 pub mod import;
 pub mod members;
 pub mod overview;
+pub mod prices;
+pub mod properties;
 pub mod queue;
 pub mod repo;
 pub mod runs;

@@ -11,7 +11,7 @@ use super::import;
 use crate::{
     failure::Reply,
     ui::{
-        figures::{hours, percent, progress, progress_bar, tiles},
+        figures::{hours, percent, progress, progress_bar, tiles, total_cost},
         links,
         table::Table,
         widgets::{empty, link, post_button, sample_tag},
@@ -73,7 +73,7 @@ fn repos(report: &Report, url: &str) -> AnyView {
             |it| it.name.clone(),
             |it| (link(links::repo(&it.name), &it.name), sample_tag(it.sample)).into_any(),
         )
-        .money("Cost", |it| it.figures.cost_usd)
+        .number("Cost", |it| it.figures.cost_usd.map(|cost| cost.dollars()), |it| total_cost(&it.figures))
         .count("Runs", |it| Some(it.figures.runs))
         .count("Findings", |it| Some(it.figures.findings))
         .count("Groups", |it| Some(it.figures.groups))

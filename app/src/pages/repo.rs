@@ -5,13 +5,12 @@ use casebook_model::{query::qualified, text::counted};
 use casebook_service::{Error, PageRequest};
 use leptos::prelude::*;
 
-use super::{overview::sample_notice, runs};
+use super::{overview::sample_notice, properties::assurances, runs};
 use crate::{
     failure::Reply,
     ui::{
         figures::{progress, tiles},
         links,
-        table::Table,
         widgets::{finding_lines, link, sample_tag},
     },
     visit::Visit,
@@ -35,11 +34,13 @@ pub async fn show(visit: Visit, Path(name): Path<String>) -> Reply {
     let open = repo.figures.open_groups();
     let queue = links::with_query("/queue", &[("repo", &name), ("stage", if open > 0 { "open" } else { "any" })]);
     let properties = (!properties.is_empty()).then(|| {
-        let table = Table::new("Properties", &properties)
-            .text("Property", |it| it.name.clone(), |it| it.name.clone().into_any())
-            .plain("Last result", |it| runs::outcome(it.last_outcome))
-            .count("Results", |it| Some(it.results));
-        view! { <section><h2>"Properties"</h2>{runs::case_columns(table, |it| it.cases).sortable(visit.guest.here())}</section> }
+        let all = link(links::with_query("/properties", &[("repo", &name)]), "The inventory");
+        view! {
+            <section>
+                <div class="heading"><h2>{counted(properties.len() as i64, "property")}</h2>{all}</div>
+                {assurances(properties.iter().map(|it| it.assurance))}
+            </section>
+        }
     });
     let body = view! {
         <div class="heading">

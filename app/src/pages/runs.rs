@@ -4,18 +4,19 @@ use axum::extract::Path;
 use casebook_model::{
     figures::Cases,
     ids::RunId,
-    run::Outcome,
+    spend::Basis,
     stored::RunRow,
-    text::{counted, thousands},
+    text::{clipped, counted, thousands},
 };
-use casebook_service::RunDetail;
+use casebook_service::{RunDetail, WeighedResult};
 use leptos::prelude::*;
 use serde::Deserialize;
 
+use super::properties::{assurance, assurances};
 use crate::{
     failure::Reply,
     ui::{
-        figures::{cases_note, count, duration, known, large, tile, unknown},
+        figures::{cases_note, cost, count, duration, known, large, tile, unknown},
         links,
         markdown::markdown,
         table::Table,
@@ -44,6 +45,10 @@ fn name(run: &RunRow) -> String {
     run.target.clone().unwrap_or_else(|| format!("Run {}", run.id))
 }
 
+fn run_cost(RunRow { figures, .. }: &RunRow) -> AnyView {
+    cost(figures.cost_usd, figures.estimated_cost_usd.is_some(), figures.unpriced)
+}
+
 pub fn table(runs: &[RunRow], with_repo: bool) -> AnyView {
     if runs.is_empty() {
         return empty(
@@ -58,15 +63,11 @@ pub fn table(runs: &[RunRow], with_repo: bool) -> AnyView {
     table
         .plain("Finished", |it| it.finished_at.map_or_else(unknown, time))
         .count("Findings", |it| Some(it.figures.findings))
-        .money("Cost", |it| it.figures.cost_usd)
+        .number("Cost", |_| None, run_cost)
         .count("Tokens", |it| it.figures.tokens)
         .number("Agent time", |_| None, |it| duration(it.figures.duration_ms))
         .count("Cases", |it| it.figures.cases.total())
         .view()
-}
-
-pub fn outcome(outcome: Outcome) -> AnyView {
-    view! { <span class=format!("stage outcome-{outcome}")>{outcome.label()}</span> }.into_any()
 }
 
 pub fn case_columns<'a, T>(table: Table<'a, T>, cases: impl Fn(&T) -> Cases + Copy + 'a) -> Table<'a, T> {
@@ -93,7 +94,7 @@ pub async fn show(visit: Visit, Path(id): Path<RunId>) -> Reply {
         <p class="muted">{link(links::repo(&run.repo), &run.repo)}{format!(" · run {id}")}</p>
         <h1>{name(run)}{sample_tag(run.sample)}</h1>
         <dl class="tiles">
-            {tile("Cost", known(run.figures.cost_usd), "")}
+            {tile("Cost", run_cost(run), "")}
             {tile("Findings", count(Some(run.figures.findings)), "")}
             {tile("Tokens", large(run.figures.tokens), "")}
             {tile("Agent time", duration(run.figures.duration_ms), run.turns.map(|turns| counted(turns, "turn")).unwrap_or_default())}
@@ -118,19 +119,39 @@ fn sections(detail: &RunDetail, url: &str) -> Vec<AnyView> {
     };
     let mut sections = vec![section("Findings", findings)];
     if !detail.properties.is_empty() {
+        let result = |it: &WeighedResult| {
+            (
+                assurance(it.assurance),
+                it.result.note.as_deref().map(|note| view! { <div class="muted">{clipped(note, 120)}</div> }),
+            )
+                .into_any()
+        };
         let table = Table::new("Properties", &detail.properties)
-            .text("Property", |it| it.name.clone(), |it| it.name.clone().into_any())
-            .text("Result", |it| it.outcome.to_string(), |it| outcome(it.outcome));
-        sections.push(section("Properties", case_columns(table, |it| it.cases).sortable(url)));
+            .text(
+                "Property",
+                |it| it.result.name.clone(),
+                |it| link(format!("/properties/{}", it.property), &it.result.name),
+            )
+            .text("Result", |it| (it.assurance as u8).to_string(), result);
+        let table = case_columns(table, |it| it.result.cases).sortable(url);
+        sections.push(section(
+            "Properties",
+            (assurances(detail.properties.iter().map(|it| it.assurance)), table).into_any(),
+        ));
     }
     if !detail.spend.is_empty() {
         let table = Table::new("Spend", &detail.spend)
-            .plain("Model", |it| known(it.model.as_ref()))
-            .count("Input", |it| it.input_tokens)
-            .count("Cache write", |it| it.cache_write_tokens)
-            .count("Cache read", |it| it.cache_read_tokens)
-            .count("Output", |it| it.output_tokens)
-            .money("Cost", |it| it.cost_usd);
+            .plain("Model", |it| known(it.used.model.as_ref().or(detail.run.model.as_ref())))
+            .count("Input", |it| it.used.input_tokens)
+            .count("Cache write", |it| it.used.cache_write_tokens)
+            .count("Cache read", |it| it.used.cache_read_tokens)
+            .count("Output", |it| it.used.output_tokens)
+            .count("All tokens", |it| it.used.tokens())
+            .number(
+                "Cost",
+                |_| None,
+                |it| cost(it.cost.usd, it.cost.basis == Basis::Estimated, it.cost.basis == Basis::Unpriced),
+            );
         sections.push(section("Spend", table.view()));
     }
     sections.extend(detail.summary.as_deref().map(|summary| section("Summary", markdown(summary))));

@@ -2,6 +2,7 @@
 
 use casebook_model::{
     figures::{Cases, Figures},
+    money::Usd,
     review::Stage,
     text::{counted, thousands},
 };
@@ -15,6 +16,20 @@ pub fn unknown() -> AnyView {
 
 pub fn known(value: Option<impl ToString>) -> AnyView {
     value.map_or_else(unknown, |value| value.to_string().into_any())
+}
+
+/// An amount that says when it is an estimate, or too low because some tokens have no price.
+pub fn cost(amount: Option<Usd>, estimated: bool, unpriced: bool) -> AnyView {
+    let tag = |shown: bool, word: &'static str| shown.then(|| view! { <span class="tag">{word}</span> });
+    match amount {
+        Some(amount) => (amount.to_string(), tag(estimated, "estimated"), tag(unpriced, "part unpriced")).into_any(),
+        None if unpriced => view! { <span class="unknown">"unpriced"</span> }.into_any(),
+        None => unknown(),
+    }
+}
+
+pub fn total_cost(it: &Figures) -> AnyView {
+    cost(it.cost_usd, it.estimated_cost_usd.is_some(), it.unpriced_runs > 0)
 }
 
 pub fn count(value: Option<i64>) -> AnyView {
@@ -105,7 +120,7 @@ pub fn tiles(it: &Figures) -> AnyView {
     let median = it.median_run_cost_usd.map(|cost| format!("median run {cost}"));
     view! {
         <dl class="tiles">
-            {tile("Cost", known(it.cost_usd), note([median, lacking(it.runs_without_cost)]))}
+            {tile("Cost", total_cost(it), note([it.estimated_cost_usd.map(|part| format!("{part} of it estimated")).or(median), lacking(it.runs_without_cost)]))}
             {tile("Runs", count(Some(it.runs)), format!("{} found nothing", thousands(it.empty_runs)))}
             {tile("Findings", count(Some(it.findings)), format!("in {}", counted(it.groups, "group")))}
             {tile("Tokens", large(it.tokens), it.tokens.filter(|tokens| *tokens >= 1_000_000).map(thousands).unwrap_or_default())}

@@ -1,6 +1,16 @@
 //! From bytes to text, however an editor or a shell saved them.
 
+use std::borrow::Cow;
+
+use casebook_model::{pattern, text::Pattern};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+
+static ANSI: Pattern = pattern!(r"\x1b(\[[0-9;?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|\([A-Z])");
+
+/// Text without a terminal's colour and cursor codes.
+pub fn without_ansi(text: &str) -> Cow<'_, str> {
+    ANSI.replace_all(text, "")
+}
 
 /// The encoding that a file's first bytes point to, if it is not plain UTF-8.
 pub fn wide_encoding(head: &[u8]) -> Option<&'static Encoding> {

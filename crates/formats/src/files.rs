@@ -1,11 +1,68 @@
 //! Reading files within limits.
 
-use std::{fs::File, io::Read, path::Path};
+use std::{
+    fs::File,
+    io::Read,
+    path::{Path, PathBuf},
+};
 
 use casebook_model::source::Source;
+use sha2::{Digest, Sha256};
+use walkdir::WalkDir;
+
+use crate::Reading;
 
 /// The largest file that is read whole.
 pub const MAX_FILE: u64 = 64 << 20;
+
+/// The largest file that is kept with a run, and the most that is kept with one run.
+pub const MAX_KEPT_FILE: usize = 16 << 20;
+pub const MAX_KEPT: usize = 32 << 20;
+
+/// Folders that hold tools' own files, never results.
+const PASSED_OVER: &[&str] = &[".git", "node_modules", "__pycache__", "__MACOSX", ".venv", ".pytest_cache"];
+
+/// The files at or under `root`, in a fixed order.
+pub fn under(root: &Path, reading: &mut Reading) -> Vec<PathBuf> {
+    let is_junk = |path: &Path| {
+        let name = name_of(path);
+        PASSED_OVER.contains(&name.as_str()) || name.starts_with("._") || path.join("pyvenv.cfg").exists()
+    };
+    let walk = WalkDir::new(root).sort_by_file_name().into_iter();
+    let mut files = Vec::new();
+    for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_junk(entry.path())) {
+        match entry {
+            Ok(entry) if entry.file_type().is_dir() => {}
+            Ok(entry) if entry.path_is_symlink() => {
+                reading.warn(entry.path(), "a symbolic link is not followed; name the file itself")
+            }
+            Ok(entry) => files.push(entry.into_path()),
+            Err(error) => reading.skip(error.path().unwrap_or(root), format!("cannot read it: {error}")),
+        }
+    }
+    files
+}
+
+/// Adds a file to those that a run keeps, or warns that it is too large.
+pub fn keep(sources: &mut Vec<Source>, source: Option<Source>, path: &Path, reading: &mut Reading) {
+    let room = MAX_KEPT.saturating_sub(sources.iter().map(|it| it.bytes.len()).sum());
+    match source.filter(|it| it.bytes.len() <= room.min(MAX_KEPT_FILE)) {
+        Some(source) => sources.push(source),
+        None => reading.warn(
+            path,
+            format!(
+                "no copy is kept: a run keeps {} MiB of files, and none over {} MiB",
+                MAX_KEPT >> 20,
+                MAX_KEPT_FILE >> 20
+            ),
+        ),
+    }
+}
+
+/// A short digest, for marks and ids.
+pub fn digest(text: &str) -> String {
+    hex::encode(&Sha256::digest(text)[..12])
+}
 
 pub fn name_of(path: &Path) -> String {
     path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned()
@@ -15,9 +72,10 @@ pub fn has_extension(path: &Path, wanted: &[&str]) -> bool {
     path.extension().is_some_and(|found| wanted.iter().any(|it| found.eq_ignore_ascii_case(it)))
 }
 
+/// Never follows a link: agents write these folders, and a link could point at any file of the importer.
 pub fn load(path: &Path) -> Result<Source, String> {
     let cause = |error: std::io::Error| format!("cannot read it: {error}");
-    let about = path.metadata().map_err(cause)?;
+    let about = path.symlink_metadata().map_err(cause)?;
     if !about.is_file() {
         return Err("it is not a regular file".into());
     }

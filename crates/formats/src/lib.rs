@@ -1,11 +1,22 @@
-//! Readers that turn files into runs. Each format goes from bytes to values; only [`read`] and the
-//! study layout touch the file system. No database.
+//! Readers that turn files into runs. No database.
+//!
+//! [`read`] walks the paths, recognises each file by its content, and bundles the files that
+//! describe one run. Each format's own module goes from text to values.
 
+mod agents;
+mod archive;
+mod bundle;
 pub mod decode;
 mod files;
+mod json;
+pub mod litellm;
 pub mod markdown;
+mod merge;
 pub mod native;
 mod reading;
+mod recognise;
 pub mod study;
+pub mod tools;
 
-pub use reading::{Labelled, Note, Options, Reading, read};
+pub use archive::safe_path;
+pub use reading::{Labelled, Note, Options, Reading, read, read_upload};

@@ -6,11 +6,12 @@ use std::{
 };
 
 use casebook_model::run::Upload;
-use walkdir::WalkDir;
 
 use crate::{
-    files::{self, has_extension, name_of},
-    native,
+    archive::{self, Unpacked},
+    bundle::{self, Piece},
+    files::{self, name_of},
+    recognise::{Recognised, recognise},
     study::Study,
 };
 
@@ -20,6 +21,8 @@ pub struct Options {
     pub repo: Option<String>,
     pub revision: Option<String>,
     pub campaign: Option<String>,
+    /// For runs whose files do not name their model.
+    pub model: Option<String>,
 }
 
 /// Something to tell the user about one file.
@@ -59,6 +62,9 @@ impl Reading {
     }
 
     pub(crate) fn add(&mut self, path: &Path, mut upload: Upload, options: &Options) {
+        if let Upload::Run(run) = &mut upload {
+            run.model = run.model.take().or_else(|| options.model.clone());
+        }
         let (repo, revision, campaign) = match &mut upload {
             Upload::Run(run) => (&mut run.repo, &mut run.revision, &mut run.campaign),
             Upload::Loose(loose) => (&mut loose.repo, &mut loose.revision, &mut loose.campaign),
@@ -67,7 +73,7 @@ impl Reading {
         *revision = options.revision.clone().or(revision.take());
         *campaign = options.campaign.clone().or(campaign.take());
         if repo.is_empty() {
-            return self.skip(path, "it does not say which repo it is about; name one with --repo");
+            return self.skip(path, "it does not say which repo it is about; name one (--repo)");
         }
         if self.keep(path, upload.validate()).is_some() {
             self.uploads.push(Labelled { path: path.into(), upload });
@@ -75,63 +81,134 @@ impl Reading {
     }
 }
 
-/// Folders that hold tools' own files, never results.
-const PASSED_OVER: &[&str] = &[".git", "node_modules", "__pycache__", "__MACOSX", ".venv"];
-
-/// Reads files and folders. One bad file never stops the others.
+/// Reads files, folders and archives. One bad file never stops the others.
+///
+/// Output that does not name its repo is given the name of the git checkout or folder that it is in.
 pub fn read(paths: &[PathBuf], options: &Options) -> Reading {
-    let mut reading = Reading::default();
-    let mut study = Study::default();
-    let mut seen = BTreeSet::new();
-    for given in paths {
-        let Some(root) = reading.keep(given, given.canonicalize().map_err(|error| format!("cannot open it: {error}")))
-        else {
-            continue;
-        };
+    let mut survey = Survey::new(options);
+    for (index, given) in paths.iter().enumerate() {
+        let root = given.canonicalize().map_err(|error| format!("cannot open it: {error}"));
+        if let Some(root) = survey.reading.keep(given, root) {
+            survey.take(&root, index, Some(repo_around(&root)));
+        }
+    }
+    survey.finish()
+}
+
+/// Reads each entry of a folder of uploaded files as if it had been named. The folder's place says nothing.
+pub fn read_upload(folder: &Path, options: &Options) -> Reading {
+    let mut survey = Survey::new(options);
+    let entries = folder.canonicalize().and_then(|folder| folder.read_dir()?.map(|entry| Ok(entry?.path())).collect());
+    let entries: Option<BTreeSet<PathBuf>> = survey.reading.keep(folder, entries.map_err(|error| error.to_string()));
+    for (index, entry) in entries.unwrap_or_default().iter().enumerate() {
+        survey.take(entry, index, entry.is_dir().then(|| name_of(entry)));
+    }
+    survey.finish()
+}
+
+fn repo_around(path: &Path) -> String {
+    let folder = if path.is_dir() { path } else { path.parent().unwrap_or(path) };
+    name_of(folder.ancestors().find(|above| above.join(".git").exists()).unwrap_or(folder))
+}
+
+/// The files met so far, sorted by who will read them.
+struct Survey<'a> {
+    options: &'a Options,
+    reading: Reading,
+    study: Study,
+    pieces: Vec<Piece>,
+    seen: BTreeSet<PathBuf>,
+    /// Each archive, and where it is unpacked.
+    archives: Vec<(PathBuf, Unpacked)>,
+}
+
+impl<'a> Survey<'a> {
+    fn new(options: &'a Options) -> Self {
+        Self {
+            options,
+            reading: Reading::default(),
+            study: Study::default(),
+            pieces: Vec::new(),
+            seen: BTreeSet::new(),
+            archives: Vec::new(),
+        }
+    }
+
+    fn take(&mut self, root: &Path, index: usize, repo: Option<String>) {
+        // Files that are named one by one belong together, as if they were in one folder.
+        let place = if root.is_dir() { vec![index.to_string()] } else { Vec::new() };
+        let faults = self.reading.skipped.len();
+        if !self.walk(root, &place, repo.as_deref(), true) && self.reading.skipped.len() == faults {
+            self.reading.skip(
+                root,
+                "no run, report, test output or transcript was recognised here; docs/importing.md lists the formats",
+            );
+        }
+    }
+
+    /// True if anything was recognised. `place` is where `root` stands among all that was named.
+    fn walk(&mut self, root: &Path, place: &[String], repo: Option<&str>, may_unpack: bool) -> bool {
         let mut recognised = false;
-        for path in files_under(&root, &mut reading) {
+        for path in files::under(root, &mut self.reading) {
             let named = path == root;
-            recognised |= !seen.insert(path.clone())
-                || study.offer(&path, named)
-                || read_native(&path, named, options, &mut reading);
-        }
-        if !recognised {
-            reading.skip(&root, "no run or bug report was recognised here; docs/importing.md lists the formats");
-        }
-    }
-    study.read(options, &mut reading);
-    reading
-}
-
-fn files_under(root: &Path, reading: &mut Reading) -> Vec<PathBuf> {
-    let is_junk = |name: &str| PASSED_OVER.contains(&name) || name.starts_with("._");
-    let walk = WalkDir::new(root).sort_by_file_name().into_iter();
-    let mut files = Vec::new();
-    for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_junk(&name_of(entry.path()))) {
-        match entry {
-            Ok(entry) if entry.file_type().is_dir() => {}
-            // An agent wrote this folder: a link could point at any file of the person importing it.
-            Ok(entry) if entry.path_is_symlink() => {
-                reading.skip(entry.path(), "it is a symbolic link; name the file itself")
+            let inside = path.strip_prefix(root).ok().and_then(Path::parent).into_iter().flatten();
+            let mut place: Vec<String> =
+                place.iter().cloned().chain(inside.map(|part| part.to_string_lossy().into_owned())).collect();
+            if !self.seen.insert(path.clone()) || self.study.offer(&path, named) {
+                recognised = true;
+            } else if !archive::is_archive(&path, named) {
+                recognised |= self.file(path, named, place, repo);
+            } else if !may_unpack {
+                self.reading.skip(&path, "an archive inside an archive is not opened; unpack the outer one first");
+            } else if let Some(unpacked) = self.reading.keep(&path, archive::unpack(&path)) {
+                place.extend((!unpacked.is_one_file).then(|| format!("archive {}", self.archives.len())));
+                let own_name = (named && !unpacked.is_one_file).then(|| name_of(&unpacked.root));
+                recognised |= self.walk(&unpacked.root, &place, own_name.as_deref().or(repo), false);
+                self.archives.push((path, unpacked));
             }
-            Ok(entry) => files.push(entry.into_path()),
-            Err(error) => reading.skip(error.path().unwrap_or(root), format!("cannot read it: {error}")),
         }
+        recognised
     }
-    files
-}
 
-fn read_native(path: &Path, named: bool, options: &Options, reading: &mut Reading) -> bool {
-    if !has_extension(path, &["json"]) {
-        return false;
+    fn file(&mut self, path: PathBuf, named: bool, place: Vec<String>, repo: Option<&str>) -> bool {
+        match self.reading.keep(&path, recognise(&path, named)) {
+            None => {}
+            Some(Recognised::Nothing) => return false,
+            Some(Recognised::Runs(runs)) => {
+                runs.into_iter().for_each(|run| self.reading.add(&path, Upload::Run(Box::new(run)), self.options))
+            }
+            Some(Recognised::Content(mut content, source)) => {
+                content.warnings.drain(..).for_each(|warning| self.reading.warn(&path, warning));
+                content.faults.drain(..).for_each(|fault| self.reading.skip(&path, fault));
+                let files = vec![(path, source)];
+                self.pieces.push(Piece { place, content: *content, files, repo: repo.map(str::to_owned) });
+            }
+        }
+        true
     }
-    let Some(source) = reading.keep(path, files::load(path)) else { return true };
-    let text = crate::decode::text(&source.bytes).unwrap_or_default();
-    if !(named || text.contains("\"version\"") && text.contains("\"repo\"")) {
-        return false;
+
+    fn finish(mut self) -> Reading {
+        let mut extras = self.study.read(self.options, &mut self.reading);
+        self.pieces
+            .iter_mut()
+            .flat_map(|piece| &mut piece.content.findings)
+            .for_each(|finding| extras.apply(None, finding));
+        bundle::assemble(self.pieces, self.options, &mut self.reading);
+        extras.report_unmatched(&mut self.reading);
+
+        let Reading { uploads, skipped, warnings } = &mut self.reading;
+        let paths = skipped
+            .iter_mut()
+            .chain(warnings)
+            .map(|note| &mut note.path)
+            .chain(uploads.iter_mut().map(|it| &mut it.path));
+        for path in paths {
+            let shown = self
+                .archives
+                .iter()
+                .find_map(|(archive, unpacked)| Some(archive.join(path.strip_prefix(&unpacked.root).ok()?)));
+            *path = shown.unwrap_or_else(|| path.clone());
+        }
+        self.reading
     }
-    if let Some(run) = reading.keep(path, native::run(source)) {
-        reading.add(path, Upload::Run(Box::new(run)), options);
-    }
-    true
 }

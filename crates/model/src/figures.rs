@@ -5,7 +5,12 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{money::Usd, review::Stage};
+use crate::{
+    money::Usd,
+    review::Stage,
+    run::Run,
+    spend::{Basis, Cost, Prices, Spend},
+};
 
 /// Adds what is known. `None` if nothing is.
 pub fn sum(values: impl IntoIterator<Item = Option<i64>>) -> Option<i64> {
@@ -33,8 +38,12 @@ pub struct Cases {
 }
 
 impl Cases {
+    pub fn each(self) -> [Option<i64>; 3] {
+        [self.passed, self.failed, self.discarded]
+    }
+
     pub fn total(self) -> Option<i64> {
-        sum([self.passed, self.failed, self.discarded])
+        sum(self.each())
     }
 }
 
@@ -53,9 +62,30 @@ impl std::iter::Sum for Cases {
 pub struct RunFigures {
     pub findings: i64,
     pub cost_usd: Option<Usd>,
+    /// The part of the cost that is an estimate.
+    pub estimated_cost_usd: Option<Usd>,
+    /// Some of its tokens have no price, so its cost is unknown or too low.
+    pub unpriced: bool,
     pub tokens: Option<i64>,
     pub duration_ms: Option<i64>,
     pub cases: Cases,
+}
+
+impl RunFigures {
+    pub fn of(run: &Run, findings: i64, prices: &Prices) -> Self {
+        let costs: Vec<Cost> = run.spend.iter().map(|spend| prices.cost(spend, run.model.as_deref())).collect();
+        Self {
+            findings,
+            cost_usd: sum_usd(costs.iter().map(|cost| cost.usd)),
+            estimated_cost_usd: sum_usd(
+                costs.iter().filter(|cost| cost.basis == Basis::Estimated).map(|cost| cost.usd),
+            ),
+            unpriced: costs.iter().any(|cost| cost.basis == Basis::Unpriced),
+            tokens: sum(run.spend.iter().map(Spend::tokens)),
+            duration_ms: run.duration_ms(),
+            cases: run.properties.iter().map(|result| result.cases).sum(),
+        }
+    }
 }
 
 /// What the groups at one stage add to the figures.
@@ -79,6 +109,9 @@ pub struct Figures {
     pub valid: i64,
     #[serde(deserialize_with = "any_dollars")]
     pub cost_usd: Option<Usd>,
+    /// The part of the cost that is an estimate; null if none is.
+    #[serde(deserialize_with = "any_dollars")]
+    pub estimated_cost_usd: Option<Usd>,
     pub tokens: Option<i64>,
     pub agent_hours: Option<f64>,
     #[serde(deserialize_with = "any_dollars")]
@@ -87,6 +120,8 @@ pub struct Figures {
     /// Runs that found nothing.
     pub empty_runs: i64,
     pub runs_without_cost: i64,
+    /// Runs with tokens that have no price.
+    pub unpriced_runs: i64,
     pub runs_without_cases: i64,
     /// The number of groups at each stage that has any.
     pub stages: BTreeMap<Stage, i64>,
@@ -113,6 +148,8 @@ impl Figures {
             reviewed: stages.iter().map(|it| it.reviewed).sum(),
             valid: stages.iter().map(|it| it.valid).sum(),
             cost_usd: sum_usd(runs.iter().map(|run| run.cost_usd)),
+            estimated_cost_usd: sum_usd(runs.iter().map(|run| run.estimated_cost_usd)),
+            unpriced_runs: count(|run| run.unpriced),
             tokens: sum(runs.iter().map(|run| run.tokens)),
             agent_hours: sum(runs.iter().map(|run| run.duration_ms)).map(|ms| ms as f64 / 3_600_000.0),
             median_run_cost_usd: quantile(&costs, 0.5).map(Usd::from_nanos),

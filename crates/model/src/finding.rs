@@ -61,6 +61,9 @@ pub struct Claim {
     pub replay_command: Option<String>,
     /// What the failing test printed.
     pub output: Option<String>,
+    /// For a finding that a tool made: what tells this failure from others of the same target, such as
+    /// the exception and the failing line. Such findings are grouped by target and signature alone.
+    pub signature: Option<String>,
 }
 
 static PATH: Pattern = pattern!(r"^[A-Za-z_][\w-]*((\.|::|/)[A-Za-z_][\w-]*)*");
@@ -81,11 +84,12 @@ impl Claim {
 
     /// The top-level package of the target, if it names one.
     pub fn package(&self) -> Option<String> {
-        self.target_paths().first().and_then(|path| package_of(path))
+        // A tool names a test or a file, not a package.
+        self.target_paths().first().filter(|_| self.signature.is_none()).and_then(|path| package_of(path))
     }
 
     /// The optional texts, in a fixed order.
-    pub fn texts(&self) -> [&Option<String>; 13] {
+    pub fn texts(&self) -> [&Option<String>; 14] {
         let Self {
             title: _,
             severity: _,
@@ -103,6 +107,7 @@ impl Claim {
             seed,
             replay_command,
             output,
+            signature,
         } = self;
         [
             target,
@@ -118,6 +123,7 @@ impl Claim {
             language,
             seed,
             replay_command,
+            signature,
         ]
     }
 
@@ -140,6 +146,7 @@ impl Claim {
             seed,
             replay_command,
             output,
+            signature,
         } = self;
         *title = title.replace(char::is_control, " ").trim().to_owned();
         types.sort();
@@ -158,6 +165,7 @@ impl Claim {
             language,
             seed,
             replay_command,
+            signature,
         ] {
             *text = text.take().filter(|it| !it.trim().is_empty()).map(|it| it.replace('\0', "␀"));
         }

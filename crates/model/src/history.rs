@@ -72,6 +72,13 @@ pub enum Change {
         name: String,
     },
     SampleRemoved,
+    PropertyChanged {
+        name: String,
+        what: String,
+    },
+    PricesChanged {
+        models: i64,
+    },
 }
 
 impl Change {
@@ -105,6 +112,8 @@ impl Change {
             Self::TokenCreated { name, role } => format!("created the {role} token {name}"),
             Self::TokenRevoked { name } => format!("revoked the token {name}"),
             Self::SampleRemoved => "removed the sample campaign".into(),
+            Self::PropertyChanged { name, what } => format!("changed the property {name}: {what}"),
+            Self::PricesChanged { models } => format!("changed the prices of {}", counted(*models, "model")),
         }
     }
 
@@ -121,6 +130,7 @@ impl Change {
                 | TokenCreated { .. }
                 | TokenRevoked { .. }
                 | SampleRemoved
+                | PricesChanged { .. }
         )
     }
 }

@@ -17,4 +17,4 @@ macro_rules! ids {
     )+};
 }
 
-ids!(ActionId, CampaignId, EventId, FindingId, GroupId, InviteId, RepoId, RunId, TokenId, UserId, ViewId);
+ids!(ActionId, CampaignId, EventId, FindingId, GroupId, InviteId, PropertyId, RepoId, RunId, TokenId, UserId, ViewId);

@@ -110,6 +110,8 @@ fn legitimacy(claim: &Claim) -> Vec<Mark> {
     let paths = claim.target_paths();
     let api = if paths.is_empty() {
         (0, "No target named")
+    } else if claim.signature.is_some() {
+        (0, "Names a test or a line, not the API at fault")
     } else if paths.iter().all(|path| PRIVATE.is_match(path)) {
         (0, "The target looks private")
     } else {
@@ -118,6 +120,8 @@ fn legitimacy(claim: &Claim) -> Vec<Mark> {
     let case = format!("{}\n{}", claim.headline(), claim.argument.as_deref().unwrap_or_default());
     let property = if DOCUMENTED.is_match(&UNDOCUMENTED.replace_all(&case, "")) {
         (2, "Cites documentation or a standard")
+    } else if claim.property.is_some() {
+        (1, "Breaks a property in the test suite")
     } else if LAW.is_match(&case) || claim.types.contains(&BugType::Crash) {
         (1, "Rests on a general law, not on the docs")
     } else {

@@ -7,13 +7,13 @@ use utoipa::ToSchema;
 
 use crate::{
     Time,
-    figures::{Cases, sum},
     finding::Claim,
-    money::Usd,
+    property::{Calibration, Declaration, PropertyResult},
     review::{Submission, Verdict},
     score::ImportedScore,
     source::Source,
-    text::check_name,
+    spend::Spend,
+    text::{check_name, thousands},
 };
 
 pub const FORMAT_VERSION: u32 = 1;
@@ -56,13 +56,15 @@ pub struct Run {
     #[serde(default)]
     pub properties: Vec<PropertyResult>,
     #[serde(default)]
+    pub inventory: Inventory,
+    #[serde(default)]
     pub findings: Vec<Finding>,
     /// Logs and other files to keep. Without any, the uploaded document itself is kept.
     #[serde(default)]
     pub sources: Vec<Source>,
 }
 
-/// Findings whose run is not known. A run that later brings the same findings adopts them.
+/// Findings and an inventory whose run is not known. A run that later brings the same findings adopts them.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct LooseFindings {
@@ -71,7 +73,18 @@ pub struct LooseFindings {
     pub repo: String,
     pub campaign: Option<String>,
     pub revision: Option<String>,
+    #[serde(default)]
     pub findings: Vec<Finding>,
+    #[serde(default)]
+    pub inventory: Inventory,
+}
+
+/// What is said of a repo's properties. An inventory that was taken once is not taken again.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Inventory {
+    pub properties: Vec<Declaration>,
+    pub calibrations: Vec<Calibration>,
 }
 
 /// What is stored in one transaction.
@@ -81,54 +94,12 @@ pub enum Upload {
     Loose(LooseFindings),
 }
 
-/// What one model used. The four token counts do not overlap.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Spend {
-    pub model: Option<String>,
-    /// Input that was neither read from nor written to the cache.
-    pub input_tokens: Option<i64>,
-    pub cache_write_tokens: Option<i64>,
-    pub cache_read_tokens: Option<i64>,
-    pub output_tokens: Option<i64>,
-    pub cost_usd: Option<Usd>,
-}
-
-impl Spend {
-    pub fn counts(&self) -> [Option<i64>; 4] {
-        [self.input_tokens, self.cache_write_tokens, self.cache_read_tokens, self.output_tokens]
-    }
-
-    pub fn tokens(&self) -> Option<i64> {
-        sum(self.counts())
-    }
-}
-
-words! {
-    Outcome {
-        Passed "passed" "Passed",
-        Failed "failed" "Failed",
-        /// The tool could not generate enough valid inputs.
-        GaveUp "gave_up" "Gave up",
-        Skipped "skipped" "Skipped",
-        /// The test itself broke.
-        Error "error" "Error",
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct PropertyResult {
-    pub name: String,
-    pub outcome: Outcome,
-    #[serde(default)]
-    pub cases: Cases,
-}
-
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(as = NewFinding)]
 pub struct Finding {
+    /// Your name for the finding, unique in its run. Without it, the content identifies the finding.
+    pub id: Option<String>,
     #[serde(flatten)]
     pub claim: Claim,
     /// The report as it was written.
@@ -151,6 +122,8 @@ pub struct Receipt {
     pub finding_ids: Vec<crate::ids::FindingId>,
     pub runs: Tally,
     pub findings: Tally,
+    /// Entries of the inventory.
+    pub inventory: Tally,
     pub warnings: Vec<String>,
 }
 
@@ -185,8 +158,20 @@ impl Upload {
         }
     }
 
+    pub fn run(&self) -> Option<&Run> {
+        if let Self::Run(run) = self { Some(run) } else { None }
+    }
+
+    pub fn inventory(&self) -> &Inventory {
+        match self {
+            Self::Run(run) => &run.inventory,
+            Self::Loose(loose) => &loose.inventory,
+        }
+    }
+
     /// Tidies the texts, then names the first field that cannot be stored.
     pub fn validate(&mut self) -> Result<(), String> {
+        self.inventory().validate()?;
         let (version, repo, campaign, revision, findings) = match self {
             Self::Run(run) => {
                 run.validate()?;
@@ -229,32 +214,56 @@ impl Run {
             return Err("`finished_at` is before `started_at`".into());
         }
         check_counts("`duration_ms` or `turns`", [self.duration_ms(), self.turns])?;
-        if self.spend.len() > 100 {
-            return Err("`spend` has more than 100 entries; give one per model".into());
+        if self.spend.len() > 1_000 {
+            return Err("`spend` has more than 1,000 entries; give one per model".into());
         }
         let mut models = HashSet::new();
         each("spend", &mut self.spend, |spend| {
-            if !models.insert(spend.model.clone()) {
+            if !models.insert((spend.session.clone(), spend.model.clone())) {
                 return Err("this model is listed twice; give one entry per model".into());
             }
-            check_names([("`model`", &spend.model)])?;
+            check_names([("`model`", &spend.model), ("`session`", &spend.session)])?;
+            check_counts("a token count", [spend.cache_write_1h_tokens])?;
             check_counts("a token count", spend.counts())
         })?;
-        let mut names = HashSet::new();
         each("properties", &mut self.properties, |result| {
             check_line("`name`", &result.name, 500)?;
-            if !names.insert(result.name.clone()) {
-                return Err(format!("`{}` is listed twice", result.name));
+            result.marks.iter().try_for_each(|mark| check_line("a mark", mark, 200))?;
+            if result.events.len() > 100 || result.events.iter().any(|event| !(0.0..=100.0).contains(&event.percent)) {
+                return Err("`events` holds at most 100 entries, each with a `percent` from 0 to 100".into());
             }
-            check_counts("a case count", [result.cases.passed, result.cases.failed, result.cases.discarded])
+            tidy_text("`note`", &mut result.note)?;
+            check_counts("`distinct_inputs`", [result.distinct_inputs])?;
+            check_counts("a case count", result.cases.each())
         })?;
         each("sources", &mut self.sources, |source| check_line("`name`", &source.name, 500))
+    }
+}
+
+impl Inventory {
+    fn validate(&self) -> Result<(), String> {
+        for (index, it) in self.properties.iter().enumerate() {
+            let mut texts = [&it.name].into_iter().chain(it.risk_tags.iter().flatten());
+            let checked = texts.try_for_each(|text| check_line("`name` or a risk tag", text, 500));
+            checked.map_err(|fault| format!("inventory.properties[{index}]: {fault}"))?;
+        }
+        match self
+            .calibrations
+            .iter()
+            .position(|it| it.caught > it.planted || check_line("", &it.subject, 500).is_err())
+        {
+            Some(index) => Err(format!(
+                "inventory.calibrations[{index}]: it needs a `subject`, and no more `caught` than `planted`"
+            )),
+            None => Ok(()),
+        }
     }
 }
 
 impl Finding {
     pub fn validate(&mut self) -> Result<(), String> {
         self.claim.tidy();
+        check_names([("`id`", &self.id)])?;
         check_line("`title`", &self.claim.title, MAX_TITLE)?;
         if self.claim.texts().into_iter().flatten().any(|text| text.len() > MAX_TEXT) {
             return Err("a text is larger than 1 MiB; send logs as `sources`".into());
@@ -314,5 +323,12 @@ fn check_counts<const N: usize>(what: &str, counts: [Option<i64>; N]) -> Result<
     match counts.into_iter().flatten().find(|count| !(0..=MAX_COUNT).contains(count)) {
         Some(count) => Err(format!("{what} is {count}, not a number from 0 to {MAX_COUNT}")),
         None => Ok(()),
+    }
+}
+
+impl std::fmt::Display for Tally {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let updated = if self.updated > 0 { format!(", {} updated", thousands(self.updated)) } else { String::new() };
+        write!(f, "{} new{updated}, {} unchanged", thousands(self.new), thousands(self.unchanged))
     }
 }

@@ -1,15 +1,14 @@
-//! Runs, properties and findings as they are read back.
+//! Runs and findings as they are read back.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
     Time,
-    figures::{Cases, RunFigures},
+    figures::RunFigures,
     grouping::Likeness,
     ids::{FindingId, GroupId, RepoId, RunId},
     review::Facts,
-    run::Outcome,
     score::Ratings,
 };
 
@@ -47,16 +46,6 @@ pub struct SourceRow {
     pub name: String,
     pub sha256: String,
     pub bytes: i64,
-}
-
-/// A property, summed over its results.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct PropertyRow {
-    pub repo: String,
-    pub name: String,
-    pub last_outcome: Outcome,
-    pub results: i64,
-    pub cases: Cases,
 }
 
 /// How a finding came to be in its group.

@@ -3,7 +3,7 @@
 use casebook_model::{
     figures::{Cases, Figures, Report},
     finding::FindingRow,
-    stored::PropertyRow,
+    property::PropertyRow,
 };
 
 pub enum Cell {
@@ -27,7 +27,7 @@ pub fn number(value: Option<impl ToString>) -> Cell {
 }
 
 fn cases(cases: Cases) -> [Cell; 3] {
-    [cases.passed, cases.failed, cases.discarded].map(number)
+    cases.each().map(number)
 }
 
 impl Table {
@@ -105,19 +105,40 @@ pub fn report(report: &Report) -> Table {
         ]);
         cells.push(number(it.median_run_cost_usd.map(|cost| cost.dollars())));
         cells.extend(cases(it.cases));
-        cells.extend([it.empty_runs, it.runs_without_cost, it.runs_without_cases].map(|count| number(Some(count))));
+        cells.extend(
+            [it.empty_runs, it.runs_without_cost, it.runs_without_cases, it.unpriced_runs]
+                .map(|count| number(Some(count))),
+        );
+        cells.push(number(it.estimated_cost_usd.map(|cost| cost.dollars())));
         cells
     };
     let columns = "name runs findings groups reviewed valid cost_usd tokens agent_hours median_run_cost_usd
-        cases_passed cases_failed cases_discarded empty_runs runs_without_cost runs_without_cases";
+        cases_passed cases_failed cases_discarded empty_runs runs_without_cost runs_without_cases
+        unpriced_runs estimated_cost_usd";
     Table::new(columns, report.repos.iter().map(|repo| cells(&repo.name, &repo.figures)))
 }
 
 pub fn properties(rows: &[PropertyRow]) -> Table {
     let cells = |row: &PropertyRow| {
-        let head =
-            [text(Some(&row.repo)), text(Some(&row.name)), text(Some(row.last_outcome)), number(Some(row.results))];
-        head.into_iter().chain(cases(row.cases)).collect()
+        let mut cells = vec![
+            number(Some(row.id)),
+            text(Some(&row.repo)),
+            text(Some(&row.name)),
+            text(Some(row.status)),
+            text(row.kind),
+        ];
+        cells.extend([number(row.strength), text(Some(row.risk_tags.join(" ")))]);
+        cells.extend([row.human_verified, row.tautological, row.vacuous].map(|flag| text(Some(flag))));
+        cells.extend([
+            text(Some(row.assurance)),
+            text(row.last_outcome),
+            number(Some(row.executions)),
+            number(Some(row.skipped)),
+        ]);
+        cells.into_iter().chain(cases(row.cases)).collect()
     };
-    Table::new("repo name last_outcome results cases_passed cases_failed cases_discarded", rows.iter().map(cells))
+    let columns =
+        "id repo name status kind strength risk_tags human_verified tautological vacuous assurance last_outcome
+        executions skipped cases_passed cases_failed cases_discarded";
+    Table::new(columns, rows.iter().map(cells))
 }

@@ -9,7 +9,10 @@ mod edit;
 mod error;
 pub mod export;
 mod guard;
+mod import;
 mod ingest;
+mod prices;
+mod properties;
 mod regroup;
 mod report;
 mod review;
@@ -31,8 +34,11 @@ pub use self::{
     browse::{Dossier, FindingPage, GroupMember, NearMiss, PageRequest},
     edit::Done,
     error::{Error, Result},
+    import::{FileNote, ImportSummary, next_batch},
+    prices::{PriceList, PricesLoaded},
+    properties::{PropertyChange, PropertyDetail},
     review::{DecisionRequest, RatingRequest, VerdictRequest},
-    runs::{RunDetail, RunPage},
+    runs::{CostedSpend, RunDetail, RunPage, WeighedResult},
     secrets::{MIN_PASSWORD, new_secret},
     sign_in::{Invitation, SESSION_DAYS, anti_forgery_token},
     team::{GrantRequest, NewInvitation, Team},

@@ -1,18 +1,19 @@
-//! Reading runs and properties.
+//! Reading runs.
 
 use casebook_model::{
-    access::{Ability, Actor},
+    access::{Ability, Actor, Scope},
     finding::FindingRow,
-    ids::RunId,
-    run::{PropertyResult, Spend},
+    ids::{PropertyId, RunId},
+    property::{Assurance, PropertyResult},
     source::Source,
-    stored::{PropertyRow, RunRow, SourceRow},
+    spend::{Cost, Spend},
+    stored::{RunRow, SourceRow},
 };
 use casebook_store::{Db, StoredRun};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::{Error, PageRequest, Result, Service, guard};
+use crate::{Error, PageRequest, Result, Service, guard, ingest::models_to_price};
 
 const PAGE: usize = 100;
 const FINDINGS_SHOWN: usize = 200;
@@ -29,11 +30,24 @@ pub struct RunPage {
 pub struct RunDetail {
     pub run: RunRow,
     pub summary: Option<String>,
-    pub spend: Vec<Spend>,
-    pub properties: Vec<PropertyResult>,
+    pub spend: Vec<CostedSpend>,
+    pub properties: Vec<WeighedResult>,
     /// The best 200. Search for `run:ID` to get all.
     pub findings: Vec<FindingRow>,
     pub sources: Vec<SourceRow>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct CostedSpend {
+    pub used: Spend,
+    pub cost: Cost,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct WeighedResult {
+    pub property: PropertyId,
+    pub result: PropertyResult,
+    pub assurance: Assurance,
 }
 
 async fn readable(db: &mut Db, actor: &Actor, id: RunId) -> Result<StoredRun> {
@@ -59,20 +73,28 @@ impl Service {
             PageRequest { query: format!("run:{}", id.0.max(0)), limit: FINDINGS_SHOWN, ..PageRequest::default() };
         let findings = self.findings(actor, &request).await?.rows;
         let mut db = self.store.read().await?;
-        let StoredRun { row, run, .. } = readable(&mut db, actor, id).await?;
-        let (properties, sources) = (db.run_results(id).await?, db.run_sources(id).await?);
-        Ok(RunDetail { run: row, summary: run.summary, spend: run.spend, properties, findings, sources })
+        let StoredRun { row, run, repo } = readable(&mut db, actor, id).await?;
+        let (results, sources) = (db.run_results(id).await?, db.run_sources(id).await?);
+        let inventory =
+            if results.is_empty() { Vec::new() } else { db.properties(&Scope::Repos(vec![repo]), None).await? };
+        let weighed = |result: PropertyResult| {
+            let property = &inventory[inventory.binary_search_by(|it| it.name.cmp(&result.name)).ok()?];
+            let assurance = Assurance::of(Some(&result), property.tautological, property.calibration.as_ref());
+            Some(WeighedResult { property: property.id, result, assurance })
+        };
+        let properties = results.into_iter().filter_map(weighed).collect();
+        let prices = db.prices_for(&models_to_price(&run)).await?;
+        let spend = run
+            .spend
+            .iter()
+            .map(|used| CostedSpend { cost: prices.cost(used, run.model.as_deref()), used: used.clone() })
+            .collect();
+        Ok(RunDetail { run: row, summary: run.summary, spend, properties, findings, sources })
     }
 
     pub async fn run_source(&self, actor: &Actor, id: RunId, sha256: &str) -> Result<Source> {
         let mut db = self.store.read().await?;
         readable(&mut db, actor, id).await?;
         db.run_source(id, sha256).await?.ok_or_else(|| Error::NotFound(format!("that file of run {id}")))
-    }
-
-    pub async fn properties(&self, actor: &Actor, repo: Option<&str>) -> Result<Vec<PropertyRow>> {
-        let mut db = self.store.read().await?;
-        let scope = guard::readable(&mut db, actor, repo).await?;
-        Ok(db.properties(&scope).await?)
     }
 }

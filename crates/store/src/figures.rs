@@ -10,8 +10,7 @@ use crate::{Db, Result, row::Row, runs::run_figures, sql::within};
 
 impl Db {
     pub async fn run_figures(&mut self, scope: &Scope) -> Result<Vec<(RepoId, RunFigures)>> {
-        let select =
-            "SELECT repo_id, finding_count, cost, tokens, duration_ms, passed, failed, discarded FROM runs WHERE ?";
+        let select = "SELECT repo_id, finding_count, cost, estimated_cost, unpriced, tokens, duration_ms, passed, failed, discarded FROM runs WHERE ?";
         self.all(sql!(select, within("repo_id", scope)), |row| Ok((row.get("repo_id")?, run_figures(row)?))).await
     }
 

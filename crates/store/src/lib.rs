@@ -15,6 +15,7 @@ mod events;
 mod figures;
 mod findings;
 mod groups;
+mod prices;
 mod properties;
 mod repos;
 mod row;

@@ -1,52 +1,169 @@
 //! Properties and their results.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use casebook_model::{
+    Time,
     access::Scope,
-    ids::{RepoId, RunId},
-    run::PropertyResult,
-    stored::PropertyRow,
+    ids::{PropertyId, RepoId, RunId},
+    property::{
+        Assurance, Calibration, Outcome, PastResult, Profile, PropertyKind, PropertyResult, PropertyRow, Status,
+    },
 };
 
-use crate::{Db, Result, deferred::Order, row::Row, sql::within};
+use crate::{
+    Db, Result,
+    deferred::Order,
+    row::Row,
+    sql::{Sql, json, maybe, within},
+};
+
+/// The latest result of property `p` that meets a condition.
+fn latest(condition: &'static str) -> Sql {
+    sql!(
+        "(SELECT result FROM property_results WHERE property_id = p.id AND ? ORDER BY at DESC, run_id DESC, position DESC LIMIT 1)",
+        sql!(condition)
+    )
+}
+
+fn property_row(row: &Row, calibrations: &BTreeMap<(RepoId, String), Calibration>) -> Result<PropertyRow> {
+    let (repo, name, profile): (RepoId, String, Profile) =
+        (row.get("repo_id")?, row.get("name")?, row.json_or_default("profile")?);
+    let (last, last_ran): (Option<PropertyResult>, Option<PropertyResult>) =
+        (row.opt_json("last")?, row.opt_json("last_ran")?);
+    let subjects = [Some(name.as_str()), name.split("::").next()];
+    let calibration =
+        subjects.into_iter().flatten().find_map(|subject| calibrations.get(&(repo, subject.to_owned()))).cloned();
+    let kind = profile.kind.or_else(|| PropertyKind::guess(name.rsplit("::").next().unwrap_or_default()));
+    Ok(PropertyRow {
+        id: row.get("id")?,
+        repo: row.get("repo")?,
+        kind,
+        kind_guessed: kind != profile.kind,
+        strength: kind.map(PropertyKind::strength),
+        status: profile.status.unwrap_or(Status::Accepted),
+        human_verified: profile.human_verified,
+        tautological: profile.tautological,
+        vacuous: last_ran.is_some_and(|result| result.is_vacuous()),
+        assurance: Assurance::of(last.as_ref(), profile.tautological, calibration.as_ref()),
+        last_outcome: last.map(|result| result.outcome),
+        executions: row.get("executions")?,
+        skipped: row.get("skipped")?,
+        cases: row.cases()?,
+        name,
+        description: profile.description,
+        risk_tags: profile.risk_tags,
+        calibration,
+    })
+}
 
 impl Db {
-    /// Adds results, or replaces those that the run already has for the same properties.
-    pub fn put_results(&mut self, repo: RepoId, run: RunId, results: &[PropertyResult]) {
+    /// `at` orders the results among those of other runs.
+    pub fn add_results(&mut self, repo: RepoId, run: RunId, at: Time, results: &[PropertyResult]) {
         let names = results.iter().map(|result| sql!("(?, ?)", repo, result.name.as_str()));
         self.defer(Order::Independent, "INSERT INTO properties (repo_id, name) VALUES ? ON CONFLICT DO NOTHING", names);
-        let row = |PropertyResult { name, outcome, cases }: &PropertyResult| {
-            let id = sql!("(SELECT id FROM properties WHERE repo_id = ? AND name = ?)", repo, name.as_str());
-            sql!("(?, ?, ?, ?, ?, ?)", run, id, outcome.word(), cases.passed, cases.failed, cases.discarded)
+        let row = |(position, it): (usize, &PropertyResult)| {
+            let id = sql!("(SELECT id FROM properties WHERE repo_id = ? AND name = ?)", repo, it.name.as_str());
+            let [passed, failed, discarded] = it.cases.each();
+            sql!(
+                "(?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                run,
+                position,
+                id,
+                at,
+                it.outcome == Outcome::Skipped,
+                passed,
+                failed,
+                discarded,
+                json(it)
+            )
         };
-        let insert = "INSERT INTO property_results (run_id, property_id, outcome, passed, failed, discarded) VALUES ?
-            ON CONFLICT (run_id, property_id) DO UPDATE
-            SET passed = excluded.passed, failed = excluded.failed, discarded = excluded.discarded";
-        self.defer(Order::Details, insert, results.iter().map(row));
+        let insert = "INSERT INTO property_results (run_id, position, property_id, at, skipped, passed, failed, discarded, result) VALUES ?";
+        self.defer(Order::Details, insert, results.iter().enumerate().map(row));
+    }
+
+    pub async fn remove_results(&mut self, run: RunId) -> Result<()> {
+        self.run(sql!("DELETE FROM property_results WHERE run_id = ?", run)).await
     }
 
     pub async fn run_results(&mut self, run: RunId) -> Result<Vec<PropertyResult>> {
-        let select = "SELECT p.name, s.* FROM property_results s JOIN properties p ON p.id = s.property_id WHERE s.run_id = ? ORDER BY p.id";
-        let read = |row: &Row| {
-            Ok(PropertyResult { name: row.get("name")?, outcome: row.word("outcome")?, cases: row.cases()? })
-        };
-        self.all(sql!(select, run), read).await
+        self.all(sql!("SELECT result FROM property_results WHERE run_id = ? ORDER BY position", run), |row| {
+            row.json("result")
+        })
+        .await
     }
 
-    pub async fn properties(&mut self, scope: &Scope) -> Result<Vec<PropertyRow>> {
-        let select = "SELECT r.name AS repo, p.name, COUNT(*) AS results, CAST(SUM(s.passed) AS BIGINT) AS passed,
-                CAST(SUM(s.failed) AS BIGINT) AS failed, CAST(SUM(s.discarded) AS BIGINT) AS discarded,
-                (SELECT outcome FROM property_results WHERE property_id = p.id ORDER BY run_id DESC LIMIT 1) AS outcome
-            FROM properties p JOIN repos r ON r.id = p.repo_id JOIN property_results s ON s.property_id = p.id
-            WHERE ? GROUP BY p.id, r.name ORDER BY p.id";
+    /// The latest first.
+    pub async fn past_results(&mut self, property: PropertyId, limit: usize) -> Result<Vec<PastResult>> {
+        let select =
+            "SELECT s.run_id, s.at, s.result, u.revision FROM property_results s JOIN runs u ON u.id = s.run_id
+            WHERE s.property_id = ? ORDER BY s.at DESC, s.run_id DESC, s.position DESC LIMIT ?";
         let read = |row: &Row| {
-            Ok(PropertyRow {
-                repo: row.get("repo")?,
-                name: row.get("name")?,
-                last_outcome: row.word("outcome")?,
-                results: row.get("results")?,
-                cases: row.cases()?,
+            Ok(PastResult {
+                run: row.get("run_id")?,
+                revision: row.opt("revision")?,
+                at: row.get("at")?,
+                result: row.json("result")?,
             })
         };
-        self.all(sql!(select, within("p.repo_id", scope)), read).await
+        self.all(sql!(select, property, limit), read).await
+    }
+
+    /// All within the scope, or only one, by repo and name.
+    pub async fn properties(&mut self, scope: &Scope, only: Option<PropertyId>) -> Result<Vec<PropertyRow>> {
+        let read = |row: &Row| Ok(((row.get("repo_id")?, row.get("subject")?), row.json("calibration")?));
+        let calibrations = self
+            .all(sql!("SELECT * FROM calibrations WHERE ?", within("repo_id", scope)), read)
+            .await?
+            .into_iter()
+            .collect();
+        let select = sql!(
+            "SELECT p.id, p.repo_id, p.name, p.profile, r.name AS repo, ? AS last, ? AS last_ran,
+                COUNT(CASE WHEN NOT s.skipped THEN 1 END) AS executions, COUNT(CASE WHEN s.skipped THEN 1 END) AS skipped,
+                CAST(SUM(s.passed) AS BIGINT) AS passed, CAST(SUM(s.failed) AS BIGINT) AS failed,
+                CAST(SUM(s.discarded) AS BIGINT) AS discarded
+             FROM properties p JOIN repos r ON r.id = p.repo_id LEFT JOIN property_results s ON s.property_id = p.id
+             WHERE ? AND ? GROUP BY p.id, r.name",
+            latest("TRUE"),
+            latest("NOT skipped"),
+            within("p.repo_id", scope),
+            maybe(only.map(|id| sql!("p.id = ?", id)))
+        );
+        let mut rows = self.all(select, |row| property_row(row, &calibrations)).await?;
+        rows.sort_by(|a, b| (&a.repo, &a.name).cmp(&(&b.repo, &b.name)));
+        Ok(rows)
+    }
+
+    pub async fn profiles(&mut self, repo: RepoId, names: &[String]) -> Result<BTreeMap<String, Profile>> {
+        let select = sql!("SELECT name, profile FROM properties WHERE repo_id = ? AND name IN (?)", repo, names);
+        Ok(self.all(select, |row| Ok((row.get("name")?, row.json_or_default("profile")?))).await?.into_iter().collect())
+    }
+
+    pub fn put_profiles(&mut self, repo: RepoId, profiles: &BTreeMap<String, Profile>) {
+        let insert = "INSERT INTO properties (repo_id, name, profile) VALUES ? ON CONFLICT (repo_id, name) DO UPDATE SET profile = excluded.profile";
+        self.defer(
+            Order::Independent,
+            insert,
+            profiles.iter().map(|(name, profile)| sql!("(?, ?, ?)", repo, name.as_str(), json(profile))),
+        );
+    }
+
+    /// Of several for one subject, the last stays.
+    pub fn put_calibrations(&mut self, repo: RepoId, calibrations: &[Calibration]) {
+        let mut seen = BTreeSet::new();
+        let last = calibrations.iter().rev().filter(|it| seen.insert(&it.subject));
+        let insert = "INSERT INTO calibrations (repo_id, subject, calibration) VALUES ?
+            ON CONFLICT (repo_id, subject) DO UPDATE SET calibration = excluded.calibration";
+        self.defer(Order::Independent, insert, last.map(|it| sql!("(?, ?, ?)", repo, it.subject.as_str(), json(it))));
+    }
+
+    /// Notes an inventory as taken. False if it was before.
+    pub async fn is_new_inventory(&mut self, repo: RepoId, key: &str) -> Result<bool> {
+        self.any(sql!(
+            "INSERT INTO inventories (repo_id, key) VALUES (?, ?) ON CONFLICT DO NOTHING RETURNING key",
+            repo,
+            key
+        ))
+        .await
     }
 }

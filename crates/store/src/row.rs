@@ -95,4 +95,6 @@ macro_rules! id_cells {
     ($($id:ident),+) => { integer_cells! { $($id: |it| Some($id(it));)+ } };
 }
 
-id_cells!(ActionId, CampaignId, EventId, FindingId, GroupId, InviteId, RepoId, RunId, TokenId, UserId, ViewId);
+id_cells!(
+    ActionId, CampaignId, EventId, FindingId, GroupId, InviteId, PropertyId, RepoId, RunId, TokenId, UserId, ViewId
+);

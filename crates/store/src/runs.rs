@@ -3,14 +3,15 @@
 use casebook_model::{
     Time,
     access::Scope,
-    figures::{Cases, RunFigures, sum, sum_usd},
+    figures::RunFigures,
     ids::{CampaignId, RepoId, RunId},
-    run::{FORMAT_VERSION, Run, Spend},
+    run::{FORMAT_VERSION, Run},
+    spend::Prices,
     stored::RunRow,
 };
 
 use crate::{
-    Db, Result,
+    Db, Origin, Result,
     deferred::Order,
     row::Row,
     sql::{Sql, json, maybe, within},
@@ -29,14 +30,13 @@ const RUNS: &str = "SELECT u.*, r.name AS repo, r.is_sample, c.name AS campaign
 macro_rules! columns {
     () => {
         "campaign_id, revision, target, agent, model, started_at, finished_at, duration_ms, turns, summary, spend,
-         cost, tokens, passed, failed, discarded, finding_count"
+         cost, estimated_cost, unpriced, tokens, passed, failed, discarded, finding_count"
     };
 }
 
-fn values(run: &Run, campaign: Option<CampaignId>, findings: i64) -> Sql {
-    let cases: Cases = run.properties.iter().map(|result| result.cases).sum();
+fn values(run: &Run, campaign: Option<CampaignId>, figures: RunFigures) -> Sql {
     sql!(
-        "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?",
+        "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?",
         campaign,
         run.revision.as_deref(),
         run.target.as_deref(),
@@ -44,16 +44,18 @@ fn values(run: &Run, campaign: Option<CampaignId>, findings: i64) -> Sql {
         run.model.as_deref(),
         run.started_at,
         run.finished_at,
-        run.duration_ms(),
+        figures.duration_ms,
         run.turns,
         run.summary.as_deref(),
         json(&run.spend),
-        sum_usd(run.spend.iter().map(|spend| spend.cost_usd)),
-        sum(run.spend.iter().map(Spend::tokens)),
-        cases.passed,
-        cases.failed,
-        cases.discarded,
-        findings
+        figures.cost_usd,
+        figures.estimated_cost_usd,
+        figures.unpriced,
+        figures.tokens,
+        figures.cases.passed,
+        figures.cases.failed,
+        figures.cases.discarded,
+        figures.findings
     )
 }
 
@@ -61,6 +63,8 @@ pub(crate) fn run_figures(row: &Row) -> Result<RunFigures> {
     Ok(RunFigures {
         findings: row.get("finding_count")?,
         cost_usd: row.opt("cost")?,
+        estimated_cost_usd: row.opt("estimated_cost")?,
+        unpriced: row.get("unpriced")?,
         tokens: row.opt("tokens")?,
         duration_ms: row.opt("duration_ms")?,
         cases: row.cases()?,
@@ -128,15 +132,35 @@ impl Db {
         .await
     }
 
-    pub fn add_run(
-        &mut self,
-        (id, key): (RunId, &str),
-        repo: RepoId,
-        run: &Run,
-        campaign: Option<CampaignId>,
-        now: Time,
-    ) {
-        let row = sql!("(?, ?, ?, ?, ?)", id, repo, key, now, values(run, campaign, run.findings.len() as i64));
+    /// The runs that account for any of these sessions or executions, the oldest first.
+    pub async fn runs_with_marks(&mut self, repo: RepoId, marks: &[String]) -> Result<Vec<StoredRun>> {
+        let marked =
+            sql!("u.id IN (SELECT run_id FROM run_marks WHERE repo_id = ? AND mark IN (?)) ORDER BY u.id", repo, marks);
+        self.all(sql!(RUNS, marked), stored_run).await
+    }
+
+    pub fn add_marks(&mut self, repo: RepoId, run: RunId, marks: &[String]) {
+        let rows = marks.iter().map(|mark| sql!("(?, ?, ?)", repo, mark.as_str(), run));
+        self.defer(
+            Order::Details,
+            "INSERT INTO run_marks (repo_id, mark, run_id) VALUES ? ON CONFLICT DO NOTHING",
+            rows,
+        );
+    }
+
+    /// The runs whose cost depends on the price table.
+    pub async fn runs_priced_by_us(&mut self) -> Result<Vec<StoredRun>> {
+        self.all(sql!(RUNS, sql!("unpriced OR estimated_cost IS NOT NULL")), stored_run).await
+    }
+
+    pub async fn set_cost(&mut self, id: RunId, figures: RunFigures) -> Result<()> {
+        let update = "UPDATE runs SET cost = ?, estimated_cost = ?, unpriced = ? WHERE id = ?";
+        self.run(sql!(update, figures.cost_usd, figures.estimated_cost_usd, figures.unpriced, id)).await
+    }
+
+    pub fn add_run(&mut self, id: RunId, key: &str, origin: &Origin, run: &Run, prices: &Prices, now: Time) {
+        let figures = RunFigures::of(run, run.findings.len() as i64, prices);
+        let row = sql!("(?, ?, ?, ?, ?)", id, origin.repo, key, now, values(run, origin.campaign, figures));
         self.defer(
             Order::Runs,
             concat!("INSERT INTO runs (id, repo_id, key, stored_at, ", columns!(), ") VALUES ?"),
@@ -145,10 +169,16 @@ impl Db {
     }
 
     /// Rewrites a run from `run` and its properties, and passes its campaign and revision to its findings.
-    pub async fn update_run(&mut self, id: RunId, run: &Run, campaign: Option<CampaignId>) -> Result<()> {
+    pub async fn update_run(
+        &mut self,
+        id: RunId,
+        run: &Run,
+        campaign: Option<CampaignId>,
+        prices: &Prices,
+    ) -> Result<()> {
         let findings = self.value(sql!("SELECT COUNT(*) AS count FROM findings WHERE run_id = ?", id), "count").await?;
-        self.run(sql!("UPDATE runs SET (?) = (?) WHERE id = ?", sql!(columns!()), values(run, campaign, findings), id))
-            .await?;
+        let values = values(run, campaign, RunFigures::of(run, findings, prices));
+        self.run(sql!("UPDATE runs SET (?) = (?) WHERE id = ?", sql!(columns!()), values, id)).await?;
         let update = "UPDATE findings SET campaign_id = COALESCE(?, campaign_id), revision = COALESCE(?, revision),
             seen_at = ? WHERE run_id = ?";
         self.run(sql!(update, campaign, run.revision.as_deref(), run.started_at.or(run.finished_at), id)).await

@@ -166,7 +166,9 @@ macro_rules! id_arguments {
     )+};
 }
 
-id_arguments!(ActionId, CampaignId, EventId, FindingId, GroupId, InviteId, RepoId, RunId, TokenId, UserId, ViewId);
+id_arguments!(
+    ActionId, CampaignId, EventId, FindingId, GroupId, InviteId, PropertyId, RepoId, RunId, TokenId, UserId, ViewId
+);
 
 impl From<&[i64]> for Argument {
     fn from(values: &[i64]) -> Self {

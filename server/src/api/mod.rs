@@ -1,6 +1,8 @@
 //! The JSON API under `/api/v1`. It takes bearer tokens and never cookies, so it cannot be forged.
 
 mod findings;
+mod imports;
+mod inventory;
 mod problem;
 mod reports;
 mod review;
@@ -42,7 +44,15 @@ type Routes = OpenApiRouter<Service>;
 struct Document;
 
 pub fn router(service: Service) -> Router {
-    let routes = [runs::routes(), findings::routes(), review::routes(), reports::routes(), team::routes()];
+    let routes = [
+        runs::routes(),
+        imports::routes(),
+        inventory::routes(),
+        findings::routes(),
+        review::routes(),
+        reports::routes(),
+        team::routes(),
+    ];
     let routes = routes.into_iter().fold(Routes::new(), Routes::merge);
     let (router, document) = OpenApiRouter::with_openapi(Document::openapi()).nest("/api/v1", routes).split_for_parts();
     let document = Json(completed(document));

@@ -41,6 +41,12 @@ impl From<Error> for Problem {
     }
 }
 
+impl From<casebook_app::Failure> for Problem {
+    fn from(failure: casebook_app::Failure) -> Self {
+        Self::new(failure.status, failure.message)
+    }
+}
+
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let status = StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);

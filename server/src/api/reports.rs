@@ -1,10 +1,10 @@
-//! Figures, properties and activity.
+//! Figures and activity.
 
 use axum::{
     Json,
     extract::{Query, State},
 };
-use casebook_model::{figures::Report, ids::EventId, stored::PropertyRow};
+use casebook_model::{figures::Report, ids::EventId};
 use casebook_service::{Activity, Service};
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -13,7 +13,7 @@ use utoipa_axum::routes;
 use super::{Caller, Reply, Routes};
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(get_report)).routes(routes!(list_properties)).routes(routes!(list_activity))
+    Routes::new().routes(routes!(get_report)).routes(routes!(list_activity))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -27,16 +27,6 @@ struct InRepo {
 #[utoipa::path(get, path = "/report", tag = "reports", params(InRepo), responses((status = 200, body = Report)))]
 async fn get_report(State(service): State<Service>, caller: Caller, Query(filter): Query<InRepo>) -> Reply<Report> {
     Ok(Json(service.report(&caller, filter.repo.as_deref()).await?))
-}
-
-/// List properties
-#[utoipa::path(get, path = "/properties", tag = "reports", params(InRepo), responses((status = 200, body = Vec<PropertyRow>)))]
-async fn list_properties(
-    State(service): State<Service>,
-    caller: Caller,
-    Query(filter): Query<InRepo>,
-) -> Reply<Vec<PropertyRow>> {
-    Ok(Json(service.properties(&caller, filter.repo.as_deref()).await?))
 }
 
 #[derive(Deserialize, IntoParams)]

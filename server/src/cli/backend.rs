@@ -6,11 +6,12 @@ use casebook_model::{
     figures::Report,
     finding::FindingRow,
     ids::TokenId,
+    property::PropertyRow,
     run::{Receipt, Upload},
-    stored::PropertyRow,
+    spend::Price,
     team::Token,
 };
-use casebook_service::{NewToken, Service, TokenRequest};
+use casebook_service::{NewToken, PriceList, PricesLoaded, Service, TokenRequest};
 use reqwest::Method;
 
 use super::remote::Remote;
@@ -70,6 +71,38 @@ impl Backend {
         match self {
             Self::Local(service, actor) => Ok(service.report(actor, repo).await?),
             Self::Remote(remote) => remote.get("report", &[("repo", repo)]).await,
+        }
+    }
+
+    pub async fn export_to_propcheck(&self, repo: &str, store: Vec<u8>) -> Result<String> {
+        match self {
+            Self::Local(service, actor) => Ok(service.export_to_propcheck(actor, repo, &store).await?),
+            Self::Remote(remote) => {
+                let request =
+                    remote.request(Method::POST, &["properties", "propcheck"]).query(&[("repo", repo)]).body(store);
+                Ok(remote.send(request).await?.text().await?)
+            }
+        }
+    }
+
+    pub async fn prices(&self) -> Result<PriceList> {
+        match self {
+            Self::Local(service, actor) => Ok(service.prices(actor).await?),
+            Self::Remote(remote) => remote.get("prices", &()).await,
+        }
+    }
+
+    pub async fn set_price(&self, price: Price) -> Result<PricesLoaded> {
+        match self {
+            Self::Local(service, actor) => Ok(service.set_price(actor, price).await?),
+            Self::Remote(remote) => remote.json(remote.request(Method::POST, &["prices"]).json(&price)).await,
+        }
+    }
+
+    pub async fn load_prices(&self, file: Vec<u8>) -> Result<PricesLoaded> {
+        match self {
+            Self::Local(service, actor) => Ok(service.load_prices(actor, &file).await?),
+            Self::Remote(remote) => remote.json(remote.request(Method::POST, &["prices", "litellm"]).body(file)).await,
         }
     }
 

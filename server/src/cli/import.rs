@@ -1,13 +1,14 @@
 //! `casebook import`
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::{collections::BTreeSet, path::PathBuf, time::Duration};
 
 use anyhow::{Result, bail};
-use casebook_formats::{Note, Options};
+use casebook_formats::Options;
 use casebook_model::{
     run::Tally,
     text::{check_name, counted, thousands},
 };
+use casebook_service::{FileNote, ImportSummary, next_batch};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{
@@ -15,12 +16,9 @@ use super::{
     output::{plain, print},
 };
 
-/// Large enough to be fast, and small enough that other writers never wait long.
-const BATCH: usize = 64;
-
 #[derive(clap::Args)]
 pub struct Import {
-    /// Files and folders; their formats are recognised
+    /// Files, folders and archives; their formats are recognised
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// The repo, where the files do not say or say otherwise
@@ -32,6 +30,9 @@ pub struct Import {
     /// The campaign to put the runs in
     #[arg(long, value_name = "NAME", value_parser = name)]
     campaign: Option<String>,
+    /// The model, for transcripts that do not name it
+    #[arg(long, value_name = "NAME", value_parser = name)]
+    model: Option<String>,
     /// Say what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -41,68 +42,50 @@ fn name(text: &str) -> Result<String, String> {
     check_name("it", text).map(|()| text.to_owned())
 }
 
-fn tell(kind: &str, Note { path, message }: &Note) {
-    let here = std::env::current_dir().unwrap_or_default();
-    let short = path.strip_prefix(&here).ok().filter(|short| !short.as_os_str().is_empty());
-    eprintln!("{}", plain(&format!("{kind}: {}: {message}", short.unwrap_or(path).display())));
-}
-
-fn describe(tally: Tally) -> String {
-    let updated = if tally.updated > 0 { format!(", {} updated", thousands(tally.updated)) } else { String::new() };
-    format!("{} new{updated}, {} unchanged", thousands(tally.new), thousands(tally.unchanged))
+fn tell(kind: &str, FileNote { file, message }: &FileNote) {
+    eprintln!("{}", plain(&format!("{kind}: {file}{}{message}", if file.is_empty() { "" } else { ": " })));
 }
 
 impl Import {
     pub async fn run(self, backend: &Backend) -> Result<()> {
-        let options = Options { repo: self.repo, revision: self.revision, campaign: self.campaign };
+        let options = Options { repo: self.repo, revision: self.revision, campaign: self.campaign, model: self.model };
+        let progress = ProgressBar::new_spinner().with_message("Reading files");
+        progress.enable_steady_tick(Duration::from_millis(100));
         let reading = casebook_formats::read(&self.paths, &options);
-        reading.warnings.iter().for_each(|note| tell("warning", note));
-        reading.skipped.iter().for_each(|note| tell("skipped", note));
+        let (mut summary, mut waiting) = ImportSummary::begin(reading, &std::env::current_dir().unwrap_or_default());
 
-        let style = ProgressStyle::with_template("Importing {wide_bar} {pos}/{len}")?;
-        let progress = ProgressBar::new(reading.uploads.len() as u64).with_style(style);
-        let (mut runs, mut findings) = (Tally::default(), Tally::default());
-        let (mut skipped, mut warnings) = (reading.skipped.len() as i64, BTreeSet::new());
+        progress.set_style(ProgressStyle::with_template("Importing {wide_bar} {pos}/{len}")?);
+        progress.set_length(waiting.len() as u64);
         let mut stopped = None;
-        let mut waiting = reading.uploads.into_iter();
-        while waiting.len() > 0 {
-            let (paths, uploads): (Vec<_>, Vec<_>) =
-                waiting.by_ref().take(BATCH).map(|it| (it.path, it.upload)).unzip();
-            let outcomes = match backend.upload(uploads, self.dry_run).await {
-                Ok(outcomes) => outcomes,
-                Err(error) => {
-                    stopped = Some(error);
-                    break;
-                }
-            };
-            for (path, outcome) in paths.into_iter().zip(outcomes) {
-                match outcome {
-                    Ok(receipt) => {
-                        runs += receipt.runs;
-                        findings += receipt.findings;
-                        warnings.extend(receipt.warnings);
-                    }
-                    Err(message) => {
-                        skipped += 1;
-                        progress.suspend(|| tell("skipped", &Note { path, message }));
-                    }
-                }
-                progress.inc(1);
+        while let Some((files, uploads)) = next_batch(&mut waiting).filter(|_| stopped.is_none()) {
+            progress.inc(files.len() as u64);
+            match backend.upload(uploads, self.dry_run).await {
+                Ok(outcomes) => files.into_iter().zip(outcomes).for_each(|(file, outcome)| summary.add(file, outcome)),
+                Err(error) => stopped = Some(error),
             }
         }
         progress.finish_and_clear();
-        warnings.iter().for_each(|warning| eprintln!("warning: {}", plain(warning)));
+        summary.warnings.iter().for_each(|note| tell("warning", note));
+        summary.skipped.iter().for_each(|note| tell("skipped", note));
 
+        let skipped = summary.skipped.iter().map(|note| &note.file).collect::<BTreeSet<_>>().len() as i64;
         let heading = if self.dry_run { "Dry run: nothing was stored.\n" } else { "" };
+        let inventory = if summary.inventory == Tally::default() {
+            String::new()
+        } else {
+            format!("Inventory: {}\n", summary.inventory)
+        };
         print(format!(
-            "{heading}Runs:     {}\nFindings: {}\nFiles:    {} skipped\n",
-            describe(runs),
-            describe(findings),
+            "{heading}Runs:     {}\nFindings: {}\n{inventory}Files:    {} skipped\n",
+            summary.runs,
+            summary.findings,
             thousands(skipped)
         ))?;
         match stopped {
             Some(error) => Err(error.context("the import stopped early; it is safe to run it again")),
-            None if skipped > 0 => bail!("{} could not be imported; each is named above", counted(skipped, "file")),
+            None if skipped > 0 => {
+                bail!("{} could not be imported in full; each is named above", counted(skipped, "file"))
+            }
             None => Ok(()),
         }
     }

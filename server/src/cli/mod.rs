@@ -4,10 +4,14 @@ mod backend;
 mod import;
 mod listings;
 mod output;
+mod prices;
 mod remote;
 mod serve;
 
-use std::process::ExitCode;
+use std::{
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
 
 use anyhow::{Context, Result, bail};
 use casebook_model::{access::Role, ids::TokenId};
@@ -45,7 +49,7 @@ enum Command {
 /// What can be done on a database or through a server alike.
 #[derive(Subcommand)]
 enum Work {
-    /// Import runs and reports; importing again changes nothing
+    /// Import runs, reports, test output and transcripts; importing again changes nothing
     Import(import::Import),
     /// List findings, the best first
     Findings {
@@ -72,6 +76,16 @@ enum Work {
         #[arg(long, default_value = "table")]
         format: Format,
     },
+    /// Write human-verified statuses back into propcheck's store
+    ExportPropcheck {
+        #[arg(long, value_name = "NAME")]
+        repo: String,
+        #[arg(default_value = ".propcheck/properties.json")]
+        store: PathBuf,
+    },
+    /// Manage the prices from which unreported costs are estimated
+    #[command(subcommand)]
+    Prices(prices::Prices),
     /// Manage API tokens
     #[command(subcommand)]
     Token(TokenCommand),
@@ -151,6 +165,14 @@ async fn perform(work: Work, backend: &Backend) -> Result<()> {
         }
         Work::Properties { repo, format } => listings::properties(&backend.properties(repo.as_deref()).await?, format),
         Work::Report { repo, format } => listings::report(&backend.report(repo.as_deref()).await?, format),
+        Work::ExportPropcheck { repo, store } => {
+            let updated = backend.export_to_propcheck(&repo, read_file(&store)?).await?;
+            // Written beside it and then renamed, so that a failure cannot leave half a store.
+            let draft = store.with_added_extension("new");
+            let written = std::fs::write(&draft, updated).and_then(|()| std::fs::rename(&draft, &store));
+            written.with_context(|| format!("cannot write {}", store.display()))
+        }
+        Work::Prices(prices) => prices.run(backend).await,
         Work::Token(TokenCommand::Create { name, role, repo }) => {
             print(format!("{}\n", backend.create_token(&TokenRequest { name, role, repo }).await?.token))
         }
@@ -158,6 +180,10 @@ async fn perform(work: Work, backend: &Backend) -> Result<()> {
         Work::Token(TokenCommand::Revoke { token }) => backend.revoke_token(live_token(backend, &token).await?).await,
         Work::User(UserCommand::ResetPassword { name }) => print(format!("{}\n", backend.reset_password(&name).await?)),
     }
+}
+
+fn read_file(path: &Path) -> Result<Vec<u8>> {
+    std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))
 }
 
 async fn live_token(backend: &Backend, wanted: &str) -> Result<TokenId> {

@@ -42,6 +42,24 @@ async fn an_upload_is_created_once_and_findings_come_in_linked_pages() {
     assert_eq!(second.header("link"), "");
 }
 
+#[tokio::test]
+async fn a_worker_uploads_raw_output() {
+    let site = Site::new().await;
+    let worker = site.client("ci", Role::Worker, None).await;
+    let junit = r#"<testsuite><testcase name="t"><failure message="no"/></testcase></testsuite>"#;
+    assert_eq!(site.send(&worker, "POST /api/v1/imports?repo=lib", junit, &[]).await.json()["findings"]["new"], 1);
+    for (query, body, cause) in
+        [("", junit, "which repo"), ("?repo=lib", "hello", "recognised"), ("?name=../x", junit, "outside its folder")]
+    {
+        let answer = site.send(&worker, &format!("POST /api/v1/imports{query}"), body, &[]).await;
+        assert!(
+            answer.status == 422 && answer.text.contains(cause) && !answer.text.contains("/tmp"),
+            "{}",
+            answer.text
+        );
+    }
+}
+
 fn references(value: &Value) -> Vec<&str> {
     match value {
         Value::Object(fields) => {

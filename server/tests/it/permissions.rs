@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use casebook_model::access::Role;
 
 use self::Needs::*;
-use crate::site::{Answer, Client, Site};
+use crate::site::{Answer, Client, FILE, Site};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Needs {
@@ -63,6 +63,22 @@ const ROUTES: &[(&str, &str, Needs)] = &[
     ("POST /queue/verdicts", "do=confirm&finding=1", REVIEW),
     ("POST /actions/{id}/undo", "", REVIEW),
     ("GET /import", "", Uploader),
+    ("POST /import", FILE, Uploader),
+    ("GET /properties", "", READ),
+    ("GET /properties/{id}", "", READ),
+    ("POST /properties/{id}", "status=risky", REVIEW),
+    ("POST /properties/propcheck", FILE, READ),
+    ("GET /prices", "", MANAGE),
+    ("POST /prices", "model=m&input=1&output=1", MANAGE),
+    ("POST /prices/file", FILE, MANAGE),
+    ("POST /api/v1/imports", RUN, Uploader),
+    ("GET /api/v1/properties/{id}", "", READ),
+    ("POST /api/v1/properties/{id}", "{}", REVIEW),
+    ("POST /api/v1/properties/propcheck?repo=lib", "{}", READ),
+    ("GET /api/v1/prices", "", MANAGE),
+    ("POST /api/v1/prices", r#"{"model": "m", "input": 1, "output": 1}"#, MANAGE),
+    ("POST /api/v1/prices/litellm", "{}", MANAGE),
+    ("DELETE /api/v1/prices/models/{model}", "", MANAGE),
     ("POST /sample", "", MANAGE),
     ("POST /sample/remove", "", MANAGE),
     ("GET /members", "", MANAGE),
@@ -139,7 +155,7 @@ async fn routes_of(site: &Site) -> BTreeSet<String> {
 async fn the_table_names_every_route() {
     let site = Site::new().await;
     let (listed, served): (BTreeSet<String>, _) =
-        (ROUTES.iter().map(|route| route.0.to_owned()).collect(), routes_of(&site).await);
+        (ROUTES.iter().map(|route| route.0.split('?').next().unwrap().to_owned()).collect(), routes_of(&site).await);
     assert_eq!(served.symmetric_difference(&listed).collect::<Vec<_>>(), Vec::<&String>::new());
 }
 
@@ -185,8 +201,11 @@ async fn open_routes_give_a_guest_no_data() {
 async fn an_admin_of_another_repo_finds_nothing_of_this_one() {
     let site = Site::new().await;
     let outsider = site.client("outsider", Role::Admin, Some("other")).await;
-    let is_about_lib =
-        |route: &str| ["/findings/{id}", "/runs/{id}", "/repos/{", "verdicts"].iter().any(|part| route.contains(part));
+    let is_about_lib = |route: &str| {
+        ["/findings/{id}", "/runs/{id}", "/properties/{id}", "/repos/{", "verdicts"]
+            .iter()
+            .any(|part| route.contains(part))
+    };
     for &(route, body, _) in ROUTES.iter().filter(|route| is_about_lib(route.0)) {
         assert_eq!(site.send(&outsider, &filled(route), body, &[]).await.status, 404, "{route} {body}");
     }

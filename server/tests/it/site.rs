@@ -16,6 +16,9 @@ use tower::ServiceExt;
 
 pub const PASSWORD: &str = "correct horse battery";
 
+/// In a form, stands for a file, which makes the form multipart.
+pub const FILE: &str = "repo=lib&file={}";
+
 pub struct Site {
     pub service: Service,
     pub router: Router,
@@ -50,7 +53,7 @@ pub fn run(repo: &str) -> Value {
         json!({ "title": "First", "target": "a.one", "source": source }),
         json!({ "title": "Second", "target": "a.two" }),
     ];
-    json!({ "version": 1, "repo": repo, "findings": findings, "sources": [source] })
+    json!({ "version": 1, "repo": repo, "findings": findings, "properties": [{ "name": "p", "outcome": "passed" }], "sources": [source] })
 }
 
 impl Site {
@@ -95,6 +98,14 @@ impl Site {
             if !path.starts_with("/api/") && !body.contains("csrf=") {
                 body = format!("csrf={}&{body}", anti_forgery_token(cookie));
             }
+        }
+        if body.ends_with(FILE) {
+            let part = |(name, value): (&str, &str)| {
+                let file = if name == "file" { "; filename=\"a.json\"" } else { "" };
+                format!("--x\r\nContent-Disposition: form-data; name=\"{name}\"{file}\r\n\r\n{value}\r\n")
+            };
+            body = body.split('&').filter_map(|pair| pair.split_once('=')).map(part).collect::<String>() + "--x--\r\n";
+            request = request.header("content-type", "multipart/form-data; boundary=x");
         }
         let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
         let (parts, body) =

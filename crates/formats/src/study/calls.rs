@@ -1,67 +1,63 @@
 //! The runner's record of each agent call: a line in the mappings, and a log.
 
-use casebook_model::{Time, money::Usd, run::Spend};
-use chrono::{DateTime, NaiveDateTime};
+use casebook_model::Time;
 use serde::Deserialize;
 
-use crate::{decode, native};
+use crate::{
+    agents::{self, Account},
+    decode, json,
+};
 
 #[derive(Debug, Clone, Default, Deserialize)]
 pub struct Call {
+    #[serde(alias = "id", alias = "run_id")]
     pub call_id: String,
+    #[serde(alias = "target")]
     pub module: Option<String>,
     pub timestamp: Option<String>,
-    #[serde(default)]
-    pub bug_reports: Vec<String>,
+    /// `None` if the mapping does not say, which is not the same as none found.
+    #[serde(alias = "reports", alias = "bug_report_files")]
+    pub bug_reports: Option<Vec<String>>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+/// An agent's result or its whole transcript, with what the runner added.
+#[derive(Debug, Default)]
 pub struct Log {
-    #[serde(rename = "type")]
-    kind: String,
     pub module: Option<String>,
-    pub timestamp: Option<String>,
-    pub duration_ms: Option<i64>,
-    pub num_turns: Option<i64>,
-    pub result: Option<String>,
-    total_cost_usd: Option<Usd>,
-    #[serde(default)]
-    usage: Usage,
-}
-
-#[derive(Debug, Default, Deserialize)]
-struct Usage {
-    input_tokens: Option<i64>,
-    cache_creation_input_tokens: Option<i64>,
-    cache_read_input_tokens: Option<i64>,
-    output_tokens: Option<i64>,
+    pub timestamp: Option<Time>,
+    pub account: Account,
+    pub text: String,
+    pub warnings: Vec<String>,
 }
 
 impl Log {
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
-        let log: Self = native::parse(&decode::text(bytes)?)?;
-        if log.kind == "result" { Ok(log) } else { Err("it is not an agent's result".into()) }
-    }
-
-    pub fn spend(&self) -> Vec<Spend> {
-        let spend = Spend {
-            model: None,
-            input_tokens: self.usage.input_tokens,
-            cache_write_tokens: self.usage.cache_creation_input_tokens,
-            cache_read_tokens: self.usage.cache_read_input_tokens,
-            output_tokens: self.usage.output_tokens,
-            cost_usd: self.total_cost_usd,
+        let text = decode::text(bytes)?;
+        let documents = json::documents(&text);
+        let field = |name: &str| documents.values.iter().rev().find_map(|value| value[name].as_str());
+        let mut warnings: Vec<String> = documents.cut_off.iter().chain(&documents.faults).cloned().collect();
+        let sessions = agents::sessions(&documents.values)?;
+        let account = match (sessions.is_empty(), field("error")) {
+            (false, _) => Account::of(agents::settle(sessions)),
+            (true, Some(error)) => {
+                warnings.push(format!("the call failed ({error}), so its cost is unknown"));
+                Account { summary: Some(error.into()), ..Account::default() }
+            }
+            (true, None) => {
+                return Err(warnings.pop().unwrap_or_else(|| "it is not an agent's result or transcript".into()));
+            }
         };
-        if spend == Spend::default() { vec![] } else { vec![spend] }
+        Ok(Self {
+            module: field("module").map(Into::into),
+            timestamp: field("timestamp").and_then(json::time),
+            account,
+            text,
+            warnings,
+        })
     }
 }
 
-pub fn id_in_log_name(name: &str) -> Option<&str> {
-    name.strip_prefix("claude_call_")?.strip_suffix(".json")
-}
-
-/// The runner writes no time zone; such times are taken as UTC.
-pub fn time(text: &str) -> Option<Time> {
-    let zoned = DateTime::parse_from_rfc3339(text).map(|time| time.to_utc());
-    zoned.or_else(|_| text.replace(' ', "T").parse::<NaiveDateTime>().map(|time| time.and_utc())).ok()
+pub fn id_in_log_name(name: &str) -> &str {
+    let stem = name.split('.').next().unwrap_or(name);
+    stem.strip_prefix("claude_call_").unwrap_or(stem)
 }

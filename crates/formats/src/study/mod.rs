@@ -19,7 +19,10 @@ use std::{
 use casebook_model::run::{FORMAT_VERSION, Finding, LooseFindings, Upload};
 
 pub use self::sidecars::{Entry, Sheet};
-use self::{package::Package, sidecars::Sidecars};
+use self::{
+    package::Package,
+    sidecars::{Extras, Sidecars},
+};
 use crate::{
     Options, Reading,
     files::{self, has_extension, name_of},
@@ -30,8 +33,6 @@ use crate::{
 #[derive(Default)]
 pub(crate) struct Study {
     packages: BTreeMap<PathBuf, Package>,
-    /// Reports outside any package folder.
-    strays: Vec<PathBuf>,
     sidecars: Sidecars,
 }
 
@@ -44,19 +45,21 @@ impl Study {
         let is_markdown = has_extension(path, &["md", "markdown"]);
         if name == package::MAPPINGS {
             self.packages.entry(folder.into()).or_default().mappings_named = true;
-        } else if name_of(folder) == package::LOGS && calls::id_in_log_name(&name).is_some() {
+        } else if name_of(folder) == package::LOGS && (name.starts_with("claude_call_") || package::is_package(above)) {
             self.packages.entry(above.into()).or_default().logs.insert(path.into());
         } else if name_of(folder) == package::REPORTS && is_markdown {
             self.packages.entry(above.into()).or_default().reports.insert(name_of(path), path.into());
-        } else if is_markdown && (named || name.starts_with("bug") || is_report(path)) {
-            self.strays.push(path.into());
+        } else if path.ancestors().any(|it| name_of(it) == package::AUX && it.parent().is_some_and(package::is_package))
+        {
+            // Its run picks it up, as an attachment.
+            return !named;
         } else {
             return self.sidecars.offer(path, named);
         }
         true
     }
 
-    pub(crate) fn read(mut self, options: &Options, reading: &mut Reading) {
+    pub(crate) fn read(mut self, options: &Options, reading: &mut Reading) -> Extras {
         for folder in self.packages.keys() {
             self.sidecars.look_above(folder);
         }
@@ -64,19 +67,8 @@ impl Study {
         for (folder, package) in &self.packages {
             package.read(folder, &mut extras, options, reading);
         }
-        for path in &self.strays {
-            let Some(mut finding) = read_report(path, reading) else { continue };
-            extras.apply(None, &mut finding);
-            let repo = finding.claim.package().unwrap_or_default();
-            reading.add(path, loose(repo, finding), options);
-        }
-        extras.report_unmatched(reading);
+        extras
     }
-}
-
-fn is_report(path: &Path) -> bool {
-    let claim = files::load(path).and_then(|source| markdown::report(&source.bytes));
-    claim.is_ok_and(|claim| claim.failing_input.is_some() && (claim.target.is_some() || claim.script.is_some()))
 }
 
 fn read_report(path: &Path, reading: &mut Reading) -> Option<Finding> {

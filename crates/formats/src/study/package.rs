@@ -6,8 +6,9 @@ use std::{
 };
 
 use casebook_model::{
-    run::{FORMAT_VERSION, Run, Upload},
+    run::{Run, Upload},
     source::Source,
+    spend::Spend,
 };
 use chrono::TimeDelta;
 
@@ -19,12 +20,17 @@ use super::{
 use crate::{
     Options, Reading, decode,
     files::{self, name_of},
-    native,
+    json, native,
 };
 
 pub const MAPPINGS: &str = "call_mappings.jsonl";
 pub const LOGS: &str = "logs";
+pub const AUX: &str = "aux_files";
 pub const REPORTS: &str = "bug_reports";
+
+pub fn is_package(folder: &Path) -> bool {
+    folder.join(MAPPINGS).is_file() || folder.join(REPORTS).is_dir()
+}
 
 /// The files of a package that the user asked for. Others are read only to complete these.
 #[derive(Default)]
@@ -46,29 +52,43 @@ impl Package {
             extras.apply(Some(&package), &mut finding);
             Some(finding)
         };
+        let logs = folder.join(LOGS).read_dir().into_iter().flatten().flatten();
+        let logs: BTreeMap<String, PathBuf> =
+            logs.map(|it| (calls::id_in_log_name(&name_of(&it.path())).to_owned(), it.path())).collect();
+        let mut runs = Vec::new();
         for (call, line) in self.calls(folder, reading) {
-            let log_path = folder.join(LOGS).join(format!("claude_call_{}.json", call.call_id));
-            let names: Vec<String> =
-                call.bug_reports.iter().map(|it| name_of(Path::new(&it.replace('\\', "/")))).collect();
+            let log_path = logs.get(&call.call_id).cloned();
+            let log_path =
+                log_path.unwrap_or_else(|| folder.join(LOGS).join(format!("claude_call_{}.json", call.call_id)));
+            let file_name = |path: &String| name_of(Path::new(&path.replace('\\', "/")));
+            let names: Option<Vec<String>> =
+                call.bug_reports.as_ref().map(|paths| paths.iter().map(file_name).collect());
             if !self.mappings_named
                 && !self.logs.contains(&log_path)
-                && !names.iter().any(|name| unclaimed.contains_key(name))
+                && !names.iter().flatten().any(|name| unclaimed.contains_key(name))
             {
                 continue;
             }
-            let mut run = run_of(&package, call, &log_path, reading);
-            let reports: Vec<PathBuf> = if line.is_some() {
-                for missing in names.iter().map(|name| folder.join(REPORTS).join(name)).filter(|path| !path.exists()) {
-                    reading.skip(&missing, format!("{MAPPINGS} lists it, but it is missing"));
-                }
-                names.iter().filter_map(|name| unclaimed.remove(name)).collect()
-            } else {
-                // With no mapping, the agent's closing words are the only link to its reports.
-                let said = run.summary.as_deref().unwrap_or_default();
-                unclaimed.extract_if(.., |name, _| said.contains(name.as_str())).map(|(_, path)| path).collect()
-            };
-            run.findings = reports.iter().filter_map(|path| finding(path, reading)).collect();
+            let (mut run, log) = run_of(&package, call, &log_path, reading);
+            for missing in
+                names.iter().flatten().map(|name| folder.join(REPORTS).join(name)).filter(|path| !path.exists())
+            {
+                reading.skip(&missing, format!("{MAPPINGS} lists it, but it is missing"));
+            }
+            let reports: Vec<PathBuf> = names.iter().flatten().filter_map(|name| unclaimed.remove(name)).collect();
             run.sources.extend(line);
+            attach(&mut run, folder, reading);
+            runs.push((run, log_path, reports, if names.is_none() { log } else { String::new() }));
+        }
+        // With no mapping, a report belongs to the run whose closing words name it, or else whose log does.
+        for closing_words in [true, false] {
+            for (run, _, reports, log) in runs.iter_mut().filter(|it| !it.3.is_empty()) {
+                let said = if closing_words { run.summary.as_deref().unwrap_or_default() } else { log };
+                reports.extend(unclaimed.extract_if(.., |name, _| said.contains(name.as_str())).map(|(_, path)| path));
+            }
+        }
+        for (mut run, log_path, reports, _) in runs {
+            run.findings = reports.iter().filter_map(|path| finding(path, reading)).collect();
             reading.add(&log_path, Upload::Run(Box::new(run)), options);
         }
         for path in unclaimed.values() {
@@ -95,18 +115,35 @@ impl Package {
                 calls.push((call, Some(Source { name: MAPPINGS.into(), bytes: format!("{line}\n").into_bytes() })));
             }
         }
-        let mapped: BTreeSet<String> = calls.iter().map(|(call, _)| call.call_id.clone()).collect();
-        for name in self.logs.iter().map(|log| name_of(log)) {
-            if let Some(id) = calls::id_in_log_name(&name).filter(|id| !mapped.contains(*id)) {
-                calls.push((Call { call_id: id.into(), ..Call::default() }, None));
+        let mut mapped: BTreeSet<String> = calls.iter().map(|(call, _)| call.call_id.clone()).collect();
+        for id in self.logs.iter().map(|log| calls::id_in_log_name(&name_of(log)).to_owned()) {
+            if !id.is_empty() && mapped.insert(id.clone()) {
+                calls.push((Call { call_id: id, ..Call::default() }, None));
             }
         }
         calls
     }
 }
 
-/// A run whose log is unreadable still happened: it goes in with its spend unknown.
-fn run_of(package: &str, call: Call, log_path: &Path, reading: &mut Reading) -> Run {
+/// Keeps what else the agent wrote. It is not read: an agent's scratch output is no result.
+fn attach(run: &mut Run, package: &Path, reading: &mut Reading) {
+    let aux = package.join(AUX);
+    let folder = aux.join(run.id.as_deref().unwrap_or_default());
+    if [&aux, &folder].iter().all(|it| it.symlink_metadata().is_ok_and(|about| about.is_dir())) {
+        for path in files::under(&folder, reading) {
+            let name = format!("{AUX}/{}", path.strip_prefix(&folder).unwrap_or(&path).display());
+            files::keep(
+                &mut run.sources,
+                files::load(&path).ok().map(|source| Source { name, ..source }),
+                &path,
+                reading,
+            );
+        }
+    }
+}
+
+/// The run, and its log's text. A run whose log is unreadable still happened: it goes in with its spend unknown.
+fn run_of(package: &str, call: Call, log_path: &Path, reading: &mut Reading) -> (Run, String) {
     let source = if log_path.exists() {
         reading.keep(log_path, files::load(log_path))
     } else {
@@ -114,21 +151,18 @@ fn run_of(package: &str, call: Call, log_path: &Path, reading: &mut Reading) -> 
         None
     };
     let log = source.as_ref().and_then(|source| reading.keep(log_path, Log::parse(&source.bytes))).unwrap_or_default();
-    let finished_at = call.timestamp.as_ref().or(log.timestamp.as_ref()).and_then(|text| calls::time(text));
-    let duration = log.duration_ms.and_then(TimeDelta::try_milliseconds);
-    Run {
-        version: FORMAT_VERSION,
-        repo: package.into(),
-        id: Some(call.call_id),
-        spend: log.spend(),
-        target: call.module.or(log.module),
-        agent: Some("claude-code".into()),
-        started_at: finished_at.zip(duration).and_then(|(end, duration)| end.checked_sub_signed(duration)),
-        finished_at,
-        duration_ms: log.duration_ms,
-        turns: log.num_turns,
-        summary: log.result,
-        sources: source.into_iter().collect(),
-        ..Run::default()
+    log.warnings.into_iter().for_each(|warning| reading.warn(log_path, warning));
+    let mut run = log.account.into_run();
+    // The call's id names the run; a runner's logs need not have sessions of their own.
+    run.spend = crate::agents::by_model(run.spend.iter().map(|spend| Spend { session: None, ..spend.clone() }));
+    let finished_at = call.timestamp.as_deref().and_then(json::time).or(log.timestamp).or(run.finished_at);
+    let duration = run.duration_ms().and_then(TimeDelta::try_milliseconds);
+    run.started_at = finished_at.zip(duration).and_then(|(end, duration)| end.checked_sub_signed(duration));
+    if source.is_some() {
+        files::keep(&mut run.sources, source, log_path, reading);
     }
+    (
+        Run { repo: package.into(), id: Some(call.call_id), target: call.module.or(log.module), finished_at, ..run },
+        log.text,
+    )
 }

@@ -19,12 +19,15 @@ pub struct Sidecars(BTreeMap<PathBuf, bool>);
 
 fn is_sidecar(path: &Path) -> bool {
     let name = name_of(path).to_lowercase();
-    name == "status.json" || (name.starts_with("score") && has_extension(path, &["csv", "tsv"]))
+    (name == "status.json"
+        && path.parent().is_some_and(|folder| folder.join("results").is_dir() || name_of(folder) == "results"))
+        || (name.starts_with("score") && has_extension(path, &["csv", "tsv"]))
 }
 
 impl Sidecars {
     pub fn offer(&mut self, path: &Path, named: bool) -> bool {
-        let taken = is_sidecar(path) || (named && has_extension(path, &["csv", "tsv"]));
+        let taken =
+            is_sidecar(path) || (named && (has_extension(path, &["csv", "tsv"]) || name_of(path) == "status.json"));
         if taken {
             self.0.insert(path.into(), true);
         }

@@ -1,11 +1,19 @@
+mod agents;
+mod archives;
+mod bundles;
 mod markdown;
 mod native;
 mod scores;
 mod study;
+mod tools;
 
-use std::{fs, path::Path};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use casebook_formats::{Options, Reading};
+use casebook_model::run::Run;
 use tempfile::TempDir;
 
 /// Seeded, so that a failure can be had again.
@@ -38,6 +46,22 @@ fn folder_of(files: &[(&str, &str)]) -> TempDir {
         fs::write(path, text).unwrap();
     }
     folder
+}
+
+/// Real captures of the tools' output.
+fn capture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/captures").join(name)
+}
+
+/// The one run in these files, which must be read without a fault.
+fn run_in(paths: &[PathBuf]) -> Run {
+    let reading = casebook_formats::read(paths, &Options::default());
+    assert_eq!((reading.skipped, reading.uploads.len()), (vec![], 1), "{paths:?}");
+    reading.uploads[0].upload.run().unwrap().clone()
+}
+
+fn run_of(text: &str) -> Run {
+    run_in(&[folder_of(&[("output", text)]).path().into()])
 }
 
 fn read(path: &Path) -> Reading {

@@ -27,11 +27,7 @@ fn campaign() -> TempDir {
 }
 
 fn runs(reading: &Reading) -> Vec<&Run> {
-    reading
-        .uploads
-        .iter()
-        .filter_map(|it| if let Upload::Run(run) = &it.upload { Some(&**run) } else { None })
-        .collect()
+    reading.uploads.iter().filter_map(|it| it.upload.run()).collect()
 }
 
 #[test]
@@ -79,6 +75,28 @@ fn without_mappings_the_log_links_what_it_names() {
     let shape: Vec<_> =
         reading.uploads.iter().map(|it| (matches!(it.upload, Upload::Run(_)), it.upload.findings().len())).collect();
     assert_eq!(shape, [(true, 1), (true, 0), (false, 1)]);
+}
+
+#[test]
+fn other_layouts_of_the_runner() {
+    let transcript = r#"{"type": "assistant", "session_id": "s", "message": {"id": "m", "model": "big", "content": "Write bug.md", "usage": {"output_tokens": 1}}}
+{"type": "result", "session_id": "s", "total_cost_usd": 3, "usage": {"output_tokens": 9}}"#;
+    let folder = folder_of(&[
+        ("ledger/call_mappings.jsonl", r#"{"id": "one", "target": "ledger.tax"}"#),
+        ("ledger/logs/one.jsonl", transcript),
+        ("ledger/logs/claude_call_two.json", r#"{"error": "Claude call timed out", "module": "ledger"}"#),
+        ("ledger/bug_reports/bug.md", REPORT),
+        ("ledger/aux_files/one/tests/bug_draft.md", REPORT),
+    ]);
+    let reading = read(folder.path());
+    let [one, two] = runs(&reading)[..] else { panic!("{reading:?}") };
+    assert_eq!(
+        (one.target.as_deref(), one.model.as_deref(), one.spend[0].output_tokens, one.findings.len()),
+        (Some("ledger.tax"), Some("big"), Some(9), 1)
+    );
+    assert_eq!(one.sources.last().unwrap().name, "aux_files/tests/bug_draft.md");
+    assert!(two.spend.is_empty() && reading.warnings[0].message.contains("timed out") && reading.skipped.is_empty());
+    assert_eq!(reading.uploads.len(), 2);
 }
 
 #[test]

@@ -25,6 +25,7 @@ static FILLER_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| FILLER.split(' '
 static NOISE: Pattern = pattern!(
     r"(?i)\b0x[0-9a-f]{4,}\b|\b[0-9a-f]{12,}\b|\bseed\W{1,3}[\w-]+|\bline \d+|(\.[a-z]{1,4}):\d+(:\d+)?|(/private)?/(tmp|var|home|root|users)/[^\s'`]*|\b[a-z]:\\[^\s'`]*"
 );
+static LINE_AND_COLUMN: Pattern = pattern!(r"(:\d+)+$");
 static DOTTED: Pattern = pattern!(r"\b\w+((\.|::)[A-Za-z_]\w*)+");
 static WORD: Pattern = pattern!(r"[A-Z]?[a-z]+|[A-Z]+|[\p{L}&&[^A-Za-z]]+");
 static ARGUMENT_NAME: Pattern = pattern!(r"\b\w+\s*=");
@@ -49,6 +50,12 @@ impl Fingerprint {
             input: input_kinds(&quiet(claim.failing_input.as_deref().unwrap_or_default())),
             ..Self::default()
         };
+        if let Some(signature) = &claim.signature {
+            // A location ends in a line and a column, which move.
+            let place = LINE_AND_COLUMN.replace(claim.target.as_deref().unwrap_or_default(), "").to_lowercase();
+            print.signature = Some(super::hash(&[&place, &quiet(signature)]));
+            print.functions = Set::from([place]);
+        }
         print.read_patch(head(claim.patch.as_deref().unwrap_or_default()));
         print
     }

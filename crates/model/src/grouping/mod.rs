@@ -40,6 +40,8 @@ pub struct Fingerprint {
     input: Set,
     /// Words in the lines that the patch adds.
     added: Set,
+    /// A digest of target and signature, for findings that a tool made.
+    signature: Option<i64>,
 }
 
 /// How alike two findings are, and why.
@@ -85,6 +87,12 @@ fn hash(parts: &[&str]) -> i64 {
 impl Fingerprint {
     /// Index keys, from broad (a function) to narrow (the whole fingerprint).
     pub fn keys(&self) -> Vec<i64> {
+        if let Some(signature) = self.signature {
+            return [signature]
+                .into_iter()
+                .chain(self.functions.first().map(|function| hash(&["function", function])))
+                .collect();
+        }
         let title: Vec<&str> = self.title.iter().take(6).map(String::as_str).collect();
         let all = [&self.functions, &self.title, &self.summary, &self.input];
         let mut keys = BTreeSet::from([hash(&all.into_iter().flatten().map(String::as_str).collect::<Vec<_>>())]);
@@ -100,6 +108,14 @@ impl Fingerprint {
     }
 
     pub fn compare(&self, other: &Self) -> Likeness {
+        if let Some((ours, theirs)) = self.signature.zip(other.signature) {
+            let (percent, reason) = if ours == theirs {
+                (100, "same target, same failure")
+            } else {
+                (NEAR, "same target, another failure")
+            };
+            return Likeness { percent, reasons: vec![reason.into()] };
+        }
         let patch = |it: &Self| it.added.union(&it.removed).cloned().collect::<Set>();
         let parts = [
             ("similar title", 0.3, cosine(&self.title, &other.title)),

@@ -19,8 +19,9 @@ use crate::{Result, edit::not_found};
 ///
 /// A report is known by its file, so that a better reader does not make it new; line ends and a
 /// byte order mark do not count.
-pub(super) fn finding_key(Finding { claim, source, .. }: &Finding) -> String {
+pub(super) fn finding_key(Finding { id, claim, source, .. }: &Finding) -> String {
     match source {
+        _ if id.is_some() => key_of(id),
         Some(source) => {
             let text =
                 casebook_formats::decode::text(&source.bytes).unwrap_or_else(|_| casebook_store::sha256(&source.bytes));
@@ -39,7 +40,7 @@ fn is_meant(known: &KnownFinding, origin: &Origin) -> bool {
 }
 
 impl Intake<'_> {
-    pub(super) async fn findings(&mut self, origin: &Origin, findings: &[Keyed<'_>]) -> Result<()> {
+    pub(super) async fn findings(&mut self, origin: &Origin, findings: &[&Keyed<'_>]) -> Result<()> {
         for keyed in findings {
             let mut same_key = self.known.remove(&keyed.key).unwrap_or_default();
             let meant = (0..same_key.len())

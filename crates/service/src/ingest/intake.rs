@@ -10,7 +10,8 @@ use casebook_model::{
     grouping::Fingerprint,
     history::Change,
     ids::{CampaignId, GroupId, RepoId, RunId},
-    run::{Finding, Receipt, Upload},
+    run::{Finding, Receipt, Run, Upload},
+    spend::Prices,
 };
 use casebook_store::{Db, KnownFinding, NewEvent, Numbered, Origin, StoredRun, Subject};
 
@@ -28,6 +29,7 @@ pub(super) struct Intake<'a> {
     pub runs: HashMap<String, Option<StoredRun>>,
     pub known: HashMap<String, Vec<KnownFinding>>,
     pub neighbours: Neighbours,
+    pub prices: Prices,
     pub grown: BTreeSet<GroupId>,
     campaigns: HashMap<String, CampaignId>,
     ids: HashMap<Numbered, VecDeque<i64>>,
@@ -44,10 +46,18 @@ pub(super) struct Keyed<'a> {
 }
 
 fn keyed(upload: &Upload) -> Vec<Keyed<'_>> {
-    let module = if let Upload::Run(run) = upload { run.target.as_deref() } else { None };
+    let module = upload.run().and_then(|run| run.target.as_deref());
     let derive =
         |finding| Keyed { finding, key: finding_key(finding), fingerprint: Fingerprint::of(&finding.claim, module) };
     upload.findings().iter().map(derive).collect()
+}
+
+pub(crate) fn models_to_price(run: &Run) -> Vec<&str> {
+    run.spend
+        .iter()
+        .filter(|spend| spend.cost_usd.is_none())
+        .filter_map(|spend| spend.model.as_deref().or(run.model.as_deref()))
+        .collect()
 }
 
 impl<'a> Intake<'a> {
@@ -59,8 +69,7 @@ impl<'a> Intake<'a> {
         batch: &[Upload],
     ) -> Result<Vec<Receipt>> {
         let findings: Vec<Vec<Keyed>> = batch.iter().map(keyed).collect();
-        let run_keys: Vec<String> =
-            batch.iter().filter_map(|it| if let Upload::Run(run) = it { Some(run_key(run)) } else { None }).collect();
+        let run_keys: Vec<String> = batch.iter().filter_map(Upload::run).map(run_key).collect();
         let runs = db.runs_with_keys(repo, &run_keys).await?;
         // A loose finding may be one that any run has brought.
         let run_ids: Option<Vec<RunId>> =
@@ -71,7 +80,9 @@ impl<'a> Intake<'a> {
             known.entry(finding.key.clone()).or_default().push(finding);
         }
         let fingerprints: Vec<&Fingerprint> = findings.iter().flatten().map(|it| &it.fingerprint).collect();
+        let models: Vec<&str> = batch.iter().filter_map(Upload::run).flat_map(models_to_price).collect();
         let mut intake = Self {
+            prices: db.prices_for(&models).await?,
             neighbours: Neighbours::of(db, repo, &fingerprints).await?,
             db,
             actor,
@@ -103,13 +114,25 @@ impl<'a> Intake<'a> {
                 let (campaign, revision) = (self.campaign(loose.campaign.as_deref()).await?, loose.revision.clone());
                 self.findings(
                     &Origin { repo: self.repo, run: None, campaign, revision, seen_at: None, source_name: None },
-                    findings,
+                    &Vec::from_iter(findings),
                 )
                 .await?;
             }
         }
+        self.inventory(upload.inventory()).await?;
         self.uploads_left -= 1;
         Ok(std::mem::take(&mut self.receipt))
+    }
+
+    /// Reads the findings of a run that was found by its marks, and so was not foreseen.
+    pub async fn learn_findings_of(&mut self, run: RunId, findings: &[Keyed<'_>]) -> Result<()> {
+        let keys: Vec<String> = findings.iter().map(|it| it.key.clone()).collect();
+        for finding in self.db.known_findings(self.repo, Some(&[run]), &keys).await? {
+            let same_key = self.known.entry(finding.key.clone()).or_default();
+            same_key.retain(|it| it.id != finding.id);
+            same_key.push(finding);
+        }
+        Ok(())
     }
 
     pub async fn next_id(&mut self, table: Numbered) -> Result<i64> {

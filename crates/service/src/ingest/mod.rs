@@ -3,6 +3,7 @@
 //! A second upload of a run may complete it (a missing report, an unknown cost), but never
 //! replaces what is known.
 
+mod completion;
 mod findings;
 mod intake;
 mod neighbours;
@@ -17,7 +18,7 @@ use casebook_model::{
 use casebook_store::Db;
 
 use self::intake::Intake;
-pub(crate) use self::neighbours::Neighbours;
+pub(crate) use self::{intake::models_to_price, neighbours::Neighbours};
 use crate::{Error, Result, Service, guard};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -1,25 +1,30 @@
 //! Storing a run, or completing one that is known.
 
+use std::collections::{BTreeSet, HashSet};
+
 use casebook_model::{
-    figures::Cases,
     finding::package_of,
     history::Change,
-    ids::{CampaignId, RunId},
-    run::{PropertyResult, Run, Spend},
+    ids::RunId,
+    run::{Inventory, Run},
 };
 use casebook_store::{Numbered, Origin, StoredRun, Subject, sha256};
 
-use super::{Intake, findings::finding_key, intake::Keyed, key_of};
-use crate::{Error, Result};
+use super::Intake;
+use super::{completion::complete, findings::finding_key, intake::Keyed, key_of};
+use crate::Result;
 
 /// A run's id, or else a digest of its content. The fields are named, so that one added later changes no key.
 pub(super) fn run_key(run: &Run) -> String {
     if let Some(id) = &run.id {
         return id.clone();
     }
-    let spend: Vec<_> =
-        run.spend.iter().map(|it| (&it.model, it.counts(), it.cost_usd.map(|cost| cost.nanos()))).collect();
-    let results: Vec<_> = run.properties.iter().map(|it| (&it.name, it.outcome, it.cases)).collect();
+    let spend: Vec<_> = run
+        .spend
+        .iter()
+        .map(|it| (&it.model, &it.session, it.counts(), it.cost_usd.map(|cost| cost.nanos())))
+        .collect();
+    let results: Vec<_> = run.properties.iter().map(|it| (&it.name, it.outcome, it.cases, &it.marks)).collect();
     let findings: Vec<_> = run.findings.iter().map(finding_key).collect();
     let about = (
         &run.revision,
@@ -34,113 +39,156 @@ pub(super) fn run_key(run: &Run) -> String {
     key_of(&(about, &run.summary, spend, results, findings))
 }
 
-/// Fills in what is unknown. False if both are known and differ.
-fn fill<T: PartialEq + Clone>(known: &mut Option<T>, new: &Option<T>) -> bool {
-    if known.is_none() {
-        known.clone_from(new);
-    }
-    new.is_none() || known == new
+fn marks(run: &Run) -> Vec<String> {
+    let sessions =
+        run.spend.iter().filter_map(|spend| spend.session.as_ref()).map(|session| format!("session:{session}"));
+    sessions
+        .chain(run.properties.iter().flat_map(|result| result.marks.clone()))
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .collect()
 }
 
-fn fill_spend(known: &mut Vec<Spend>, new: &[Spend]) -> bool {
-    if known.is_empty() {
-        new.clone_into(known);
-    }
-    new.iter().all(|new| {
-        known.iter_mut().find(|it| it.model == new.model).is_some_and(|it| {
-            fill(&mut it.input_tokens, &new.input_tokens)
-                && fill(&mut it.cache_write_tokens, &new.cache_write_tokens)
-                && fill(&mut it.cache_read_tokens, &new.cache_read_tokens)
-                && fill(&mut it.output_tokens, &new.output_tokens)
-                && fill(&mut it.cost_usd, &new.cost_usd)
-        })
-    })
+fn shares_session(a: &Run, b: &Run) -> bool {
+    a.spend.iter().any(|ours| ours.session.is_some() && b.spend.iter().any(|theirs| ours.session == theirs.session))
 }
 
-fn fill_results(known: &mut Vec<PropertyResult>, new: &[PropertyResult]) -> bool {
-    new.iter().all(|new| match known.iter_mut().find(|it| it.name == new.name) {
-        Some(it) => {
-            let Cases { passed, failed, discarded } = &mut it.cases;
-            it.outcome == new.outcome
-                && fill(passed, &new.cases.passed)
-                && fill(failed, &new.cases.failed)
-                && fill(discarded, &new.cases.discarded)
-        }
-        None => {
-            known.push(new.clone());
-            true
-        }
-    })
+/// The same output under another revision is another execution.
+fn same_revision(a: &Run, b: &Run) -> bool {
+    a.revision.as_ref().zip(b.revision.as_ref()).is_none_or(|(a, b)| a == b)
 }
 
 impl Intake<'_> {
     pub(super) async fn run(&mut self, run: &Run, findings: &[Keyed<'_>]) -> Result<()> {
         let key = run_key(run);
-        let stored = match self.runs.insert(key.clone(), None) {
+        let mut stored = match self.runs.insert(key.clone(), None) {
             Some(None) => self.db.runs_with_keys(self.repo, std::slice::from_ref(&key)).await?.pop(),
             other => other.flatten(),
         };
+        if let Some(stored) = &mut stored {
+            stored.run.properties = self.db.run_results(stored.row.id).await?;
+        }
         // A path such as `src/lib.rs` says nothing about the repo's packages.
         self.db.add_repo_package(
             self.repo,
             run.target.as_deref().filter(|target| !target.contains(['/', ' '])).and_then(package_of),
         );
+
+        let mut others = self.overlapping(run).await?;
+        if stored.is_none() && run.id.is_none() && !others.is_empty() {
+            let home = others.remove(others.iter().position(|it| shares_session(run, &it.run)).unwrap_or(0));
+            self.runs.insert(home.row.key.clone(), None);
+            self.learn_findings_of(home.row.id, findings).await?;
+            stored = Some(home);
+        }
+        others.retain(|other| stored.as_ref().is_none_or(|it| it.row.id != other.row.id));
+        let (rest, findings) = self.without(run, findings, &others);
+        let run = rest.as_ref().unwrap_or(run);
         match stored {
-            None => self.new_run(&key, run, findings).await,
-            Some(stored) => self.known_run(stored, run, findings).await,
+            None => self.new_run(&key, run, &findings).await,
+            Some(stored) => self.known_run(stored, run, &findings).await,
         }
     }
 
-    fn origin(&self, id: RunId, run: &Run, campaign: Option<CampaignId>) -> Origin {
-        Origin {
+    /// The stored runs that account for a session or an execution of this one.
+    async fn overlapping(&mut self, run: &Run) -> Result<Vec<StoredRun>> {
+        let marks = marks(run);
+        let mut found = if marks.is_empty() { Vec::new() } else { self.db.runs_with_marks(self.repo, &marks).await? };
+        for it in &mut found {
+            it.run.properties = self.db.run_results(it.row.id).await?;
+        }
+        found.retain(|StoredRun { run: known, .. }| {
+            let shares_result = || {
+                run.properties.iter().any(|ours| known.properties.iter().any(|theirs| ours.is_same_execution(theirs)))
+            };
+            shares_session(run, known) || (same_revision(run, known) && shares_result())
+        });
+        Ok(found)
+    }
+
+    /// The upload less what other runs account for. The run is `None` if that is nothing.
+    fn without<'k, 'f>(
+        &mut self,
+        run: &Run,
+        findings: &'k [Keyed<'f>],
+        others: &[StoredRun],
+    ) -> (Option<Run>, Vec<&'k Keyed<'f>>) {
+        if others.is_empty() {
+            return (None, findings.iter().collect());
+        }
+        self.warn("some of these files were imported before as part of another run, and stay counted there".into());
+        let mut rest = run.clone();
+        rest.spend.retain(|ours| {
+            ours.session.is_none()
+                || others.iter().flat_map(|it| &it.run.spend).all(|theirs| theirs.session != ours.session)
+        });
+        let theirs = || others.iter().filter(|it| same_revision(run, &it.run)).flat_map(|it| &it.run.properties);
+        let elsewhere: HashSet<String> = rest
+            .properties
+            .extract_if(.., |ours| theirs().any(|it| ours.is_same_execution(it)))
+            .map(|it| it.name)
+            .collect();
+        let is_ours =
+            |name: &String| !elsewhere.contains(name) || rest.properties.iter().any(|result| result.name == *name);
+        let findings = findings.iter().filter(|it| it.finding.claim.property.as_ref().is_none_or(is_ours)).collect();
+        (Some(rest), findings)
+    }
+
+    async fn origin(&mut self, id: RunId, run: &Run, first_source: Option<&str>) -> Result<Origin> {
+        Ok(Origin {
             repo: self.repo,
             run: Some(id),
-            campaign,
+            campaign: self.campaign(run.campaign.as_deref()).await?,
             revision: run.revision.clone(),
             seen_at: run.started_at.or(run.finished_at),
-            source_name: run.sources.first().map(|source| source.name.clone()),
-        }
+            source_name: first_source.map(str::to_owned),
+        })
     }
 
-    async fn new_run(&mut self, key: &str, run: &Run, findings: &[Keyed<'_>]) -> Result<()> {
-        let campaign = self.campaign(run.campaign.as_deref()).await?;
-        let id = RunId(self.next_id(Numbered::Runs).await?);
-        self.db.add_run((id, key), self.repo, run, campaign, self.now);
+    fn add_details(&mut self, id: RunId, run: &Run) {
         self.db.add_run_sources(id, &run.sources);
-        self.db.put_results(self.repo, id, &run.properties);
-        self.findings(&self.origin(id, run, campaign), findings).await?;
+        self.db.add_results(self.repo, id, run.finished_at.or(run.started_at).unwrap_or(self.now), &run.properties);
+        self.db.add_marks(self.repo, id, &marks(run));
+    }
+
+    async fn new_run(&mut self, key: &str, run: &Run, findings: &[&Keyed<'_>]) -> Result<()> {
+        let id = RunId(self.next_id(Numbered::Runs).await?);
+        let origin = self.origin(id, run, run.sources.first().map(|it| it.name.as_str())).await?;
+        self.db.add_run(id, key, &origin, run, &self.prices, self.now);
+        self.add_details(id, run);
+        self.findings(&origin, findings).await?;
         let findings = self.receipt.findings.new + self.receipt.findings.updated;
         if findings != run.findings.len() as i64 {
-            // The upload listed one finding twice.
-            self.db.update_run(id, run, campaign).await?;
+            // The upload listed one finding twice, or some are in another run.
+            self.db.update_run(id, run, origin.campaign, &self.prices).await?;
         }
         self.log(Subject::Run(self.repo, id), Change::RunStored { findings });
         (self.receipt.run, self.receipt.runs.new) = (Some(id), 1);
         Ok(())
     }
 
-    async fn known_run(&mut self, stored: StoredRun, new: &Run, findings: &[Keyed<'_>]) -> Result<()> {
+    async fn known_run(&mut self, stored: StoredRun, new: &Run, findings: &[&Keyed<'_>]) -> Result<()> {
         let id = stored.row.id;
-        let before = Run { properties: self.db.run_results(id).await?, ..stored.run };
-        let mut run = self.completed(before.clone(), new)?;
-        let mut changed = run != before;
+        let (mut run, warnings) = complete(stored.run.clone(), new)?;
+        warnings.into_iter().for_each(|warning| self.warn(warning));
+        let origin = self.origin(id, &run, new.sources.first().map(|it| it.name.as_str())).await?;
+        self.findings(&origin, findings).await?;
+        let learnt = run != stored.run || self.receipt.findings.new + self.receipt.findings.updated > 0;
 
+        // A file that adds nothing, such as the same log with other line ends, is not kept twice.
         let kept = self.db.run_sources(id).await?;
-        run.sources.clone_from(&new.sources);
-        let unseen = run.sources.iter().filter(|source| {
-            let digest = sha256(&source.bytes);
-            !kept.iter().any(|it| it.sha256 == digest)
-        });
-        let unseen: Vec<_> = unseen.cloned().collect();
-        let campaign = self.campaign(run.campaign.as_deref()).await?;
-        self.findings(&self.origin(id, &run, campaign), findings).await?;
-        changed |= self.receipt.findings.new + self.receipt.findings.updated > 0;
-
-        // A file that adds nothing, such as the same run saved with other line ends, is not kept twice.
+        let digests: HashSet<&str> = kept.iter().map(|it| it.sha256.as_str()).collect();
+        let is_unseen = |source: &&casebook_model::source::Source| {
+            (learnt || kept.iter().all(|it| it.name != source.name))
+                && !digests.contains(sha256(&source.bytes).as_str())
+        };
+        run.sources = new.sources.iter().filter(is_unseen).cloned().collect();
+        let changed = learnt || !run.sources.is_empty();
         if changed {
-            self.db.add_run_sources(id, &unseen);
-            self.db.put_results(self.repo, id, &run.properties);
-            self.db.update_run(id, &run, campaign).await?;
+            let prices = self.db.prices_for(&super::models_to_price(&run)).await?;
+            self.db.remove_results(id).await?;
+            self.add_details(id, &run);
+            self.db.update_run(id, &run, origin.campaign, &prices).await?;
             self.log(Subject::Run(self.repo, id), Change::RunCompleted);
         }
         self.receipt.run = Some(id);
@@ -148,36 +196,28 @@ impl Intake<'_> {
         Ok(())
     }
 
-    /// The known run with its gaps filled. Contradicting its figures is refused.
-    fn completed(&mut self, mut run: Run, new: &Run) -> Result<Run> {
-        for (field, known, given) in
-            [("campaign", &mut run.campaign, &new.campaign), ("revision", &mut run.revision, &new.revision)]
-        {
-            if !fill(known, given) {
-                self.warn(format!(
-                    "a run that is stored already keeps its {field}, `{}`",
-                    known.as_deref().unwrap_or_default()
-                ));
+    pub(super) async fn inventory(&mut self, inventory: &Inventory) -> Result<()> {
+        let Inventory { properties, calibrations } = inventory;
+        let entries = (properties.len() + calibrations.len()) as i64;
+        if entries == 0 || !self.db.is_new_inventory(self.repo, &key_of(inventory)).await? {
+            self.receipt.inventory.unchanged = entries;
+            return Ok(());
+        }
+        let mut profiles =
+            self.db.profiles(self.repo, &properties.iter().map(|it| it.name.clone()).collect::<Vec<_>>()).await?;
+        for said in properties {
+            let before = profiles.get(&said.name).cloned();
+            let profile = profiles.entry(said.name.clone()).or_default();
+            profile.take(said);
+            match before {
+                None => self.receipt.inventory.new += 1,
+                Some(before) if before != *profile => self.receipt.inventory.updated += 1,
+                Some(_) => self.receipt.inventory.unchanged += 1,
             }
         }
-        fill(&mut run.summary, &new.summary);
-        let agreements = [
-            ("target", fill(&mut run.target, &new.target)),
-            ("agent", fill(&mut run.agent, &new.agent)),
-            ("model", fill(&mut run.model, &new.model)),
-            ("started_at", fill(&mut run.started_at, &new.started_at)),
-            ("finished_at", fill(&mut run.finished_at, &new.finished_at)),
-            ("duration_ms", fill(&mut run.duration_ms, &new.duration_ms())),
-            ("turns", fill(&mut run.turns, &new.turns)),
-            ("spend", fill_spend(&mut run.spend, &new.spend)),
-            ("properties", fill_results(&mut run.properties, &new.properties)),
-        ];
-        match agreements.into_iter().find(|(_, agrees)| !agrees) {
-            None => Ok(run),
-            Some((field, _)) => Err(Error::Conflict(format!(
-                "run `{}` is stored already with other `{field}`; nothing was changed. Give a different run its own `id`",
-                run.id.unwrap_or_default()
-            ))),
-        }
+        self.db.put_profiles(self.repo, &profiles);
+        self.db.put_calibrations(self.repo, calibrations);
+        self.receipt.inventory.new += calibrations.len() as i64;
+        Ok(())
     }
 }

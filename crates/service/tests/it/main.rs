@@ -6,6 +6,7 @@ mod world;
 mod accounts;
 mod groups;
 mod ingest;
+mod inventory;
 mod isolation;
 mod review;
 mod search;

@@ -1,0 +1,147 @@
+//! Deciding which files describe one run.
+//!
+//! All that was named is one run, unless two of its folders clash: both hold a transcript, or both
+//! report the same test in the same form. Then each folder is taken by itself, under the same rule.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    path::PathBuf,
+};
+
+use casebook_model::{
+    run::{FORMAT_VERSION, LooseFindings, Run, Upload},
+    source::Source,
+};
+
+use crate::{
+    Options, Reading,
+    agents::{self, Account},
+    files, merge,
+    tools::{Content, Form},
+};
+
+/// One file's content, and where the file stands.
+pub struct Piece {
+    /// The folders above it, from the top of what was named.
+    pub place: Vec<String>,
+    pub content: Content,
+    /// The file, and the other files of its sessions.
+    pub files: Vec<(PathBuf, Option<Source>)>,
+    /// The repo to assume, failing a better one.
+    pub repo: Option<String>,
+}
+
+pub fn assemble(pieces: Vec<Piece>, options: &Options, reading: &mut Reading) {
+    for bundle in split(with_whole_sessions(pieces), 0) {
+        let has_results = bundle.iter().any(|piece| piece.content.form != Form::Report && piece.content.has_results());
+        let sessions = bundle.iter().filter(|piece| !piece.content.sessions.is_empty()).count();
+        if has_results || sessions == 1 {
+            add_run(bundle, options, reading);
+            continue;
+        }
+        // Nothing ties these files together.
+        for piece in bundle {
+            if piece.content.sessions.is_empty() {
+                add_loose(piece, options, reading)
+            } else {
+                add_run(vec![piece], options, reading)
+            }
+        }
+    }
+}
+
+/// Puts each session, wherever its parts are, with the uppermost file that holds some of it.
+fn with_whole_sessions(mut pieces: Vec<Piece>) -> Vec<Piece> {
+    let mut order: Vec<usize> = (0..pieces.len()).collect();
+    order.sort_by_key(|&index| pieces[index].place.len());
+    let (mut homes, mut parts) = (HashMap::new(), Vec::new());
+    for index in order {
+        for part in std::mem::take(&mut pieces[index].content.sessions) {
+            let home: usize = *homes.entry(part.id.clone()).or_insert(index);
+            if home != index && pieces[index].content.is_empty() {
+                let files = std::mem::take(&mut pieces[index].files);
+                pieces[home].files.extend(files);
+            }
+            parts.push(part);
+        }
+    }
+    for session in agents::settle(parts) {
+        pieces[homes[&session.id]].content.sessions.push(session);
+    }
+    pieces.retain(|piece| !piece.content.is_empty());
+    pieces
+}
+
+/// What two folders of one run would not both have.
+fn claims(bundle: &[Piece]) -> BTreeSet<(Form, &str)> {
+    let mut claims = BTreeSet::new();
+    for Content { form, executions, sessions, tool, .. } in bundle.iter().map(|piece| &piece.content) {
+        claims.extend(executions.iter().map(|it| (*form, it.result.name.as_str())));
+        claims.extend(tool.as_deref().map(|tool| (*form, tool)));
+        claims.extend((!sessions.is_empty()).then_some((Form::Json, "")));
+    }
+    claims
+}
+
+fn split(pieces: Vec<Piece>, depth: usize) -> Vec<Vec<Piece>> {
+    let mut folders: BTreeMap<Option<String>, Vec<Piece>> = BTreeMap::new();
+    for piece in pieces {
+        folders.entry(piece.place.get(depth).cloned()).or_default().push(piece);
+    }
+    let count = folders.len();
+    let bundles: Vec<Vec<Piece>> = folders
+        .into_iter()
+        .flat_map(|(name, pieces)| if name.is_some() { split(pieces, depth + 1) } else { vec![pieces] })
+        .collect();
+    let mut seen = BTreeSet::new();
+    let clash =
+        bundles.len() > count || !bundles.iter().flat_map(|bundle| claims(bundle)).all(|claim| seen.insert(claim));
+    if clash || bundles.is_empty() { bundles } else { vec![bundles.into_iter().flatten().collect()] }
+}
+
+fn repo_for(piece: &Piece, options: &Options, reading: &mut Reading) -> String {
+    let from_report =
+        piece.content.findings.iter().filter(|_| piece.content.form == Form::Report).find_map(|it| it.claim.package());
+    let repo = from_report.or_else(|| piece.repo.clone()).unwrap_or_default();
+    let message = format!("no repo was named, so it is taken to be `{repo}`");
+    if options.repo.is_none() && !repo.is_empty() && reading.warnings.iter().all(|note| note.message != message) {
+        reading.warn(&piece.files[0].0, message);
+    }
+    repo
+}
+
+fn add_loose(piece: Piece, options: &Options, reading: &mut Reading) {
+    let repo = repo_for(&piece, options, reading);
+    let Content { mut findings, inventory, saved_seeds, .. } = piece.content;
+    findings.extend(saved_seeds.into_iter().map(merge::finding_of));
+    let loose = LooseFindings { version: FORMAT_VERSION, repo, findings, inventory, ..LooseFindings::default() };
+    reading.add(&piece.files[0].0, Upload::Loose(loose), options);
+}
+
+fn add_run(mut bundle: Vec<Piece>, options: &Options, reading: &mut Reading) {
+    bundle.sort_by_key(|piece| piece.content.form);
+    let Some(first) = bundle.first() else { return };
+    let (repo, path) = (repo_for(first, options, reading), first.files[0].0.clone());
+    let (mut contents, mut sources) = (Vec::new(), Vec::new());
+    for Piece { content, files, .. } in bundle {
+        for (path, source) in files.into_iter().filter(|_| content.form != Form::Report) {
+            files::keep(&mut sources, source, &path, reading);
+        }
+        contents.push(content);
+    }
+    let mut content = merge::merged(contents);
+    let account = Account::of(std::mem::take(&mut content.sessions));
+    account.warnings.iter().for_each(|warning| reading.warn(&path, warning));
+    let run = account.into_run();
+    let run = Run {
+        repo,
+        agent: run.agent.or(content.tool),
+        finished_at: run.finished_at.or(content.at.filter(|_| run.started_at.is_none())),
+        properties: content.executions.into_iter().map(|it| it.result).collect(),
+        findings: content.findings,
+        inventory: content.inventory,
+        sources,
+        ..run
+    };
+    reading.add(&path, Upload::Run(Box::new(run)), options);
+}

@@ -1,0 +1,108 @@
+//! Joining the files of one run, so that an execution that several describe is counted once.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use casebook_model::{finding::Claim, property::Outcome, run::Finding};
+
+use crate::{
+    files::digest,
+    tools::{Content, Execution, Form},
+};
+
+/// A failing input without the layout that differs between files.
+fn input_of(claim: &Claim) -> Option<String> {
+    Some(claim.failing_input.as_ref()?.split(|c: char| c.is_whitespace() || c == ',').collect())
+}
+
+/// The finding for a tool's failure, with an id that is the same in every file that tells of it.
+pub fn finding_of(claim: Claim) -> Finding {
+    let which = input_of(&claim).or_else(|| claim.signature.clone()).unwrap_or_default();
+    Finding { id: Some(digest(&format!("{:?} {which}", claim.target))), claim, ..Finding::default() }
+}
+
+/// Whether files of two forms can be describing one execution.
+fn agree(a: &Execution, b: &Execution) -> bool {
+    let inputs = |it: &Execution| it.failures.iter().filter_map(input_of).collect::<BTreeSet<_>>();
+    let (ours, theirs) = (inputs(a), inputs(b));
+    let outcomes = [a.result.outcome, b.result.outcome];
+    // Counts alone cannot show that a test gave up, or that it failed after generating.
+    let same_outcome = outcomes[0] == outcomes[1]
+        || [a, b].iter().any(|it| it.outcome_is_inferred && !outcomes.contains(&Outcome::Skipped));
+    same_outcome
+        && a.result.counts_agree(&b.result)
+        && (ours.is_empty() || theirs.is_empty() || !ours.is_disjoint(&theirs))
+}
+
+fn absorb(ours: &mut Execution, theirs: Execution) {
+    ours.result.absorb(&theirs.result);
+    ours.outcome_is_inferred &= theirs.outcome_is_inferred;
+    for failure in theirs.failures {
+        let input = input_of(&failure);
+        match ours.failures.iter_mut().find(|it| input.is_none() || input_of(it).is_none_or(|own| Some(own) == input)) {
+            Some(known) if known.failing_input.is_none() && input.is_some() => *known = failure,
+            Some(known) => {
+                known.seed = known.seed.take().or(failure.seed);
+                known.replay_command = known.replay_command.take().or(failure.replay_command);
+                known.output =
+                    std::cmp::max_by_key(known.output.take(), failure.output, |text| text.as_ref().map(String::len));
+            }
+            None => ours.failures.push(failure),
+        }
+    }
+}
+
+/// Files, by number and form.
+type Files = Vec<(usize, Form)>;
+
+/// All the contents as one, with every failure turned into a finding.
+pub fn merged(contents: Vec<Content>) -> Content {
+    let mut all = Content::new(Form::Text);
+    // For each test, its executions so far: where each is, and the files that have told of it.
+    let mut told: HashMap<String, Vec<(usize, Files)>> = HashMap::new();
+    for (file, mut content) in contents.into_iter().enumerate() {
+        for execution in std::mem::take(&mut content.executions) {
+            let known = told.entry(execution.result.name.clone()).or_default();
+            let by_mark = known.iter().position(|(at, files)| {
+                files.iter().all(|it| it.0 != file) && all.executions[*at].result.is_same_execution(&execution.result)
+            });
+            let by_likeness = || {
+                known.iter().rposition(|(at, files)| {
+                    files.iter().all(|it| it.1 != content.form) && agree(&all.executions[*at], &execution)
+                })
+            };
+            match by_mark.or_else(by_likeness) {
+                Some(index) => {
+                    known[index].1.push((file, content.form));
+                    absorb(&mut all.executions[known[index].0], execution);
+                }
+                None => {
+                    known.push((all.executions.len(), vec![(file, content.form)]));
+                    all.executions.push(execution);
+                }
+            }
+        }
+        all.extend(content);
+    }
+    use_saved_seeds(&mut all);
+    let failures = all.executions.iter_mut().flat_map(|it| std::mem::take(&mut it.failures));
+    all.findings.extend(failures.map(finding_of));
+    let mut ids = HashSet::new();
+    all.findings.retain(|finding| finding.id.clone().is_none_or(|id| ids.insert(id)));
+    all
+}
+
+/// proptest's saved seeds complete the failures that replayed them.
+fn use_saved_seeds(all: &mut Content) {
+    let seeds = std::mem::take(&mut all.saved_seeds);
+    if all.executions.iter().all(|it| it.failures.is_empty()) {
+        // With no failure, the seeds were there before, and each was logged as one more passing case.
+        for execution in all.executions.iter_mut().filter(|it| it.counts_replays) {
+            let passed = &mut execution.result.cases.passed;
+            *passed = passed.map(|passed| (passed - seeds.len() as i64).max(0));
+        }
+    }
+    for failure in all.executions.iter_mut().flat_map(|it| &mut it.failures).filter(|it| it.seed.is_none()) {
+        failure.seed =
+            seeds.iter().find(|saved| input_of(saved) == input_of(failure)).and_then(|saved| saved.seed.clone());
+    }
+}

@@ -1,0 +1,83 @@
+//! fast-check's failure messages, and its `RunDetails` objects.
+
+use casebook_model::{
+    figures::Cases,
+    pattern,
+    property::Outcome,
+    text::{Pattern, clipped},
+};
+use serde_json::Value;
+
+use super::{Content, Execution, Form, found, number};
+use crate::json;
+
+static FAILED_AFTER: Pattern = pattern!(r"Property failed after (\d+) tests");
+static COUNTEREXAMPLE: Pattern = pattern!(r"(?s)Counterexample: (.*?)\n\s*Shrunk \d+ time");
+static SEED: Pattern = pattern!(r"\{ seed: (-?\d+)");
+static PARAMETERS: Pattern = pattern!(r#"(\{ seed: -?\d+, path: "[\d:]*"[\w:, ]* \})"#);
+static GAVE_UP: Pattern = pattern!(
+    r"(Failed to run property, too many pre-condition failures encountered|Property interrupted after \d+ tests)"
+);
+static RAN: Pattern = pattern!(r"Ran (\d+) time");
+static SKIPPED: Pattern = pattern!(r"Skipped (\d+) time");
+static CAUSE: Pattern = pattern!(r"(?m)^\s*(?:(?:Caused by: )+|Got (?:error: )?)(.+)");
+static SEED_IN_NAME: Pattern = pattern!(r" \(with seed=-?\d+\)");
+
+pub fn is_output(text: &str) -> bool {
+    FAILED_AFTER.is_match(text) || GAVE_UP.is_match(text)
+}
+
+/// Reads the error of one JavaScript test, which need not be a property.
+pub fn judge(name: &str, outcome: Outcome, error: &str) -> Execution {
+    let mut execution = Execution::new(&SEED_IN_NAME.replace(name, ""), outcome);
+    if outcome != Outcome::Failed {
+        return execution;
+    }
+    if let Some(why) = found(&GAVE_UP, error) {
+        let passed = number(&RAN, error);
+        execution.result.cases = Cases { passed, failed: passed.and(Some(0)), discarded: number(&SKIPPED, error) };
+        let seed = found(&SEED, error).map(|seed| format!(" (seed {seed})")).unwrap_or_default();
+        execution.end(Outcome::GaveUp, &format!("{why}{seed}"));
+    } else if let Some(tests) = number(&FAILED_AFTER, error) {
+        // The number includes the case that failed.
+        execution.result.cases = Cases { passed: Some((tests - 1).max(0)), failed: Some(1), discarded: None };
+        let claim = execution.fail(found(&CAUSE, error).unwrap_or_default(), error, "js");
+        // fast-check stops at one failure, and not every report gives its cause.
+        claim.signature = Some("property failed".into());
+        claim.failing_input = found(&COUNTEREXAMPLE, error).map(|input| clipped(input, 20_000));
+        claim.seed = found(&SEED, error).map(str::to_owned);
+        claim.replay_command = found(&PARAMETERS, error).map(|parameters| format!("fc.assert(property, {parameters})"));
+    } else {
+        execution.fail(error, error, "js");
+    }
+    execution
+}
+
+/// A `RunDetails` object with a `name` added, as a custom reporter can write it.
+pub fn run_details(value: &Value) -> Result<Option<Content>, String> {
+    let Some((runs, failed)) = json::count(&value["numRuns"]).zip(value["failed"].as_bool()) else { return Ok(None) };
+    let name = value["name"].as_str().ok_or("a RunDetails object needs a `name`, which the reporter must add")?;
+    let path = value["counterexamplePath"].as_str();
+    let mut execution = match (failed, path) {
+        (false, _) => Execution::new(name, Outcome::Passed),
+        (true, None) => Execution::new(name, Outcome::GaveUp),
+        (true, Some(path)) => {
+            let (seed, input, shrinks) = (&value["seed"], &value["counterexample"], &value["numShrinks"]);
+            let parameters = format!("{{ seed: {seed}, path: \"{path}\", endOnFailure: true }}");
+            judge(
+                name,
+                Outcome::Failed,
+                &format!(
+                    "Property failed after {runs} tests\n{parameters}\nCounterexample: {input}\nShrunk {shrinks} time(s)"
+                ),
+            )
+        }
+    };
+    let failures = execution.failures.len() as i64;
+    execution.result.cases = Cases {
+        passed: Some(runs.saturating_sub(failures)),
+        failed: Some(failures),
+        discarded: json::count(&value["numSkips"]),
+    };
+    Ok(Some(Content::of(Form::Json, vec![execution])))
+}

@@ -1,0 +1,100 @@
+//! What a Python test's traceback says.
+
+use casebook_model::{
+    finding::{BugType, Claim},
+    pattern,
+    property::Outcome,
+    text::{Pattern, clipped},
+};
+
+use crate::tools::{Execution, found, quoted};
+
+const MAX_INPUT: usize = 20_000;
+
+static EXAMPLE: Pattern =
+    pattern!(r"(?m)^(E +| *\| | *)(?:Falsifying|Failing) (?:explicit )?(?:example|test case):(.*)$");
+static GAVE_UP: Pattern =
+    pattern!(r"(?m)^(?:E +)?(?:hypothesis\.errors\.)?((?:Unsatisfiable|FailedHealthCheck|InvalidArgument): .*)");
+static SUB_EXCEPTION: Pattern = pattern!(r"(?m)^[ +-]*\+-{4,} \d+ -{4,}$");
+static CLOSING_LINE: Pattern = pattern!(r"(?m)^\S+:\d+: (\w+)$");
+static RAISED: Pattern =
+    pattern!(r"(?m)^(?:E +| *\| )?((?:\w+\.)*[A-Z]\w*(?:Error|Exception|Exceeded|Failure|Flaky)\b.*|assert .*)$");
+static STATEMENT: Pattern = pattern!(r#"(?m)^>\s+(.+)$|File ".*", line \d+.*\n[ |]+(.+)$"#);
+static DECORATOR: Pattern = pattern!(r"(@reproduce_failure\('[^']*', b'[^']*'\))");
+static SEED: Pattern = pattern!(r"(?:--hypothesis-seed[= ]|@seed\()(\d+)");
+static COMMENT: Pattern = pattern!(r",\s+# [\w ]+$");
+
+pub fn is_failure(text: &str) -> bool {
+    EXAMPLE.is_match(text) || GAVE_UP.is_match(text)
+}
+
+/// Reads the traceback of a test that did not pass. A health check is not a finding.
+pub fn judge(execution: &mut Execution, text: &str) {
+    execution.outcome_is_inferred = false;
+    if let Some(why) = found(&GAVE_UP, text).filter(|_| !EXAMPLE.is_match(text)) {
+        let filters = why.starts_with("Unsatisfiable") || why.contains("filter");
+        return execution.end(if filters { Outcome::GaveUp } else { Outcome::Error }, why);
+    }
+    let parts: Vec<&str> = SUB_EXCEPTION.split(text).collect();
+    for part in &parts[usize::from(parts.len() > 1)..] {
+        let claim = add_failure(execution, part, example(part).as_deref());
+        claim.seed = found(&SEED, text).map(str::to_owned);
+        claim.replay_command = Some(replay(claim, found(&DECORATOR, part)));
+    }
+}
+
+/// How to see the failure again.
+pub fn replay(claim: &Claim, decorator: Option<&str>) -> String {
+    let seed = claim.seed.as_ref().map(|seed| format!(" --hypothesis-seed={}", quoted(seed))).unwrap_or_default();
+    let command = format!("pytest {}{seed}", quoted(claim.property.as_deref().unwrap_or_default()));
+    match decorator {
+        Some(decorator) => format!("# First put this above the test: {}\n{command}", decorator.replace('\n', " ")),
+        None => command,
+    }
+}
+
+/// `representation` is the call, or the steps, as Hypothesis prints them.
+pub fn add_failure<'a>(execution: &'a mut Execution, traceback: &str, representation: Option<&str>) -> &'a mut Claim {
+    let last = |pattern: &Pattern| {
+        pattern.captures_iter(traceback).last().and_then(|it| it.iter().skip(1).flatten().next()).map(|it| it.as_str())
+    };
+    let message = found(&RAISED, traceback).unwrap_or_default();
+    let named = message
+        .split([':', ' '])
+        .next()
+        .and_then(|name| name.rsplit('.').next())
+        .filter(|name| !["", "assert"].contains(name));
+    let exception = last(&CLOSING_LINE).or(named).unwrap_or("AssertionError");
+    let error = if message.contains(exception) { message.to_owned() } else { format!("{exception}: {message}") };
+    let claim = execution.fail(error.trim_end_matches([':', ' ']), traceback, "python");
+    claim.signature = Some(format!("{exception} {}", last(&STATEMENT).unwrap_or_default().trim()));
+    claim.failing_input = representation.map(|text| clipped(&arguments(text), MAX_INPUT));
+    if exception != "AssertionError" && exception != "Failed" {
+        claim.types = vec![BugType::Crash];
+    }
+    claim
+}
+
+/// The lines of the example, without the margin that pytest or Python puts before them.
+fn example(text: &str) -> Option<String> {
+    let start = EXAMPLE.captures(text)?;
+    let margin = &start[1];
+    let following = text[start.get(0)?.end()..].lines().skip(1).map_while(|line| line.strip_prefix(margin));
+    let is_part = |line: &&str| {
+        !line.trim().is_empty() && !["Explanation:", "You can reproduce"].iter().any(|end| line.starts_with(end))
+    };
+    let first = Some(start[2].trim()).filter(|first| !["", "<state machine>"].contains(first));
+    Some(first.into_iter().chain(following.take_while(is_part)).collect::<Vec<_>>().join("\n"))
+}
+
+/// `test(\n    a=1,\n    b=2,\n)` as `a=1, b=2`, followed by any draws. Steps of a state machine stay as they are.
+fn arguments(representation: &str) -> String {
+    let call = representation.split_once("(\n").filter(|(name, _)| !name.contains([' ', '\n']));
+    let Some((inside, after)) = call.and_then(|(_, rest)| rest.split_once("\n)")) else {
+        return representation.trim().to_owned();
+    };
+    let lines: Vec<_> =
+        inside.lines().map(|line| COMMENT.replace(line.trim(), ",")).filter(|line| !line.starts_with('#')).collect();
+    let draws: String = after.lines().filter(|line| line.starts_with("Draw ")).flat_map(|line| ["\n", line]).collect();
+    format!("{}{draws}", lines.join(" ").trim_end_matches(','))
+}

@@ -1,0 +1,173 @@
+//! The output of test runners, property-testing libraries and linters.
+
+pub(crate) mod fast_check;
+pub(crate) mod hypothesis;
+pub(crate) mod junit;
+pub mod propcheck;
+pub(crate) mod proptest;
+pub(crate) mod pytest;
+pub(crate) mod rapid;
+pub(crate) mod sarif;
+pub(crate) mod vitest;
+
+use casebook_model::{
+    Time,
+    finding::{BugType, Claim},
+    pattern,
+    property::{Outcome, PropertyResult},
+    run::{Finding, Inventory},
+    text::{Pattern, clipped},
+};
+
+use crate::agents::Session;
+
+const MAX_OUTPUT: usize = 20_000;
+static VALUES: Pattern = pattern!(r#""[^"]*"|'[^']*'|\[[^\]]*\]|-?\d[\d.e+-]*"#);
+
+/// Two files of one form never describe the same execution. The better informed come first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Form {
+    Observations,
+    Junit,
+    Text,
+    Json,
+    Statistics,
+    Report,
+}
+
+/// What one file says.
+#[derive(Debug)]
+pub(crate) struct Content {
+    pub form: Form,
+    pub executions: Vec<Execution>,
+    /// Those that belong to no property.
+    pub findings: Vec<Finding>,
+    pub inventory: Inventory,
+    pub sessions: Vec<Session>,
+    /// Failures that proptest has saved, which name no test.
+    pub saved_seeds: Vec<Claim>,
+    /// A tool that ran, even if it has nothing to report.
+    pub tool: Option<String>,
+    pub at: Option<Time>,
+    pub warnings: Vec<String>,
+    /// Parts of the file that were lost.
+    pub faults: Vec<String>,
+}
+
+impl Content {
+    pub fn new(form: Form) -> Self {
+        Self {
+            form,
+            executions: Vec::new(),
+            findings: Vec::new(),
+            inventory: Inventory::default(),
+            sessions: Vec::new(),
+            saved_seeds: Vec::new(),
+            tool: None,
+            at: None,
+            warnings: Vec::new(),
+            faults: Vec::new(),
+        }
+    }
+
+    pub fn of(form: Form, executions: Vec<Execution>) -> Self {
+        Self { executions, ..Self::new(form) }
+    }
+
+    /// Whether something ran.
+    pub fn has_results(&self) -> bool {
+        !self.executions.is_empty() || self.tool.is_some()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        let lengths = [self.findings.len(), self.sessions.len(), self.saved_seeds.len()];
+        !self.has_results() && lengths == [0; 3] && self.inventory == Inventory::default()
+    }
+
+    pub fn extend(&mut self, other: Self) {
+        self.executions.extend(other.executions);
+        self.findings.extend(other.findings);
+        self.inventory.properties.extend(other.inventory.properties);
+        self.inventory.calibrations.extend(other.inventory.calibrations);
+        self.sessions.extend(other.sessions);
+        self.saved_seeds.extend(other.saved_seeds);
+        self.tool = self.tool.take().or(other.tool);
+        self.at = self.at.max(other.at);
+        self.warnings.extend(other.warnings);
+        self.faults.extend(other.faults);
+    }
+
+    /// Gives every result a mark; see [`PropertyResult::marks`].
+    pub fn marked(mut self, kind: &str, value: &str) -> Self {
+        self.executions.iter_mut().for_each(|it| it.result.marks.push(format!("{kind}:{value}")));
+        self
+    }
+}
+
+/// One test's result, with the failures that it found.
+#[derive(Debug)]
+pub(crate) struct Execution {
+    pub result: PropertyResult,
+    pub failures: Vec<Claim>,
+    /// The file gave counts, and no outcome.
+    pub outcome_is_inferred: bool,
+    /// Its passing cases include the replays of saved seeds.
+    pub counts_replays: bool,
+}
+
+impl Execution {
+    pub fn new(name: &str, outcome: Outcome) -> Self {
+        let result = PropertyResult::new(clipped(name.trim(), 400), outcome);
+        Self { result, failures: Vec::new(), outcome_is_inferred: false, counts_replays: false }
+    }
+
+    /// Ends without a finding, for the reason given.
+    pub fn end(&mut self, outcome: Outcome, why: &str) {
+        self.result.outcome = outcome;
+        self.result.note = Some(clipped(why.trim(), 500)).filter(|it| !it.is_empty());
+    }
+
+    /// Adds a failure, and gives its claim to be completed.
+    pub fn fail(&mut self, error: &str, output: &str, language: &str) -> &mut Claim {
+        let name = &self.result.name;
+        let error = clipped(error.trim().lines().next().unwrap_or_default(), 120);
+        let short =
+            name.split_once("::").filter(|(file, _)| file.ends_with(".py")).map_or(name.as_str(), |(_, test)| test);
+        self.result.outcome = Outcome::Failed;
+        self.failures.push(Claim {
+            title: if error.is_empty() { format!("{short} fails") } else { format!("{short}: {error}") },
+            target: Some(name.clone()),
+            property: Some(name.clone()),
+            types: vec![BugType::Logic],
+            // The values in a message change from one seed to the next.
+            signature: Some(format!("failure {}", VALUES.replace_all(&error, "_"))),
+            output: Some(tail(output.trim_matches('\n').trim_end()).to_owned()),
+            language: Some(language.to_owned()),
+            ..Claim::default()
+        });
+        let last = self.failures.len() - 1;
+        &mut self.failures[last]
+    }
+}
+
+fn tail(text: &str) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(MAX_OUTPUT))..]
+}
+
+/// The first group of the first match.
+pub(crate) fn found<'a>(pattern: &Pattern, text: &'a str) -> Option<&'a str> {
+    Some(pattern.captures(text)?.get(1)?.as_str())
+}
+
+pub(crate) fn number(pattern: &Pattern, text: &str) -> Option<i64> {
+    found(pattern, text)?.parse().ok()
+}
+
+/// A word that a shell takes as it stands. Commands are only shown, but people paste them.
+pub(crate) fn quoted(word: &str) -> String {
+    if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "_-.:/=".contains(c)) {
+        word.to_owned()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}

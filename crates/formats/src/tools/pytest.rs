@@ -1,0 +1,106 @@
+//! pytest's terminal output.
+
+use std::collections::HashMap;
+
+use casebook_model::{pattern, property::Outcome, text::Pattern};
+
+use super::{Content, Execution, Form, found, hypothesis};
+
+static SESSION: Pattern = pattern!(r"(?im)^=+ test session starts =+$");
+static CLOSING: Pattern = pattern!(r"(?m)^=* ?\d+ (passed|failed|skipped|errors?)\b.* in [\d.]+s");
+static BANNER: Pattern = pattern!(r"^={3,} (.*?) ={3,}$|^-+ generated xml file");
+static HEADING: Pattern = pattern!(r"^_+ (?:ERROR (?:at \w+ of|collecting) )?([^_ ].*?|_\w.*?) _+$");
+static SUMMARY_LINE: Pattern = pattern!(
+    r"^(?:\[gw\d+\] \[ *\d+%\] )?(?<outcome>PASSED|FAILED|ERROR) (?<name>\S+\.py(?:::.+?)?)(?: - (?<why>.*))?$"
+);
+static VERBOSE_LINE: Pattern =
+    pattern!(r"^(?<name>\S+\.py::.+?) (?<outcome>PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS)\b");
+static BARE_EXAMPLE: Pattern = pattern!(r"(?:Falsifying|Failing) (?:explicit )?(?:example|test case): (\w+)\(");
+
+pub fn text(text: &str) -> Content {
+    let is_pytest = SESSION.is_match(text) || CLOSING.is_match(text);
+    let mut content = Content::of(Form::Text, SESSION.split(text).flat_map(|part| session(part, is_pytest)).collect());
+    if content.executions.is_empty() && SESSION.is_match(text) {
+        content.tool = Some("pytest".into());
+        content
+            .warnings
+            .push("it names no test; run pytest with --hypothesis-show-statistics, or with --junitxml".into());
+    }
+    content
+}
+
+/// Each heading under FAILURES, with its text.
+fn tracebacks(text: &str) -> Vec<(&str, String)> {
+    let mut sections: Vec<(&str, String)> = Vec::new();
+    let (mut in_failures, mut in_section) = (false, false);
+    for line in text.lines().map(str::trim_end) {
+        if BANNER.is_match(line) {
+            (in_failures, in_section) =
+                (found(&BANNER, line).is_some_and(|title| title.eq_ignore_ascii_case("failures")), false);
+        } else if let Some(heading) = found(&HEADING, line).filter(|_| in_failures) {
+            sections.push((heading, String::new()));
+            in_section = true;
+        } else if let Some((_, body)) = sections.last_mut().filter(|_| in_section) {
+            body.extend([line, "\n"]);
+        }
+    }
+    sections
+}
+
+fn session(text: &str, is_pytest: bool) -> Vec<Execution> {
+    let mut executions = hypothesis::statistics(text);
+    let mut places: HashMap<String, usize> =
+        executions.iter().enumerate().map(|(at, it)| (it.result.name.clone(), at)).collect();
+    let mut reasons = HashMap::new();
+    for line in text
+        .lines()
+        .filter(|_| is_pytest)
+        .filter_map(|line| SUMMARY_LINE.captures(line.trim_end()).or_else(|| VERBOSE_LINE.captures(line)))
+    {
+        let outcome = match &line["outcome"] {
+            "PASSED" | "XPASS" => Outcome::Passed,
+            "FAILED" => Outcome::Failed,
+            "ERROR" => Outcome::Error,
+            _ => Outcome::Skipped,
+        };
+        let at = *places.entry(line["name"].to_owned()).or_insert_with_key(|name| {
+            executions.push(Execution::new(name, outcome));
+            executions.len() - 1
+        });
+        let why = line.name("why").map_or("", |why| why.as_str());
+        executions[at].end(outcome, if outcome == Outcome::Error { why } else { "" });
+        reasons.insert(at, why);
+    }
+
+    // A heading lacks the file, so two files' tests of one name are taken in order.
+    let mut waiting: HashMap<String, Vec<usize>> = HashMap::new();
+    for (at, execution) in executions.iter().enumerate().rev().filter(|(_, it)| it.result.outcome != Outcome::Passed) {
+        let name = &execution.result.name;
+        waiting
+            .entry(name.split_once("::").map_or(name.as_str(), |(_, test)| test).replace("::", "."))
+            .or_default()
+            .push(at);
+    }
+    let mut sections = tracebacks(text);
+    if sections.is_empty() && !is_pytest {
+        // A test that was run as a plain script.
+        sections.extend(
+            found(&BARE_EXAMPLE, text).filter(|_| text.contains("Traceback")).map(|name| (name, text.to_owned())),
+        );
+    }
+    for (heading, traceback) in sections {
+        let at = waiting.get_mut(heading).and_then(Vec::pop).unwrap_or_else(|| {
+            executions.push(Execution::new(heading, Outcome::Failed));
+            executions.len() - 1
+        });
+        hypothesis::judge(&mut executions[at], &traceback);
+    }
+    for (at, execution) in executions
+        .iter_mut()
+        .enumerate()
+        .filter(|(_, it)| it.result.outcome == Outcome::Failed && it.failures.is_empty())
+    {
+        hypothesis::judge(execution, reasons.get(&at).copied().unwrap_or_default());
+    }
+    executions
+}

@@ -1,0 +1,96 @@
+//! The price table, from which spend with no reported cost is estimated.
+
+use std::collections::BTreeSet;
+
+use casebook_model::{
+    access::{Ability, Actor},
+    figures::RunFigures,
+    history::Change,
+    spend::Price,
+    text::check_name,
+};
+use casebook_store::{Db, Subject};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{Error, Result, Service, guard, ingest::models_to_price};
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct PriceList {
+    pub prices: Vec<Price>,
+    /// Models of runs that reported no cost, and that have no price.
+    pub unpriced: Vec<String>,
+    /// The listed names that estimates rest on.
+    pub in_use: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct PricesLoaded {
+    pub models: i64,
+    /// The runs whose cost changed.
+    pub runs_repriced: i64,
+}
+
+impl Service {
+    pub async fn prices(&self, actor: &Actor) -> Result<PriceList> {
+        guard::require(actor, Ability::Manage, None)?;
+        let mut db = self.store.read().await?;
+        let (prices, runs) = (db.prices().await?, db.runs_priced_by_us().await?);
+        let models: BTreeSet<&str> = runs.iter().flat_map(|it| models_to_price(&it.run)).collect();
+        Ok(PriceList {
+            unpriced: models
+                .iter()
+                .filter(|model| prices.find(model).is_none())
+                .map(|model| (*model).to_owned())
+                .collect(),
+            in_use: models.iter().filter_map(|model| prices.find(model)).map(|price| price.model.clone()).collect(),
+            prices: prices.0.into_values().collect(),
+        })
+    }
+
+    pub async fn set_price(&self, actor: &Actor, price: Price) -> Result<PricesLoaded> {
+        let mut db = self.edit_prices(actor).await?;
+        check_name("`model`", &price.model).map_err(Error::Invalid)?;
+        db.put_prices(&[Price { edited: true, ..price }]);
+        self.reprice(db, actor, 1).await
+    }
+
+    pub async fn remove_price(&self, actor: &Actor, model: &str) -> Result<PricesLoaded> {
+        let mut db = self.edit_prices(actor).await?;
+        if !db.remove_price(model).await? {
+            return Err(Error::NotFound(format!("a price for `{model}`")));
+        }
+        self.reprice(db, actor, 1).await
+    }
+
+    /// Loads LiteLLM's price file. Prices that an admin has set stay.
+    pub async fn load_prices(&self, actor: &Actor, file: &[u8]) -> Result<PricesLoaded> {
+        guard::require(actor, Ability::Manage, None)?;
+        let prices = casebook_formats::litellm::prices(file).map_err(Error::Invalid)?;
+        let mut db = self.edit_prices(actor).await?;
+        db.put_prices(&prices);
+        self.reprice(db, actor, prices.len() as i64).await
+    }
+
+    async fn edit_prices(&self, actor: &Actor) -> Result<Db> {
+        guard::require(actor, Ability::Manage, None)?;
+        let mut db = self.store.write().await?;
+        db.lock_prices().await?;
+        Ok(db)
+    }
+
+    async fn reprice(&self, mut db: Db, actor: &Actor, models: i64) -> Result<PricesLoaded> {
+        let prices = db.prices().await?;
+        let mut runs_repriced = 0;
+        for stored in db.runs_priced_by_us().await? {
+            let (before, after) = (stored.row.figures, RunFigures::of(&stored.run, 0, &prices));
+            if (before.cost_usd, before.unpriced) != (after.cost_usd, after.unpriced) {
+                db.set_cost(stored.row.id, after).await?;
+                runs_repriced += 1;
+            }
+        }
+        self.record(&mut db, &actor.name, Subject::Team(None), Change::PricesChanged { models });
+        db.commit().await?;
+        Ok(PricesLoaded { models, runs_repriced })
+    }
+}

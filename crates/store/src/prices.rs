@@ -1,0 +1,46 @@
+//! The price table.
+
+use casebook_model::spend::{Price, Prices, price_names};
+
+use crate::{Db, Result, deferred::Order, sql::json};
+
+impl Db {
+    /// Waits for uploads in flight and holds off new ones, so that none is priced from the old table.
+    pub async fn lock_prices(&mut self) -> Result<()> {
+        self.lock(sql!("LOCK TABLE prices IN ACCESS EXCLUSIVE MODE")).await
+    }
+
+    /// The prices that could apply to these models.
+    pub async fn prices_for(&mut self, models: &[&str]) -> Result<Prices> {
+        let names: Vec<String> = models.iter().flat_map(|model| price_names(model)).collect();
+        if names.is_empty() {
+            return Ok(Prices::default());
+        }
+        let select = sql!("SELECT * FROM prices WHERE model IN (?)", names.as_slice());
+        Ok(Prices(self.all(select, |row| Ok((row.get("model")?, row.json("price")?))).await?.into_iter().collect()))
+    }
+
+    pub async fn prices(&mut self) -> Result<Prices> {
+        Ok(Prices(
+            self.all(sql!("SELECT * FROM prices"), |row| Ok((row.get("model")?, row.json("price")?)))
+                .await?
+                .into_iter()
+                .collect(),
+        ))
+    }
+
+    /// A price that is not `edited` never replaces one that is. No two may have the same model.
+    pub fn put_prices(&mut self, prices: &[Price]) {
+        let insert = "INSERT INTO prices (model, edited, price) VALUES ? ON CONFLICT (model)
+            DO UPDATE SET edited = excluded.edited, price = excluded.price WHERE excluded.edited OR NOT prices.edited";
+        self.defer(
+            Order::Independent,
+            insert,
+            prices.iter().map(|it| sql!("(?, ?, ?)", it.model.to_lowercase(), it.edited, json(it))),
+        );
+    }
+
+    pub async fn remove_price(&mut self, model: &str) -> Result<bool> {
+        self.any(sql!("DELETE FROM prices WHERE model = ? RETURNING model", model.to_lowercase())).await
+    }
+}

@@ -1,0 +1,113 @@
+//! Properties and prices.
+
+use axum::{
+    Json,
+    body::Bytes,
+    extract::{DefaultBodyLimit, Path, Query, State},
+    http::header,
+    response::IntoResponse,
+};
+use casebook_app::upload::MAX_SIDE_FILE;
+use casebook_model::{ids::PropertyId, property::PropertyRow, spend::Price};
+use casebook_service::{PriceList, PricesLoaded, PropertyChange, PropertyDetail, Service};
+use serde::Deserialize;
+use utoipa::IntoParams;
+use utoipa_axum::routes;
+
+use super::{Body, Caller, Problem, Reply, Routes};
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(export_to_propcheck))
+        .routes(routes!(load_prices))
+        .layer(DefaultBodyLimit::max(MAX_SIDE_FILE))
+        .routes(routes!(list_properties))
+        .routes(routes!(get_property, change_property))
+        .routes(routes!(list_prices, set_price))
+        .routes(routes!(remove_price))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+struct InRepo {
+    repo: Option<String>,
+}
+
+/// List properties
+#[utoipa::path(get, path = "/properties", tag = "properties", params(InRepo), responses((status = 200, body = Vec<PropertyRow>)))]
+async fn list_properties(
+    State(service): State<Service>,
+    caller: Caller,
+    Query(filter): Query<InRepo>,
+) -> Reply<Vec<PropertyRow>> {
+    Ok(Json(service.properties(&caller, filter.repo.as_deref()).await?))
+}
+
+/// Get a property with its history of results
+#[utoipa::path(get, path = "/properties/{id}", tag = "properties", params(("id" = i64, Path)), responses((status = 200, body = PropertyDetail)))]
+async fn get_property(
+    State(service): State<Service>,
+    caller: Caller,
+    Path(id): Path<PropertyId>,
+) -> Reply<PropertyDetail> {
+    Ok(Json(service.property(&caller, id).await?))
+}
+
+/// Change a property, which marks it as human-verified
+#[utoipa::path(post, path = "/properties/{id}", tag = "properties", params(("id" = i64, Path)), request_body = PropertyChange,
+    responses((status = 200, body = PropertyRow)))]
+async fn change_property(
+    State(service): State<Service>,
+    caller: Caller,
+    Path(id): Path<PropertyId>,
+    Body(change): Body<PropertyChange>,
+) -> Reply<PropertyRow> {
+    Ok(Json(service.change_property(&caller, id, change).await?))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct OfRepo {
+    repo: String,
+}
+
+/// Write a repo's human-verified statuses into propcheck's store
+#[utoipa::path(post, path = "/properties/propcheck", tag = "properties", params(OfRepo),
+    request_body(content = Object, description = "`.propcheck/properties.json`"), responses((status = 200, body = Object)))]
+async fn export_to_propcheck(
+    State(service): State<Service>,
+    caller: Caller,
+    Query(of): Query<OfRepo>,
+    store: Bytes,
+) -> Result<impl IntoResponse, Problem> {
+    Ok(([(header::CONTENT_TYPE, "application/json")], service.export_to_propcheck(&caller, &of.repo, &store).await?))
+}
+
+/// List prices, in dollars per million tokens
+#[utoipa::path(get, path = "/prices", tag = "prices", responses((status = 200, body = PriceList)))]
+async fn list_prices(State(service): State<Service>, caller: Caller) -> Reply<PriceList> {
+    Ok(Json(service.prices(&caller).await?))
+}
+
+/// Set one model's price
+#[utoipa::path(post, path = "/prices", tag = "prices", request_body = Price, responses((status = 200, body = PricesLoaded)))]
+async fn set_price(State(service): State<Service>, caller: Caller, Body(price): Body<Price>) -> Reply<PricesLoaded> {
+    Ok(Json(service.set_price(&caller, price).await?))
+}
+
+/// Remove one model's price
+#[utoipa::path(delete, path = "/prices/models/{model}", tag = "prices", params(("model" = String, Path)), responses((status = 200, body = PricesLoaded)))]
+async fn remove_price(
+    State(service): State<Service>,
+    caller: Caller,
+    Path(model): Path<String>,
+) -> Reply<PricesLoaded> {
+    Ok(Json(service.remove_price(&caller, &model).await?))
+}
+
+/// Load LiteLLM's price file; prices that were set here stay
+#[utoipa::path(post, path = "/prices/litellm", tag = "prices", request_body = Object, responses((status = 200, body = PricesLoaded)))]
+async fn load_prices(State(service): State<Service>, caller: Caller, file: Bytes) -> Reply<PricesLoaded> {
+    Ok(Json(service.load_prices(&caller, &file).await?))
+}

@@ -1,0 +1,73 @@
+//! `casebook prices`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use casebook_model::{money::Usd, spend::Price, text::counted};
+use casebook_service::export::{Table, number, text};
+
+use super::{
+    backend::Backend,
+    output::{Format, aligned, emit, plain, print},
+    read_file,
+};
+
+#[derive(clap::Subcommand)]
+pub enum Prices {
+    /// List prices, in dollars per million tokens
+    List {
+        #[arg(long, default_value = "table")]
+        format: Format,
+    },
+    /// Load LiteLLM's model_prices_and_context_window.json; prices that were set here stay
+    Load { file: PathBuf },
+    /// Set one model's price, in dollars per million tokens
+    Set {
+        model: String,
+        #[arg(long, value_parser = dollars)]
+        input: Usd,
+        #[arg(long, value_parser = dollars)]
+        output: Usd,
+        #[arg(long, value_parser = dollars)]
+        cache_write: Option<Usd>,
+        #[arg(long, value_parser = dollars)]
+        cache_write_1h: Option<Usd>,
+        #[arg(long, value_parser = dollars)]
+        cache_read: Option<Usd>,
+    },
+}
+
+pub fn dollars(text: &str) -> Result<Usd, String> {
+    text.parse().map_err(|_| "it is not a number".to_owned()).and_then(Usd::from_dollars)
+}
+
+impl Prices {
+    pub async fn run(self, backend: &Backend) -> Result<()> {
+        let done = match self {
+            Self::List { format } => return list(backend, format).await,
+            Self::Load { file } => backend.load_prices(read_file(&file)?).await?,
+            Self::Set { model, input, output, cache_write, cache_write_1h, cache_read } => {
+                backend
+                    .set_price(Price { model, input, output, cache_write, cache_write_1h, cache_read, edited: true })
+                    .await?
+            }
+        };
+        print(format!(
+            "Saved for {}; the cost of {} changed.\n",
+            counted(done.models, "model"),
+            counted(done.runs_repriced, "run")
+        ))
+    }
+}
+
+async fn list(backend: &Backend, format: Format) -> Result<()> {
+    let list = backend.prices().await?;
+    list.unpriced.iter().for_each(|model| eprintln!("warning: runs use `{}`, which is unpriced", plain(model)));
+    let cells = |it: &Price| {
+        let rates = [Some(it.input), Some(it.output), it.cache_write, it.cache_write_1h, it.cache_read];
+        [text(Some(&it.model))].into_iter().chain(rates.map(|rate| number(rate.map(Usd::dollars)))).collect()
+    };
+    let table =
+        || Table::new("model input output cache_write cache_write_1h cache_read", list.prices.iter().map(cells));
+    emit(format, &list.prices, table, || aligned(&table()))
+}
