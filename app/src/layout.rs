@@ -86,9 +86,10 @@ impl Visit {
     }
 
     fn navigation(&self) -> AnyView {
-        let sections: [(&str, &[&str], Ability); 8] = [
+        let sections: [(&str, &[&str], Ability); 9] = [
             ("Overview", &["/", "/repos/"], Ability::Read),
             ("Queue", &["/queue", "/findings/"], Ability::Read),
+            ("Report", &["/report"], Ability::Read),
             ("Runs", &["/runs"], Ability::Read),
             ("Properties", &["/properties"], Ability::Read),
             ("Activity", &["/activity"], Ability::Read),

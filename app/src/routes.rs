@@ -10,7 +10,7 @@ use axum::{
 use crate::{
     failure,
     pages::{
-        account, activity, download, finding, import, members, overview, prices, properties, queue, repo, runs,
+        account, activity, download, finding, import, members, overview, prices, properties, queue, repo, report, runs,
         sign_in, tokens,
     },
     upload::{MAX_SIDE_FILE, MAX_UPLOAD},
@@ -26,6 +26,12 @@ pub fn router(site: Site) -> Router {
         .route("/join/{secret}", get(sign_in::invitation).post(sign_in::join))
         .route("/", get(overview::show))
         .route("/repos/{*name}", get(repo::show))
+        .route("/report", get(report::show))
+        .route("/report/sheet", get(report::sheet))
+        .route("/report/export", get(report::download))
+        .route("/audits", post(report::controls::start_audit))
+        .route("/audits/{id}/discard", post(report::controls::discard_audit))
+        .route("/budgets", post(report::controls::set_budget))
         .route("/runs", get(runs::list))
         .route("/runs/{id}", get(runs::show))
         .route("/runs/{id}/files/{sha256}", get(download::run_file))

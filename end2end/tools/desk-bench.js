@@ -2,7 +2,7 @@
 import { study, test } from "../support/casebook.js";
 
 const VERDICTS = 200;
-const PAUSE_MS = 150;
+const PAUSE_MS = 250;
 
 test("key press to next finding", async ({ casebook, page }) => {
   casebook.run("import", study());

@@ -17,7 +17,8 @@ CREATE TABLE repo_packages (
 
 CREATE TABLE campaigns (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
-    name TEXT NOT NULL UNIQUE
+    name TEXT NOT NULL UNIQUE,
+    budget BIGINT
 );
 
 CREATE TABLE users (
@@ -183,6 +184,7 @@ CREATE TABLE finding_groups (
     best_rank BIGINT NOT NULL DEFAULT 0,
     stage TEXT NOT NULL DEFAULT 'unreviewed',
     reason TEXT,
+    accepted BOOLEAN NOT NULL DEFAULT FALSE,
     assignee_id BIGINT REFERENCES users,
     facts TEXT
 );
@@ -255,6 +257,25 @@ CREATE TABLE cluster_keys (
     cluster_id BIGINT NOT NULL,
     PRIMARY KEY (repo_id, key, cluster_id)
 ) WITHOUT ROWID;
+
+-- `population` and `cost` are as they were at the draw. `repos` lists the repos drawn from.
+CREATE TABLE audits (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    filter TEXT NOT NULL,
+    repos TEXT NOT NULL,
+    seed BIGINT NOT NULL,
+    created_by TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    population BIGINT NOT NULL,
+    cost BIGINT
+);
+
+CREATE TABLE audit_findings (
+    finding_id BIGINT NOT NULL REFERENCES findings ON DELETE CASCADE,
+    audit_id BIGINT NOT NULL REFERENCES audits ON DELETE CASCADE,
+    position BIGINT NOT NULL,
+    PRIMARY KEY (finding_id, audit_id)
+);
 
 -- Words are split and lower-cased before they arrive. The rowid is the finding's id.
 CREATE VIRTUAL TABLE finding_words USING fts5 (words, content = '', contentless_delete = 1, tokenize = 'ascii');

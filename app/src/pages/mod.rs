@@ -9,6 +9,7 @@ pub mod prices;
 pub mod properties;
 pub mod queue;
 pub mod repo;
+pub mod report;
 pub mod runs;
 pub mod sign_in;
 pub mod tokens;

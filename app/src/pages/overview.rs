@@ -2,12 +2,12 @@
 
 use casebook_model::{
     access::Ability,
-    figures::{RepoFigures, Report},
+    figures::{Overview, RepoFigures},
     text::{counted, thousands},
 };
 use leptos::prelude::*;
 
-use super::import;
+use super::{import, report::controls::budget_warnings};
 use crate::{
     failure::Reply,
     ui::{
@@ -27,7 +27,7 @@ pub async fn show(visit: Visit) -> Reply {
             view! { <h1>"Overview"</h1>{empty("Nothing to see yet", advice.into_any())} }.into_any(),
         ));
     }
-    let report = visit.service().report(&visit.actor, None).await?;
+    let report = visit.service().overview(&visit.actor, None).await?;
     if report.repos.is_empty() {
         let body = view! {
             <h1>"Welcome to Casebook"</h1>
@@ -36,7 +36,7 @@ pub async fn show(visit: Visit) -> Reply {
         };
         return Ok(visit.page("Overview", body.into_any()));
     }
-    let totals = &report.totals.figures;
+    let totals = &report.totals;
     let open = totals.open_groups();
     let body = view! {
         <div class="heading">
@@ -44,10 +44,11 @@ pub async fn show(visit: Visit) -> Reply {
             {(open > 0).then(|| view! { <a class="button primary" href="/queue">{format!("Review {}", counted(open, "group"))}</a> })}
         </div>
         {report.repos.iter().any(|repo| repo.sample).then(|| sample_notice(&visit))}
+        {budget_warnings(&report.budgets)}
         {tiles(totals)}
         {progress(totals, "")}
         <section>
-            <h2>{counted(report.totals.repos, "repo")}</h2>
+            <h2>{counted(report.repos.len() as i64, "repo")}</h2>
             {repos(&report, visit.guest.here())}
         </section>
     };
@@ -65,7 +66,7 @@ pub fn sample_notice(visit: &Visit) -> AnyView {
     .into_any()
 }
 
-fn repos(report: &Report, url: &str) -> AnyView {
+fn repos(report: &Overview, url: &str) -> AnyView {
     let answered = |repo: &RepoFigures| repo.figures.groups - repo.figures.open_groups();
     Table::new("Repos", &report.repos)
         .text(

@@ -36,8 +36,7 @@ pub struct PriceForm {
 impl PriceForm {
     fn price(&self) -> Result<Price, Failure> {
         let rate = |text: &str| {
-            let dollars = filled(text)
-                .map(|text| text.parse().map_err(|_| format!("`{text}` is not a number")).and_then(Usd::from_dollars));
+            let dollars = filled(text).map(|text| text.parse::<Usd>());
             dollars.transpose().map_err(Failure::malformed)
         };
         let needed =

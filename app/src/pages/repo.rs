@@ -1,7 +1,7 @@
 //! One repo.
 
 use axum::extract::Path;
-use casebook_model::{query::qualified, text::counted};
+use casebook_model::{query::qualified, report::Filter, text::counted};
 use casebook_service::{Error, PageRequest};
 use leptos::prelude::*;
 
@@ -21,14 +21,14 @@ const RUNS_SHOWN: usize = 20;
 
 pub async fn show(visit: Visit, Path(name): Path<String>) -> Reply {
     let (service, actor) = (visit.service(), &visit.actor);
-    let repo = service.report(actor, Some(&name)).await?.repos.pop().ok_or(Error::NotFound("the repo".into()))?;
+    let repo = service.overview(actor, Some(&name)).await?.repos.pop().ok_or(Error::NotFound("the repo".into()))?;
     let in_repo = qualified("repo", &name);
     let request = PageRequest { query: format!("{in_repo} is:open"), grouped: true, after: None, limit: BEST_SHOWN };
     let best = service.findings(actor, &request).await?.rows;
     let misplaced_query = format!("{in_repo} is:misplaced");
     let misplaced = service.count_findings(actor, &misplaced_query, false).await?;
     let properties = service.properties(actor, Some(&name)).await?;
-    let mut latest = service.runs(actor, Some(&name), None).await?.runs;
+    let mut latest = service.runs(actor, &Filter { repo: Some(name.clone()), ..Filter::default() }, None).await?.runs;
     latest.truncate(RUNS_SHOWN);
 
     let open = repo.figures.open_groups();
@@ -45,7 +45,10 @@ pub async fn show(visit: Visit, Path(name): Path<String>) -> Reply {
     let body = view! {
         <div class="heading">
             <h1>{name.clone()}{sample_tag(repo.sample)}</h1>
+            <div class="actions">
+            <a class="button" href=links::with_query("/report", &[("repo", &name)])>"Cost and yield"</a>
             <a class="button primary" href=queue>{if open > 0 { format!("Review {}", counted(open, "group")) } else { "See the findings".into() }}</a>
+            </div>
         </div>
         {repo.sample.then(|| sample_notice(&visit))}
         {(misplaced > 0).then(|| view! {

@@ -27,17 +27,16 @@ use crate::{
 
 #[derive(Deserialize)]
 struct Address {
-    repo: Option<String>,
     before: Option<RunId>,
 }
 
 pub async fn list(visit: Visit) -> Reply {
-    let Address { repo, before } = visit.guest.query()?;
-    let page = visit.service().runs(&visit.actor, repo.as_deref(), before).await?;
-    let title = repo.as_ref().map_or("Runs".into(), |repo| format!("Runs in {repo}"));
+    let (Address { before }, filter) = (visit.guest.query()?, visit.guest.query::<super::report::Address>()?.filter()?);
+    let page = visit.service().runs(&visit.actor, &filter, before).await?;
+    let title = if filter.parts().is_empty() { "Runs".into() } else { format!("Runs: {}", filter.describe()) };
     let older =
         page.next.map(|id| link(links::changed(visit.guest.here(), &[("before", &id.to_string())]), "Older runs"));
-    let body = view! { <h1>{title.clone()}</h1>{table(&page.runs, repo.is_none())}<p>{older}</p> };
+    let body = view! { <h1>{title.clone()}</h1>{table(&page.runs, filter.repo.is_none())}<p>{older}</p> };
     Ok(visit.page(&title, body.into_any()))
 }
 

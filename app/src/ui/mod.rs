@@ -1,5 +1,6 @@
 //! Parts that several pages use.
 
+pub mod charts;
 pub mod figures;
 pub mod grants;
 pub mod help;

@@ -14,7 +14,7 @@ enum Key {
 type Getter<'a, T, V> = Box<dyn Fn(&T) -> V + 'a>;
 
 struct Column<'a, T> {
-    label: &'static str,
+    label: &'a str,
     is_number: bool,
     cell: Getter<'a, T, AnyView>,
     key: Option<Getter<'a, T, Key>>,
@@ -36,17 +36,12 @@ impl<'a, T> Table<'a, T> {
     }
 
     /// A column that does not sort.
-    pub fn plain(mut self, label: &'static str, cell: impl Fn(&T) -> AnyView + 'a) -> Self {
+    pub fn plain(mut self, label: &'a str, cell: impl Fn(&T) -> AnyView + 'a) -> Self {
         self.columns.push(Column { label, is_number: false, cell: Box::new(cell), key: None });
         self
     }
 
-    pub fn text(
-        mut self,
-        label: &'static str,
-        key: impl Fn(&T) -> String + 'a,
-        cell: impl Fn(&T) -> AnyView + 'a,
-    ) -> Self {
+    pub fn text(mut self, label: &'a str, key: impl Fn(&T) -> String + 'a, cell: impl Fn(&T) -> AnyView + 'a) -> Self {
         let key = Box::new(move |row: &T| Key::Text(key(row).to_lowercase()));
         self.columns.push(Column { label, is_number: false, cell: Box::new(cell), key: Some(key) });
         self
@@ -54,7 +49,7 @@ impl<'a, T> Table<'a, T> {
 
     pub fn number(
         mut self,
-        label: &'static str,
+        label: &'a str,
         key: impl Fn(&T) -> Option<f64> + 'a,
         cell: impl Fn(&T) -> AnyView + 'a,
     ) -> Self {
@@ -63,15 +58,11 @@ impl<'a, T> Table<'a, T> {
         self
     }
 
-    pub fn count(self, label: &'static str, value: impl Fn(&T) -> Option<i64> + Copy + 'a) -> Self {
+    pub fn count(self, label: &'a str, value: impl Fn(&T) -> Option<i64> + Copy + 'a) -> Self {
         self.number(label, move |row| value(row).map(|it| it as f64), move |row| super::figures::large(value(row)))
     }
 
-    pub fn money(
-        self,
-        label: &'static str,
-        value: impl Fn(&T) -> Option<casebook_model::money::Usd> + Copy + 'a,
-    ) -> Self {
+    pub fn money(self, label: &'a str, value: impl Fn(&T) -> Option<casebook_model::money::Usd> + Copy + 'a) -> Self {
         self.number(label, move |row| value(row).map(|it| it.dollars()), move |row| super::figures::known(value(row)))
     }
 
@@ -114,7 +105,7 @@ impl<'a, T> Table<'a, T> {
                 Some(url) => {
                     super::widgets::link(format!("{}#{id}", links::changed(url, &[(&parameter, &next)])), column.label)
                 }
-                None => column.label.into_any(),
+                None => column.label.to_owned().into_any(),
             };
             let direction = is_sorted.then_some(if falling { "descending" } else { "ascending" });
             view! { <th scope="col" class=column.is_number.then_some("n") aria-sort=direction>{label}</th> }

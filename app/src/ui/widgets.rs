@@ -74,8 +74,11 @@ pub fn stage(stage: Stage) -> AnyView {
     view! { <span class=format!("stage {stage}")>{stage.label()}</span> }.into_any()
 }
 
-pub fn total(score: Score) -> AnyView {
-    let Score { total, reproducibility, legitimacy, impact, provisional } = score;
+pub fn total(FindingRow { score, blind, .. }: &FindingRow) -> AnyView {
+    if *blind {
+        return view! { <span class="total" title="Hidden until its verdict: it is in an audit">"?"</span> }.into_any();
+    }
+    let Score { total, reproducibility, legitimacy, impact, provisional } = *score;
     let kind = if provisional { "Provisional score" } else { "Score" };
     let title =
         format!("{kind} {total} of 15: reproducibility {reproducibility}, legitimacy {legitimacy}, impact {impact}");
@@ -110,7 +113,7 @@ pub fn option(value: impl ToString, label: impl ToString, chosen: &str) -> AnyVi
 pub fn finding_line(row: &FindingRow, more: AnyView) -> AnyView {
     view! {
         <li>
-            {total(row.score)}
+            {total(row)}
             <div><a href=format!("/findings/{}", row.id)>{spans(&row.title)}</a>{more}</div>
             {stage(row.stage)}
         </li>

@@ -35,5 +35,9 @@ pub fn text(bytes: &[u8]) -> Result<String, String> {
     if text.trim().is_empty() {
         return Err("the file is empty".into());
     }
+    // Pasting through a web page can turn every space into a no-break space. A few of them are content.
+    if text.contains('\u{a0}') && text.matches('\u{a0}').count() > text.matches(' ').count() {
+        text = text.replace('\u{a0}', " ").into();
+    }
     Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() })
 }

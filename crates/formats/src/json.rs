@@ -80,9 +80,10 @@ pub fn text(value: &Value) -> Option<String> {
     value.as_str().map(str::to_owned)
 }
 
-/// A whole number, also where a tool wrote it as `12.0`.
+/// A whole number, also where a tool wrote it as `12.0` or `"12"`.
 pub fn count(value: &Value) -> Option<i64> {
-    value.as_i64().or_else(|| value.as_f64().filter(|number| number.fract() == 0.0).map(|number| number as i64))
+    let number = || value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
+    value.as_i64().or_else(|| number().filter(|number| number.fract() == 0.0).map(|number| number as i64))
 }
 
 /// A time without a zone is taken as UTC.

@@ -39,6 +39,7 @@ enum Block {
 
 pub fn report(bytes: &[u8]) -> Result<Claim, String> {
     let text = decode::text(bytes)?;
+    let text = decode::without_ansi(&text);
     let mut reader = Reader { claim: Claim::default(), section: Section::Opening, level: None, wants_input: false };
     for (block, range) in blocks(&text) {
         let raw = text[range].trim_end();

@@ -100,7 +100,8 @@ fn output(source: Source) -> Result<Recognised, String> {
     }
     match documents.faults.into_iter().next().or(documents.cut_off) {
         Some(fault) => Err(fault),
-        None => report(source, false).or(Ok(Recognised::Nothing)),
+        None if text.starts_with("# ") => report(source, false).or(Ok(Recognised::Nothing)),
+        None => Ok(Recognised::Nothing),
     }
 }
 
@@ -141,6 +142,7 @@ fn from_documents(values: &[Value]) -> Result<Content, String> {
 
 /// One log can hold the output of several tools.
 fn from_text(text: &str) -> Content {
+    let text = &text.lines().map(str::trim_end).collect::<Vec<_>>().join("\n");
     let mut content = Content::new(Form::Text);
     for read in [pytest::text, proptest::text, vitest::text, rapid::text, propcheck::text] {
         content.extend(read(text));

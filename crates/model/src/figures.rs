@@ -107,14 +107,11 @@ pub struct Figures {
     pub reviewed: i64,
     /// Those of them not judged "not a bug".
     pub valid: i64,
-    #[serde(deserialize_with = "any_dollars")]
     pub cost_usd: Option<Usd>,
     /// The part of the cost that is an estimate; null if none is.
-    #[serde(deserialize_with = "any_dollars")]
     pub estimated_cost_usd: Option<Usd>,
     pub tokens: Option<i64>,
     pub agent_hours: Option<f64>,
-    #[serde(deserialize_with = "any_dollars")]
     pub median_run_cost_usd: Option<Usd>,
     pub cases: Cases,
     /// Runs that found nothing.
@@ -125,11 +122,6 @@ pub struct Figures {
     pub runs_without_cases: i64,
     /// The number of groups at each stage that has any.
     pub stages: BTreeMap<Stage, i64>,
-}
-
-/// A total may pass the limit that holds for one input figure.
-fn any_dollars<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Usd>, D::Error> {
-    Ok(Option::<f64>::deserialize(deserializer)?.map(|dollars| Usd::from_nanos((dollars * 1e9).round() as i64)))
 }
 
 impl Figures {
@@ -167,25 +159,18 @@ impl Figures {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Report {
-    pub totals: Totals,
+/// The figures that are cheap to have; [`crate::report::Report`] has the rest.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Overview {
+    pub totals: Figures,
     /// The costliest first.
     pub repos: Vec<RepoFigures>,
+    pub budgets: Vec<crate::report::Budget>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Totals {
-    pub repos: i64,
-    #[serde(flatten)]
-    pub figures: Figures,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct RepoFigures {
     pub name: String,
-    /// True for the built-in sample campaign.
     pub sample: bool,
-    #[serde(flatten)]
     pub figures: Figures,
 }

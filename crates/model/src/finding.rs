@@ -204,6 +204,8 @@ pub struct FindingRow {
     pub assignee: Option<String>,
     pub score: Score,
     pub imported_scores: Vec<ImportedScore>,
+    /// It awaits its verdict in an audit, so pages hide its scores. A client that shows them spoils the audit.
+    pub blind: bool,
     /// Null: findings are not replayed yet.
     #[schema(value_type = Option<Object>)]
     pub replay: Option<()>,

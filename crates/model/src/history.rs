@@ -6,7 +6,8 @@ use utoipa::ToSchema;
 use crate::{
     Time,
     access::Role,
-    ids::{EventId, FindingId, RunId},
+    ids::{AuditId, EventId, FindingId, RunId},
+    money::Usd,
     review::{Decision, Submission, Verdict},
     score::Dimension,
     text::counted,
@@ -72,6 +73,20 @@ pub enum Change {
         name: String,
     },
     SampleRemoved,
+    AuditStarted {
+        audit: AuditId,
+        size: i64,
+        seed: u32,
+    },
+    AuditDiscarded {
+        audit: AuditId,
+        valid: i64,
+        reviewed: i64,
+    },
+    BudgetSet {
+        campaign: String,
+        budget_usd: Option<Usd>,
+    },
     PropertyChanged {
         name: String,
         what: String,
@@ -111,6 +126,16 @@ impl Change {
             Self::PasswordSet { member } => format!("set the password of {member}"),
             Self::TokenCreated { name, role } => format!("created the {role} token {name}"),
             Self::TokenRevoked { name } => format!("revoked the token {name}"),
+            Self::AuditStarted { audit, size, seed } => {
+                format!("started audit {audit}: {}, seed {seed}", counted(*size, "finding"))
+            }
+            Self::AuditDiscarded { audit, valid, reviewed } => {
+                format!("discarded audit {audit}, at {valid} valid of {reviewed}")
+            }
+            Self::BudgetSet { campaign, budget_usd: Some(budget) } => {
+                format!("set the budget of {campaign} to {budget}")
+            }
+            Self::BudgetSet { campaign, budget_usd: None } => format!("removed the budget of {campaign}"),
             Self::SampleRemoved => "removed the sample campaign".into(),
             Self::PropertyChanged { name, what } => format!("changed the property {name}: {what}"),
             Self::PricesChanged { models } => format!("changed the prices of {}", counted(*models, "model")),

@@ -17,4 +17,7 @@ macro_rules! ids {
     )+};
 }
 
-ids!(ActionId, CampaignId, EventId, FindingId, GroupId, InviteId, PropertyId, RepoId, RunId, TokenId, UserId, ViewId);
+ids!(
+    ActionId, AuditId, CampaignId, EventId, FindingId, GroupId, InviteId, PropertyId, RepoId, RunId, TokenId, UserId,
+    ViewId
+);

@@ -12,6 +12,7 @@ pub mod ids;
 pub mod money;
 pub mod property;
 pub mod query;
+pub mod report;
 pub mod review;
 pub mod rubric;
 pub mod run;

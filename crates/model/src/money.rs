@@ -34,8 +34,22 @@ impl Usd {
         self.0
     }
 
+    /// `self * times / over`, rounded. `None` if `over` is not positive.
+    pub fn scaled(self, times: i64, over: i64) -> Option<Self> {
+        let over = Some(i128::from(over)).filter(|over| *over > 0)?;
+        Some(Self(((i128::from(self.0) * i128::from(times) + over / 2) / over).try_into().unwrap_or(i64::MAX)))
+    }
+
     pub fn dollars(self) -> f64 {
         self.0 as f64 / NANOS as f64
+    }
+}
+
+impl std::str::FromStr for Usd {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        text.parse().map_err(|_| format!("`{text}` is not a number of dollars")).and_then(Self::from_dollars)
     }
 }
 
@@ -58,6 +72,10 @@ impl Serialize for Usd {
 
 impl<'de> Deserialize<'de> for Usd {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Self::from_dollars(f64::deserialize(deserializer)?).map_err(D::Error::custom)
+        // Totals are read back too, so the limit on one figure is checked where figures come in.
+        match f64::deserialize(deserializer)? {
+            dollars if dollars >= 0.0 => Ok(Self((dollars * NANOS as f64).round() as i64)),
+            dollars => Err(D::Error::custom(format!("{dollars} is not an amount of dollars"))),
+        }
     }
 }

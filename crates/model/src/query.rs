@@ -2,6 +2,8 @@
 
 use std::str::FromStr;
 
+use chrono::NaiveDate;
+
 use crate::{
     UnknownWord,
     finding::{BugType, Severity},
@@ -12,7 +14,7 @@ use crate::{
 
 const MAX_LENGTH: usize = 1_000;
 const MAX_TERMS: usize = 40;
-const QUALIFIERS: &str = "repo, campaign, is, stage, reason, score, reproducibility, legitimacy, impact, severity, type, target, assignee, group, run, sort";
+const QUALIFIERS: &str = "repo, campaign, model, from, to, is, stage, reason, score, reproducibility, legitimacy, impact, severity, type, target, assignee, group, run, audit, sort";
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Query {
@@ -37,6 +39,11 @@ pub enum Test {
     },
     Repo(String),
     Campaign(String),
+    Model(String),
+    /// Its run began on or after this day.
+    From(NaiveDate),
+    To(NaiveDate),
+    Audit(i64),
     Stage(Stage),
     Flag(Flag),
     Reason(Reason),
@@ -55,6 +62,8 @@ words! {
         Open "open" "Waits for a reviewer",
         Reviewed "reviewed" "Was itself confirmed or rejected",
         Valid "valid" "Was itself judged a real bug",
+        Approved "approved" "A maintainer accepted it, whatever came after",
+        Filed "filed" "It has gone upstream",
         Duplicate "duplicate" "Shares its group with others",
         Misplaced "misplaced" "Its target belongs to another repo",
         Provisional "provisional" "Scored from text alone",
@@ -173,6 +182,7 @@ fn qualifier(name: &str, value: &str) -> Result<Test, String> {
         value.parse().map_err(|error: UnknownWord| error.to_string())
     }
     let id = || value.trim_start_matches('#').parse().map_err(|_| format!("`{name}:` takes a number"));
+    let day = || value.parse().map_err(|_| format!("`{name}:` takes a date such as 2026-01-31"));
     if !QUALIFIERS.split(", ").any(|known| known == name) {
         return Err(format!("`{name}:` is not a qualifier; use one of {QUALIFIERS}, or put the text in quotes"));
     }
@@ -182,6 +192,10 @@ fn qualifier(name: &str, value: &str) -> Result<Test, String> {
     Ok(match name {
         "repo" => Test::Repo(value.into()),
         "campaign" => Test::Campaign(value.into()),
+        "model" => Test::Model(value.into()),
+        "from" => Test::From(day()?),
+        "to" => Test::To(day()?),
+        "audit" => Test::Audit(id()?),
         "is" | "stage" => match (value.parse(), value.parse()) {
             (Ok(stage), _) => Test::Stage(stage),
             (_, Ok(flag)) => Test::Flag(flag),

@@ -174,6 +174,13 @@ pub struct Submission {
     pub url: Option<String>,
     /// What upstream said, in the words of whoever recorded it.
     pub answer: Option<String>,
+    /// Why it was closed.
+    pub reason: Option<Reason>,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub filed_at: Option<Time>,
+    /// When a maintainer first answered.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub answered_at: Option<Time>,
 }
 
 /// A finding that came back after its bug was fixed.
@@ -230,6 +237,8 @@ words! {
 impl Stage {
     /// The stages that wait for a reviewer.
     pub const OPEN: &[Self] = &[Self::Unreviewed, Self::Regressed];
+    /// The stages of what has gone upstream.
+    pub const FILED: &[Self] = &[Self::Sent, Self::Merged, Self::Closed];
 }
 
 impl Facts {
@@ -289,6 +298,10 @@ impl Facts {
             (Some(Decision::Declined { reason }), _) | (None, Some(Verdict::Rejected(reason))) => Some(reason),
             _ => None,
         }
+    }
+
+    pub fn is_accepted(&self) -> bool {
+        self.standing().decision.is_some_and(|it| matches!(it.value, Decision::Accepted { .. }))
     }
 
     pub fn is_fixed(&self) -> bool {

@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 use crate::{
     Time,
     finding::Claim,
+    money::Usd,
     property::{Calibration, Declaration, PropertyResult},
     review::{Submission, Verdict},
     score::ImportedScore,
@@ -40,6 +41,7 @@ pub struct Run {
     /// The module or path under test.
     pub target: Option<String>,
     pub agent: Option<String>,
+    /// The main model. Defaults to the one in `spend` that cost most.
     pub model: Option<String>,
     #[schema(value_type = Option<String>, format = DateTime)]
     pub started_at: Option<Time>,
@@ -224,8 +226,11 @@ impl Run {
             }
             check_names([("`model`", &spend.model), ("`session`", &spend.session)])?;
             check_counts("a token count", [spend.cache_write_1h_tokens])?;
+            spend.cost_usd.map(|cost| Usd::from_dollars(cost.dollars())).transpose()?;
             check_counts("a token count", spend.counts())
         })?;
+        let main = self.spend.iter().filter(|it| it.model.is_some()).max_by_key(|it| (it.cost_usd, it.tokens()));
+        self.model = self.model.take().or_else(|| main?.model.clone());
         each("properties", &mut self.properties, |result| {
             check_line("`name`", &result.name, 500)?;
             result.marks.iter().try_for_each(|mark| check_line("a mark", mark, 200))?;
@@ -271,6 +276,14 @@ impl Finding {
         tidy_text("`imported_rationale`", &mut self.imported_rationale)?;
         if let Some(source) = &self.source {
             check_line("`source.name`", &source.name, 500)?;
+        }
+        if self
+            .submission
+            .as_ref()
+            .and_then(|it| it.filed_at.zip(it.answered_at))
+            .is_some_and(|(filed, answered)| answered < filed)
+        {
+            return Err("`submission.answered_at` is before `filed_at`".into());
         }
         let url = self.submission.as_ref().and_then(|it| it.url.as_deref());
         if url.is_some_and(|url| !url.starts_with("https://") && !url.starts_with("http://")) {

@@ -1,9 +1,11 @@
 //! Results as tables, for CSV and the terminal.
 
 use casebook_model::{
-    figures::{Cases, Figures, Report},
+    figures::Cases,
     finding::FindingRow,
+    money::Usd,
     property::PropertyRow,
+    report::{RepoReport, Report},
 };
 
 pub enum Cell {
@@ -95,7 +97,7 @@ pub fn findings(rows: &[FindingRow]) -> Table {
 
 /// One row per repo. There is no row of totals, so that a column can be summed.
 pub fn report(report: &Report) -> Table {
-    let cells = |name: &str, it: &Figures| {
+    let cells = |RepoReport { name, figures: it, results, share_of_cost, .. }: &RepoReport| {
         let mut cells = vec![text(Some(name))];
         cells.extend([it.runs, it.findings, it.groups, it.reviewed, it.valid].map(|count| number(Some(count))));
         cells.extend([
@@ -109,13 +111,36 @@ pub fn report(report: &Report) -> Table {
             [it.empty_runs, it.runs_without_cost, it.runs_without_cases, it.unpriced_runs]
                 .map(|count| number(Some(count))),
         );
-        cells.push(number(it.estimated_cost_usd.map(|cost| cost.dollars())));
+        let (costs, upstream, valid) = (&results.unit_costs, &results.upstream, results.precision.valid_share);
+        let per = [
+            costs.per_finding_usd,
+            costs.per_distinct_bug_usd,
+            costs.per_valid_bug_usd,
+            costs.per_merged_fix_usd,
+            costs.per_million_cases_usd,
+        ];
+        let money = [it.estimated_cost_usd, costs.empty_runs_usd, costs.duplicates_usd].into_iter().chain(per);
+        cells.extend(money.map(|cost| number(cost.map(Usd::dollars))));
+        let shares = [*share_of_cost, valid.map(|it| it.share), valid.map(|it| it.low), valid.map(|it| it.high)];
+        cells.extend(shares.map(|share| number(share.map(|share| format!("{share:.4}")))));
+        let counts = [
+            results.precision.reportable,
+            results.funnel.accepted,
+            upstream.filed,
+            upstream.merged,
+            upstream.closed_unmerged,
+            upstream.open,
+        ];
+        cells.extend(counts.map(|count| number(Some(count))));
+        cells.push(number(upstream.median_hours_to_first_answer));
         cells
     };
     let columns = "name runs findings groups reviewed valid cost_usd tokens agent_hours median_run_cost_usd
         cases_passed cases_failed cases_discarded empty_runs runs_without_cost runs_without_cases
-        unpriced_runs estimated_cost_usd";
-    Table::new(columns, report.repos.iter().map(|repo| cells(&repo.name, &repo.figures)))
+        unpriced_runs estimated_cost_usd empty_runs_usd duplicates_usd per_finding_usd per_distinct_bug_usd
+        per_valid_bug_usd per_merged_fix_usd per_million_cases_usd share_of_cost valid_share valid_share_low
+        valid_share_high reportable accepted filed merged closed_unmerged open median_hours_to_first_answer";
+    Table::new(columns, report.repos.iter().map(cells))
 }
 
 pub fn properties(rows: &[PropertyRow]) -> Table {

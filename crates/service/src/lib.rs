@@ -4,6 +4,7 @@
 //! read is "not found", never "forbidden", so that its existence is not given away.
 
 mod activity;
+mod audits;
 mod browse;
 mod edit;
 mod error;
@@ -31,6 +32,7 @@ use casebook_store::Store;
 
 pub use self::{
     activity::Activity,
+    audits::{AuditRequest, BudgetRequest},
     browse::{Dossier, FindingPage, GroupMember, NearMiss, PageRequest},
     edit::Done,
     error::{Error, Result},

@@ -6,6 +6,7 @@ use casebook_model::{
     access::{Ability, Actor},
     figures::RunFigures,
     history::Change,
+    money::Usd,
     spend::Price,
     text::check_name,
 };
@@ -51,6 +52,12 @@ impl Service {
     pub async fn set_price(&self, actor: &Actor, price: Price) -> Result<PricesLoaded> {
         let mut db = self.edit_prices(actor).await?;
         check_name("`model`", &price.model).map_err(Error::Invalid)?;
+        let rates = [Some(price.input), Some(price.output), price.cache_write, price.cache_write_1h, price.cache_read];
+        rates
+            .into_iter()
+            .flatten()
+            .try_for_each(|rate| Usd::from_dollars(rate.dollars()).map(drop))
+            .map_err(Error::Invalid)?;
         db.put_prices(&[Price { edited: true, ..price }]);
         self.reprice(db, actor, 1).await
     }

@@ -5,6 +5,7 @@ use casebook_model::{
     finding::FindingRow,
     ids::{PropertyId, RunId},
     property::{Assurance, PropertyResult},
+    report::Filter,
     source::Source,
     spend::{Cost, Spend},
     stored::{RunRow, SourceRow},
@@ -59,10 +60,10 @@ async fn readable(db: &mut Db, actor: &Actor, id: RunId) -> Result<StoredRun> {
 }
 
 impl Service {
-    pub async fn runs(&self, actor: &Actor, repo: Option<&str>, before: Option<RunId>) -> Result<RunPage> {
+    pub async fn runs(&self, actor: &Actor, filter: &Filter, before: Option<RunId>) -> Result<RunPage> {
         let mut db = self.store.read().await?;
-        let scope = guard::readable(&mut db, actor, repo).await?;
-        let mut runs = db.runs(&scope, before, PAGE + 1).await?;
+        let scope = guard::readable(&mut db, actor, filter.repo.as_deref()).await?;
+        let mut runs = db.runs(&scope, filter, before, PAGE + 1).await?;
         let more = runs.len() > PAGE;
         runs.truncate(PAGE);
         Ok(RunPage { next: runs.last().map(|last| last.id).filter(|_| more), runs })

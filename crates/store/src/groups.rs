@@ -56,11 +56,12 @@ impl Db {
             facts.absorb(&member.facts);
         }
         let update = sql!(
-            "UPDATE finding_groups SET ?, facts = ?, stage = ?, reason = ? WHERE id = ?",
+            "UPDATE finding_groups SET ?, facts = ?, stage = ?, reason = ?, accepted = ? WHERE id = ?",
             sql!(RECOUNT),
             json_or_null(&facts),
             facts.stage().word(),
             facts.reason().map(|reason| reason.word()),
+            facts.is_accepted(),
             group
         );
         self.run(update).await.map(|()| facts)

@@ -8,6 +8,7 @@ mod sql;
 
 mod accounts;
 mod actions;
+mod audits;
 mod connection;
 mod deferred;
 mod error;
@@ -30,6 +31,7 @@ mod views;
 pub use self::{
     accounts::{Attempts, Credentials, NewInvite, OpenInvite},
     actions::Action,
+    audits::CampaignSpend,
     connection::{Db, Store},
     deferred::Numbered,
     error::{Error, Result},

@@ -74,6 +74,8 @@ impl Db {
     /// Deletes the sample repos with all that is in them. False if there were none.
     pub async fn remove_sample(&mut self) -> Result<bool> {
         self.run(sql!("DELETE FROM cluster_keys WHERE repo_id IN (SELECT id FROM repos WHERE is_sample)")).await?;
+        let sampled = "SELECT audit_id FROM audit_findings s JOIN findings f ON f.id = s.finding_id JOIN repos r ON r.id = f.repo_id WHERE r.is_sample";
+        self.run(sql!("DELETE FROM audits WHERE id IN (?)", sql!(sampled))).await?;
         self.any(sql!("DELETE FROM repos WHERE is_sample RETURNING id")).await
     }
 }

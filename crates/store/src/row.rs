@@ -86,6 +86,7 @@ macro_rules! integer_cells {
 }
 
 integer_cells! {
+    u32: |it| it.try_into().ok();
     u8: |it| it.try_into().ok();
     Time: Time::from_timestamp_micros;
     Usd: |it| Some(Usd::from_nanos(it));
@@ -96,5 +97,6 @@ macro_rules! id_cells {
 }
 
 id_cells!(
-    ActionId, CampaignId, EventId, FindingId, GroupId, InviteId, PropertyId, RepoId, RunId, TokenId, UserId, ViewId
+    ActionId, AuditId, CampaignId, EventId, FindingId, GroupId, InviteId, PropertyId, RepoId, RunId, TokenId, UserId,
+    ViewId
 );

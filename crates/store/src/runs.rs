@@ -5,6 +5,7 @@ use casebook_model::{
     access::Scope,
     figures::RunFigures,
     ids::{CampaignId, RepoId, RunId},
+    report::Filter,
     run::{FORMAT_VERSION, Run},
     spend::Prices,
     stored::RunRow,
@@ -14,7 +15,7 @@ use crate::{
     Db, Origin, Result,
     deferred::Order,
     row::Row,
-    sql::{Sql, json, maybe, within},
+    sql::{Sql, json, within},
 };
 
 /// A run as it was stored, without its properties, findings and sources.
@@ -122,11 +123,28 @@ impl Db {
         self.all(sql!(RUNS, sql!("u.repo_id = ? AND u.key IN (?)", repo, keys)), stored_run).await
     }
 
-    /// The latest stored first.
-    pub async fn runs(&mut self, scope: &Scope, before: Option<RunId>, limit: usize) -> Result<Vec<RunRow>> {
-        let older = maybe(before.map(|id| sql!("u.id < ?", id)));
+    /// The latest stored first. The scope, not the filter, names the repos.
+    pub async fn runs(
+        &mut self,
+        scope: &Scope,
+        filter: &Filter,
+        before: Option<RunId>,
+        limit: usize,
+    ) -> Result<Vec<RunRow>> {
+        let (from, until) = filter.span();
+        let conditions = [
+            Some(within("u.repo_id", scope)),
+            filter.campaign.as_deref().map(|name| sql!("c.name = ?", name)),
+            filter.model.as_deref().map(|name| sql!("u.model = ?", name)),
+            from.map(|time| sql!("COALESCE(u.started_at, u.finished_at) >= ?", time)),
+            until.map(|time| sql!("COALESCE(u.started_at, u.finished_at) < ?", time)),
+            before.map(|id| sql!("u.id < ?", id)),
+        ];
         self.all(
-            sql!(RUNS, sql!("? AND ? ORDER BY u.id DESC LIMIT ?", within("u.repo_id", scope), older, limit)),
+            sql!(
+                RUNS,
+                sql!("? ORDER BY u.id DESC LIMIT ?", Sql::join(conditions.into_iter().flatten(), " AND "), limit)
+            ),
             run_row,
         )
         .await

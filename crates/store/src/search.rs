@@ -7,6 +7,7 @@ use casebook_model::{
     finding::FindingRow,
     ids::{FindingId, UserId},
     query::{Assignee, Cursor, Flag, Query, Sort, Term, Test},
+    report::Filter,
     review::{Facts, Stage},
     score::{Dimension, Score},
 };
@@ -57,7 +58,17 @@ impl Search<'_> {
         let condition = Sql::join([within("g.repo_id", self.scope)].into_iter().chain(terms), " AND ");
         let of_groups = self.needs_only_groups();
         let (id, rank) = if of_groups { ("g.best_id", "g.best_rank") } else { ("f.id", "f.rank") };
+        let audit = self
+            .query
+            .terms
+            .iter()
+            .filter(|term| !term.negated)
+            .find_map(|term| if let [Test::Audit(id)] = term.any[..] { Some(id) } else { None });
         let place = match self.query.sort.as_ref().unwrap_or(&Sort::Best) {
+            // In the order of the draw, which gives no score away, and keeps a half-done audit random.
+            _ if audit.is_some() => {
+                sql!("-(SELECT position FROM audit_findings WHERE finding_id = f.id AND audit_id = ?)", audit)
+            }
             Sort::Best => sql!(rank),
             Sort::Worst => sql!("-?", sql!(rank)),
             Sort::Newest => sql!(id),
@@ -97,10 +108,18 @@ impl Search<'_> {
             Test::Text { words, prefix } => text(words, *prefix, dialect),
             Test::Repo(name) => sql!("g.repo_id IN (SELECT id FROM repos WHERE folded = ?)", name.to_lowercase()),
             Test::Campaign(name) => sql!("f.campaign_id = (SELECT id FROM campaigns WHERE name = ?)", name.as_str()),
+            Test::Model(name) => sql!(
+                "(f.run_id IN (SELECT id FROM runs WHERE model = ?) AND ?)",
+                name.as_str(),
+                within("f.origin_repo_id", self.scope)
+            ),
+            Test::From(day) => sql!("f.seen_at >= ?", Filter { from: Some(*day), ..Filter::default() }.span().0),
+            Test::To(day) => sql!("f.seen_at < ?", Filter { to: Some(*day), ..Filter::default() }.span().1),
+            Test::Audit(id) => sql!("f.id IN (SELECT finding_id FROM audit_findings WHERE audit_id = ?)", *id),
+            Test::Flag(Flag::Approved) => sql!("g.accepted"),
+            Test::Flag(Flag::Filed) => at_stages(Stage::FILED),
             Test::Stage(stage) => sql!("g.stage = ?", stage.word()),
-            Test::Flag(Flag::Open) => {
-                sql!("g.stage IN (?)", Sql::join(Stage::OPEN.iter().map(|it| sql!("?", it.word())), ", "))
-            }
+            Test::Flag(Flag::Open) => at_stages(Stage::OPEN),
             Test::Flag(Flag::Reviewed) => sql!("f.valid IS NOT NULL"),
             Test::Flag(Flag::Valid) => sql!("f.valid"),
             Test::Flag(Flag::Duplicate) => sql!("g.size > 1"),
@@ -125,6 +144,10 @@ impl Search<'_> {
             Test::Run(id) => sql!("(f.run_id = ? AND ?)", *id, within("f.origin_repo_id", self.scope)),
         }
     }
+}
+
+fn at_stages(stages: &[Stage]) -> Sql {
+    sql!("g.stage IN (?)", Sql::join(stages.iter().map(|it| sql!("?", it.word())), ", "))
 }
 
 /// The words hold only letters and digits, so they need no escaping in either query language.
@@ -180,6 +203,7 @@ fn finding_row(row: &Row) -> Result<FindingRow> {
             provisional: row.get("provisional")?,
         },
         imported_scores: row.json_or_default("imported_scores")?,
+        blind: row.get("blind")?,
         replay: None,
         run: row.opt("run_id")?,
         belongs_to: row.opt("belongs_to")?,
@@ -207,6 +231,7 @@ impl Db {
         let select = sql!(
             "SELECT f.id, f.title, f.target, f.failing_input, f.source_name, f.severity, f.types, f.group_id, f.total,
                 f.reproducibility, f.legitimacy, f.impact, f.provisional, f.imported_scores, f.facts AS own_facts,
+                f.valid IS NULL AND EXISTS (SELECT 1 FROM audit_findings WHERE finding_id = f.id) AS blind,
                 g.size, g.facts, r.name AS repo, r.is_sample, u.name AS assignee,
                 CASE WHEN ? THEN f.run_id END AS run_id, CASE WHEN NOT r.is_sample THEN ? END AS belongs_to
              FROM ? JOIN repos r ON r.id = f.repo_id LEFT JOIN users u ON u.id = g.assignee_id

@@ -167,7 +167,8 @@ macro_rules! id_arguments {
 }
 
 id_arguments!(
-    ActionId, CampaignId, EventId, FindingId, GroupId, InviteId, PropertyId, RepoId, RunId, TokenId, UserId, ViewId
+    ActionId, AuditId, CampaignId, EventId, FindingId, GroupId, InviteId, PropertyId, RepoId, RunId, TokenId, UserId,
+    ViewId
 );
 
 impl From<&[i64]> for Argument {

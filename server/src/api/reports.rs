@@ -1,32 +1,85 @@
-//! Figures and activity.
+//! Cost and yield, audits, budgets and activity.
 
 use axum::{
     Json,
-    extract::{Query, State},
+    extract::{Path, Query, State},
+    http::{StatusCode, header},
+    response::IntoResponse,
 };
-use casebook_model::{figures::Report, ids::EventId};
-use casebook_service::{Activity, Service};
+use casebook_model::{
+    ids::{AuditId, EventId},
+    report::{Audit, Filter, Report},
+};
+use casebook_service::{Activity, AuditRequest, BudgetRequest, Service, export};
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
-use super::{Caller, Reply, Routes};
+use super::{Body, Caller, Problem, Reply, Routes};
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(get_report)).routes(routes!(list_activity))
-}
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-#[serde(deny_unknown_fields)]
-struct InRepo {
-    repo: Option<String>,
+    Routes::new()
+        .routes(routes!(get_report))
+        .routes(routes!(get_report_csv))
+        .routes(routes!(start_audit))
+        .routes(routes!(discard_audit))
+        .routes(routes!(set_budget))
+        .routes(routes!(list_activity))
 }
 
 /// Get cost and yield, in all and per repo
-#[utoipa::path(get, path = "/report", tag = "reports", params(InRepo), responses((status = 200, body = Report)))]
-async fn get_report(State(service): State<Service>, caller: Caller, Query(filter): Query<InRepo>) -> Reply<Report> {
-    Ok(Json(service.report(&caller, filter.repo.as_deref()).await?))
+///
+/// To compare two campaigns or models, get one report for each.
+#[utoipa::path(get, path = "/report", tag = "reports", params(Filter), responses((status = 200, body = Report)))]
+async fn get_report(State(service): State<Service>, caller: Caller, Query(filter): Query<Filter>) -> Reply<Report> {
+    Ok(Json(service.report(&caller, &filter).await?))
+}
+
+/// Get one row of figures per repo, safe to open in a spreadsheet
+#[utoipa::path(get, path = "/report.csv", tag = "reports", params(Filter), responses((status = 200, content_type = "text/csv")))]
+async fn get_report_csv(
+    State(service): State<Service>,
+    caller: Caller,
+    Query(filter): Query<Filter>,
+) -> Result<impl IntoResponse, Problem> {
+    Ok((
+        [(header::CONTENT_TYPE, "text/csv; charset=utf-8")],
+        export::report(&service.report(&caller, &filter).await?).to_csv(),
+    ))
+}
+
+/// Start an audit
+///
+/// Search for `audit:ID` to get its findings. The report has its estimate.
+#[utoipa::path(post, path = "/audits", tag = "reports", request_body = AuditRequest, responses((status = 200, body = Audit)))]
+async fn start_audit(
+    State(service): State<Service>,
+    caller: Caller,
+    Body(request): Body<AuditRequest>,
+) -> Reply<Audit> {
+    Ok(Json(service.start_audit(&caller, request).await?))
+}
+
+/// Discard an audit; its verdicts stay
+#[utoipa::path(delete, path = "/audits/{id}", tag = "reports", params(("id" = i64, Path)), responses((status = 204)))]
+async fn discard_audit(
+    State(service): State<Service>,
+    caller: Caller,
+    Path(id): Path<AuditId>,
+) -> Result<StatusCode, Problem> {
+    service.discard_audit(&caller, id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Set or remove a campaign's budget
+#[utoipa::path(post, path = "/budgets", tag = "reports", request_body = BudgetRequest, responses((status = 204)))]
+async fn set_budget(
+    State(service): State<Service>,
+    caller: Caller,
+    Body(request): Body<BudgetRequest>,
+) -> Result<StatusCode, Problem> {
+    service.set_budget(&caller, request).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 #[derive(Deserialize, IntoParams)]

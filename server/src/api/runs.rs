@@ -10,6 +10,7 @@ use casebook_formats::native;
 use casebook_model::{
     access::Actor,
     ids::RunId,
+    report::Filter,
     run::{LooseFindings, Receipt, Run, Upload},
     source::Source,
 };
@@ -90,16 +91,20 @@ async fn upload_findings(
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct RunFilter {
-    repo: Option<String>,
+struct Older {
     /// The `next` of the page before.
     before: Option<i64>,
 }
 
 /// List runs, 100 at a time
-#[utoipa::path(get, path = "/runs", tag = "runs", params(RunFilter), responses((status = 200, body = RunPage)))]
-async fn list_runs(State(service): State<Service>, caller: Caller, Query(filter): Query<RunFilter>) -> Reply<RunPage> {
-    Ok(Json(service.runs(&caller, filter.repo.as_deref(), filter.before.map(RunId)).await?))
+#[utoipa::path(get, path = "/runs", tag = "runs", params(Filter, Older), responses((status = 200, body = RunPage)))]
+async fn list_runs(
+    State(service): State<Service>,
+    caller: Caller,
+    Query(filter): Query<Filter>,
+    Query(page): Query<Older>,
+) -> Reply<RunPage> {
+    Ok(Json(service.runs(&caller, &filter, page.before.map(RunId)).await?))
 }
 
 /// Get one run

@@ -3,15 +3,15 @@
 use anyhow::Result;
 use casebook_model::{
     access::Actor,
-    figures::Report,
     finding::FindingRow,
     ids::TokenId,
     property::PropertyRow,
+    report::{Audit, Filter, Report},
     run::{Receipt, Upload},
     spend::Price,
     team::Token,
 };
-use casebook_service::{NewToken, PriceList, PricesLoaded, Service, TokenRequest};
+use casebook_service::{AuditRequest, BudgetRequest, NewToken, PriceList, PricesLoaded, Service, TokenRequest};
 use reqwest::Method;
 
 use super::remote::Remote;
@@ -67,10 +67,26 @@ impl Backend {
         }
     }
 
-    pub async fn report(&self, repo: Option<&str>) -> Result<Report> {
+    pub async fn report(&self, filter: &Filter) -> Result<Report> {
         match self {
-            Self::Local(service, actor) => Ok(service.report(actor, repo).await?),
-            Self::Remote(remote) => remote.get("report", &[("repo", repo)]).await,
+            Self::Local(service, actor) => Ok(service.report(actor, filter).await?),
+            Self::Remote(remote) => remote.get("report", filter).await,
+        }
+    }
+
+    pub async fn start_audit(&self, request: AuditRequest) -> Result<Audit> {
+        match self {
+            Self::Local(service, actor) => Ok(service.start_audit(actor, request).await?),
+            Self::Remote(remote) => remote.json(remote.request(Method::POST, &["audits"]).json(&request)).await,
+        }
+    }
+
+    pub async fn set_budget(&self, request: BudgetRequest) -> Result<()> {
+        match self {
+            Self::Local(service, actor) => Ok(service.set_budget(actor, request).await?),
+            Self::Remote(remote) => {
+                remote.send(remote.request(Method::POST, &["budgets"]).json(&request)).await.map(drop)
+            }
         }
     }
 

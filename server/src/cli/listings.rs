@@ -2,11 +2,10 @@
 
 use anyhow::Result;
 use casebook_model::{
-    figures::{Figures, Report},
     finding::FindingRow,
     property::PropertyRow,
     team::Token,
-    text::{clipped, counted, thousands},
+    text::{clipped, thousands},
 };
 use casebook_service::export::{self, Table, number, text};
 
@@ -48,45 +47,4 @@ pub fn tokens(tokens: &[Token], format: Format) -> Result<()> {
     };
     let table = || Table::new("id name role repo last_used state", tokens.iter().map(cells));
     emit(format, &tokens, table, || aligned(&table()))
-}
-
-/// `~` marks an estimate, and `+` a sum that leaves out unpriced tokens.
-fn cost(it: &Figures) -> export::Cell {
-    let (about, more) =
-        (if it.estimated_cost_usd.is_some() { "~" } else { "" }, if it.unpriced_runs > 0 { "+" } else { "" });
-    number(it.cost_usd.map(|cost| format!("{about}{cost}{more}")).or((it.unpriced_runs > 0).then(|| "unpriced".into())))
-}
-
-pub fn report(report: &Report, format: Format) -> Result<()> {
-    let cells = |name: String, it: &Figures| {
-        let mut cells = vec![text(Some(name))];
-        cells.extend(
-            [it.runs, it.findings, it.groups, it.reviewed, it.valid].map(|count| number(Some(thousands(count)))),
-        );
-        cells.extend([cost(it), number(it.median_run_cost_usd), number(it.tokens.map(thousands))]);
-        cells.extend([
-            number(it.agent_hours.map(|hours| format!("{hours:.1}"))),
-            number(it.cases.total().map(thousands)),
-        ]);
-        cells
-    };
-    let for_people =
-        || {
-            let totals = &report.totals.figures;
-            let repos = report.repos.iter().map(|repo| cells(repo.name.clone(), &repo.figures));
-            let all = cells(format!("Total: {}", counted(report.totals.repos, "repo")), totals);
-            let mut lines = aligned(&Table::new(
-                "repo runs findings groups reviewed valid cost median_run tokens hours cases",
-                repos.chain([all]),
-            ));
-            for (runs, what) in [(totals.runs_without_cost, "cost"), (totals.runs_without_cases, "case counts")] {
-                lines.extend((runs > 0).then(|| format!("{} recorded no {what}.\n", counted(runs, "run"))));
-            }
-            lines.extend(totals.estimated_cost_usd.map(|part| format!("~ {part} of the cost is estimated.\n")));
-            lines.extend((totals.unpriced_runs > 0).then(|| {
-                format!("Unpriced tokens in {}; see `casebook prices`.\n", counted(totals.unpriced_runs, "run"))
-            }));
-            lines
-        };
-    emit(format, report, || export::report(report), for_people)
 }

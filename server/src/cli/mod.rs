@@ -6,6 +6,7 @@ mod listings;
 mod output;
 mod prices;
 mod remote;
+mod report;
 mod serve;
 
 use std::{
@@ -14,8 +15,8 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-use casebook_model::{access::Role, ids::TokenId};
-use casebook_service::{Service, TokenRequest};
+use casebook_model::{access::Role, ids::TokenId, money::Usd};
+use casebook_service::{BudgetRequest, Service, TokenRequest};
 use clap::{Parser, Subcommand};
 
 use self::{
@@ -70,12 +71,11 @@ enum Work {
         format: Format,
     },
     /// Show cost and yield, in all and per repo
-    Report {
-        #[arg(long, value_name = "NAME")]
-        repo: Option<String>,
-        #[arg(long, default_value = "table")]
-        format: Format,
-    },
+    Report(report::Report),
+    /// Draw a random sample of findings, to be reviewed with scores hidden
+    Audit(report::Audit),
+    /// Set a campaign's budget, or remove it by giving no amount
+    Budget { campaign: String, dollars: Option<Usd> },
     /// Write human-verified statuses back into propcheck's store
     ExportPropcheck {
         #[arg(long, value_name = "NAME")]
@@ -164,7 +164,9 @@ async fn perform(work: Work, backend: &Backend) -> Result<()> {
             listings::findings(&backend.findings(&query.unwrap_or_default(), grouped).await?, format)
         }
         Work::Properties { repo, format } => listings::properties(&backend.properties(repo.as_deref()).await?, format),
-        Work::Report { repo, format } => listings::report(&backend.report(repo.as_deref()).await?, format),
+        Work::Report(report) => report.run(backend).await,
+        Work::Audit(audit) => audit.run(backend).await,
+        Work::Budget { campaign, dollars } => backend.set_budget(BudgetRequest { campaign, budget_usd: dollars }).await,
         Work::ExportPropcheck { repo, store } => {
             let updated = backend.export_to_propcheck(&repo, read_file(&store)?).await?;
             // Written beside it and then renamed, so that a failure cannot leave half a store.

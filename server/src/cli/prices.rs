@@ -24,21 +24,17 @@ pub enum Prices {
     /// Set one model's price, in dollars per million tokens
     Set {
         model: String,
-        #[arg(long, value_parser = dollars)]
+        #[arg(long)]
         input: Usd,
-        #[arg(long, value_parser = dollars)]
+        #[arg(long)]
         output: Usd,
-        #[arg(long, value_parser = dollars)]
+        #[arg(long)]
         cache_write: Option<Usd>,
-        #[arg(long, value_parser = dollars)]
+        #[arg(long)]
         cache_write_1h: Option<Usd>,
-        #[arg(long, value_parser = dollars)]
+        #[arg(long)]
         cache_read: Option<Usd>,
     },
-}
-
-pub fn dollars(text: &str) -> Result<Usd, String> {
-    text.parse().map_err(|_| "it is not a number".to_owned()).and_then(Usd::from_dollars)
 }
 
 impl Prices {

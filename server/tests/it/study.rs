@@ -70,6 +70,17 @@ async fn check_study(scratch: Scratch, study: &str) {
         ["257 runs, 303 findings, $1545.74", "17 runs, 15 findings, $105.60"]
     );
 
+    let text = shell.run(&["report"]);
+    assert!(text.contains("18 valid and 17 reportable of 21 reviewed") && text.contains("This sample is not random"));
+    assert_eq!(
+        format!("{} {:.2}", report["repos"][0]["name"], report["repos"][0]["share_of_cost"].as_f64().unwrap()),
+        "\"troposphere\" 0.28"
+    );
+    assert_eq!(
+        ["filed", "merged", "closed_unmerged", "open"].map(|name| totals["upstream"][name].as_i64().unwrap()),
+        [7, 3, 2, 2]
+    );
+
     let all = findings.as_array().unwrap();
     assert_eq!(all.iter().filter(|it| it["facts"]["submission"]["finding"] == it["id"]).count(), 7);
     assert!(all.iter().filter(|it| it["belongs_to"].is_string()).count() >= 26);

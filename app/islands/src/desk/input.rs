@@ -16,7 +16,13 @@ use crate::{
     moves_on,
 };
 
+/// A class does what `:has()` does without JavaScript, and costs far less on every key.
+fn mark_selection() {
+    document().body().inspect(|body| set_class(body, "selecting", find::<Element>("#rows input:checked").is_some()));
+}
+
 pub fn listen(saver: Saver) {
+    mark_selection();
     window_event_listener(ev::keydown, move |event| {
         if on_key(saver, &event) {
             event.prevent_default();
@@ -88,7 +94,7 @@ fn on_key(saver: Saver, event: &KeyboardEvent) -> bool {
             panes::advance();
         }
         "u" | "z" => saver.undo(),
-        "x" => return click("#rows > li:has([aria-current]) input"),
+        "x" => return click("#rows > .current input"),
         "/" => return focus("#search"),
         "n" => return focus("#note"),
         _ => {
@@ -124,6 +130,7 @@ fn on_input(event: &Event) {
         // From the keyboard, each arrow key changes the value; there, Apply submits.
         click(".filters button");
     }
+    mark_selection();
 }
 
 /// Posts a form of the pane in the background. Other forms are left to the browser.

@@ -1,6 +1,6 @@
 //! Which finding is shown, and having the next ones at hand.
 
-use std::{cell::RefCell, collections::BTreeMap};
+use std::{cell::RefCell, collections::BTreeMap, iter::successors, time::Duration};
 
 use gloo_net::http::Request;
 use leptos::{prelude::*, task::spawn_local};
@@ -10,6 +10,8 @@ use web_sys::{Element, HtmlTextAreaElement, ScrollIntoViewOptions, ScrollLogical
 use super::drafts;
 use crate::dom::{find, find_all, find_in, set_class};
 
+/// Work that the reader does not wait for starts this long after a key, once the frame is drawn.
+pub const AFTER_PAINT: Duration = Duration::from_millis(40);
 const AHEAD: usize = 5;
 /// More rows are fetched when the current one is this near the end.
 const MARGIN: usize = 15;
@@ -17,7 +19,8 @@ const MARGIN: usize = 15;
 enum Pane {
     /// The number tells the latest request from one that a change has overtaken.
     Loading(u32),
-    Ready(String),
+    /// Parsed when it arrives, so that showing it is only a move.
+    Ready(Element),
 }
 
 #[derive(Default)]
@@ -44,11 +47,23 @@ pub fn row(id: i64) -> Option<Element> {
     find(&format!("#rows > [data-finding='{id}']"))
 }
 
-/// The rows, and where the current one is among them.
-fn rows() -> (Vec<Element>, Option<usize>) {
-    let rows = find_all::<Element>("#rows > li");
-    let place = rows.iter().position(|row| id_of(row) == current());
-    (rows, place)
+/// The rows after the current one; all of them if it is not listed.
+fn later() -> impl Iterator<Item = Element> {
+    successors(
+        current().and_then(row).map_or_else(|| find("#rows > li"), |row| row.next_element_sibling()),
+        Element::next_element_sibling,
+    )
+}
+
+fn previous() -> Option<Element> {
+    current().and_then(row)?.previous_element_sibling()
+}
+
+/// The rows that still wait for an answer, starting again from the top at the end.
+fn waiting() -> impl Iterator<Item = i64> {
+    let earlier = successors(find::<Element>("#rows > li"), Element::next_element_sibling)
+        .take_while(|row| id_of(row) != current());
+    later().chain(earlier).filter(is_waiting).filter_map(|row| id_of(&row))
 }
 
 fn is_waiting(row: &Element) -> bool {
@@ -65,18 +80,13 @@ pub fn start() {
 }
 
 pub fn step(forward: bool) {
-    let (rows, place) = rows();
-    let next = place.map_or(Some(0), |place| place.checked_add_signed(if forward { 1 } else { -1 }));
-    if let Some(id) = next.and_then(|next| id_of(rows.get(next)?)) {
+    if let Some(id) = if forward { later().next() } else { previous() }.as_ref().and_then(id_of) {
         go_to(id);
     }
 }
 
-/// Goes to the next row that still waits, starting again from the top at the end.
 pub fn advance() {
-    let (rows, place) = rows();
-    let (before, after) = rows.split_at(place.map_or(0, |place| place + 1));
-    if let Some(id) = after.iter().chain(before).find(|row| is_waiting(row)).and_then(id_of) {
+    if let Some(id) = waiting().next() {
         go_to(id);
     }
 }
@@ -115,25 +125,34 @@ pub fn follow_address() {
     if STATE.with_borrow_mut(|state| state.current.replace(id)) == Some(id) {
         return;
     }
-    let html = STATE.with_borrow(|state| match state.panes.get(&id) {
-        Some(Pane::Ready(html)) => Some(html.clone()),
+    let article = STATE.with_borrow(|state| match state.panes.get(&id) {
+        Some(Pane::Ready(article)) => Some(article.clone()),
         _ => None,
     });
-    // The old form goes at once, so that no key can answer the wrong finding.
-    draw(html.as_deref().unwrap_or("<p class=\"empty muted\">Loading…</p>"), false);
-    mark_row();
-    if html.is_none() {
-        load(id);
+    match article {
+        Some(article) => draw(Some(article), false),
+        None => {
+            // The old form goes at once, so that no key can answer the wrong finding.
+            draw(parsed("<p class=\"empty muted\">Loading…</p>"), false);
+            load(id);
+        }
     }
-    look_ahead();
+    mark_row();
+    set_timeout(look_ahead, AFTER_PAINT);
 }
 
-fn draw(html: &str, keep_scroll: bool) {
-    let Some(pane) = find::<Element>("#pane") else { return };
+fn parsed(html: &str) -> Option<Element> {
+    let holder = document().create_element("div").ok()?;
+    holder.set_inner_html(html);
+    holder.first_element_child()
+}
+
+fn draw(content: Option<Element>, keep_scroll: bool) {
+    let Some((pane, content)) = find::<Element>("#pane").zip(content) else { return };
     let body = || find_in::<Element>(&pane, ".finding-body");
     let scroll = body().filter(|_| keep_scroll).map(|body| body.scroll_top());
     let focused = document().active_element().filter(|element| pane.contains(Some(element)));
-    pane.set_inner_html(html);
+    pane.replace_children_with_node_1(&content);
     if let Some((body, scroll)) = body().zip(scroll) {
         body.set_scroll_top(scroll);
     }
@@ -152,9 +171,11 @@ fn restore_draft() {
 fn mark_row() {
     for link in find_all::<Element>("#rows [aria-current]") {
         let _ = link.remove_attribute("aria-current");
+        link.parent_element().inspect(|row| set_class(row, "current", false));
     }
     if let Some(link) = current().and_then(row).and_then(|row| find_in::<Element>(&row, "a")) {
         let _ = link.set_attribute("aria-current", "true");
+        link.parent_element().inspect(|row| set_class(row, "current", true));
         let options = ScrollIntoViewOptions::new();
         options.set_block(ScrollLogicalPosition::Nearest);
         link.scroll_into_view_with_scroll_into_view_options(&options);
@@ -163,16 +184,14 @@ fn mark_row() {
 
 /// Loads the neighbours of the current row, and forgets the rest so that they are fresh when next shown.
 fn look_ahead() {
-    let (rows, place) = rows();
-    let (before, after) = rows.split_at(place.map_or(0, |place| place + 1));
-    let waiting = after.iter().chain(before).filter(|row| is_waiting(row) && id_of(row) != current()).take(AHEAD);
-    let wanted: Vec<i64> = waiting.chain(after.first()).chain(before.iter().rev().nth(1)).filter_map(id_of).collect();
+    let beside = later().next().into_iter().chain(previous()).filter_map(|row| id_of(&row));
+    let wanted: Vec<i64> = waiting().take(AHEAD).chain(beside).collect();
     STATE.with_borrow_mut(|state| {
         let current = state.current;
         state.panes.retain(|id, _| wanted.contains(id) || current == Some(*id));
     });
     wanted.into_iter().for_each(load);
-    if after.len() < MARGIN {
+    if later().nth(MARGIN).is_none() {
         extend();
     }
 }
@@ -199,22 +218,22 @@ fn load(id: i64) {
     });
     let Some(number) = number else { return };
     spawn_local(async move {
-        let html = fetch(&format!("/findings/{id}/pane")).await;
+        let article = fetch(&format!("/findings/{id}/pane")).await.as_deref().and_then(parsed);
         if !STATE.with_borrow(|state| matches!(state.panes.get(&id), Some(Pane::Loading(latest)) if *latest == number))
         {
             return;
         }
-        STATE.with_borrow_mut(|state| match &html {
-            Some(html) => state.panes.insert(id, Pane::Ready(html.clone())),
+        STATE.with_borrow_mut(|state| match &article {
+            Some(article) => state.panes.insert(id, Pane::Ready(article.clone())),
             None => state.panes.remove(&id),
         });
-        match html.filter(|_| current() == Some(id)) {
-            Some(html) => draw(&html, true),
+        match article.filter(|_| current() == Some(id)) {
+            Some(article) => draw(Some(article), true),
             None if current() == Some(id) && find::<Element>("#pane > article").is_none() => {
                 draw(
-                    &format!(
+                    parsed(&format!(
                         "<p class=\"empty\">This finding could not be loaded. <a href=\"/findings/{id}\">Open its page</a></p>"
-                    ),
+                    )),
                     false,
                 );
             }

@@ -116,7 +116,7 @@ impl Saver {
             return;
         }
         self.busy.set_value(true);
-        spawn_local(async move {
+        let work = async move {
             while let Some(job) = self.jobs.try_update_value(VecDeque::pop_front).flatten() {
                 match job {
                     Job::Post(post) => self.deliver(post).await,
@@ -124,7 +124,8 @@ impl Saver {
                 }
             }
             self.busy.set_value(false);
-        });
+        };
+        set_timeout(|| spawn_local(work), panes::AFTER_PAINT);
     }
 
     async fn take_back(self) {

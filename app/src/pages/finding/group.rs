@@ -38,8 +38,9 @@ impl Pane<'_> {
         let size = dossier.row.group_size;
         let members = (size > 1).then(|| {
             let rest = (size > dossier.members.len() as i64).then(|| {
-                let export = links::with_query("/queue/export", &[("q", &format!("group:{}", dossier.row.group))]);
-                view! { <p>"These are the best. "{link(export, "List all as CSV")}</p> }
+                let all =
+                    links::with_query("/queue", &[("q", &format!("group:{}", dossier.row.group)), ("each", "true")]);
+                view! { <p>"These are the best. "{link(all, "List all")}</p> }
             });
             view! {
                 <details open={size <= 4}>

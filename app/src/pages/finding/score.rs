@@ -12,6 +12,9 @@ use crate::ui::{
 
 impl Pane<'_> {
     pub(super) fn score(&self) -> AnyView {
+        if self.dossier.row.blind {
+            return view! { <p class="muted">"This finding is in an audit, so its scores are hidden until it has a verdict of its own."</p> }.into_any();
+        }
         let score = self.dossier.row.score;
         let ratings = Dimension::ALL.iter().filter_map(|dimension| self.dossier.ratings.effective(*dimension));
         view! {

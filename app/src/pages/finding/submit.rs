@@ -132,7 +132,7 @@ pub fn respond(visit: &Visit, done: &Done, to: &str) -> Response {
         is_open: casebook_model::review::Stage::OPEN.contains(&row.stage),
         selection: selection(row),
         stage_html: to_html(|| stage(row.stage)),
-        total_html: to_html(|| total(row.score)),
+        total_html: to_html(|| total(row)),
     });
     Json(Saved { summary: done.summary.clone(), notices: done.notices.clone(), action, rows: rows.collect() })
         .into_response()

@@ -9,12 +9,14 @@ use casebook_model::{
 use leptos::prelude::*;
 use serde::Deserialize;
 
-use crate::ui::widgets::option;
+use crate::ui::widgets::{hidden, option};
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Filters {
     pub q: String,
+    /// Every finding, not one per group.
+    pub each: bool,
     repo: String,
     /// A stage, `open` or `any`. Absent means `open` unless there is a search.
     stage: String,
@@ -37,7 +39,9 @@ impl Filters {
         for test in typed.terms.iter().filter(|term| !term.negated).flat_map(|term| &term.any) {
             match test {
                 Test::Repo(_) => it.repo.clear(),
-                Test::Stage(_) | Test::Reason(_) | Test::Flag(Flag::Open | Flag::Reviewed | Flag::Valid) => {
+                Test::Stage(_)
+                | Test::Reason(_)
+                | Test::Flag(Flag::Open | Flag::Reviewed | Flag::Valid | Flag::Approved | Flag::Filed) => {
                     it.stage = "any".into()
                 }
                 Test::Score(None, ..) => it.score.clear(),
@@ -103,6 +107,7 @@ impl Filters {
                 {menu("severity", "Severity", &it.severity, ("", "Any severity"), Severity::ALL.iter().rev().map(|it| pair(it.word(), it.label())).collect())}
                 {menu("type", "Type", &it.kind, ("", "Any type"), BugType::ALL.iter().map(|it| pair(it.word(), it.label())).collect())}
                 {menu("sort", "Order", &it.sort, ("", "Best first"), sorts.into_iter().chain(imported).collect())}
+                {self.each.then(|| hidden("each", true))}
                 <button>"Apply"</button>
             </form>
         }

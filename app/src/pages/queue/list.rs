@@ -28,17 +28,17 @@ pub fn row(
     imported: Option<&str>,
     selectable: bool,
 ) -> AnyView {
-    let score = row.imported_scores.iter().find(|score| imported.is_none_or(|name| name == score.name));
+    let score = row.imported_scores.iter().find(|score| !row.blind && imported.is_none_or(|name| name == score.name));
     let imported = score
         .map(|score| view! { <span>{format!("imported {} {}", score.name.replace('_', " "), score.value)}</span> });
     let check = selectable.then(|| {
         view! { <label class="check"><input type="checkbox" name="finding" form="bulk" value=selection(row) aria-label=format!("Select #{}", row.id) /></label> }
     });
     view! {
-        <li data-finding=row.id.0 data-group=row.group.0>
+        <li class=(current == Some(row.id)).then_some("current") data-finding=row.id.0 data-group=row.group.0>
             {check}
             <a href=links::changed(url, &[("finding", &row.id.to_string())]) aria-current=(current == Some(row.id)).then_some("true")>
-                {total(row.score)}
+                {total(row)}
                 <span class="title">{spans(&row.title)}</span>
                 <span class="meta">
                     {stage(row.stage)}

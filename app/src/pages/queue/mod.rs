@@ -40,9 +40,10 @@ struct Place {
 pub async fn show(visit: Visit) -> Reply {
     let (service, actor) = (visit.service(), &visit.actor);
     let (filters, place): (Filters, Place) = (visit.guest.query()?, visit.guest.query()?);
-    let request = PageRequest { query: filters.query(), grouped: true, after: place.after.clone(), limit: PAGE };
+    let request =
+        PageRequest { query: filters.query(), grouped: !filters.each, after: place.after.clone(), limit: PAGE };
     let (page, count, failure) = match service.findings(actor, &request).await {
-        Ok(page) => (page, service.count_findings(actor, &request.query, true).await?, None),
+        Ok(page) => (page, service.count_findings(actor, &request.query, request.grouped).await?, None),
         Err(error @ Error::Query(_)) => (FindingPage { rows: Vec::new(), next: None }, 0, Some(Failure::from(error))),
         Err(error) => return Err(error.into()),
     };
@@ -83,7 +84,7 @@ pub async fn show(visit: Visit) -> Reply {
             <section class="list" aria-label="Groups">
                 <div class="list-head">
                     {can_review.then(|| view! { <label class="check scripted"><input id="select-all" type="checkbox" aria-label="Select all that are listed" /></label> })}
-                    <span class="count">{failure.is_none().then(|| counted(count, "group"))}</span>
+                    <span class="count">{failure.is_none().then(|| counted(count, if filters.each { "finding" } else { "group" }))}</span>
                     {place.after.is_some().then(|| link(links::changed(&url, &[("after", "")]), "To the start"))}
                     {list::views_menu(&visit, &views, &request.query)}
                     <a class="button quiet" href=export>"CSV"</a>
@@ -110,6 +111,7 @@ pub async fn show(visit: Visit) -> Reply {
 fn nothing_found(no_repos: bool, query: &str) -> AnyView {
     let (title, href, advice) = match query {
         _ if no_repos => ("No findings yet", "/".to_owned(), "Load the sample or import a campaign"),
+        _ if query.contains("audit:") => ("Nothing is left to audit", "/report".to_owned(), "See the estimate"),
         "is:open" => {
             ("Nothing is waiting", links::search("is:confirmed"), "See what is confirmed and awaits a maintainer")
         }

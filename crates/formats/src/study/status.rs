@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use casebook_model::review::{Submission, SubmissionState};
+use casebook_model::{
+    Time,
+    review::{Reason, Submission, SubmissionState},
+};
 use serde::Deserialize;
 
 use super::sidecars::{Entry, Sheet};
@@ -12,6 +15,9 @@ use crate::{decode, native};
 struct Status {
     status: String,
     url: Option<String>,
+    reason: Option<Reason>,
+    filed_at: Option<Time>,
+    answered_at: Option<Time>,
 }
 
 pub fn parse(bytes: &[u8]) -> Result<Sheet<Submission>, String> {
@@ -28,7 +34,7 @@ pub fn parse(bytes: &[u8]) -> Result<Sheet<Submission>, String> {
     Ok(sheet)
 }
 
-fn submission(Status { status, url }: Status) -> Result<Submission, String> {
+fn submission(Status { status, url, reason, filed_at, answered_at }: Status) -> Result<Submission, String> {
     let answer = status.trim().to_lowercase();
     let state = match answer.as_str() {
         "fixed" | "merged" => SubmissionState::Merged,
@@ -41,5 +47,5 @@ fn submission(Status { status, url }: Status) -> Result<Submission, String> {
     if url.as_ref().is_some_and(|url| !url.starts_with("https://") && !url.starts_with("http://")) {
         return Err("`url` must start with https:// or http://".into());
     }
-    Ok(Submission { state, url, answer: Some(answer) })
+    Ok(Submission { state, url, answer: Some(answer), reason, filed_at, answered_at })
 }

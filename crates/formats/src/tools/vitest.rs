@@ -126,10 +126,13 @@ pub fn document(value: &Value) -> Result<Option<Content>, String> {
         for test in json::items(&file["assertionResults"]) {
             let titles: Vec<&str> =
                 json::items(&test["ancestorTitles"]).chain([&test["title"]]).filter_map(Value::as_str).collect();
-            let outcome = match test["status"].as_str() {
-                Some("passed") => Outcome::Passed,
-                Some("failed") => Outcome::Failed,
-                _ => Outcome::Skipped,
+            let outcome = match test["status"].as_str().unwrap_or_default().trim().to_lowercase().as_str() {
+                "passed" => Outcome::Passed,
+                "failed" => Outcome::Failed,
+                "skipped" | "pending" | "todo" | "disabled" => Outcome::Skipped,
+                _ => {
+                    return Err(format!("the test `{}` has the unknown status {}", titles.join(" > "), test["status"]));
+                }
             };
             let errors: Vec<&str> = json::items(&test["failureMessages"]).filter_map(Value::as_str).collect();
             let error = crate::decode::without_ansi(&errors.join("\n")).into_owned();

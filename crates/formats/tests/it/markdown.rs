@@ -26,7 +26,10 @@ fn the_template_is_read_whole() {
     assert_eq!(report(REPORT.as_bytes()).unwrap(), expected);
     let recased =
         REPORT.replace("## Summary", "## SUMMARY").replace("**Target**:", "- **target:**").replace("## Fix", "## fix");
-    for bytes in crate::saved_variously(REPORT).into_iter().chain([recased.into_bytes()]) {
+    for bytes in crate::saved_variously(REPORT)
+        .into_iter()
+        .chain([recased, REPORT.replace(' ', "\u{a0}"), format!("\x1b[32m{REPORT}\x1b[0m")].map(String::into_bytes))
+    {
         assert_eq!(report(&bytes).unwrap(), expected);
     }
 }

@@ -366,6 +366,11 @@ fn damage_is_named() {
     let rows = fs::read_to_string(capture("hypothesis/setting/2026-12-25_testcases.jsonl")).unwrap();
     let cut = read_bytes(&rows.as_bytes()[..rows.len() - 40]);
     assert!(cut.warnings[0].message.contains("the last, is cut off") && cut.uploads.len() == 1);
+    assert!(
+        read_bytes(rows.replacen("passed", "fine", 1).as_bytes()).skipped[0].message.contains("line 1 is not a row")
+    );
+    let padded = fs::read_to_string(capture("proptest/cargo-test.txt")).unwrap();
+    assert_eq!(results(&run_of(&padded.replace('\n', " \n"))), results(&run_of(&padded)));
     let nested = format!("<testsuite>{}", "<a>".repeat(200));
     for (text, cause) in [
         ("<testsuite><testcase name=\"t\">", "cut off inside <testcase>"),

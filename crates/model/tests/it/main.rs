@@ -1,5 +1,6 @@
 mod figures;
 mod grouping;
+mod precision;
 mod query;
 mod rubric;
 mod stages;

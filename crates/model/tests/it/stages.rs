@@ -16,7 +16,10 @@ fn leading_to(stage: Stage, stamp: Stamp) -> Facts {
     let verdict = |value| Facts { verdict: Some(Fact { stamp: stamp.clone(), value }), ..Facts::default() };
     let decision = |value| Facts { decision: Some(Fact { stamp: stamp.clone(), value }), ..Facts::default() };
     let upstream = |state| Facts {
-        submission: Some(Fact { stamp: stamp.clone(), value: Submission { state, url: None, answer: None } }),
+        submission: Some(Fact {
+            stamp: stamp.clone(),
+            value: Submission { state, url: None, answer: None, reason: None, filed_at: None, answered_at: None },
+        }),
         ..Facts::default()
     };
     match stage {

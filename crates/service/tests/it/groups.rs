@@ -66,7 +66,7 @@ stories! {
         let moved = world.service.move_to_repo(&world.admin, id, "lib").await.unwrap();
         assert_eq!(world.upload(stray).await.findings.unchanged, 1);
         assert_eq!(world.row(id).await.group, world.row(twin).await.group);
-        let report = world.service.report(&world.admin, None).await.unwrap();
+        let report = world.service.report(&world.admin, &Default::default()).await.unwrap();
         let repos: Vec<_> = report.repos.iter().map(|it| (it.name.as_str(), it.figures.findings, it.figures.cost_usd.is_some())).collect();
         assert_eq!(repos, [("other", 0, true), ("lib", 2, false)]);
 

@@ -56,7 +56,7 @@ stories! {
             }
             let properties = world.service.properties(&world.admin, Some(repo)).await.unwrap();
             let properties: Vec<_> = properties.into_iter().map(|it| (it.name, it.status, it.kind, it.cases, it.executions)).collect();
-            outcomes.push((world.service.report(&world.admin, Some(repo)).await.unwrap().totals, properties));
+            outcomes.push((world.service.report(&world.admin, &from(json!({ "repo": repo }))).await.unwrap().totals, properties));
         }
         let figures = &outcomes[0].0.figures;
         assert_eq!((figures.runs, figures.findings, figures.groups), (7, 13, 13));

@@ -18,14 +18,14 @@ stories! {
         assert_eq!(world.row(ours).await.belongs_to.as_deref(), Some("top-secret"));
 
         let outsider = &world.actor("outsider", Role::Admin, Some("lib")).await;
-        let report = service.report(outsider, None).await.unwrap();
+        let report = service.report(outsider, &Default::default()).await.unwrap();
         assert_eq!((report.totals.repos, report.totals.figures.findings, report.totals.figures.cost_usd), (1, 2, None));
         let everything = json!([
             report,
             service.all_findings(outsider, "", false).await.unwrap(),
             service.dossier(outsider, ours).await.unwrap(),
             service.dossier(outsider, theirs.finding_ids[1]).await.unwrap(),
-            service.runs(outsider, None, None).await.unwrap(),
+            service.runs(outsider, &Default::default(), None).await.unwrap(),
             service.properties(outsider, None).await.unwrap(),
             service.activity(outsider, true, None).await.unwrap(),
             service.tokens(outsider).await.unwrap(),
@@ -45,7 +45,7 @@ stories! {
             refusal(service.merge(outsider, ours, hidden).await).0,
             refusal(service.move_to_repo(outsider, ours, "top-secret").await).0,
             refusal(service.run(outsider, hidden_run).await).0,
-            refusal(service.report(outsider, Some("top-secret")).await).0,
+            refusal(service.report(outsider, &from(json!({ "repo": "top-secret" }))).await).0,
             refusal(service.invite(outsider, &from(json!({ "role": "viewer", "repo": "top-secret" }))).await).0,
         ];
         assert_eq!(statuses, [404; 6]);

@@ -8,5 +8,6 @@ mod groups;
 mod ingest;
 mod inventory;
 mod isolation;
+mod reports;
 mod review;
 mod search;

@@ -132,6 +132,6 @@ impl World {
     }
 
     pub async fn totals(&self) -> Figures {
-        self.service.report(&self.admin, None).await.unwrap().totals.figures
+        self.service.report(&self.admin, &Default::default()).await.unwrap().totals.figures
     }
 }

@@ -14,7 +14,7 @@ use casebook_model::{
     text::clipped,
 };
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use serde::Deserialize;
+use serde::{Deserialize, de::Error};
 use serde_json::Value;
 
 use super::{
@@ -27,6 +27,7 @@ use crate::{
     tools::{Content, Execution, Form},
 };
 
+const STATUSES: [&str; 3] = ["passed", "failed", "gave_up"];
 const MAX_LINE: u64 = 16 << 20;
 const MAX_EXECUTIONS: usize = 50_000;
 const MAX_FAILURES: usize = 50;
@@ -135,8 +136,12 @@ impl Reader {
         };
         match row.content {
             Some(Value::String(text)) => self.infos.push((row.run_start, text)),
-            None if !row.status.is_empty() => self.test_case(row, line),
-            _ => {}
+            Some(_) => {}
+            None if row.run_start.is_none() => return Err(Error::custom("it has no `run_start`")),
+            None if !STATUSES.contains(&&*row.status) => {
+                return Err(Error::custom("its `status` is not passed, failed or gave_up"));
+            }
+            None => self.test_case(row, line),
         }
         Ok(())
     }
@@ -159,7 +164,7 @@ impl Reader {
             tally.minimal.push(line.into());
             tally.last_failure = None;
         }
-        let status = ["passed", "failed", "gave_up"].iter().position(|status| *status == row.status);
+        let status = STATUSES.iter().position(|status| *status == row.status);
         let Some(status) = status.filter(|_| how.strip_prefix("during ").is_some_and(is_generating)) else { return };
         tally.counts[status] += 1;
 

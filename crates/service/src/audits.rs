@@ -1,0 +1,134 @@
+//! Audits and budgets. Both sum over repos, so each is shown only to those who can read all of its repos.
+
+use std::collections::BTreeSet;
+
+use casebook_model::{
+    access::{Ability, Actor},
+    figures::sum_usd,
+    history::Change,
+    ids::{AuditId, RepoId},
+    money::Usd,
+    report::{Audit, Budget, Filter, draw},
+    text::check_name,
+};
+use casebook_store::{CampaignSpend, Db, Subject};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{Error, Result, Service, guard, report::records};
+
+const MAX_SAMPLE: usize = 1_000;
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AuditRequest {
+    #[serde(default)]
+    pub filter: Filter,
+    /// 1 to 1,000. If there are fewer findings, all are taken.
+    pub size: usize,
+    /// Without it, one is chosen at random.
+    pub seed: Option<u32>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct BudgetRequest {
+    pub campaign: String,
+    /// Null removes the budget.
+    pub budget_usd: Option<Usd>,
+}
+
+pub(crate) async fn audits(db: &mut Db, actor: &Actor) -> Result<Vec<(Audit, Vec<RepoId>)>> {
+    let mut audits = db.audits().await?;
+    audits.retain(|(_, repos)| repos.iter().all(|repo| actor.can(Ability::Read, *repo)));
+    Ok(audits)
+}
+
+pub(crate) async fn budgets(db: &mut Db, actor: &Actor) -> Result<Vec<Budget>> {
+    let scope = actor.scope(Ability::Read);
+    let budget = |rows: &[CampaignSpend]| {
+        let (spent, unknown) =
+            (sum_usd(rows.iter().map(|it| it.spent)), rows.iter().map(|it| it.runs_without_cost).sum());
+        let spent = spent.or((unknown == 0).then(Usd::default));
+        rows.iter()
+            .all(|it| scope.covers(it.repo))
+            .then(|| Budget::new(rows[0].campaign.clone(), rows[0].budget, spent, unknown))
+    };
+    Ok(db.campaign_spend().await?.chunk_by(|a, b| a.campaign == b.campaign).filter_map(budget).collect())
+}
+
+/// An event that one repo's team may see, or else only those who can read everything.
+fn about(repos: &[RepoId]) -> Subject {
+    Subject::Team(repos.first().copied().filter(|_| repos.len() == 1))
+}
+
+impl Service {
+    /// Draws a random sample from the findings within a filter that the actor can review.
+    pub async fn start_audit(&self, actor: &Actor, AuditRequest { filter, size, seed }: AuditRequest) -> Result<Audit> {
+        let scope = guard::scope(actor, Ability::Review)?;
+        if !(1..=MAX_SAMPLE).contains(&size) {
+            return Err(Error::Invalid("an audit has 1 to 1,000 findings".into()));
+        }
+        let records = records(&mut self.store.read().await?, actor, &scope, &filter).await?;
+        let selection = records.select(&filter);
+        if selection.findings.is_empty() {
+            return Err(Error::Invalid(format!("there is no finding that you can review in {}", filter.describe())));
+        }
+        let seed = seed.map_or_else(getrandom::u32, Ok).map_err(|error| Error::Internal(error.to_string()))?;
+        let sample = draw(selection.findings.iter().map(|it| it.id).collect(), size, seed);
+        let repos: BTreeSet<RepoId> =
+            selection.findings.iter().map(|it| it.repo).chain(selection.runs.iter().map(|it| it.repo)).collect();
+        let repos = Vec::from_iter(repos);
+        let audit = Audit {
+            id: AuditId(0),
+            seed,
+            by: actor.name.clone(),
+            at: self.now(),
+            population: selection.findings.len() as i64,
+            cost_usd: sum_usd(selection.runs.iter().map(|run| run.figures.cost_usd)),
+            size: sample.len() as i64,
+            reviewed: 0,
+            valid: 0,
+            estimate: None,
+            filter,
+        };
+        let mut db = self.store.write().await?;
+        let id = db.add_audit(&audit, &repos, &sample).await?;
+        self.record(&mut db, &actor.name, about(&repos), Change::AuditStarted { audit: id, size: audit.size, seed });
+        let stored = audits(&mut db, actor).await?.into_iter().find(|it| it.0.id == id);
+        db.commit().await?;
+        Ok(stored.map_or(audit, |it| it.0))
+    }
+
+    /// Gives up an audit, which shows its findings' scores again. Their verdicts stay.
+    pub async fn discard_audit(&self, actor: &Actor, id: AuditId) -> Result<()> {
+        guard::scope(actor, Ability::Review)?;
+        let mut db = self.store.write().await?;
+        let (audit, repos) = audits(&mut db, actor)
+            .await?
+            .into_iter()
+            .find(|it| it.0.id == id)
+            .ok_or_else(|| Error::NotFound(format!("audit {id}")))?;
+        repos.iter().try_for_each(|repo| guard::require(actor, Ability::Review, Some(*repo)))?;
+        db.remove_audit(id).await?;
+        self.record(
+            &mut db,
+            &actor.name,
+            about(&repos),
+            Change::AuditDiscarded { audit: id, valid: audit.valid, reviewed: audit.reviewed },
+        );
+        Ok(db.commit().await?)
+    }
+
+    pub async fn set_budget(&self, actor: &Actor, BudgetRequest { campaign, budget_usd }: BudgetRequest) -> Result<()> {
+        guard::require(actor, Ability::Manage, None)?;
+        check_name("the campaign's name", &campaign).map_err(Error::Invalid)?;
+        if budget_usd == Some(Usd::default()) {
+            return Err(Error::Invalid("a budget is more than $0; leave it out to remove it".into()));
+        }
+        let mut db = self.store.write().await?;
+        db.set_budget(&campaign, budget_usd).await?;
+        self.record(&mut db, &actor.name, Subject::Team(None), Change::BudgetSet { campaign, budget_usd });
+        Ok(db.commit().await?)
+    }
+}

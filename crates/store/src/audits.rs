@@ -1,0 +1,90 @@
+//! Audits and budgets.
+
+use casebook_model::{
+    ids::{AuditId, FindingId, RepoId},
+    money::Usd,
+    report::{Audit, AuditEstimate},
+};
+
+use crate::{Db, Result, deferred::Order, row::Row, sql::json};
+
+/// What one repo has spent in a campaign that has a budget.
+pub struct CampaignSpend {
+    pub campaign: String,
+    pub budget: Usd,
+    /// `None` for a campaign with no runs.
+    pub repo: Option<RepoId>,
+    pub spent: Option<Usd>,
+    pub runs_without_cost: i64,
+}
+
+impl Db {
+    /// The audit's id and verdict counts are ignored. `repos` are those that it was drawn from.
+    pub async fn add_audit(&mut self, audit: &Audit, repos: &[RepoId], sample: &[FindingId]) -> Result<AuditId> {
+        let insert = "INSERT INTO audits (filter, repos, seed, created_by, created_at, population, cost) VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id";
+        let values = sql!(
+            insert,
+            json(&audit.filter),
+            json(&repos),
+            i64::from(audit.seed),
+            audit.by.as_str(),
+            audit.at,
+            audit.population,
+            audit.cost_usd
+        );
+        let id: AuditId = self.value(values, "id").await?;
+        let rows = sample.iter().enumerate().map(|(position, finding)| sql!("(?, ?, ?)", *finding, id, position));
+        self.defer(Order::Details, "INSERT INTO audit_findings (finding_id, audit_id, position) VALUES ?", rows);
+        Ok(id)
+    }
+
+    /// Each with the repos that it was drawn from, the latest first.
+    pub async fn audits(&mut self) -> Result<Vec<(Audit, Vec<RepoId>)>> {
+        let select = "SELECT a.*, COUNT(*) AS size, COUNT(f.valid) AS reviewed, COUNT(CASE WHEN f.valid THEN 1 END) AS valid
+            FROM audits a JOIN audit_findings s ON s.audit_id = a.id JOIN findings f ON f.id = s.finding_id GROUP BY a.id ORDER BY a.id DESC";
+        let read = |row: &Row| {
+            let (valid, reviewed, population, cost_usd) =
+                (row.get("valid")?, row.get("reviewed")?, row.get("population")?, row.opt("cost")?);
+            let audit = Audit {
+                id: row.get("id")?,
+                filter: row.json("filter")?,
+                seed: row.get("seed")?,
+                by: row.get("created_by")?,
+                at: row.get("created_at")?,
+                size: row.get("size")?,
+                estimate: AuditEstimate::of(valid, reviewed, population, cost_usd),
+                population,
+                cost_usd,
+                reviewed,
+                valid,
+            };
+            Ok((audit, row.json("repos")?))
+        };
+        self.all(sql!(select), read).await
+    }
+
+    pub async fn remove_audit(&mut self, id: AuditId) -> Result<()> {
+        self.run(sql!("DELETE FROM audits WHERE id = ?", id)).await
+    }
+
+    pub async fn set_budget(&mut self, campaign: &str, budget: Option<Usd>) -> Result<()> {
+        let id = self.campaign_id(campaign).await?;
+        self.run(sql!("UPDATE campaigns SET budget = ? WHERE id = ?", budget, id)).await
+    }
+
+    /// In the order of their campaigns.
+    pub async fn campaign_spend(&mut self) -> Result<Vec<CampaignSpend>> {
+        let select = "SELECT c.name, c.budget, u.repo_id, CAST(SUM(u.cost) AS BIGINT) AS spent, COUNT(u.id) - COUNT(u.cost) AS unknown
+            FROM campaigns c LEFT JOIN runs u ON u.campaign_id = c.id WHERE c.budget IS NOT NULL GROUP BY c.id, u.repo_id ORDER BY c.id";
+        let read = |row: &Row| {
+            Ok(CampaignSpend {
+                campaign: row.get("name")?,
+                budget: row.get("budget")?,
+                repo: row.opt("repo_id")?,
+                spent: row.opt("spent")?,
+                runs_without_cost: row.get("unknown")?,
+            })
+        };
+        self.all(sql!(select), read).await
+    }
+}
