@@ -86,6 +86,20 @@ test("a save that fails is shown, and the note survives a reload", async ({ case
   await expect(page.getByLabel("Note")).toHaveValue("");
 });
 
+test("undo after a failed save does not undo the verdict before it", async ({ casebook, page }) => {
+  casebook.importBugs(3);
+  await casebook.setUp(page);
+  await casebook.desk(page);
+  await page.route("**/findings/2", (route) => route.abort());
+  for (const id of [1, 2]) {
+    await expectShown(page, id);
+    await press(page, "c");
+  }
+  await press(page, "u");
+  await expect(page.getByRole("status")).toContainText("#2 was never saved");
+  expect(stages(casebook)).toEqual(["confirmed", "unreviewed", "unreviewed"]);
+});
+
 test("the second of two people is told of the first verdict", async ({ casebook, page }) => {
   casebook.importBugs(2);
   await casebook.setUp(page);

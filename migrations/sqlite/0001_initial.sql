@@ -167,8 +167,8 @@ CREATE TABLE calibrations (
     PRIMARY KEY (repo_id, subject)
 );
 
--- Digests of the inventories that were taken, so that importing an old one again reverts nothing.
-CREATE TABLE inventories (
+-- Digests of imported inventories, scores and outcomes, so that importing an old one again reverts nothing.
+CREATE TABLE taken (
     repo_id BIGINT NOT NULL REFERENCES repos ON DELETE CASCADE,
     key TEXT NOT NULL,
     PRIMARY KEY (repo_id, key)
@@ -309,6 +309,7 @@ CREATE TABLE actions (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     owner TEXT NOT NULL,
     summary TEXT NOT NULL,
+    notices TEXT NOT NULL,
     undone BOOLEAN NOT NULL DEFAULT FALSE,
     states_before TEXT NOT NULL,
     states_after TEXT NOT NULL

@@ -113,7 +113,7 @@ async fn page(visit: &Visit, outcome: Option<Result<PricesLoaded, Failure>>) -> 
         <section>
             <div class="heading">
                 <h2>{format!("{} of {} prices, those in use first", list.prices.len(), thousands(all))}</h2>
-                <form class="inline" action="/prices"><input type="search" name="model" value=wanted aria-label="Find a model" /><button>"Find"</button></form>
+                <form class="inline" action="/prices"><input type="search" name="model" value=wanted aria-label="Find a model" placeholder="Find a model" /><button>"Find"</button></form>
             </div>
             {table(visit, &list.prices)}
         </section>

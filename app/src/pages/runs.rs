@@ -45,7 +45,7 @@ fn name(run: &RunRow) -> String {
 }
 
 fn run_cost(RunRow { figures, .. }: &RunRow) -> AnyView {
-    cost(figures.cost_usd, figures.estimated_cost_usd.is_some(), figures.unpriced)
+    cost(figures.cost_usd, figures.estimated_cost_usd, figures.unpriced)
 }
 
 pub fn table(runs: &[RunRow], with_repo: bool) -> AnyView {
@@ -149,7 +149,13 @@ fn sections(detail: &RunDetail, url: &str) -> Vec<AnyView> {
             .number(
                 "Cost",
                 |_| None,
-                |it| cost(it.cost.usd, it.cost.basis == Basis::Estimated, it.cost.basis == Basis::Unpriced),
+                |it| {
+                    cost(
+                        it.cost.usd,
+                        it.cost.usd.filter(|_| it.cost.basis == Basis::Estimated),
+                        it.cost.basis == Basis::Unpriced,
+                    )
+                },
             );
         sections.push(section("Spend", table.view()));
     }

@@ -28,7 +28,11 @@ pub struct Axis {
 /// A round number at or above `most`, whose quarters are round too.
 fn round_up(most: f64) -> f64 {
     let unit = 10_f64.powf((most.max(4.0) / 4.0).log10().floor());
-    [1.0, 2.0, 3.0, 5.0, 10.0].into_iter().map(|step| step * unit * 4.0).find(|top| *top >= most).unwrap_or(most)
+    [1.0, 1.5, 2.0, 3.0, 5.0, 10.0]
+        .into_iter()
+        .map(|step| (step * unit).ceil() * 4.0)
+        .find(|top| *top >= most)
+        .unwrap_or(most)
 }
 
 /// A line from the origin through `(x, y, words)`. Each point says its words on hover and on focus.

@@ -19,17 +19,22 @@ pub fn known(value: Option<impl ToString>) -> AnyView {
 }
 
 /// An amount that says when it is an estimate, or too low because some tokens have no price.
-pub fn cost(amount: Option<Usd>, estimated: bool, unpriced: bool) -> AnyView {
+pub fn cost(amount: Option<Usd>, estimated: Option<Usd>, unpriced: bool) -> AnyView {
     let tag = |shown: bool, word: &'static str| shown.then(|| view! { <span class="tag">{word}</span> });
     match amount {
-        Some(amount) => (amount.to_string(), tag(estimated, "estimated"), tag(unpriced, "part unpriced")).into_any(),
+        Some(amount) => (
+            amount.to_string(),
+            tag(estimated.is_some(), if estimated == Some(amount) { "estimated" } else { "part estimated" }),
+            tag(unpriced, "part unpriced"),
+        )
+            .into_any(),
         None if unpriced => view! { <span class="unknown">"unpriced"</span> }.into_any(),
         None => unknown(),
     }
 }
 
 pub fn total_cost(it: &Figures) -> AnyView {
-    cost(it.cost_usd, it.estimated_cost_usd.is_some(), it.unpriced_runs > 0)
+    cost(it.cost_usd, it.estimated_cost_usd, it.unpriced_runs > 0)
 }
 
 pub fn count(value: Option<i64>) -> AnyView {

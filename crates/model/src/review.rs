@@ -308,6 +308,18 @@ impl Facts {
         self.stage() == Stage::Merged || self.reason() == Some(Reason::AlreadyFixed)
     }
 
+    /// Whether the two can be one group with every verdict and decision still standing.
+    pub fn can_join(&self, other: &Self) -> bool {
+        let mut joined = self.clone();
+        joined.absorb(other);
+        let joined = joined.standing();
+        // One side's regression would set aside the other's older answers.
+        let survives = |it: Self| {
+            it.verdict.is_some() <= joined.verdict.is_some() && it.decision.is_some() <= joined.decision.is_some()
+        };
+        !self.contradicts(other) && survives(self.standing()) && survives(other.standing())
+    }
+
     /// Whether joining the two would silently replace a verdict or a decision.
     pub fn contradicts(&self, other: &Self) -> bool {
         fn differ<T: PartialEq>(a: Option<Fact<T>>, b: Option<Fact<T>>) -> bool {

@@ -1,6 +1,6 @@
 //! The native run format. Every reader produces it, and `POST /api/v1/runs` takes it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -231,8 +231,13 @@ impl Run {
         })?;
         let main = self.spend.iter().filter(|it| it.model.is_some()).max_by_key(|it| (it.cost_usd, it.tokens()));
         self.model = self.model.take().or_else(|| main?.model.clone());
+        let mut executions = HashMap::new();
         each("properties", &mut self.properties, |result| {
             check_line("`name`", &result.name, 500)?;
+            let count = executions.entry(result.name.clone()).and_modify(|count| *count += 1).or_insert(1);
+            if *count > 2_000 || result.marks.len() > 16 {
+                return Err("a run holds at most 2,000 results of one property, each with at most 16 `marks`".into());
+            }
             result.marks.iter().try_for_each(|mark| check_line("a mark", mark, 200))?;
             if result.events.len() > 100 || result.events.iter().any(|event| !(0.0..=100.0).contains(&event.percent)) {
                 return Err("`events` holds at most 100 entries, each with a `percent` from 0 to 100".into());

@@ -136,7 +136,8 @@ impl<'a> Edit<'a> {
         }
         let mut action = None;
         if undoable && !before.is_empty() {
-            let record = Action { summary: summary.clone(), undone: false, before, after };
+            let record =
+                Action { summary: summary.clone(), notices: self.notices.clone(), undone: false, before, after };
             action = Some(self.db.add_action(self.actor.identity, &record).await?);
         }
         let findings = self.db.finding_rows(&self.named, &self.actor.scope(Ability::Read)).await?;
@@ -166,6 +167,14 @@ impl Service {
         if let Some((state, _)) = current.iter().zip(&action.after).find(|(now, then)| now != then) {
             return Err(Error::Conflict(format!("#{} has changed since, so this can no longer be undone", state.id)));
         }
+        for (before, _) in pairs().filter(|(before, after)| before.group != after.group) {
+            if edit.db.group(before.group).await?.facts.contradicts(&before.facts) {
+                return Err(Error::Conflict(format!(
+                    "the group that #{} left has another answer now, so it cannot go back",
+                    before.id
+                )));
+            }
+        }
         let mut told = BTreeSet::new();
         for (state, before) in current.iter().zip(&action.before) {
             edit.change(state, |state| *state = before.clone()).await?;
@@ -176,8 +185,11 @@ impl Service {
         edit.commit(format!("Undone: {}", action.summary), false).await
     }
 
-    /// The summary of one of the actor's own actions, and whether it was undone.
+    /// The summary and notices of one of the actor's own actions, and whether it was undone.
     pub async fn action_summary(&self, actor: &Actor, id: ActionId) -> Result<Option<(String, bool)>> {
-        Ok(self.store.read().await?.action(actor.identity, id).await?.map(|action| (action.summary, action.undone)))
+        Ok(self.store.read().await?.action(actor.identity, id).await?.map(|it| match it.undone {
+            true => (it.summary, true),
+            false => ([vec![it.summary], it.notices].concat().join(". ").replace("..", "."), false),
+        }))
     }
 }

@@ -5,6 +5,7 @@ use casebook_model::{
     grouping::{Exemplar, Fingerprint, SAME},
     history::Change,
     ids::{FindingId, GroupId},
+    review::Facts,
     stored::{FindingState, Joined},
 };
 use casebook_store::Db;
@@ -42,7 +43,7 @@ impl Service {
             return Err(Error::Conflict(format!("#{id} and #{other} are in one group already")));
         }
         let (kept, emptied) = (edit.db.group(ours.group).await?, edit.db.group(theirs.group).await?);
-        if kept.facts.contradicts(&emptied.facts) {
+        if !kept.facts.can_join(&emptied.facts) {
             let message =
                 format!("#{id} and #{other} have different verdicts or decisions; make them agree, then merge");
             return Err(Error::Conflict(message));
@@ -77,6 +78,12 @@ impl Service {
             let heir = edit.change(heir, |it| it.cluster = Some(state.group)).await?;
             publish(&mut edit.db, &heir).await?;
         }
+        let (before, mut after) = (edit.db.group(state.group).await?.facts.stage(), Facts::default());
+        rest.iter().for_each(|member| after.absorb(&member.facts));
+        if after.stage() != before {
+            edit.notices
+                .push(format!("The answer was given on #{id}, so the rest of the group is {} now.", after.stage()));
+        }
         edit.log(&state, Change::Split, None).await?;
         edit.finish(format!("#{id} split from its group")).await
     }
@@ -93,7 +100,18 @@ impl Service {
         if repo.sample || rows.iter().any(|row| row.sample) {
             return Err(Error::Invalid("nothing moves into or out of the sample".into()));
         }
+        let left = edit.db.group(state.group).await?;
+        if left.facts.standing().decision.is_some() {
+            // The decision goes along, and will speak for the other repo's maintainers.
+            guard::require(actor, Ability::Decide, Some(repo.id))?;
+        }
         let (group, joined) = destination(&mut edit.db, &FindingState { repo: repo.id, ..state.clone() }).await?;
+        let users = edit.db.users().await?;
+        let assignee = left
+            .assignee
+            .filter(|id| users.iter().any(|user| user.user() == Some(*id) && user.can(Ability::Review, repo.id)));
+        let assignee = edit.db.group(group).await?.assignee.or(assignee);
+        edit.db.assign_group(group, assignee).await?;
         for member in edit.db.states_in_group(state.group).await? {
             let moved = edit.change(&member, |it| {
                 (it.repo, it.group) = (repo.id, group);
@@ -114,7 +132,7 @@ async fn destination(db: &mut Db, state: &FindingState) -> Result<(GroupId, Opti
     let twin =
         Neighbours::closest(db, state.repo, &fingerprint).await?.into_iter().find(|it| it.likeness.percent >= SAME);
     if let Some(twin) = twin.filter(|_| !matches!(state.joined, Joined::Split { .. }))
-        && !db.group(twin.group).await?.facts.contradicts(&ours.facts)
+        && db.group(twin.group).await?.facts.can_join(&ours.facts)
     {
         return Ok((twin.group, Some(Joined::Matched { nearest: twin.nearest, likeness: twin.likeness })));
     }

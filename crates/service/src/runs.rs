@@ -74,7 +74,7 @@ impl Service {
             PageRequest { query: format!("run:{}", id.0.max(0)), limit: FINDINGS_SHOWN, ..PageRequest::default() };
         let findings = self.findings(actor, &request).await?.rows;
         let mut db = self.store.read().await?;
-        let StoredRun { row, run, repo } = readable(&mut db, actor, id).await?;
+        let StoredRun { row, run, repo, .. } = readable(&mut db, actor, id).await?;
         let (results, sources) = (db.run_results(id).await?, db.run_sources(id).await?);
         let inventory =
             if results.is_empty() { Vec::new() } else { db.properties(&Scope::Repos(vec![repo]), None).await? };

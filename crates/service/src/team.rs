@@ -89,8 +89,13 @@ impl Service {
         db.lock_team().await?;
         let user = db.credentials(member).await?.ok_or_else(|| Error::NotFound(format!("the member `{member}`")))?;
         db.set_role(user.id, repo, role).await?;
-        if !db.users().await?.iter().any(|user| user.can_everywhere(Ability::Manage)) {
+        let users = db.users().await?;
+        if !users.iter().any(|user| user.can_everywhere(Ability::Manage)) {
             return Err(Error::Conflict("this would leave no admin; make someone else an admin first".into()));
+        }
+        // Otherwise a former admin could use a link of their own to get the role back.
+        if let Some(changed) = users.iter().find(|it| it.user() == Some(user.id)) {
+            db.remove_invites_of(&changed.name, &changed.scope(Ability::Manage)).await?;
         }
         self.record(&mut db, &actor.name, Subject::Team(repo), Change::Granted { member: user.name, role });
         Ok(db.commit().await?)

@@ -201,6 +201,16 @@ impl Db {
         self.all(sql!(INVITES, now, sql!("NOT i.is_setup AND ?", within("i.repo_id", scope))), read).await
     }
 
+    /// Deletes the open invitations that someone made, other than those within the scope.
+    pub async fn remove_invites_of(&mut self, maker: &str, kept: &Scope) -> Result<()> {
+        self.run(sql!(
+            "DELETE FROM invites WHERE created_by = ? AND NOT is_setup AND NOT COALESCE(?, FALSE)",
+            maker,
+            within("repo_id", kept)
+        ))
+        .await
+    }
+
     /// Deletes an invitation within the scope, and gives what it granted.
     pub async fn remove_invite(&mut self, id: InviteId, scope: &Scope) -> Result<Option<Grant>> {
         self.first(

@@ -6,6 +6,7 @@ use crate::{Db, Result, row::Row, sql::json};
 
 pub struct Action {
     pub summary: String,
+    pub notices: Vec<String>,
     pub undone: bool,
     pub before: Vec<FindingState>,
     pub after: Vec<FindingState>,
@@ -13,15 +14,26 @@ pub struct Action {
 
 impl Db {
     pub async fn add_action(&mut self, owner: Identity, action: &Action) -> Result<ActionId> {
-        let insert =
-            "INSERT INTO actions (owner, summary, states_before, states_after) VALUES (?, ?, ?, ?) RETURNING id";
-        self.value(sql!(insert, owner, action.summary.as_str(), json(&action.before), json(&action.after)), "id").await
+        let insert = "INSERT INTO actions (owner, summary, notices, states_before, states_after) VALUES (?, ?, ?, ?, ?) RETURNING id";
+        self.value(
+            sql!(
+                insert,
+                owner,
+                action.summary.as_str(),
+                json(&action.notices),
+                json(&action.before),
+                json(&action.after)
+            ),
+            "id",
+        )
+        .await
     }
 
     pub async fn action(&mut self, owner: Identity, id: ActionId) -> Result<Option<Action>> {
         let read = |row: &Row| {
             Ok(Action {
                 summary: row.get("summary")?,
+                notices: row.json("notices")?,
                 undone: row.get("undone")?,
                 before: row.json("states_before")?,
                 after: row.json("states_after")?,

@@ -45,14 +45,15 @@ impl Db {
         let read = |row: &Row| {
             let (valid, reviewed, population, cost_usd) =
                 (row.get("valid")?, row.get("reviewed")?, row.get("population")?, row.opt("cost")?);
+            let size = row.get("size")?;
             let audit = Audit {
                 id: row.get("id")?,
                 filter: row.json("filter")?,
                 seed: row.get("seed")?,
                 by: row.get("created_by")?,
                 at: row.get("created_at")?,
-                size: row.get("size")?,
-                estimate: AuditEstimate::of(valid, reviewed, population, cost_usd),
+                size,
+                estimate: AuditEstimate::of(valid, reviewed, population, cost_usd).filter(|_| reviewed * 2 >= size),
                 population,
                 cost_usd,
                 reviewed,

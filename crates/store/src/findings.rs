@@ -21,6 +21,7 @@ use crate::{
 
 /// PostgreSQL keeps no word position beyond 16,383, and no vector beyond 1 MB.
 const INDEXED_WORDS: usize = 12_000;
+const INDEXED_BYTES: usize = 500_000;
 
 /// What the findings of one upload have in common.
 #[derive(Debug, Clone)]
@@ -154,7 +155,13 @@ impl Db {
             .into_iter()
             .chain(source.as_ref().map(|it| &it.name))
             .chain(claim.texts().into_iter().flatten());
-        let words: Vec<String> = texts.flat_map(|text| search_words(text)).take(INDEXED_WORDS).collect();
+        let mut bytes = 0;
+        let fits = |word: &String| {
+            bytes += word.len();
+            bytes <= INDEXED_BYTES
+        };
+        let words: Vec<String> =
+            texts.flat_map(|text| search_words(text)).take(INDEXED_WORDS).take_while(fits).collect();
         let (insert, row) = match self.dialect() {
             Dialect::Sqlite => {
                 ("INSERT INTO finding_words (rowid, words) VALUES ?", sql!("(?, ?)", id, words.join(" ")))

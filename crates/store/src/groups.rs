@@ -50,21 +50,19 @@ impl Db {
     }
 
     /// Derives a group's size, best report, facts and stage from its members again.
-    pub async fn settle_group(&mut self, group: GroupId) -> Result<Facts> {
+    pub async fn settle_group(&mut self, group: GroupId) -> Result<()> {
         let mut facts = Facts::default();
         for member in self.states_with_facts(group).await? {
             facts.absorb(&member.facts);
         }
-        let update = sql!(
-            "UPDATE finding_groups SET ?, facts = ?, stage = ?, reason = ?, accepted = ? WHERE id = ?",
-            sql!(RECOUNT),
-            json_or_null(&facts),
-            facts.stage().word(),
-            facts.reason().map(|reason| reason.word()),
-            facts.is_accepted(),
-            group
-        );
-        self.run(update).await.map(|()| facts)
+        self.put_group_facts(group, &facts).await?;
+        self.recount_groups(&[group]).await
+    }
+
+    pub async fn put_group_facts(&mut self, group: GroupId, facts: &Facts) -> Result<()> {
+        let update = "UPDATE finding_groups SET facts = ?, stage = ?, reason = ?, accepted = ? WHERE id = ?";
+        let reason = facts.reason().map(|reason| reason.word());
+        self.run(sql!(update, json_or_null(facts), facts.stage().word(), reason, facts.is_accepted(), group)).await
     }
 
     pub async fn assign_group(&mut self, group: GroupId, assignee: Option<UserId>) -> Result<()> {

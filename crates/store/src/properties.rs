@@ -156,14 +156,4 @@ impl Db {
             ON CONFLICT (repo_id, subject) DO UPDATE SET calibration = excluded.calibration";
         self.defer(Order::Independent, insert, last.map(|it| sql!("(?, ?, ?)", repo, it.subject.as_str(), json(it))));
     }
-
-    /// Notes an inventory as taken. False if it was before.
-    pub async fn is_new_inventory(&mut self, repo: RepoId, key: &str) -> Result<bool> {
-        self.any(sql!(
-            "INSERT INTO inventories (repo_id, key) VALUES (?, ?) ON CONFLICT DO NOTHING RETURNING key",
-            repo,
-            key
-        ))
-        .await
-    }
 }

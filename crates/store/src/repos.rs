@@ -62,6 +62,12 @@ impl Db {
         );
     }
 
+    /// Notes the digest of something imported. False if it was noted before.
+    pub async fn take_once(&mut self, repo: RepoId, key: &str) -> Result<bool> {
+        self.any(sql!("INSERT INTO taken (repo_id, key) VALUES (?, ?) ON CONFLICT DO NOTHING RETURNING key", repo, key))
+            .await
+    }
+
     pub async fn campaign_id(&mut self, name: &str) -> Result<CampaignId> {
         if let Some(id) = self.first(sql!("SELECT id FROM campaigns WHERE name = ?", name), |row| row.get("id")).await?
         {

@@ -23,6 +23,7 @@ pub struct StoredRun {
     pub row: RunRow,
     pub repo: RepoId,
     pub run: Run,
+    pub stored_at: Time,
 }
 
 const RUNS: &str = "SELECT u.*, r.name AS repo, r.is_sample, c.name AS campaign
@@ -111,7 +112,7 @@ fn stored_run(row: &Row) -> Result<StoredRun> {
         spend: row.json("spend")?,
         ..Run::default()
     };
-    Ok(StoredRun { row: listed, repo: row.get("repo_id")?, run })
+    Ok(StoredRun { row: listed, repo: row.get("repo_id")?, run, stored_at: row.get("stored_at")? })
 }
 
 impl Db {

@@ -52,8 +52,9 @@ struct Refusal {
 pub struct Saver {
     pub message: RwSignal<Option<String>>,
     pub failures: RwSignal<Vec<Failed>>,
-    /// Each action that can be undone, with the finding that it was on.
-    undoable: RwSignal<Vec<(i64, i64)>>,
+    /// Each action that can be undone, with the finding that it was on. An answer that was not saved
+    /// has no action, but holds its place, so that undoing it does not undo the one before.
+    undoable: RwSignal<Vec<(Option<i64>, i64)>>,
     jobs: StoredValue<VecDeque<Job>>,
     busy: StoredValue<bool>,
     failed_so_far: StoredValue<u32>,
@@ -80,7 +81,11 @@ impl Saver {
     }
 
     pub fn post(self, post: Post) {
-        self.failures.update(|all| all.retain(|it| it.post.finding != post.finding));
+        let is_replaced = |old: &Post| {
+            old.finding == post.finding
+                && (old.action == post.action || moves_on(&old.action) && moves_on(&post.action))
+        };
+        self.failures.update(|all| all.retain(|it| !is_replaced(&it.post)));
         if let Some(row) = panes::row(post.finding).filter(|_| moves_on(&post.action)) {
             set_class(&row, "answered", true);
             set_class(&row, "failed", false);
@@ -132,6 +137,12 @@ impl Saver {
         let Some((action, finding)) = self.undoable.try_update(Vec::pop).flatten() else {
             return self.message.set(Some("Nothing to undo".into()));
         };
+        let Some(action) = action else {
+            self.failures.update(|all| all.retain(|it| it.post.finding != finding));
+            self.message.set(Some(format!("That answer on #{finding} was never saved")));
+            panes::row(finding).inspect(|row| set_class(row, "failed", false));
+            return panes::go_to(finding);
+        };
         self.deliver(Post {
             finding,
             url: format!("/actions/{action}/undo"),
@@ -179,7 +190,8 @@ impl Saver {
             }
         }
         find::<Element>("#receipt").inspect(|receipt| receipt.remove());
-        self.undoable.update(|actions| actions.extend(saved.action.map(|action| (action, post.finding))));
+        self.undoable.update(|actions| actions.retain(|it| *it != (None, post.finding) || !moves_on(&post.action)));
+        self.undoable.update(|actions| actions.extend(saved.action.map(|action| (Some(action), post.finding))));
         self.message.set(Some([saved.summary].into_iter().chain(saved.notices).collect::<Vec<_>>().join(". ")));
         // A merge, a move or an undo can change any finding that was loaded ahead.
         panes::refresh(|id| id == post.finding || !moves_on(&post.action));
@@ -193,6 +205,7 @@ impl Saver {
             set_class(&row, "answered", false);
             set_class(&row, "failed", true);
         }
+        self.undoable.update(|actions| actions.extend(moves_on(&post.action).then_some((None, post.finding))));
         if event.is_some() {
             panes::refresh(|id| id == post.finding);
         }

@@ -2,7 +2,7 @@
 
 use casebook_model::{
     money::Usd,
-    report::{Band, Line, RepoReport, Report, ScoreCheck},
+    report::{Band, Line, PhaseKind, RepoReport, Report, ScoreCheck},
     text::{counted, thousands},
 };
 use leptos::prelude::*;
@@ -136,7 +136,12 @@ pub fn discovery(report: &Report) -> AnyView {
 }
 
 pub fn phases(report: &Report, url: &str) -> AnyView {
-    let table = Table::new("Phases", &report.phases)
+    let phases: Vec<_> = report.phases.iter().filter(|it| it.runs > 0).collect();
+    let has_reruns = phases.iter().any(|it| it.phase == PhaseKind::Rerun);
+    let advice = (!has_reruns).then(|| {
+        note("No re-runs yet. Import a suite's output without a transcript, and its cases count here at no token cost.")
+    });
+    let table = Table::new("Phases", &phases)
         .plain("Kind of run", |it| it.phase.label().into_any())
         .count("Runs", |it| Some(it.runs))
         .money("Cost", |it| it.cost_usd)
@@ -147,7 +152,7 @@ pub fn phases(report: &Report, url: &str) -> AnyView {
             |it| it.cases_per_dollar,
             |it| count(it.cases_per_dollar.map(|cases| cases.round() as i64)),
         );
-    section("Bootstrap against re-runs", table.sortable(url))
+    section("Bootstrap against re-runs", (table.sortable(url), advice))
 }
 
 fn repo_link(report: &Report, repo: &RepoReport) -> AnyView {

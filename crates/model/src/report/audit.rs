@@ -24,7 +24,8 @@ pub struct Audit {
     pub size: i64,
     pub reviewed: i64,
     pub valid: i64,
-    /// Null until one is reviewed. It is sound only once all are.
+    /// Null until half are reviewed: the first verdicts are mostly older ones, from the top of the queue.
+    /// It is sound only once all are.
     pub estimate: Option<AuditEstimate>,
 }
 

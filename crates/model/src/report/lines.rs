@@ -117,7 +117,11 @@ impl Audit {
     pub fn lines(&self) -> Vec<Line> {
         let it = self.estimate.as_ref();
         let state = if self.reviewed < self.size {
-            format!(" so far; {} to go, and until then this may be biased", self.size - self.reviewed)
+            format!(
+                " so far; {} to go{}",
+                self.size - self.reviewed,
+                if it.is_some() { ", so this may be biased" } else { "" }
+            )
         } else {
             String::new()
         };

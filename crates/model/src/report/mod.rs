@@ -14,7 +14,7 @@ use utoipa::ToSchema;
 
 pub use self::{
     audit::{Audit, AuditEstimate, Range, draw},
-    costs::{Budget, BudgetState, Phase, Point, UnitCosts},
+    costs::{Budget, BudgetState, Phase, PhaseKind, Point, UnitCosts},
     lines::{Line, or_unknown},
     precision::{Band, Precision, ScoreCheck, Share},
     upstream::Upstream,

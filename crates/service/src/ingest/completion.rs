@@ -1,8 +1,25 @@
 //! What a second upload may add to a run.
 
+use std::collections::{HashMap, VecDeque};
+
 use casebook_model::{figures::sum, property::PropertyResult, run::Run, spend::Spend};
 
 use crate::{Error, Result};
+
+/// Results, indexed so that a large suite is not compared pair by pair.
+pub(super) struct ByName<'a>(HashMap<&'a str, Vec<&'a PropertyResult>>);
+
+impl<'a> ByName<'a> {
+    pub fn of(results: impl IntoIterator<Item = &'a PropertyResult>) -> Self {
+        let mut index: HashMap<_, Vec<_>> = HashMap::new();
+        results.into_iter().for_each(|it| index.entry(it.name.as_str()).or_default().push(it));
+        Self(index)
+    }
+
+    pub fn has_execution(&self, result: &PropertyResult) -> bool {
+        self.0.get(result.name.as_str()).is_some_and(|all| all.iter().any(|it| it.is_same_execution(result)))
+    }
+}
 
 /// Fills in what is unknown. False if both are known and differ.
 fn fill<T: PartialEq + Clone>(known: &mut Option<T>, new: &Option<T>) -> bool {
@@ -51,14 +68,15 @@ fn update_sessions(known: &mut Vec<Spend>, new: &[Spend]) -> bool {
 
 /// A result with marks joins the same execution; one without is the next of its name, and must agree with it.
 fn fill_results(known: &mut Vec<PropertyResult>, new: &[PropertyResult]) -> bool {
-    let mut taken = vec![false; known.len()];
+    let mut untaken: HashMap<String, VecDeque<usize>> = HashMap::new();
+    known.iter().enumerate().for_each(|(at, it)| untaken.entry(it.name.clone()).or_default().push_back(at));
     new.iter().all(|new| {
-        let is_meant = |it: &PropertyResult| it.name == new.name && (new.marks.is_empty() || it.is_same_execution(new));
-        let Some(at) = (0..taken.len()).find(|&at| !taken[at] && is_meant(&known[at])) else {
+        let places = untaken.entry(new.name.clone()).or_default();
+        let meant = places.iter().position(|&at| new.marks.is_empty() || known[at].is_same_execution(new));
+        let Some(at) = meant.and_then(|index| places.remove(index)) else {
             known.push(new.clone());
             return true;
         };
-        taken[at] = true;
         let agrees = !new.marks.is_empty() || (known[at].outcome == new.outcome && known[at].counts_agree(new));
         known[at].absorb(new);
         agrees

@@ -19,9 +19,8 @@ use crate::{Result, edit::not_found};
 ///
 /// A report is known by its file, so that a better reader does not make it new; line ends and a
 /// byte order mark do not count.
-pub(super) fn finding_key(Finding { id, claim, source, .. }: &Finding) -> String {
+pub(super) fn content_key(Finding { claim, source, .. }: &Finding) -> String {
     match source {
-        _ if id.is_some() => key_of(id),
         Some(source) => {
             let text =
                 casebook_formats::decode::text(&source.bytes).unwrap_or_else(|_| casebook_store::sha256(&source.bytes));
@@ -29,6 +28,11 @@ pub(super) fn finding_key(Finding { id, claim, source, .. }: &Finding) -> String
         }
         None => key_of(&(&claim.title, claim.severity, &claim.types, claim.texts())),
     }
+}
+
+/// An id is unique only within its run, so a loose finding goes by its content.
+pub(super) fn finding_key(finding: &Finding, in_run: bool) -> String {
+    finding.id.as_ref().filter(|_| in_run).map_or_else(|| content_key(finding), key_of)
 }
 
 /// Whether an upload from `origin` means this stored finding, given that their keys agree.
@@ -136,7 +140,8 @@ impl Intake<'_> {
             self.db.adopt_finding(known.id, origin).await?;
             (known.run, known.revision) = (origin.run, origin.revision.clone());
         }
-        let rescored = finding.imported_scores.iter().any(|score| !known.imported_scores.contains(score));
+        let rescored = finding.imported_scores.iter().any(|score| !known.imported_scores.contains(score))
+            && self.may_rescore(known, finding).await?;
         if rescored {
             known.imported_scores.retain(|old| finding.imported_scores.iter().all(|new| new.name != old.name));
             known.imported_scores.extend(finding.imported_scores.iter().cloned());
@@ -148,7 +153,16 @@ impl Intake<'_> {
         Ok(self.answers(known, finding).await? || adopt || rescored)
     }
 
-    /// Takes a verdict given elsewhere, once, and the latest upstream outcome.
+    /// Not if the finding has moved out of the uploader's reach, or if it has had these scores before.
+    async fn may_rescore(&mut self, known: &KnownFinding, finding: &Finding) -> Result<bool> {
+        if !self.db.states(&[known.id]).await?.iter().all(|state| self.actor.can(Ability::Upload, state.repo)) {
+            return Ok(false);
+        }
+        self.db.take_once(self.repo, &key_of(&(known.id, &known.imported_scores))).await?;
+        Ok(self.db.take_once(self.repo, &key_of(&(known.id, &finding.imported_scores))).await?)
+    }
+
+    /// Takes a verdict given elsewhere, and each upstream outcome, once.
     async fn answers(&mut self, known: &mut KnownFinding, finding: &Finding) -> Result<bool> {
         let verdict = finding.verdict.filter(|_| !known.verdict_offered);
         let submission = finding.submission.clone().filter(|new| known.submission.as_ref() != Some(new));
@@ -165,6 +179,11 @@ impl Intake<'_> {
             );
             return Ok(false);
         }
+        let submission = match submission {
+            Some(it) if self.db.take_once(self.repo, &key_of(&(known.id, &it))).await? => Some(it),
+            _ if verdict.is_none() => return Ok(false),
+            _ => None,
+        };
         if let Some(value) = verdict {
             known.verdict_offered = true;
             self.db.mark_verdict_offered(known.id).await?;
@@ -190,7 +209,9 @@ impl Intake<'_> {
 
     async fn put(&mut self, state: &FindingState) -> Result<()> {
         self.db.put_state(state).await?;
-        self.db.settle_group(state.group).await?;
-        Ok(())
+        // An import only adds facts, so the other members need not be read.
+        let mut facts = self.db.group(state.group).await?.facts;
+        facts.absorb(&state.facts);
+        Ok(self.db.put_group_facts(state.group, &facts).await?)
     }
 }

@@ -47,8 +47,11 @@ pub(super) struct Keyed<'a> {
 
 fn keyed(upload: &Upload) -> Vec<Keyed<'_>> {
     let module = upload.run().and_then(|run| run.target.as_deref());
-    let derive =
-        |finding| Keyed { finding, key: finding_key(finding), fingerprint: Fingerprint::of(&finding.claim, module) };
+    let derive = |finding| Keyed {
+        finding,
+        key: finding_key(finding, upload.run().is_some()),
+        fingerprint: Fingerprint::of(&finding.claim, module),
+    };
     upload.findings().iter().map(derive).collect()
 }
 

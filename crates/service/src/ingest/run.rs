@@ -3,6 +3,8 @@
 use std::collections::{BTreeSet, HashSet};
 
 use casebook_model::{
+    Time,
+    access::Ability,
     finding::package_of,
     history::Change,
     ids::RunId,
@@ -11,7 +13,12 @@ use casebook_model::{
 use casebook_store::{Numbered, Origin, StoredRun, Subject, sha256};
 
 use super::Intake;
-use super::{completion::complete, findings::finding_key, intake::Keyed, key_of};
+use super::{
+    completion::{ByName, complete},
+    findings::content_key,
+    intake::Keyed,
+    key_of,
+};
 use crate::Result;
 
 /// A run's id, or else a digest of its content. The fields are named, so that one added later changes no key.
@@ -25,7 +32,7 @@ pub(super) fn run_key(run: &Run) -> String {
         .map(|it| (&it.model, &it.session, it.counts(), it.cost_usd.map(|cost| cost.nanos())))
         .collect();
     let results: Vec<_> = run.properties.iter().map(|it| (&it.name, it.outcome, it.cases, &it.marks)).collect();
-    let findings: Vec<_> = run.findings.iter().map(finding_key).collect();
+    let findings: Vec<_> = run.findings.iter().map(content_key).collect();
     let about = (
         &run.revision,
         &run.target,
@@ -97,10 +104,9 @@ impl Intake<'_> {
         for it in &mut found {
             it.run.properties = self.db.run_results(it.row.id).await?;
         }
+        let ours = ByName::of(&run.properties);
         found.retain(|StoredRun { run: known, .. }| {
-            let shares_result = || {
-                run.properties.iter().any(|ours| known.properties.iter().any(|theirs| ours.is_same_execution(theirs)))
-            };
+            let shares_result = || known.properties.iter().any(|theirs| ours.has_execution(theirs));
             shares_session(run, known) || (same_revision(run, known) && shares_result())
         });
         Ok(found)
@@ -122,12 +128,10 @@ impl Intake<'_> {
             ours.session.is_none()
                 || others.iter().flat_map(|it| &it.run.spend).all(|theirs| theirs.session != ours.session)
         });
-        let theirs = || others.iter().filter(|it| same_revision(run, &it.run)).flat_map(|it| &it.run.properties);
-        let elsewhere: HashSet<String> = rest
-            .properties
-            .extract_if(.., |ours| theirs().any(|it| ours.is_same_execution(it)))
-            .map(|it| it.name)
-            .collect();
+        let theirs =
+            ByName::of(others.iter().filter(|it| same_revision(run, &it.run)).flat_map(|it| &it.run.properties));
+        let elsewhere: HashSet<String> =
+            rest.properties.extract_if(.., |ours| theirs.has_execution(ours)).map(|it| it.name).collect();
         let is_ours =
             |name: &String| !elsewhere.contains(name) || rest.properties.iter().any(|result| result.name == *name);
         let findings = findings.iter().filter(|it| it.finding.claim.property.as_ref().is_none_or(is_ours)).collect();
@@ -145,9 +149,9 @@ impl Intake<'_> {
         })
     }
 
-    fn add_details(&mut self, id: RunId, run: &Run) {
+    fn add_details(&mut self, id: RunId, run: &Run, stored_at: Time) {
         self.db.add_run_sources(id, &run.sources);
-        self.db.add_results(self.repo, id, run.finished_at.or(run.started_at).unwrap_or(self.now), &run.properties);
+        self.db.add_results(self.repo, id, run.finished_at.or(run.started_at).unwrap_or(stored_at), &run.properties);
         self.db.add_marks(self.repo, id, &marks(run));
     }
 
@@ -155,7 +159,7 @@ impl Intake<'_> {
         let id = RunId(self.next_id(Numbered::Runs).await?);
         let origin = self.origin(id, run, run.sources.first().map(|it| it.name.as_str())).await?;
         self.db.add_run(id, key, &origin, run, &self.prices, self.now);
-        self.add_details(id, run);
+        self.add_details(id, run, self.now);
         self.findings(&origin, findings).await?;
         let findings = self.receipt.findings.new + self.receipt.findings.updated;
         if findings != run.findings.len() as i64 {
@@ -187,7 +191,7 @@ impl Intake<'_> {
         if changed {
             let prices = self.db.prices_for(&super::models_to_price(&run)).await?;
             self.db.remove_results(id).await?;
-            self.add_details(id, &run);
+            self.add_details(id, &run, stored.stored_at);
             self.db.update_run(id, &run, origin.campaign, &prices).await?;
             self.log(Subject::Run(self.repo, id), Change::RunCompleted);
         }
@@ -197,9 +201,16 @@ impl Intake<'_> {
     }
 
     pub(super) async fn inventory(&mut self, inventory: &Inventory) -> Result<()> {
-        let Inventory { properties, calibrations } = inventory;
+        let mut inventory = inventory.clone();
+        if !self.actor.can(Ability::Review, self.repo) && inventory.properties.iter().any(|it| it.human_verified) {
+            self.warn(
+                "properties were not marked as human-verified, because that needs the reviewer role or higher".into(),
+            );
+            inventory.properties.iter_mut().for_each(|it| it.human_verified = false);
+        }
+        let Inventory { properties, calibrations } = &inventory;
         let entries = (properties.len() + calibrations.len()) as i64;
-        if entries == 0 || !self.db.is_new_inventory(self.repo, &key_of(inventory)).await? {
+        if entries == 0 || !self.db.take_once(self.repo, &key_of(&inventory)).await? {
             self.receipt.inventory.unchanged = entries;
             return Ok(());
         }

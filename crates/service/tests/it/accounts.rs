@@ -66,6 +66,14 @@ stories! {
         assert_eq!(refusal(world.service.token_actor(&new.token).await).0, 401);
     }
 
+    async fn a_former_admins_invitations_lapse(world) {
+        member(world, "lead", json!({ "role": "admin" })).await;
+        let (former, _) = member(world, "former", json!({ "role": "admin" })).await;
+        let path = world.service.invite(&former, &from(json!({ "role": "admin" }))).await.unwrap().path;
+        world.service.set_role(&world.admin, "former", &from(json!({ "role": "viewer" }))).await.unwrap();
+        assert_eq!(refusal(world.service.invitation(&path.replace("/join/", "")).await).0, 403);
+    }
+
     async fn roles_change_at_once_and_the_last_admin_stays(world) {
         let [id] = world.report([bug("first")]).await;
         let (admin, _) = member(world, "lead", json!({ "role": "admin" })).await;

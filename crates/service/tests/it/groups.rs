@@ -20,12 +20,15 @@ stories! {
 
     async fn a_bug_that_returns_on_a_newer_revision_after_a_fix_is_regressed(world) {
         let seen_on = async |id: &str, revision: &str| world.upload(with(run(id, [bug("first")]), json!({ "revision": revision }))).await.finding_ids[0];
+        let [other] = world.report([bug("second")]).await;
+        world.confirm(&world.admin, other).await.unwrap();
         let first = seen_on("a", "1.1").await;
         assert_eq!(world.stage(seen_on("not fixed yet", "1.2").await).await, Stage::Unreviewed);
         world.reject(&world.admin, first, "already_fixed").await.unwrap();
         assert_eq!(world.stage(seen_on("late report", "1.2").await).await, Stage::Rejected);
         let back = seen_on("b", "1.3").await;
         assert_eq!((world.stage(back).await, world.search("is:open").await.len()), (Stage::Regressed, 4));
+        assert_eq!(refusal(world.service.merge(&world.admin, back, other).await).0, 409);
         world.confirm(&world.admin, back).await.unwrap();
         assert_eq!(world.stage(first).await, Stage::Confirmed);
     }
@@ -54,6 +57,15 @@ stories! {
         assert_eq!((world.stage(open).await, world.totals().await.groups), (Stage::Confirmed, 2));
         world.service.undo(&world.admin, merged.action.unwrap()).await.unwrap();
         assert_eq!(world.totals().await, before);
+    }
+
+    async fn undoing_a_split_does_not_bury_a_later_verdict(world) {
+        let [first, twin] = world.report([bug("first"), bug("first")]).await;
+        world.confirm(&world.admin, twin).await.unwrap();
+        let split = world.service.split(&world.admin, twin).await.unwrap();
+        assert!(split.notices[0].contains("rest of the group is unreviewed"));
+        world.reject(&world.admin, first, "unreachable").await.unwrap();
+        assert!(refusal(world.service.undo(&world.admin, split.action.unwrap()).await).1.contains("another answer"));
     }
 
     async fn a_misplaced_report_moves_to_its_twin_and_its_cost_stays(world) {

@@ -93,6 +93,24 @@ stories! {
         assert_eq!((totals.runs, totals.findings, totals.groups), (3, 5, 3));
     }
 
+    async fn findings_that_only_share_an_id_are_different(world) {
+        for name in ["first", "second"] {
+            world.upload(with(run("", [with(bug(name), json!({ "id": "1" }))]), json!({ "id": null }))).await;
+        }
+        let loose = json!({ "version": 1, "repo": "lib", "findings": [with(bug("third"), json!({ "id": "1" }))] });
+        world.service.upload(&world.admin, Upload::Loose(from(loose)), false).await.unwrap();
+        assert_eq!(world.totals().await.findings, 3);
+    }
+
+    async fn an_older_file_does_not_revert_an_outcome_or_a_score(world) {
+        let said = |state: &str, value: u8| run("a", [with(bug("first"), json!({ "submission": { "state": state }, "imported_scores": [{ "name": "theirs", "value": value }] }))]);
+        let id = world.upload(said("open", 1)).await.finding_ids[0];
+        world.upload(said("merged", 2)).await;
+        assert_eq!(world.upload(said("open", 1)).await.findings.unchanged, 1);
+        let row = world.row(id).await;
+        assert_eq!((row.stage, row.imported_scores[0].value), (Stage::Merged, 2.0));
+    }
+
     async fn concurrent_uploads_of_one_run_store_it_once(world) {
         let upload = || world.upload(run("a", [bug("first"), bug("second")]));
         let receipts = tokio::join!(upload(), upload(), upload());

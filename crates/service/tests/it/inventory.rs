@@ -112,6 +112,15 @@ stories! {
         assert_eq!(exported["modules"]["math.ts"]["properties"][0]["status"], "quarantined");
     }
 
+    async fn a_worker_cannot_claim_that_a_person_verified(world) {
+        let worker = world.actor("ci", casebook_model::access::Role::Worker, None).await;
+        let upload = with(run("a", []), json!({ "inventory": { "properties": [{ "name": "p", "status": "dropped", "human_verified": true }] } }));
+        for (actor, verified) in [(&worker, false), (&world.admin, true)] {
+            world.upload_as(actor, upload.clone()).await.unwrap();
+            assert_eq!(property(world, "p").await.human_verified, verified);
+        }
+    }
+
     async fn only_a_calibrated_pass_gives_assurance(world) {
         import(world, "lib", &["hypothesis/plain", "propcheck/run-vacuous.json", "propcheck/quality-js.txt", "propcheck/run-skipped.json"]).await;
         let assurance = async |name| property(world, name).await.assurance;
