@@ -24,18 +24,24 @@ pub fn finding_of(claim: Claim) -> Finding {
 fn agree(a: &Execution, b: &Execution) -> bool {
     let inputs = |it: &Execution| it.failures.iter().filter_map(input_of).collect::<BTreeSet<_>>();
     let (ours, theirs) = (inputs(a), inputs(b));
-    let outcomes = [a.result.outcome, b.result.outcome];
-    // Counts alone cannot show that a test gave up, or that it failed after generating.
-    let same_outcome = outcomes[0] == outcomes[1]
-        || [a, b].iter().any(|it| it.outcome_is_inferred && !outcomes.contains(&Outcome::Skipped));
+    let never_ran = |it: &Execution| it.result.outcome == Outcome::Skipped && it.result.cases.passed.is_none();
+    // Counts alone cannot show that a test gave up, failed after generating, or was expected to fail.
+    let same_outcome = a.result.outcome == b.result.outcome
+        || ((a.outcome_is_inferred || b.outcome_is_inferred) && !never_ran(a) && !never_ran(b));
     same_outcome
         && a.result.counts_agree(&b.result)
         && (ours.is_empty() || theirs.is_empty() || !ours.is_disjoint(&theirs))
 }
 
 fn absorb(ours: &mut Execution, theirs: Execution) {
+    let is_expected_failure = [&*ours, &theirs].iter().any(|it| it.result.outcome == Outcome::Skipped);
     ours.result.absorb(&theirs.result);
     ours.outcome_is_inferred &= theirs.outcome_is_inferred;
+    if is_expected_failure {
+        ours.result.outcome = Outcome::Skipped;
+        ours.failures.clear();
+        return;
+    }
     for failure in theirs.failures {
         let input = input_of(&failure);
         match ours.failures.iter_mut().find(|it| input.is_none() || input_of(it).is_none_or(|own| Some(own) == input)) {

@@ -66,10 +66,11 @@ pub fn recognise(path: &Path, named: bool) -> Result<Recognised, String> {
     outcome.or_else(|cause| if expected { Err(cause) } else { Ok(Recognised::Nothing) })
 }
 
-/// Unless a report is `expected`, it must have a failing input: a README is not one.
+/// Unless a report is `expected`, it must have two of a target, a script and a failing input: a README is not one.
 fn report(source: Source, expected: bool) -> Result<Recognised, String> {
     let claim = markdown::report(&source.bytes)?;
-    if !expected && (claim.failing_input.is_none() || (claim.target.is_none() && claim.script.is_none())) {
+    let signs = [&claim.target, &claim.script, &claim.failing_input].into_iter().flatten().count();
+    if !expected && signs < 2 {
         return Ok(Recognised::Nothing);
     }
     let mut finding = Finding { claim, source: Some(source), ..Finding::default() };

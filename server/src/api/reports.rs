@@ -27,11 +27,23 @@ pub fn routes() -> Routes {
         .routes(routes!(list_activity))
 }
 
+/// A misspelt filter is refused: ignoring it would give the totals of everything.
+#[derive(serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Strict {
+    #[serde(flatten)]
+    filter: Filter,
+}
+
 /// Get cost and yield, in all and per repo
 ///
 /// To compare two campaigns or models, get one report for each.
 #[utoipa::path(get, path = "/report", tag = "reports", params(Filter), responses((status = 200, body = Report)))]
-async fn get_report(State(service): State<Service>, caller: Caller, Query(filter): Query<Filter>) -> Reply<Report> {
+async fn get_report(
+    State(service): State<Service>,
+    caller: Caller,
+    Query(Strict { filter }): Query<Strict>,
+) -> Reply<Report> {
     Ok(Json(service.report(&caller, &filter).await?))
 }
 
@@ -40,7 +52,7 @@ async fn get_report(State(service): State<Service>, caller: Caller, Query(filter
 async fn get_report_csv(
     State(service): State<Service>,
     caller: Caller,
-    Query(filter): Query<Filter>,
+    Query(Strict { filter }): Query<Strict>,
 ) -> Result<impl IntoResponse, Problem> {
     Ok((
         [(header::CONTENT_TYPE, "text/csv; charset=utf-8")],

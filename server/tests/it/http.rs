@@ -13,6 +13,7 @@ async fn every_api_error_is_a_problem_document() {
         (&admin, "GET /api/v1/findings/99", "", 404, "finding 99"),
         (&admin, "GET /api/v1/findings/abc", "", 400, "abc"),
         (&admin, "GET /api/v1/findings?q=colour:red", "", 400, "not a qualifier"),
+        (&admin, "GET /api/v1/report?from=2026-01-01&campain=x", "", 400, "unknown field `campain`"),
         (&admin, "DELETE /api/v1/report", "", 405, "Method"),
         (&admin, "POST /api/v1/runs", "{", 422, "not valid JSON"),
         (&admin, "POST /api/v1/findings/1/verdict", r#"{"verdict": "maybe"}"#, 422, "verdict: unknown variant `maybe`"),

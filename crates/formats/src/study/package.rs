@@ -155,7 +155,8 @@ fn run_of(package: &str, call: Call, log_path: &Path, reading: &mut Reading) -> 
     let mut run = log.account.into_run();
     // The call's id names the run; a runner's logs need not have sessions of their own.
     run.spend = crate::agents::by_model(run.spend.iter().map(|spend| Spend { session: None, ..spend.clone() }));
-    let finished_at = call.timestamp.as_deref().and_then(json::time).or(log.timestamp).or(run.finished_at);
+    // The log comes first, so that a run keeps its time when the mappings arrive in a later import.
+    let finished_at = log.timestamp.or_else(|| call.timestamp.as_deref().and_then(json::time)).or(run.finished_at);
     let duration = run.duration_ms().and_then(TimeDelta::try_milliseconds);
     run.started_at = finished_at.zip(duration).and_then(|(end, duration)| end.checked_sub_signed(duration));
     if source.is_some() {

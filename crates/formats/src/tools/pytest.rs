@@ -11,7 +11,7 @@ static CLOSING: Pattern = pattern!(r"(?m)^=* ?\d+ (passed|failed|skipped|errors?
 static BANNER: Pattern = pattern!(r"^={3,} (.*?) ={3,}$|^-+ generated xml file");
 static HEADING: Pattern = pattern!(r"^_+ (?:ERROR (?:at \w+ of|collecting) )?([^_ ].*?|_\w.*?) _+$");
 static SUMMARY_LINE: Pattern = pattern!(
-    r"^(?:\[gw\d+\] \[ *\d+%\] )?(?<outcome>PASSED|FAILED|ERROR) (?<name>\S+\.py(?:::.+?)?)(?: - (?<why>.*))?$"
+    r"^(?:\[gw\d+\] \[ *\d+%\] )?(?<outcome>PASSED|FAILED|ERROR) (?<name>\S+\.py(?:::[^\[\s]+\[.*?\]|::.+?)?)(?: - (?<why>.*))?$"
 );
 static VERBOSE_LINE: Pattern =
     pattern!(r"^(?<name>\S+\.py::.+?) (?<outcome>PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS)\b");
@@ -20,7 +20,7 @@ static BARE_EXAMPLE: Pattern = pattern!(r"(?:Falsifying|Failing) (?:explicit )?(
 pub fn text(text: &str) -> Content {
     let is_pytest = SESSION.is_match(text) || CLOSING.is_match(text);
     let mut content = Content::of(Form::Text, SESSION.split(text).flat_map(|part| session(part, is_pytest)).collect());
-    if content.executions.is_empty() && SESSION.is_match(text) {
+    if content.executions.is_empty() && is_pytest {
         content.tool = Some("pytest".into());
         content
             .warnings
@@ -45,6 +45,13 @@ fn tracebacks(text: &str) -> Vec<(&str, String)> {
         }
     }
     sections
+}
+
+/// `a.py::Class::test[x::y]` is headed `Class.test[x::y]`.
+fn heading_of(name: &str) -> String {
+    let test = name.split_once("::").map_or(name, |(_, test)| test);
+    let (path, parameters) = test.split_at(test.find('[').unwrap_or(test.len()));
+    path.replace("::", ".") + parameters
 }
 
 fn session(text: &str, is_pytest: bool) -> Vec<Execution> {
@@ -75,11 +82,7 @@ fn session(text: &str, is_pytest: bool) -> Vec<Execution> {
     // A heading lacks the file, so two files' tests of one name are taken in order.
     let mut waiting: HashMap<String, Vec<usize>> = HashMap::new();
     for (at, execution) in executions.iter().enumerate().rev().filter(|(_, it)| it.result.outcome != Outcome::Passed) {
-        let name = &execution.result.name;
-        waiting
-            .entry(name.split_once("::").map_or(name.as_str(), |(_, test)| test).replace("::", "."))
-            .or_default()
-            .push(at);
+        waiting.entry(heading_of(&execution.result.name)).or_default().push(at);
     }
     let mut sections = tracebacks(text);
     if sections.is_empty() && !is_pytest {

@@ -389,6 +389,28 @@ fn damage_is_named() {
     }
 }
 
+#[test]
+fn an_expected_failure_is_counted_once_and_is_no_finding() {
+    let log = "=== test session starts ===\nt.py::test_x XFAIL\n=== Hypothesis Statistics ===\nt.py::test_x:\n\n  \
+               - during generate phase (0.06 seconds):\n    - 0 passing, 1 failing, and 0 invalid test cases\n";
+    let case = r#"{"type": "test_case", "run_start": 1.0, "property": "t.py::test_x", "status": "failed", "representation": "test_x(n=0)", "how_generated": "during generate phase"}"#;
+    let run = run_in(&[crate::folder_of(&[("out.txt", log), ("cases.jsonl", case)]).path().into()]);
+    assert_eq!(results(&run), ["test_x skipped 0/1/0"]);
+    assert!(run.findings.is_empty());
+}
+
+#[test]
+fn pytest_parameters_may_hold_separators() {
+    let run = run_of(
+        "=== FAILURES ===\n___ test_p[a - b] ___\nE   assert 1\n___ Suite.test_p[x::y] ___\nE   assert 2\n\
+         === short test summary info ===\nFAILED t.py::test_p[a - b] - assert [1] == 2\n\
+         FAILED t.py::Suite::test_p[x::y] - assert 2\n2 failed in 0.1s\n",
+    );
+    let names: Vec<&str> = run.properties.iter().map(|it| it.name.as_str()).collect();
+    assert_eq!(names, ["t.py::test_p[a - b]", "t.py::Suite::test_p[x::y]"]);
+    assert_eq!(run.findings.len(), 2);
+}
+
 proptest! {
     #![proptest_config(crate::seeded())]
 
