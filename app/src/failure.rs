@@ -77,7 +77,8 @@ pub async fn render(State(site): State<Site>, request: Request, next: Next) -> R
     let body = view! {
         <h1>{title}</h1>
         <p>{message}</p>
-        <p class="actions">
+        // Whoever holds a dead link has no account to go back to.
+        <p class="actions" hidden=failure.status == StatusCode::GONE>
             <a class="button" href="/">"Go to the overview"</a>
             <a class="button" href="/queue">"Go to the queue"</a>
         </p>

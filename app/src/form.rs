@@ -6,6 +6,7 @@ use axum::{
     http::{HeaderMap, StatusCode},
     response::Redirect,
 };
+use casebook_model::upstream::forge::Secret;
 use casebook_service::anti_forgery_token;
 use serde::{Deserialize, de::DeserializeOwned};
 use subtle::ConstantTimeEq;
@@ -24,6 +25,45 @@ pub struct PostedFiles(pub Received);
 /// For a form with no fields of its own.
 #[derive(Deserialize)]
 pub struct Empty {}
+
+/// A form's fields as they were typed, so that a refused form comes back whole.
+#[derive(Clone, Default, Deserialize)]
+#[serde(transparent)]
+pub struct Typed(std::collections::HashMap<String, String>);
+
+impl Typed {
+    /// The fields of a value, under their names in the API.
+    pub fn of(value: &impl serde::Serialize) -> Self {
+        let text = |value: &serde_json::Value| match value {
+            serde_json::Value::Null => String::new(),
+            serde_json::Value::Array(words) => words.iter().filter_map(|it| it.as_str()).collect::<Vec<_>>().join(" "),
+            other => other.as_str().map_or_else(|| other.to_string(), str::to_owned),
+        };
+        let fields = serde_json::to_value(value).unwrap_or_default();
+        Self(fields.as_object().into_iter().flatten().map(|(name, value)| (name.clone(), text(value))).collect())
+    }
+
+    pub fn get(&self, name: &str) -> &str {
+        self.0.get(name).map_or("", String::as_str)
+    }
+
+    pub fn text(&self, name: &str) -> Option<String> {
+        filled(self.get(name))
+    }
+
+    pub fn secret(&self, name: &str) -> Option<Secret> {
+        self.text(name).map(Secret)
+    }
+
+    pub fn is_ticked(&self, name: &str) -> bool {
+        self.get(name) == "true"
+    }
+
+    pub fn parsed<T: std::str::FromStr<Err: std::fmt::Display>>(&self, name: &str) -> Result<Option<T>, Failure> {
+        let parse = |text: String| text.parse().map_err(|error| Failure::malformed(format!("`{name}`: {error}")));
+        self.text(name).map(parse).transpose()
+    }
+}
 
 #[derive(Deserialize)]
 struct Guarded {

@@ -57,7 +57,17 @@ pub fn card(assets: &str, title: &str, body: AnyView) -> Html<String> {
 
 impl Guest {
     pub fn page(&self, title: &str, body: AnyView) -> Response {
-        let page = card(self.site.assets, title, body);
+        self.with_cookie(card(self.site.assets, title, body))
+    }
+
+    /// A page to read from top to bottom, for someone with no account.
+    pub fn letter(&self, title: &str, body: AnyView) -> Response {
+        self.with_cookie(document(self.site.assets, title, "reading", || {
+            view! { <main class="letter">{body}</main><CopyButtons /> }.into_any()
+        }))
+    }
+
+    fn with_cookie(&self, page: Html<String>) -> Response {
         if self.is_new_cookie { self.set_cookie(&self.cookie, page) } else { page.into_response() }
     }
 }
@@ -86,9 +96,11 @@ impl Visit {
     }
 
     fn navigation(&self) -> AnyView {
-        let sections: [(&str, &[&str], Ability); 9] = [
-            ("Overview", &["/", "/repos/"], Ability::Read),
+        let sections: [(&str, &[&str], Ability); _] = [
+            ("Overview", &["/", "/repos/", "/settings/"], Ability::Read),
             ("Queue", &["/queue", "/findings/"], Ability::Read),
+            ("Outbox", &["/outbox", "/offers", "/leads", "/webhooks"], Ability::Read),
+            ("Campaigns", &["/campaigns", "/targets/"], Ability::Read),
             ("Report", &["/report"], Ability::Read),
             ("Runs", &["/runs"], Ability::Read),
             ("Properties", &["/properties"], Ability::Read),

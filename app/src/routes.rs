@@ -10,8 +10,8 @@ use axum::{
 use crate::{
     failure,
     pages::{
-        account, activity, download, finding, import, members, overview, prices, properties, queue, repo, report, runs,
-        sign_in, tokens,
+        account, activity, campaigns, download, finding, fix, import, members, offer, outbox, overview, prices,
+        properties, queue, repo, report, runs, settings, sign_in, tokens, upstream,
     },
     upload::{MAX_SIDE_FILE, MAX_UPLOAD},
     visit::Site,
@@ -26,6 +26,7 @@ pub fn router(site: Site) -> Router {
         .route("/join/{secret}", get(sign_in::invitation).post(sign_in::join))
         .route("/", get(overview::show))
         .route("/repos/{*name}", get(repo::show))
+        .route("/settings/{*name}", get(settings::show).post(settings::save))
         .route("/report", get(report::show))
         .route("/report/sheet", get(report::sheet))
         .route("/report/export", get(report::download))
@@ -41,8 +42,22 @@ pub fn router(site: Site) -> Router {
         .route("/views", post(queue::save_view))
         .route("/views/{id}/remove", post(queue::remove_view))
         .route("/findings/{id}", get(finding::show).post(finding::act))
+        .route("/findings/{id}/fix", get(fix::show).post(fix::save))
         .route("/findings/{id}/pane", get(finding::fragment))
         .route("/findings/{id}/source", get(download::finding_source))
+        .route("/findings/{id}/upstream", get(upstream::show).post(upstream::act))
+        .route("/findings/{id}/upstream/export", get(upstream::export))
+        .route("/campaigns", get(campaigns::show).post(campaigns::add))
+        .route("/campaigns/{*campaign}", get(campaigns::one::show).post(campaigns::one::act))
+        .route("/targets/{id}", get(campaigns::target::show))
+        .route("/outbox", get(outbox::show))
+        .route("/offers", get(outbox::offers::show).post(outbox::offers::create))
+        .route("/offers/{id}/revoke", post(outbox::offers::revoke))
+        .route("/offer/{secret}", get(offer::show).post(offer::answer))
+        .route("/leads", get(outbox::leads::show).post(outbox::leads::add))
+        .route("/leads/{id}/close", post(outbox::leads::close))
+        .route("/webhooks", get(outbox::hooks::show).post(outbox::hooks::add))
+        .route("/webhooks/{id}/remove", post(outbox::hooks::remove))
         .route("/actions/{id}/undo", post(finding::undo))
         .route("/activity", get(activity::show))
         .route("/properties", get(properties::list))

@@ -14,13 +14,31 @@ const BINARY = process.env.CASEBOOK_BINARY ?? join(process.env.CARGO_TARGET_DIR 
 
 class Casebook {
   folder = mkdtempSync(join(tmpdir(), "casebook-"));
-  options = { cwd: this.folder, env: { ...process.env, CASEBOOK_DATABASE: `sqlite://${this.folder}/casebook.db` } };
+  options = {
+    cwd: this.folder,
+    env: {
+      ...process.env,
+      CASEBOOK_CACHE: join(ROOT, "target/tmp/replay-cache"),
+      CASEBOOK_WORK_DIR: this.folder,
+      CASEBOOK_DATABASE: `sqlite://${this.folder}/casebook.db`,
+    },
+  };
+
+  log = "";
+  children = [];
+
+  constructor(flags = []) {
+    this.flags = flags;
+  }
 
   async start() {
     const listen = this.url ? new URL(this.url).host : "127.0.0.1:0";
-    this.server = spawn(BINARY, ["serve", "--listen", listen], {
+    this.server = spawn(BINARY, ["serve", "--listen", listen, ...this.flags], {
       ...this.options,
-      stdio: ["ignore", "pipe", "inherit"],
+      stdio: ["ignore", "pipe", "pipe"],
+    });
+    this.server.stderr.on("data", (text) => {
+      this.log += text;
     });
     for await (const line of createInterface(this.server.stdout)) {
       const url = line.match(/http:\S+/)?.[0];
@@ -30,7 +48,7 @@ class Casebook {
         return;
       }
     }
-    throw new Error("the server ended before it listened");
+    throw new Error(`the server ended before it listened: ${this.log}`);
   }
 
   async stop() {
@@ -39,6 +57,25 @@ class Casebook {
 
   run(...args) {
     return execFileSync(BINARY, args, { ...this.options, encoding: "utf8", maxBuffer: 1 << 28, stdio: "pipe" });
+  }
+
+  /** Starts a command that is ended with the test, if it has not ended by then. */
+  spawn(args, variables) {
+    const child = spawn(BINARY, args, { cwd: this.folder, env: { ...this.options.env, ...variables } });
+    child.stderr.on("data", (text) => {
+      this.log += text;
+    });
+    this.children.push(child);
+    return child;
+  }
+
+  /** Calls the API as an admin. */
+  async api(method, path, body) {
+    this.token ??= this.run("token", "create", "tests", "--role", "admin").trim();
+    const headers = { authorization: `Bearer ${this.token}`, connection: "close" };
+    const response = await fetch(`${this.url}/api/v1/${path}`, { method, headers, body: JSON.stringify(body) });
+    if (!response.ok) throw new Error(`${method} ${path}: ${await response.text()}`);
+    return response.status === 204 ? undefined : response.json();
   }
 
   findings(query = "") {
@@ -105,14 +142,17 @@ export function study() {
 }
 
 export const test = base.extend({
-  casebook: async ({ page }, use) => {
+  flags: [[], { option: true }],
+  casebook: async ({ page, flags }, use, info) => {
     const faults = [];
     page.on("pageerror", (error) => faults.push(error.message));
     page.on("console", (message) => /Content Security Policy/.test(message.text()) && faults.push(message.text()));
-    const casebook = new Casebook();
+    const casebook = new Casebook(flags);
     await casebook.start();
     await use(casebook);
+    for (const child of casebook.children) child.kill("SIGKILL");
     await casebook.stop();
+    if (info.status !== info.expectedStatus) console.error(casebook.log);
     rmSync(casebook.folder, { recursive: true });
     expect(faults, "script errors and CSP violations").toEqual([]);
   },

@@ -28,6 +28,7 @@ for (const [colorScheme, width] of [
     await audit(page, "empty overview");
     await page.getByRole("button", { name: "Load the sample" }).click();
     casebook.importBugs(2);
+    casebook.run("target", "add", "widgets", "widgets.parse", "--package", "widgets");
     casebook.run("token", "create", "ci", "--role", "worker");
     const [finding] = casebook.findings("is:duplicate");
 

@@ -5,6 +5,7 @@ import { everyPage } from "../support/pages.js";
 test("every page, light, dark and narrow", async ({ casebook, page }) => {
   test.setTimeout(600_000);
   casebook.run("import", study(), "--campaign", "study");
+  casebook.run("target", "add", "numpy", "numpy.ma", "--package", "numpy");
   for (const tool of ["hypothesis/edge", "hypothesis/cover", "propcheck"]) {
     casebook.run("import", `${CAPTURES}/${tool}`, "--repo", "captures");
   }

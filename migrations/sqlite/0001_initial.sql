@@ -18,7 +18,8 @@ CREATE TABLE repo_packages (
 CREATE TABLE campaigns (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     name TEXT NOT NULL UNIQUE,
-    budget BIGINT
+    budget BIGINT,
+    paused BOOLEAN NOT NULL DEFAULT FALSE
 );
 
 CREATE TABLE users (
@@ -112,6 +113,7 @@ CREATE TABLE runs (
     summary TEXT,
     UNIQUE (repo_id, key)
 );
+CREATE INDEX runs_by_repo ON runs (repo_id, id);
 CREATE INDEX runs_priced_by_us ON runs (id) WHERE unpriced OR estimated_cost IS NOT NULL;
 
 CREATE TABLE run_sources (
@@ -180,6 +182,8 @@ CREATE TABLE finding_groups (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     repo_id BIGINT NOT NULL REFERENCES repos ON DELETE CASCADE,
     size BIGINT NOT NULL DEFAULT 0,
+    reviewed BIGINT NOT NULL DEFAULT 0,
+    valid BIGINT NOT NULL DEFAULT 0,
     best_id BIGINT,
     best_rank BIGINT NOT NULL DEFAULT 0,
     stage TEXT NOT NULL DEFAULT 'unreviewed',
@@ -190,6 +194,9 @@ CREATE TABLE finding_groups (
 );
 CREATE INDEX groups_by_rank ON finding_groups (best_rank DESC, best_id);
 CREATE INDEX groups_by_repo ON finding_groups (repo_id, best_rank DESC, best_id);
+CREATE INDEX groups_answered ON finding_groups (stage, best_rank DESC, best_id) WHERE stage <> 'unreviewed';
+CREATE INDEX groups_accepted ON finding_groups (repo_id) WHERE accepted;
+CREATE INDEX groups_refused ON finding_groups (repo_id) WHERE stage IN ('declined', 'closed');
 
 -- (origin_repo_id, key, run_id) identifies a finding on import, wherever it has been moved since.
 CREATE TABLE findings (
@@ -208,6 +215,13 @@ CREATE TABLE findings (
     impact BIGINT NOT NULL,
     provisional BOOLEAN NOT NULL,
     has_patch BOOLEAN NOT NULL,
+    fix_version BIGINT NOT NULL,
+    -- The summary of the replay that stands; the four after it repeat its parts, for searches.
+    replay TEXT,
+    replay_outcome TEXT,
+    patch_outcome TEXT NOT NULL,
+    breaks_tests BOOLEAN,
+    fixed_in_latest BOOLEAN,
     -- By its own verdict; NULL if it has none, or "discuss".
     valid BOOLEAN,
     -- An import has offered a verdict, and no later one may do so again.
@@ -279,6 +293,8 @@ CREATE TABLE audit_findings (
 
 -- Words are split and lower-cased before they arrive. The rowid is the finding's id.
 CREATE VIRTUAL TABLE finding_words USING fts5 (words, content = '', contentless_delete = 1, tokenize = 'ascii');
+-- Merging less eagerly makes indexing cheaper.
+INSERT INTO finding_words (finding_words, rank) VALUES ('automerge', 16), ('crisismerge', 32);
 CREATE TRIGGER forget_words AFTER DELETE ON findings BEGIN
     DELETE FROM finding_words WHERE rowid = old.id;
 END;
@@ -313,4 +329,199 @@ CREATE TABLE actions (
     undone BOOLEAN NOT NULL DEFAULT FALSE,
     states_before TEXT NOT NULL,
     states_after TEXT NOT NULL
+);
+
+-- One JSON document for each part of a repo's settings.
+CREATE TABLE repo_settings (
+    repo_id BIGINT NOT NULL REFERENCES repos ON DELETE CASCADE,
+    section TEXT NOT NULL,
+    value TEXT NOT NULL,
+    PRIMARY KEY (repo_id, section)
+);
+
+-- People's versions of a patch and its regression test, from 1. Version 0 is in the claim.
+CREATE TABLE fixes (
+    finding_id BIGINT NOT NULL REFERENCES findings ON DELETE CASCADE,
+    version BIGINT NOT NULL,
+    created_by TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    fix TEXT NOT NULL,
+    PRIMARY KEY (finding_id, version)
+);
+
+CREATE TABLE replays (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    finding_id BIGINT NOT NULL REFERENCES findings ON DELETE CASCADE,
+    created_by TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    assessment TEXT NOT NULL,
+    evidence TEXT NOT NULL
+);
+CREATE INDEX replays_by_finding ON replays (finding_id);
+
+-- One call to the model judge. `cost` is the most that it could cost, until the reply says better.
+CREATE TABLE judgements (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    finding_id BIGINT NOT NULL REFERENCES findings ON DELETE CASCADE,
+    created_at BIGINT NOT NULL,
+    model TEXT NOT NULL,
+    saw_replay BOOLEAN NOT NULL,
+    cost BIGINT NOT NULL
+);
+CREATE INDEX judgements_by_finding ON judgements (finding_id);
+
+-- A job is deleted when it is done. While it has a `lease`, `due_at` is when that lapses.
+-- `subject` is an id whose meaning depends on the kind. A job about a finding follows it to another repo.
+CREATE TABLE jobs (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    kind TEXT NOT NULL,
+    subject BIGINT NOT NULL,
+    repo_id BIGINT NOT NULL REFERENCES repos ON DELETE CASCADE,
+    finding_id BIGINT REFERENCES findings ON DELETE CASCADE,
+    due_at BIGINT NOT NULL,
+    attempts BIGINT NOT NULL DEFAULT 0,
+    lease TEXT,
+    failed BOOLEAN NOT NULL DEFAULT FALSE,
+    error TEXT,
+    UNIQUE (kind, subject)
+);
+CREATE INDEX jobs_by_time ON jobs (kind, due_at) WHERE NOT failed;
+CREATE INDEX jobs_by_finding ON jobs (finding_id);
+
+-- What people write, and what is found upstream, on a finding's way to its maintainers.
+CREATE TABLE write_ups (
+    finding_id BIGINT PRIMARY KEY REFERENCES findings ON DELETE CASCADE,
+    pitch TEXT,
+    description TEXT,
+    earlier TEXT
+);
+
+CREATE TABLE offers (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    repo_id BIGINT NOT NULL REFERENCES repos ON DELETE CASCADE,
+    hash TEXT NOT NULL UNIQUE,
+    recipient TEXT NOT NULL,
+    findings TEXT NOT NULL,
+    created_by TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    expires_at BIGINT NOT NULL,
+    revoked BOOLEAN NOT NULL DEFAULT FALSE
+);
+
+CREATE TABLE leads (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    repo_id BIGINT NOT NULL REFERENCES repos ON DELETE CASCADE,
+    text TEXT NOT NULL,
+    created_by TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    closed BOOLEAN NOT NULL DEFAULT FALSE
+);
+
+-- `repo_id` is where it was sent. The last three repeat parts of `progress`, for searches.
+CREATE TABLE submissions (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    finding_id BIGINT NOT NULL REFERENCES findings ON DELETE CASCADE,
+    repo_id BIGINT NOT NULL REFERENCES repos ON DELETE CASCADE,
+    progress TEXT NOT NULL,
+    live BOOLEAN NOT NULL,
+    sent_at BIGINT,
+    number BIGINT
+);
+CREATE INDEX submissions_by_finding ON submissions (finding_id);
+CREATE INDEX submissions_by_repo ON submissions (repo_id, number);
+
+-- A forge that has asked to be left alone.
+CREATE TABLE forge_pauses (
+    home TEXT PRIMARY KEY,
+    ends_at BIGINT NOT NULL
+);
+
+-- A NULL repo means every repo.
+CREATE TABLE hooks (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    repo_id BIGINT REFERENCES repos ON DELETE CASCADE,
+    url TEXT NOT NULL,
+    host TEXT NOT NULL,
+    secret TEXT NOT NULL,
+    form TEXT NOT NULL,
+    created_by TEXT NOT NULL
+);
+
+CREATE TABLE deliveries (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    hook_id BIGINT NOT NULL REFERENCES hooks ON DELETE CASCADE,
+    news TEXT NOT NULL
+);
+
+-- `revision` is as it was asked for, and `pinned` what the first worker found that to be.
+CREATE TABLE campaign_repos (
+    campaign_id BIGINT NOT NULL REFERENCES campaigns,
+    repo_id BIGINT NOT NULL REFERENCES repos ON DELETE CASCADE,
+    source TEXT NOT NULL,
+    revision TEXT,
+    pinned TEXT,
+    PRIMARY KEY (campaign_id, repo_id)
+);
+
+-- While a target has a job, that says how it stands, and not `state`. `kept` holds its suite.
+CREATE TABLE targets (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    campaign_id BIGINT NOT NULL REFERENCES campaigns,
+    repo_id BIGINT NOT NULL REFERENCES repos ON DELETE CASCADE,
+    role TEXT NOT NULL,
+    name TEXT NOT NULL,
+    method TEXT,
+    state TEXT NOT NULL,
+    note TEXT,
+    kept TEXT,
+    UNIQUE (campaign_id, repo_id, role, name)
+);
+
+-- `lease` is the digest of the secret with which its worker hands in.
+CREATE TABLE assignments (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    target_id BIGINT NOT NULL REFERENCES targets ON DELETE CASCADE,
+    is_rerun BOOLEAN NOT NULL,
+    lease TEXT NOT NULL,
+    worker TEXT NOT NULL,
+    started_at BIGINT NOT NULL,
+    ending TEXT,
+    note TEXT,
+    run_id BIGINT REFERENCES runs ON DELETE SET NULL
+);
+CREATE INDEX assignments_by_target ON assignments (target_id);
+
+-- Sums over `runs` and `finding_groups`, kept current by every transaction. Campaign 0 is none.
+CREATE TABLE run_tallies (
+    repo_id BIGINT NOT NULL REFERENCES repos ON DELETE CASCADE,
+    campaign_id BIGINT NOT NULL,
+    runs BIGINT NOT NULL,
+    empty BIGINT NOT NULL,
+    unpriced BIGINT NOT NULL,
+    with_cases BIGINT NOT NULL,
+    cost_known BIGINT NOT NULL,
+    cost BIGINT NOT NULL,
+    estimated_known BIGINT NOT NULL,
+    estimated BIGINT NOT NULL,
+    tokens_known BIGINT NOT NULL,
+    tokens BIGINT NOT NULL,
+    duration_known BIGINT NOT NULL,
+    duration BIGINT NOT NULL,
+    passed_known BIGINT NOT NULL,
+    passed BIGINT NOT NULL,
+    failed_known BIGINT NOT NULL,
+    failed BIGINT NOT NULL,
+    discarded_known BIGINT NOT NULL,
+    discarded BIGINT NOT NULL,
+    PRIMARY KEY (repo_id, campaign_id)
+);
+
+CREATE TABLE stage_tallies (
+    repo_id BIGINT NOT NULL REFERENCES repos ON DELETE CASCADE,
+    stage TEXT NOT NULL,
+    group_count BIGINT NOT NULL,
+    findings BIGINT NOT NULL,
+    reviewed BIGINT NOT NULL,
+    valid BIGINT NOT NULL,
+    PRIMARY KEY (repo_id, stage)
 );

@@ -4,5 +4,7 @@ mod api;
 mod assets;
 pub mod cli;
 mod http;
+mod limits;
+mod observe;
 
-pub use http::router;
+pub use self::{http::router, limits::Limits};

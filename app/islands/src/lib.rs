@@ -6,10 +6,11 @@
 mod copy;
 mod desk;
 mod dom;
+mod live;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::{copy::CopyButtons, desk::Desk};
+pub use self::{copy::CopyButtons, desk::Desk, live::Live};
 
 /// The server's answer to a form that the desk has posted.
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -9,10 +9,13 @@ use casebook_model::{
     ids::{FindingId, RunId},
     source::Source,
 };
-use casebook_service::export;
+use casebook_service::{Error, FindingPage, PageRequest, export};
 
 use super::queue::Filters;
 use crate::{failure::Reply, visit::Visit};
+
+/// The whole file is made in memory.
+const MOST_EXPORTED: usize = 25_000;
 
 /// An untrusted file, as a download that no browser will render. Its name is reduced to safe characters.
 pub fn attachment(Source { name, bytes }: Source) -> Response {
@@ -34,6 +37,11 @@ pub async fn run_file(visit: Visit, Path((id, sha256)): Path<(RunId, String)>) -
 
 /// Every finding that the queue's filters match, not one per group.
 pub async fn findings(visit: Visit) -> Reply {
-    let rows = visit.service().all_findings(&visit.actor, &visit.guest.query::<Filters>()?.query(), false).await?;
+    let request =
+        PageRequest { query: visit.guest.query::<Filters>()?.query(), limit: MOST_EXPORTED, ..PageRequest::default() };
+    let FindingPage { rows, next: None } = visit.service().findings(&visit.actor, &request).await? else {
+        let why = "more than 25,000 findings match; narrow the search, or use `casebook findings --format csv`";
+        return Err(Error::Invalid(why.into()).into());
+    };
     Ok(attachment(Source { name: "findings.csv".into(), bytes: export::findings(&rows).to_csv() }))
 }

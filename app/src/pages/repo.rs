@@ -1,7 +1,7 @@
 //! One repo.
 
 use axum::extract::Path;
-use casebook_model::{query::qualified, report::Filter, text::counted};
+use casebook_model::{query::qualified, report::Filter, settings::Section, text::counted};
 use casebook_service::{Error, PageRequest};
 use leptos::prelude::*;
 
@@ -46,6 +46,8 @@ pub async fn show(visit: Visit, Path(name): Path<String>) -> Reply {
         <div class="heading">
             <h1>{name.clone()}{sample_tag(repo.sample)}</h1>
             <div class="actions">
+            <a class="button" href=links::settings(&name, Section::Replay)>"Settings"</a>
+            <a class="button" href=links::with_query("/outbox", &[("repo", &name)])>"Outbox"</a>
             <a class="button" href=links::with_query("/report", &[("repo", &name)])>"Cost and yield"</a>
             <a class="button primary" href=queue>{if open > 0 { format!("Review {}", counted(open, "group")) } else { "See the findings".into() }}</a>
             </div>

@@ -39,9 +39,22 @@ pub fn highlight(code: &str, language: &str) -> String {
     match language {
         "diff" => diff(code),
         _ if !is_tame => escape(code),
-        "typescript" | "ts" => source(code, "js").unwrap_or_else(|| escape(code)),
-        _ => source(code, language).unwrap_or_else(|| escape(code)),
+        "typescript" | "ts" => remembered(code, "js"),
+        _ => remembered(code, language),
     }
+}
+
+/// Colouring takes most of a page's time, and a team reads the same few findings again and again.
+fn remembered(code: &str, language: &str) -> String {
+    static RECENT: std::sync::Mutex<Vec<[String; 3]>> = std::sync::Mutex::new(Vec::new());
+    let recent = || RECENT.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+    let known = recent().iter().find(|it| it[0] == code && it[1] == language).map(|it| it[2].clone());
+    known.unwrap_or_else(|| {
+        let (html, mut recent) = (source(code, language).unwrap_or_else(|| escape(code)), recent());
+        recent.insert(0, [code.into(), language.into(), html.clone()]);
+        recent.truncate(128);
+        html
+    })
 }
 
 fn source(code: &str, language: &str) -> Option<String> {

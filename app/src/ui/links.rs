@@ -16,15 +16,31 @@ pub fn changed(url: &str, changes: &[(&str, &str)]) -> String {
     with_query(path, &kept.chain(changes.iter().copied()).collect::<Vec<_>>())
 }
 
-pub fn repo(name: &str) -> String {
+pub fn segment(name: &str) -> String {
     let escape = |byte: u8| match byte {
         b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'-' | b'_' | b'.' => char::from(byte).to_string(),
         _ => format!("%{byte:02X}"),
     };
-    format!("/repos/{}", name.bytes().map(escape).collect::<String>())
+    name.bytes().map(escape).collect()
+}
+
+pub fn repo(name: &str) -> String {
+    format!("/repos/{}", segment(name))
+}
+
+pub fn settings(repo: &str, section: casebook_model::settings::Section) -> String {
+    format!("/settings/{}?section={section}", segment(repo))
 }
 
 /// The queue at every stage, narrowed by a search.
 pub fn search(query: &str) -> String {
     with_query("/queue", &[("stage", "any"), ("q", query)])
+}
+
+pub fn upstream(finding: casebook_model::ids::FindingId) -> String {
+    format!("/findings/{finding}/upstream")
+}
+
+pub fn campaign(name: &str) -> String {
+    format!("/campaigns/{}", segment(name))
 }

@@ -2,10 +2,10 @@
 
 use axum::http::StatusCode;
 use axum::response::Response;
-use casebook_model::{Time, finding::FindingRow, review::Stage, score::Score};
+use casebook_model::{Time, finding::FindingRow, review::Stage, score::Score, upstream::offer::Message};
 use leptos::prelude::*;
 
-use super::highlight::highlight;
+use super::{highlight::highlight, markdown::markdown};
 use crate::{failure::Failure, visit::Guest};
 
 pub fn hidden(name: &'static str, value: impl ToString) -> AnyView {
@@ -97,6 +97,21 @@ pub fn time(at: Time) -> AnyView {
 
 pub fn link(href: String, text: impl ToString) -> AnyView {
     view! { <a href=href>{text.to_string()}</a> }.into_any()
+}
+
+/// A link to another site, which shows where it leads.
+pub fn upstream_link(url: &str) -> AnyView {
+    let shown = url.split_once("://").map_or(url, |it| it.1).to_owned();
+    view! { <a class="outside" href=url.to_owned() rel="noopener noreferrer">{shown}</a> }.into_any()
+}
+
+/// A maintainer's questions and the team's replies.
+pub fn conversation(messages: &[Message]) -> AnyView {
+    let message =
+        |it: &Message| view! { <li><p class="meta"><b>{it.by.clone()}</b>{time(it.at)}</p>{markdown(&it.text)}</li> };
+    (!messages.is_empty())
+        .then(|| view! { <ol class="messages">{messages.iter().map(message).collect_view()}</ol> })
+        .into_any()
 }
 
 pub fn empty(title: &'static str, advice: AnyView) -> AnyView {

@@ -13,9 +13,11 @@ pub mod litellm;
 pub mod markdown;
 mod merge;
 pub mod native;
+pub mod patch;
 mod reading;
 mod recognise;
 pub mod study;
+pub mod targets;
 pub mod tools;
 
 pub use archive::safe_path;

@@ -6,6 +6,7 @@ use std::{
 };
 
 use casebook_model::run::Upload;
+use rayon::prelude::*;
 
 use crate::{
     archive::{self, Unpacked},
@@ -148,7 +149,7 @@ impl<'a> Survey<'a> {
 
     /// True if anything was recognised. `place` is where `root` stands among all that was named.
     fn walk(&mut self, root: &Path, place: &[String], repo: Option<&str>, may_unpack: bool) -> bool {
-        let mut recognised = false;
+        let (mut recognised, mut plain) = (false, Vec::new());
         for path in files::under(root, &mut self.reading) {
             let named = path == root;
             let inside = path.strip_prefix(root).ok().and_then(Path::parent).into_iter().flatten();
@@ -157,7 +158,7 @@ impl<'a> Survey<'a> {
             if !self.seen.insert(path.clone()) || self.study.offer(&path, named) {
                 recognised = true;
             } else if !archive::is_archive(&path, named) {
-                recognised |= self.file(path, named, place, repo);
+                plain.push((path, named, place));
             } else if !may_unpack {
                 self.reading.skip(&path, "an archive inside an archive is not opened; unpack the outer one first");
             } else if let Some(unpacked) = self.reading.keep(&path, archive::unpack(&path)) {
@@ -167,11 +168,22 @@ impl<'a> Survey<'a> {
                 self.archives.push((path, unpacked));
             }
         }
+        let contents: Vec<_> =
+            plain.par_iter().with_min_len(16).map(|(path, named, _)| recognise(path, *named)).collect();
+        for ((path, _, place), content) in plain.into_iter().zip(contents) {
+            recognised |= self.file(path, content, place, repo);
+        }
         recognised
     }
 
-    fn file(&mut self, path: PathBuf, named: bool, place: Vec<String>, repo: Option<&str>) -> bool {
-        match self.reading.keep(&path, recognise(&path, named)) {
+    fn file(
+        &mut self,
+        path: PathBuf,
+        content: Result<Recognised, String>,
+        place: Vec<String>,
+        repo: Option<&str>,
+    ) -> bool {
+        match self.reading.keep(&path, content) {
             None => {}
             Some(Recognised::Nothing) => return false,
             Some(Recognised::Runs(runs)) => {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::ids::{RepoId, TokenId, UserId};
+use crate::ids::{OfferId, RepoId, TokenId, UserId};
 
 words! {
     /// From viewer on, each role can do all that the one before it can.
@@ -62,6 +62,8 @@ pub struct Grant {
 pub enum Identity {
     User(UserId),
     Token(TokenId),
+    /// Whoever holds a maintainer's link.
+    Offer(OfferId),
     /// Whoever can open the database itself.
     Operator,
 }

@@ -72,6 +72,11 @@ pub struct RunFigures {
 }
 
 impl RunFigures {
+    /// `None` also for a re-run, which has no agent and would draw the median to nothing.
+    pub fn agent_cost(&self) -> Option<Usd> {
+        self.cost_usd.filter(|cost| (cost.nanos(), self.tokens, self.duration_ms) != (0, Some(0), Some(0)))
+    }
+
     pub fn of(run: &Run, findings: i64, prices: &Prices) -> Self {
         let costs: Vec<Cost> = run.spend.iter().map(|spend| prices.cost(spend, run.model.as_deref())).collect();
         Self {
@@ -85,6 +90,60 @@ impl RunFigures {
             duration_ms: run.duration_ms(),
             cases: run.properties.iter().map(|result| result.cases).sum(),
         }
+    }
+}
+
+/// What many runs add to the figures. A sum is `None` if no run knows its part.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct RunSums {
+    pub runs: i64,
+    /// Those that found nothing.
+    pub empty: i64,
+    pub unpriced: i64,
+    pub with_cost: i64,
+    pub with_cases: i64,
+    pub cost_usd: Option<Usd>,
+    pub estimated_cost_usd: Option<Usd>,
+    pub tokens: Option<i64>,
+    pub duration_ms: Option<i64>,
+    pub cases: Cases,
+}
+
+impl From<RunFigures> for RunSums {
+    fn from(
+        RunFigures { findings, cost_usd, estimated_cost_usd, unpriced, tokens, duration_ms, cases }: RunFigures,
+    ) -> Self {
+        let [empty, unpriced, with_cost, with_cases] =
+            [findings == 0, unpriced, cost_usd.is_some(), cases.total().is_some()].map(i64::from);
+        Self {
+            runs: 1,
+            empty,
+            unpriced,
+            with_cost,
+            with_cases,
+            cost_usd,
+            estimated_cost_usd,
+            tokens,
+            duration_ms,
+            cases,
+        }
+    }
+}
+
+impl std::iter::Sum for RunSums {
+    fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
+        all.fold(Self::default(), |a, b| Self {
+            runs: a.runs + b.runs,
+            empty: a.empty + b.empty,
+            unpriced: a.unpriced + b.unpriced,
+            with_cost: a.with_cost + b.with_cost,
+            with_cases: a.with_cases + b.with_cases,
+            cost_usd: sum_usd([a.cost_usd, b.cost_usd]),
+            estimated_cost_usd: sum_usd([a.estimated_cost_usd, b.estimated_cost_usd]),
+            tokens: sum([a.tokens, b.tokens]),
+            duration_ms: sum([a.duration_ms, b.duration_ms]),
+            cases: [a.cases, b.cases].into_iter().sum(),
+        })
     }
 }
 
@@ -110,6 +169,8 @@ pub struct Figures {
     pub cost_usd: Option<Usd>,
     /// The part of the cost that is an estimate; null if none is.
     pub estimated_cost_usd: Option<Usd>,
+    /// The part of the cost that went to the model judge; null if none did.
+    pub judge_cost_usd: Option<Usd>,
     pub tokens: Option<i64>,
     pub agent_hours: Option<f64>,
     pub median_run_cost_usd: Option<Usd>,
@@ -125,31 +186,41 @@ pub struct Figures {
 }
 
 impl Figures {
-    pub fn of(runs: &[RunFigures], stages: &[StageFigures]) -> Self {
-        let mut costs: Vec<i64> = runs.iter().filter_map(|run| run.cost_usd).map(Usd::nanos).collect();
-        costs.sort_unstable();
-        let count = |test: fn(&RunFigures) -> bool| runs.iter().filter(|run| test(run)).count() as i64;
+    /// The median is left out, since sums cannot give it.
+    pub fn of(runs: RunSums, stages: &[StageFigures]) -> Self {
         let mut by_stage = BTreeMap::new();
         for it in stages {
             *by_stage.entry(it.stage).or_default() += it.groups;
         }
         Self {
-            runs: runs.len() as i64,
+            runs: runs.runs,
             findings: stages.iter().map(|it| it.findings).sum(),
             groups: stages.iter().map(|it| it.groups).sum(),
             reviewed: stages.iter().map(|it| it.reviewed).sum(),
             valid: stages.iter().map(|it| it.valid).sum(),
-            cost_usd: sum_usd(runs.iter().map(|run| run.cost_usd)),
-            estimated_cost_usd: sum_usd(runs.iter().map(|run| run.estimated_cost_usd)),
-            unpriced_runs: count(|run| run.unpriced),
-            tokens: sum(runs.iter().map(|run| run.tokens)),
-            agent_hours: sum(runs.iter().map(|run| run.duration_ms)).map(|ms| ms as f64 / 3_600_000.0),
-            median_run_cost_usd: quantile(&costs, 0.5).map(Usd::from_nanos),
-            cases: runs.iter().map(|run| run.cases).sum(),
-            empty_runs: count(|run| run.findings == 0),
-            runs_without_cost: count(|run| run.cost_usd.is_none()),
-            runs_without_cases: count(|run| run.cases.total().is_none()),
+            cost_usd: runs.cost_usd,
+            estimated_cost_usd: runs.estimated_cost_usd,
+            judge_cost_usd: None,
+            unpriced_runs: runs.unpriced,
+            tokens: runs.tokens,
+            agent_hours: runs.duration_ms.map(|ms| ms as f64 / 3_600_000.0),
+            median_run_cost_usd: None,
+            cases: runs.cases,
+            empty_runs: runs.empty,
+            runs_without_cost: runs.runs - runs.with_cost,
+            runs_without_cases: runs.runs - runs.with_cases,
             stages: by_stage,
+        }
+    }
+
+    /// Adds what the model judge cost, which is always an estimate from the price table.
+    pub fn with_judging(self, costs: impl IntoIterator<Item = Usd>) -> Self {
+        let judge_cost_usd = sum_usd(costs.into_iter().map(Some));
+        Self {
+            cost_usd: sum_usd([self.cost_usd, judge_cost_usd]),
+            estimated_cost_usd: sum_usd([self.estimated_cost_usd, judge_cost_usd]),
+            judge_cost_usd,
+            ..self
         }
     }
 

@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 use crate::{
     ids::{FindingId, GroupId, RunId},
     pattern,
+    replay::{RegressionTest, ReplaySummary},
     review::{Facts, Reason, Stage},
     score::{ImportedScore, Score},
     text::{Pattern, code_spans},
@@ -51,6 +52,8 @@ pub struct Claim {
     pub language: Option<String>,
     /// A unified diff.
     pub patch: Option<String>,
+    /// One plain test to send upstream with the patch.
+    pub regression_test: Option<RegressionTest>,
     /// Markdown about the fix.
     pub fix: Option<String>,
     /// Markdown: why this is a bug.
@@ -93,6 +96,7 @@ impl Claim {
         let Self {
             title: _,
             severity: _,
+            regression_test: _,
             types: _,
             target,
             summary,
@@ -132,6 +136,7 @@ impl Claim {
         let Self {
             title,
             severity: _,
+            regression_test: _,
             types,
             target,
             summary,
@@ -206,9 +211,8 @@ pub struct FindingRow {
     pub imported_scores: Vec<ImportedScore>,
     /// It awaits its verdict in an audit, so pages hide its scores. A client that shows them spoils the audit.
     pub blind: bool,
-    /// Null: findings are not replayed yet.
-    #[schema(value_type = Option<Object>)]
-    pub replay: Option<()>,
+    /// Null until it has been replayed.
+    pub replay: Option<ReplaySummary>,
     /// Null if no run is known, or if the run is in a repo that you cannot read.
     pub run: Option<RunId>,
     /// The repo that the target seems to belong to, if that is another one.

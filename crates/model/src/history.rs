@@ -6,11 +6,14 @@ use utoipa::ToSchema;
 use crate::{
     Time,
     access::Role,
-    ids::{AuditId, EventId, FindingId, RunId},
+    ids::{AuditId, EventId, FindingId, LeadId, RunId},
     money::Usd,
-    review::{Decision, Submission, Verdict},
+    replay::{PatchOutcome, ReplayOutcome},
+    review::{Decision, Reason, Submission, SubmissionState, Verdict},
     score::Dimension,
+    settings::Section,
     text::counted,
+    upstream::ThreadKind,
 };
 
 /// One change. It never names a repo: a reader of the event may have no access to that one.
@@ -94,6 +97,85 @@ pub enum Change {
     PricesChanged {
         models: i64,
     },
+    Replayed {
+        outcome: ReplayOutcome,
+        patch: PatchOutcome,
+        fix_version: u32,
+    },
+    FixEdited {
+        version: u32,
+    },
+    Judged {
+        legitimacy: u8,
+        impact: u8,
+    },
+    /// The model's reply was unusable.
+    NotJudged {
+        why: String,
+    },
+    SettingsChanged {
+        section: Section,
+    },
+    Pitched,
+    Described {
+        attested: bool,
+    },
+    Offered {
+        to: String,
+    },
+    OfferRevoked {
+        to: String,
+    },
+    /// A maintainer's question.
+    Asked,
+    /// The team's reply, which the maintainer sees.
+    Replied,
+    Stopped,
+    AcceptanceVoided,
+    Filed {
+        thread: ThreadKind,
+        url: String,
+    },
+    Linked {
+        thread: ThreadKind,
+        url: String,
+    },
+    Outcome {
+        thread: ThreadKind,
+        url: String,
+        state: SubmissionState,
+        reason: Option<Reason>,
+    },
+    /// A maintainer's comment on the forge.
+    Remarked {
+        thread: ThreadKind,
+    },
+    LeadAdded,
+    Fixed {
+        revision: String,
+    },
+    TargetsQueued {
+        campaign: String,
+        targets: i64,
+        rerun: bool,
+    },
+    TargetDismissed {
+        campaign: String,
+        target: String,
+    },
+    CampaignPaused {
+        campaign: String,
+        paused: bool,
+    },
+    LeadClosed {
+        lead: LeadId,
+    },
+    HookAdded {
+        host: String,
+    },
+    HookRemoved {
+        host: String,
+    },
 }
 
 impl Change {
@@ -108,7 +190,7 @@ impl Change {
             Self::Verdict { value, imported: false } => value.describe(),
             Self::Decision { value } => value.describe(),
             Self::Submission { value } => format!("imported the upstream outcome: {}", value.state),
-            Self::Regressed { revision } => format!("imported a regression: the bug is back in {revision}"),
+            Self::Regressed { revision } => format!("found a regression: the bug is back in {revision}"),
             Self::Rated { dimension, value: Some(value) } => format!("set {dimension} to {value}"),
             Self::Rated { dimension, value: None } => format!("removed the override of {dimension}"),
             Self::Commented => "commented".into(),
@@ -136,6 +218,41 @@ impl Change {
                 format!("set the budget of {campaign} to {budget}")
             }
             Self::BudgetSet { campaign, budget_usd: None } => format!("removed the budget of {campaign}"),
+            Self::Replayed { outcome, patch, .. } => {
+                format!("replayed it: {}; {}", outcome.label(), patch.label()).to_lowercase()
+            }
+            Self::FixEdited { version } => format!("saved version {version} of the fix"),
+            Self::Judged { legitimacy, impact } => format!("rated legitimacy {legitimacy} and impact {impact}"),
+            Self::NotJudged { why } => format!("left it unjudged: {why}"),
+            Self::SettingsChanged { section } => format!("changed the {section} settings"),
+            Self::Pitched => "wrote the summary for maintainers".into(),
+            Self::Described { attested: true } => "wrote the description, and attests that no model did".into(),
+            Self::Described { attested: false } => "saved a description".into(),
+            Self::Offered { to } => format!("offered it to {to}"),
+            Self::OfferRevoked { to } => format!("revoked the link of {to}"),
+            Self::Asked => "asked".into(),
+            Self::Replied => "replied to the maintainer".into(),
+            Self::Stopped => "asked that nothing more be sent".into(),
+            Self::AcceptanceVoided => "voided the acceptance by editing the fix".into(),
+            Self::Filed { thread, url } => format!("opened the {} {url}", thread.label()),
+            Self::Linked { thread, url } => format!("linked the {} {url}", thread.label()),
+            Self::Outcome { thread, state, reason, .. } => {
+                let why = reason.map(|reason| format!(": {}", reason.label())).unwrap_or_default();
+                format!("recorded the {} as {state}{why}", thread.label())
+            }
+            Self::Remarked { thread } => format!("commented on the {}", thread.label()),
+            Self::LeadAdded => "added a lead".into(),
+            Self::Fixed { revision } => format!("ran its property again: it is fixed in {revision}"),
+            Self::TargetsQueued { campaign, targets, rerun } => {
+                format!("queued {} in {campaign}", counted(*targets, if *rerun { "re-run" } else { "target" }))
+            }
+            Self::TargetDismissed { campaign, target } => format!("dismissed the target {target} of {campaign}"),
+            Self::CampaignPaused { campaign, paused } => {
+                format!("{} {campaign}", if *paused { "paused" } else { "resumed" })
+            }
+            Self::LeadClosed { lead } => format!("closed lead {lead}"),
+            Self::HookAdded { host } => format!("added a webhook to {host}"),
+            Self::HookRemoved { host } => format!("removed a webhook to {host}"),
             Self::SampleRemoved => "removed the sample campaign".into(),
             Self::PropertyChanged { name, what } => format!("changed the property {name}: {what}"),
             Self::PricesChanged { models } => format!("changed the prices of {}", counted(*models, "model")),
@@ -156,6 +273,8 @@ impl Change {
                 | TokenRevoked { .. }
                 | SampleRemoved
                 | PricesChanged { .. }
+                | HookAdded { .. }
+                | HookRemoved { .. }
         )
     }
 }

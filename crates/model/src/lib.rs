@@ -4,24 +4,29 @@
 mod words;
 
 pub mod access;
+pub mod campaign;
 pub mod figures;
 pub mod finding;
 pub mod grouping;
 pub mod history;
 pub mod ids;
+pub mod job;
 pub mod money;
 pub mod property;
 pub mod query;
+pub mod replay;
 pub mod report;
 pub mod review;
 pub mod rubric;
 pub mod run;
 pub mod score;
+pub mod settings;
 pub mod source;
 pub mod spend;
 pub mod stored;
 pub mod team;
 pub mod text;
+pub mod upstream;
 
 pub use words::UnknownWord;
 

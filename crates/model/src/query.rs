@@ -7,6 +7,7 @@ use chrono::NaiveDate;
 use crate::{
     UnknownWord,
     finding::{BugType, Severity},
+    replay::{PatchOutcome, ReplayOutcome},
     review::{Reason, Stage},
     score::Dimension,
     text::search_words,
@@ -14,7 +15,7 @@ use crate::{
 
 const MAX_LENGTH: usize = 1_000;
 const MAX_TERMS: usize = 40;
-const QUALIFIERS: &str = "repo, campaign, model, from, to, is, stage, reason, score, reproducibility, legitimacy, impact, severity, type, target, assignee, group, run, audit, sort";
+const QUALIFIERS: &str = "repo, campaign, model, from, to, is, stage, reason, score, reproducibility, legitimacy, impact, replay, patch, severity, type, target, assignee, group, run, audit, sort";
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Query {
@@ -49,6 +50,9 @@ pub enum Test {
     Reason(Reason),
     /// An inclusive range of one dimension, or of the total.
     Score(Option<Dimension>, u8, u8),
+    /// `None` is a finding that has not been replayed.
+    Replay(Option<ReplayOutcome>),
+    Patch(PatchOutcome),
     Severity(Severity),
     Type(BugType),
     Target(String),
@@ -67,6 +71,8 @@ words! {
         Duplicate "duplicate" "Shares its group with others",
         Misplaced "misplaced" "Its target belongs to another repo",
         Provisional "provisional" "Scored from text alone",
+        FixedInLatest "fixed_in_latest" "Its test passes on the latest version",
+        BreaksTests "breaks_tests" "Its patch breaks the repo's own tests",
     }
 }
 
@@ -204,6 +210,9 @@ fn qualifier(name: &str, value: &str) -> Result<Test, String> {
             }
         },
         "reason" => Test::Reason(word(value)?),
+        "replay" if value == "none" => Test::Replay(None),
+        "replay" => Test::Replay(Some(word(value).map_err(|words| format!("{words}, none"))?)),
+        "patch" => Test::Patch(word(value)?),
         "severity" => Test::Severity(word(value)?),
         "type" => Test::Type(word(value)?),
         "target" => Test::Target(value.into()),

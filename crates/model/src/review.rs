@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 use crate::{
     Time,
     access::Identity,
-    ids::{EventId, FindingId},
+    ids::{EventId, FindingId, ReplayId},
 };
 
 words! {
@@ -123,14 +123,29 @@ words! {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "decision", rename_all = "snake_case")]
 pub enum Decision {
-    Accepted { plan: Plan },
-    Declined { reason: Reason },
+    Accepted {
+        plan: Plan,
+        /// The version of patch and test that they saw. No other is sent.
+        fix_version: u32,
+        /// The replay whose repaired patch they saw. Null if they saw it as it was written.
+        replay: Option<ReplayId>,
+    },
+    Declined {
+        reason: Reason,
+    },
 }
 
 impl Decision {
-    pub fn new(kind: DecisionKind, plan: Option<Plan>, reason: Option<Reason>) -> Result<Self, String> {
+    pub fn new(
+        kind: DecisionKind,
+        plan: Option<Plan>,
+        reason: Option<Reason>,
+        (fix_version, replay): (u32, Option<ReplayId>),
+    ) -> Result<Self, String> {
         match (kind, plan, reason) {
-            (DecisionKind::Accepted, plan, None) => Ok(Self::Accepted { plan: plan.unwrap_or(Plan::SendPr) }),
+            (DecisionKind::Accepted, plan, None) => {
+                Ok(Self::Accepted { plan: plan.unwrap_or(Plan::SendPr), fix_version, replay })
+            }
             (DecisionKind::Accepted, _, Some(_)) => Err("an acceptance takes no `reason`".into()),
             (DecisionKind::Declined, None, Some(reason)) => Ok(Self::Declined { reason }),
             (DecisionKind::Declined, None, None) => Err(needs_reason("declining")),
@@ -138,9 +153,17 @@ impl Decision {
         }
     }
 
+    /// The answer alone, whichever fix it was about.
+    pub fn gist(self) -> Result<Plan, Reason> {
+        match self {
+            Self::Accepted { plan, .. } => Ok(plan),
+            Self::Declined { reason } => Err(reason),
+        }
+    }
+
     pub fn describe(self) -> String {
         match self {
-            Self::Accepted { plan } => format!("accepted ({})", lower_first(plan.label())),
+            Self::Accepted { plan, .. } => format!("accepted ({})", lower_first(plan.label())),
             Self::Declined { reason } => format!("declined ({})", lower_first(reason.label())),
         }
     }
@@ -189,6 +212,12 @@ pub struct Regression {
     pub revision: String,
 }
 
+/// A re-run found that the property which had failed now passes.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Fixed {
+    pub revision: String,
+}
+
 /// Who recorded a fact, when, and on which finding.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Stamp {
@@ -216,6 +245,7 @@ pub struct Facts {
     pub decision: Option<Fact<Decision>>,
     pub submission: Option<Fact<Submission>>,
     pub regression: Option<Fact<Regression>>,
+    pub fixed: Option<Fact<Fixed>>,
 }
 
 words! {
@@ -231,6 +261,7 @@ words! {
         Sent "sent" "Sent",
         Merged "merged" "Merged",
         Closed "closed" "Closed",
+        Fixed "fixed" "Fixed",
     }
 }
 
@@ -254,6 +285,7 @@ impl Facts {
         keep(&mut self.decision, &member.decision);
         keep(&mut self.submission, &member.submission);
         keep(&mut self.regression, &member.regression);
+        keep(&mut self.fixed, &member.fixed);
     }
 
     /// The facts that still hold: a regression sets aside all that came before it.
@@ -267,10 +299,11 @@ impl Facts {
             decision: after(&self.decision, since),
             submission: after(&self.submission, since),
             regression: self.regression.clone(),
+            fixed: after(&self.fixed, since),
         }
     }
 
-    /// Upstream has the last word, then the maintainer, then the review team.
+    /// Upstream has the last word, then the maintainer, then the review team. What is fixed awaits nobody.
     pub fn stage(&self) -> Stage {
         let facts = self.standing();
         let submission = facts.submission.map(|it| match it.value.state {
@@ -288,7 +321,11 @@ impl Facts {
             Verdict::Discuss => Stage::Discuss,
         });
         let regressed = facts.regression.map(|_| Stage::Regressed);
-        submission.or(decision).or(verdict).or(regressed).unwrap_or(Stage::Unreviewed)
+        match submission.or(decision).or(verdict).or(regressed).unwrap_or(Stage::Unreviewed) {
+            stage @ (Stage::Rejected | Stage::Declined | Stage::Sent | Stage::Merged | Stage::Closed) => stage,
+            _ if facts.fixed.is_some() => Stage::Fixed,
+            stage => stage,
+        }
     }
 
     /// The maintainer's reason for declining, or else the team's for rejecting.
@@ -305,7 +342,7 @@ impl Facts {
     }
 
     pub fn is_fixed(&self) -> bool {
-        self.stage() == Stage::Merged || self.reason() == Some(Reason::AlreadyFixed)
+        matches!(self.stage(), Stage::Merged | Stage::Fixed) || self.reason() == Some(Reason::AlreadyFixed)
     }
 
     /// Whether the two can be one group with every verdict and decision still standing.
@@ -322,10 +359,11 @@ impl Facts {
 
     /// Whether joining the two would silently replace a verdict or a decision.
     pub fn contradicts(&self, other: &Self) -> bool {
-        fn differ<T: PartialEq>(a: Option<Fact<T>>, b: Option<Fact<T>>) -> bool {
-            a.zip(b).is_some_and(|(a, b)| a.value != b.value)
+        fn differ<T: PartialEq>(a: Option<T>, b: Option<T>) -> bool {
+            a.zip(b).is_some_and(|(a, b)| a != b)
         }
-        let (ours, theirs) = (self.standing(), other.standing());
-        differ(ours.verdict, theirs.verdict) || differ(ours.decision, theirs.decision)
+        let answers = |it: Self| (it.verdict.map(|it| it.value), it.decision.map(|it| it.value.gist()));
+        let (ours, theirs) = (answers(self.standing()), answers(other.standing()));
+        differ(ours.0, theirs.0) || differ(ours.1, theirs.1)
     }
 }

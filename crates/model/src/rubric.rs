@@ -31,13 +31,15 @@ static LAW: Pattern = pattern!(
     r"(?i)\b(round[- ]?trip\w*|idempoten\w+|inverse|invariants?|commutativ\w+|associativ\w+|symmetr\w+|transitiv\w+|monotonic\w*|mathematical\w*|contract|oracle|reference model)\b"
 );
 
+static ODD_TEXT: Pattern = pattern!(r"(?i)\b(unicode|whitespace)\b");
+static HEDGES: Pattern = pattern!(r"(?i)\b(could|might|may|arguably|ideally|gracefully)\b");
+
 static COSMETIC: Pattern = pattern!(
-    r"(?i)\b(error messages?|misleading|unhelpful|typo|cosmetic|wrong exception|exception type|type inconsisten\w+|(return|inconsistent) types?)\b"
+    r"(?i)\b(misleading|unhelpful|cosmetic|wrong exception|exception type|type inconsisten\w+|(return|inconsistent) types?)\b"
 );
 static CORRUPTS: Pattern = pattern!(
-    r"(?i)\b(corrupt\w*|data loss|los(es|t|ing)|silently (drop|discard|ignor|truncat|overwrit)\w*|(wrong|incorrect) (results?|values?|output|answers?)|mutates|injection|traversal|vulnerab\w+)\b"
+    r"(?i)\b(corrupt\w*|data loss|los(es|t|ing)|silently|wrong\w*|incorrect\w*|mutates|injection|traversal|vulnerab\w+|round[- ]?trip\w*)\b"
 );
-static CRASHES: Pattern = pattern!(r"(?i)\b(crash\w*|panic\w*|segfault\w*|infinite loop|hangs?|deadlock\w*)\b");
 
 /// Points, and the words that explain them.
 type Mark = (i8, &'static str);
@@ -104,7 +106,7 @@ fn legitimacy(claim: &Claim) -> Vec<Mark> {
         Some(text) if CONTRIVED.is_match(text) || CONTRIVED.is_match(&claim.title) => {
             (0, "A contrived input: control characters, extreme numbers or mocks")
         }
-        Some(text) if UNUSUAL.is_match(text) => (1, "An unusual input"),
+        Some(text) if UNUSUAL.is_match(text) || ODD_TEXT.is_match(&claim.title) => (1, "An unusual input"),
         Some(_) => (2, "An ordinary input"),
     };
     let paths = claim.target_paths();
@@ -119,34 +121,36 @@ fn legitimacy(claim: &Claim) -> Vec<Mark> {
     };
     let case = format!("{}\n{}", claim.headline(), claim.argument.as_deref().unwrap_or_default());
     let property = if DOCUMENTED.is_match(&UNDOCUMENTED.replace_all(&case, "")) {
-        (2, "Cites documentation or a standard")
+        (1, "Cites documentation or a standard")
     } else if claim.property.is_some() {
         (1, "Breaks a property in the test suite")
-    } else if LAW.is_match(&case) || claim.types.contains(&BugType::Crash) {
+    } else if LAW.is_match(&case) {
         (1, "Rests on a general law, not on the docs")
+    } else if claim.property_test.is_some() && !claim.types.contains(&BugType::Crash) {
+        (1, "States the rule as a test")
     } else {
         (0, "Cites no contract")
     };
-    vec![input, api, property]
+    let doubt = HEDGES.is_match(&case) || claim.fix.as_deref().is_some_and(|fix| DOCUMENTED.is_match(fix));
+    let stance = match doubt {
+        true => (0, "The report hedges, or offers to change the docs instead"),
+        false if claim.argument.is_some() => (1, "Argued without hedging"),
+        false => (0, "No argument"),
+    };
+    vec![input, api, property, stance]
 }
 
 fn impact(claim: &Claim) -> Vec<Mark> {
-    let headline = claim.headline();
-    let harm = if COSMETIC.is_match(&claim.title) {
-        (1, "A matter of wording or types")
-    } else if CORRUPTS.is_match(&headline) {
-        (4, "Silently wrong or lost data")
-    } else if claim.types.contains(&BugType::Crash) || CRASHES.is_match(&headline) {
-        (3, "A crash")
-    } else if claim.types.contains(&BugType::Contract) || LAW.is_match(&headline) {
-        (3, "A broken contract")
-    } else {
-        (2, "An edge case")
-    };
+    if COSMETIC.is_match(&claim.title) {
+        return vec![(1, "A matter of wording or types")];
+    }
     let severity = match claim.severity {
-        Some(Severity::Critical | Severity::High) => Some((1, "Reported as severe")),
-        Some(Severity::Low) => Some((-1, "Reported as minor")),
-        Some(Severity::Medium) | None => None,
+        Some(Severity::Critical | Severity::High) => (4, "Reported as severe"),
+        Some(Severity::Medium) => (2, "Reported as moderate"),
+        Some(Severity::Low) => (0, "Reported as minor"),
+        None => (2, "No severity given"),
     };
-    [harm].into_iter().chain(severity).collect()
+    // A crash is at least noticed.
+    let is_silent = CORRUPTS.is_match(&claim.headline()) && !claim.types.contains(&BugType::Crash);
+    [severity].into_iter().chain(is_silent.then_some((1, "Silently wrong or lost data"))).collect()
 }

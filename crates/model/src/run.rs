@@ -279,6 +279,7 @@ impl Finding {
             return Err("a text is larger than 1 MiB; send logs as `sources`".into());
         }
         tidy_text("`imported_rationale`", &mut self.imported_rationale)?;
+        self.claim.regression_test.as_mut().map(crate::replay::RegressionTest::validate).transpose()?;
         if let Some(source) = &self.source {
             check_line("`source.name`", &source.name, 500)?;
         }

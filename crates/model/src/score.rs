@@ -78,11 +78,11 @@ impl Ratings {
 }
 
 impl Score {
-    /// The order of the queue: by total, then impact, then legitimacy, then having a patch.
-    pub fn rank(self, has_patch: bool) -> i64 {
-        [self.total, self.impact, self.legitimacy, has_patch.into()]
-            .into_iter()
-            .fold(0, |rank, digit| rank * 10 + i64::from(digit))
+    /// The order of the queue, as decimal digits: the total, the strength of the evidence, a digit that
+    /// the store fills with how often the bug was found, then impact, legitimacy and having a patch.
+    pub fn rank(self, evidence: u8, has_patch: bool) -> i64 {
+        let rest = self.impact * 12 + self.legitimacy * 2 + u8::from(has_patch);
+        i64::from(self.total) * 10_000 + i64::from(evidence) * 1_000 + i64::from(rest)
     }
 }
 

@@ -34,6 +34,19 @@ pub struct Spend {
 }
 
 impl Spend {
+    /// Known to be nothing, which is not the same as unknown.
+    pub fn nothing() -> Self {
+        let none = Some(0);
+        Self {
+            input_tokens: none,
+            cache_write_tokens: none,
+            cache_read_tokens: none,
+            output_tokens: none,
+            cost_usd: Some(Usd::default()),
+            ..Self::default()
+        }
+    }
+
     pub fn counts(&self) -> [Option<i64>; 5] {
         [self.input_tokens, self.cache_write_tokens, self.cache_read_tokens, self.output_tokens, self.other_tokens]
     }

@@ -8,8 +8,9 @@ use crate::{
     figures::RunFigures,
     grouping::Likeness,
     ids::{FindingId, GroupId, RepoId, RunId},
+    replay::ReplaySummary,
     review::Facts,
-    score::Ratings,
+    score::{Rater, Ratings},
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
@@ -58,7 +59,7 @@ pub enum Joined {
     Split { by: String },
 }
 
-/// All of a finding that people can change. Undo restores these.
+/// All of a finding that can change.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FindingState {
     pub id: FindingId,
@@ -71,10 +72,28 @@ pub struct FindingState {
     pub facts: Facts,
     pub ratings: Ratings,
     pub has_patch: bool,
+    /// The current version of its patch and regression test.
+    pub fix_version: u32,
+    pub replay: Option<ReplaySummary>,
 }
 
 impl FindingState {
     pub fn rank(&self) -> i64 {
-        self.ratings.score().rank(self.has_patch)
+        let evidence = self.replay.map_or(ReplaySummary::NO_EVIDENCE, ReplaySummary::strength);
+        self.ratings.score().rank(evidence, self.has_patch)
+    }
+
+    /// This state, with the fix and the evidence of a later one. Undo takes back neither.
+    pub fn with_evidence_of(&self, later: &Self) -> Self {
+        let of_machines = later.ratings.0.iter().filter(|it| it.source != Rater::Reviewer);
+        let of_people = self.ratings.0.iter().filter(|it| it.source == Rater::Reviewer);
+        let ratings = Ratings(of_machines.chain(of_people).cloned().collect());
+        Self {
+            ratings,
+            has_patch: later.has_patch,
+            fix_version: later.fix_version,
+            replay: later.replay,
+            ..self.clone()
+        }
     }
 }

@@ -47,9 +47,10 @@ pub fn clipped(text: &str, limit: usize) -> String {
 
 /// The words that search matches on. Both databases index these, so that both find the same.
 pub fn search_words(text: &str) -> impl Iterator<Item = String> {
-    text.split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .map(|word| word.chars().take(64).flat_map(char::to_lowercase).collect())
+    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(|word| match word.is_ascii() {
+        true => word[..word.len().min(64)].to_ascii_lowercase(),
+        false => word.chars().take(64).flat_map(char::to_lowercase).collect(),
+    })
 }
 
 /// The contents of each Markdown code span in `text`.

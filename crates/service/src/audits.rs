@@ -8,14 +8,14 @@ use casebook_model::{
     history::Change,
     ids::{AuditId, RepoId},
     money::Usd,
-    report::{Audit, Budget, Filter, draw},
+    report::{Audit, Budget, Filter, Tags, draw},
     text::check_name,
 };
 use casebook_store::{CampaignSpend, Db, Subject};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Error, Result, Service, guard, report::records};
+use crate::{Error, Result, Service, guard, report::check_filter};
 
 const MAX_SAMPLE: usize = 1_000;
 
@@ -58,7 +58,7 @@ pub(crate) async fn budgets(db: &mut Db, actor: &Actor) -> Result<Vec<Budget>> {
 }
 
 /// An event that one repo's team may see, or else only those who can read everything.
-fn about(repos: &[RepoId]) -> Subject {
+pub(crate) fn about(repos: &[RepoId]) -> Subject {
     Subject::Team(repos.first().copied().filter(|_| repos.len() == 1))
 }
 
@@ -69,23 +69,42 @@ impl Service {
         if !(1..=MAX_SAMPLE).contains(&size) {
             return Err(Error::Invalid("an audit has 1 to 1,000 findings".into()));
         }
-        let records = records(&mut self.store.read().await?, actor, &scope, &filter).await?;
-        let selection = records.select(&filter);
-        if selection.findings.is_empty() {
+        let mut db = self.store.snapshot().await?;
+        check_filter(&mut db, actor, &filter).await?;
+        let named = db
+            .repos(&scope)
+            .await?
+            .into_iter()
+            .filter(|repo| filter.repo.as_ref().is_none_or(|name| *name == repo.name));
+        let named: BTreeSet<RepoId> = named.map(|repo| repo.id).collect();
+        let (mut population, mut repos, mut cost_usd) = (Vec::new(), BTreeSet::new(), None);
+        let mut admits = |repo: RepoId, tags: &Tags| {
+            named.contains(&repo) && filter.admits(tags) && {
+                repos.insert(repo);
+                true
+            }
+        };
+        db.each_finding_record(&scope, &filter, |it| population.extend(admits(it.repo, &it.tags).then_some(it.id)))
+            .await?;
+        db.each_run_record(&scope, |it| {
+            cost_usd = sum_usd([cost_usd, admits(it.repo, &it.tags).then_some(it.figures.cost_usd).flatten()])
+        })
+        .await?;
+        drop(db);
+        population.sort_unstable();
+        if population.is_empty() {
             return Err(Error::Invalid(format!("there is no finding that you can review in {}", filter.describe())));
         }
         let seed = seed.map_or_else(getrandom::u32, Ok).map_err(|error| Error::Internal(error.to_string()))?;
-        let sample = draw(selection.findings.iter().map(|it| it.id).collect(), size, seed);
-        let repos: BTreeSet<RepoId> =
-            selection.findings.iter().map(|it| it.repo).chain(selection.runs.iter().map(|it| it.repo)).collect();
+        let (count, sample) = (population.len() as i64, draw(population, size, seed));
         let repos = Vec::from_iter(repos);
         let audit = Audit {
             id: AuditId(0),
             seed,
             by: actor.name.clone(),
             at: self.now(),
-            population: selection.findings.len() as i64,
-            cost_usd: sum_usd(selection.runs.iter().map(|run| run.figures.cost_usd)),
+            population: count,
+            cost_usd,
             size: sample.len() as i64,
             reviewed: 0,
             valid: 0,

@@ -6,17 +6,31 @@ use casebook_model::{
     grouping::{Likeness, NEAR},
     history::Event,
     ids::FindingId,
+    job::Job,
     query::{Query, Term, Test},
+    replay::{FixVersion, Replay},
     score::Ratings,
     source::Source,
-    stored::{FindingState, Joined},
+    stored::Joined,
+    upstream::{
+        EarlierThreads,
+        offer::Message,
+        writing::{Description, Pitch, Written},
+    },
 };
-use casebook_store::{Db, Search};
+use casebook_store::Search;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::{Error, Result, Service, edit::not_found, guard, ingest::Neighbours};
+use crate::{
+    Error, Result, Service,
+    edit::not_found,
+    guard,
+    ingest::Neighbours,
+    upstream::{Refused, has_forge},
+};
 
+pub const COUNTED: i64 = 10_000;
 const MEMBERS_SHOWN: usize = 50;
 const NEAR_MISSES: usize = 4;
 const EVENTS_SHOWN: usize = 200;
@@ -44,6 +58,23 @@ pub struct Dossier {
     pub claim: Claim,
     pub revision: Option<String>,
     pub ratings: Ratings,
+    /// The current version of the patch and the regression test.
+    pub fix: FixVersion,
+    /// The replay that `replay` sums up. After an edit it is of an earlier version of the fix.
+    pub last_replay: Option<Replay>,
+    pub jobs: Vec<Job>,
+    /// Whether this server has a model judge.
+    pub has_judge: bool,
+    pub has_forge: bool,
+    /// The summary for maintainers.
+    pub pitch: Option<Written<Pitch>>,
+    pub description: Option<Written<Description>>,
+    /// Null until the forge has been searched.
+    pub earlier_threads: Option<EarlierThreads>,
+    /// Findings like it, or with its target, that the maintainers turned down.
+    pub refused_alike: Vec<Refused>,
+    /// Maintainers' questions, and the replies.
+    pub messages: Vec<Message>,
     pub imported_rationale: Option<String>,
     /// Whether `/source` has the report as it was written.
     pub has_source: bool,
@@ -71,11 +102,6 @@ pub struct NearMiss {
     pub likeness: Likeness,
 }
 
-async fn readable(db: &mut Db, actor: &Actor, id: FindingId) -> Result<FindingState> {
-    let scope = guard::scope(actor, Ability::Read)?;
-    db.states(&[id]).await?.pop().filter(|state| scope.covers(Some(state.repo))).ok_or_else(|| not_found(id))
-}
-
 impl Service {
     pub async fn findings(&self, actor: &Actor, request: &PageRequest) -> Result<FindingPage> {
         let scope = guard::scope(actor, Ability::Read)?;
@@ -100,15 +126,16 @@ impl Service {
         }
     }
 
+    /// Exact for repos and stages. Any other search is counted up to [`COUNTED`].
     pub async fn count_findings(&self, actor: &Actor, query: &str, grouped: bool) -> Result<i64> {
         let scope = guard::scope(actor, Ability::Read)?;
         let search = Search { query: &query.parse()?, scope: &scope, me: actor.user(), grouped };
-        Ok(self.store.read().await?.count(search).await?)
+        Ok(self.store.read().await?.count(search, COUNTED as usize).await?)
     }
 
     pub async fn dossier(&self, actor: &Actor, id: FindingId) -> Result<Dossier> {
         let mut db = self.store.read().await?;
-        let state = readable(&mut db, actor, id).await?;
+        let state = guard::finding(&mut db, actor, Ability::Read, id).await?;
         let scope = actor.scope(Ability::Read);
         let text = db.finding_text(id).await?.ok_or_else(|| not_found(id))?;
 
@@ -121,6 +148,16 @@ impl Service {
             }
         });
         near.truncate(NEAR_MISSES);
+        let (refused, mut refused_alike) = (db.refused_like(id, &groups, NEAR_MISSES).await?, Vec::new());
+        for finding in db.finding_rows(&refused, &scope).await? {
+            let note = match (&finding.facts.submission, &finding.facts.decision) {
+                (Some(submission), _) => submission.value.answer.clone(),
+                (None, Some(decision)) => db.event_note(decision.stamp.event).await?,
+                (None, None) => None,
+            };
+            refused_alike.push(Refused { finding, note });
+        }
+        let write_up = db.write_up(id).await?;
         let ids: Vec<FindingId> = [id].into_iter().chain(near.iter().map(|it| it.nearest)).collect();
         let mut rows = db.finding_rows(&ids, &scope).await?.into_iter();
         let row = rows.next().filter(|row| row.id == id).ok_or_else(|| not_found(id))?;
@@ -145,6 +182,16 @@ impl Service {
         let users = if can_review { db.users().await? } else { Vec::new() };
         Ok(Dossier {
             row,
+            fix: db.fix(id, state.fix_version, &text.claim).await?,
+            last_replay: db.replay(state.replay.map(|it| it.id)).await?,
+            jobs: db.jobs_of(id, self.now()).await?,
+            has_judge: self.judge.is_some(),
+            has_forge: has_forge(&mut db, state.repo).await?,
+            pitch: write_up.pitch,
+            description: write_up.description,
+            earlier_threads: write_up.earlier,
+            refused_alike,
+            messages: db.messages(&[id]).await?,
             claim: text.claim,
             revision: text.revision,
             imported_rationale: text.imported_rationale,
@@ -166,7 +213,7 @@ impl Service {
     /// The report as it was written.
     pub async fn finding_source(&self, actor: &Actor, id: FindingId) -> Result<Source> {
         let mut db = self.store.read().await?;
-        readable(&mut db, actor, id).await?;
+        guard::finding(&mut db, actor, Ability::Read, id).await?;
         db.finding_source(id).await?.ok_or_else(|| Error::NotFound(format!("a source file for finding {id}")))
     }
 }

@@ -64,13 +64,14 @@ impl<'a> Edit<'a> {
         Ok((edit, state))
     }
 
-    /// Checks the actor's right to the findings, locks their repos and `also`, and gives their states in order.
-    pub async fn take(
-        &mut self,
-        ability: Ability,
-        ids: &[FindingId],
-        also: Option<RepoId>,
-    ) -> Result<Vec<FindingState>> {
+    /// Begins an edit of a finding on which the actor holds a job, and so needs no right to read.
+    pub async fn of_job(service: &Service, actor: &'a Actor, id: FindingId) -> Result<(Self, FindingState)> {
+        let mut edit = Self::new(service, actor, Ability::Upload).await?;
+        let state = edit.lock(&[id], None).await?.pop().filter(|it| actor.can(Ability::Upload, it.repo));
+        Ok((edit, state.ok_or_else(|| not_found(id))?))
+    }
+
+    async fn lock(&mut self, ids: &[FindingId], also: Option<RepoId>) -> Result<Vec<FindingState>> {
         let repos = |states: &[FindingState]| states.iter().map(|state| state.repo).chain(also).collect::<Vec<_>>();
         let locked = repos(&self.db.states(ids).await?);
         self.db.lock_repos(&locked).await?;
@@ -79,6 +80,17 @@ impl<'a> Edit<'a> {
             return Err(Error::Conflict("a finding was moved just now; try again".into()));
         }
         self.named = ids.to_vec();
+        Ok(states)
+    }
+
+    /// Checks the actor's right to the findings, locks their repos and `also`, and gives their states in order.
+    pub async fn take(
+        &mut self,
+        ability: Ability,
+        ids: &[FindingId],
+        also: Option<RepoId>,
+    ) -> Result<Vec<FindingState>> {
+        let states = self.lock(ids, also).await?;
         let by_id: BTreeMap<_, _> = states.into_iter().map(|state| (state.id, state)).collect();
         let check = |id: &FindingId| {
             let state = by_id
@@ -129,6 +141,11 @@ impl<'a> Edit<'a> {
         self.commit(summary, true).await
     }
 
+    /// Commits what cannot be undone.
+    pub async fn finish_for_good(self, summary: String) -> Result<Done> {
+        self.commit(summary, false).await
+    }
+
     async fn commit(mut self, summary: String, undoable: bool) -> Result<Done> {
         let (before, after): (Vec<_>, Vec<_>) = self.changes.into_values().unzip();
         for group in before.iter().chain(&after).map(|state| state.group).collect::<BTreeSet<GroupId>>() {
@@ -164,7 +181,9 @@ impl Service {
         if !edit.db.mark_undone(id).await? {
             return Err(Error::Conflict("this was undone already".into()));
         }
-        if let Some((state, _)) = current.iter().zip(&action.after).find(|(now, then)| now != then) {
+        let differ =
+            |(now, then): &(&FindingState, &FindingState)| now.with_evidence_of(now) != then.with_evidence_of(now);
+        if let Some((state, _)) = current.iter().zip(&action.after).find(differ) {
             return Err(Error::Conflict(format!("#{} has changed since, so this can no longer be undone", state.id)));
         }
         for (before, _) in pairs().filter(|(before, after)| before.group != after.group) {
@@ -177,12 +196,12 @@ impl Service {
         }
         let mut told = BTreeSet::new();
         for (state, before) in current.iter().zip(&action.before) {
-            edit.change(state, |state| *state = before.clone()).await?;
+            edit.change(state, |state| *state = before.with_evidence_of(state)).await?;
             if told.insert(before.group) {
                 edit.log(before, Change::Undone { what: action.summary.clone() }, None).await?;
             }
         }
-        edit.commit(format!("Undone: {}", action.summary), false).await
+        edit.finish_for_good(format!("Undone: {}", action.summary)).await
     }
 
     /// The summary and notices of one of the actor's own actions, and whether it was undone.

@@ -10,6 +10,9 @@ pub enum Error {
     Forbidden(String),
     #[error("{0} does not exist, or you have no access to it")]
     NotFound(String),
+    /// A link that does not work, for whatever reason.
+    #[error("{0}")]
+    Gone(&'static str),
     #[error("{0}")]
     Invalid(String),
     #[error(transparent)]
@@ -37,6 +40,7 @@ impl Error {
             Self::Forbidden(_) => 403,
             Self::NotFound(_) => 404,
             Self::Conflict(_) | Self::Answered { .. } => 409,
+            Self::Gone(_) => 410,
             Self::Invalid(_) => 422,
             Self::Throttled { .. } => 429,
             Self::Store(error) if error.outage().is_some() => 503,

@@ -80,7 +80,11 @@ pub fn findings(rows: &[FindingRow]) -> Table {
         cells.extend(
             [score.total, score.reproducibility, score.legitimacy, score.impact].map(|value| number(Some(value))),
         );
-        cells.push(text(Some(score.provisional)));
+        cells.extend([
+            text(Some(score.provisional)),
+            text(row.replay.map(|it| it.outcome)),
+            text(row.replay.map(|it| it.patch)),
+        ]);
         cells.extend(
             imported
                 .iter()
@@ -89,7 +93,7 @@ pub fn findings(rows: &[FindingRow]) -> Table {
         cells
     };
     let columns = "id repo title target failing_input source_name group stage reason severity types
-        score reproducibility legitimacy impact provisional";
+        score reproducibility legitimacy impact provisional replay patch";
     let mut table = Table::new(columns, rows.iter().map(cells));
     table.columns.extend(imported.iter().map(|name| format!("imported_{name}")));
     table
@@ -132,14 +136,15 @@ pub fn report(report: &Report) -> Table {
             upstream.open,
         ];
         cells.extend(counts.map(|count| number(Some(count))));
-        cells.push(number(upstream.median_hours_to_first_answer));
+        cells.extend([number(upstream.median_hours_to_first_answer), number(it.judge_cost_usd.map(Usd::dollars))]);
         cells
     };
     let columns = "name runs findings groups reviewed valid cost_usd tokens agent_hours median_run_cost_usd
         cases_passed cases_failed cases_discarded empty_runs runs_without_cost runs_without_cases
         unpriced_runs estimated_cost_usd empty_runs_usd duplicates_usd per_finding_usd per_distinct_bug_usd
         per_valid_bug_usd per_merged_fix_usd per_million_cases_usd share_of_cost valid_share valid_share_low
-        valid_share_high reportable accepted filed merged closed_unmerged open median_hours_to_first_answer";
+        valid_share_high reportable accepted filed merged closed_unmerged open median_hours_to_first_answer
+        judge_cost_usd";
     Table::new(columns, report.repos.iter().map(cells))
 }
 

@@ -2,12 +2,12 @@
 
 use casebook_model::{
     access::{Ability, Actor, Scope},
-    ids::RepoId,
-    stored::Repo,
+    ids::{FindingId, RepoId},
+    stored::{FindingState, Repo},
 };
 use casebook_store::Db;
 
-use crate::{Error, Result};
+use crate::{Error, Result, edit::not_found};
 
 pub(crate) fn refusal(ability: Ability) -> Error {
     Error::Forbidden(format!("this needs {}", ability.holders()))
@@ -33,6 +33,14 @@ pub(crate) async fn repo(db: &mut Db, actor: &Actor, ability: Ability, name: &st
     let repo = db.repo_named(name).await?.filter(|repo| actor.can(Ability::Read, repo.id));
     let repo = repo.ok_or_else(|| Error::NotFound(format!("the repo `{name}`")))?;
     require(actor, ability, Some(repo.id)).map(|()| repo)
+}
+
+/// A finding that the actor can see and has the ability on.
+pub(crate) async fn finding(db: &mut Db, actor: &Actor, ability: Ability, id: FindingId) -> Result<FindingState> {
+    scope(actor, ability)?;
+    let state =
+        db.states(&[id]).await?.pop().filter(|it| actor.can(Ability::Read, it.repo)).ok_or_else(|| not_found(id))?;
+    require(actor, ability, Some(state.repo)).map(|()| state)
 }
 
 /// Where a role is to be granted: one repo or all. The actor must be an admin there.

@@ -14,7 +14,7 @@ use utoipa::ToSchema;
 use crate::{Error, Result, Service};
 
 /// Large enough to be fast, and small enough that other writers never wait long.
-const BATCH: usize = 64;
+const BATCH: usize = 256;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
 pub struct FileNote {
@@ -37,8 +37,8 @@ pub struct ImportSummary {
 /// Uploads that wait, each with the file to name if it is refused.
 type Waiting = std::vec::IntoIter<(String, Upload)>;
 
-pub fn next_batch(waiting: &mut Waiting) -> Option<(Vec<String>, Vec<Upload>)> {
-    (waiting.len() > 0).then(|| waiting.take(BATCH).unzip())
+pub fn next_batch(waiting: &mut Waiting, size: usize) -> Option<(Vec<String>, Vec<Upload>)> {
+    (waiting.len() > 0).then(|| waiting.take(size).unzip())
 }
 
 impl ImportSummary {
@@ -85,7 +85,7 @@ impl Service {
         let read = tokio::task::spawn_blocking(move || casebook_formats::read_upload(&folder, &options));
         let (mut summary, mut waiting) =
             ImportSummary::begin(read.await.map_err(|error| Error::Internal(error.to_string()))?, &base);
-        while let Some((files, uploads)) = next_batch(&mut waiting) {
+        while let Some((files, uploads)) = next_batch(&mut waiting, BATCH) {
             let outcomes = self.upload_all(actor, uploads, dry_run).await?;
             files.into_iter().zip(outcomes).for_each(|(file, outcome)| summary.add(file, outcome));
         }

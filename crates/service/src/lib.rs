@@ -6,45 +6,66 @@
 mod activity;
 mod audits;
 mod browse;
+mod campaign;
 mod edit;
 mod error;
 pub mod export;
+mod fixes;
 mod guard;
 mod import;
 mod ingest;
+mod jobs;
+mod judge;
+mod operate;
 mod prices;
 mod properties;
 mod regroup;
+mod replays;
 mod report;
 mod review;
 mod runs;
 mod sample;
 mod secrets;
+mod settings;
 mod sign_in;
 mod team;
 mod tokens;
+mod upstream;
 mod views;
 
-use std::sync::Arc;
+use std::{
+    sync::{Arc, Mutex, atomic::AtomicBool},
+    time::Duration,
+};
 
-use casebook_model::Time;
+use casebook_forge::Forge;
+use casebook_model::{Time, ids::EventId};
 use casebook_store::Store;
 
 pub use self::{
     activity::Activity,
     audits::{AuditRequest, BudgetRequest},
-    browse::{Dossier, FindingPage, GroupMember, NearMiss, PageRequest},
+    browse::{COUNTED, Dossier, FindingPage, GroupMember, NearMiss, PageRequest},
+    campaign::{LeaseRequest, Pin, Queued, RerunRequest, TargetAction, TargetDetail, TargetsRequest},
     edit::Done,
     error::{Error, Result},
+    fixes::FixRequest,
     import::{FileNote, ImportSummary, next_batch},
+    judge::{Judge, JudgeApi, JudgeSettings},
+    operate::Gauges,
     prices::{PriceList, PricesLoaded},
     properties::{PropertyChange, PropertyDetail},
+    replays::{LeasedReplay, ReplayResult},
     review::{DecisionRequest, RatingRequest, VerdictRequest},
     runs::{CostedSpend, RunDetail, RunPage, WeighedResult},
     secrets::{MIN_PASSWORD, new_secret},
     sign_in::{Invitation, SESSION_DAYS, anti_forgery_token},
     team::{GrantRequest, NewInvitation, Team},
     tokens::{NewToken, TokenRequest},
+    upstream::{
+        AnswerRequest, Export, HookRequest, LinkRequest, NewHook, NewOffer, OfferRequest, Offered, OfferedFinding,
+        Offers, Preview, Refused,
+    },
 };
 
 type Clock = Arc<dyn Fn() -> Time + Send + Sync>;
@@ -53,15 +74,77 @@ type Clock = Arc<dyn Fn() -> Time + Send + Sync>;
 pub struct Service {
     store: Store,
     clock: Clock,
+    judge: Option<Arc<Judge>>,
+    /// Tells the background loop that a job has come.
+    bell: Arc<tokio::sync::Notify>,
+    forges: upstream::Connect,
+    /// How often an open pull request or issue is looked at.
+    poll: Duration,
+    /// How long after a worker's last sign of life its job goes to another.
+    lease: chrono::TimeDelta,
+    shelf: Arc<report::Shelf>,
+    large: i64,
+    /// Uploads wait here, and not for the database, so that a person's change never queues behind many.
+    turnstile: Arc<tokio::sync::Semaphore>,
+    is_stopping: Arc<AtomicBool>,
+    /// The address under which others reach this server, with no `/` at its end.
+    public_url: Option<Arc<str>>,
+    /// The last event, and the time, when the outbox was last looked through.
+    looked: Arc<Mutex<Option<(EventId, Time)>>>,
 }
 
 impl Service {
     pub async fn open(database_url: &str) -> Result<Self> {
-        Ok(Self { store: Store::open(database_url).await?, clock: Arc::new(chrono::Utc::now) })
+        let store = Store::open(database_url).await?;
+        Ok(Self {
+            turnstile: Arc::new(tokio::sync::Semaphore::new(store.writers())),
+            store,
+            clock: Arc::new(chrono::Utc::now),
+            judge: None,
+            bell: Arc::default(),
+            forges: Arc::new(casebook_forge::connect),
+            poll: Duration::from_secs(300),
+            lease: jobs::LEASE,
+            shelf: Arc::default(),
+            large: report::LARGE,
+            is_stopping: Arc::default(),
+            public_url: None,
+            looked: Arc::default(),
+        })
     }
 
     pub fn with_clock(self, clock: impl Fn() -> Time + Send + Sync + 'static) -> Self {
         Self { clock: Arc::new(clock), ..self }
+    }
+
+    pub fn with_judge(self, judge: Judge) -> Self {
+        Self { judge: Some(Arc::new(judge)), ..self }
+    }
+
+    /// Puts one forge in the place of all that repos' settings name.
+    pub fn with_forge(self, forge: Arc<dyn Forge>) -> Self {
+        Self { forges: Arc::new(move |_| Ok(forge.clone())), ..self }
+    }
+
+    pub fn with_poll_interval(self, poll: Duration) -> Self {
+        Self { poll, ..self }
+    }
+
+    /// Keeps reports from so many runs and findings on.
+    pub fn with_reports_kept_from(self, large: i64) -> Self {
+        Self { large, ..self }
+    }
+
+    pub fn with_lease_seconds(self, seconds: u32) -> Self {
+        Self { lease: chrono::TimeDelta::seconds(seconds.into()), ..self }
+    }
+
+    pub fn with_public_url(self, url: Option<&str>) -> Self {
+        Self { public_url: url.map(|url| url.trim_end_matches('/').into()), ..self }
+    }
+
+    pub fn public_url(&self) -> Option<&str> {
+        self.public_url.as_deref()
     }
 
     /// The time, to the microsecond, which is what the store keeps.

@@ -5,16 +5,19 @@ use std::collections::BTreeSet;
 use casebook_model::{
     access::{Ability, Actor},
     history::Change,
-    ids::{EventId, FindingId},
+    ids::{EventId, FindingId, ReplayId},
+    job::JobKind,
     review::{Decision, DecisionKind, Fact, Plan, Reason, Stamp, Verdict, VerdictKind},
     score::{Dimension, MAX_RATING, Rater, Rating},
     stored::FindingState,
     text::counted,
+    upstream::hook::NewsKind,
 };
+use casebook_store::NewJob;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use crate::{Done, Error, Result, Service, edit::Edit};
+use crate::{Done, Error, Result, Service, edit::Edit, upstream::has_forge};
 
 const MAX_BULK: usize = 500;
 
@@ -35,6 +38,10 @@ pub struct VerdictRequest {
 #[serde(deny_unknown_fields)]
 pub struct DecisionRequest {
     pub decision: DecisionKind,
+    /// The version of the fix that you saw. If there is a later one, the answer is 409. The default is the current one.
+    pub fix_version: Option<u32>,
+    /// With `fix_version`: the replay whose repaired patch you saw, if you saw one.
+    pub replay: Option<ReplayId>,
     /// For an acceptance. The default is `send_pr`.
     pub plan: Option<Plan>,
     /// Required for declining.
@@ -58,7 +65,7 @@ pub struct RatingRequest {
 }
 
 /// Refuses to replace another person's answer unseen. Otherwise gives what to tell of an unseen one.
-fn check_earlier<T: PartialEq + Copy>(
+fn check_earlier<T: Copy>(
     actor: &Actor,
     (id, answer): (FindingId, T),
     earlier: Option<&Fact<T>>,
@@ -72,7 +79,7 @@ fn check_earlier<T: PartialEq + Copy>(
     }
     let message =
         format!("#{id} was already {} by {} at {}", describe(*value), stamp.by, stamp.at.format("%Y-%m-%d %H:%M UTC"));
-    if *value == answer {
+    if describe(*value) == describe(answer) {
         Ok(Some(format!("{message}.")))
     } else {
         Err(Error::Answered { message, event: stamp.event })
@@ -92,6 +99,9 @@ async fn judge(
         check_earlier(actor, (state.id, verdict), standing.verdict.as_ref(), &request.replaces, Verdict::describe)?;
     edit.notices.extend(notice);
     let stamp = edit.log(state, Change::Verdict { value: verdict, imported: false }, request.note.as_deref()).await?;
+    if !matches!(verdict, Verdict::Rejected(_)) && has_forge(&mut edit.db, state.repo).await? {
+        edit.db.queue_job(NewJob::about(JobKind::Search, state.repo, state.id), stamp.at).await?;
+    }
 
     // Other members keep a verdict of their own only if it agrees, or dates from before a regression.
     let since = standing.regression.map(|it| it.stamp.event);
@@ -145,22 +155,45 @@ impl Service {
 
     pub async fn decide(&self, actor: &Actor, id: FindingId, request: &DecisionRequest) -> Result<Done> {
         let (mut edit, state) = Edit::of(self, actor, Ability::Decide, id).await?;
-        let value = Decision::new(request.decision, request.plan, request.reason).map_err(Error::Invalid)?;
-        let standing = edit.db.group(state.group).await?.facts.standing();
+        let value = self.record_decision(&mut edit, actor, &state, request).await?;
+        let done = edit.finish(format!("#{id} {}", value.describe())).await?;
+        self.bell.notify_one();
+        Ok(done)
+    }
+
+    pub(crate) async fn record_decision(
+        &self,
+        edit: &mut Edit<'_>,
+        actor: &Actor,
+        state: &FindingState,
+        request: &DecisionRequest,
+    ) -> Result<Decision> {
+        let (id, replay) = (state.id, edit.db.replay(state.replay.map(|it| it.id)).await?);
+        let replay =
+            replay.filter(|it| it.evidence.fix_version == state.fix_version && it.evidence.clean_patch().is_some());
+        let current = (state.fix_version, replay.map(|it| it.id));
+        let seen = request.fix_version.map_or(current, |version| (version, request.replay));
+        let value = Decision::new(request.decision, request.plan, request.reason, seen).map_err(Error::Invalid)?;
+        if value.gist() == Ok(Plan::SendPr) && seen != current && seen != (current.0, None) {
+            return Err(Error::Conflict("the fix has changed since you saw it; look at it again, then answer".into()));
+        }
+        let earlier = edit.db.group(state.group).await?.facts.standing().decision;
         edit.notices.extend(check_earlier(
             actor,
             (id, value),
-            standing.decision.as_ref(),
+            earlier.as_ref(),
             &request.replaces,
             Decision::describe,
         )?);
-        let stamp = edit.log(&state, Change::Decision { value }, request.note.as_deref()).await?;
+        let stamp = edit.log(state, Change::Decision { value }, request.note.as_deref()).await?;
         // A group has one decision: an earlier one must not come back to life through a split.
         for member in edit.db.states_with_facts(state.group).await?.iter().filter(|member| member.id != id) {
             edit.change(member, |it| it.facts.decision = None).await?;
         }
-        edit.change(&state, |it| it.facts.decision = Some(Fact { stamp, value })).await?;
-        edit.finish(format!("#{id} {}", value.describe())).await
+        edit.change(state, |it| it.facts.decision = Some(Fact { stamp, value })).await?;
+        let text = format!("#{id} was {} by {}", value.describe(), actor.name);
+        self.announce(&mut edit.db, NewsKind::Decision, (state.repo, Some(id)), text, None).await?;
+        Ok(value)
     }
 
     /// Overrides one dimension of the score, or removes the override.

@@ -75,8 +75,8 @@ impl Db {
 
     /// In the order of their campaigns.
     pub async fn campaign_spend(&mut self) -> Result<Vec<CampaignSpend>> {
-        let select = "SELECT c.name, c.budget, u.repo_id, CAST(SUM(u.cost) AS BIGINT) AS spent, COUNT(u.id) - COUNT(u.cost) AS unknown
-            FROM campaigns c LEFT JOIN runs u ON u.campaign_id = c.id WHERE c.budget IS NOT NULL GROUP BY c.id, u.repo_id ORDER BY c.id";
+        let select = "SELECT c.name, c.budget, t.repo_id, CASE WHEN t.cost_known > 0 THEN t.cost END AS spent, COALESCE(t.runs - t.cost_known, 0) AS unknown
+            FROM campaigns c LEFT JOIN run_tallies t ON t.campaign_id = c.id AND t.runs > 0 WHERE c.budget IS NOT NULL ORDER BY c.id";
         let read = |row: &Row| {
             Ok(CampaignSpend {
                 campaign: row.get("name")?,

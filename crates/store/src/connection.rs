@@ -10,6 +10,7 @@ use std::{
     time::Duration,
 };
 
+use futures_util::{TryStreamExt, stream::BoxStream};
 use sqlx::{
     AssertSqlSafe, Connection, PgConnection, PgPool, Postgres, Sqlite, SqlitePool, Transaction,
     migrate::MigrateError,
@@ -23,6 +24,7 @@ use crate::{
     deferred::Deferred,
     row::{Cell, Row},
     sql::{Dialect, Sql, Value, json},
+    tallies::Untallied,
 };
 
 const PATIENCE: Duration = Duration::from_secs(15);
@@ -55,12 +57,24 @@ enum Link {
 pub struct Db {
     link: Link,
     pub(crate) deferred: Deferred,
+    pub(crate) untallied: Untallied,
     statements: Arc<AtomicU64>,
 }
 
 impl Store {
     /// Opens `sqlite://PATH`, which is created if missing, or `postgres://…`, and migrates it.
     pub async fn open(url: &str) -> Result<Self> {
+        Self::open_at(url, None).await
+    }
+
+    /// Migrates no further than `migration`, if one is given.
+    pub(crate) async fn open_at(url: &str, migration: Option<i64>) -> Result<Self> {
+        let (sqlite, postgres) =
+            (sqlx::migrate!("../../migrations/sqlite"), sqlx::migrate!("../../migrations/postgres"));
+        let target = migration.or(sqlite.iter().map(|it| it.version).max()).unwrap_or_default();
+        if !sqlite.version_exists(target) {
+            return Err(Error::Newer(target));
+        }
         let pools = if let Some(path) = url.strip_prefix("sqlite://").or(url.strip_prefix("sqlite:")) {
             let path = Path::new(path.strip_suffix("?mode=rwc").unwrap_or(path));
             open_sqlite(path).await.map_err(|error| cannot_open(&path.display().to_string(), error))?
@@ -71,8 +85,8 @@ impl Store {
             return Err(Error::UnknownScheme);
         };
         let migrated = match &pools {
-            Pools::Sqlite { writer, .. } => migrate_sqlite(writer).await,
-            Pools::Postgres(pool) => sqlx::migrate!("../../migrations/postgres").run(pool).await,
+            Pools::Sqlite { writer, .. } => retried(|| sqlite.run_to(target, writer)).await,
+            Pools::Postgres(pool) => postgres.run_to(target, pool).await,
         };
         match migrated {
             Ok(()) => Ok(Self { pools, statements: Arc::default() }),
@@ -86,7 +100,12 @@ impl Store {
             Pools::Sqlite { readers, .. } => Link::SqliteRead(readers.acquire().await?),
             Pools::Postgres(pool) => Link::PostgresRead(pool.acquire().await?),
         };
-        Ok(Db { link, deferred: Deferred::default(), statements: self.statements.clone() })
+        Ok(Db {
+            link,
+            deferred: Deferred::default(),
+            untallied: Untallied::default(),
+            statements: self.statements.clone(),
+        })
     }
 
     /// Begins a transaction. On PostgreSQL, writers run side by side: lock what you will change.
@@ -95,7 +114,33 @@ impl Store {
             Pools::Sqlite { writer, .. } => Link::SqliteWrite(writer.begin_with("BEGIN IMMEDIATE").await?),
             Pools::Postgres(pool) => Link::PostgresWrite(pool.begin().await?),
         };
-        Ok(Db { link, deferred: Deferred::default(), statements: self.statements.clone() })
+        Ok(Db {
+            link,
+            deferred: Deferred::default(),
+            untallied: Untallied::default(),
+            statements: self.statements.clone(),
+        })
+    }
+
+    /// For reading all as it is at one moment.
+    pub async fn snapshot(&self) -> Result<Db> {
+        let link = match &self.pools {
+            Pools::Sqlite { readers, .. } => Link::SqliteWrite(readers.begin().await?),
+            Pools::Postgres(pool) => {
+                Link::PostgresWrite(pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?)
+            }
+        };
+        Ok(Db {
+            link,
+            deferred: Deferred::default(),
+            untallied: Untallied::default(),
+            statements: self.statements.clone(),
+        })
+    }
+
+    /// How many writers can make progress at once.
+    pub fn writers(&self) -> usize {
+        if matches!(self.pools, Pools::Sqlite { .. }) { 1 } else { 4 }
     }
 
     /// How many statements have run since the store was opened.
@@ -125,10 +170,18 @@ async fn open_sqlite(path: &Path) -> sqlx::Result<Pools> {
     let options = SqliteConnectOptions::new()
         .filename(path)
         .busy_timeout(PATIENCE)
-        .pragma("cache_size", "-8000")
+        .pragma("cache_size", "-4000")
+        .row_buffer_size(256)
         .statement_cache_capacity(CACHED_STATEMENTS);
     // FULL: what was acknowledged survives a power cut.
-    let writing = options.clone().journal_mode(SqliteJournalMode::Wal).synchronous(SqliteSynchronous::Full);
+    let writing = options
+        .clone()
+        .journal_mode(SqliteJournalMode::Wal)
+        .synchronous(SqliteSynchronous::Full)
+        .pragma("cache_size", "-32000")
+        .pragma("temp_store", "MEMORY")
+        .pragma("wal_autocheckpoint", "8000")
+        .pragma("journal_size_limit", "67108864");
     let pool =
         |size| SqlitePoolOptions::new().max_connections(size).acquire_timeout(PATIENCE * 2).test_before_acquire(false);
     let writer = retried(|| pool(1).connect_with(writing.clone())).await?;
@@ -145,11 +198,6 @@ fn create_private(path: &Path) -> std::io::Result<()> {
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     options.create(true).append(true).open(path).map(drop)
-}
-
-async fn migrate_sqlite(writer: &SqlitePool) -> std::result::Result<(), MigrateError> {
-    let migrator = sqlx::migrate!("../../migrations/sqlite");
-    retried(|| migrator.run(writer)).await
 }
 
 /// SQLite has no lock for migrations: of two processes that open a new file at once, one fails,
@@ -173,9 +221,9 @@ async fn open_postgres(url: &str) -> sqlx::Result<Pools> {
     Ok(Pools::Postgres(PgPoolOptions::new().max_connections(16).acquire_timeout(PATIENCE).connect_lazy_with(options)))
 }
 
-/// Binds the values and runs the statement on either driver. `$list` adapts a list for it.
-macro_rules! fetch {
-    ($connection:expr, $text:expr, $values:expr, $list:expr, $wrap:expr) => {{
+/// The statement with its values bound, for either driver. `$list` adapts a list for it.
+macro_rules! bound {
+    ($text:expr, $values:expr, $list:expr) => {{
         let mut query = sqlx::query(AssertSqlSafe($text));
         for value in $values {
             query = match value {
@@ -187,7 +235,7 @@ macro_rules! fetch {
                 Value::Texts(values) => query.bind($list(values)),
             };
         }
-        query.fetch_all($connection).await?.into_iter().map($wrap).collect()
+        query
     }};
 }
 
@@ -197,6 +245,7 @@ fn json_list<T: serde::Serialize>(values: Vec<T>) -> String {
 
 impl Db {
     pub async fn commit(mut self) -> Result<()> {
+        self.retally().await?;
         self.flush().await?;
         match self.link {
             Link::SqliteWrite(transaction) => transaction.commit().await?,
@@ -224,15 +273,40 @@ impl Db {
     }
 
     async fn rows(&mut self, sql: Sql) -> Result<Vec<Row>> {
+        let mut rows = Vec::new();
+        self.stream(sql)
+            .try_for_each(|row| {
+                rows.push(row);
+                std::future::ready(Ok(()))
+            })
+            .await?;
+        Ok(rows)
+    }
+
+    fn stream(&mut self, sql: Sql) -> BoxStream<'_, sqlx::Result<Row>> {
         self.statements.fetch_add(1, Ordering::Relaxed);
         let (text, values) = sql.render(self.dialect());
-        let sqlite: &mut sqlx::SqliteConnection = match &mut self.link {
-            Link::SqliteRead(connection) => connection,
-            Link::SqliteWrite(transaction) => transaction,
-            Link::PostgresRead(connection) => return postgres_rows(connection, text, values).await,
-            Link::PostgresWrite(transaction) => return postgres_rows(transaction, text, values).await,
+        let postgres: &mut PgConnection = match &mut self.link {
+            Link::SqliteRead(connection) => return sqlite_rows(connection, text, values),
+            Link::SqliteWrite(transaction) => return sqlite_rows(transaction, text, values),
+            Link::PostgresRead(connection) => connection,
+            Link::PostgresWrite(transaction) => transaction,
         };
-        Ok(fetch!(sqlite, text, values, json_list, Row::Sqlite))
+        Box::pin(bound!(text, values, std::convert::identity).fetch(postgres).map_ok(Row::Postgres))
+    }
+
+    /// For more rows than should be in memory at once.
+    pub(crate) async fn each(&mut self, sql: Sql, mut take: impl FnMut(&Row) -> Result<()> + Send) -> Result<()> {
+        self.flush().await?;
+        let (mut rows, mut count) = (self.stream(sql), 0_u32);
+        while let Some(row) = rows.try_next().await? {
+            take(&row)?;
+            count += 1;
+            if count.is_multiple_of(256) {
+                tokio::task::yield_now().await;
+            }
+        }
+        Ok(())
     }
 
     pub(crate) async fn all<T>(&mut self, sql: Sql, read: impl Fn(&Row) -> Result<T>) -> Result<Vec<T>> {
@@ -259,6 +333,10 @@ impl Db {
     }
 }
 
-async fn postgres_rows(connection: &mut PgConnection, text: String, values: Vec<Value>) -> Result<Vec<Row>> {
-    Ok(fetch!(connection, text, values, std::convert::identity, Row::Postgres))
+fn sqlite_rows(
+    connection: &mut sqlx::SqliteConnection,
+    text: String,
+    values: Vec<Value>,
+) -> BoxStream<'_, sqlx::Result<Row>> {
+    Box::pin(bound!(text, values, json_list).fetch(connection).map_ok(Row::Sqlite))
 }

@@ -10,7 +10,7 @@ use crate::{
     sql::{Dialect, Sql},
 };
 
-const MOST_ROWS: usize = 64;
+const MOST_ROWS: usize = 256;
 
 /// In the order of writing: a table comes after those that it refers to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -6,10 +6,12 @@ pub enum Error {
     UnknownScheme,
     #[error("cannot open {place}: {cause}")]
     Open { place: String, cause: String },
-    #[error("this database was written by a newer Casebook (migration {0}); upgrade Casebook to open it")]
+    #[error("this was written by a newer Casebook (migration {0}); upgrade Casebook to open it")]
     Newer(i64),
     #[error("cannot bring the database up to date: {0}")]
     Migration(String),
+    #[error("{0}")]
+    Backup(String),
     #[error("column `{column}` holds something unexpected: {cause}")]
     Corrupt { column: String, cause: String },
     #[error(transparent)]
@@ -31,6 +33,7 @@ impl Error {
         match code.as_ref() {
             "5" | "261" | "517" | "773" | "40P01" | "55P03" => Some("the database is locked by another writer"),
             "13" | "53100" => Some("the database's disk is full"),
+            "778" | "4874" | "5386" => Some("the database cannot be written; its disk may be full"),
             "57P01" | "57P02" | "57P03" | "53300" => Some(UNREACHABLE),
             _ => None,
         }

@@ -58,7 +58,11 @@ fn values(NewEvent { at, by, subject, change, note }: NewEvent<'_>) -> Sql {
         Subject::Finding(repo, finding) => (Some(repo), None, Some(finding)),
     };
     let audience = match change {
-        Change::Reported | Change::ScoresImported => "finding",
+        Change::Reported
+        | Change::ScoresImported
+        | Change::Replayed { .. }
+        | Change::Judged { .. }
+        | Change::NotJudged { .. } => "finding",
         Change::RunStored { .. } | Change::RunCompleted => "runs",
         _ if change.is_administrative() => "admins",
         _ => "team",
@@ -74,6 +78,10 @@ impl Db {
     /// Adds an event that a fact will point to.
     pub async fn add_numbered_event(&mut self, event: NewEvent<'_>) -> Result<EventId> {
         self.value(sql!("? RETURNING id", sql!(INSERT, values(event))), "id").await
+    }
+
+    pub async fn event_note(&mut self, id: EventId) -> Result<Option<String>> {
+        Ok(self.first(sql!("SELECT note FROM events WHERE id = ?", id), |row| row.opt("note")).await?.flatten())
     }
 
     /// A finding's own events, and what people did to the others in its group. The latest first.

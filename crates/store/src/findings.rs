@@ -5,6 +5,7 @@ use casebook_model::{
     finding::Claim,
     grouping::Fingerprint,
     ids::{CampaignId, FindingId, GroupId, RepoId, RunId},
+    replay::PatchOutcome,
     review::{Facts, Submission},
     run::Finding,
     score::ImportedScore,
@@ -62,20 +63,20 @@ pub struct FindingText {
     pub has_source: bool,
 }
 
-const STATES: &str =
-    "SELECT id, repo_id, group_id, cluster_id, joined, facts, ratings, has_patch FROM findings WHERE ? ORDER BY id";
+const STATES: &str = "SELECT id, repo_id, group_id, cluster_id, joined, facts, ratings, has_patch, fix_version, replay FROM findings WHERE ? ORDER BY id";
 
 macro_rules! state_columns {
     () => {
         "repo_id, group_id, cluster_id, joined, facts, valid, ratings, has_patch, rank, total, reproducibility,
-         legitimacy, impact, provisional"
+         legitimacy, impact, provisional, fix_version, replay, replay_outcome, patch_outcome, breaks_tests, fixed_in_latest"
     };
 }
 
 fn state_values(state: &FindingState) -> Sql {
-    let score = state.ratings.score();
+    let (score, replay) = (state.ratings.score(), state.replay);
+    let untried = if state.has_patch { PatchOutcome::Untested } else { PatchOutcome::None };
     sql!(
-        "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?",
+        "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?",
         state.repo,
         state.group,
         state.cluster,
@@ -89,7 +90,13 @@ fn state_values(state: &FindingState) -> Sql {
         score.reproducibility,
         score.legitimacy,
         score.impact,
-        score.provisional
+        score.provisional,
+        state.fix_version,
+        json_or_null(&replay),
+        replay.map(|it| it.outcome.word()),
+        replay.map_or(untried, |it| it.patch).word(),
+        replay.map(|it| it.breaks_tests),
+        replay.and_then(|it| it.fixed_in_latest)
     )
 }
 
@@ -103,6 +110,8 @@ fn state(row: &Row) -> Result<FindingState> {
         facts: row.json_or_default("facts")?,
         ratings: row.json("ratings")?,
         has_patch: row.get("has_patch")?,
+        fix_version: row.get("fix_version")?,
+        replay: row.opt_json("replay")?,
     })
 }
 
@@ -146,15 +155,26 @@ impl Db {
             "INSERT INTO finding_texts (finding_id, fingerprint, claim, imported_rationale) VALUES ?",
             [texts],
         );
-        self.index_words(state.id, finding);
+        self.index_words(state.id, claim, source.as_ref().map(|it| &it.name));
         self.index_scores(state.id, &finding.imported_scores);
     }
 
-    fn index_words(&mut self, id: FindingId, Finding { claim, source, .. }: &Finding) {
-        let texts = [&claim.title]
-            .into_iter()
-            .chain(source.as_ref().map(|it| &it.name))
-            .chain(claim.texts().into_iter().flatten());
+    /// Fills an empty search index.
+    pub(crate) async fn index_all_words(&mut self) -> Result<()> {
+        let select = "SELECT f.id, t.claim, CASE WHEN f.source_sha256 IS NOT NULL THEN f.source_name END AS file
+            FROM findings f JOIN finding_texts t ON t.finding_id = f.id WHERE f.id > ? ORDER BY f.id LIMIT 512";
+        let mut last = FindingId(0);
+        loop {
+            let page =
+                self.all(sql!(select, last), |row| Ok((row.get("id")?, row.json("claim")?, row.opt("file")?))).await?;
+            page.iter().for_each(|(id, claim, file)| self.index_words(*id, claim, file.as_ref()));
+            let Some((id, ..)) = page.last() else { return Ok(()) };
+            last = *id;
+        }
+    }
+
+    fn index_words(&mut self, id: FindingId, claim: &Claim, file: Option<&String>) {
+        let texts = [&claim.title].into_iter().chain(file).chain(claim.texts().into_iter().flatten());
         let mut bytes = 0;
         let fits = |word: &String| {
             bytes += word.len();

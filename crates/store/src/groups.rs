@@ -4,6 +4,7 @@ use casebook_model::{
     grouping::{Exemplar, Sighting},
     ids::{FindingId, GroupId, RepoId, UserId},
     review::Facts,
+    stored::FindingState,
 };
 
 use crate::{Db, Result, deferred::Order, row::Row, sql::json_or_null};
@@ -16,9 +17,16 @@ pub struct Group {
     pub facts: Facts,
 }
 
-const RECOUNT: &str = "size = (SELECT COUNT(*) FROM findings WHERE group_id = finding_groups.id),
-    best_id = (SELECT id FROM findings WHERE group_id = finding_groups.id ORDER BY rank DESC, id LIMIT 1),
-    best_rank = (SELECT COALESCE(MAX(rank), 0) FROM findings WHERE group_id = finding_groups.id)";
+const RECOUNT: &str = "(size, reviewed, valid, best_rank) = (SELECT COUNT(*), COUNT(valid), COUNT(CASE WHEN valid THEN 1 END), COALESCE(MAX(rank), 0)
+        FROM findings WHERE group_id = finding_groups.id),
+    best_id = (SELECT id FROM findings WHERE group_id = finding_groups.id ORDER BY rank DESC, id LIMIT 1)";
+
+/// Writes into each member's rank how many other runs found the bug, up to 9. See `Score::rank`.
+const RERANK: &str = "UPDATE findings SET rank = rank + (found.others - rank / 100 % 10) * 100 FROM (
+        SELECT group_id AS id, CASE WHEN COUNT(DISTINCT COALESCE(run_id, -id)) > 9 THEN 9
+            ELSE COUNT(DISTINCT COALESCE(run_id, -id)) - 1 END AS others
+        FROM findings WHERE group_id IN (?) GROUP BY group_id
+    ) found WHERE findings.group_id = found.id AND rank / 100 % 10 <> found.others";
 
 impl Db {
     pub async fn add_group(&mut self, repo: RepoId) -> Result<GroupId> {
@@ -39,13 +47,28 @@ impl Db {
             .ok_or(sqlx::Error::RowNotFound.into())
     }
 
-    /// Adds a group under a reserved id.
-    pub fn add_reserved_group(&mut self, id: GroupId, repo: RepoId) {
-        self.defer(Order::Independent, "INSERT INTO finding_groups (id, repo_id) VALUES ?", [sql!("(?, ?)", id, repo)]);
+    /// Adds a group under a reserved id, with a new finding as its one member.
+    pub fn add_reserved_group(&mut self, first: &FindingState) {
+        self.untallied.groups.insert(first.group);
+        let row = sql!("(?, ?, 1, ?, ?)", first.group, first.repo, first.id, first.rank());
+        self.defer(
+            Order::Independent,
+            "INSERT INTO finding_groups (id, repo_id, size, best_id, best_rank) VALUES ?",
+            [row],
+        );
     }
 
-    /// Brings size and best report up to date, after members without facts have joined.
+    /// Those whose bug is known to be fixed.
+    pub async fn fixed_groups(&mut self, repo: RepoId) -> Result<Vec<GroupId>> {
+        let select = "SELECT id FROM finding_groups WHERE stage <> 'unreviewed' AND stage IN ('merged', 'fixed', 'rejected', 'declined', 'closed', 'sent')
+            AND repo_id + 0 = ? AND (stage IN ('merged', 'fixed') OR reason = 'already_fixed')";
+        self.all(sql!(select, repo), |row| row.get("id")).await
+    }
+
+    /// Brings size, ranks and best report up to date, after members without facts have joined.
     pub async fn recount_groups(&mut self, groups: &[GroupId]) -> Result<()> {
+        self.untally(&[], groups).await?;
+        self.run(sql!(RERANK, groups)).await?;
         self.run(sql!("UPDATE finding_groups SET ? WHERE id IN (?)", sql!(RECOUNT), groups)).await
     }
 
@@ -60,6 +83,7 @@ impl Db {
     }
 
     pub async fn put_group_facts(&mut self, group: GroupId, facts: &Facts) -> Result<()> {
+        self.untally(&[], &[group]).await?;
         let update = "UPDATE finding_groups SET facts = ?, stage = ?, reason = ?, accepted = ? WHERE id = ?";
         let reason = facts.reason().map(|reason| reason.word());
         self.run(sql!(update, json_or_null(facts), facts.stage().word(), reason, facts.is_accepted(), group)).await

@@ -8,38 +8,55 @@ mod sql;
 
 mod accounts;
 mod actions;
+mod assignments;
 mod audits;
+mod backup;
+mod campaigns;
 mod connection;
 mod deferred;
 mod error;
 mod events;
 mod figures;
+mod filings;
 mod findings;
 mod groups;
+mod hooks;
+mod jobs;
+mod judgements;
+mod offers;
 mod prices;
 mod properties;
+mod replays;
 mod repos;
 mod row;
 mod runs;
 #[cfg(feature = "scratch")]
 pub mod scratch;
 mod search;
+mod settings;
 mod sources;
+mod tallies;
 mod tokens;
 mod views;
+mod write_ups;
 
 pub use self::{
     accounts::{Attempts, Credentials, NewInvite, OpenInvite},
     actions::Action,
     audits::CampaignSpend,
+    backup::TABLES,
+    campaigns::{Kept, StoredCampaign, StoredTarget},
     connection::{Db, Store},
     deferred::Numbered,
     error::{Error, Result},
     events::{NewEvent, Subject},
     findings::{FindingText, KnownFinding, NewFinding, Origin},
     groups::Group,
+    hooks::Endpoint,
+    jobs::{Held, NewJob},
     runs::StoredRun,
     search::{Listing, Search},
     sources::sha256,
     tokens::{NewToken, TokenHolder},
+    write_ups::WriteUp,
 };

@@ -97,6 +97,25 @@ macro_rules! id_cells {
 }
 
 id_cells!(
-    ActionId, AuditId, CampaignId, EventId, FindingId, GroupId, InviteId, PropertyId, RepoId, RunId, TokenId, UserId,
+    ActionId,
+    AssignmentId,
+    AuditId,
+    CampaignId,
+    EventId,
+    FindingId,
+    GroupId,
+    HookId,
+    InviteId,
+    JobId,
+    LeadId,
+    OfferId,
+    PropertyId,
+    ReplayId,
+    RepoId,
+    RunId,
+    SubmissionId,
+    TargetId,
+    TokenId,
+    UserId,
     ViewId
 );

@@ -173,11 +173,13 @@ impl Db {
     }
 
     pub async fn set_cost(&mut self, id: RunId, figures: RunFigures) -> Result<()> {
+        self.untally(&[id], &[]).await?;
         let update = "UPDATE runs SET cost = ?, estimated_cost = ?, unpriced = ? WHERE id = ?";
         self.run(sql!(update, figures.cost_usd, figures.estimated_cost_usd, figures.unpriced, id)).await
     }
 
     pub fn add_run(&mut self, id: RunId, key: &str, origin: &Origin, run: &Run, prices: &Prices, now: Time) {
+        self.untallied.runs.insert(id);
         let figures = RunFigures::of(run, run.findings.len() as i64, prices);
         let row = sql!("(?, ?, ?, ?, ?)", id, origin.repo, key, now, values(run, origin.campaign, figures));
         self.defer(
@@ -195,6 +197,7 @@ impl Db {
         campaign: Option<CampaignId>,
         prices: &Prices,
     ) -> Result<()> {
+        self.untally(&[id], &[]).await?;
         let findings = self.value(sql!("SELECT COUNT(*) AS count FROM findings WHERE run_id = ?", id), "count").await?;
         let values = values(run, campaign, RunFigures::of(run, findings, prices));
         self.run(sql!("UPDATE runs SET (?) = (?) WHERE id = ?", sql!(columns!()), values, id)).await?;

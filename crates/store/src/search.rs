@@ -15,7 +15,7 @@ use casebook_model::{
 use crate::{
     Db, Result,
     row::Row,
-    sql::{Dialect, Sql, maybe, within},
+    sql::{Dialect, Sql, within},
 };
 
 #[derive(Clone, Copy)]
@@ -52,10 +52,21 @@ impl Search<'_> {
         self.grouped && self.query.tests().all(is_of_group) && !matches!(self.query.sort, Some(Sort::Imported(_)))
     }
 
-    /// A SELECT of `id` and `place`. Results are ordered by `place` falling, then by `id` rising.
-    fn matches(&self, dialect: Dialect) -> Sql {
+    /// Whether the running sums can count its matches.
+    fn is_tallied(&self) -> bool {
+        self.query
+            .tests()
+            .all(|test| matches!(test, Test::Repo(_) | Test::Stage(_) | Test::Flag(Flag::Open | Flag::Filed)))
+    }
+
+    fn condition(&self, dialect: Dialect, repos: &Scope) -> Sql {
         let terms = self.query.terms.iter().map(|term| self.term(term, dialect));
-        let condition = Sql::join([within("g.repo_id", self.scope)].into_iter().chain(terms), " AND ");
+        Sql::join([within("g.repo_id", repos)].into_iter().chain(terms), " AND ")
+    }
+
+    /// A SELECT of `id` and `place`. Results are ordered by `place` falling, then by `id` rising.
+    fn matches(&self, dialect: Dialect, repos: &Scope) -> Sql {
+        let condition = self.condition(dialect, repos);
         let of_groups = self.needs_only_groups();
         let (id, rank) = if of_groups { ("g.best_id", "g.best_rank") } else { ("f.id", "f.rank") };
         let audit = self
@@ -73,10 +84,10 @@ impl Search<'_> {
             Sort::Worst => sql!("-?", sql!(rank)),
             Sort::Newest => sql!(id),
             Sort::Oldest => sql!("-?", sql!(id)),
-            Sort::Reports => sql!("g.size * 100000 + ?", sql!(rank)),
+            Sort::Reports => sql!("g.size * 1000000 + ?", sql!(rank)),
             // Findings without the score come last; ours breaks ties.
             Sort::Imported(name) => sql!(
-                "COALESCE((SELECT thousandths FROM imported_scores WHERE finding_id = f.id AND name = ?), -2000000000000) * 100000 + f.rank",
+                "COALESCE((SELECT thousandths FROM imported_scores WHERE finding_id = f.id AND name = ?), -2000000000000) * 1000000 + f.rank",
                 name.as_str()
             ),
         };
@@ -91,11 +102,19 @@ impl Search<'_> {
         if !self.grouped {
             return all;
         }
-        let order = if matches!(self.query.sort, Some(Sort::Imported(_))) { "place DESC, id" } else { "rank DESC, id" };
+        if !matches!(self.query.sort, Some(Sort::Imported(_))) {
+            // Unlike numbering each group's matches, this lets a page end the scan.
+            let better = "SELECT 1 FROM ? WHERE f.group_id = best.group_id AND (f.rank > best.rank OR (f.rank = best.rank AND f.id < best.id)) AND ?";
+            return sql!(
+                "SELECT id, place FROM (?) best WHERE NOT EXISTS (?)",
+                all,
+                sql!(better, sql!(JOINED), self.condition(dialect, repos))
+            );
+        }
         let numbered = "SELECT id, place FROM (
-            SELECT id, place, ROW_NUMBER() OVER (PARTITION BY group_id ORDER BY ?) AS nth FROM (?) matched
+            SELECT id, place, ROW_NUMBER() OVER (PARTITION BY group_id ORDER BY place DESC, id) AS nth FROM (?) matched
         ) numbered WHERE nth = 1";
-        sql!(numbered, sql!(order), all)
+        sql!(numbered, all)
     }
 
     fn term(&self, term: &Term, dialect: Dialect) -> Sql {
@@ -118,13 +137,20 @@ impl Search<'_> {
             Test::Audit(id) => sql!("f.id IN (SELECT finding_id FROM audit_findings WHERE audit_id = ?)", *id),
             Test::Flag(Flag::Approved) => sql!("g.accepted"),
             Test::Flag(Flag::Filed) => at_stages(Stage::FILED),
-            Test::Stage(stage) => sql!("g.stage = ?", stage.word()),
+            Test::Stage(Stage::Unreviewed) => sql!("g.stage = 'unreviewed'"),
+            // The second half names the partial index.
+            Test::Stage(stage) => sql!("(g.stage = ? AND g.stage <> 'unreviewed')", stage.word()),
             Test::Flag(Flag::Open) => at_stages(Stage::OPEN),
             Test::Flag(Flag::Reviewed) => sql!("f.valid IS NOT NULL"),
             Test::Flag(Flag::Valid) => sql!("f.valid"),
             Test::Flag(Flag::Duplicate) => sql!("g.size > 1"),
             Test::Flag(Flag::Misplaced) => sql!("? IS NOT NULL", rightful_repo(self.scope)),
             Test::Flag(Flag::Provisional) => sql!("f.provisional"),
+            Test::Flag(Flag::FixedInLatest) => sql!("f.fixed_in_latest"),
+            Test::Flag(Flag::BreaksTests) => sql!("f.breaks_tests"),
+            Test::Replay(Some(outcome)) => sql!("f.replay_outcome = ?", outcome.word()),
+            Test::Replay(None) => sql!("f.replay IS NULL"),
+            Test::Patch(outcome) => sql!("f.patch_outcome = ?", outcome.word()),
             Test::Reason(reason) => sql!("g.reason = ?", reason.word()),
             Test::Score(dimension, low, high) => {
                 sql!("f.? BETWEEN ? AND ?", sql!(dimension.map_or("total", Dimension::word)), *low, *high)
@@ -146,7 +172,7 @@ impl Search<'_> {
     }
 }
 
-fn at_stages(stages: &[Stage]) -> Sql {
+pub(crate) fn at_stages(stages: &[Stage]) -> Sql {
     sql!("g.stage IN (?)", Sql::join(stages.iter().map(|it| sql!("?", it.word())), ", "))
 }
 
@@ -204,33 +230,73 @@ fn finding_row(row: &Row) -> Result<FindingRow> {
         },
         imported_scores: row.json_or_default("imported_scores")?,
         blind: row.get("blind")?,
-        replay: None,
+        replay: row.opt_json("replay")?,
         run: row.opt("run_id")?,
         belongs_to: row.opt("belongs_to")?,
     })
 }
 
 impl Db {
+    /// The search's scope, less the repos that its query leaves out.
+    async fn narrowed(&mut self, search: Search<'_>) -> Result<Scope> {
+        let mut terms = search.query.terms.iter().filter(|term| !term.negated);
+        let Some(name) = terms.find_map(|term| if let [Test::Repo(name)] = &term.any[..] { Some(name) } else { None })
+        else {
+            return Ok(search.scope.clone());
+        };
+        let select =
+            sql!("SELECT id FROM repos WHERE folded = ? AND ?", name.to_lowercase(), within("id", search.scope));
+        Ok(Scope::Repos(self.all(select, |row| row.get("id")).await?))
+    }
+
     pub async fn search(&mut self, search: Search<'_>, after: Option<Cursor>, limit: usize) -> Result<Listing> {
-        let later = maybe(after.map(|at| sql!("place <= ? AND (place < ? OR id > ?)", at.key, at.key, at.id)));
-        let select = "SELECT id, place FROM (?) found WHERE ? ORDER BY place DESC, id LIMIT ?";
-        let page = sql!(select, search.matches(self.dialect()), later, limit.saturating_add(1));
-        let mut places = self.all(page, |row| Ok(Cursor { key: row.get("place")?, id: row.get("id")? })).await?;
+        // Many rows share a place. Asking for the cursor's own apart lets an index start right at it.
+        let ranges = match after {
+            Some(at) => vec![sql!("place = ? AND id > ?", at.key, at.id), sql!("place < ?", at.key)],
+            None => vec![sql!("TRUE")],
+        };
+        let (matches, mut places) = (search.matches(self.dialect(), &self.narrowed(search).await?), Vec::new());
+        for range in ranges {
+            if let room @ 1.. = limit.saturating_add(1) - places.len() {
+                let page = sql!(
+                    "SELECT id, place FROM (?) found WHERE ? ORDER BY place DESC, id LIMIT ?",
+                    matches.clone(),
+                    range,
+                    room
+                );
+                places.extend(self.all(page, |row| Ok(Cursor { key: row.get("place")?, id: row.get("id")? })).await?);
+            }
+        }
         let more = places.len() > limit;
         places.truncate(limit);
         let ids: Vec<FindingId> = places.iter().map(|place| FindingId(place.id)).collect();
         Ok(Listing { rows: self.finding_rows(&ids, search.scope).await?, next: places.pop().filter(|_| more) })
     }
 
-    pub async fn count(&mut self, search: Search<'_>) -> Result<i64> {
-        self.value(sql!("SELECT COUNT(*) AS count FROM (?) found", search.matches(self.dialect())), "count").await
+    /// Where counting means reading, it stops at `enough`.
+    pub async fn count(&mut self, search: Search<'_>, enough: usize) -> Result<i64> {
+        let select = if search.is_tallied() {
+            let column = sql!(if search.grouped { "group_count" } else { "findings" });
+            sql!(
+                "SELECT CAST(COALESCE(SUM(?), 0) AS BIGINT) AS count FROM stage_tallies g WHERE ?",
+                column,
+                search.condition(self.dialect(), search.scope)
+            )
+        } else {
+            sql!(
+                "SELECT COUNT(*) AS count FROM (? LIMIT ?) found",
+                search.matches(self.dialect(), &self.narrowed(search).await?),
+                enough
+            )
+        };
+        self.value(select, "count").await
     }
 
     /// The findings among `ids` that are within the scope, in the order given.
     pub async fn finding_rows(&mut self, ids: &[FindingId], scope: &Scope) -> Result<Vec<FindingRow>> {
         let select = sql!(
             "SELECT f.id, f.title, f.target, f.failing_input, f.source_name, f.severity, f.types, f.group_id, f.total,
-                f.reproducibility, f.legitimacy, f.impact, f.provisional, f.imported_scores, f.facts AS own_facts,
+                f.reproducibility, f.legitimacy, f.impact, f.provisional, f.replay, f.imported_scores, f.facts AS own_facts,
                 f.valid IS NULL AND EXISTS (SELECT 1 FROM audit_findings WHERE finding_id = f.id) AS blind,
                 g.size, g.facts, r.name AS repo, r.is_sample, u.name AS assignee,
                 CASE WHEN ? THEN f.run_id END AS run_id, CASE WHEN NOT r.is_sample THEN ? END AS belongs_to

@@ -82,11 +82,11 @@ impl Sql {
                 Piece::Value(value) => {
                     let place = values.len() + 1;
                     text.push_str(&match (&value, dialect) {
-                        (Value::Ints(_) | Value::Texts(_), Dialect::Sqlite) => {
-                            format!("SELECT value FROM json_each(${place})")
-                        }
+                        (Value::Ints(_) | Value::Texts(_), Dialect::Sqlite) => "SELECT value FROM json_each(?)".into(),
                         (Value::Ints(_) | Value::Texts(_), Dialect::Postgres) => format!("SELECT unnest(${place})"),
-                        _ => format!("${place}"),
+                        // SQLite looks each numbered name up in a list, which is slow for thousands.
+                        (_, Dialect::Sqlite) => "?".into(),
+                        (_, Dialect::Postgres) => format!("${place}"),
                     });
                     values.push(value);
                 }
@@ -110,6 +110,8 @@ pub fn json_or_null<T: Serialize + Default + PartialEq>(value: &T) -> Option<Str
 pub fn within(column: &'static str, scope: &Scope) -> Sql {
     match scope {
         Scope::All => sql!("TRUE"),
+        // With `=`, an index can also give the order.
+        Scope::Repos(repos) if repos.len() == 1 => sql!("? = ?", sql!(column), repos[0]),
         Scope::Repos(repos) => sql!("? IN (?)", sql!(column), repos.as_slice()),
     }
 }
@@ -144,6 +146,7 @@ macro_rules! arguments {
 arguments! {
     i64 => Int i64::from;
     u8 => Int i64::from;
+    u32 => Int i64::from;
     usize => Int |it| i64::try_from(it).unwrap_or(i64::MAX);
     Usd => Int Usd::nanos;
     Time => Int |it| it.timestamp_micros();
@@ -167,7 +170,26 @@ macro_rules! id_arguments {
 }
 
 id_arguments!(
-    ActionId, AuditId, CampaignId, EventId, FindingId, GroupId, InviteId, PropertyId, RepoId, RunId, TokenId, UserId,
+    ActionId,
+    AssignmentId,
+    AuditId,
+    CampaignId,
+    EventId,
+    FindingId,
+    GroupId,
+    HookId,
+    InviteId,
+    JobId,
+    LeadId,
+    OfferId,
+    PropertyId,
+    ReplayId,
+    RepoId,
+    RunId,
+    SubmissionId,
+    TargetId,
+    TokenId,
+    UserId,
     ViewId
 );
 

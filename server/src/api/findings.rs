@@ -11,7 +11,7 @@ use casebook_model::{
     ids::{FindingId, ViewId},
     team::SavedView,
 };
-use casebook_service::{Dossier, Error, PageRequest, Service};
+use casebook_service::{Dossier, Error, FindingPage, PageRequest, Service};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -57,7 +57,7 @@ async fn list_findings(
 ) -> Result<Response, Problem> {
     let Search { q, grouped, limit, after } = search;
     let Some(limit) = limit.or(after.is_some().then_some(MAX_PAGE)) else {
-        return Ok(Json(service.all_findings(&caller, &q, grouped).await?).into_response());
+        return streamed(service, caller.0, PageRequest { query: q, grouped, after, limit: MAX_PAGE }).await;
     };
     if !(1..=MAX_PAGE).contains(&limit) {
         return Err(Error::Invalid(format!("`limit` is a number from 1 to {MAX_PAGE}")).into());
@@ -69,6 +69,33 @@ async fn list_findings(
         .next
         .map(|after| [(header::LINK, format!("<{}?{}&after={after}>; rel=\"next\"", uri.path(), kept.join("&")))]);
     Ok((link, Json(page.rows)).into_response())
+}
+
+/// All matches as one JSON list, of which one page at a time is in memory.
+async fn streamed(
+    service: Service,
+    actor: casebook_model::access::Actor,
+    request: PageRequest,
+) -> Result<Response, Problem> {
+    let first = service.findings(&actor, &request).await?;
+    let chunks = futures_util::stream::try_unfold((Some(first), "["), move |(page, before)| {
+        let (service, actor, request) = (service.clone(), actor.clone(), request.clone());
+        async move {
+            let Some(FindingPage { rows, next }) = page else { return Ok::<_, Error>(None) };
+            let list = serde_json::to_string(&rows).map_err(|error| Error::Internal(error.to_string()))?;
+            let before = if rows.is_empty() { before.trim_matches(',') } else { before };
+            let chunk = [before, &list[1..list.len() - 1], if next.is_some() { "" } else { "]" }].concat();
+            let page = if next.is_some() {
+                Some(service.findings(&actor, &PageRequest { after: next, ..request }).await?)
+            } else {
+                None
+            };
+            Ok(Some((chunk, (page, ","))))
+        }
+    });
+    // Compression may ask again after the end.
+    let body = axum::body::Body::from_stream(futures_util::StreamExt::fuse(chunks));
+    Ok(([(header::CONTENT_TYPE, "application/json")], body).into_response())
 }
 
 /// Get all about one finding

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
-use super::{Body, Caller, Problem, Reply, Routes};
+use super::{Body, Caller, InRepo, Problem, Reply, Routes};
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -25,13 +25,6 @@ pub fn routes() -> Routes {
         .routes(routes!(get_property, change_property))
         .routes(routes!(list_prices, set_price))
         .routes(routes!(remove_price))
-}
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-#[serde(deny_unknown_fields)]
-struct InRepo {
-    repo: Option<String>,
 }
 
 /// List properties

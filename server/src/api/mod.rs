@@ -1,13 +1,19 @@
 //! The JSON API under `/api/v1`. It takes bearer tokens and never cookies, so it cannot be forged.
 
+mod campaigns;
 mod findings;
+mod hooks;
 mod imports;
 mod inventory;
+mod offers;
 mod problem;
+mod replays;
 mod reports;
 mod review;
 mod runs;
+mod settings;
 mod team;
+mod upstream;
 
 use axum::{
     Extension, Json, Router,
@@ -38,7 +44,7 @@ type Routes = OpenApiRouter<Service>;
 #[derive(OpenApi)]
 #[openapi(
     info(title = "Casebook", description = "Runs in; scored, grouped and reviewed findings out. Errors are RFC 9457 problem documents."),
-    components(schemas(Problem)),
+    components(schemas(Problem, casebook_model::upstream::hook::News)),
     security(("token" = []))
 )]
 struct Document;
@@ -50,19 +56,27 @@ pub fn router(service: Service) -> Router {
         inventory::routes(),
         findings::routes(),
         review::routes(),
+        replays::routes(),
+        settings::routes(),
         reports::routes(),
         team::routes(),
+        upstream::routes(),
+        offers::routes(),
+        hooks::routes(),
+        campaigns::routes(),
     ];
-    let routes = routes.into_iter().fold(Routes::new(), Routes::merge);
+    let with_token = middleware::from_fn_with_state(service.clone(), authenticate);
+    let routes = routes.into_iter().fold(Routes::new(), Routes::merge).layer(with_token.clone());
+    let routes = routes.merge(offers::open_routes()).merge(hooks::open_routes());
     let (router, document) = OpenApiRouter::with_openapi(Document::openapi()).nest("/api/v1", routes).split_for_parts();
     let document = Json(completed(document));
     router
-        .route("/api/v1/openapi.json", get(async move || document))
+        .route("/api/v1/openapi.json", get(async move || document).layer(with_token.clone()))
         .route(
             "/api/{*unknown}",
-            any(async || Problem::new(StatusCode::NOT_FOUND, "there is no such route; see /api/v1/openapi.json")),
+            any(async || Problem::new(StatusCode::NOT_FOUND, "there is no such route; see /api/v1/openapi.json"))
+                .layer(with_token),
         )
-        .layer(middleware::from_fn_with_state(service.clone(), authenticate))
         .layer(middleware::map_response(problem::for_plain_errors))
         .with_state(service)
 }
@@ -82,7 +96,11 @@ fn completed(mut document: openapi::OpenApi) -> openapi::OpenApi {
     document
 }
 
-async fn authenticate(State(service): State<Service>, mut request: Request, next: Next) -> Result<Response, Problem> {
+pub async fn authenticate(
+    State(service): State<Service>,
+    mut request: Request,
+    next: Next,
+) -> Result<Response, Problem> {
     let credentials =
         request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
     let token = credentials
@@ -92,6 +110,14 @@ async fn authenticate(State(service): State<Service>, mut request: Request, next
     let actor = service.token_actor(&token).await?;
     request.extensions_mut().insert(actor);
     Ok(next.run(request).await)
+}
+
+#[derive(serde::Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+struct InRepo {
+    /// Without it, all repos that you can read.
+    repo: Option<String>,
 }
 
 /// A JSON body. A fault in it is named by its path.

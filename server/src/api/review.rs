@@ -111,20 +111,15 @@ async fn comment(
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct Assignment {
+struct Assignee {
     /// A member's name, or null for nobody.
     member: Option<String>,
 }
 
 /// Assign the finding's group
-#[utoipa::path(post, path = "/findings/{id}/assignee", tag = "review", params(("id" = i64, Path)), request_body = Assignment,
+#[utoipa::path(post, path = "/findings/{id}/assignee", tag = "review", params(("id" = i64, Path)), request_body = Assignee,
     responses((status = 200, body = Done)))]
-async fn assign(
-    State(service): State<Service>,
-    caller: Caller,
-    Path(id): Id,
-    Body(to): Body<Assignment>,
-) -> Reply<Done> {
+async fn assign(State(service): State<Service>, caller: Caller, Path(id): Id, Body(to): Body<Assignee>) -> Reply<Done> {
     Ok(Json(service.assign(&caller, id, to.member.as_deref()).await?))
 }
 

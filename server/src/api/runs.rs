@@ -21,7 +21,7 @@ use utoipa_axum::routes;
 
 use super::{Caller, Problem, Reply, Routes};
 
-const MAX_UPLOAD: usize = 64 << 20;
+pub(super) const MAX_UPLOAD: usize = 64 << 20;
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -56,6 +56,9 @@ async fn store(
     if length.is_some_and(|length| length > MAX_UPLOAD) {
         return Err(too_large());
     }
+    // Large bodies take turns, so that many at once cannot use up the memory.
+    static MEGABYTES: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(16);
+    let _room = MEGABYTES.acquire_many(length.map_or(8, |length| (length >> 20).min(16) as u32)).await;
     let bytes = axum::body::to_bytes(request.into_body(), MAX_UPLOAD).await.map_err(|_| too_large())?;
     let receipt = service.upload(actor, read(bytes.into()).map_err(Error::Invalid)?, dry_run).await?;
     let is_new = !dry_run && receipt.runs.new + receipt.findings.new > 0;

@@ -17,6 +17,7 @@ use reqwest::Method;
 use super::remote::Remote;
 use crate::api::{NewPassword, Problem};
 
+#[derive(Clone)]
 pub enum Backend {
     Local(Service, Actor),
     Remote(Remote),

@@ -56,8 +56,9 @@ impl Import {
 
         progress.set_style(ProgressStyle::with_template("Importing {wide_bar} {pos}/{len}")?);
         progress.set_length(waiting.len() as u64);
-        let mut stopped = None;
-        while let Some((files, uploads)) = next_batch(&mut waiting).filter(|_| stopped.is_none()) {
+        // A large transaction writes each index page once, and holds other writers up for about a second.
+        let (batch, mut stopped) = (if matches!(backend, Backend::Local(..)) { 2_048 } else { 64 }, None);
+        while let Some((files, uploads)) = next_batch(&mut waiting, batch).filter(|_| stopped.is_none()) {
             progress.inc(files.len() as u64);
             match backend.upload(uploads, self.dry_run).await {
                 Ok(outcomes) => files.into_iter().zip(outcomes).for_each(|(file, outcome)| summary.add(file, outcome)),

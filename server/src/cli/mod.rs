@@ -1,13 +1,20 @@
 //! The command line. Data goes to stdout; progress, warnings and errors go to stderr.
 
 mod backend;
+mod backup;
+mod campaign;
 mod import;
+mod judge;
 mod listings;
+mod outbox;
 mod output;
 mod prices;
 mod remote;
+mod replay;
 mod report;
 mod serve;
+mod settings;
+mod worker;
 
 use std::{
     path::{Path, PathBuf},
@@ -17,7 +24,7 @@ use std::{
 use anyhow::{Context, Result, bail};
 use casebook_model::{access::Role, ids::TokenId, money::Usd};
 use casebook_service::{BudgetRequest, Service, TokenRequest};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use self::{
     backend::Backend,
@@ -43,6 +50,14 @@ struct Arguments {
 enum Command {
     /// Run the web app and the API
     Serve(serve::Serve),
+    /// Print the instructions for agents, or install them as a skill
+    Skill(campaign::Skill),
+    /// Write the whole install to one file, even while it is served
+    Backup { file: PathBuf },
+    /// Fill a new database, of either kind, from a backup
+    Restore { file: PathBuf },
+    /// Print the script that completes commands in a shell
+    Completions { shell: clap_complete::Shell },
     #[command(flatten)]
     Work(Work),
 }
@@ -70,6 +85,20 @@ enum Work {
         #[arg(long, default_value = "table")]
         format: Format,
     },
+    /// Run findings' tests in a sandbox, before and after their patches, and store the evidence
+    Replay(replay::Command),
+    /// List what is held and why, and what has gone upstream
+    Outbox(outbox::Outbox),
+    /// Take jobs from the server, and do them
+    Worker(worker::Worker),
+    /// Plan what agents are to test
+    #[command(subcommand)]
+    Target(campaign::Target),
+    /// Watch, pause and re-run campaigns
+    #[command(subcommand)]
+    Campaign(campaign::CampaignCommand),
+    /// Show a repo's settings, or change them
+    Settings(settings::Settings),
     /// Show cost and yield, in all and per repo
     Report(report::Report),
     /// Draw a random sample of findings, to be reviewed with scores hidden
@@ -131,39 +160,60 @@ pub async fn run() -> ExitCode {
     }
 }
 
-async fn dispatch(Arguments { database, server, command }: Arguments) -> Result<()> {
+async fn dispatch(Arguments { mut database, server, command }: Arguments) -> Result<()> {
+    let mut token = std::env::var("CASEBOOK_TOKEN").ok();
+    if matches!(&command, Command::Work(Work::Worker(worker)) if worker.runs_agents()) {
+        let mut secrets = worker::secrets::withdrawn()?;
+        (token, database) = (secrets.remove("CASEBOOK_TOKEN"), database.or(secrets.remove("CASEBOOK_DATABASE")));
+    }
     match (command, server) {
-        (Command::Serve(_), Some(_)) => bail!("`serve` takes --database, not --server"),
-        (Command::Serve(serve), None) => serve.run(open(database).await?).await,
-        (Command::Work(work), Some(url)) => perform(work, &Backend::Remote(Remote::new(&url)?)).await,
+        (Command::Skill(skill), _) => skill.run(),
+        (Command::Completions { shell }, _) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "casebook", &mut script);
+            print(script)
+        }
+        (Command::Backup { file }, None) => backup::back_up(&database_url(database)?, &file).await,
+        (Command::Restore { file }, None) => backup::restore(&database_url(database)?, &file).await,
+        (Command::Serve(_) | Command::Backup { .. } | Command::Restore { .. }, Some(_)) => {
+            bail!("this command takes --database, not --server")
+        }
+        (Command::Serve(serve), None) => serve.run(Service::open(&database_url(database)?).await?).await,
+        (Command::Work(work), Some(url)) => {
+            perform(work, &Backend::Remote(Remote::new(&url, token)?), url.trim_end_matches('/')).await
+        }
         (Command::Work(work), None) => {
-            let service = open(database).await?;
-            let outcome = perform(work, &Backend::local(service.clone())).await;
+            let url = database_url(database)?;
+            let service = Service::open(&url).await?;
+            let outcome = perform(work, &Backend::local(service.clone()), &url).await;
             service.close().await;
             outcome
         }
     }
 }
 
-async fn open(database: Option<String>) -> Result<Service> {
-    let url = match database {
-        Some(url) => url,
-        None => {
-            let folders = directories::ProjectDirs::from("", "", "casebook")
-                .context("no home directory is known; give --database")?;
-            format!("sqlite://{}", folders.data_dir().join("casebook.db").display())
-        }
+fn database_url(given: Option<String>) -> Result<String> {
+    let usual = || {
+        directories::ProjectDirs::from("", "", "casebook")
+            .map(|it| format!("sqlite://{}", it.data_dir().join("casebook.db").display()))
     };
-    Ok(Service::open(&url).await?)
+    given.or_else(usual).context("no home directory is known; give --database")
 }
 
-async fn perform(work: Work, backend: &Backend) -> Result<()> {
+/// `place` is the server's or the database's URL.
+async fn perform(work: Work, backend: &Backend, place: &str) -> Result<()> {
     match work {
         Work::Import(import) => import.run(backend).await,
         Work::Findings { query, grouped, format } => {
             listings::findings(&backend.findings(&query.unwrap_or_default(), grouped).await?, format)
         }
         Work::Properties { repo, format } => listings::properties(&backend.properties(repo.as_deref()).await?, format),
+        Work::Replay(replay) => replay.run(backend).await,
+        Work::Outbox(outbox) => outbox.run(backend).await,
+        Work::Worker(worker) => worker.run(backend, place).await,
+        Work::Target(target) => target.run(backend).await,
+        Work::Campaign(campaign) => campaign.run(backend).await,
+        Work::Settings(settings) => settings.run(backend).await,
         Work::Report(report) => report.run(backend).await,
         Work::Audit(audit) => audit.run(backend).await,
         Work::Budget { campaign, dollars } => backend.set_budget(BudgetRequest { campaign, budget_usd: dollars }).await,

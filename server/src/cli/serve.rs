@@ -1,52 +1,109 @@
 //! `casebook serve`
 
-use std::{io::IsTerminal, net::SocketAddr};
+use std::{io::IsTerminal, net::SocketAddr, time::Duration};
 
 use anyhow::{Context, Result};
 use casebook_service::Service;
 use tokio::net::TcpListener;
 use tracing_subscriber::EnvFilter;
 
+use crate::{limits::Limits, observe::REQUEST_LOG};
+
+/// How long requests and the job in hand have to finish, once the server is told to stop.
+const DRAIN: Duration = Duration::from_secs(25);
+
 #[derive(clap::Args)]
 pub struct Serve {
     /// The address and port to listen on
     #[arg(long, env = "CASEBOOK_LISTEN", default_value = "127.0.0.1:3000", value_name = "ADDRESS")]
     listen: String,
+    /// The address under which others reach this server, for maintainers' links and announcements
+    #[arg(long, env = "CASEBOOK_PUBLIC_URL", value_name = "URL", value_parser = casebook_http::url)]
+    public_url: Option<reqwest::Url>,
+    /// How often to ask the forge about each open pull request or issue
+    #[arg(long, env = "CASEBOOK_POLL_SECONDS", default_value_t = 300, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..=86_400))]
+    poll_seconds: u64,
+    /// How long after a worker's last sign of life its job goes to another
+    #[arg(long, env = "CASEBOOK_LEASE_SECONDS", default_value_t = 90, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(2..=86_400))]
+    lease_seconds: u32,
+    /// `json` also logs every request
+    #[arg(long, env = "CASEBOOK_LOG_FORMAT", default_value = "text", value_name = "FORMAT")]
+    log_format: LogFormat,
+    #[command(flatten)]
+    limits: Limits,
+    #[command(flatten)]
+    judge: super::judge::JudgeFlags,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum LogFormat {
+    Text,
+    Json,
+}
+
+fn start_log(format: LogFormat) {
+    let requests = if format == LogFormat::Json { "info" } else { "off" };
+    let filter = EnvFilter::try_from_env("CASEBOOK_LOG")
+        .unwrap_or_else(|_| EnvFilter::new(format!("info,sqlx=error,{REQUEST_LOG}={requests}")));
+    let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
+    match format {
+        LogFormat::Text => log.with_ansi(std::io::stderr().is_terminal()).init(),
+        LogFormat::Json => log.json().flatten_event(true).with_span_list(false).init(),
+    }
 }
 
 impl Serve {
-    pub async fn run(self, service: Service) -> Result<()> {
-        let filter = EnvFilter::try_from_env("CASEBOOK_LOG").unwrap_or_else(|_| EnvFilter::new("info,sqlx=error"));
-        tracing_subscriber::fmt()
-            .with_env_filter(filter)
-            .with_writer(std::io::stderr)
-            .with_ansi(std::io::stderr().is_terminal())
-            .init();
+    pub async fn run(self, mut service: Service) -> Result<()> {
+        service = service
+            .with_public_url(self.public_url.as_ref().map(|url| url.as_str()))
+            .with_lease_seconds(self.lease_seconds)
+            .with_poll_interval(Duration::from_secs(self.poll_seconds));
+        if let Some(judge) = self.judge.judge()? {
+            service = service.with_judge(judge);
+        }
+        start_log(self.log_format);
         let listener = TcpListener::bind(&self.listen)
             .await
             .with_context(|| format!("cannot listen on {}; choose another address with --listen", self.listen))?;
         let mut address = listener.local_addr()?;
-        if !address.ip().is_loopback() {
+        if !address.ip().is_loopback() && !self.limits.behind_proxy {
             tracing::warn!("listening on {address} without TLS; put a TLS proxy in front before others sign in");
         }
         if address.ip().is_unspecified() {
             address.set_ip([127, 0, 0, 1].into());
         }
+        let home = service.public_url().map_or(format!("http://{address}"), str::to_owned);
         if let Some(secret) = service.setup_secret().await? {
-            println!("Create the admin with this one-time link: http://{address}/setup/{secret}");
+            println!("Create the admin with this one-time link: {home}/setup/{secret}");
         }
         println!("Casebook is at http://{address}");
 
         tokio::task::spawn_blocking(casebook_app::warm_up);
-        let app = crate::router(service.clone()).into_make_service_with_connect_info::<SocketAddr>();
+        let app = crate::router(service.clone(), self.limits).into_make_service_with_connect_info::<SocketAddr>();
         let listener = axum::serve::ListenerExt::tap_io(listener, |stream| drop(stream.set_nodelay(true)));
-        axum::serve(listener, app).with_graceful_shutdown(stop_requested()).await?;
-        service.close().await;
+        let worker = service.clone();
+        let jobs = tokio::spawn(async move { worker.work().await });
+        let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
+        let requests = tokio::spawn(
+            axum::serve(listener, app).with_graceful_shutdown(async { drop(stopped.await) }).into_future(),
+        );
+        stop_requested().await;
+        service.stop_working();
+        drop(stop);
+        let drained = async {
+            let _ = tokio::join!(requests, jobs);
+            service.close().await;
+        };
+        if tokio::time::timeout(DRAIN, drained).await.is_err() {
+            // What was not answered is rolled back, and a job is taken up again when its lease lapses.
+            tracing::warn!("some work was still unfinished after {} s", DRAIN.as_secs());
+            std::process::exit(0);
+        }
         Ok(())
     }
 }
 
-async fn stop_requested() {
+pub async fn stop_requested() {
     #[cfg(unix)]
     if let Ok(mut terminate) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()) {
         tokio::select! {

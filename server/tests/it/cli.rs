@@ -13,7 +13,7 @@ use crate::site::run;
 
 pub struct Shell {
     pub folder: TempDir,
-    pub variables: Vec<(&'static str, String)>,
+    pub variables: Vec<(String, String)>,
 }
 
 pub struct Outcome {
@@ -23,7 +23,7 @@ pub struct Outcome {
 }
 
 pub struct Server {
-    child: Child,
+    pub child: Child,
     pub url: String,
 }
 
@@ -38,11 +38,15 @@ impl Shell {
     pub fn new(database: Option<&str>) -> Self {
         Self {
             folder: TempDir::new().unwrap(),
-            variables: database.map(|url| ("CASEBOOK_DATABASE", url.to_owned())).into_iter().collect(),
+            variables: database.map(|url| ("CASEBOOK_DATABASE".into(), url.to_owned())).into_iter().collect(),
         }
     }
 
-    fn command(&self, arguments: &[&str]) -> Command {
+    pub fn set(&mut self, name: &str, value: impl Into<String>) {
+        self.variables.push((name.into(), value.into()));
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_casebook"));
         command
             .args(arguments)
@@ -74,7 +78,17 @@ impl Shell {
     }
 
     pub fn serve(&self) -> Server {
-        let mut child = self.command(&["serve", "--listen", "127.0.0.1:0"]).stdout(Stdio::piped()).spawn().unwrap();
+        self.serve_at("127.0.0.1:0")
+    }
+
+    pub fn serve_at(&self, address: &str) -> Server {
+        Server::of(&mut self.command(&["serve", "--listen", address]))
+    }
+}
+
+impl Server {
+    pub fn of(command: &mut Command) -> Self {
+        let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
         let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
         let url = lines.find_map(|line| line.unwrap().strip_prefix("Casebook is at ").map(String::from));
         Server { child, url: url.unwrap_or_default() }
@@ -106,12 +120,12 @@ fn commands_give_the_same_through_a_server() {
     let remote = ["--server", server.url.as_str()];
     assert!(shell.try_run(&[&remote[..], &["report"]].concat()).err.contains("CASEBOOK_TOKEN"));
 
-    shell.variables.push(("CASEBOOK_TOKEN", worker));
+    shell.set("CASEBOOK_TOKEN", worker);
     assert!(shell.run(&[&["import", "run.json"], &remote[..]].concat()).contains("2 new"));
     assert!(shell.run(&["import", "run.json"]).contains("0 new, 2 unchanged"));
     assert!(shell.try_run(&[&remote[..], &["findings"]].concat()).err.contains("viewer role"));
 
-    shell.variables.push(("CASEBOOK_TOKEN", admin));
+    shell.set("CASEBOOK_TOKEN", admin);
     for command in [&["findings", "-second"][..], &["report"], &["properties"]] {
         assert_eq!(shell.json(&[command, &remote[..]].concat()), shell.json(command));
     }

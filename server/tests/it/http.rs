@@ -78,6 +78,8 @@ async fn the_openapi_document_is_whole() {
         site.send(&site.client("ci", Role::Worker, None).await, "GET /api/v1/openapi.json", "", &[]).await.json();
     let body = &document["paths"]["/api/v1/runs"]["post"]["requestBody"]["content"]["application/json"]["schema"];
     assert_eq!(body["$ref"], "#/components/schemas/Run");
+    // schemathesis found an audit's unknown cost described as a number.
+    assert!(document["components"]["schemas"]["CostRange"]["properties"]["high"].to_string().contains("null"));
     for reference in references(&document) {
         assert!(document.pointer(&reference[1..]).is_some(), "{reference} is not defined");
     }

@@ -24,6 +24,8 @@ const RUN: &str = r#"{"version": 1, "repo": "lib", "findings": []}"#;
 
 const ROUTES: &[(&str, &str, Needs)] = &[
     ("GET /healthz", "", Nothing),
+    ("GET /readyz", "", Nothing),
+    ("GET /metrics", "", READ),
     ("GET /static/{digest}/{name}", "", Nothing),
     ("GET /login", "", Nothing),
     ("POST /login", "", Nothing),
@@ -72,6 +74,84 @@ const ROUTES: &[(&str, &str, Needs)] = &[
     ("POST /findings/{id}", "do=decline:too_many", DECIDE),
     ("POST /queue/verdicts", "do=confirm&finding=1", REVIEW),
     ("POST /actions/{id}/undo", "", REVIEW),
+    ("POST /findings/{id}", "do=job:replay", REVIEW),
+    ("GET /findings/{id}/fix", "", READ),
+    ("POST /findings/{id}/fix", "patch=-a", REVIEW),
+    ("GET /settings/{*name}", "", READ),
+    ("POST /settings/{*name}", "package=lib", MANAGE),
+    ("GET /api/v1/repos/{repo}/settings", "", READ),
+    ("PUT /api/v1/repos/{repo}/settings/replay", "{}", MANAGE),
+    ("GET /api/v1/findings/{id}/replay-order", "", REVIEW),
+    ("GET /api/v1/findings/{id}/replays", "", READ),
+    ("POST /api/v1/findings/{id}/replays", r#"{"error": "x"}"#, REVIEW),
+    ("GET /api/v1/findings/{id}/fixes", "", READ),
+    ("POST /api/v1/findings/{id}/fixes", "{}", REVIEW),
+    ("POST /api/v1/findings/{id}/jobs", r#"{"kind": "replay"}"#, REVIEW),
+    ("GET /api/v1/jobs", "", READ),
+    ("POST /api/v1/replay-leases", "", Uploader),
+    ("POST /api/v1/jobs/{id}/renew", r#"{"secret": "x"}"#, Uploader),
+    ("POST /api/v1/jobs/{id}/evidence", r#"{"secret": "x", "evidence": {}}"#, Uploader),
+    ("GET /outbox", "", READ),
+    ("GET /offers", "", READ),
+    ("POST /offers", "finding=1&recipient=x", REVIEW),
+    ("POST /offers/{id}/revoke", "", REVIEW),
+    ("GET /offer/{secret}", "", Nothing),
+    ("POST /offer/{secret}", "answer=stop", Nothing),
+    ("GET /leads", "", READ),
+    ("POST /leads", "repo=lib&text=x", REVIEW),
+    ("POST /leads/{id}/close", "", REVIEW),
+    ("GET /webhooks", "", MANAGE),
+    ("POST /webhooks", "url=x", MANAGE),
+    ("POST /webhooks/{id}/remove", "", MANAGE),
+    ("GET /findings/{id}/upstream", "", READ),
+    ("GET /findings/{id}/upstream/export", "", REVIEW),
+    ("POST /findings/{id}/upstream", "form=pitch", REVIEW),
+    ("POST /findings/{id}/upstream", "form=description", REVIEW),
+    ("POST /findings/{id}/upstream", "form=link", REVIEW),
+    ("POST /findings/{id}/upstream", "form=reply", REVIEW),
+    ("POST /findings/{id}/upstream", "form=again", REVIEW),
+    ("POST /settings/{*name}?section=policy", "", DECIDE),
+    ("POST /settings/{*name}?section=forge", "", MANAGE),
+    ("PUT /api/v1/repos/{repo}/settings/policy", "{}", DECIDE),
+    ("PUT /api/v1/repos/{repo}/settings/forge", "{}", MANAGE),
+    ("GET /api/v1/outbox", "", READ),
+    ("PUT /api/v1/findings/{id}/pitch", r#"{"summary": "", "reproduction": "", "expected": "", "actual": ""}"#, REVIEW),
+    ("PUT /api/v1/findings/{id}/description", r#"{"title": "", "body": ""}"#, REVIEW),
+    ("POST /api/v1/findings/{id}/replies", r#"{"body": "x"}"#, REVIEW),
+    ("GET /api/v1/findings/{id}/preview", "", READ),
+    ("GET /api/v1/findings/{id}/export", "", REVIEW),
+    ("POST /api/v1/findings/{id}/submissions", r#"{"url": "x"}"#, REVIEW),
+    ("GET /api/v1/offers", "", READ),
+    ("POST /api/v1/offers", r#"{"findings": [1], "recipient": "x"}"#, REVIEW),
+    ("DELETE /api/v1/offers/{id}", "", REVIEW),
+    ("GET /api/v1/offer/{secret}", "", Nothing),
+    ("POST /api/v1/offer/{secret}", r#"{"answer": "stop"}"#, Nothing),
+    ("GET /api/v1/leads", "", READ),
+    ("POST /api/v1/leads", r#"{"repo": "lib", "text": "x"}"#, REVIEW),
+    ("POST /api/v1/leads/{id}/close", "", REVIEW),
+    ("GET /api/v1/webhooks", "", MANAGE),
+    ("POST /api/v1/webhooks", r#"{"url": "x", "form": "json"}"#, MANAGE),
+    ("DELETE /api/v1/webhooks/{id}", "", MANAGE),
+    ("POST /api/v1/forge-events/{repo}", "{}", Nothing),
+    ("GET /campaigns", "", READ),
+    ("POST /campaigns", "repo=lib&targets=x", MANAGE),
+    ("GET /campaigns/{*campaign}", "", READ),
+    ("POST /campaigns/{*campaign}", "do=pause", MANAGE),
+    ("POST /campaigns/{*campaign}", "do=rerun", MANAGE),
+    ("POST /campaigns/{*campaign}", "do=queue&target=1", MANAGE),
+    ("POST /campaigns/{*campaign}", "do=budget", MANAGE),
+    ("GET /targets/{id}", "", READ),
+    ("GET /api/v1/campaigns", "", READ),
+    ("GET /api/v1/campaigns/{campaign}", "", READ),
+    ("PUT /api/v1/campaigns/{campaign}/pause", r#"{"paused": true}"#, MANAGE),
+    ("POST /api/v1/campaigns/{campaign}/reruns", "{}", MANAGE),
+    ("POST /api/v1/targets", r#"{"repos": []}"#, MANAGE),
+    ("POST /api/v1/target-actions", r#"{"targets": [1], "action": "queue"}"#, MANAGE),
+    ("GET /api/v1/targets/{id}", "", READ),
+    ("GET /api/v1/targets/{id}/brief", "", Identity),
+    ("POST /api/v1/assignments", r#"{"worker": "w", "rerun": true}"#, Uploader),
+    ("POST /api/v1/assignments/{id}/pin", r#"{"secret": "x", "revision": "1"}"#, Uploader),
+    ("POST /api/v1/assignments/{id}/results", r#"{"secret": "x", "ending": "failed"}"#, Uploader),
     ("GET /import", "", Uploader),
     ("POST /import", FILE, Uploader),
     ("GET /properties", "", READ),
@@ -137,7 +217,7 @@ const ROUTES: &[(&str, &str, Needs)] = &[
 
 fn filled(route: &str) -> String {
     let name = if route.contains("/static/") { "boot.js" } else { "nobody" };
-    let known = route.replace("{id}", "1").replace("{*name}", "lib").replace("{name}", name);
+    let known = route.replace("{id}", "1").replace("{*name}", "lib").replace("{repo}", "lib").replace("{name}", name);
     known.replace(['{', '}', '*'], "")
 }
 
@@ -212,9 +292,18 @@ async fn an_admin_of_another_repo_finds_nothing_of_this_one() {
     let site = Site::new().await;
     let outsider = site.client("outsider", Role::Admin, Some("other")).await;
     let is_about_lib = |route: &str| {
-        ["/findings/{id}", "/runs/{id}", "/properties/{id}", "/repos/{", "verdicts"]
-            .iter()
-            .any(|part| route.contains(part))
+        [
+            "/findings/{id}",
+            "/runs/{id}",
+            "/properties/{id}",
+            "/repos/{",
+            "/settings/{",
+            "/targets/{",
+            "campaign}/",
+            "verdicts",
+        ]
+        .iter()
+        .any(|part| route.contains(part))
     };
     for &(route, body, _) in ROUTES.iter().filter(|route| is_about_lib(route.0)) {
         assert_eq!(site.send(&outsider, &filled(route), body, &[]).await.status, 404, "{route} {body}");

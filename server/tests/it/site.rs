@@ -66,7 +66,10 @@ impl Site {
                 .await
                 .unwrap();
         }
-        Self { router: casebook::router(service.clone()), service, scratch }
+        let plan = json!({ "repo": "lib", "source": { "package": "lib" }, "targets": [{ "target": "a" }] });
+        let request = serde_json::from_value(json!({ "campaign": "campaign", "repos": [plan] })).unwrap();
+        service.add_targets(&Actor::operator(), &request).await.unwrap();
+        Self { router: casebook::router(service.clone(), Default::default()), service, scratch }
     }
 
     /// A client with a token and, unless it is a worker, a session too.

@@ -38,6 +38,22 @@ fn grouping_quality(findings: &[Value]) -> (f64, f64) {
     (right / count(|pair| pair.1), right / count(|pair| pair.0))
 }
 
+/// Spearman's correlation of our total with the study's, with ties at their mean rank.
+fn agreement(findings: &[Value]) -> f64 {
+    let ranks = |value: fn(&Value) -> f64| {
+        let all: Vec<f64> = findings.iter().map(value).collect();
+        Vec::from_iter(all.iter().map(|one| all.iter().map(|other| f64::from(one.total_cmp(other) as i8)).sum::<f64>()))
+    };
+    let ours = ranks(|it| it["score"]["total"].as_f64().unwrap());
+    let theirs = ranks(|it| {
+        it["imported_scores"].as_array().unwrap().iter().find(|score| score["name"] == "score").unwrap()["value"]
+            .as_f64()
+            .unwrap()
+    });
+    let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
+    dot(&ours, &theirs) / (dot(&ours, &ours) * dot(&theirs, &theirs)).sqrt()
+}
+
 async fn check_study(scratch: Scratch, study: &str) {
     let shell = Shell::new(Some(&scratch.url));
     // Parts first, to show that the whole completes them.
@@ -50,6 +66,8 @@ async fn check_study(scratch: Scratch, study: &str) {
 
     let (report, findings) = (shell.json(&["report"]), shell.json(&["findings"]));
     let totals = &report["totals"];
+    let agreement = agreement(findings.as_array().unwrap());
+    assert!(agreement >= 0.42, "{agreement}");
     assert_eq!(summary(totals), "933 runs, 984 findings, $5474.20");
     assert_eq!(
         ["repos", "tokens", "reviewed", "valid", "empty_runs"].map(|name| totals[name].as_i64().unwrap()),

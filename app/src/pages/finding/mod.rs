@@ -1,11 +1,13 @@
 //! One finding: the desk's right pane, and a page of its own.
 
 mod answer_bar;
+mod evidence;
 mod group;
 mod report;
 mod score;
 mod standing;
 mod submit;
+mod upstream;
 
 use axum::{
     extract::Path,
@@ -48,11 +50,16 @@ impl<'a> Pane<'a> {
         let sections = vec![
             self.header(),
             self.standing(),
+            self.next_step(),
+            self.refused_alike(),
             self.claim(),
+            self.replay(),
             self.score(),
             self.triage(),
-            self.evidence(),
+            self.tests(),
+            self.fix(),
             self.group(),
+            self.earlier_threads(),
             self.argument(),
             self.history(),
         ];

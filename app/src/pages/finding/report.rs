@@ -7,6 +7,7 @@ use super::Pane;
 use crate::ui::{
     links,
     markdown::markdown,
+    replay::contract,
     widgets::{code, link, sample_tag, spans, stage},
 };
 
@@ -48,14 +49,20 @@ impl Pane<'_> {
             .failing_input
             .as_deref()
             .map_or_else(|| view! { <span class="unknown">"not given"</span> }.into_any(), value);
+        let found = self.dossier.last_replay.as_ref().and_then(|it| it.evidence.contract.as_ref());
         view! {
-            {claim.summary.as_deref().map(markdown)}
-            <dl class="input"><dt>"Failing input"</dt><dd>{input}</dd></dl>
+            <div class="claim">
+                <div>
+                    {claim.summary.as_deref().map(markdown)}
+                    <dl class="input"><dt>"Failing input"</dt><dd>{input}</dd></dl>
+                </div>
+                {found.map(contract)}
+            </div>
         }
         .into_any()
     }
 
-    pub(super) fn evidence(&self) -> AnyView {
+    pub(super) fn tests(&self) -> AnyView {
         let claim = &self.dossier.claim;
         let language = claim.language.as_deref().unwrap_or_default();
         let test = claim.property.as_ref().map_or("Property test".to_owned(), |name| format!("Property test: {name}"));
@@ -65,7 +72,6 @@ impl Pane<'_> {
             ("Output", &claim.output, ""),
             ("Seed", &claim.seed, ""),
             ("Replay with", &claim.replay_command, ""),
-            ("Proposed fix", &claim.patch, "diff"),
         ];
         let blocks =
             blocks.into_iter().filter_map(|(title, text, language)| Some(code(title, text.as_deref()?, language)));

@@ -1,6 +1,9 @@
 //! The score with its reasons, and the form that overrides it.
 
-use casebook_model::score::{Dimension, MAX_RATING, Rater, Rating};
+use casebook_model::{
+    job::JobKind,
+    score::{Dimension, MAX_RATING, Rater, Rating},
+};
 use leptos::prelude::*;
 
 use super::Pane;
@@ -22,6 +25,7 @@ impl Pane<'_> {
                 <div class="heading">
                     <h3>{format!("Score {} of 15", score.total)}</h3>
                     {score.provisional.then(|| view! { <p class="muted">"Provisional: nobody has reproduced this yet"</p> })}
+                    {self.dossier.has_judge.then(|| self.job_control(JobKind::Judge, "Ask the model judge"))}
                 </div>
                 <ul>{ratings.map(|rating| self.rating(rating)).collect_view()}</ul>
                 {self.imported_scores()}

@@ -6,7 +6,7 @@ use leptos::prelude::*;
 use super::Pane;
 use crate::ui::{
     markdown::markdown,
-    widgets::{link, sentence, time},
+    widgets::{link, sentence, time, upstream_link},
 };
 
 impl Pane<'_> {
@@ -30,15 +30,16 @@ impl Pane<'_> {
             facts.regression.as_ref().map(|it| {
                 line("Regression", format!("Back in {} after a fix.", it.value.revision).into_any(), &it.stamp)
             }),
+            facts
+                .fixed
+                .as_ref()
+                .map(|it| line("Re-run", format!("Fixed in {}.", it.value.revision).into_any(), &it.stamp)),
             facts.verdict.as_ref().map(|it| line("Verdict", sentence(&it.value.describe()).into_any(), &it.stamp)),
             facts.decision.as_ref().map(|it| line("Decision", sentence(&it.value.describe()).into_any(), &it.stamp)),
             facts.submission.as_ref().map(|it| {
-                let answer = sentence(it.value.answer.as_deref().unwrap_or(it.value.state.word()));
-                let url = it
-                    .value
-                    .url
-                    .clone()
-                    .map(|url| view! { " "<a href=url.clone() rel="noopener noreferrer">{url.clone()}</a> });
+                let answer = it.value.answer.as_ref().map(|answer| format!(" “{answer}”")).unwrap_or_default();
+                let answer = format!("{}.{answer}", it.value.state.label());
+                let url = it.value.url.as_deref().map(|url| (" ", upstream_link(url)));
                 line("Upstream", (answer, url).into_any(), &it.stamp)
             }),
         ];

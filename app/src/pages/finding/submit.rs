@@ -7,7 +7,7 @@ use axum::{
 };
 use casebook_islands::{Saved, SavedRow};
 use casebook_model::{
-    ids::{ActionId, EventId, FindingId},
+    ids::{ActionId, EventId, FindingId, ReplayId},
     review::{DecisionKind, VerdictKind},
     score::Dimension,
 };
@@ -36,6 +36,8 @@ pub struct FindingForm {
     action: String,
     note: String,
     seen: Vec<EventId>,
+    fix_version: Option<u32>,
+    replay: Option<ReplayId>,
     back: String,
     next: String,
     dimension: Option<Dimension>,
@@ -78,7 +80,21 @@ async fn perform(visit: &Visit, id: FindingId, form: &FindingForm) -> Result<Don
                 "accept" => (DecisionKind::Accepted, Some(detail.parse().map_err(Failure::malformed)?), None),
                 _ => (DecisionKind::Declined, None, Some(detail.parse().map_err(Failure::malformed)?)),
             };
-            service.decide(actor, id, &DecisionRequest { decision, plan, reason, note, replaces }).await?
+            service
+                .decide(
+                    actor,
+                    id,
+                    &DecisionRequest {
+                        decision,
+                        plan,
+                        reason,
+                        note,
+                        replaces,
+                        fix_version: form.fix_version,
+                        replay: form.replay,
+                    },
+                )
+                .await?
         }
         "rate" | "unrate" => {
             let dimension = form.dimension.ok_or_else(|| Failure::malformed("it names no dimension"))?;
@@ -86,6 +102,7 @@ async fn perform(visit: &Visit, id: FindingId, form: &FindingForm) -> Result<Don
                 RatingRequest { dimension, value: form.value.filter(|_| verb == "rate"), reason: filled(&form.reason) };
             service.rate(actor, id, &request).await?
         }
+        "job" => service.request_job(actor, id, detail.parse().map_err(Failure::malformed)?).await?,
         "comment" => service.comment(actor, id, &form.note).await?,
         "assign" => service.assign(actor, id, filled(&form.assignee).as_deref()).await?,
         "take" => service.assign(actor, id, Some(&actor.name)).await?,

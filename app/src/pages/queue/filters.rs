@@ -3,6 +3,7 @@
 use casebook_model::{
     finding::{BugType, Severity},
     query::{Flag, Query, Test, qualified},
+    replay::{PatchOutcome, ReplayOutcome},
     review::Stage,
     stored::Repo,
 };
@@ -22,6 +23,8 @@ pub struct Filters {
     stage: String,
     /// The least total.
     score: String,
+    replay: String,
+    patch: String,
     severity: String,
     #[serde(rename = "type")]
     kind: String,
@@ -45,6 +48,8 @@ impl Filters {
                     it.stage = "any".into()
                 }
                 Test::Score(None, ..) => it.score.clear(),
+                Test::Replay(_) => it.replay.clear(),
+                Test::Patch(_) => it.patch.clear(),
                 Test::Severity(_) => it.severity.clear(),
                 Test::Type(_) => it.kind.clear(),
                 _ => {}
@@ -65,6 +70,8 @@ impl Filters {
             ("repo", it.repo.as_str()),
             ("is", stage),
             ("score", &score),
+            ("replay", &it.replay),
+            ("patch", &it.patch),
             ("severity", &it.severity),
             ("type", &it.kind),
             ("sort", &it.sort),
@@ -90,6 +97,8 @@ impl Filters {
         let pair = |value: &str, label: &str| (value.to_owned(), label.to_owned());
         let stages =
             [pair("open", "To review")].into_iter().chain(Stage::ALL.iter().map(|it| pair(it.word(), it.label())));
+        let replays =
+            ReplayOutcome::ALL.iter().map(|it| pair(it.word(), it.label())).chain([pair("none", "Not replayed")]);
         let sorts = [
             pair("worst", "Worst first"),
             pair("reports", "Most reports"),
@@ -104,6 +113,8 @@ impl Filters {
                 {menu("repo", "Repo", &it.repo, ("", "All repos"), repos.iter().map(|repo| pair(&repo.name, &repo.name)).collect())}
                 {menu("stage", "Stage", &it.stage, ("any", "Any stage"), stages.collect())}
                 {menu("score", "Least score", &it.score, ("", "Any score"), (6..=14).rev().map(|least| (least.to_string(), format!("{least} or more"))).collect())}
+                {menu("replay", "Replay", &it.replay, ("", "Any replay"), replays.collect())}
+                {menu("patch", "Patch", &it.patch, ("", "Any patch"), PatchOutcome::ALL.iter().map(|it| pair(it.word(), it.label())).collect())}
                 {menu("severity", "Severity", &it.severity, ("", "Any severity"), Severity::ALL.iter().rev().map(|it| pair(it.word(), it.label())).collect())}
                 {menu("type", "Type", &it.kind, ("", "Any type"), BugType::ALL.iter().map(|it| pair(it.word(), it.label())).collect())}
                 {menu("sort", "Order", &it.sort, ("", "Best first"), sorts.into_iter().chain(imported).collect())}

@@ -7,6 +7,7 @@ use crate::{
     pages::finding::{reason_menu, verdict_button},
     ui::{
         links,
+        replay::marks,
         widgets::{csrf, hidden, link, post_button, sample_tag, spans, stage, total},
     },
     visit::Visit,
@@ -44,6 +45,7 @@ pub fn row(
                     {stage(row.stage)}
                     <span>{row.repo.clone()}{sample_tag(row.sample)}</span>
                     {(row.group_size > 1).then(|| view! { <b>{counted(row.group_size, "report")}</b> })}
+                    {row.replay.map(marks)}
                     {row.belongs_to.is_some().then(|| view! { <span class="caution">"wrong repo?"</span> })}
                     {row.assignee.as_ref().map(|name| view! { <span>{format!("@{name}")}</span> })}
                     {imported}
@@ -73,6 +75,8 @@ pub fn views_menu(visit: &Visit, views: &[SavedView], query: &str) -> AnyView {
     let built_in = [
         ("Assigned to me", "assignee:me is:open"),
         ("Reported more than once", "is:duplicate sort:reports"),
+        ("Reproduced, with a patch that works", "is:open replay:reproduced patch:fixes -is:breaks_tests"),
+        ("Fixed in the latest version", "is:fixed_in_latest"),
         ("In the wrong repo", "is:misplaced"),
     ];
     let saved = |view: &SavedView| {

@@ -13,7 +13,7 @@ use casebook_model::{
     query::{Query, Sort},
     text::counted,
 };
-use casebook_service::{Error, FindingPage, PageRequest};
+use casebook_service::{COUNTED, Error, FindingPage, PageRequest};
 use leptos::prelude::*;
 use serde::Deserialize;
 
@@ -84,7 +84,7 @@ pub async fn show(visit: Visit) -> Reply {
             <section class="list" aria-label="Groups">
                 <div class="list-head">
                     {can_review.then(|| view! { <label class="check scripted"><input id="select-all" type="checkbox" aria-label="Select all that are listed" /></label> })}
-                    <span class="count">{failure.is_none().then(|| counted(count, if filters.each { "finding" } else { "group" }))}</span>
+                    <span class="count">{failure.is_none().then(|| counted(count, if filters.each { "finding" } else { "group" }) + if count == COUNTED { " or more" } else { "" })}</span>
                     {place.after.is_some().then(|| link(links::changed(&url, &[("after", "")]), "To the start"))}
                     {list::views_menu(&visit, &views, &request.query)}
                     <a class="button quiet" href=export>"CSV"</a>

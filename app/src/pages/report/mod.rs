@@ -77,6 +77,7 @@ pub async fn show(visit: Visit) -> Reply {
         (empty("No runs here", advice.into_any()), controls::budgets(&visit, &report)).into_any()
     } else {
         view! {
+            {report.as_of.map(|at| view! { <p class="notice" role="status">"These figures are of "{crate::ui::widgets::time(at)}". Reload in a minute for newer ones."</p> })}
             {tiles(figures)}
             <div class="columns">{sections::funnel(&report)}{sections::unit_costs(&report)}</div>
             <div class="columns">{sections::precision(&report)}{controls::audits(&visit, &report)}</div>

@@ -3,6 +3,7 @@ mod archives;
 mod bundles;
 mod markdown;
 mod native;
+mod patches;
 mod scores;
 mod study;
 mod tools;

@@ -93,7 +93,11 @@ impl Fingerprint {
                 .chain(self.functions.first().map(|function| hash(&["function", function])))
                 .collect();
         }
-        let title: Vec<&str> = self.title.iter().take(6).map(String::as_str).collect();
+        // Two titles that share most words also share most of those that hash lowest.
+        let mut title: Vec<&str> = self.title.iter().map(String::as_str).collect();
+        title.sort_by_cached_key(|word| hash(&[word]));
+        // A named function finds its own twins, so the title only has to find near misses.
+        title.truncate(if self.functions.is_empty() { 6 } else { 3 });
         let all = [&self.functions, &self.title, &self.summary, &self.input];
         let mut keys = BTreeSet::from([hash(&all.into_iter().flatten().map(String::as_str).collect::<Vec<_>>())]);
         keys.extend(self.removed.iter().take(3).map(|line| hash(&["line", line])));

@@ -37,13 +37,22 @@ pub struct Range<T> {
     pub high: T,
 }
 
+/// How OpenAPI is to describe a range of costs, each of which may be unknown.
+#[derive(ToSchema)]
+#[allow(dead_code, reason = "only its schema is used")]
+struct CostRange {
+    estimate: Option<Usd>,
+    low: Option<Usd>,
+    high: Option<Usd>,
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct AuditEstimate {
     pub valid_share: Share,
     pub false_discovery_rate: Share,
     /// Valid findings in the population; duplicates count each.
     pub valid_bugs: Range<f64>,
-    #[schema(value_type = Range<f64>)]
+    #[schema(value_type = CostRange)]
     pub per_valid_bug_usd: Range<Option<Usd>>,
 }
 

@@ -1,13 +1,16 @@
 //! What each thing cost, and what more money would buy.
 
-use std::collections::HashSet;
+use std::{
+    collections::{BTreeMap, HashSet},
+    hash::BuildHasher,
+};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Funnel, Novelty, RunRecord};
+use super::{Funnel, RunRecord};
 use crate::{
-    figures::{quantile, sum, sum_usd},
+    figures::{RunSums, quantile, sum, sum_usd},
     money::Usd,
 };
 
@@ -32,39 +35,64 @@ pub struct UnitCosts {
     pub duplicates_usd: Option<Usd>,
 }
 
-fn cost_of<'a>(runs: impl IntoIterator<Item = &'a &'a RunRecord>) -> Option<Usd> {
-    sum_usd(runs.into_iter().map(|run| run.figures.cost_usd))
+/// How many of a run's findings were the first of their group, and how many were not.
+#[derive(Clone, Copy)]
+pub(super) struct Novelty {
+    pub new: i64,
+    pub repeats: i64,
 }
 
 /// The cost and the cases of the runs that have both.
-fn costed_cases(runs: &[&RunRecord]) -> Option<(Usd, i64)> {
-    let both = || runs.iter().filter(|run| run.figures.cost_usd.is_some() && run.figures.cases.total().is_some());
-    cost_of(both()).zip(sum(both().map(|run| run.figures.cases.total())))
+#[derive(Clone, Copy, Default)]
+struct CostedCases(Option<(Usd, i64)>);
+
+impl CostedCases {
+    fn add(&mut self, run: &RunRecord) {
+        if let Some((cost, cases)) = run.figures.cost_usd.zip(run.figures.cases.total()) {
+            self.0 = sum_usd([self.0.map(|it| it.0), Some(cost)]).zip(sum([self.0.map(|it| it.1), Some(cases)]));
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct CostTally {
+    pub sums: RunSums,
+    /// Of each run by an agent.
+    each: Vec<i64>,
+    costed: CostedCases,
+    empty: Option<Usd>,
+    duplicates: Option<Usd>,
+}
+
+impl CostTally {
+    pub fn add(&mut self, run: &RunRecord, novelty: Novelty) {
+        let it = run.figures;
+        self.sums = [self.sums, it.into()].into_iter().sum();
+        self.each.extend(it.agent_cost().map(Usd::nanos));
+        self.costed.add(run);
+        self.empty = sum_usd([self.empty, it.cost_usd.filter(|_| it.findings == 0)]);
+        self.duplicates =
+            sum_usd([self.duplicates, it.cost_usd.and_then(|cost| cost.scaled(novelty.repeats, it.findings.max(1)))]);
+    }
 }
 
 impl UnitCosts {
-    pub(super) fn of(runs: &[&RunRecord], funnel: &Funnel, valid_bugs: i64, novelty: &Novelty) -> Self {
-        let mut costs: Vec<i64> = runs.iter().filter_map(|run| run.figures.cost_usd).map(Usd::nanos).collect();
-        costs.sort_unstable();
-        let total = cost_of(runs);
+    pub(super) fn of(costs: &mut CostTally, funnel: &Funnel, valid_bugs: i64) -> Self {
+        costs.each.sort_unstable();
+        let total = costs.sums.cost_usd;
         let per = |count: i64| total?.scaled(1, count);
-        let empty: Vec<_> = runs.iter().filter(|run| run.figures.findings == 0).collect();
-        let repeated = |run: &&RunRecord| {
-            let repeats = novelty.get(&run.id).map_or(0, |counts| counts.1);
-            run.figures.cost_usd?.scaled(repeats, run.figures.findings.max(1))
-        };
+        let spread =
+            [0.0, 0.25, 0.5, 0.75, 1.0].map(|share| Usd::from_nanos(quantile(&costs.each, share).unwrap_or(0)));
         Self {
-            per_run_mean_usd: per(costs.len() as i64),
-            per_run_spread_usd: total.map(|_| {
-                [0.0, 0.25, 0.5, 0.75, 1.0].map(|share| Usd::from_nanos(quantile(&costs, share).unwrap_or(0)))
-            }),
+            per_run_mean_usd: per(costs.each.len() as i64),
+            per_run_spread_usd: (!costs.each.is_empty()).then_some(spread),
             per_finding_usd: per(funnel.findings),
             per_distinct_bug_usd: per(funnel.distinct_bugs),
             per_valid_bug_usd: per(valid_bugs),
             per_merged_fix_usd: per(funnel.merged),
-            per_million_cases_usd: costed_cases(runs).and_then(|(cost, cases)| cost.scaled(1_000_000, cases)),
-            empty_runs_usd: if empty.is_empty() { total.and(Some(Usd::default())) } else { cost_of(empty) },
-            duplicates_usd: sum_usd(runs.iter().map(repeated)),
+            per_million_cases_usd: costs.costed.0.and_then(|(cost, cases)| cost.scaled(1_000_000, cases)),
+            empty_runs_usd: if costs.sums.empty == 0 { total.and(Some(Usd::default())) } else { costs.empty },
+            duplicates_usd: costs.duplicates,
         }
     }
 }
@@ -89,45 +117,6 @@ pub struct Phase {
     pub new_bugs: i64,
 }
 
-fn in_order<'a>(runs: impl IntoIterator<Item = &'a RunRecord>) -> Vec<&'a RunRecord> {
-    let mut runs: Vec<_> = runs.into_iter().collect();
-    runs.sort_by_key(|run| (run.tags.at.is_none(), run.tags.at, run.id));
-    runs
-}
-
-fn new_bugs(run: &RunRecord, novelty: &Novelty) -> i64 {
-    novelty.get(&run.id).map_or(0, |counts| counts.0)
-}
-
-/// Which run is a target's first is judged on `all`, not on the selection.
-pub(super) fn phases(all: &[RunRecord], selected: &[&RunRecord], novelty: &Novelty) -> Vec<Phase> {
-    let is_rerun = |run: &RunRecord| {
-        run.has_results && run.figures.tokens <= Some(0) && run.figures.cost_usd <= Some(Usd::default())
-    };
-    let mut targets = HashSet::new();
-    let firsts = in_order(all).into_iter().filter(|run| !is_rerun(run) && targets.insert((run.repo, &run.target)));
-    let firsts: HashSet<_> = firsts.map(|run| run.id).collect();
-    let kind_of = |run: &RunRecord| match run {
-        _ if is_rerun(run) => PhaseKind::Rerun,
-        _ if firsts.contains(&run.id) => PhaseKind::Bootstrap,
-        _ => PhaseKind::LaterAgent,
-    };
-    let phase = |&phase: &PhaseKind| {
-        let runs: Vec<&RunRecord> = selected.iter().copied().filter(|run| kind_of(run) == phase).collect();
-        Phase {
-            phase,
-            runs: runs.len() as i64,
-            cost_usd: cost_of(&runs),
-            cases: sum(runs.iter().map(|run| run.figures.cases.total())),
-            cases_per_dollar: costed_cases(&runs)
-                .filter(|(cost, _)| cost.nanos() > 0)
-                .map(|(cost, cases)| cases as f64 / cost.dollars()),
-            new_bugs: runs.iter().map(|run| new_bugs(run, novelty)).sum(),
-        }
-    };
-    PhaseKind::ALL.iter().map(phase).collect()
-}
-
 /// Running totals after a run.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Point {
@@ -136,17 +125,62 @@ pub struct Point {
     pub new_bugs: i64,
 }
 
-/// Runs whose cost is unknown are left out: they would look like bugs found for nothing.
-pub(super) fn discovery(runs: &[&RunRecord], novelty: &Novelty) -> Vec<Point> {
-    let runs = in_order(runs.iter().copied().filter(|run| run.figures.cost_usd.is_some()));
-    let mut point = Point::default();
-    let all = runs.iter().map(|run| {
-        let spend_usd = sum_usd([Some(point.spend_usd), run.figures.cost_usd]).unwrap_or_default();
-        point = Point { runs: point.runs + 1, spend_usd, new_bugs: point.new_bugs + new_bugs(run, novelty) };
-        point
-    });
-    let step = runs.len().div_ceil(POINTS);
-    all.filter(|point| (runs.len() - point.runs as usize).is_multiple_of(step)).collect()
+/// What depends on the order of runs.
+#[derive(Default)]
+pub(super) struct Timeline {
+    /// A hash of each repo and target that an agent has run on.
+    targets: HashSet<u64>,
+    /// For each phase: its sums, its costed cases, and its new bugs.
+    phases: BTreeMap<PhaseKind, (RunSums, CostedCases, i64)>,
+    /// Spend and new bugs so far. Runs of unknown cost are left out: they would look like bugs found for nothing.
+    steps: Vec<(Usd, i64)>,
+}
+
+impl Timeline {
+    /// Ask it of every run, since which is a target's first does not depend on the filter.
+    pub fn phase_of(&mut self, run: &RunRecord) -> PhaseKind {
+        if run.has_results && run.figures.tokens <= Some(0) && run.figures.cost_usd <= Some(Usd::default()) {
+            return PhaseKind::Rerun;
+        }
+        let target = self.targets.hasher().hash_one((run.repo, &run.target));
+        if self.targets.insert(target) { PhaseKind::Bootstrap } else { PhaseKind::LaterAgent }
+    }
+
+    pub fn add(&mut self, run: &RunRecord, phase: PhaseKind, novelty: Novelty) {
+        let (sums, costed, new_bugs) = self.phases.entry(phase).or_default();
+        (*sums, *new_bugs) = ([*sums, run.figures.into()].into_iter().sum(), *new_bugs + novelty.new);
+        costed.add(run);
+        let (spend, bugs) = self.steps.last().copied().unwrap_or_default();
+        self.steps.extend(
+            run.figures
+                .cost_usd
+                .and(sum_usd([Some(spend), run.figures.cost_usd]))
+                .map(|spend| (spend, bugs + novelty.new)),
+        );
+    }
+
+    pub fn phases(&self) -> Vec<Phase> {
+        let phase = |&phase: &PhaseKind| {
+            let (sums, costed, new_bugs) = self.phases.get(&phase).copied().unwrap_or_default();
+            let cases_per_dollar =
+                costed.0.filter(|(cost, _)| cost.nanos() > 0).map(|(cost, cases)| cases as f64 / cost.dollars());
+            Phase {
+                phase,
+                runs: sums.runs,
+                cost_usd: sums.cost_usd,
+                cases: sums.cases.total(),
+                cases_per_dollar,
+                new_bugs,
+            }
+        };
+        PhaseKind::ALL.iter().map(phase).collect()
+    }
+
+    pub fn discovery(&self) -> Vec<Point> {
+        let (count, step) = (self.steps.len(), self.steps.len().div_ceil(POINTS));
+        let all = self.steps.iter().zip(1..).map(|(&(spend_usd, new_bugs), runs)| Point { runs, spend_usd, new_bugs });
+        all.filter(|point| (count - point.runs as usize).is_multiple_of(step)).collect()
+    }
 }
 
 words! {

@@ -68,7 +68,11 @@ impl Report {
     pub fn cost_caveats(&self) -> Vec<String> {
         let it = &self.totals.figures;
         let runs = |count: i64, what: &str| (count > 0).then(|| format!("{} {what}.", counted(count, "run")));
+        let judge = it.judge_cost_usd.map(|cost| {
+            format!("The total includes about {cost} for the model judge; the costs per run and per bug do not.")
+        });
         let caveats = [
+            judge,
             runs(it.runs_without_cost, "recorded no cost, so costs may be too low"),
             runs(it.unpriced_runs, "used tokens that have no price"),
             it.estimated_cost_usd.map(|part| format!("{part} of the cost is estimated.")),

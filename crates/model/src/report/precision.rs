@@ -1,12 +1,11 @@
 //! How many findings are real, and how sure that is.
 
-use std::fmt;
+use std::{collections::HashMap, fmt};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::FindingRecord;
-use crate::review::Verdict;
+use super::{FindingRecord, Funnel};
 
 /// The normal quantile for a 95% interval.
 const Z: f64 = 1.959_963_984_540_054;
@@ -53,16 +52,14 @@ pub struct Precision {
 }
 
 impl Precision {
-    pub(super) fn of(findings: &[&FindingRecord]) -> Self {
-        let count = |test: fn(&FindingRecord) -> bool| findings.iter().filter(|it| test(it)).count() as i64;
-        let (reviewed, valid) = (count(|it| it.is_valid().is_some()), count(|it| it.is_valid() == Some(true)));
+    pub(super) fn of(&Funnel { findings, reviewed, valid, .. }: &Funnel, confirmed: i64) -> Self {
         Self {
             reviewed,
             valid,
-            reportable: count(|it| it.verdict == Some(Verdict::Confirmed)),
+            reportable: confirmed,
             valid_share: Share::of(valid, reviewed),
             false_discovery_rate: Share::of(reviewed - valid, reviewed),
-            representative: reviewed > 0 && reviewed == findings.len() as i64,
+            representative: reviewed > 0 && reviewed == findings,
         }
     }
 }
@@ -87,41 +84,57 @@ pub struct Band {
     pub valid_share: Option<Share>,
 }
 
-pub(super) fn score_checks(findings: &[&FindingRecord]) -> Vec<ScoreCheck> {
-    let mut names: Vec<&String> = Vec::new();
-    for score in findings.iter().flat_map(|it| &it.imported_scores) {
-        names.extend((!names.contains(&&score.name)).then_some(&score.name));
-    }
-    let check = |name: Option<&String>| {
-        let value = |it: &FindingRecord| {
-            name.map_or(Some(it.score.into()), |name| {
-                Some(it.imported_scores.iter().find(|score| score.name == *name)?.value)
-            })
+/// For the bits of each value: the findings that have it, the reviewed ones, and the valid ones.
+type Counts = HashMap<u64, [i64; 3]>;
+
+#[derive(Default)]
+pub(super) struct ScoreTally {
+    ours: Counts,
+    /// In the order in which they were first met.
+    imported: Vec<(String, Counts)>,
+}
+
+impl ScoreTally {
+    pub fn add(&mut self, it: &FindingRecord) {
+        let adds = [true, it.is_valid().is_some(), it.is_valid() == Some(true)];
+        let count = |counts: &mut Counts, value: f64| {
+            counts
+                .entry(value.to_bits())
+                .or_default()
+                .iter_mut()
+                .zip(adds)
+                .for_each(|(sum, add)| *sum += i64::from(add));
         };
-        ScoreCheck {
-            imported: name.cloned(),
-            bands: bands(findings.iter().filter_map(|it| Some((value(it)?, it.is_valid()))).collect()),
+        count(&mut self.ours, it.score.into());
+        for score in &it.imported_scores {
+            let place = self.imported.iter().position(|known| known.0 == score.name).unwrap_or(self.imported.len());
+            self.imported.extend((place == self.imported.len()).then(|| (score.name.clone(), Counts::new())));
+            count(&mut self.imported[place].1, score.value);
         }
-    };
-    [None].into_iter().chain(names.into_iter().map(Some)).map(check).collect()
+    }
+
+    pub fn finish(self) -> Vec<ScoreCheck> {
+        let all =
+            [(None, self.ours)].into_iter().chain(self.imported.into_iter().map(|(name, counts)| (Some(name), counts)));
+        all.map(|(imported, counts)| ScoreCheck { imported, bands: bands(counts) }).collect()
+    }
 }
 
 /// One band for each value if there are at most six, and otherwise four of equal width.
-fn bands(mut scored: Vec<(f64, Option<bool>)>) -> Vec<Band> {
+fn bands(counts: Counts) -> Vec<Band> {
+    let mut scored: Vec<(f64, [i64; 3])> =
+        counts.into_iter().map(|(bits, counts)| (f64::from_bits(bits), counts)).collect();
     scored.sort_by(|a, b| b.0.total_cmp(&a.0));
     let (Some(&(most, _)), Some(&(least, _))) = (scored.first(), scored.last()) else { return Vec::new() };
-    let is_coarse = scored.chunk_by(|a, b| a.0 == b.0).count() <= 6;
-    let place =
-        |value: f64| if is_coarse { value } else { ((most - value) / (most - least) * BANDS).floor().min(BANDS - 1.0) };
-    let band = |all: &[(f64, Option<bool>)]| {
-        let (reviewed, valid) = (
-            all.iter().filter(|it| it.1.is_some()).count() as i64,
-            all.iter().filter(|it| it.1 == Some(true)).count() as i64,
-        );
+    let place = |value: f64| {
+        if scored.len() <= 6 { value } else { ((most - value) / (most - least) * BANDS).floor().min(BANDS - 1.0) }
+    };
+    let band = |all: &[(f64, [i64; 3])]| {
+        let [findings, reviewed, valid] = std::array::from_fn(|index| all.iter().map(|it| it.1[index]).sum());
         Band {
             from: all[all.len() - 1].0,
             to: all[0].0,
-            findings: all.len() as i64,
+            findings,
             reviewed,
             valid,
             valid_share: Share::of(valid, reviewed),

@@ -23,34 +23,40 @@ pub struct Upstream {
     pub refusals: BTreeMap<Reason, i64>,
 }
 
-impl Upstream {
-    pub(super) fn of(findings: &[&FindingRecord]) -> Self {
-        let (mut it, mut waits) = (Self::default(), Vec::new());
-        for (finding, submission) in findings.iter().filter_map(|finding| Some((finding, finding.submission.as_ref()?)))
-        {
-            it.filed += 1;
-            match submission.state {
-                SubmissionState::Open => it.open += 1,
-                SubmissionState::Merged => it.merged += 1,
-                SubmissionState::Closed => {
-                    it.closed_unmerged += 1;
-                    submission
-                        .reason
-                        .or(finding.reason)
-                        .inspect(|reason| *it.refusals.entry(*reason).or_default() += 1);
-                }
+#[derive(Default)]
+pub(super) struct UpstreamTally {
+    counts: Upstream,
+    /// Seconds until the first answer.
+    waits: Vec<i64>,
+}
+
+impl UpstreamTally {
+    pub fn add(&mut self, finding: &FindingRecord) {
+        let (it, Some(submission)) = (&mut self.counts, &finding.submission) else { return };
+        it.filed += 1;
+        match submission.state {
+            SubmissionState::Open => it.open += 1,
+            SubmissionState::Merged => it.merged += 1,
+            SubmissionState::Closed => {
+                it.closed_unmerged += 1;
+                submission.reason.or(finding.reason).inspect(|reason| *it.refusals.entry(*reason).or_default() += 1);
             }
-            waits.extend(
-                submission
-                    .filed_at
-                    .zip(submission.answered_at)
-                    .map(|(filed, answered)| (answered - filed).num_seconds()),
-            );
         }
-        waits.sort_unstable();
-        Self { median_hours_to_first_answer: quantile(&waits, 0.5).map(|seconds| seconds as f64 / 3600.0), ..it }
+        self.waits.extend(
+            submission.filed_at.zip(submission.answered_at).map(|(filed, answered)| (answered - filed).num_seconds()),
+        );
     }
 
+    pub fn finish(mut self) -> Upstream {
+        self.waits.sort_unstable();
+        Upstream {
+            median_hours_to_first_answer: quantile(&self.waits, 0.5).map(|seconds| seconds as f64 / 3600.0),
+            ..self.counts
+        }
+    }
+}
+
+impl Upstream {
     pub fn describe_refusals(&self) -> String {
         let unknown = self.closed_unmerged - self.refusals.values().sum::<i64>();
         let known = self.refusals.iter().map(|(reason, count)| format!("{} ({count})", reason.label()));

@@ -21,7 +21,7 @@ proptest! {
 
     #[test]
     fn cost_is_the_exact_sum_of_what_is_known(costs in vec(option::of(0..10_i64.pow(13)), 0..30)) {
-        let figures = Figures::of(&runs(&costs), &[]);
+        let figures = Figures::of(runs(&costs).into_iter().map(Into::into).sum(), &[]);
         let known: Vec<i64> = costs.iter().flatten().copied().collect();
         prop_assert_eq!(figures.cost_usd.map(Usd::nanos), (!known.is_empty()).then(|| known.iter().sum()));
         prop_assert_eq!(figures.runs_without_cost as usize, costs.len() - known.len());
@@ -30,8 +30,9 @@ proptest! {
 
     #[test]
     fn the_median_has_half_the_runs_on_each_side(costs in vec(0..1000_i64, 1..30)) {
-        let known: Vec<_> = costs.iter().copied().map(Some).collect();
-        let median = Figures::of(&runs(&known), &[]).median_run_cost_usd.unwrap().nanos();
+        let mut sorted = costs.clone();
+        sorted.sort_unstable();
+        let median = casebook_model::figures::quantile(&sorted, 0.5).unwrap();
         prop_assert!(costs.iter().filter(|&&cost| cost <= median).count() * 2 >= costs.len());
         prop_assert!(costs.iter().filter(|&&cost| cost >= median).count() * 2 >= costs.len());
     }

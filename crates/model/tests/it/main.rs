@@ -1,9 +1,12 @@
+mod briefs;
 mod figures;
 mod grouping;
 mod precision;
 mod query;
+mod replays;
 mod rubric;
 mod stages;
+mod upstream;
 
 /// Seeded, so that a failure can be had again.
 fn seeded() -> proptest::test_runner::Config {

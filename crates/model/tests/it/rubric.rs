@@ -32,7 +32,12 @@ fn each_weakness_costs_its_own_dimension() {
     assert_eq!(dimensions(&Claim { summary: text("It fails intermittently."), ..strong() }), [3, 5, 5]);
     assert_eq!(dimensions(&Claim { failing_input: text(r"'\x00'"), ..strong() }), [4, 3, 5]);
     assert_eq!(dimensions(&Claim { target: text("ledger._split"), ..strong() }), [4, 4, 5]);
-    assert_eq!(dimensions(&Claim { argument: text("This is not documented."), ..strong() }), [4, 3, 5]);
+    assert_eq!(dimensions(&Claim { argument: text("Callers might expect more."), ..strong() }), [4, 4, 5]);
+    assert_eq!(
+        dimensions(&Claim { argument: text("This is not documented."), types: vec![BugType::Crash], ..strong() }),
+        [4, 4, 4]
+    );
+    assert_eq!(dimensions(&Claim { severity: Some(Severity::Low), ..strong() }), [4, 5, 1]);
     assert_eq!(dimensions(&Claim { title: "Misleading error message".into(), severity: None, ..strong() }), [4, 5, 1]);
 }
 

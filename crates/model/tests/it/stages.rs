@@ -27,10 +27,14 @@ fn leading_to(stage: Stage, stamp: Stamp) -> Facts {
         Stage::Regressed => {
             Facts { regression: Some(Fact { stamp, value: Regression { revision: "2".into() } }), ..Facts::default() }
         }
+        Stage::Fixed => Facts {
+            fixed: Some(Fact { stamp, value: casebook_model::review::Fixed { revision: "2".into() } }),
+            ..Facts::default()
+        },
         Stage::Discuss => verdict(Verdict::Discuss),
         Stage::Confirmed => verdict(Verdict::Confirmed),
         Stage::Rejected => verdict(Verdict::Rejected(Reason::Unreachable)),
-        Stage::Accepted => decision(Decision::Accepted { plan: Plan::SendPr }),
+        Stage::Accepted => decision(Decision::Accepted { plan: Plan::SendPr, fix_version: 0, replay: None }),
         Stage::Declined => decision(Decision::Declined { reason: Reason::TooMany }),
         Stage::Sent => upstream(SubmissionState::Open),
         Stage::Merged => upstream(SubmissionState::Merged),
@@ -73,6 +77,8 @@ proptest! {
         let since = &steps[steps.iter().rposition(|step| *step == Regressed).unwrap_or(0)..];
         let authorities: [&[Stage]; 4] = [&[Sent, Merged, Closed], &[Accepted, Declined], &[Confirmed, Rejected, Discuss], &[Regressed]];
         let expected = authorities.iter().find_map(|words| since.iter().rfind(|step| words.contains(step)));
+        let awaits_someone = matches!(expected, None | Some(Regressed | Discuss | Confirmed | Accepted));
+        let expected = since.iter().find(|step| **step == Fixed && awaits_someone).or(expected);
         prop_assert_eq!(folded(&members(&steps)).stage(), *expected.unwrap_or(&Unreviewed));
     }
 

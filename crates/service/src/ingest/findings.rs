@@ -6,7 +6,6 @@ use casebook_model::{
     history::Change,
     ids::{FindingId, GroupId},
     review::{Fact, Facts, Regression, Stamp},
-    rubric,
     run::Finding,
     stored::{FindingState, Joined},
 };
@@ -71,7 +70,7 @@ impl Intake<'_> {
     async fn new_finding(
         &mut self,
         origin: &Origin,
-        Keyed { finding, key, fingerprint }: &Keyed<'_>,
+        Keyed { finding, key, fingerprint, ratings }: &Keyed<'_>,
     ) -> Result<KnownFinding> {
         let twin = self
             .neighbours
@@ -87,7 +86,6 @@ impl Intake<'_> {
             }
             None => {
                 let group = GroupId(self.next_id(Numbered::Groups).await?);
-                self.db.add_reserved_group(group, origin.repo);
                 (group, Some(group), Joined::First, None)
             }
         };
@@ -98,11 +96,17 @@ impl Intake<'_> {
             cluster,
             joined,
             facts: Facts::default(),
-            ratings: rubric::rate(&finding.claim),
+            ratings: ratings.clone(),
             has_patch: finding.claim.patch.is_some(),
+            fix_version: 0,
+            replay: None,
         };
+        if state.joined == Joined::First {
+            self.db.add_reserved_group(&state);
+        } else {
+            self.grown.insert(group);
+        }
         self.db.add_finding(origin, NewFinding { key, finding, fingerprint, state: &state });
-        self.grown.insert(group);
         if let Some(cluster) = cluster {
             self.neighbours
                 .add(self.db, Exemplar { finding: state.id, cluster, group, fingerprint: fingerprint.clone() });
@@ -127,8 +131,11 @@ impl Intake<'_> {
     async fn regression(&mut self, origin: &Origin, group: GroupId) -> Result<Option<Regression>> {
         let Some(revision) = origin.revision.clone() else { return Ok(None) };
         let sighting = Sighting { revision, at: origin.seen_at };
-        let is_back =
-            self.db.group(group).await?.facts.is_fixed() && is_newer(&sighting, &self.db.sightings(group).await?);
+        if self.fixed.is_none() {
+            self.fixed = Some(self.db.fixed_groups(self.repo).await?.into_iter().collect());
+        }
+        let is_back = self.fixed.as_ref().is_some_and(|fixed| fixed.contains(&group))
+            && is_newer(&sighting, &self.db.sightings(group).await?);
         Ok(is_back.then_some(Regression { revision: sighting.revision }))
     }
 
@@ -208,7 +215,9 @@ impl Intake<'_> {
     }
 
     async fn put(&mut self, state: &FindingState) -> Result<()> {
+        self.fixed = None;
         self.db.put_state(state).await?;
+        self.grown.insert(state.group);
         // An import only adds facts, so the other members need not be read.
         let mut facts = self.db.group(state.group).await?.facts;
         facts.absorb(&state.facts);

@@ -10,15 +10,18 @@ use casebook_model::{
     grouping::Fingerprint,
     history::Change,
     ids::{CampaignId, GroupId, RepoId, RunId},
+    rubric,
     run::{Finding, Receipt, Run, Upload},
+    score::Ratings,
     spend::Prices,
 };
 use casebook_store::{Db, KnownFinding, NewEvent, Numbered, Origin, StoredRun, Subject};
+use rayon::prelude::*;
 
 use super::{Neighbours, findings::finding_key, run::run_key};
 use crate::{Error, Result};
 
-pub(super) struct Intake<'a> {
+pub(crate) struct Intake<'a> {
     pub db: &'a mut Db,
     pub actor: &'a Actor,
     pub repo: RepoId,
@@ -31,6 +34,8 @@ pub(super) struct Intake<'a> {
     pub neighbours: Neighbours,
     pub prices: Prices,
     pub grown: BTreeSet<GroupId>,
+    /// The repo's fixed groups, once they have been needed.
+    pub fixed: Option<BTreeSet<GroupId>>,
     campaigns: HashMap<String, CampaignId>,
     ids: HashMap<Numbered, VecDeque<i64>>,
     /// How many uploads and findings are still to come, the one in hand included.
@@ -43,6 +48,7 @@ pub(super) struct Keyed<'a> {
     pub finding: &'a Finding,
     pub key: String,
     pub fingerprint: Fingerprint,
+    pub ratings: Ratings,
 }
 
 fn keyed(upload: &Upload) -> Vec<Keyed<'_>> {
@@ -51,8 +57,9 @@ fn keyed(upload: &Upload) -> Vec<Keyed<'_>> {
         finding,
         key: finding_key(finding, upload.run().is_some()),
         fingerprint: Fingerprint::of(&finding.claim, module),
+        ratings: rubric::rate(&finding.claim),
     };
-    upload.findings().iter().map(derive).collect()
+    upload.findings().par_iter().with_min_len(16).map(derive).collect()
 }
 
 pub(crate) fn models_to_price(run: &Run) -> Vec<&str> {
@@ -71,7 +78,7 @@ impl<'a> Intake<'a> {
         now: Time,
         batch: &[Upload],
     ) -> Result<Vec<Receipt>> {
-        let findings: Vec<Vec<Keyed>> = batch.iter().map(keyed).collect();
+        let findings: Vec<Vec<Keyed>> = batch.par_iter().with_min_len(16).map(keyed).collect();
         let run_keys: Vec<String> = batch.iter().filter_map(Upload::run).map(run_key).collect();
         let runs = db.runs_with_keys(repo, &run_keys).await?;
         // A loose finding may be one that any run has brought.
@@ -95,6 +102,7 @@ impl<'a> Intake<'a> {
             runs: runs.into_iter().map(|it| (it.row.key.clone(), Some(it))).collect(),
             known,
             grown: BTreeSet::new(),
+            fixed: None,
             campaigns: HashMap::new(),
             ids: HashMap::new(),
             uploads_left: batch.len(),
@@ -128,7 +136,7 @@ impl<'a> Intake<'a> {
     }
 
     /// Reads the findings of a run that was found by its marks, and so was not foreseen.
-    pub async fn learn_findings_of(&mut self, run: RunId, findings: &[Keyed<'_>]) -> Result<()> {
+    pub(super) async fn learn_findings_of(&mut self, run: RunId, findings: &[Keyed<'_>]) -> Result<()> {
         let keys: Vec<String> = findings.iter().map(|it| it.key.clone()).collect();
         for finding in self.db.known_findings(self.repo, Some(&[run]), &keys).await? {
             let same_key = self.known.entry(finding.key.clone()).or_default();

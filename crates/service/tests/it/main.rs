@@ -4,10 +4,20 @@
 mod world;
 
 mod accounts;
+mod campaigns;
+mod fake;
+mod forge;
+mod formats;
 mod groups;
 mod ingest;
 mod inventory;
 mod isolation;
+mod judge;
+mod offers;
+mod outbox;
+mod replays;
 mod reports;
 mod review;
+mod scale;
 mod search;
+mod sending;

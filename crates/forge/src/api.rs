@@ -1,0 +1,129 @@
+//! Requests to a forge: the token, rate limits, redirects and paging.
+
+use std::time::Duration;
+
+use casebook_http::{asked_wait, header};
+use casebook_model::text::clipped;
+use reqwest::{Client, Method, StatusCode, Url, header::HeaderMap};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::{Error, Result};
+
+/// No request lasts longer.
+pub const TIME_LIMIT: Duration = Duration::from_secs(30);
+const MAX_PAGES: usize = 100;
+
+pub struct Api {
+    client: Client,
+    base: Url,
+    token: String,
+}
+
+pub struct Reply {
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+    body: Vec<u8>,
+}
+
+impl Reply {
+    pub fn read<T: DeserializeOwned>(&self) -> Result<T> {
+        serde_json::from_slice(&self.body).map_err(|error| {
+            let (line, column) = (error.line(), error.column());
+            Error::Unsure(format!(
+                "the forge's reply is not as its API says, at {line}:{column}; check its kind and URL"
+            ))
+        })
+    }
+
+    /// What the forge said went wrong.
+    pub fn complaint(&self) -> String {
+        let said: Value = serde_json::from_slice(&self.body).unwrap_or_default();
+        let details = said["errors"].as_array().into_iter().flatten().flat_map(|it| [&it["field"], &it["message"], it]);
+        [&said["message"]].into_iter().chain(details).filter_map(Value::as_str).collect::<Vec<_>>().join(": ")
+    }
+
+    fn next_page(&self) -> Option<&str> {
+        let next = header(&self.headers, "link")?.split('<').find(|link| link.contains("rel=\"next\""))?;
+        next.split_once('>')?.0.split_once('?').map(|(_, query)| query)
+    }
+}
+
+impl Api {
+    pub fn new(base: Url, token: &str) -> Result<Self> {
+        let client = casebook_http::client(&base).timeout(TIME_LIMIT).build();
+        Ok(Self {
+            client: client.map_err(|error| Error::Refused(casebook_http::cause(error)))?,
+            base,
+            token: token.into(),
+        })
+    }
+
+    pub fn url(&self, path: &[&str], query: &[(&str, &str)]) -> Url {
+        let mut url = casebook_http::join(&self.base, path);
+        if !query.is_empty() {
+            url.query_pairs_mut().extend_pairs(query);
+        }
+        url
+    }
+
+    /// Any reply but a rate limit. A redirect is followed only for reading, and only on the same server.
+    pub async fn ask(&self, method: Method, mut url: Url, body: Option<&Value>, etag: Option<&str>) -> Result<Reply> {
+        for _ in 0..4 {
+            let mut request = self.client.request(method.clone(), url.clone()).bearer_auth(&self.token);
+            request =
+                request.header("accept", "application/vnd.github+json").header("x-github-api-version", "2022-11-28");
+            if let Some(body) = body {
+                request = request.json(body);
+            }
+            if let Some(etag) = etag {
+                request = request.header("if-none-match", etag);
+            }
+            let unsure = |cause: String| Error::Unsure(format!("cannot reach the forge: {cause}"));
+            let response = request.send().await.map_err(|error| unsure(casebook_http::cause(error)))?;
+            let (status, headers) = (response.status(), response.headers().clone());
+            let reply = Reply { status, headers, body: casebook_http::body(response).await.map_err(unsure)? };
+            if let 403 | 429 = status.as_u16() {
+                let is_limit = status == 429 || reply.complaint().contains("rate limit");
+                if let Some(wait) = asked_wait(&reply.headers).or(is_limit.then_some(Duration::from_secs(60))) {
+                    return Err(Error::Limited(wait));
+                }
+            }
+            let moved = header(&reply.headers, "location").and_then(|to| url.join(to).ok());
+            match moved.filter(|to| status.is_redirection() && method == Method::GET && to.origin() == url.origin()) {
+                Some(to) => url = to,
+                None => return Ok(reply),
+            }
+        }
+        Err(Error::Refused("the forge redirects without end".into()))
+    }
+
+    /// The reply, if it tells of success. `doing` completes "cannot …".
+    pub fn accept(&self, reply: Reply, doing: &str) -> Result<Reply> {
+        if reply.status.is_success() {
+            return Ok(reply);
+        }
+        let said = clipped(&reply.complaint().replace(&self.token, "(token)"), 300);
+        let message = format!("cannot {doing}: the forge answered {} {said}", reply.status).trim_end().to_owned();
+        let may_pass = reply.status.is_server_error() || reply.status == StatusCode::REQUEST_TIMEOUT;
+        Err(if may_pass { Error::Unsure(message) } else { Error::Refused(message) })
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, url: Url, doing: &str) -> Result<T> {
+        self.accept(self.ask(Method::GET, url, None, None).await?, doing)?.read()
+    }
+
+    /// Every page of a list. Only the query is taken from a `Link`, so the token goes nowhere else.
+    pub async fn list<T: DeserializeOwned>(&self, mut url: Url, doing: &str) -> Result<Vec<T>> {
+        let mut items = Vec::new();
+        for _ in 0..MAX_PAGES {
+            let reply = self.accept(self.ask(Method::GET, url.clone(), None, None).await?, doing)?;
+            items.extend(reply.read::<Option<Vec<T>>>()?.unwrap_or_default());
+            match reply.next_page() {
+                Some(query) => url.set_query(Some(query)),
+                None => return Ok(items),
+            }
+        }
+        Err(Error::Refused(format!("cannot {doing}: the list has more than {MAX_PAGES} pages")))
+    }
+}

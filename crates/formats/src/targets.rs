@@ -1,0 +1,46 @@
+//! Lists of targets: one on each line, or the study's JSON of packages.
+
+use std::collections::BTreeMap;
+
+use casebook_model::campaign::{CodeSource, NewTarget, RepoPlan};
+use serde::Deserialize;
+
+use crate::{decode, native};
+
+#[derive(Deserialize)]
+struct Package {
+    #[serde(rename = "type")]
+    kind: String,
+    modules: Vec<String>,
+    url: Option<String>,
+    #[serde(alias = "version")]
+    revision: Option<String>,
+}
+
+/// Lines are taken as targets of `base`, each perhaps with ` # ` and its way of checking. JSON names its own repos.
+pub fn read(bytes: &[u8], base: RepoPlan) -> Result<Vec<RepoPlan>, String> {
+    if bytes.trim_ascii().is_empty() {
+        return Ok(vec![base]);
+    }
+    let text = decode::text(bytes)?;
+    if !text.trim_start().starts_with(['{', '[']) {
+        let target = |line: &str| {
+            let (name, check) =
+                line.split_once(" # ").map_or((line, None), |(name, check)| (name, Some(check.trim().into())));
+            NewTarget { target: name.trim().into(), check }
+        };
+        let lines = text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+        return Ok(vec![RepoPlan { targets: lines.map(target).collect(), ..base }]);
+    }
+    let plan = |(repo, it): (String, Package)| {
+        let source = match (it.kind.as_str(), it.url) {
+            ("pypi", _) => CodeSource::Package(repo.clone()),
+            ("stdlib", _) => CodeSource::Standard(repo.split('.').next().unwrap_or_default().into()),
+            ("git", Some(url)) => CodeSource::Git(url),
+            _ => return Err(format!("`{repo}`: its `type` must be `pypi`, `stdlib`, or `git` with a `url`")),
+        };
+        let targets = it.modules.into_iter().map(|target| NewTarget { target, check: None }).collect();
+        Ok(RepoPlan { repo, source: Some(source), revision: it.revision, targets, plan: base.plan })
+    };
+    native::parse::<BTreeMap<String, Package>>(&text)?.into_iter().map(plan).collect()
+}

@@ -1,0 +1,93 @@
+use std::collections::BTreeMap;
+
+use casebook_formats::patch::{Applied, Tree, apply, changed_lines};
+use proptest::{collection::vec, prelude::*};
+
+struct Files(Vec<String>, BTreeMap<String, String>);
+
+impl Tree for Files {
+    fn paths(&self) -> &[String] {
+        &self.0
+    }
+
+    fn read(&self, path: &str) -> Option<String> {
+        self.1.get(path).cloned()
+    }
+}
+
+fn applied(diff: &str, files: &[(&str, &str)]) -> Result<Applied, String> {
+    let files: BTreeMap<String, String> = files.iter().map(|it| (it.0.into(), it.1.into())).collect();
+    apply(diff, &Files(files.keys().cloned().collect(), files), None)
+}
+
+fn after(diff: &str, text: &str) -> Result<String, String> {
+    applied(diff, &[("lib/a.py", text)]).map(|it| it.changes[0].after.clone().unwrap())
+}
+
+const CODE: &str = "class A:\n    def one(self):\n        x = load()\n        return x\n\n    def two(self):\n        x = fetch()\n        return x\n";
+
+#[test]
+fn wrong_headers_numbers_and_indentation_are_put_right_and_named() {
+    let diff = "--- a/site-packages/lib/a.py\n+++ b/site-packages/lib/a.py\n@@ -90,1 +90,7 @@\n def two(self):\n     x = fetch()\n-    return x\n+    return x + 1\n";
+    let done = applied(diff, &[("lib/a.py", CODE), ("lib/b.py", "pass\n")]).unwrap();
+    assert_eq!(done.changes[0].after.as_deref().unwrap(), CODE.strip_suffix("x\n").unwrap().to_owned() + "x + 1\n");
+    assert!(
+        done.repairs.len() >= 2 && done.repairs.iter().any(|it| it.contains("fits lib/a.py")),
+        "{:?}",
+        done.repairs
+    );
+    assert_eq!(changed_lines(&done.git_patch()), 2);
+}
+
+#[test]
+fn a_doubtful_place_is_refused() {
+    assert!(after("-        return x\n+        return x + 1\n", CODE).unwrap_err().contains("ambiguous"));
+    let twice = applied("-        x = load()\n+        x = 1\n", &[("a.py", CODE), ("b.py", CODE)]);
+    assert!(twice.unwrap_err().contains("fits both a.py and b.py"));
+    assert!(
+        after("     def one(self):\n-        x = read()\n+        x = 1\n", CODE).unwrap_err().contains("are not in")
+    );
+}
+
+#[test]
+fn a_diff_creates_nothing_outside_the_repo_or_in_its_git_folder() {
+    for path in ["../up.py", "/etc/../x", ".git/hooks/pre-commit", "a/.GIT/config"] {
+        assert!(after(&format!("--- /dev/null\n+++ b/{path}\n@@ -0,0 +1 @@\n+x\n"), CODE).is_err(), "{path}");
+    }
+}
+
+#[test]
+fn a_file_keeps_its_line_ends() {
+    let diff = "-        x = load()\n+        x = 1\n";
+    assert_eq!(after(diff, &CODE.replace('\n', "\r\n")).unwrap(), CODE.replace("load()", "1").replace('\n', "\r\n"));
+}
+
+proptest! {
+    #![proptest_config(crate::seeded())]
+
+    /// Few distinct lines, so that many places look alike.
+    #[test]
+    fn a_clean_patch_gives_back_its_own_change(old in vec(0..4, 1..25), new in vec(0..4, 1..25)) {
+        prop_assume!(old != new);
+        let text = |lines: &[i32]| lines.iter().map(|it| format!("value = {it}\n")).collect::<String>();
+        let change = casebook_formats::patch::FileChange { path: "lib/a.py".into(), before: Some(text(&old)), after: Some(text(&new)) };
+        let clean = Applied { changes: vec![change], repairs: Vec::new() }.git_patch();
+        prop_assert_eq!(after(&clean, &text(&old)), Ok(text(&new)));
+    }
+
+    #[test]
+    fn a_change_is_found_wherever_its_header_points(size in 2..40usize, at in 0..40usize, stated in 0..99, indent in 0..3usize) {
+        let line = |number: usize| format!("        step_{number}()\n");
+        let (text, at): (String, _) = ((0..size).map(line).collect(), at % size);
+        let pad = "    ".repeat(indent);
+        let diff = format!("--- a/a.py\n+++ b/a.py\n@@ -{stated},3 +{stated},8 @@\n-{pad}step_{at}()\n+{pad}mended()\n");
+        prop_assert_eq!(after(&diff, &text), Ok(text.replace(&line(at), "        mended()\n")));
+    }
+
+    #[test]
+    fn no_diff_makes_it_panic(lines in vec("([-+ \\\\]|@@ -[0-9]{1,20} \\+1 @@|--- a/|\\+\\+\\+ b/)?(a\\.py|        return x|é|\t|)", 0..10)) {
+        if let Ok(done) = applied(&lines.join("\n"), &[("a.py", CODE)]) {
+            prop_assert!(done.changes.iter().all(|change| change.before != change.after));
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! Running `git`. Every call blocks. Hooks never run, and nothing prompts.
+
+mod tree;
+
+use std::{
+    io::Write,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
+
+pub use tree::Snapshot;
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(pub String);
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Where [`Git::mirror`] keeps the remote's default branch.
+pub const LATEST: &str = "refs/casebook/latest";
+
+const SETTINGS: [(&str, &str); 7] = [
+    ("core.hooksPath", "/dev/null"),
+    ("core.fsmonitor", "false"),
+    ("core.autocrlf", "false"),
+    ("commit.gpgSign", "false"),
+    ("protocol.ext.allow", "never"),
+    // A transfer that stalls for a minute is given up.
+    ("http.lowSpeedLimit", "1"),
+    ("http.lowSpeedTime", "60"),
+];
+
+#[derive(Clone)]
+pub struct Git {
+    folder: PathBuf,
+    settings: Vec<(String, String)>,
+    variables: Vec<(&'static str, String)>,
+}
+
+impl Git {
+    pub fn at(folder: &Path) -> Self {
+        let settings = SETTINGS.map(|(name, value)| (name.to_owned(), value.to_owned())).to_vec();
+        Self { folder: folder.into(), settings, variables: Vec::new() }
+    }
+
+    /// Makes a bare repo, unless it is there.
+    pub fn bare(folder: &Path) -> Result<Self> {
+        std::fs::create_dir_all(folder)
+            .map_err(|error| Error(format!("cannot create {}: {error}", folder.display())))?;
+        let git = Self::at(folder);
+        git.run(&["init", "--quiet", "--bare", "--template="])?;
+        Ok(git.with("GIT_DIR", "."))
+    }
+
+    /// A bare copy of the branches and tags at `url`, brought up to date.
+    pub fn mirror(folder: &Path, url: &str) -> Result<Self> {
+        let git = Self::bare(folder)?;
+        let head = format!("+HEAD:{LATEST}");
+        let fetch =
+            ["fetch", "--quiet", "--prune", "--", url, &head, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"];
+        git.run(&fetch).map_err(|error| Error(format!("cannot fetch {url}: {error}")))?;
+        Ok(git)
+    }
+
+    /// Settings go through the environment, so that a secret among them shows in no process list.
+    pub fn setting(mut self, name: &str, value: &str) -> Self {
+        self.settings.push((name.into(), value.into()));
+        self
+    }
+
+    pub fn with(mut self, variable: &'static str, value: &str) -> Self {
+        self.variables.push((variable, value.into()));
+        self
+    }
+
+    /// What git printed, without its last line feed.
+    pub fn run(&self, arguments: &[&str]) -> Result<String> {
+        self.feed(arguments, b"").map(|bytes| String::from_utf8_lossy(&bytes).trim_end_matches('\n').to_owned())
+    }
+
+    pub fn feed(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
+        let mut command = Command::new("git");
+        command
+            .args(arguments)
+            .current_dir(&self.folder)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "CASEBOOK_TOKEN"] {
+            command.env_remove(name);
+        }
+        command.env("GIT_TERMINAL_PROMPT", "0").env("GIT_CONFIG_COUNT", self.settings.len().to_string());
+        for (index, (name, value)) in self.settings.iter().enumerate() {
+            command.env(format!("GIT_CONFIG_KEY_{index}"), name).env(format!("GIT_CONFIG_VALUE_{index}"), value);
+        }
+        let failed = |error: std::io::Error| Error(format!("cannot run git: {error}; is it installed?"));
+        let mut child = command.envs(self.variables.iter().cloned()).spawn().map_err(failed)?;
+        let stdin = child.stdin.take();
+        let output = std::thread::scope(|scope| {
+            scope.spawn(move || stdin.map(|mut stdin| stdin.write_all(input)));
+            child.wait_with_output().map_err(failed)
+        })?;
+        if output.status.success() {
+            return Ok(output.stdout);
+        }
+        let said = String::from_utf8_lossy(&output.stderr);
+        let lines: Vec<&str> = said.lines().map(str::trim).filter(|line| !line.is_empty()).take(3).collect();
+        Err(Error(lines.join(" ").replace("fatal: ", "")))
+    }
+
+    /// The commit that a branch, tag or hash names. `1.2` also finds the tag `v1.2`.
+    pub fn commit(&self, revision: &str) -> Result<String> {
+        let find = |name: &str| {
+            self.run(&["rev-parse", "--quiet", "--verify", "--end-of-options", &format!("{name}^{{commit}}")])
+        };
+        find(revision)
+            .or_else(|_| find(&format!("v{revision}")))
+            .map_err(|_| Error(format!("the repo has no revision `{revision}`")))
+    }
+
+    /// Writes a commit's files into an empty folder, with no `.git`.
+    pub fn export(&self, commit: &str, folder: &Path) -> Result<()> {
+        let index = folder.with_added_extension("index");
+        let git = self
+            .clone()
+            .with("GIT_INDEX_FILE", &index.to_string_lossy())
+            .with("GIT_WORK_TREE", &folder.to_string_lossy());
+        let exported = git.run(&["read-tree", "--reset", "-u", commit]);
+        let _ = std::fs::remove_file(index);
+        exported.map(drop)
+    }
+}

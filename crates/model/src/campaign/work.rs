@@ -1,0 +1,174 @@
+//! What a worker is given, and what it hands in.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{AgentRole, CodeSource, NewTarget, check_revision};
+use crate::{
+    ids::{AssignmentId, FindingId},
+    job::Lease,
+    money::Usd,
+    property::Outcome,
+    replay::{Recipe, check_path},
+    run::Run,
+};
+
+const MAX_SUITE: usize = 2 << 20;
+const MAX_PROPOSALS: usize = 200;
+
+/// A target's property tests, kept so that they can run again with no agent.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Suite {
+    /// Their text, by their paths in the repo.
+    pub files: BTreeMap<String, String>,
+    /// Runs them and prints their results. Without it, pytest or cargo does.
+    pub command: Option<String>,
+    /// Fetches what they need. It alone has the network.
+    pub prepare: Option<String>,
+    /// The files or folders under test. If empty, any change to the repo counts.
+    pub covers: Vec<String>,
+}
+
+impl Suite {
+    pub fn validate(&self) -> Result<(), String> {
+        self.files.keys().chain(&self.covers).try_for_each(|path| check_path(path))?;
+        let texts = self.files.values().chain(&self.command).chain(&self.prepare);
+        if self.files.is_empty() && self.command.is_none() {
+            Err("a suite needs `files` or a `command`".into())
+        } else if texts.map(String::len).sum::<usize>() > MAX_SUITE || self.files.len() + self.covers.len() > 500 {
+            Err("a suite holds at most 2 MiB, and names at most 500 paths".into())
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// A finding that a re-run may show to be fixed.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Watched {
+    pub finding: FindingId,
+    pub property: String,
+    /// Where it was found.
+    pub revision: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct AgentOrder {
+    pub role: AgentRole,
+    /// Markdown.
+    pub brief: String,
+    /// What is left of the campaign's budget.
+    pub budget_usd: Option<Usd>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct RerunOrder {
+    pub suite: Suite,
+    pub recipe: Recipe,
+    /// Skip the run if what the suite covers is as it was at this revision.
+    pub unless_same_as: Option<String>,
+    /// Quarantined and dropped properties.
+    pub skip: Vec<String>,
+    pub watched: Vec<Watched>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Task {
+    Agent(AgentOrder),
+    Rerun(Box<RerunOrder>),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct WorkOrder {
+    pub assignment: AssignmentId,
+    pub lease: Lease,
+    pub campaign: String,
+    pub repo: String,
+    pub target: String,
+    pub source: CodeSource,
+    /// Null for the latest.
+    pub revision: Option<String>,
+    pub task: Task,
+}
+
+words! {
+    WorkEnding {
+        Finished "finished" "Finished",
+        /// The agent or the suite ended with an error.
+        Failed "failed" "Failed",
+        TimedOut "timed_out" "Timed out",
+        /// Its worker was stopped, or lost its lease.
+        Interrupted "interrupted" "Interrupted",
+        /// The code could not be fetched or prepared.
+        NotStarted "not_started" "Not started",
+        /// A re-run whose files had not changed.
+        Skipped "skipped" "Skipped",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct HandIn {
+    /// The lease's. It is good for handing in even after the lease has lapsed.
+    pub secret: String,
+    pub ending: WorkEnding,
+    pub note: Option<String>,
+    /// The server sets its `id`, `repo`, `campaign` and `target`.
+    pub run: Option<Run>,
+    pub suite: Option<Suite>,
+    /// From a planner.
+    #[serde(default)]
+    pub proposals: Vec<NewTarget>,
+    /// From a re-run: the watched findings whose property passes now, and still fails where they were found.
+    #[serde(default)]
+    pub cured: Vec<FindingId>,
+}
+
+impl HandIn {
+    pub fn new(secret: &str, ending: WorkEnding, note: Option<String>) -> Self {
+        Self { secret: secret.into(), ending, note, run: None, suite: None, proposals: Vec::new(), cured: Vec::new() }
+    }
+
+    pub fn validate(&self) -> Result<(), String> {
+        self.suite.as_ref().map(Suite::validate).transpose()?;
+        self.run.as_ref().and_then(|run| run.revision.as_deref()).map(check_revision).transpose()?;
+        check_proposals(&self.proposals)
+    }
+
+    /// Whether the target needs no other try. An agent that ran out of time would only do so again.
+    pub fn settles(&self) -> bool {
+        let has_results = self.run.as_ref().is_some_and(|run| !run.findings.is_empty() || !run.properties.is_empty());
+        match self.ending {
+            WorkEnding::Finished | WorkEnding::TimedOut | WorkEnding::Skipped => true,
+            WorkEnding::Failed => has_results || !self.proposals.is_empty(),
+            WorkEnding::Interrupted | WorkEnding::NotStarted => false,
+        }
+    }
+}
+
+pub fn check_proposals(proposals: &[NewTarget]) -> Result<(), String> {
+    if proposals.len() > MAX_PROPOSALS {
+        return Err(format!("a plan holds at most {MAX_PROPOSALS} targets"));
+    }
+    proposals.iter().try_for_each(NewTarget::validate)
+}
+
+/// Whether two names are of one property. Either may lack the file or module that the other starts with.
+pub fn is_same_property(a: &str, b: &str) -> bool {
+    let ends =
+        |long: &str, short: &str| long.strip_suffix(short).is_some_and(|rest| rest.ends_with([':', '/', ' ', '.']));
+    a == b || ends(a, b) || ends(b, a)
+}
+
+/// `Some(true)` if the property failed, and `Some(false)` if it passed on inputs enough to mean something.
+pub fn fails_in(run: &Run, property: &str) -> Option<bool> {
+    let results: Vec<_> = run.properties.iter().filter(|it| is_same_property(&it.name, property)).collect();
+    if results.iter().any(|it| it.outcome == Outcome::Failed) {
+        return Some(true);
+    }
+    (!results.is_empty() && results.iter().all(|it| it.outcome == Outcome::Passed && !it.is_vacuous())).then_some(false)
+}

@@ -1,0 +1,179 @@
+//! Making a report from records that pass by once, so that a million of them need little memory.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::{
+    Filter, FindingRecord, Funnel, Precision, RepoReport, Report, RunRecord, Tags, Totals, UnitCosts, Yield,
+    costs::{CostTally, Novelty, Timeline},
+    precision::ScoreTally,
+    upstream::UpstreamTally,
+};
+use crate::{
+    figures::{Figures, StageFigures, sum_usd},
+    ids::{RepoId, RunId},
+    money::Usd,
+    review::{Stage, Verdict},
+    stored::Repo,
+};
+
+/// One repo's part of a report, or the whole.
+#[derive(Default)]
+struct Part {
+    stages: BTreeMap<Stage, StageFigures>,
+    accepted: i64,
+    valid_bugs: i64,
+    confirmed: i64,
+    judge_cost: Option<Usd>,
+    upstream: UpstreamTally,
+    costs: CostTally,
+}
+
+impl Part {
+    fn add_group(&mut self, members: &[&FindingRecord]) {
+        let Some(&&FindingRecord { stage, accepted, .. }) = members.first() else { return };
+        let count = |test: fn(&FindingRecord) -> bool| members.iter().filter(|it| test(it)).count() as i64;
+        let valid = count(|it| it.is_valid() == Some(true));
+        let at =
+            self.stages.entry(stage).or_insert(StageFigures { stage, groups: 0, findings: 0, reviewed: 0, valid: 0 });
+        at.groups += 1;
+        at.findings += members.len() as i64;
+        at.reviewed += count(|it| it.is_valid().is_some());
+        at.valid += valid;
+        self.accepted += i64::from(accepted);
+        self.valid_bugs += i64::from(valid > 0);
+        self.confirmed += count(|it| it.verdict == Some(Verdict::Confirmed));
+        self.judge_cost = sum_usd(members.iter().map(|it| it.judge_cost).chain([self.judge_cost]));
+        members.iter().for_each(|it| self.upstream.add(it));
+    }
+
+    fn finish(mut self) -> (Figures, Yield) {
+        let mut figures =
+            Figures::of(self.costs.sums, &Vec::from_iter(self.stages.into_values())).with_judging(self.judge_cost);
+        let at = |stages: &[Stage]| stages.iter().filter_map(|stage| figures.stages.get(stage)).sum();
+        let funnel = Funnel {
+            runs: figures.runs,
+            findings: figures.findings,
+            distinct_bugs: figures.groups,
+            reviewed: figures.reviewed,
+            valid: figures.valid,
+            accepted: self.accepted,
+            sent: at(Stage::FILED),
+            merged: at(&[Stage::Merged]),
+        };
+        let unit_costs = UnitCosts::of(&mut self.costs, &funnel, self.valid_bugs);
+        figures.median_run_cost_usd = unit_costs.per_run_spread_usd.map(|spread| spread[2]);
+        let precision = Precision::of(&funnel, self.confirmed);
+        (figures, Yield { funnel, unit_costs, precision, upstream: self.upstream.finish() })
+    }
+}
+
+/// Give it every finding that the reader may see, group by group, and then every run, in the order of time.
+pub struct Tally {
+    filter: Filter,
+    /// Those within the filter.
+    repos: Vec<Repo>,
+    parts: HashMap<RepoId, Option<Part>>,
+    whole: Part,
+    group: Vec<FindingRecord>,
+    /// Each finding's run, and whether it was the first of its group. Judged on all findings, so that
+    /// a bug from an earlier campaign is not new in a later one.
+    firsts: Vec<(RunId, bool)>,
+    scores: ScoreTally,
+    timeline: Timeline,
+    campaigns: BTreeSet<String>,
+    models: BTreeSet<String>,
+}
+
+impl Tally {
+    pub fn new(mut repos: Vec<Repo>, filter: Filter) -> Self {
+        repos.retain(|repo| filter.repo.as_ref().is_none_or(|name| *name == repo.name));
+        // A repo with nothing in it is listed, unless it is a filter that left it so.
+        let is_listed = filter.parts().iter().all(|part| part.0 == "repo");
+        Self {
+            parts: repos.iter().map(|repo| (repo.id, is_listed.then(Part::default))).collect(),
+            repos,
+            filter,
+            whole: Part::default(),
+            group: Vec::new(),
+            firsts: Vec::new(),
+            scores: ScoreTally::default(),
+            timeline: Timeline::default(),
+            campaigns: BTreeSet::new(),
+            models: BTreeSet::new(),
+        }
+    }
+
+    fn note_names(&mut self, tags: &Tags) {
+        for (names, name) in [(&mut self.campaigns, &tags.campaign), (&mut self.models, &tags.model)] {
+            let new = name.as_ref().filter(|name| !names.contains(*name)).cloned();
+            names.extend(new);
+        }
+    }
+
+    pub fn add_finding(&mut self, finding: FindingRecord) {
+        if self.group.last().is_some_and(|last| last.group != finding.group) {
+            self.end_group();
+        }
+        self.note_names(&finding.tags);
+        self.group.push(finding);
+    }
+
+    fn end_group(&mut self) {
+        let first = self.group.iter().min_by_key(|it| (it.tags.at.is_none(), it.tags.at, it.id)).map(|it| it.id);
+        self.firsts.extend(self.group.iter().filter_map(|it| Some((it.run?, Some(it.id) == first))));
+        let members: Vec<&FindingRecord> = self.group.iter().filter(|it| self.filter.admits(&it.tags)).collect();
+        if let Some(part) = members.first().and_then(|it| self.parts.get_mut(&it.repo)) {
+            part.get_or_insert_default().add_group(&members);
+            self.whole.add_group(&members);
+            members.iter().for_each(|it| self.scores.add(it));
+        }
+        self.group.clear();
+    }
+
+    fn end_findings(&mut self) {
+        if !self.group.is_empty() {
+            self.end_group();
+            self.firsts.sort_unstable();
+        }
+    }
+
+    pub fn add_run(&mut self, run: &RunRecord) {
+        self.end_findings();
+        self.note_names(&run.tags);
+        let phase = self.timeline.phase_of(run);
+        let Some(part) = self.parts.get_mut(&run.repo).filter(|_| self.filter.admits(&run.tags)) else { return };
+        let [start, middle, end] = [(run.id, false), (run.id, true), (RunId(run.id.0 + 1), false)]
+            .map(|key| self.firsts.partition_point(|it| *it < key));
+        let novelty = Novelty { new: (end - middle) as i64, repeats: (middle - start) as i64 };
+        part.get_or_insert_default().costs.add(run, novelty);
+        self.whole.costs.add(run, novelty);
+        self.timeline.add(run, phase, novelty);
+    }
+
+    /// Audits and budgets are left for the caller to add.
+    pub fn finish(mut self) -> Report {
+        self.end_findings();
+        let (figures, results) = self.whole.finish();
+        let whole = figures.cost_usd.map(|cost| cost.dollars()).filter(|dollars| *dollars > 0.0);
+        let of_repo = |repo: Repo| {
+            let (figures, results) = self.parts.remove(&repo.id)??.finish();
+            let share_of_cost = figures.cost_usd.zip(whole).map(|(cost, whole)| cost.dollars() / whole);
+            Some(RepoReport { name: repo.name, sample: repo.sample, share_of_cost, figures, results })
+        };
+        let mut repos: Vec<RepoReport> = self.repos.into_iter().filter_map(of_repo).collect();
+        repos.sort_by_key(|repo| std::cmp::Reverse(repo.figures.cost_usd));
+        Report {
+            filter: self.filter,
+            as_of: None,
+            totals: Totals { repos: repos.len() as i64, figures, results },
+            repos,
+            scores: self.scores.finish(),
+            phases: self.timeline.phases(),
+            discovery: self.timeline.discovery(),
+            audits: Vec::new(),
+            budgets: Vec::new(),
+            campaigns: Vec::from_iter(self.campaigns),
+            models: Vec::from_iter(self.models),
+        }
+    }
+}

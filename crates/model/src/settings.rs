@@ -1,0 +1,25 @@
+//! What is set for each repo.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{
+    replay::Recipe,
+    upstream::{forge::ForgeSettings, policy::Policy},
+};
+
+words! {
+    /// A part of a repo's settings, which is saved as a whole.
+    Section {
+        Replay "replay" "Replay",
+        Policy "policy" "Policy",
+        Forge "forge" "Forge",
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct RepoSettings {
+    pub replay: Recipe,
+    pub policy: Policy,
+    pub forge: ForgeSettings,
+}

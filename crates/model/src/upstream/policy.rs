@@ -1,0 +1,90 @@
+//! What a project is willing to receive. The defaults are cautious.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::check_link;
+
+words! {
+    Channel {
+        PullRequests "pull_requests" "Pull requests",
+        Issues "issues" "Issues only",
+        Nothing "nothing" "Nothing",
+    }
+}
+
+words! {
+    TrailerRule {
+        Required "required" "Required",
+        Forbidden "forbidden" "Forbidden",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Policy {
+    /// Where the project states these rules.
+    pub source_url: Option<String>,
+    pub channel: Channel,
+    /// An issue is opened before each pull request, which then refers to it.
+    pub issue_first: bool,
+    /// A person writes the description, and attests to that.
+    pub human_description: bool,
+    /// Ends every description.
+    pub disclosure: String,
+    /// The commit's `Assisted-by` trailer.
+    pub assisted_by: TrailerRule,
+    /// The commit needs a person's `Signed-off-by`.
+    pub sign_off: bool,
+    /// Holds `{title}`, and may hold `{module}`.
+    pub title_format: String,
+    pub regression_test: bool,
+    /// Lines that the fix adds and removes, without its test.
+    pub max_diff_lines: u32,
+    pub min_score: u8,
+    pub max_open: u32,
+    /// In any 24 hours.
+    pub max_per_day: u32,
+    pub keep_security_private: bool,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            source_url: None,
+            channel: Channel::PullRequests,
+            issue_first: false,
+            human_description: true,
+            disclosure:
+                "An AI agent found this bug with a property-based test, and may have drafted the fix and the test."
+                    .into(),
+            assisted_by: TrailerRule::Required,
+            sign_off: false,
+            title_format: "{title}".into(),
+            regression_test: true,
+            max_diff_lines: 100,
+            min_score: 10,
+            max_open: 3,
+            max_per_day: 5,
+            keep_security_private: true,
+        }
+    }
+}
+
+impl Policy {
+    pub fn validate(&self) -> Result<(), String> {
+        self.source_url.as_deref().map(|url| check_link("`source_url`", url)).transpose()?;
+        let rest = self.title_format.replacen("{title}", "", 1).replace("{module}", "");
+        if !self.title_format.contains("{title}") || rest.len() > 60 || rest.contains(['{', '}', '\n', '\r', '\0']) {
+            Err("`title_format` is one short line that holds `{title}` once, and may hold `{module}`".into())
+        } else if self.disclosure.trim().is_empty() || self.disclosure.len() > 2_000 {
+            Err("`disclosure` needs 1 to 2,000 characters".into())
+        } else if self.min_score > 15 {
+            Err("`min_score` is at most 15".into())
+        } else if [self.max_open, self.max_per_day, self.max_diff_lines].contains(&0) {
+            Err("a limit is at least 1; to send nothing, set `channel` to `nothing`".into())
+        } else {
+            Ok(())
+        }
+    }
+}

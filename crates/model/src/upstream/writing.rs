@@ -1,0 +1,127 @@
+//! What people write for maintainers, and the check that the words are their own.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{
+    Time,
+    finding::Claim,
+    pattern,
+    text::{Pattern, search_words, thousands},
+};
+
+/// A finding as a maintainer is to see it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Pitch {
+    /// One sentence, in your own words.
+    pub summary: String,
+    /// A few lines of code.
+    pub reproduction: String,
+    pub expected: String,
+    pub actual: String,
+    /// The promise that it breaks, and where that is made. Without it, the target's docstring is shown.
+    pub contract: Option<String>,
+    /// Where someone met it. Null if nobody is known to have.
+    pub in_practice: Option<String>,
+    /// Whether it is a security problem. If null, the report's wording decides.
+    pub security: Option<bool>,
+}
+
+/// The title and text of the pull request or issue.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Description {
+    pub title: String,
+    /// Markdown.
+    pub body: String,
+    /// "I wrote this myself, and no model did."
+    #[serde(default)]
+    pub attested: bool,
+    /// `Name <email>`: your Developer Certificate of Origin sign-off. It makes you the commit's author.
+    pub signed_off_by: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Written<T> {
+    pub by: String,
+    #[schema(value_type = String, format = DateTime)]
+    pub at: Time,
+    pub value: T,
+}
+
+fn check_text(name: &str, text: &mut String, limit: usize) -> Result<(), String> {
+    *text = text.replace("\r\n", "\n").replace('\0', "␀").trim().to_owned();
+    if (1..=limit).contains(&text.chars().count()) {
+        return Ok(());
+    }
+    Err(format!("`{name}` needs 1 to {} characters", thousands(limit as i64)))
+}
+
+fn check_line(name: &str, text: &mut String, limit: usize) -> Result<(), String> {
+    *text = text.replace(char::is_control, " ");
+    check_text(name, text, limit)
+}
+
+impl Pitch {
+    pub fn validate(&mut self) -> Result<(), String> {
+        check_line("summary", &mut self.summary, 240)?;
+        check_text("reproduction", &mut self.reproduction, 1_500)?;
+        check_text("expected", &mut self.expected, 300)?;
+        check_text("actual", &mut self.actual, 300)?;
+        for (name, text) in [("contract", &mut self.contract), ("in_practice", &mut self.in_practice)] {
+            text.take_if(|it| it.trim().is_empty());
+            text.as_mut().map(|text| check_text(name, text, 600)).transpose()?;
+        }
+        Ok(())
+    }
+}
+
+impl Description {
+    pub fn validate(&mut self) -> Result<(), String> {
+        check_line("title", &mut self.title, 150)?;
+        check_text("body", &mut self.body, 10_000)?;
+        self.signed_off_by.as_deref().map(split_author).transpose().map(drop)
+    }
+}
+
+/// The two parts of `Name <email>`.
+pub fn split_author(text: &str) -> Result<(&str, &str), String> {
+    static AUTHOR: Pattern = pattern!(r"^(\w[^<>\p{C}]*) <([^<>@\s\p{C}]+@[^<>@\s\p{C}]+)>$");
+    let (_, [name, email]) =
+        AUTHOR.captures(text).filter(|_| text.len() <= 300).ok_or("write an author as `Name <email>`")?.extract();
+    Ok((name, email))
+}
+
+/// Errs towards yes: a reviewer can overrule it, but cannot take back a public pull request.
+pub fn reads_like_security(claim: &Claim) -> bool {
+    static WORDS: Pattern = pattern!(
+        r"(?i)\b(security|vulnerab\w+|exploit\w*|attackers?|CVE-\d+|injection|XSS|SSRF|ReDoS|denial.of.service|(path|directory) traversal|code execution|privilege escalation|buffer overflow|use.after.free|auth\w* bypass)\b"
+    );
+    WORDS.is_match(&claim.headline()) || claim.argument.as_deref().is_some_and(|text| WORDS.is_match(text))
+}
+
+/// So many words in a row are no coincidence.
+const LONG_RUN: usize = 8;
+/// A text is also lifted if most of its runs of this length are.
+const SHORT_RUN: usize = 4;
+
+/// The first words of `text` that were lifted from the agent's `prose`, if any were.
+/// Whatever also stands in `quotable`, such as code and docstrings, may be quoted freely.
+pub fn lifted(text: &str, prose: &[&str], quotable: &[&str]) -> Option<String> {
+    fn words(texts: &[&str]) -> Vec<Vec<String>> {
+        texts.iter().map(|text| search_words(text).collect()).collect()
+    }
+    fn runs(texts: &[Vec<String>], length: usize) -> HashSet<&[String]> {
+        texts.iter().flat_map(|words| words.windows(length)).collect()
+    }
+    let (ours, prose, quotable) = (words(&[text]).concat(), words(prose), words(quotable));
+    let copied = |length: usize| {
+        let (theirs, free) = (runs(&prose, length), runs(&quotable, length));
+        ours.windows(length).filter(|run| !free.contains(run)).partition::<Vec<_>, _>(|run| theirs.contains(run))
+    };
+    let ((long, _), (short, own)) = (copied(LONG_RUN), copied(SHORT_RUN));
+    long.first().or(short.first().filter(|_| short.len() > own.len())).map(|run| run.join(" "))
+}

@@ -1,0 +1,120 @@
+//! Giving targets to workers.
+
+use casebook_model::{
+    access::{Ability, Actor, Scope},
+    campaign::{
+        Assignment, check_revision,
+        work::{AgentOrder, Task, WorkOrder},
+    },
+    ids::{AssignmentId, TargetId},
+    job::{JobKind, Lease},
+    money::Usd,
+    text::check_name,
+};
+use casebook_store::{Db, StoredCampaign, StoredTarget};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{brief, code_of, no_target, rerun};
+use crate::{
+    Error, Result, Service, guard,
+    secrets::{digest, new_secret},
+};
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct LeaseRequest {
+    /// A name for the campaign's page.
+    pub worker: String,
+    /// Ask for a suite to run again, and not for a target to give to an agent.
+    #[serde(default)]
+    pub rerun: bool,
+    /// Without it, any.
+    pub campaign: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Pin {
+    /// The lease's.
+    pub secret: String,
+    /// The commit or version that the order's revision came to.
+    pub revision: String,
+}
+
+fn budget_left(it: &StoredCampaign) -> Option<Usd> {
+    it.budget.map(|budget| Usd::from_nanos((budget.nanos() - it.spent.unwrap_or_default().nanos()).max(0)))
+}
+
+impl Service {
+    /// The target that has waited longest, in a campaign that is not paused and, for an agent, has money left.
+    pub async fn lease_target(&self, actor: &Actor, request: &LeaseRequest) -> Result<Option<WorkOrder>> {
+        let (scope, now) = (guard::scope(actor, Ability::Upload)?, self.now());
+        check_name("the worker's name", &request.worker).map_err(Error::Invalid)?;
+        let kind = if request.rerun { JobKind::Rerun } else { JobKind::Agent };
+        if !self.store.read().await?.has_due_job(kind, now).await? {
+            return Ok(None);
+        }
+        let (mut db, secret) = (self.store.write().await?, new_secret());
+        let mut campaigns = db.campaigns(&Scope::All, request.campaign.as_deref()).await?;
+        campaigns.retain(|it| !it.paused && (request.rerun || budget_left(it) != Some(Usd::default())));
+        let open: Vec<_> = campaigns.iter().map(|it| it.id).collect();
+        let Some(job) = db.take_target_job(kind, &scope, &open, &digest(&secret), (now, now + self.lease)).await?
+        else {
+            return Ok(db.commit().await.map(|()| None)?);
+        };
+        let target = db.target(TargetId(job.subject), now).await?.ok_or_else(|| no_target(TargetId(job.subject)))?;
+        let code = code_of(&mut db, &target).await?;
+        let (revision, task) = if request.rerun {
+            rerun::order(&mut db, &target).await?
+        } else {
+            let budget_usd = campaigns.iter().find(|it| it.id == target.campaign).and_then(budget_left);
+            let brief = brief::write(&mut db, &target, now).await?;
+            (code.pinned.or(code.revision), Task::Agent(AgentOrder { role: target.row.role, brief, budget_usd }))
+        };
+        let order = WorkOrder {
+            assignment: db.add_assignment(&job, &request.worker, now).await?,
+            lease: Lease { job: job.id, secret, seconds: self.lease.num_seconds() as u32 },
+            campaign: target.row.campaign,
+            repo: target.row.repo,
+            target: target.row.name,
+            source: code.source,
+            revision,
+            task,
+        };
+        db.commit().await?;
+        Ok(Some(order))
+    }
+
+    /// The assignment that a secret was given for, with its repo locked.
+    pub(super) async fn assigned(
+        &self,
+        db: &mut Db,
+        actor: &Actor,
+        id: AssignmentId,
+        secret: &str,
+    ) -> Result<(Assignment, StoredTarget)> {
+        guard::scope(actor, Ability::Upload)?;
+        let (lease, missing) = (digest(secret), || Error::NotFound(format!("assignment {id}")));
+        let target = db.assignment(id, &lease, self.now()).await?.ok_or_else(missing)?.target;
+        let repo =
+            db.target(target, self.now()).await?.map(|it| it.repo).filter(|repo| actor.can(Ability::Upload, *repo));
+        db.lock_repos(&[repo.ok_or_else(missing)?]).await?;
+        db.assignment(id, &lease, self.now()).await?.zip(db.target(target, self.now()).await?).ok_or_else(missing)
+    }
+
+    /// The first worker to say what a campaign's revision came to decides it for all. Gives the one to work on.
+    pub async fn pin_revision(&self, actor: &Actor, id: AssignmentId, Pin { secret, revision }: Pin) -> Result<String> {
+        let mut db = self.store.write().await?;
+        let (assignment, target) = self.assigned(&mut db, actor, id, &secret).await?;
+        check_revision(&revision).map_err(Error::Invalid)?;
+        if assignment.is_rerun || !assignment.is_running {
+            return Err(Error::Conflict("only a running agent's worker pins a revision".into()));
+        }
+        let mut code = code_of(&mut db, &target).await?;
+        let pinned = code.pinned.get_or_insert(revision).clone();
+        db.put_campaign_repo(target.campaign, target.repo, &code).await?;
+        db.commit().await?;
+        Ok(pinned)
+    }
+}

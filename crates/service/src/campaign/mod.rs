@@ -1,0 +1,51 @@
+//! Running campaigns: planning targets, briefing and leasing them to workers, and taking in what comes back.
+
+mod brief;
+mod hand_in;
+mod lease;
+mod plan;
+mod rerun;
+mod watch;
+
+use casebook_model::{
+    Time,
+    access::{Ability, Actor, Scope},
+    campaign::CampaignRepo,
+    ids::TargetId,
+    job::JobKind,
+};
+use casebook_store::{Db, NewJob, StoredCampaign, StoredTarget};
+
+pub use self::{
+    lease::{LeaseRequest, Pin},
+    plan::{Queued, TargetAction, TargetsRequest},
+    rerun::RerunRequest,
+    watch::TargetDetail,
+};
+use crate::{Error, Result, guard};
+
+fn job(kind: JobKind, target: TargetId, repo: casebook_model::ids::RepoId) -> NewJob {
+    NewJob { kind, subject: target.0, repo, finding: None }
+}
+
+fn no_target(id: TargetId) -> Error {
+    Error::NotFound(format!("target {id}"))
+}
+
+/// A target that the actor can see and has the ability on.
+async fn target(db: &mut Db, actor: &Actor, ability: Ability, id: TargetId, now: Time) -> Result<StoredTarget> {
+    guard::scope(actor, ability)?;
+    let it = db.target(id, now).await?.filter(|it| actor.can(Ability::Read, it.repo)).ok_or_else(|| no_target(id))?;
+    guard::require(actor, ability, Some(it.repo)).map(|()| it)
+}
+
+/// A campaign of which the actor can see some.
+async fn campaign(db: &mut Db, actor: &Actor, name: &str) -> Result<StoredCampaign> {
+    let found = db.campaigns(&guard::scope(actor, Ability::Read)?, Some(name)).await?.pop();
+    found.ok_or_else(|| Error::NotFound(format!("the campaign `{name}`")))
+}
+
+async fn code_of(db: &mut Db, target: &StoredTarget) -> Result<CampaignRepo> {
+    let found = db.campaign_repos(target.campaign, &Scope::Repos(vec![target.repo])).await?.pop();
+    found.map(|it| it.1).ok_or_else(|| no_target(target.row.id))
+}

@@ -1,0 +1,192 @@
+//! Adding and steering targets. It is for admins, since workers fetch what they name and spend money on it.
+
+use std::collections::HashMap;
+
+use casebook_model::{
+    access::{Ability, Actor, Scope},
+    campaign::{
+        AgentRole, CampaignRepo, CodeSource, DEFAULT_CAMPAIGN, NewTarget, RepoPlan, TargetState, check_revision,
+    },
+    history::Change,
+    ids::{CampaignId, RepoId, TargetId},
+    job::JobKind,
+    replay::{Recipe, split_package},
+    settings::Section,
+    text::check_name,
+};
+use casebook_store::{Db, StoredTarget, Subject};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{campaign, job, target};
+use crate::{Error, Result, Service, guard, ingest::open_repo};
+
+const MAX_TARGETS: usize = 5_000;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TargetsRequest {
+    /// It is made if it is new. Without it, the campaign is `Default`, and `again` is implied.
+    pub campaign: Option<String>,
+    pub repos: Vec<RepoPlan>,
+    /// Also queue those that are done already.
+    #[serde(default)]
+    pub again: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Queued {
+    pub campaign: String,
+    pub queued: Vec<TargetId>,
+    /// Those that were left as they are: under way, done, or with no suite to run again.
+    pub left: Vec<TargetId>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TargetAction {
+    /// Approves a proposal, or gives a target to an agent again.
+    Queue,
+    Dismiss,
+}
+
+/// Settles where a repo's code comes from in a campaign. Once agents have had it, only `Default` may change that.
+async fn set_code(db: &mut Db, (campaign, repo): (CampaignId, RepoId), plan: &RepoPlan, may_move: bool) -> Result<()> {
+    let known = db.campaign_repos(campaign, &Scope::Repos(vec![repo])).await?.pop().map(|it| it.1);
+    let Recipe { git, package, .. } = db.setting(repo, Section::Replay).await?;
+    let package = package.as_deref().and_then(|it| split_package(it).ok()).map(|it| CodeSource::Package(it.0.into()));
+    let source =
+        plan.source.clone().or(known.as_ref().map(|it| it.source.clone())).or(git.map(CodeSource::Git)).or(package);
+    let source = source.ok_or_else(|| {
+        Error::Invalid(format!("it is not known where the code of `{}` is; give its source", plan.repo))
+    })?;
+    source.validate().map_err(Error::Invalid)?;
+    if let Some(known) = known.filter(|_| !may_move) {
+        let is_same = plan.revision.is_none() || [&known.revision, &known.pinned].contains(&&plan.revision);
+        match known.pinned {
+            _ if is_same && known.source == source => return Ok(()),
+            Some(pinned) => {
+                let held =
+                    format!("this campaign has `{}` pinned at {pinned} of {}", plan.repo, known.source.describe());
+                return Err(Error::Conflict(format!("{held}; for other code, start another campaign")));
+            }
+            None => {}
+        }
+    }
+    let code = CampaignRepo { repo: plan.repo.clone(), source, revision: plan.revision.clone(), pinned: None };
+    Ok(db.put_campaign_repo(campaign, repo, &code).await?)
+}
+
+impl Service {
+    /// Adding the same again skips what is done, which is how a campaign is resumed from its list.
+    pub async fn add_targets(&self, actor: &Actor, request: &TargetsRequest) -> Result<Queued> {
+        let scope = guard::scope(actor, Ability::Manage)?;
+        let name = request.campaign.as_deref().unwrap_or(DEFAULT_CAMPAIGN);
+        check_name("the campaign's name", name).map_err(Error::Invalid)?;
+        if !(1..=MAX_TARGETS).contains(&request.repos.iter().map(|it| it.targets.len() + usize::from(it.plan)).sum()) {
+            return Err(Error::Invalid("give 1 to 5,000 targets, or ask for a planner".into()));
+        }
+        let (mut db, now) = (self.store.write().await?, self.now());
+        let (campaign, mut done) = (db.campaign_id(name).await?, Queued { campaign: name.into(), ..Queued::default() });
+        for plan in &request.repos {
+            check_name("a repo's name", &plan.repo).map_err(Error::Invalid)?;
+            plan.revision.as_deref().map(check_revision).transpose().map_err(Error::Invalid)?;
+            plan.targets.iter().try_for_each(NewTarget::validate).map_err(Error::Invalid)?;
+            if scope != Scope::All {
+                guard::repo(&mut db, actor, Ability::Manage, &plan.repo).await?;
+            }
+            let repo = open_repo(&mut db, actor, &plan.repo, false).await?.id;
+            set_code(&mut db, (campaign, repo), plan, name == DEFAULT_CAMPAIGN).await?;
+            let known = db.targets(campaign, &Scope::Repos(vec![repo]), now).await?;
+            let known: HashMap<_, _> = known.iter().map(|it| ((it.row.role, &it.row.name), it)).collect();
+            let planner = plan.plan.then(|| NewTarget { target: "Plan".into(), check: None });
+            let testers = plan.targets.iter().map(|it| (AgentRole::Tester, it));
+            let before = done.queued.len();
+            for (role, new) in planner.iter().map(|it| (AgentRole::Planner, it)).chain(testers) {
+                let again = request.again || request.campaign.is_none();
+                match known.get(&(role, &new.target)).map(|it| (it, it.row.state)) {
+                    Some((it, TargetState::Running | TargetState::Queued)) => done.left.push(it.row.id),
+                    Some((it, _))
+                        if !again
+                            && (it.row.is_rerun
+                                || matches!(it.row.state, TargetState::Done | TargetState::Dismissed)) =>
+                    {
+                        done.left.push(it.row.id)
+                    }
+                    Some((it, _)) => done.queued.push(self.queue_agent(&mut db, it).await?),
+                    None => {
+                        let Some(id) = db.add_target((campaign, repo), new, role, TargetState::Queued).await? else {
+                            continue;
+                        };
+                        db.queue_job(job(JobKind::Agent, id, repo), now).await?;
+                        done.queued.push(id);
+                    }
+                }
+            }
+            if let targets @ 1.. = (done.queued.len() - before) as i64 {
+                self.record(
+                    &mut db,
+                    &actor.name,
+                    Subject::Team(Some(repo)),
+                    Change::TargetsQueued { campaign: name.into(), targets, rerun: false },
+                );
+            }
+        }
+        db.commit().await?;
+        Ok(done)
+    }
+
+    async fn queue_agent(&self, db: &mut Db, it: &StoredTarget) -> Result<TargetId> {
+        let id = it.row.id;
+        db.remove_job(JobKind::Rerun, id.0).await?;
+        db.set_target_state(id, TargetState::Queued, None).await?;
+        db.queue_job(job(JobKind::Agent, id, it.repo), self.now()).await?;
+        Ok(id)
+    }
+
+    /// Dismissing a running target stops its agent. What that has done is still taken in.
+    pub async fn steer_targets(&self, actor: &Actor, ids: &[TargetId], action: TargetAction) -> Result<()> {
+        guard::scope(actor, Ability::Manage)?;
+        if !(1..=MAX_TARGETS).contains(&ids.len()) {
+            return Err(Error::Invalid("choose 1 to 5,000 targets".into()));
+        }
+        let mut db = self.store.write().await?;
+        for id in ids {
+            let it = target(&mut db, actor, Ability::Manage, *id, self.now()).await?;
+            db.lock_repos(&[it.repo]).await?;
+            let campaign = it.row.campaign.clone();
+            let change = match action {
+                TargetAction::Queue if it.row.state == TargetState::Running => continue,
+                TargetAction::Queue => {
+                    self.queue_agent(&mut db, &it).await?;
+                    Change::TargetsQueued { campaign, targets: 1, rerun: false }
+                }
+                TargetAction::Dismiss => {
+                    db.remove_job(JobKind::Agent, id.0).await?;
+                    db.remove_job(JobKind::Rerun, id.0).await?;
+                    db.set_target_state(*id, TargetState::Dismissed, None).await?;
+                    Change::TargetDismissed { campaign, target: it.row.name }
+                }
+            };
+            self.record(&mut db, &actor.name, Subject::Team(Some(it.repo)), change);
+        }
+        Ok(db.commit().await?)
+    }
+
+    /// A pause stops new leases. What is running goes on.
+    pub async fn pause_campaign(&self, actor: &Actor, name: &str, paused: bool) -> Result<()> {
+        guard::scope(actor, Ability::Manage)?;
+        let mut db = self.store.write().await?;
+        let id = campaign(&mut db, actor, name).await?.id;
+        let repos: Vec<RepoId> = db.campaign_repos(id, &Scope::All).await?.into_iter().map(|it| it.0).collect();
+        repos.iter().try_for_each(|repo| guard::require(actor, Ability::Manage, Some(*repo)))?;
+        db.pause_campaign(id, paused).await?;
+        self.record(
+            &mut db,
+            &actor.name,
+            crate::audits::about(&repos),
+            Change::CampaignPaused { campaign: name.into(), paused },
+        );
+        Ok(db.commit().await?)
+    }
+}

@@ -1,0 +1,117 @@
+//! The optional model judge. It rates legitimacy and impact, and has no way to do anything else.
+
+mod api;
+mod prompt;
+
+use std::time::Duration;
+
+use casebook_model::{
+    access::{Actor, Scope},
+    history::Change,
+    ids::FindingId,
+    job::JobKind,
+    money::Usd,
+    score::{Dimension, Rater, Rating},
+    spend::Spend,
+};
+use chrono::TimeDelta;
+
+pub use self::api::{Judge, JudgeApi, JudgeSettings};
+use self::{
+    api::{MAX_OUTPUT_TOKENS, Trouble},
+    prompt::{INSTRUCTIONS, Opinion},
+};
+use crate::{
+    Result, Service,
+    edit::{Edit, not_found},
+    jobs::Setback,
+    replays::replayable,
+};
+
+/// How long to wait for a person to raise the cap or set a price.
+const PAUSE: Duration = Duration::from_secs(600);
+
+impl Service {
+    /// Queues the next finding that the judge should see, unless the judge is in trouble. True if there was one.
+    pub(crate) async fn queue_judging(&self) -> Result<bool> {
+        if self.judge.is_none() {
+            return Ok(false);
+        }
+        let mut db = self.store.read().await?;
+        if db.has_troubled_job(JobKind::Judge, self.now() - TimeDelta::minutes(10)).await? {
+            return Ok(false);
+        }
+        let replayed = replayable(&mut db, &Scope::All).await?;
+        let Some(job) = db.next_to_judge(&replayed).await? else { return Ok(false) };
+        drop(db);
+        let mut db = self.store.write().await?;
+        db.queue_job(job, self.now()).await?;
+        Ok(db.commit().await.map(|()| true)?)
+    }
+
+    pub(crate) async fn judge_finding(&self, id: FindingId) -> std::result::Result<(), Setback> {
+        let judge = self.judge.as_ref().ok_or_else(|| Setback::Fail("this server has no model judge".into()))?;
+        let JudgeSettings { model, cap, .. } = &judge.settings;
+
+        // The most that the call could cost is booked first, so that neither a crash nor a second server passes the cap.
+        let mut db = self.store.write().await?;
+        let state = db.states(&[id]).await?.pop().ok_or_else(|| not_found(id))?;
+        let claim = db.finding_text(id).await?.ok_or_else(|| not_found(id))?.claim;
+        let replay = db.replay(state.replay.map(|it| it.id)).await?.filter(|it| it.evidence.error.is_none());
+        let question = prompt::question(&claim, replay.as_ref());
+        let prices = db.prices_for(&[model]).await?;
+        // No token is shorter than a byte.
+        let input_tokens = Some((INSTRUCTIONS.len() + question.len() + 100) as i64);
+        let most = Spend { input_tokens, output_tokens: Some(MAX_OUTPUT_TOKENS), ..Spend::default() };
+        let Some(most) = prices.cost(&most, Some(model)).usd else {
+            return Err(Setback::Wait(
+                PAUSE,
+                format!("`{model}` has no price, so the cap cannot be kept; set one under Prices"),
+            ));
+        };
+        let spent = db.lock_judge_spend().await?;
+        if Usd::from_nanos(spent.nanos().saturating_add(most.nanos())) > *cap {
+            return Err(Setback::Wait(
+                PAUSE,
+                format!("the next call could pass the judge's cap of {cap}, of which {spent} is spent"),
+            ));
+        }
+        let call = db.add_judgement(id, self.now(), model, replay.is_some(), most).await?;
+        db.commit().await?;
+
+        let reply = judge.ask(INSTRUCTIONS, &question).await;
+
+        let actor = Actor { name: format!("{model}, as judge"), ..Actor::operator() };
+        let (mut edit, state) = Edit::of_job(self, &actor, id).await?;
+        let reply = match reply {
+            Ok(reply) => reply,
+            Err(Trouble { setback, may_have_cost }) => {
+                edit.db.settle_judgement(call, may_have_cost.then_some(most)).await?;
+                edit.finish_for_good(String::new()).await?;
+                return Err(setback);
+            }
+        };
+        let cost = reply.spend.and_then(|spend| prices.cost(&spend, Some(model)).usd);
+        edit.db.settle_judgement(call, cost.or(Some(most))).await?;
+        match reply.text.and_then(|text| Opinion::read(&text)) {
+            Ok(Opinion { legitimacy, impact }) => {
+                edit.log(&state, Change::Judged { legitimacy: legitimacy.rating, impact: impact.rating }, None).await?;
+                edit.change(&state, |it| {
+                    for (dimension, mark) in [(Dimension::Legitimacy, legitimacy), (Dimension::Impact, impact)] {
+                        it.ratings.set(Rating {
+                            dimension,
+                            source: Rater::Judge,
+                            value: mark.rating,
+                            reason: mark.reason,
+                            by: None,
+                        });
+                    }
+                })
+                .await?;
+            }
+            Err(why) => drop(edit.log(&state, Change::NotJudged { why }, None).await?),
+        }
+        edit.finish_for_good(String::new()).await?;
+        Ok(())
+    }
+}

@@ -1,0 +1,40 @@
+//! What operators need: backups, and the numbers to watch.
+
+use std::io::{BufRead, Write};
+
+use casebook_model::{
+    access::{Ability, Actor, Identity},
+    figures::Figures,
+    job::JobKind,
+};
+use casebook_store::Store;
+
+use crate::{Error, Result, Service, guard};
+
+pub struct Gauges {
+    pub totals: Figures,
+    /// For each kind: how many are due or running or waiting, and how many have failed.
+    pub jobs: Vec<(JobKind, i64, i64)>,
+}
+
+impl Service {
+    /// Only for whoever can open the database, since it holds the secrets that the API never gives out.
+    pub async fn back_up(&self, actor: &Actor, to: impl Write + Send) -> Result<u64> {
+        if actor.identity != Identity::Operator {
+            return Err(Error::Forbidden("a backup needs the database itself".into()));
+        }
+        Ok(self.store.back_up(to).await?)
+    }
+
+    pub async fn restore(database_url: &str, from: impl BufRead) -> Result<u64> {
+        Ok(Store::restore(database_url, from).await?)
+    }
+
+    pub async fn gauges(&self, actor: &Actor) -> Result<Gauges> {
+        guard::require(actor, Ability::Read, None)?;
+        Ok(Gauges {
+            totals: self.overview(actor, None).await?.totals,
+            jobs: self.store.read().await?.job_counts().await?,
+        })
+    }
+}

@@ -1,0 +1,73 @@
+//! Reading and changing a repo's settings.
+
+use casebook_model::{
+    access::{Ability, Actor},
+    history::Change,
+    ids::RepoId,
+    job::JobKind,
+    replay::Recipe,
+    settings::{RepoSettings, Section},
+    upstream::{forge::ForgeSettings, policy::Policy},
+};
+use casebook_store::{Db, NewJob, Subject};
+use serde::Serialize;
+
+use crate::{Error, Result, Service, guard, upstream::next_job};
+
+impl Service {
+    pub async fn settings(&self, actor: &Actor, repo: &str) -> Result<RepoSettings> {
+        let mut db = self.store.read().await?;
+        let repo = guard::repo(&mut db, actor, Ability::Read, repo).await?;
+        Ok(db.settings(repo.id).await?)
+    }
+
+    /// Begins a change of settings, with the repo locked.
+    pub(crate) async fn edit_settings(&self, actor: &Actor, ability: Ability, repo: &str) -> Result<(Db, RepoId)> {
+        let mut db = self.store.write().await?;
+        let repo = guard::repo(&mut db, actor, ability, repo).await?;
+        db.lock_repos(&[repo.id]).await?;
+        Ok((db, repo.id))
+    }
+
+    pub(crate) async fn save_settings(
+        &self,
+        (mut db, repo): (Db, RepoId),
+        actor: &Actor,
+        section: Section,
+        value: &(impl Serialize + Sync),
+    ) -> Result<RepoSettings> {
+        db.put_setting(repo, section, value).await?;
+        self.record(&mut db, &actor.name, Subject::Team(Some(repo)), Change::SettingsChanged { section });
+        let settings = db.settings(repo).await?;
+        db.commit().await?;
+        self.bell.notify_one();
+        Ok(settings)
+    }
+
+    /// For admins alone, since workers fetch and run what it names. Replays that failed are queued again.
+    pub async fn set_recipe(&self, actor: &Actor, repo: &str, recipe: &Recipe) -> Result<RepoSettings> {
+        let (mut db, repo) = self.edit_settings(actor, Ability::Manage, repo).await?;
+        recipe.validate().map_err(Error::Invalid)?;
+        for finding in db.failed_replays(repo).await? {
+            db.queue_job(NewJob::about(JobKind::Replay, repo, finding), self.now()).await?;
+        }
+        self.save_settings((db, repo), actor, Section::Replay, recipe).await
+    }
+
+    pub async fn set_policy(&self, actor: &Actor, repo: &str, policy: &Policy) -> Result<RepoSettings> {
+        let edit = self.edit_settings(actor, Ability::Decide, repo).await?;
+        policy.validate().map_err(Error::Invalid)?;
+        self.save_settings(edit, actor, Section::Policy, policy).await
+    }
+
+    /// For admins of all repos alone, since it makes the server call an address. What had failed is tried again.
+    pub async fn set_forge(&self, actor: &Actor, repo: &str, forge: ForgeSettings) -> Result<RepoSettings> {
+        let (mut db, repo) = self.edit_settings(actor, Ability::Manage, repo).await?;
+        guard::require(actor, Ability::Manage, None)?;
+        let forge = forge.replacing(db.setting(repo, Section::Forge).await?).map_err(Error::Invalid)?;
+        for filing in db.recent_filings(repo, self.now()).await? {
+            db.queue_job(next_job(&filing), self.now()).await?;
+        }
+        self.save_settings((db, repo), actor, Section::Forge, &forge).await
+    }
+}

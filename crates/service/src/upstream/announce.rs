@@ -1,0 +1,114 @@
+//! Outgoing webhooks. Only admins of all repos manage them, since they make the server call an address.
+
+use casebook_forge::{TIME_LIMIT, signature::sign};
+use casebook_model::{
+    access::{Ability, Actor, Scope},
+    history::Change,
+    ids::{FindingId, HookId, RepoId},
+    job::JobKind,
+    upstream::{
+        forge::Secret,
+        hook::{Hook, HookForm, News, NewsKind},
+    },
+};
+use casebook_store::{Db, Endpoint, NewJob, Subject};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use utoipa::ToSchema;
+
+use super::case::is_security;
+use crate::{Error, Result, Service, guard, jobs::Setback, secrets::new_secret};
+
+#[derive(Debug, Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct HookRequest {
+    #[schema(value_type = String)]
+    pub url: Secret,
+    pub form: HookForm,
+    /// Without it, every repo.
+    pub repo: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct NewHook {
+    pub id: HookId,
+    /// The key of the HMAC in `X-Casebook-Signature-256`. It is not shown again.
+    #[schema(value_type = String)]
+    pub secret: Secret,
+}
+
+impl Service {
+    pub async fn hooks(&self, actor: &Actor) -> Result<Vec<Hook>> {
+        guard::require(actor, Ability::Manage, None)?;
+        Ok(self.store.read().await?.hooks().await?)
+    }
+
+    pub async fn add_hook(&self, actor: &Actor, HookRequest { url, form, repo }: HookRequest) -> Result<NewHook> {
+        guard::require(actor, Ability::Manage, None)?;
+        let host = casebook_http::url(url.0.trim()).map_err(Error::Invalid)?.host_str().unwrap_or_default().to_owned();
+        let mut db = self.store.write().await?;
+        let repo = guard::managed(&mut db, actor, repo.as_deref()).await?;
+        let to = Endpoint { url, secret: Secret(new_secret()), form };
+        let id = db.add_hook(&to, &host, repo, &actor.name).await?;
+        self.record(&mut db, &actor.name, Subject::Team(None), Change::HookAdded { host });
+        db.commit().await?;
+        Ok(NewHook { id, secret: to.secret })
+    }
+
+    pub async fn remove_hook(&self, actor: &Actor, id: HookId) -> Result<()> {
+        guard::require(actor, Ability::Manage, None)?;
+        let mut db = self.store.write().await?;
+        let host = db.remove_hook(id).await?.ok_or_else(|| Error::NotFound(format!("webhook {id}")))?;
+        self.record(&mut db, &actor.name, Subject::Team(None), Change::HookRemoved { host });
+        Ok(db.commit().await?)
+    }
+
+    /// Queues the deliveries in the transaction of the change itself, so that neither exists without the other.
+    pub(crate) async fn announce(
+        &self,
+        db: &mut Db,
+        event: NewsKind,
+        (repo, finding): (RepoId, Option<FindingId>),
+        text: String,
+        url: Option<String>,
+    ) -> Result<()> {
+        let mut title = None;
+        if let Some(id) = finding {
+            let (text, write_up) = (db.finding_text(id).await?, db.write_up(id).await?);
+            title = text.filter(|it| !is_security(&write_up, &it.claim)).map(|it| it.claim.title);
+        }
+        let name = db.repos(&Scope::Repos(vec![repo])).await?.pop().map(|it| it.name).unwrap_or_default();
+        let page = self.public_url.as_ref().zip(finding).map(|(home, id)| format!("{home}/findings/{id}"));
+        let news = News { event, at: self.now(), repo: name, finding, title, text, url: url.or(page) };
+        for subject in db.add_deliveries(repo, &news).await? {
+            db.queue_job(NewJob { kind: JobKind::Announce, subject, repo, finding: None }, self.now()).await?;
+        }
+        Ok(())
+    }
+
+    /// A delivery may arrive twice; its id then is the same.
+    pub(crate) async fn deliver(&self, id: i64) -> std::result::Result<(), Setback> {
+        let Some((to, news)) = self.store.read().await?.delivery(id).await? else { return Ok(()) };
+        let body = match to.form {
+            HookForm::Json => json!(news),
+            HookForm::Slack => json!({ "text": news.for_slack(), "unfurl_links": false }),
+        };
+        let (url, body) = (casebook_http::url(to.url.0.trim()).map_err(Setback::Fail)?, body.to_string());
+        let unreachable = |error| Setback::Retry(format!("cannot reach the webhook: {}", casebook_http::cause(error)));
+        let request = (casebook_http::client(&url).timeout(TIME_LIMIT).build().map_err(unreachable)?.post(url))
+            .header("content-type", "application/json")
+            .header("x-casebook-event", news.event.word())
+            .header("x-casebook-delivery", id)
+            .header("x-casebook-signature-256", sign(&to.secret.0, body.as_bytes()));
+        let response = request.body(body).send().await.map_err(unreachable)?;
+        let refusal = format!("the webhook answered {}", response.status());
+        match casebook_http::asked_wait(response.headers()) {
+            _ if response.status().is_success() => {}
+            Some(wait) => return Err(Setback::Wait(wait, refusal)),
+            None => return Err(Setback::Retry(refusal)),
+        }
+        let mut db = self.store.write().await?;
+        db.remove_delivery(id).await?;
+        Ok(db.commit().await?)
+    }
+}

@@ -1,0 +1,121 @@
+//! Gathering all that the gate and the parcel need.
+
+use std::collections::BTreeSet;
+
+use casebook_model::{
+    Time,
+    access::Scope,
+    finding::Claim,
+    ids::{FindingId, RepoId, SubmissionId},
+    replay::Replay,
+    review::Decision,
+    settings::Section,
+    stored::{FindingState, Repo},
+    upstream::{
+        Filing, ThreadKind,
+        forge::ForgeSettings,
+        gate::{self, Case, Hold, Load},
+        parcel::Parcel,
+        policy::Policy,
+        writing::reads_like_security,
+    },
+};
+use casebook_store::{Db, WriteUp};
+use chrono::TimeDelta;
+
+use crate::{Error, Result, edit::not_found};
+
+/// A repo's side of the question.
+pub(super) struct Destination {
+    pub repo: Repo,
+    pub policy: Policy,
+    pub forge: ForgeSettings,
+    /// What counts towards its limits.
+    pub recent: Vec<Filing>,
+    since: Time,
+}
+
+impl Destination {
+    pub async fn of(db: &mut Db, repo: RepoId, now: Time) -> Result<Self> {
+        let since = now - TimeDelta::hours(24);
+        Ok(Self {
+            repo: db.repos(&Scope::Repos(vec![repo])).await?.pop().ok_or(Error::NotFound("the repo".into()))?,
+            policy: db.setting(repo, Section::Policy).await?,
+            forge: db.setting::<ForgeSettings>(repo, Section::Forge).await?.redacted(),
+            recent: db.recent_filings(repo, since).await?,
+            since,
+        })
+    }
+
+    /// An issue and its pull request count as one.
+    fn load_beside(&self, finding: FindingId) -> Load {
+        let count = |counts: &dyn Fn(&Filing) -> bool| {
+            let others = self.recent.iter().filter(|it| it.finding != finding && counts(it));
+            others.map(|it| it.finding).collect::<BTreeSet<_>>().len() as u32
+        };
+        let is_of_today = |it: &Filing| it.progress.filed.is_none() || it.progress.sent_at() > Some(self.since);
+        Load { open: count(&|it| it.progress.is_live()), today: count(&is_of_today) }
+    }
+}
+
+pub(super) struct Gathered {
+    pub case: Case,
+    pub claim: Claim,
+    pub write_up: WriteUp,
+    /// The replay that stands, if it is of the current version of the fix.
+    pub replay: Option<Replay>,
+    pub finder: Option<String>,
+}
+
+pub(super) fn is_security(write_up: &WriteUp, claim: &Claim) -> bool {
+    write_up.pitch.as_ref().and_then(|it| it.value.security).unwrap_or_else(|| reads_like_security(claim))
+}
+
+impl Gathered {
+    /// `asking` is the filing on whose behalf the gate is asked.
+    pub async fn of(db: &mut Db, state: &FindingState, to: &Destination, asking: Option<SubmissionId>) -> Result<Self> {
+        let id = state.id;
+        let claim = db.finding_text(id).await?.ok_or_else(|| not_found(id))?.claim;
+        let facts = db.group(state.group).await?.facts.standing();
+        let is_current = |it: &Replay| it.evidence.fix_version == state.fix_version;
+        let replay = db.replay(state.replay.map(|it| it.id)).await?.filter(is_current);
+        let seen = match facts.decision.as_ref().filter(|it| it.stamp.finding == id).map(|it| it.value) {
+            Some(Decision::Accepted { replay, .. }) => db.replay(replay).await?.filter(is_current),
+            _ => None,
+        };
+        let patch = seen.as_ref().or(replay.as_ref()).and_then(|it| it.evidence.clean_patch()).map(str::to_owned);
+        let write_up = db.write_up(id).await?;
+        let mut filings = db.filings_of_group(state.group).await?;
+        filings.retain(|it| Some(it.id) != asking);
+        let case = Case {
+            finding: id,
+            is_sample: to.repo.sample,
+            is_security: is_security(&write_up, &claim),
+            score: state.ratings.score().total,
+            facts,
+            fix: db.fix(id, state.fix_version, &claim).await?,
+            assessment: replay.as_ref().map(|it| it.assessment.clone()),
+            diff_lines: patch.as_deref().map_or(0, casebook_formats::patch::changed_lines),
+            patch,
+            description: write_up.description.as_ref().map(|it| it.value.clone()),
+            filings,
+        };
+        Ok(Self { case, claim, write_up, replay, finder: db.finder(id).await? })
+    }
+
+    pub fn check(&self, to: &Destination) -> std::result::Result<ThreadKind, Vec<Hold>> {
+        gate::check(&self.case, &to.policy, to.load_beside(self.case.finding))
+    }
+
+    pub fn parcel(&self, to: &Destination) -> Parcel {
+        let pitch = self.write_up.pitch.as_ref().map(|it| &it.value);
+        Parcel::pack(&self.case, &to.policy, &self.claim, pitch, self.finder.as_deref())
+    }
+
+    /// The same for every try at sending one acceptance, and unlike that of any other, on any install.
+    pub fn mark(&self, kind: ThreadKind) -> String {
+        let stamp = self.case.facts.decision.as_ref().map(|it| (it.stamp.event, it.stamp.at));
+        let digest = casebook_store::sha256(serde_json::json!([kind, stamp]).to_string().as_bytes());
+        format!("{}-{}", self.case.finding, &digest[..10])
+    }
+}

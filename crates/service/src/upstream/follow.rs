@@ -1,0 +1,233 @@
+//! What becomes of a pull request or issue: as its forge tells, or as a reviewer does.
+
+use std::time::Duration;
+
+use casebook_forge::{Update, signature};
+use casebook_model::{
+    access::{Ability, Actor},
+    history::Change,
+    ids::{FindingId, SubmissionId},
+    job::JobKind,
+    review::{Fact, Reason, Submission, SubmissionState},
+    settings::Section,
+    stored::FindingState,
+    text::clipped,
+    upstream::{
+        Filing, Progress, Thread, ThreadKind, check_link,
+        forge::{ForgeSettings, thread_at},
+        hook::NewsKind,
+    },
+};
+use casebook_store::{NewEvent, Subject};
+use chrono::TimeDelta;
+use serde::Deserialize;
+use utoipa::ToSchema;
+
+use super::{Connection, casebook, send::job};
+use crate::{Done, Error, Result, Service, edit::Edit, jobs::Setback};
+
+/// One that was closed is still watched for so long, since the reason, or a reopening, may come later.
+const AFTERMATH: TimeDelta = TimeDelta::days(7);
+
+/// Links a pull request or issue to a finding, or says more of one that is linked.
+#[derive(Debug, Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct LinkRequest {
+    pub url: String,
+    /// The default is `open`, or else as it was. If it is on the repo's forge, the forge has the last word.
+    pub state: Option<SubmissionState>,
+    /// Why it was closed.
+    pub reason: Option<Reason>,
+}
+
+fn opened(url: &str) -> Submission {
+    let url = Some(url.to_owned());
+    Submission { state: SubmissionState::Open, url, answer: None, reason: None, filed_at: None, answered_at: None }
+}
+
+fn number(progress: &Progress, forge: &ForgeSettings) -> Option<i64> {
+    let known = progress.place.as_ref().filter(|it| Some(&it.0) == forge.place().as_ref());
+    known.map(|it| it.1).or_else(|| forge.number_in(progress.url()?))
+}
+
+impl Service {
+    /// Stores what is now known of a filing, and tells history and webhooks of a new state.
+    async fn advance(
+        &self,
+        edit: &mut Edit<'_>,
+        state: &FindingState,
+        mut filing: Filing,
+        now: Submission,
+    ) -> Result<()> {
+        let (kind, was) = (filing.progress.kind, filing.progress.filed.replace(now.clone()));
+        let mut stamp = None;
+        if was.as_ref().is_none_or(|was| (was.state, was.reason) != (now.state, now.reason)) {
+            let url = now.url.clone().unwrap_or_default();
+            let change = match &was {
+                None if filing.progress.ours.is_some() && now.state == SubmissionState::Open => {
+                    Change::Filed { thread: kind, url }
+                }
+                None if now.state == SubmissionState::Open => Change::Linked { thread: kind, url },
+                _ => Change::Outcome { thread: kind, url, state: now.state, reason: now.reason },
+            };
+            let logged = edit.log(state, change, None).await?;
+            if was.is_none_or(|was| was.state != now.state) {
+                filing.progress.ended = (now.state != SubmissionState::Open).then_some((logged.event, logged.at));
+                let (news, what) = match now.state {
+                    SubmissionState::Open => (NewsKind::Filed, "is open"),
+                    SubmissionState::Merged => (NewsKind::Merged, "was merged"),
+                    SubmissionState::Closed => (NewsKind::Closed, "was closed"),
+                };
+                let text = format!("The {} for #{} {what}", kind.label(), state.id);
+                self.announce(&mut edit.db, news, (state.repo, Some(state.id)), text, now.url.clone()).await?;
+                stamp = Some(logged);
+            }
+        }
+        edit.db.put_filing(&filing).await?;
+        // A finding's latest pull request speaks for it. Its issue does so only until there is one.
+        let all = edit.db.filings_of_group(state.group).await?;
+        let own = all.iter().filter(|it| it.finding == state.id && it.progress.filed.is_some());
+        let speaker = own.max_by_key(|it| (it.progress.kind == ThreadKind::PullRequest, it.id));
+        let stamp = stamp.or(state.facts.submission.as_ref().map(|it| it.stamp.clone()));
+        if let Some(stamp) = stamp.filter(|_| speaker.is_some_and(|it| it.id == filing.id)) {
+            edit.change(state, |it| it.facts.submission = Some(Fact { stamp, value: now })).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn record_opened(&self, filing: &Filing, forge: &ForgeSettings, thread: Thread) -> Result<()> {
+        let actor = casebook();
+        let (mut edit, state) = Edit::of(self, &actor, Ability::Review, filing.finding).await?;
+        let mut filing = match edit.db.filing(filing.id).await? {
+            Some(it) if it.progress.filed.is_some() => return Ok(()),
+            Some(it) => it,
+            None => edit.db.add_filing(filing.finding, filing.repo, filing.progress.clone()).await?,
+        };
+        filing.progress.place = forge.place().zip(Some(thread.number));
+        let next_look = if thread.state == SubmissionState::Open { self.poll } else { Duration::ZERO };
+        edit.db.queue_job(job(JobKind::Follow, &filing), self.now() + next_look).await?;
+        self.advance(&mut edit, &state, filing, Submission { filed_at: Some(thread.opened_at), ..opened(&thread.url) })
+            .await?;
+        edit.finish_for_good(String::new()).await.map(drop)
+    }
+
+    pub async fn link_submission(&self, actor: &Actor, id: FindingId, request: &LinkRequest) -> Result<Done> {
+        let (mut edit, state) = Edit::of(self, actor, Ability::Review, id).await?;
+        let url = request.url.trim();
+        check_link("`url`", url).map_err(Error::Invalid)?;
+        let at = thread_at(url);
+        let kind = at.map_or(ThreadKind::Issue, |it| it.1);
+        let filings = edit.db.filings_of_group(state.group).await?;
+        let is_same = |other: &str| other == url || (at.is_some() && thread_at(other) == at);
+        let known = filings.into_iter().find(|it| it.progress.url().is_some_and(is_same));
+        if let Some(other) = known.as_ref().map(|it| it.finding).filter(|other| *other != id) {
+            return Err(Error::Conflict(format!("it is linked to #{other}, in the same group; change it there")));
+        }
+        let mut filing = match known {
+            Some(filing) => filing,
+            None => edit.db.add_filing(id, state.repo, Progress::new(kind, None, self.now())).await?,
+        };
+        let was = filing.progress.filed.clone().unwrap_or_else(|| opened(url));
+        let now = request.state.unwrap_or(was.state);
+        if request.reason.is_some() && now != SubmissionState::Closed {
+            return Err(Error::Invalid("only what was closed takes a `reason`".into()));
+        }
+        let forge: ForgeSettings = edit.db.setting(filing.repo, Section::Forge).await?;
+        if let Some(number) = number(&filing.progress, &forge) {
+            (filing.progress.place, filing.progress.etag) = (forge.place().zip(Some(number)), None);
+            edit.db.queue_job(job(JobKind::Follow, &filing), self.now()).await?;
+        }
+        let reason = request.reason.or(was.reason).filter(|_| now == SubmissionState::Closed);
+        self.advance(&mut edit, &state, filing, Submission { state: now, reason, ..was }).await?;
+        let done = edit.finish_for_good(format!("#{id} is linked to {url}")).await?;
+        self.bell.notify_one();
+        Ok(done)
+    }
+
+    /// Takes a forge's webhook as a hint to look. Nothing that it says is believed.
+    pub async fn take_forge_webhook(&self, repo: &str, body: &[u8], signed: &str) -> Result<()> {
+        let refusal = || Error::Forbidden("the signature does not match this repo's webhook secret".into());
+        let mut db = self.store.read().await?;
+        let repo = db.repo_named(repo).await?.ok_or_else(refusal)?;
+        let forge: ForgeSettings = db.setting(repo.id, Section::Forge).await?;
+        forge.webhook_secret.filter(|secret| signature::verify(&secret.0, body, signed)).ok_or_else(refusal)?;
+        let Some(number) = signature::subject(body) else { return Ok(()) };
+        let filings = db.filings_numbered(repo.id, number).await?;
+        drop(db);
+        for filing in filings {
+            let mut db = self.store.write().await?;
+            db.queue_job(job(JobKind::Follow, &filing), self.now()).await?;
+            db.commit().await?;
+            self.bell.notify_one();
+        }
+        Ok(())
+    }
+
+    /// A filing is followed for as long as it is open, whatever goes wrong meanwhile.
+    pub(crate) async fn follow(&self, id: SubmissionId) -> std::result::Result<(), Setback> {
+        match self.look_at(id).await {
+            Err(Setback::Retry(why) | Setback::Fail(why)) => Err(Setback::Wait(self.poll * 3, why)),
+            outcome => outcome,
+        }
+    }
+
+    async fn look_at(&self, id: SubmissionId) -> std::result::Result<(), Setback> {
+        let mut db = self.store.read().await?;
+        let Some(filing) = db.filing(id).await? else { return Ok(()) };
+        let Some(number) = number(&filing.progress, &db.setting(filing.repo, Section::Forge).await?) else {
+            return Ok(());
+        };
+        drop(db);
+        let Connection { forge, settings } = self.connect(filing.repo).await?;
+        if let Some(update) = self.heed(&settings, forge.follow(number, filing.progress.etag.as_deref()).await).await? {
+            self.record_update(&filing, &settings, update).await?;
+        }
+        let progress = self.store.read().await?.filing(id).await?.map(|it| it.progress);
+        match progress.map(|it| (it.state(), it.ended)) {
+            Some((_, None)) => Err(Setback::Again(self.poll)),
+            Some((Some(SubmissionState::Closed), Some((_, at)))) if self.now() < at + AFTERMATH => {
+                Err(Setback::Again(self.poll * 12))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    async fn record_update(
+        &self,
+        filing: &Filing,
+        forge: &ForgeSettings,
+        Update { thread, remarks, etag }: Update,
+    ) -> Result<()> {
+        let actor = casebook();
+        let (mut edit, state) = Edit::of(self, &actor, Ability::Review, filing.finding).await?;
+        let Some(mut filing) = edit.db.filing(filing.id).await? else { return Ok(()) };
+        for remark in &remarks {
+            if edit.db.take_once(filing.repo, &format!("remark {} {}", filing.id, remark.key)).await? {
+                let (by, subject) =
+                    (format!("{} (upstream)", clipped(&remark.by, 100)), Subject::Finding(state.repo, state.id));
+                let change = Change::Remarked { thread: thread.kind };
+                edit.db.add_event(NewEvent {
+                    at: remark.at,
+                    by: &by,
+                    subject,
+                    change: &change,
+                    note: Some(&remark.text),
+                });
+            }
+        }
+        let was = filing.progress.filed.as_ref();
+        let first_answer = remarks.first().map(|it| it.at).into_iter().chain(thread.closed_at).min();
+        let now = Submission {
+            state: thread.state,
+            url: Some(thread.url),
+            answer: remarks.last().map(|it| clipped(&it.text, 500)),
+            reason: was.and_then(|it| it.reason).or(thread.reason).filter(|_| thread.state == SubmissionState::Closed),
+            filed_at: Some(thread.opened_at),
+            answered_at: was.and_then(|it| it.answered_at).or(first_answer),
+        };
+        (filing.progress.kind, filing.progress.etag) = (thread.kind, etag);
+        filing.progress.place = forge.place().zip(Some(thread.number));
+        self.advance(&mut edit, &state, filing, now).await?;
+        edit.finish_for_good(String::new()).await.map(drop)
+    }
+}

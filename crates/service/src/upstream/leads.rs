@@ -1,0 +1,57 @@
+//! The parts of a repo that worry those who know it.
+
+use casebook_model::{
+    access::{Ability, Actor, Scope},
+    history::Change,
+    ids::{LeadId, RepoId},
+    upstream::offer::Lead,
+};
+use casebook_store::{Db, NewEvent, Subject};
+
+use crate::{Error, Result, Service, guard};
+
+const MAX_OPEN: usize = 200;
+
+impl Service {
+    pub async fn leads(&self, actor: &Actor, repo: Option<&str>) -> Result<Vec<Lead>> {
+        let mut db = self.store.read().await?;
+        let scope = guard::readable(&mut db, actor, repo).await?;
+        Ok(db.leads(&scope).await?)
+    }
+
+    pub async fn add_lead(&self, actor: &Actor, repo: &str, text: &str) -> Result<Lead> {
+        let mut db = self.store.write().await?;
+        let repo = guard::repo(&mut db, actor, Ability::Review, repo).await?;
+        let id = self.keep_lead(&mut db, actor, repo.id, text).await?;
+        db.commit().await?;
+        Ok(Lead {
+            id,
+            repo: repo.name,
+            text: text.trim().into(),
+            by: actor.name.clone(),
+            at: self.now(),
+            closed: false,
+        })
+    }
+
+    pub(super) async fn keep_lead(&self, db: &mut Db, actor: &Actor, repo: RepoId, text: &str) -> Result<LeadId> {
+        let (text, at) = (text.trim(), self.now());
+        if !(1..=2_000).contains(&text.chars().count()) {
+            return Err(Error::Invalid("a lead needs 1 to 2,000 characters".into()));
+        }
+        if db.leads(&Scope::Repos(vec![repo])).await?.iter().filter(|it| !it.closed).count() >= MAX_OPEN {
+            return Err(Error::Conflict(format!("this repo has {MAX_OPEN} open leads, which is the most it can have")));
+        }
+        let (subject, note) = (Subject::Team(Some(repo)), Some(text));
+        db.add_event(NewEvent { at, by: &actor.name, subject, change: &Change::LeadAdded, note });
+        Ok(db.add_lead(repo, text, &actor.name, at).await?)
+    }
+
+    pub async fn close_lead(&self, actor: &Actor, id: LeadId) -> Result<()> {
+        let scope = guard::scope(actor, Ability::Review)?;
+        let mut db = self.store.write().await?;
+        let repo = db.close_lead(id, &scope).await?.ok_or_else(|| Error::NotFound(format!("lead {id}")))?;
+        self.record(&mut db, &actor.name, Subject::Team(Some(repo)), Change::LeadClosed { lead: id });
+        Ok(db.commit().await?)
+    }
+}

@@ -1,0 +1,209 @@
+//! What the holder of a maintainer's link may see and do. They see nothing but what is listed here.
+
+use casebook_model::{
+    Time,
+    access::{Ability, Actor, Grant, Identity, Role},
+    history::Change,
+    ids::{EventId, FindingId, ReplayId},
+    replay::{Evidence, RegressionTest, assess::Assessment},
+    review::{Decision, Fact, Submission, SubmissionState, Verdict},
+    settings::Section,
+    upstream::{
+        hook::NewsKind,
+        offer::{Answer, Message, Offer},
+        policy::{Channel, Policy},
+        writing::{Pitch, Written},
+    },
+};
+use casebook_store::{Db, NewEvent, Subject};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{
+    case::{Destination, Gathered},
+    offers::may_be_offered,
+};
+use crate::{
+    DecisionRequest, Error, Result, Service,
+    edit::{Edit, not_found},
+    secrets::digest,
+};
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct Offered {
+    pub repo: String,
+    pub recipient: String,
+    pub from: String,
+    #[schema(value_type = String, format = DateTime)]
+    pub expires_at: Time,
+    pub policy: Policy,
+    /// Those that the team has since rejected or moved are left out.
+    pub findings: Vec<OfferedFinding>,
+}
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct OfferedFinding {
+    pub id: FindingId,
+    pub target: Option<String>,
+    pub language: Option<String>,
+    pub pitch: Written<Pitch>,
+    /// Null if the team could not tell from the contract whether it is a bug.
+    pub confirmed_by: Option<String>,
+    /// The agent and its model, where they are known.
+    pub found_by: Option<String>,
+    /// The agent's own words, in Markdown.
+    pub agent_report: String,
+    pub is_security: bool,
+    pub fix_version: u32,
+    /// The replay that `patch` is from. Null if `patch` is as it was written.
+    pub replay: Option<ReplayId>,
+    pub patch: Option<String>,
+    pub test: Option<RegressionTest>,
+    pub assessment: Option<Assessment>,
+    pub evidence: Option<Evidence>,
+    pub decision: Option<Fact<Decision>>,
+    pub submission: Option<Submission>,
+    /// False once it is open or merged upstream.
+    pub can_answer: bool,
+    pub messages: Vec<Message>,
+}
+
+#[derive(Debug, Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AnswerRequest {
+    pub answer: Answer,
+    /// Needed for all but `stop` and `lead`.
+    pub finding: Option<FindingId>,
+    /// The question, the lead, or a word on the decision.
+    pub note: Option<String>,
+    /// As you saw them. `send_pr` needs `fix_version`; if the fix has changed since, the answer is 409.
+    pub fix_version: Option<u32>,
+    pub replay: Option<ReplayId>,
+    /// The event of another's decision that you have seen and mean to overrule.
+    #[serde(default)]
+    pub replaces: Vec<EventId>,
+}
+
+async fn offered_finding(db: &mut Db, to: &Destination, id: FindingId) -> Result<Option<OfferedFinding>> {
+    let Some(state) = db.states(&[id]).await?.pop().filter(|it| it.repo == to.repo.id) else { return Ok(None) };
+    let Gathered { case, claim, write_up, replay, finder } = Gathered::of(db, &state, to, None).await?;
+    let Some(pitch) = write_up.pitch.filter(|_| may_be_offered(&case.facts)) else { return Ok(None) };
+    let clean = replay.as_ref().and_then(|it| Some((it.id, it.evidence.clean_patch()?.to_owned())));
+    let (seen, patch) = clean.unzip();
+    let (assessment, evidence) = replay.map(|it| (it.assessment, it.evidence)).unzip();
+    let submission = case.facts.submission.map(|it| it.value);
+    Ok(Some(OfferedFinding {
+        id,
+        pitch,
+        confirmed_by: case.facts.verdict.filter(|it| it.value == Verdict::Confirmed).map(|it| it.stamp.by),
+        found_by: finder,
+        agent_report: [Some(claim.title), claim.summary, claim.argument]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join("\n\n"),
+        target: claim.target,
+        language: claim.language,
+        is_security: case.is_security,
+        fix_version: case.fix.version,
+        replay: seen,
+        patch: patch.or(case.fix.fix.patch),
+        test: case.fix.fix.test,
+        assessment,
+        evidence,
+        decision: case.facts.decision,
+        can_answer: submission.as_ref().is_none_or(|it| it.state == SubmissionState::Closed),
+        submission,
+        messages: db.messages(&[id]).await?,
+    }))
+}
+
+impl Service {
+    async fn live_offer(&self, db: &mut Db, secret: &str) -> Result<Offer> {
+        let offer = db.offer_with_hash(&digest(secret)).await?.filter(|it| !it.revoked && it.expires_at > self.now());
+        offer.ok_or(Error::Gone("this link has expired, was withdrawn, or is incomplete; ask its sender for a new one"))
+    }
+
+    /// Changes nothing, so that a mail scanner may open the link.
+    pub async fn offered(&self, secret: &str) -> Result<Offered> {
+        let mut db = self.store.snapshot().await?;
+        let offer = self.live_offer(&mut db, secret).await?;
+        let (to, mut findings) = (Destination::of(&mut db, offer.repo_id, self.now()).await?, Vec::new());
+        for id in offer.findings {
+            findings.extend(offered_finding(&mut db, &to, id).await?);
+        }
+        let Offer { repo, recipient, created_by, expires_at, .. } = offer;
+        Ok(Offered { repo, recipient, from: created_by, expires_at, policy: to.policy, findings })
+    }
+
+    /// `member` is whoever is signed in, in the browser that holds the link.
+    pub async fn answer_offer(&self, secret: &str, member: Option<&Actor>, request: &AnswerRequest) -> Result<()> {
+        let offer = self.live_offer(&mut self.store.read().await?, secret).await?;
+        if member.is_some_and(|it| it.name == offer.created_by && !it.can(Ability::Decide, offer.repo_id)) {
+            return Err(Error::Forbidden(format!(
+                "you made this link, so you can look at it, but only {} can answer",
+                offer.recipient
+            )));
+        }
+        let actor = Actor {
+            identity: Identity::Offer(offer.id),
+            name: format!("{} (by {}'s link)", offer.recipient, offer.created_by),
+            grants: vec![Grant { role: Role::Maintainer, repo: Some(offer.repo_id) }],
+        };
+        let mut edit = Edit::new(self, &actor, Ability::Decide).await?;
+        edit.db.lock_repos(&[offer.repo_id]).await?;
+        self.live_offer(&mut edit.db, secret).await?;
+        let note = request.note.as_deref().map(str::trim).filter(|it| !it.is_empty());
+        if note.is_some_and(|note| note.chars().count() > 2_000) {
+            return Err(Error::Invalid("a note holds at most 2,000 characters".into()));
+        }
+        match request.answer {
+            Answer::Lead => drop(self.keep_lead(&mut edit.db, &actor, offer.repo_id, note.unwrap_or_default()).await?),
+            Answer::Stop => self.stop_sending(&mut edit.db, &actor, &offer, note).await?,
+            _ => self.answer_finding(&mut edit, &actor, &offer, request, note).await?,
+        }
+        edit.finish_for_good(String::new()).await?;
+        self.bell.notify_one();
+        Ok(())
+    }
+
+    async fn stop_sending(&self, db: &mut Db, actor: &Actor, offer: &Offer, note: Option<&str>) -> Result<()> {
+        let policy: Policy = db.setting(offer.repo_id, Section::Policy).await?;
+        db.put_setting(offer.repo_id, Section::Policy, &Policy { channel: Channel::Nothing, ..policy }).await?;
+        let subject = Subject::Team(Some(offer.repo_id));
+        db.add_event(NewEvent { at: self.now(), by: &actor.name, subject, change: &Change::Stopped, note });
+        let text = format!("{} {}", actor.name, Change::Stopped.describe());
+        self.announce(db, NewsKind::Stop, (offer.repo_id, None), text, None).await
+    }
+
+    async fn answer_finding(
+        &self,
+        edit: &mut Edit<'_>,
+        actor: &Actor,
+        offer: &Offer,
+        request: &AnswerRequest,
+        note: Option<&str>,
+    ) -> Result<()> {
+        let id = request.finding.ok_or(Error::Invalid("this answer needs a `finding`".into()))?;
+        let to = Destination::of(&mut edit.db, offer.repo_id, self.now()).await?;
+        let shown = offered_finding(&mut edit.db, &to, id).await?.filter(|_| offer.findings.contains(&id));
+        let shown = shown.ok_or_else(|| not_found(id))?;
+        let state = edit.take(Ability::Decide, &[id], None).await?.pop().ok_or_else(|| not_found(id))?;
+        let Some((decision, plan, reason)) = request.answer.decision() else {
+            edit.log(&state, Change::Asked, Some(note.ok_or(Error::Invalid("write your question first".into()))?))
+                .await?;
+            let text = format!("{} asked a question on #{id}", actor.name);
+            return self.announce(&mut edit.db, NewsKind::Question, (state.repo, Some(id)), text, None).await;
+        };
+        if !shown.can_answer {
+            return Err(Error::Conflict("this has been sent already; please answer it where it is".into()));
+        }
+        if request.answer == Answer::SendPr && request.fix_version.is_none() {
+            return Err(Error::Invalid("`send_pr` needs the `fix_version` that you saw".into()));
+        }
+        let AnswerRequest { fix_version, replay, replaces, .. } = request.clone();
+        let request =
+            DecisionRequest { decision, plan, reason, note: note.map(Into::into), replaces, fix_version, replay };
+        self.record_decision(edit, actor, &state, &request).await.map(drop)
+    }
+}

@@ -1,0 +1,51 @@
+//! Looking for earlier threads on a finding.
+
+use std::collections::HashSet;
+
+use casebook_model::{
+    access::Ability,
+    finding::Claim,
+    ids::FindingId,
+    text::search_words,
+    upstream::{EarlierThreads, Thread},
+};
+
+use super::{Connection, casebook};
+use crate::{
+    Service,
+    edit::{Edit, not_found},
+    jobs::Setback,
+};
+
+const THREADS_KEPT: usize = 5;
+
+/// The name of the function at fault. It is all that the forge learns of the finding.
+fn keyword(claim: &Claim) -> Option<String> {
+    let path = *claim.target_paths().first()?;
+    path.rsplit(['.', ':', '/']).find(|part| part.len() > 2 && !part.starts_with("__")).map(Into::into)
+}
+
+impl Service {
+    pub(crate) async fn search_upstream(&self, id: FindingId) -> Result<(), Setback> {
+        let mut db = self.store.read().await?;
+        let state = db.states(&[id]).await?.pop().ok_or_else(|| not_found(id))?;
+        let claim = db.finding_text(id).await?.ok_or_else(|| not_found(id))?.claim;
+        let ours = db.filings_of_group(state.group).await?;
+        drop(db);
+        let query = keyword(&claim).ok_or(Setback::Fail("the report names no target to search for".into()))?;
+        let Connection { forge, settings } = self.connect(state.repo).await?;
+        let mut threads = self.heed(&settings, forge.search(&query).await).await?;
+        threads.retain(|thread| ours.iter().all(|it| it.progress.url() != Some(&thread.url)));
+        let words: HashSet<String> = search_words(&claim.headline()).filter(|word| word.len() > 3).collect();
+        let shared = |thread: &Thread| search_words(&thread.title).filter(|word| words.contains(word)).count();
+        threads.sort_by_cached_key(|thread| std::cmp::Reverse(shared(thread)));
+        threads.truncate(THREADS_KEPT);
+
+        let actor = casebook();
+        let (mut edit, _) = Edit::of(self, &actor, Ability::Review, id).await?;
+        let mut write_up = edit.db.write_up(id).await?;
+        write_up.earlier = Some(EarlierThreads { query, at: self.now(), threads });
+        edit.db.put_write_up(id, &write_up).await?;
+        Ok(edit.finish_for_good(String::new()).await.map(drop)?)
+    }
+}

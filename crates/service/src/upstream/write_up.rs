@@ -1,0 +1,103 @@
+//! What people write about a finding for its maintainers.
+
+use casebook_model::{
+    access::{Ability, Actor},
+    finding::FindingRow,
+    history::Change,
+    ids::FindingId,
+    settings::Section,
+    stored::FindingState,
+    upstream::{
+        policy::Policy,
+        writing::{Description, Pitch, Written, lifted},
+    },
+};
+use casebook_store::Db;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::{
+    Done, Error, Result, Service,
+    edit::{Edit, not_found},
+};
+
+/// How many reports of a group a text is compared with.
+const REPORTS_COMPARED: usize = 20;
+
+/// A finding that the maintainers turned down.
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct Refused {
+    pub finding: FindingRow,
+    /// What they wrote, in Markdown.
+    pub note: Option<String>,
+}
+
+/// Refuses texts that were lifted from the finding's report, or from another of the same bug.
+async fn check_own_words(db: &mut Db, state: &FindingState, texts: &[(&str, &str)]) -> Result<()> {
+    let others = db.states_in_group(state.group).await?.into_iter().map(|it| it.id).filter(|id| *id != state.id);
+    let contract = db.replay(state.replay.map(|it| it.id)).await?.and_then(|it| it.evidence.contract);
+    let mut quotable: Vec<String> =
+        contract.into_iter().flat_map(|it| [it.source, it.docstring.unwrap_or_default()]).collect();
+    let mut prose = Vec::new();
+    for id in [state.id].into_iter().chain(others).take(REPORTS_COMPARED) {
+        let it = db.finding_text(id).await?.ok_or_else(|| not_found(id))?.claim;
+        let source = db.finding_source(id).await?.map(|it| String::from_utf8_lossy(&it.bytes).into_owned());
+        prose.extend([Some(it.title), it.summary, it.argument, it.fix, source].into_iter().flatten());
+        quotable.extend(
+            [it.target, it.failing_input, it.script, it.property_test, it.patch, it.output].into_iter().flatten(),
+        );
+    }
+    let [prose, quotable] = [&prose, &quotable].map(|texts| texts.iter().map(String::as_str).collect::<Vec<_>>());
+    match texts.iter().find_map(|(name, text)| Some((name, lifted(text, &prose, &quotable)?))) {
+        Some((name, words)) => {
+            Err(Error::Invalid(format!("the {name} repeats the agent's report (“{words}”); say it in your own words")))
+        }
+        None => Ok(()),
+    }
+}
+
+impl Service {
+    fn written<T>(&self, actor: &Actor, value: T) -> Option<Written<T>> {
+        Some(Written { by: actor.name.clone(), at: self.now(), value })
+    }
+
+    /// Saves the summary that a maintainer will see. Its author vouches for the finding.
+    pub async fn set_pitch(&self, actor: &Actor, id: FindingId, mut pitch: Pitch) -> Result<Done> {
+        let (mut edit, state) = Edit::of(self, actor, Ability::Review, id).await?;
+        pitch.validate().map_err(Error::Invalid)?;
+        check_own_words(&mut edit.db, &state, &[("summary", &pitch.summary)]).await?;
+        edit.log(&state, Change::Pitched, Some(&pitch.summary)).await?;
+        let mut write_up = edit.db.write_up(id).await?;
+        write_up.pitch = self.written(actor, pitch);
+        edit.db.put_write_up(id, &write_up).await?;
+        edit.finish_for_good(format!("Saved the summary of #{id}")).await
+    }
+
+    pub async fn set_description(&self, actor: &Actor, id: FindingId, mut description: Description) -> Result<Done> {
+        let (mut edit, state) = Edit::of(self, actor, Ability::Review, id).await?;
+        description.validate().map_err(Error::Invalid)?;
+        if description.attested {
+            let texts = [("title", description.title.as_str()), ("description", &description.body)];
+            check_own_words(&mut edit.db, &state, &texts).await?;
+        } else if edit.db.setting::<Policy>(state.repo, Section::Policy).await?.human_description {
+            return Err(Error::Invalid("in this repo, you must attest that you wrote the description yourself".into()));
+        }
+        edit.log(&state, Change::Described { attested: description.attested }, Some(&description.body)).await?;
+        let mut write_up = edit.db.write_up(id).await?;
+        write_up.description = self.written(actor, description);
+        edit.db.put_write_up(id, &write_up).await?;
+        let done = edit.finish_for_good(format!("Saved the description of #{id}")).await?;
+        self.bell.notify_one();
+        Ok(done)
+    }
+
+    /// Answers a maintainer's question. Unlike a comment, it shows on their link.
+    pub async fn reply(&self, actor: &Actor, id: FindingId, text: &str) -> Result<Done> {
+        let (mut edit, state) = Edit::of(self, actor, Ability::Review, id).await?;
+        if text.trim().is_empty() {
+            return Err(Error::Invalid("the reply is empty".into()));
+        }
+        edit.log(&state, Change::Replied, Some(text)).await?;
+        edit.finish_for_good(format!("Replied on #{id}")).await
+    }
+}

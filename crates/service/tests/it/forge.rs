@@ -1,0 +1,185 @@
+//! A forge in memory that can be made to fail, and to stall. It opens whatever it is asked to, however often.
+
+use std::{
+    sync::{Arc, Mutex, MutexGuard},
+    time::Duration,
+};
+
+use casebook_forge::{Error, Forge, Pushed, Remark, Result, Update, async_trait};
+use casebook_model::{
+    Time,
+    ids::FindingId,
+    replay::{Evidence, Placement},
+    review::SubmissionState,
+    upstream::{
+        Thread, ThreadKind,
+        parcel::{Commit, Parcel},
+    },
+};
+use casebook_service::{Done, Service};
+use serde_json::{Value, json};
+use tokio::sync::{Notify, oneshot};
+
+use crate::{
+    replays::evidence,
+    world::{World, bug, from, with},
+};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Point {
+    Found,
+    Pushed,
+    BeforeOpening,
+    AfterOpening,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Fault {
+    Stall,
+    Unsure,
+    Refused,
+    Limited,
+}
+
+#[derive(Clone)]
+pub struct Opened {
+    pub finding: FindingId,
+    pub mark: String,
+    pub parcel: Parcel,
+    pub thread: Thread,
+    pub remarks: Vec<Remark>,
+}
+
+#[derive(Default)]
+pub struct State {
+    /// Each request to open, at the moment that it was made.
+    pub asked: Vec<Opened>,
+    pub opened: Vec<Opened>,
+    /// Requests that were answered with an error, and will take effect all the same.
+    pub late: Vec<Opened>,
+    pub calls: usize,
+    pub fault: Option<(Point, Fault)>,
+    pub release: Option<oneshot::Sender<()>>,
+}
+
+#[derive(Default)]
+pub struct Memory {
+    state: Mutex<State>,
+    pub stalled: Notify,
+}
+
+impl Memory {
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap()
+    }
+
+    pub fn open_count(&self) -> usize {
+        self.state().opened.iter().filter(|it| it.thread.state == SubmissionState::Open).count()
+    }
+
+    async fn pass(&self, point: Point) -> Result<()> {
+        let fault = self.state().fault.take_if(|it| it.0 == point);
+        match fault.map(|it| it.1) {
+            None => Ok(()),
+            Some(Fault::Stall) => {
+                let (release, released) = oneshot::channel();
+                self.state().release = Some(release);
+                self.stalled.notify_one();
+                released.await.map_err(|_| Error::Unsure("cut off".into()))
+            }
+            Some(Fault::Refused) if point != Point::AfterOpening => Err(Error::Refused("no".into())),
+            Some(Fault::Limited) if point != Point::AfterOpening => Err(Error::Limited(Duration::from_secs(600))),
+            Some(_) => Err(Error::Unsure("timed out".into())),
+        }
+    }
+}
+
+#[async_trait]
+impl Forge for Memory {
+    async fn push(&self, mark: &str, _: &Commit, _: Time) -> Result<Pushed> {
+        self.pass(Point::Pushed).await.map(|()| Pushed { head: mark.into(), base: "main".into() })
+    }
+
+    async fn open(&self, mark: &str, parcel: &Parcel, _: Option<&Pushed>) -> Result<Thread> {
+        let number = self.state().asked.len() as i64 + 1;
+        let path = if parcel.kind == ThreadKind::Issue { "issues" } else { "pull" };
+        let thread: Thread = from(json!({
+            "kind": parcel.kind, "number": number, "url": format!("https://forge.invalid/org/lib/{path}/{number}"),
+            "title": parcel.title, "state": "open", "opened_at": "2026-06-01T00:00:00Z",
+        }));
+        let finding = FindingId(mark.split('-').next().unwrap().parse().unwrap());
+        let it =
+            Opened { finding, mark: mark.into(), parcel: parcel.clone(), thread: thread.clone(), remarks: Vec::new() };
+        self.state().asked.push(it.clone());
+        if let Err(error) = self.pass(Point::BeforeOpening).await {
+            self.state().late.extend(matches!(error, Error::Unsure(_)).then_some(it));
+            return Err(error);
+        }
+        self.state().opened.push(it);
+        self.pass(Point::AfterOpening).await.map(|()| thread)
+    }
+
+    async fn find(&self, mark: &str, _: ThreadKind) -> Result<Option<Thread>> {
+        self.state().calls += 1;
+        let found = self.state().opened.iter().find(|it| it.mark == mark).map(|it| it.thread.clone());
+        self.pass(Point::Found).await.map(|()| found)
+    }
+
+    async fn follow(&self, number: i64, _: Option<&str>) -> Result<Option<Update>> {
+        let mut state = self.state();
+        state.calls += 1;
+        let it = state.opened.iter().find(|it| it.thread.number == number).ok_or(Error::Refused("404".into()))?;
+        Ok(Some(Update { thread: it.thread.clone(), remarks: it.remarks.clone(), etag: None }))
+    }
+
+    async fn search(&self, word: &str) -> Result<Vec<Thread>> {
+        Ok(self.state().opened.iter().map(|it| it.thread.clone()).filter(|it| it.title.contains(word)).collect())
+    }
+}
+
+pub const WEBHOOK_SECRET: &str = "webhook-secret";
+
+/// A service that sends `lib`'s findings to a forge in memory.
+pub async fn hosted(world: &World) -> (Service, Arc<Memory>) {
+    let forge = Arc::new(Memory::default());
+    let settings = json!({
+        "kind": "gitea", "url": "https://forge.invalid", "repo": "org/lib", "token": "forge-token", "webhook_secret": WEBHOOK_SECRET,
+    });
+    world.service.set_forge(&world.admin, "lib", from(settings)).await.unwrap();
+    (world.service.clone().with_forge(forge.clone()), forge)
+}
+
+pub fn patch(version: u32) -> String {
+    format!("diff --git a/lib.py b/lib.py\n--- a/lib.py\n+++ b/lib.py\n@@ -1 +1 @@\n-old\n+new {version}\n")
+}
+
+pub fn fix(version: u32) -> Value {
+    json!({ "patch": patch(version), "test": { "path": "tests/test_new.py", "code": format!("assert {version} >= 0\n") } })
+}
+
+/// A finding with a patch and a regression test.
+pub fn mendable(function: &str) -> Value {
+    with(bug(function), json!({ "patch": patch(0), "regression_test": fix(0)["test"] }))
+}
+
+impl World {
+    /// The default policy, but for these fields, and with no need for a score or a person's description.
+    pub async fn set_policy(&self, fields: Value) {
+        let policy = with(json!({ "human_description": false, "min_score": 0 }), fields);
+        self.service.set_policy(&self.admin, "lib", &from(policy)).await.unwrap();
+    }
+
+    pub async fn prove(&self, id: FindingId, version: u32) {
+        let patch = Some(Placement::Applied { clean: patch(version), repairs: Vec::new() });
+        self.service.add_replay(&self.admin, id, Evidence { patch, ..evidence(version, "failed") }).await.unwrap();
+    }
+
+    pub async fn accept(&self, id: FindingId) -> Done {
+        self.service.decide(&self.admin, id, &from(json!({ "decision": "accepted" }))).await.unwrap()
+    }
+
+    pub async fn holds(&self, id: FindingId) -> Vec<String> {
+        let holds = self.service.preview(&self.admin, id).await.unwrap().holds;
+        holds.into_iter().map(|hold| hold.kind.to_string()).collect()
+    }
+}

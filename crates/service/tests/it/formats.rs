@@ -1,0 +1,237 @@
+//! Backups, and the promise that stored data opens in every later version.
+//!
+//! `tests/fixtures/N` holds an install of format N as a SQLite file and as a backup, with all that could be
+//! read from it then. Once released, these files never change. `cargo test write_fixture -- --ignored` writes them.
+
+use std::{
+    fs,
+    io::{BufReader, Read},
+    path::{Path, PathBuf},
+};
+
+use casebook_model::{
+    access::{Actor, Role},
+    ids::TargetId,
+};
+use casebook_service::Service;
+use casebook_store::scratch::Scratch;
+use flate2::{Compression, bufread::GzDecoder, bufread::GzEncoder};
+use serde_json::{Value, json};
+
+use crate::{
+    forge::{fix, hosted, mendable},
+    world::{World, bug, from, run, with},
+};
+
+const PASSWORD: &str = "correct horse battery";
+
+/// Uses every feature.
+async fn populate(world: &World) {
+    let (service, admin) = (&world.service, &world.admin);
+    service.load_sample(admin).await.unwrap();
+    let source = json!({ "name": "bug_größe.md", "base64": "/wABAg==" });
+    let scored =
+        with(bug("tail"), json!({ "source": source, "imported_scores": [{ "name": "grader", "value": 7.5 }] }));
+    let spend = json!({ "campaign": "spring", "spend": [{ "model": "m", "session": "s", "input_tokens": 1000 }], "sources": [source] });
+    let ids = world.upload(with(run("first", [mendable("head"), bug("head"), scored]), spend)).await.finding_ids;
+    service.set_price(admin, from(json!({ "model": "m", "input": 3, "output": 15 }))).await.unwrap();
+    service.set_budget(admin, from(json!({ "campaign": "spring", "budget_usd": 50 }))).await.unwrap();
+    let setup = service.setup_secret().await.unwrap().unwrap();
+    service.join(&setup, "member", PASSWORD).await.unwrap();
+    service.invite(admin, &from(json!({ "role": "viewer", "repo": "lib" }))).await.unwrap();
+    let reviewer = world.actor("reviewer", Role::Reviewer, Some("lib")).await;
+    service.save_view(admin, "Mine", "repo:lib").await.unwrap();
+    service.start_audit(admin, from(json!({ "filter": { "repo": "lib" }, "size": 2, "seed": 1 }))).await.unwrap();
+    world.confirm(&reviewer, ids[0]).await.unwrap();
+    world.reject(&reviewer, ids[2], "unreachable").await.unwrap();
+    service.assign(admin, ids[0], Some("member")).await.unwrap();
+
+    let (sender, _) = hosted(world).await;
+    world.set_policy(json!({ "max_open": 2 })).await;
+    service.edit_fix(admin, ids[0], from(fix(1))).await.unwrap();
+    world.prove(ids[0], 1).await;
+    let pitch =
+        json!({ "summary": "One item goes missing.", "reproduction": "head([1])", "expected": "[1]", "actual": "[]" });
+    service.set_pitch(&reviewer, ids[0], from(pitch)).await.unwrap();
+    let offer =
+        service.create_offer(&reviewer, &from(json!({ "findings": [ids[0]], "recipient": "owner" }))).await.unwrap();
+    for answer in ["lead", "question", "send_pr"] {
+        let answer = json!({ "answer": answer, "finding": ids[0], "note": "The parser?", "fix_version": 1 });
+        service.answer_offer(offer.path.trim_start_matches("/offer/"), None, &from(answer)).await.unwrap();
+    }
+    sender.do_due_jobs().await.unwrap();
+    service.add_hook(admin, from(json!({ "url": "https://hooks.invalid/x", "form": "slack" }))).await.unwrap();
+    service.decide(admin, ids[2], &from(json!({ "decision": "declined", "reason": "not_a_bug" }))).await.unwrap();
+
+    let plan =
+        json!({ "repo": "lib", "source": { "package": "lib" }, "targets": [{ "target": "a" }, { "target": "b" }] });
+    service.add_targets(admin, &from(json!({ "campaign": "spring", "repos": [plan] }))).await.unwrap();
+    let order = service.lease_target(admin, &from(json!({ "worker": "w" }))).await.unwrap().unwrap();
+    let work = json!({ "secret": order.lease.secret, "ending": "finished", "run": run("x", [bug("middle")]), "suite": { "files": { "t.py": "…" } } });
+    service.hand_in(admin, order.assignment, from(work)).await.unwrap();
+}
+
+async fn everything(url: &str) -> Value {
+    let service = Service::open(url).await.unwrap().with_clock(|| "2026-06-01T00:00:00Z".parse().unwrap());
+    let (admin, mut findings, mut runs) = (&Actor::operator(), Vec::new(), Vec::new());
+    for row in service.all_findings(admin, "sort:oldest", false).await.unwrap() {
+        let source = service.finding_source(admin, row.id).await.ok();
+        findings.push(json!([
+            service.dossier(admin, row.id).await.unwrap(),
+            service.fixes(admin, row.id).await.unwrap(),
+            source
+        ]));
+    }
+    for row in service.runs(admin, &Default::default(), None).await.unwrap().runs {
+        runs.push(service.run(admin, row.id).await.unwrap());
+    }
+    let found = async |query| {
+        service.all_findings(admin, query, false).await.unwrap().iter().map(|it| it.id).collect::<Vec<_>>()
+    };
+    let all = json!({
+        "findings": findings,
+        "runs": runs,
+        "search": [found("größe").await, found("\"final element\"").await],
+        "report": service.report(admin, &Default::default()).await.unwrap(),
+        "overview": service.overview(admin, None).await.unwrap().totals,
+        "properties": service.properties(admin, None).await.unwrap(),
+        "activity": service.activity(admin, true, None).await.unwrap(),
+        "team": [json!(service.team(admin).await.unwrap()), json!(service.tokens(admin).await.unwrap()), json!(service.views(admin).await.unwrap())],
+        "settings": service.settings(admin, "lib").await.unwrap(),
+        "upstream": [json!(service.outbox(admin, None).await.unwrap()), json!(service.offers(admin, None).await.unwrap())],
+        "leads": service.leads(admin, None).await.unwrap(),
+        "hooks": service.hooks(admin).await.unwrap(),
+        "jobs": service.jobs(admin, None).await.unwrap(),
+        "campaigns": [json!(service.campaigns(admin, None).await.unwrap()), json!(service.target(admin, TargetId(1)).await.unwrap())],
+    });
+    service.close().await;
+    all
+}
+
+/// A later version may add fields.
+fn assert_holds(now: &Value, then: &Value, path: &str) {
+    match (now, then) {
+        (Value::Object(_), Value::Object(then)) => {
+            then.iter().for_each(|(key, it)| assert_holds(&now[key], it, &format!("{path}.{key}")))
+        }
+        (Value::Array(now), Value::Array(then)) if now.len() == then.len() => {
+            now.iter().zip(then).for_each(|(now, then)| assert_holds(now, then, path))
+        }
+        _ => assert_eq!(now, then, "{path}"),
+    }
+}
+
+/// It can be signed in to, and new rows get new ids.
+async fn assert_works(url: &str) {
+    let service = Service::open(url).await.unwrap();
+    service.sign_in("member", PASSWORD, "test").await.unwrap();
+    let before = service.all_findings(&Actor::operator(), "", false).await.unwrap();
+    let upload = casebook_model::run::Upload::Run(from(run("later", [bug("head")])));
+    let id = service.upload(&Actor::operator(), upload, false).await.unwrap().finding_ids[0];
+    assert!(before.iter().all(|it| it.id < id));
+    assert_eq!(service.dossier(&Actor::operator(), id).await.unwrap().row.group_size, 3);
+    service.close().await;
+}
+
+async fn backup_of(url: &str) -> Vec<u8> {
+    let (service, mut bytes) = (Service::open(url).await.unwrap(), Vec::new());
+    service.back_up(&Actor::operator(), &mut bytes).await.unwrap();
+    service.close().await;
+    bytes
+}
+
+fn fixtures() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures")
+}
+
+fn unpacked(path: PathBuf) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    GzDecoder::new(BufReader::new(fs::File::open(path).unwrap())).read_to_end(&mut bytes).unwrap();
+    bytes
+}
+
+#[tokio::test]
+async fn every_earlier_format_opens_whole() {
+    let folders: Vec<_> = fs::read_dir(fixtures()).unwrap().map(|it| it.unwrap().path()).collect();
+    assert!(!folders.is_empty());
+    for folder in folders {
+        let (file, restored) = (Scratch::sqlite(), Scratch::each().await);
+        fs::write(file.url.trim_start_matches("sqlite://"), unpacked(folder.join("casebook.db.gz"))).unwrap();
+        for scratch in &restored {
+            Service::restore(&scratch.url, &unpacked(folder.join("backup.gz"))[..]).await.unwrap();
+        }
+        let expected = serde_json::from_slice(&unpacked(folder.join("expected.json.gz"))).unwrap();
+        for scratch in restored.into_iter().chain([file]) {
+            assert_holds(&everything(&scratch.url).await, &expected, "");
+            assert_works(&scratch.url).await;
+            scratch.remove().await;
+        }
+    }
+}
+
+#[tokio::test]
+#[ignore = "writes the fixture of a format that has none yet"]
+async fn write_fixture() {
+    let scratch = Scratch::sqlite();
+    let url = scratch.url.clone();
+    World::tell(scratch, async |world| {
+        populate(world).await;
+        world.service.close().await;
+        let (backup, expected) = (backup_of(&url).await, everything(&url).await.to_string().into_bytes());
+        let header: Value = serde_json::from_slice(backup.split(|byte| *byte == b'\n').next().unwrap()).unwrap();
+        let (folder, file) = (
+            fixtures().join(header["header"]["migration"].to_string()),
+            fs::read(url.trim_start_matches("sqlite://")).unwrap(),
+        );
+        fs::create_dir_all(fixtures()).and_then(|()| fs::create_dir(&folder)).expect("a format with no fixture");
+        for (name, bytes) in [("casebook.db.gz", file), ("backup.gz", backup), ("expected.json.gz", expected)] {
+            std::io::copy(
+                &mut GzEncoder::new(&bytes[..], Compression::best()),
+                &mut fs::File::create(folder.join(name)).unwrap(),
+            )
+            .unwrap();
+        }
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_backup_moves_an_install_between_the_databases_and_back() {
+    let scratch = Scratch::sqlite();
+    let url = scratch.url.clone();
+    World::tell(scratch, async |world| {
+        populate(world).await;
+        let (mut backup, expected) = (backup_of(&url).await, everything(&url).await);
+        for scratch in Scratch::each().await.into_iter().chain([Scratch::sqlite()]) {
+            let cut = Service::restore(&scratch.url, &backup[..backup.len() - 30]).await;
+            assert!(cut.unwrap_err().to_string().contains("damaged"));
+            Service::restore(&scratch.url, &backup[..]).await.unwrap();
+            assert!(Service::restore(&scratch.url, &backup[..]).await.unwrap_err().to_string().contains("not empty"));
+            assert_holds(&everything(&scratch.url).await, &expected, "");
+            backup = backup_of(&scratch.url).await;
+            assert_works(&scratch.url).await;
+            scratch.remove().await;
+        }
+        let newer = String::from_utf8(backup).unwrap().replacen(r#""migration":"#, r#""migration":99"#, 1);
+        assert!(
+            Service::restore(&Scratch::sqlite().url, newer.as_bytes())
+                .await
+                .unwrap_err()
+                .to_string()
+                .contains("newer Casebook")
+        );
+    })
+    .await;
+}
+
+#[test]
+fn a_backup_leaves_out_no_table_but_the_search_index() {
+    let migrations = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../migrations/sqlite")).unwrap();
+    let schema: String = migrations.map(|it| fs::read_to_string(it.unwrap().path()).unwrap()).collect();
+    let mut tables: Vec<&str> =
+        schema.lines().filter_map(|line| line.strip_prefix("CREATE TABLE ")?.split(' ').next()).collect();
+    let mut listed: Vec<&str> = casebook_store::TABLES.split_whitespace().collect();
+    tables.sort_unstable();
+    listed.sort_unstable();
+    assert_eq!(tables, listed);
+}

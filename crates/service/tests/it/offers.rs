@@ -1,0 +1,99 @@
+use casebook_model::{
+    access::{Actor, Role},
+    ids::FindingId,
+    review::{Reason, Stage},
+};
+use casebook_service::{NewOffer, Result};
+use chrono::TimeDelta;
+use serde_json::{Value, json};
+
+use crate::{
+    forge::{fix, mendable},
+    world::{World, from, refusal},
+};
+
+async fn write_up(world: &World, actor: &Actor, id: FindingId) {
+    world.confirm(actor, id).await.unwrap();
+    let pitch =
+        json!({ "summary": "One item goes missing.", "reproduction": "head([1])", "expected": "[1]", "actual": "[]" });
+    world.service.set_pitch(actor, id, from(pitch)).await.unwrap();
+}
+
+async fn offer(world: &World, actor: &Actor, ids: &[FindingId]) -> Result<NewOffer> {
+    world.service.create_offer(actor, &from(json!({ "findings": ids, "recipient": "owner", "days": 2 }))).await
+}
+
+fn secret(offer: &NewOffer) -> &str {
+    offer.path.trim_start_matches("/offer/")
+}
+
+async fn answer(world: &World, offer: &NewOffer, answer: Value) -> Result<()> {
+    world.service.answer_offer(secret(offer), None, &from(answer)).await
+}
+
+stories! {
+    async fn a_link_reaches_its_own_findings_until_it_expires_or_is_revoked(world) {
+        let ([shown, withdrawn, hidden], service) = (world.report(["head", "tail", "middle"].map(mendable)).await, &world.service);
+        let reviewer = world.actor("reviewer", Role::Reviewer, Some("lib")).await;
+        assert!(refusal(offer(world, &reviewer, &[shown]).await).1.contains("not confirmed"));
+        world.confirm(&reviewer, shown).await.unwrap();
+        assert!(refusal(offer(world, &reviewer, &[shown]).await).1.contains("needs a summary"));
+        for id in [shown, withdrawn, hidden] {
+            write_up(world, &reviewer, id).await;
+        }
+        let (link, spare) = (offer(world, &reviewer, &[shown, withdrawn]).await.unwrap(), offer(world, &reviewer, &[shown]).await.unwrap());
+        service.comment(&reviewer, shown, "between us").await.unwrap();
+        world.reject(&reviewer, withdrawn, "unreachable").await.unwrap();
+
+        let events = service.activity(&world.admin, true, None).await.unwrap().events;
+        let offered = service.offered(secret(&link)).await.unwrap();
+        assert_eq!(offered.findings.iter().map(|it| it.id).collect::<Vec<_>>(), [shown]);
+        assert!(!json!(offered).to_string().contains("between us"));
+        assert_eq!(service.activity(&world.admin, true, None).await.unwrap().events, events);
+        for id in [withdrawn, hidden] {
+            assert_eq!(refusal(answer(world, &link, json!({ "answer": "will_fix", "finding": id })).await).0, 404);
+        }
+        let own = service.answer_offer(secret(&link), Some(&reviewer), &from(json!({ "answer": "stop" }))).await;
+        assert_eq!(refusal(own).0, 403);
+
+        service.revoke_offer(&reviewer, spare.offer.id).await.unwrap();
+        assert_eq!(refusal(service.offered(secret(&spare)).await).0, 410);
+        world.wait(TimeDelta::days(2));
+        assert_eq!(refusal(answer(world, &link, json!({ "answer": "will_fix", "finding": shown })).await).0, 410);
+        assert_eq!(world.stage(shown).await, Stage::Confirmed);
+    }
+
+    async fn every_answer_has_its_effect(world) {
+        let ([id], service, admin) = (world.report([mendable("head")]).await, &world.service, &world.admin);
+        write_up(world, admin, id).await;
+        world.set_policy(json!({})).await;
+        let link = offer(world, admin, &[id]).await.unwrap();
+        for (word, stage, reason) in [
+            ("not_a_bug", Stage::Declined, Some(Reason::NotABug)),
+            ("wont_fix", Stage::Declined, Some(Reason::NotWanted)),
+            ("known", Stage::Declined, Some(Reason::KnownUpstream)),
+            ("docs_only", Stage::Accepted, None),
+            ("will_fix", Stage::Accepted, None),
+        ] {
+            answer(world, &link, json!({ "answer": word, "finding": id })).await.unwrap();
+            let row = world.row(id).await;
+            assert_eq!((row.stage, row.reason, service.outbox(admin, None).await.unwrap().len()), (stage, reason, 0));
+        }
+
+        answer(world, &link, json!({ "answer": "question", "finding": id, "note": "Since when?" })).await.unwrap();
+        assert_eq!(service.offers(admin, None).await.unwrap().questions[0].text, "Since when?");
+        service.reply(admin, id, "Since 1.0.").await.unwrap();
+        assert_eq!(service.offers(admin, None).await.unwrap().questions, []);
+        assert_eq!(service.offered(secret(&link)).await.unwrap().findings[0].messages[1].text, "Since 1.0.");
+        answer(world, &link, json!({ "answer": "lead", "note": "The date parser" })).await.unwrap();
+        assert_eq!(service.leads(admin, Some("lib")).await.unwrap()[0].by, "owner (by command line's link)");
+
+        service.edit_fix(admin, id, from(fix(1))).await.unwrap();
+        world.prove(id, 1).await;
+        assert_eq!(refusal(answer(world, &link, json!({ "answer": "send_pr", "finding": id, "fix_version": 0 })).await).0, 409);
+        answer(world, &link, json!({ "answer": "send_pr", "finding": id, "fix_version": 1 })).await.unwrap();
+        assert_eq!(world.holds(id).await, ["no_forge"]);
+        answer(world, &link, json!({ "answer": "stop" })).await.unwrap();
+        assert_eq!((world.holds(id).await, refusal(offer(world, admin, &[id]).await).0), (vec!["policy".to_owned()], 409));
+    }
+}

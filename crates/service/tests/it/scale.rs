@@ -1,0 +1,69 @@
+//! What keeps a large install fast: few statements, running sums, and kept reports.
+
+use casebook_service::PageRequest;
+use chrono::TimeDelta;
+use serde_json::json;
+
+use crate::world::{World, bug, from, run, with};
+
+async fn statements<T>(world: &World, work: impl Future<Output = T>) -> u64 {
+    let before = world.service.statements();
+    work.await;
+    world.service.statements() - before
+}
+
+stories! {
+    async fn imports_and_lists_take_the_same_statements_however_large(world) {
+        let (service, admin) = (&world.service, &world.admin);
+        let twins = |id: &str, count| with(run(id, (0..count).map(|n| bug(&format!("{id}{}", n / 2)))), json!({ "revision": "1" }));
+        world.upload(twins("first", 2)).await;
+        let (small, large) = (statements(world, world.upload(twins("small", 8))).await, statements(world, world.upload(twins("large", 256))).await);
+        assert!(small <= 40 && large <= small + 12, "{small} and {large}");
+        for (query, grouped) in [("is:open", true), ("score:>=1 final", true), ("", false)] {
+            for limit in [2, 100] {
+                let request = PageRequest { query: query.into(), grouped, after: None, limit };
+                assert_eq!(statements(world, service.findings(admin, &request)).await, 2, "{query}");
+            }
+        }
+        assert_eq!(statements(world, service.overview(admin, None)).await, 6);
+    }
+
+    async fn the_running_sums_follow_every_kind_of_change(world) {
+        let (service, admin) = (&world.service, &world.admin);
+        let agree = async || {
+            let (overview, report) = (service.overview(admin, None).await.unwrap(), service.report(admin, &Default::default()).await.unwrap());
+            let exact = report.repos.into_iter().map(|it| it.figures).chain([report.totals.figures]);
+            let exact: Vec<_> = exact.collect();
+            assert_eq!(overview.repos.into_iter().map(|it| it.figures).chain([overview.totals]).collect::<Vec<_>>(), exact);
+        };
+        service.load_sample(admin).await.unwrap();
+        let [a, twin, b] = world.report(["head", "head", "tail"].map(bug)).await;
+        world.upload(json!({ "version": 1, "repo": "other", "id": "x" })).await;
+        agree().await;
+        world.upload(json!({ "version": 1, "repo": "other", "id": "x", "campaign": "c", "spend": [{ "model": "m", "input_tokens": 1000 }] })).await;
+        service.set_price(admin, from(json!({ "model": "m", "input": 3, "output": 15 }))).await.unwrap();
+        world.confirm(admin, a).await.unwrap();
+        agree().await;
+        service.merge(admin, a, b).await.unwrap();
+        service.split(admin, twin).await.unwrap();
+        let moved = service.move_to_repo(admin, a, "other").await.unwrap();
+        agree().await;
+        service.undo(admin, moved.action.unwrap()).await.unwrap();
+        service.remove_sample(admin).await.unwrap();
+        agree().await;
+    }
+
+    async fn a_kept_report_says_that_it_is_old_until_it_is_made_anew(world) {
+        let service = world.service.clone().with_reports_kept_from(0);
+        let seen = async || service.report(&world.admin, &Default::default()).await.map(|it| (it.totals.figures.findings, it.as_of)).unwrap();
+        world.report([bug("head")]).await;
+        let then = service.now();
+        assert_eq!([seen().await, seen().await], [(1, None); 2]);
+        world.report([bug("tail")]).await;
+        assert_eq!(seen().await, (1, Some(then)));
+        world.wait(TimeDelta::minutes(2));
+        while seen().await != (2, None) {
+            tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+        }
+    }
+}

@@ -1,0 +1,273 @@
+//! No order of edits, undos, policy changes, crashes and retries sends anything unaccepted, or twice.
+//!
+//! The test keeps its own account of what is accepted, and checks each request to the forge against it.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use casebook_model::{
+    ids::{ActionId, FindingId},
+    review::SubmissionState,
+    upstream::{OutboxState, ThreadKind},
+};
+use casebook_service::Service;
+use casebook_store::scratch::Scratch;
+use chrono::TimeDelta;
+use proptest::{
+    prelude::*,
+    sample::select,
+    test_runner::{Config, RngSeed, TestRunner},
+};
+use serde_json::json;
+use tokio::{sync::oneshot, task::JoinHandle};
+
+use crate::{
+    forge::{Fault, Memory, Point, fix, hosted, mendable},
+    world::{World, from},
+};
+
+const FINDINGS: usize = 3;
+
+#[derive(Debug, Clone, Copy)]
+enum Step {
+    Accept(usize),
+    Decline(usize),
+    Undo(usize),
+    Edit(usize),
+    Replay(usize),
+    Policy {
+        channel: &'static str,
+        issue_first: bool,
+        max_open: usize,
+    },
+    /// One more server does what is due, until it is done or stalls.
+    Work(Option<(Point, Fault)>),
+    Resume,
+    Crash,
+    Retry(usize),
+    Wait(i64),
+    Close(usize),
+}
+
+fn steps() -> impl Strategy<Value = Vec<Step>> {
+    let points = select(vec![Point::Found, Point::Pushed, Point::BeforeOpening, Point::AfterOpening]);
+    let faults = select(vec![Fault::Stall, Fault::Stall, Fault::Unsure, Fault::Unsure, Fault::Refused, Fault::Limited]);
+    let channels = select(vec!["pull_requests", "pull_requests", "pull_requests", "issues", "nothing"]);
+    let step = prop_oneof![
+        5 => (0..FINDINGS).prop_map(Step::Accept),
+        1 => (0..FINDINGS).prop_map(Step::Decline),
+        2 => (0..FINDINGS).prop_map(Step::Undo),
+        2 => (0..FINDINGS).prop_map(Step::Edit),
+        3 => (0..FINDINGS).prop_map(Step::Replay),
+        1 => (channels, any::<bool>(), 1..4usize).prop_map(|(channel, issue_first, max_open)| Step::Policy { channel, issue_first, max_open }),
+        9 => proptest::option::weighted(0.7, (points, faults)).prop_map(Step::Work),
+        2 => Just(Step::Resume),
+        1 => Just(Step::Crash),
+        2 => (0..FINDINGS).prop_map(Step::Retry),
+        4 => select(vec![40, 100, 700]).prop_map(Step::Wait),
+        2 => (0..FINDINGS).prop_map(Step::Close),
+    ];
+    proptest::collection::vec(step, 20..50)
+}
+
+#[derive(Default)]
+struct Account {
+    version: u32,
+    accepted: Option<u32>,
+    undoable: Vec<(ActionId, Option<u32>)>,
+}
+
+struct Machine<'a> {
+    world: &'a World,
+    service: Service,
+    forge: Arc<Memory>,
+    ids: [FindingId; FINDINGS],
+    accounts: [Account; FINDINGS],
+    channel: &'static str,
+    max_open: usize,
+    /// Servers in the middle of a job. Those that are opening something come to an end before time passes.
+    stalled: Vec<(Point, oneshot::Sender<()>, JoinHandle<()>)>,
+    checked: usize,
+}
+
+impl Machine<'_> {
+    async fn decide(&mut self, index: usize, request: serde_json::Value, accepted: Option<u32>) {
+        let done = self.service.decide(&self.world.admin, self.ids[index], &from(request)).await.unwrap();
+        let account = &mut self.accounts[index];
+        account.undoable.push((done.action.unwrap(), std::mem::replace(&mut account.accepted, accepted)));
+    }
+
+    async fn take(&mut self, step: Step) {
+        let admin = &self.world.admin;
+        match step {
+            Step::Accept(index) => {
+                self.decide(index, json!({ "decision": "accepted" }), Some(self.accounts[index].version)).await
+            }
+            Step::Decline(index) => {
+                self.decide(index, json!({ "decision": "declined", "reason": "wrong_fix" }), None).await
+            }
+            Step::Undo(index) => {
+                if let Some((action, before)) = self.accounts[index].undoable.pop()
+                    && self.service.undo(admin, action).await.is_ok()
+                {
+                    self.accounts[index].accepted = before;
+                }
+            }
+            Step::Edit(index) => {
+                self.accounts[index].version += 1;
+                self.service.edit_fix(admin, self.ids[index], from(fix(self.accounts[index].version))).await.unwrap();
+            }
+            Step::Replay(index) => self.world.prove(self.ids[index], self.accounts[index].version).await,
+            Step::Policy { channel, issue_first, max_open } => {
+                (self.channel, self.max_open) = (channel, max_open);
+                let policy = json!({ "channel": channel, "issue_first": issue_first, "max_open": max_open });
+                self.world.set_policy(policy).await;
+            }
+            Step::Work(fault) => {
+                self.forge.state().fault = fault;
+                let service = self.service.clone();
+                let mut server = tokio::spawn(async move { service.do_due_jobs().await.unwrap() });
+                tokio::select! {
+                    ended = &mut server => ended.unwrap(),
+                    () = self.forge.stalled.notified() => {
+                        self.stalled.push((fault.unwrap().0, self.forge.state().release.take().unwrap(), server));
+                    }
+                }
+                self.forge.state().fault = None;
+            }
+            Step::Resume => {
+                if let Some((_, release, server)) = self.stalled.pop() {
+                    release.send(()).unwrap();
+                    server.await.unwrap();
+                }
+            }
+            Step::Crash => self.crash(|_| true).await,
+            Step::Retry(index) => {
+                drop(self.service.request_job(admin, self.ids[index], from(json!("send"))).await.unwrap())
+            }
+            Step::Wait(seconds) => {
+                self.crash(|point| point == Point::BeforeOpening).await;
+                let mut state = self.forge.state();
+                let late = std::mem::take(&mut state.late);
+                state.opened.extend(late);
+                self.world.wait(TimeDelta::seconds(seconds));
+            }
+            Step::Close(index) => {
+                let mut state = self.forge.state();
+                let theirs = state.opened.iter_mut().filter(|it| it.finding == self.ids[index]);
+                theirs.for_each(|it| it.thread.state = SubmissionState::Closed);
+            }
+        }
+        self.check();
+    }
+
+    async fn crash(&mut self, applies: impl Fn(Point) -> bool) {
+        for (_, _release, server) in self.stalled.extract_if(.., |it| applies(it.0)).collect::<Vec<_>>() {
+            server.abort();
+            assert!(server.await.unwrap_err().is_cancelled());
+        }
+    }
+
+    fn check(&mut self) {
+        let state = self.forge.state();
+        let existing: Vec<_> = state.opened.iter().chain(&state.late).collect();
+        let live = || existing.iter().filter(|it| it.thread.state == SubmissionState::Open);
+        for it in &state.asked[self.checked..] {
+            let account = &self.accounts[self.ids.iter().position(|id| *id == it.finding).unwrap()];
+            assert_eq!(account.accepted, Some(account.version), "this version was not accepted");
+            let allowed = if it.parcel.kind == ThreadKind::Issue {
+                self.channel != "nothing"
+            } else {
+                self.channel == "pull_requests"
+            };
+            assert!(allowed, "against the policy");
+            if let Some(commit) = &it.parcel.commit {
+                assert_eq!(json!({ "patch": commit.patch, "test": commit.test }), fix(account.version));
+            }
+            let earlier: BTreeSet<_> =
+                live().filter(|other| other.thread.number < it.thread.number).map(|it| it.finding).collect();
+            let follows_its_issue = it.parcel.body.contains("Fixes ");
+            assert!(follows_its_issue || earlier.len() < self.max_open, "over the cap");
+        }
+        self.checked = state.asked.len();
+        let kinds: BTreeSet<_> = live().map(|it| (it.finding, it.parcel.kind)).collect();
+        assert_eq!(kinds.len(), live().count(), "two are open for one finding");
+        let pulls: Vec<_> =
+            existing.iter().filter_map(|it| Some((it.finding, &it.parcel.commit.as_ref()?.patch))).collect();
+        assert_eq!(pulls.iter().collect::<BTreeSet<_>>().len(), pulls.len(), "one fix was sent twice");
+        assert_eq!(existing.iter().map(|it| &it.mark).collect::<BTreeSet<_>>().len(), existing.len(), "opened twice");
+    }
+
+    /// Once the trouble is over, all that was opened is known, and nothing is left half sent.
+    async fn settle(&mut self) {
+        self.take(Step::Crash).await;
+        for _ in 0..2 {
+            for step in [Step::Wait(1_000), Step::Retry(0), Step::Retry(1), Step::Retry(2), Step::Work(None)] {
+                self.take(step).await;
+            }
+        }
+        let outbox = self.service.outbox(&self.world.admin, None).await.unwrap();
+        assert!(outbox.iter().all(|it| it.state != OutboxState::Sending), "{outbox:#?}");
+        let there: BTreeSet<_> = self.forge.state().opened.iter().map(|it| it.thread.url.clone()).collect();
+        assert_eq!(outbox.into_iter().filter_map(|it| it.url).collect::<BTreeSet<_>>(), there);
+    }
+}
+
+/// Gives how many were opened.
+async fn walk(world: &World, steps: &[Step]) -> usize {
+    let ids = world.report(["head", "tail", "middle"].map(mendable)).await;
+    let (service, forge) = hosted(world).await;
+    world.set_policy(json!({ "max_open": 2 })).await;
+    for id in ids {
+        world.prove(id, 0).await;
+    }
+    let mut machine = Machine {
+        world,
+        service,
+        forge,
+        ids,
+        accounts: Default::default(),
+        channel: "pull_requests",
+        max_open: 2,
+        stalled: Vec::new(),
+        checked: 0,
+    };
+    for step in steps {
+        machine.take(*step).await;
+    }
+    machine.settle().await;
+    machine.forge.state().opened.len()
+}
+
+/// `PROPTEST_CASES` asks for a longer search.
+fn explore(cases: u32, scratch: impl AsyncFn() -> Option<Scratch>) {
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let cases = std::env::var("PROPTEST_CASES").map_or(cases, |text| text.parse().unwrap());
+    let config = Config {
+        cases,
+        rng_seed: RngSeed::Fixed(7),
+        failure_persistence: None,
+        max_shrink_iters: 200,
+        ..Config::default()
+    };
+    let (walks, opened) = (std::cell::Cell::new(0), std::cell::Cell::new(0));
+    let outcome = TestRunner::new(config).run(&steps(), |steps| {
+        runtime.block_on(async {
+            let Some(scratch) = scratch().await else { return };
+            walks.update(|it| it + 1);
+            World::tell(scratch, async |world| opened.set(opened.get() + walk(world, &steps).await)).await;
+        });
+        Ok(())
+    });
+    outcome.unwrap();
+    assert!(opened.get() >= walks.get(), "too little was sent for the walks to show anything");
+}
+
+#[test]
+fn sqlite() {
+    explore(60, async || Some(Scratch::sqlite()));
+}
+
+#[test]
+fn postgres() {
+    explore(12, Scratch::postgres);
+}

@@ -1,0 +1,109 @@
+//! Pull requests and issues, and what waits to become one.
+
+use casebook_model::{
+    Time,
+    access::Scope,
+    ids::{EventId, FindingId, GroupId, RepoId, SubmissionId},
+    upstream::{Filing, Progress},
+};
+
+use crate::{
+    Db, Result,
+    row::Row,
+    sql::{Sql, json, within},
+};
+
+fn filing(row: &Row) -> Result<Filing> {
+    Ok(Filing {
+        id: row.get("id")?,
+        finding: row.get("finding_id")?,
+        repo: row.get("repo_id")?,
+        progress: row.json("progress")?,
+    })
+}
+
+fn values(it: &Progress) -> Sql {
+    sql!("?, ?, ?, ?", json(it), it.is_live(), it.sent_at(), it.place.as_ref().map(|it| it.1))
+}
+
+impl Db {
+    pub async fn add_filing(&mut self, finding: FindingId, repo: RepoId, progress: Progress) -> Result<Filing> {
+        let insert = "INSERT INTO submissions (finding_id, repo_id, progress, live, sent_at, number) VALUES (?, ?, ?) RETURNING id";
+        Ok(Filing {
+            id: self.value(sql!(insert, finding, repo, values(&progress)), "id").await?,
+            finding,
+            repo,
+            progress,
+        })
+    }
+
+    pub async fn put_filing(&mut self, it: &Filing) -> Result<()> {
+        let update = "UPDATE submissions SET (progress, live, sent_at, number) = (?) WHERE id = ?";
+        self.run(sql!(update, values(&it.progress), it.id)).await
+    }
+
+    pub async fn remove_filing(&mut self, id: SubmissionId) -> Result<()> {
+        self.run(sql!("DELETE FROM submissions WHERE id = ?", id)).await
+    }
+
+    async fn filings_where(&mut self, condition: Sql) -> Result<Vec<Filing>> {
+        self.all(sql!("SELECT * FROM submissions WHERE ? ORDER BY id", condition), filing).await
+    }
+
+    pub async fn filing(&mut self, id: SubmissionId) -> Result<Option<Filing>> {
+        Ok(self.filings_where(sql!("id = ?", id)).await?.pop())
+    }
+
+    pub async fn filings_of_group(&mut self, group: GroupId) -> Result<Vec<Filing>> {
+        self.filings_where(sql!("finding_id IN (SELECT id FROM findings WHERE group_id = ?)", group)).await
+    }
+
+    pub async fn filings(&mut self, scope: &Scope) -> Result<Vec<Filing>> {
+        self.filings_where(within("repo_id", scope)).await
+    }
+
+    pub async fn filings_numbered(&mut self, repo: RepoId, number: i64) -> Result<Vec<Filing>> {
+        self.filings_where(sql!("repo_id = ? AND number = ?", repo, number)).await
+    }
+
+    /// Those that are open or on their way, and those that we sent after `since`.
+    pub async fn recent_filings(&mut self, repo: RepoId, since: Time) -> Result<Vec<Filing>> {
+        self.filings_where(sql!("repo_id = ? AND (live OR sent_at > ?)", repo, since)).await
+    }
+
+    /// The groups that a maintainer has accepted, but for those that are merged.
+    pub async fn accepted_groups(&mut self, scope: &Scope) -> Result<Vec<(RepoId, casebook_model::review::Facts)>> {
+        let select = "SELECT repo_id, facts FROM finding_groups WHERE accepted AND stage <> 'merged' AND ?";
+        self.all(sql!(select, within("repo_id", scope)), |row| Ok((row.get("repo_id")?, row.json("facts")?))).await
+    }
+
+    /// The findings in the repo that speak for a declined or closed group, among `groups` or with the finding's target.
+    pub async fn refused_like(
+        &mut self,
+        finding: FindingId,
+        groups: &[GroupId],
+        limit: usize,
+    ) -> Result<Vec<FindingId>> {
+        let select =
+            "SELECT g.best_id FROM findings f JOIN finding_groups g ON g.repo_id = f.repo_id AND g.id <> f.group_id
+            WHERE f.id = ? AND g.stage IN ('declined', 'closed') AND (g.id IN (?)
+                OR EXISTS (SELECT 1 FROM findings WHERE group_id = g.id AND target_folded = f.target_folded))
+            ORDER BY g.id DESC LIMIT ?";
+        self.all(sql!(select, finding, groups, limit), |row| row.get("best_id")).await
+    }
+
+    /// It rises with every change that people make.
+    pub async fn last_event(&mut self) -> Result<EventId> {
+        self.value(sql!("SELECT COALESCE(MAX(id), 0) AS id FROM events"), "id").await
+    }
+
+    pub async fn forge_paused_until(&mut self, home: &str) -> Result<Option<Time>> {
+        self.first(sql!("SELECT ends_at FROM forge_pauses WHERE home = ?", home), |row| row.get("ends_at")).await
+    }
+
+    pub async fn pause_forge(&mut self, home: &str, until: Time) -> Result<()> {
+        let insert = "INSERT INTO forge_pauses (home, ends_at) VALUES (?, ?)
+            ON CONFLICT (home) DO UPDATE SET ends_at = excluded.ends_at WHERE forge_pauses.ends_at < excluded.ends_at";
+        self.run(sql!(insert, home, until)).await
+    }
+}

@@ -1,0 +1,49 @@
+//! Calls to the model judge, and what they cost.
+
+use std::collections::HashMap;
+
+use casebook_model::{
+    Time,
+    access::Scope,
+    ids::{FindingId, RepoId},
+    money::Usd,
+};
+
+use crate::{Db, Result, sql::within};
+
+impl Db {
+    /// All that the judge has cost. No other call can be booked until the transaction ends.
+    pub async fn lock_judge_spend(&mut self) -> Result<Usd> {
+        self.lock(sql!("LOCK TABLE judgements IN EXCLUSIVE MODE")).await?;
+        self.value(sql!("SELECT CAST(COALESCE(SUM(cost), 0) AS BIGINT) AS spent FROM judgements"), "spent").await
+    }
+
+    pub async fn add_judgement(
+        &mut self,
+        finding: FindingId,
+        at: Time,
+        model: &str,
+        saw_replay: bool,
+        cost: Usd,
+    ) -> Result<i64> {
+        let insert = "INSERT INTO judgements (finding_id, created_at, model, saw_replay, cost) VALUES (?, ?, ?, ?, ?) RETURNING id";
+        self.value(sql!(insert, finding, at, model, saw_replay, cost), "id").await
+    }
+
+    /// `None` removes a call that was refused, and so cost nothing.
+    pub async fn settle_judgement(&mut self, id: i64, cost: Option<Usd>) -> Result<()> {
+        self.run(match cost {
+            Some(cost) => sql!("UPDATE judgements SET cost = ? WHERE id = ?", cost, id),
+            None => sql!("DELETE FROM judgements WHERE id = ?", id),
+        })
+        .await
+    }
+
+    pub async fn judge_costs(&mut self, scope: &Scope) -> Result<HashMap<RepoId, Usd>> {
+        let select = "SELECT f.repo_id, CAST(SUM(j.cost) AS BIGINT) AS cost FROM judgements j JOIN findings f ON f.id = j.finding_id
+            WHERE ? GROUP BY f.repo_id";
+        let costs =
+            self.all(sql!(select, within("f.repo_id", scope)), |row| Ok((row.get("repo_id")?, row.get("cost")?)));
+        Ok(costs.await?.into_iter().collect())
+    }
+}

@@ -1,0 +1,201 @@
+//! Turning what an agent left into one run, its suite, and its plan.
+
+use std::{
+    collections::BTreeSet,
+    io::{Read, Seek, SeekFrom},
+    path::Path,
+};
+
+use casebook_formats::{Options, native};
+use casebook_model::{
+    Time,
+    campaign::{
+        AgentRole, NewTarget,
+        work::{HandIn, Suite, Task, WorkEnding, check_proposals, is_same_property},
+    },
+    replay::{check_path, machinery},
+    run::{FORMAT_VERSION, Run, Upload},
+    source::Source,
+    text::clipped,
+};
+use serde::Deserialize;
+
+use super::{Shift, spool::Began};
+use crate::folder;
+
+const LOG_KEPT: u64 = 1 << 20;
+const SOURCES_KEPT: usize = 24 << 20;
+
+#[derive(Deserialize)]
+struct Plan {
+    targets: Vec<NewTarget>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct SuiteFile {
+    files: Vec<String>,
+    covers: Vec<String>,
+    prepare: Option<String>,
+    command: Option<String>,
+}
+
+/// All that is recognised under `root` as one run, and a note on each file that could not be read.
+pub fn gathered(root: &Path, repo: &str) -> (Run, Vec<String>) {
+    let reading = casebook_formats::read(&[root.into()], &Options { repo: Some(repo.into()), ..Options::default() });
+    let mut all = Run { version: FORMAT_VERSION, repo: repo.into(), ..Run::default() };
+    let as_run = |upload: Upload| match upload {
+        Upload::Run(run) => *run,
+        Upload::Loose(it) => Run { findings: it.findings, inventory: it.inventory, ..Run::default() },
+    };
+    let mut parts: Vec<Run> = reading.uploads.into_iter().map(|it| as_run(it.upload)).collect();
+    // What tools recorded outranks what the agent says of the same thing.
+    let is_metered = parts.iter().flat_map(|it| &it.spend).any(|it| it.session.is_some());
+    let results = parts.iter().flat_map(|it| &it.properties);
+    let measured: Vec<String> = results.filter(|it| !it.marks.is_empty()).map(|it| it.name.clone()).collect();
+    for part in &mut parts {
+        part.properties
+            .retain(|it| !it.marks.is_empty() || !measured.iter().any(|name| is_same_property(name, &it.name)));
+        for spend in part.spend.drain(..).filter(|it| it.session.is_some() || !is_metered) {
+            let is_listed = all.spend.iter().any(|it| (&it.session, &it.model) == (&spend.session, &spend.model));
+            let session = if is_listed {
+                Some(format!("part {} of {}", all.spend.len(), chrono::Utc::now().timestamp_micros()))
+            } else {
+                spend.session.clone()
+            };
+            all.spend.push(casebook_model::spend::Spend { session, ..spend });
+        }
+        all.properties.append(&mut part.properties);
+        all.findings.append(&mut part.findings);
+        all.inventory.properties.append(&mut part.inventory.properties);
+        all.inventory.calibrations.append(&mut part.inventory.calibrations);
+        all.sources.append(&mut part.sources);
+        all.turns = all.turns.or(part.turns);
+    }
+    // The transcript names the agent. The agent's own file has the better summary.
+    parts.sort_by_key(|it| it.turns.is_none());
+    all.agent = parts.iter().find_map(|it| it.agent.clone());
+    all.model = parts.iter().find_map(|it| it.model.clone());
+    all.summary = parts.iter().rev().find_map(|it| it.summary.clone());
+    // A failure that the agent has written up is one finding, not two.
+    let reports = all.findings.iter().filter(|it| it.claim.signature.is_none());
+    let written_up: Vec<String> = reports.filter_map(|it| it.claim.property.clone()).collect();
+    all.findings.retain(|it| {
+        let is_told = |name: &str| written_up.iter().any(|other| is_same_property(other, name));
+        it.claim.signature.is_none() || !it.claim.property.as_deref().is_some_and(is_told)
+    });
+    let mut room = SOURCES_KEPT;
+    all.sources.retain(|it| room.checked_sub(it.bytes.len()).inspect(|left| room = *left).is_some());
+    let faults = reading.skipped.iter().filter(|note| note.path.is_file());
+    (all, faults.map(|it| format!("{}: {}", it.path.file_name().unwrap_or_default().display(), it.message)).collect())
+}
+
+/// The end of a log.
+fn tail(path: &Path) -> Option<Source> {
+    path.symlink_metadata().ok().filter(|it| it.is_file())?;
+    let (mut file, mut bytes) = (std::fs::File::open(path).ok()?, Vec::new());
+    file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(LOG_KEPT))).ok()?;
+    file.take(LOG_KEPT).read_to_end(&mut bytes).ok().filter(|size| *size > 0)?;
+    Some(Source { name: path.file_name()?.to_str()?.into(), bytes })
+}
+
+/// The repo's files that a target's name points to: `a.b.f` may be `src/a/b.py`.
+fn covered(target: &str, tracked: &[String]) -> Vec<String> {
+    let dotted = |path: &str| format!(".{}.", path.replace("::", ".").replace('/', "."));
+    let parts: Vec<&str> = target.split(['.', ':', '/']).filter(|it| !it.is_empty()).collect();
+    let paths = (1..=parts.len()).rev().map(|length| dotted(&parts[..length].join(".")));
+    let matches = |name: String| {
+        tracked.iter().filter(|it| dotted(it).contains(&name) && check_path(it).is_ok()).cloned().collect::<Vec<_>>()
+    };
+    paths.map(matches).find(|found| !found.is_empty()).filter(|found| found.len() <= 200).unwrap_or_default()
+}
+
+impl Shift {
+    /// Never fails: what cannot be read is named in the note, and the rest is handed in.
+    pub(super) fn collect(&self, ending: WorkEnding, note: Option<String>, ended: Option<Time>) -> HandIn {
+        let order = self.order();
+        let mut work = HandIn::new(&order.lease.secret, ending, None);
+        let (Some(began), Task::Agent(task)) = (&self.ticket.began, &order.task) else {
+            return HandIn { note, ..work };
+        };
+        let (mut run, mut faults) = gathered(&self.folder.join("results"), &order.repo);
+        let [stdout, stderr] = ["results/stdout.log", "stderr.log"].map(|name| tail(&self.folder.join(name)));
+        let last_words = stderr.as_ref().filter(|_| ending == WorkEnding::Failed).and_then(|it| {
+            String::from_utf8_lossy(&it.bytes)
+                .lines()
+                .rfind(|line| !line.trim().is_empty())
+                .map(|line| clipped(line, 300))
+        });
+        let stdout = stdout.filter(|log| run.sources.iter().all(|it| it.name != log.name));
+        run.sources.extend(
+            stdout
+                .into_iter()
+                .chain(stderr)
+                .chain([Source { name: "brief.md".into(), bytes: task.brief.clone().into() }]),
+        );
+        let (revision, started_at, finished_at) =
+            (Some(began.revision.clone()), Some(began.at), ended.max(ended.and(Some(began.at))));
+        work.run = Some(Run { revision, started_at, finished_at, model: run.model.or(began.model.clone()), ..run });
+        let handed = match task.role {
+            AgentRole::Planner => self.plan().map(|it| work.proposals = it).map_err(|why| format!("plan.json: {why}")),
+            AgentRole::Tester => {
+                self.suite(began).map(|it| work.suite = it).map_err(|why| format!("no suite is kept: {why}"))
+            }
+        };
+        faults.extend(handed.err());
+        let notes: Vec<String> = note.into_iter().chain(last_words).chain(faults).collect();
+        HandIn { note: Some(notes.join("; ")).filter(|it| !it.is_empty()), ..work }
+    }
+
+    fn plan(&self) -> Result<Vec<NewTarget>, String> {
+        let text = folder::read(&self.folder, "results/out/plan.json").ok_or("the planner did not write it")?;
+        let Plan { targets } = native::parse(&text)?;
+        check_proposals(&targets).map(|()| targets)
+    }
+
+    /// What `suite.json` names, or else each new file that uses a property-testing library.
+    fn suite(&self, began: &Began) -> Result<Option<Suite>, String> {
+        let said = folder::read(&self.folder, "results/out/suite.json").map(|text| native::parse::<SuiteFile>(&text));
+        let SuiteFile { files, covers, prepare, command } = said.transpose()?.unwrap_or_default();
+        let [tree, out] =
+            ["tree", "results/out"].map(|name| folder::below(&self.folder, name).map_err(|error| error.to_string()));
+        let (roots, mut suite) = ([tree?, out?], Suite { covers, prepare, command, ..Suite::default() });
+        for path in &files {
+            let text = roots.iter().find_map(|root| folder::read(root, path));
+            suite.files.insert(path.clone(), text.ok_or_else(|| format!("`{}` cannot be read", clipped(path, 100)))?);
+        }
+        let tracked: BTreeSet<&String> = began.tracked.iter().collect();
+        let is_test = |path: &String| {
+            !tracked.contains(path) && check_path(path).is_ok() && [".py", ".rs"].iter().any(|it| path.ends_with(it))
+        };
+        for root in roots.iter().filter(|_| files.is_empty()) {
+            let texts = folder::written(root)
+                .into_iter()
+                .filter(is_test)
+                .filter_map(|path| Some((path.clone(), folder::read(root, &path)?)));
+            let new: Vec<_> = texts
+                .filter(|(_, text)| machinery(text).is_some() && !suite.files.values().any(|it| it == text))
+                .collect();
+            suite.files.extend(new);
+        }
+        if suite.files.is_empty() && suite.command.is_none() {
+            return Ok(None);
+        }
+        if suite.covers.is_empty() {
+            suite.covers = covered(&self.order().target, &began.tracked);
+        }
+        suite.validate().map(|()| Some(suite))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_target_covers_the_files_that_its_name_points_to() {
+        let tracked =
+            ["src/pkg/dates.py", "src/pkg/dates_old.py", "src/pkg/io/read.py", "src/lib.rs"].map(String::from);
+        assert_eq!(super::covered("pkg.dates.parse", &tracked), ["src/pkg/dates.py"]);
+        assert_eq!(super::covered("src/pkg/io", &tracked), ["src/pkg/io/read.py"]);
+        assert_eq!(super::covered("varint::encode", &tracked), [""; 0]);
+    }
+}

@@ -1,0 +1,113 @@
+//! Starting the agent, and ending it.
+
+use std::{
+    fs::{self, File},
+    os::unix::process::CommandExt,
+    process::{Command, Stdio},
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result};
+use casebook_git::Git;
+use casebook_model::campaign::{
+    AgentRole, CodeSource,
+    work::{AgentOrder, HandIn, WorkEnding},
+};
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use super::{SKILL, Shift, spool::Began};
+use crate::process::end_family;
+
+/// Runs `$1`. When our end of stdin closes, as it does even on `kill -9`, the whole process group is ended.
+const WATCHED: &str =
+    r#"exec 3<&0 </dev/null; (trap '' TERM; read -r _ <&3; kill -KILL 0) >/dev/null 2>&1 & exec /bin/sh -c "$1" 3<&-"#;
+/// Time for an agent that is told to stop to write its last words.
+const GRACE: Duration = Duration::from_secs(5);
+const MOST_OUTPUT: u64 = 1 << 30;
+
+#[derive(Debug, Clone)]
+pub struct Agent {
+    /// For `sh`.
+    pub command: String,
+    pub model: Option<String>,
+    pub planner_model: Option<String>,
+    pub time_limit: Duration,
+}
+
+/// The variables that open Casebook, or spend its money. No agent is given them.
+pub fn is_secret_variable(name: &str) -> bool {
+    ["CASEBOOK_TOKEN", "CASEBOOK_DATABASE", "CASEBOOK_JUDGE"].iter().any(|start| name.starts_with(start))
+}
+
+impl Agent {
+    /// Runs the agent in the shift's `tree`, until it ends, its time is up, or `interruption` gives a reason.
+    pub fn run(
+        &self,
+        shift: &mut Shift,
+        task: &AgentOrder,
+        revision: &str,
+        interruption: impl Fn() -> Option<&'static str>,
+    ) -> Result<HandIn> {
+        let (folder, order) = (shift.folder.clone(), shift.order().clone());
+        let [tree, out, brief, skill, stdout, stderr] =
+            ["tree", "results/out", "brief.md", "SKILL.md", "results/stdout.log", "stderr.log"]
+                .map(|name| folder.join(name));
+        fs::create_dir_all(&out)?;
+        fs::write(&brief, &task.brief).and_then(|()| fs::write(&skill, SKILL))?;
+        let model = self.planner_model.clone().filter(|_| task.role == AgentRole::Planner).or(self.model.clone());
+        let tracked = Git::at(&tree).run(&["ls-files", "-z"])?.split('\0').map(Into::into).collect();
+        shift.ticket.began =
+            Some(Began { at: chrono::Utc::now(), revision: revision.into(), model: model.clone(), tracked });
+        shift.save_ticket()?;
+
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", WATCHED, "sh", &self.command]).current_dir(&tree).process_group(0);
+        for (name, _) in std::env::vars_os().filter(|(name, _)| is_secret_variable(&name.to_string_lossy())) {
+            command.env_remove(name);
+        }
+        command.envs([("CASEBOOK_BRIEF", &brief), ("CASEBOOK_OUT", &out), ("CASEBOOK_SKILL", &skill)]).envs([
+            ("CASEBOOK_ROLE", task.role.to_string()),
+            ("CASEBOOK_REPO", order.repo),
+            ("CASEBOOK_TARGET", order.target),
+            ("CASEBOOK_MODEL", model.unwrap_or_default()),
+            (
+                "CASEBOOK_BUDGET_USD",
+                task.budget_usd.map(|left| format!("{:.2}", left.dollars().max(0.01))).unwrap_or_default(),
+            ),
+        ]);
+        command.envs(matches!(order.source, CodeSource::Package(_)).then_some(("PYTHONPATH", &tree)));
+        command.stdin(Stdio::piped()).stdout(File::create(&stdout)?).stderr(File::create(&stderr)?);
+        let mut child = command.spawn().context("cannot start a shell")?;
+        let (lifeline, began) = (child.stdin.take(), Instant::now());
+        let printed =
+            || [&stdout, &stderr].iter().filter_map(|path| path.metadata().ok()).map(|it| it.len()).sum::<u64>();
+        let (ending, note) = loop {
+            match (child.try_wait()?, interruption()) {
+                (Some(status), _) if status.success() => break (WorkEnding::Finished, None),
+                (Some(status), _) => break (WorkEnding::Failed, Some(format!("the agent ended with {status}"))),
+                (None, Some(why)) => break (WorkEnding::Interrupted, Some(why.into())),
+                _ if began.elapsed() > self.time_limit => {
+                    break (
+                        WorkEnding::TimedOut,
+                        Some(format!("the agent was stopped after {} s", self.time_limit.as_secs())),
+                    );
+                }
+                _ if printed() > MOST_OUTPUT => {
+                    break (WorkEnding::Failed, Some("the agent printed more than 1 GiB".into()));
+                }
+                _ => std::thread::sleep(Duration::from_millis(50)),
+            }
+        };
+        if child.try_wait()?.is_none() {
+            let (_, asked) = (kill_process_group(Pid::from_child(&child), Signal::TERM), Instant::now());
+            // The shell may go at once, while the agent that it started is still writing.
+            while asked.elapsed() < GRACE && (child.try_wait()?.is_none() || asked.elapsed() < GRACE / 5) {
+                std::thread::sleep(Duration::from_millis(50));
+            }
+            end_family(child.id());
+            child.wait()?;
+        }
+        drop(lifeline);
+        Ok(shift.collect(ending, note, Some(chrono::Utc::now())))
+    }
+}

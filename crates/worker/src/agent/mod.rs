@@ -1,0 +1,19 @@
+//! Running the user's own coding agent on one target. It is not sandboxed: it has its user's rights.
+
+mod checkout;
+mod collect;
+mod launch;
+mod preset;
+mod spool;
+
+pub(crate) use self::collect::gathered;
+pub use self::{
+    checkout::Checkouts,
+    launch::{Agent, is_secret_variable},
+    preset::Preset,
+    spool::{Shift, Spool},
+};
+
+/// Our instructions for agents.
+pub const SKILL: &str = include_str!("../../skill/SKILL.md");
+pub const SKILL_NAME: &str = "casebook-property-testing";

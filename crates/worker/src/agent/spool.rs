@@ -1,0 +1,118 @@
+//! Work on disk. A folder stays until the server has what is in it, so a crash or an outage loses nothing.
+
+use std::{
+    fs::{self, File},
+    io::Write,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+use casebook_model::{
+    Time,
+    campaign::work::{HandIn, WorkEnding, WorkOrder},
+};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use sha2::{Digest, Sha256};
+
+const TICKET: &str = "ticket.json";
+const SEALED: &str = "hand-in.json";
+
+/// The folders of one machine's workers for one server.
+pub struct Spool(PathBuf);
+
+/// What it takes to hand a folder in, if its worker dies.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Ticket {
+    pub order: WorkOrder,
+    /// `None` until the agent is started.
+    pub began: Option<Began>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Began {
+    pub at: Time,
+    pub revision: String,
+    pub model: Option<String>,
+    /// The repo's own files.
+    pub tracked: Vec<String>,
+}
+
+/// One assignment's folder, locked until this is dropped.
+pub struct Shift {
+    pub folder: PathBuf,
+    pub(super) ticket: Ticket,
+    _lock: File,
+}
+
+fn load<T: DeserializeOwned>(path: PathBuf) -> Option<T> {
+    serde_json::from_slice(&fs::read(path).ok()?).ok()
+}
+
+fn save(path: PathBuf, value: &impl Serialize) -> Result<()> {
+    let draft = path.with_extension("new");
+    let write = || {
+        let mut file = File::create(&draft)?;
+        file.write_all(&serde_json::to_vec(value)?)?;
+        file.sync_all().and_then(|()| fs::rename(&draft, &path))
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+impl Spool {
+    pub fn open(root: &Path, server: &str) -> Result<Self> {
+        let folder = root.join(hex::encode(&Sha256::digest(server)[..6]));
+        let made = std::os::unix::fs::DirBuilderExt::mode(fs::DirBuilder::new().recursive(true), 0o700).create(&folder);
+        made.with_context(|| format!("cannot create {}; choose another with --work-dir", folder.display()))?;
+        Ok(Self(folder.canonicalize()?))
+    }
+
+    pub fn begin(&self, order: WorkOrder) -> Result<Shift> {
+        let folder = tempfile::Builder::new().prefix(&format!("{}-", order.assignment)).tempdir_in(&self.0)?.keep();
+        let lock = File::open(&folder)?;
+        lock.lock()?;
+        let shift = Shift { folder, ticket: Ticket { order, began: None }, _lock: lock };
+        shift.save_ticket().map(|()| shift)
+    }
+
+    /// The folders that no worker is busy with: their upload failed, or their worker died.
+    pub fn left_over(&self) -> impl Iterator<Item = Shift> + use<> {
+        let take = |folder: PathBuf| {
+            let lock =
+                File::open(&folder).ok().filter(|lock| folder.join(TICKET).exists() && lock.try_lock().is_ok())?;
+            Some(Shift { ticket: load(folder.join(TICKET))?, folder, _lock: lock })
+        };
+        fs::read_dir(&self.0).into_iter().flatten().flatten().filter_map(move |entry| take(entry.path()))
+    }
+}
+
+impl Shift {
+    pub fn order(&self) -> &WorkOrder {
+        &self.ticket.order
+    }
+
+    pub(super) fn save_ticket(&self) -> Result<()> {
+        save(self.folder.join(TICKET), &self.ticket)
+    }
+
+    /// Puts what is to be handed in on disk.
+    pub fn seal(&self, work: &HandIn) -> Result<()> {
+        save(self.folder.join(SEALED), work)
+    }
+
+    /// What was sealed, or else whatever the agent had done when its worker died.
+    pub fn recover(&self) -> HandIn {
+        load(self.folder.join(SEALED))
+            .unwrap_or_else(|| self.collect(WorkEnding::Interrupted, Some("its worker died".into()), None))
+    }
+
+    /// The server has it.
+    pub fn remove(self) {
+        let _ = (fs::remove_file(self.folder.join(TICKET)), fs::remove_dir_all(&self.folder));
+    }
+
+    /// The server will never take it. Its files stay, for a person to look at.
+    pub fn set_aside(self) -> PathBuf {
+        let _ = fs::remove_file(self.folder.join(TICKET));
+        self.folder.join("results")
+    }
+}

@@ -1,0 +1,49 @@
+//! Finding a target's definition and doc comment by its text, where it cannot be imported.
+
+use casebook_formats::patch::Tree;
+use casebook_model::{finding::Claim, replay::Contract, text::clipped};
+use regex::Regex;
+
+const MOST_LINES: usize = 80;
+
+pub fn search(claim: &Claim, tree: &impl Tree) -> Option<Contract> {
+    let target = *claim.target_paths().first()?;
+    let name = target.rsplit([':', '.', '/']).next()?;
+    let keywords = r"fn|function\*?|func(?: \([^)]*\))?|class|struct|enum|const";
+    let definition = Regex::new(&format!(r"^\s*(?:[\w()]+ )*(?:{keywords}) {}\b", regex::escape(name))).ok()?;
+    let is_source = |path: &&String| [".rs", ".js", ".mjs", ".ts", ".go"].iter().any(|it| path.ends_with(it));
+    let defined_in = |path: &String| {
+        let text = tree.read(path)?;
+        let lines: Vec<&str> = text.lines().collect();
+        let start = lines.iter().position(|line| definition.is_match(line))?;
+        let (docstring, source) = (comment_above(&lines[..start]), clipped(&body(&lines[start..]), 8_000));
+        Some(Contract { name: target.into(), path: path.clone(), line: start as u32 + 1, docstring, source })
+    };
+    let mut found: Vec<Contract> = tree.paths().iter().filter(is_source).filter_map(defined_in).collect();
+    // Of several, the one whose path the target spells out most; the wrong contract is worse than none.
+    let fit = |it: &Contract| {
+        target.split([':', '.', '/']).filter(|part| it.path.split(['/', '.']).any(|it| it == *part)).count()
+    };
+    found.sort_by_key(fit);
+    found.pop().filter(|best| found.last().is_none_or(|rival| fit(rival) < fit(best)))
+}
+
+fn comment_above(lines: &[&str]) -> Option<String> {
+    let above = lines.iter().rev().map(|line| line.trim()).skip_while(|line| line.starts_with("#["));
+    let comment = above.take_while(|line| line.starts_with("//") || line.starts_with("/*") || line.starts_with('*'));
+    let mut words: Vec<&str> =
+        comment.map(|line| line.trim_end_matches("*/").trim_start_matches(['/', '*']).trim()).collect();
+    words.reverse();
+    Some(clipped(words.join("\n").trim(), 4_000)).filter(|text| !text.is_empty())
+}
+
+/// Up to the brace that closes the first one.
+fn body(lines: &[&str]) -> String {
+    let mut depth = 0isize;
+    let closes = |line: &&str| {
+        depth += line.matches('{').count() as isize - line.matches('}').count() as isize;
+        depth <= 0 && line.trim_end().ends_with(['}', ';'])
+    };
+    let end = lines.iter().take(MOST_LINES).position(closes).map_or(MOST_LINES.min(lines.len()), |last| last + 1);
+    lines[..end].join("\n")
+}

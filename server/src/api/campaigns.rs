@@ -1,0 +1,160 @@
+//! Campaigns and their targets, and workers' assignments.
+
+use axum::{
+    Json,
+    extract::{DefaultBodyLimit, FromRequest, Path, Request, State},
+    http::{StatusCode, header},
+    response::IntoResponse,
+};
+use casebook_model::{
+    campaign::{
+        Campaign,
+        work::{HandIn, WorkOrder},
+    },
+    ids::{AssignmentId, TargetId},
+    run::Receipt,
+};
+use casebook_service::{LeaseRequest, Pin, Queued, RerunRequest, Service, TargetAction, TargetDetail, TargetsRequest};
+use serde::Deserialize;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::{Body, Caller, Problem, Reply, Routes, runs::MAX_UPLOAD};
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(hand_in))
+        .layer(DefaultBodyLimit::max(MAX_UPLOAD))
+        .routes(routes!(campaigns))
+        .routes(routes!(campaign))
+        .routes(routes!(pause_campaign))
+        .routes(routes!(rerun_campaign))
+        .routes(routes!(add_targets))
+        .routes(routes!(steer_targets))
+        .routes(routes!(target))
+        .routes(routes!(brief))
+        .routes(routes!(lease_target))
+        .routes(routes!(pin_revision))
+}
+
+/// List the campaigns that have targets
+#[utoipa::path(get, path = "/campaigns", tag = "campaigns", responses((status = 200, body = Vec<Campaign>)))]
+async fn campaigns(State(service): State<Service>, caller: Caller) -> Reply<Vec<Campaign>> {
+    Ok(Json(service.campaigns(&caller, None).await?))
+}
+
+/// Get a campaign's targets, workers and spend
+#[utoipa::path(get, path = "/campaigns/{campaign}", tag = "campaigns", params(("campaign" = String, Path)), responses((status = 200, body = Campaign)))]
+async fn campaign(State(service): State<Service>, caller: Caller, Path(name): Path<String>) -> Reply<Campaign> {
+    Ok(Json(service.campaign(&caller, &name).await?))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Pause {
+    paused: bool,
+}
+
+/// Pause a campaign, or resume it
+#[utoipa::path(put, path = "/campaigns/{campaign}/pause", tag = "campaigns", params(("campaign" = String, Path)), request_body = Pause,
+    responses((status = 204)))]
+async fn pause_campaign(
+    State(service): State<Service>,
+    caller: Caller,
+    Path(name): Path<String>,
+    Body(it): Body<Pause>,
+) -> Result<StatusCode, Problem> {
+    Ok(service.pause_campaign(&caller, &name, it.paused).await.map(|()| StatusCode::NO_CONTENT)?)
+}
+
+/// Run a campaign's kept suites again, with no agent
+#[utoipa::path(post, path = "/campaigns/{campaign}/reruns", tag = "campaigns", params(("campaign" = String, Path)), request_body = RerunRequest,
+    responses((status = 200, body = Queued)))]
+async fn rerun_campaign(
+    State(service): State<Service>,
+    caller: Caller,
+    Path(name): Path<String>,
+    Body(it): Body<RerunRequest>,
+) -> Reply<Queued> {
+    Ok(Json(service.rerun_campaign(&caller, &name, &it).await?))
+}
+
+/// Queue targets or planners, making their campaign and repos if those are new
+#[utoipa::path(post, path = "/targets", tag = "campaigns", request_body = TargetsRequest, responses((status = 200, body = Queued)))]
+async fn add_targets(State(service): State<Service>, caller: Caller, Body(it): Body<TargetsRequest>) -> Reply<Queued> {
+    Ok(Json(service.add_targets(&caller, &it).await?))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Steering {
+    targets: Vec<TargetId>,
+    action: TargetAction,
+}
+
+/// Approve, repeat or dismiss targets
+#[utoipa::path(post, path = "/target-actions", tag = "campaigns", request_body = Steering, responses((status = 204)))]
+async fn steer_targets(
+    State(service): State<Service>,
+    caller: Caller,
+    Body(it): Body<Steering>,
+) -> Result<StatusCode, Problem> {
+    Ok(service.steer_targets(&caller, &it.targets, it.action).await.map(|()| StatusCode::NO_CONTENT)?)
+}
+
+/// Get a target, with its tries and its suite
+#[utoipa::path(get, path = "/targets/{id}", tag = "campaigns", params(("id" = i64, Path)), responses((status = 200, body = TargetDetail)))]
+async fn target(State(service): State<Service>, caller: Caller, Path(id): Path<TargetId>) -> Reply<TargetDetail> {
+    Ok(Json(service.target(&caller, id).await?))
+}
+
+/// Get what an agent would be told now
+#[utoipa::path(get, path = "/targets/{id}/brief", tag = "campaigns", params(("id" = i64, Path)),
+    responses((status = 200, body = String, content_type = "text/markdown")))]
+async fn brief(
+    State(service): State<Service>,
+    caller: Caller,
+    Path(id): Path<TargetId>,
+) -> Result<impl IntoResponse, Problem> {
+    Ok(([(header::CONTENT_TYPE, "text/markdown; charset=utf-8")], service.brief(&caller, id).await?))
+}
+
+/// Lease a target
+///
+/// The answer is null if none is due. Renew the lease at `/jobs/{id}/renew`.
+#[utoipa::path(post, path = "/assignments", tag = "campaigns", request_body = LeaseRequest, responses((status = 200, body = Option<WorkOrder>)))]
+async fn lease_target(
+    State(service): State<Service>,
+    caller: Caller,
+    Body(it): Body<LeaseRequest>,
+) -> Reply<Option<WorkOrder>> {
+    Ok(Json(service.lease_target(&caller, &it).await?))
+}
+
+/// Say what the revision came to, and get the one that the campaign is pinned at
+#[utoipa::path(post, path = "/assignments/{id}/pin", tag = "campaigns", params(("id" = i64, Path)), request_body = Pin,
+    responses((status = 200, body = String, content_type = "application/json")))]
+async fn pin_revision(
+    State(service): State<Service>,
+    caller: Caller,
+    Path(id): Path<AssignmentId>,
+    Body(it): Body<Pin>,
+) -> Reply<String> {
+    Ok(Json(service.pin_revision(&caller, id, it).await?))
+}
+
+/// Hand in an assignment
+///
+/// Handing it in again changes nothing.
+#[utoipa::path(post, path = "/assignments/{id}/results", tag = "campaigns", params(("id" = i64, Path)), request_body = HandIn,
+    responses((status = 200, body = Receipt)))]
+async fn hand_in(
+    State(service): State<Service>,
+    caller: Caller,
+    Path(id): Path<AssignmentId>,
+    request: Request,
+) -> Reply<Receipt> {
+    service.check_uploader(&caller)?;
+    let Body(work) = Body::from_request(request, &()).await?;
+    Ok(Json(service.hand_in(&caller, id, work).await?))
+}

@@ -1,0 +1,138 @@
+//! Replays, fixes, and the jobs through which workers get them.
+
+use axum::{
+    Json,
+    extract::{Path, Query, State},
+    http::StatusCode,
+};
+use casebook_model::{
+    ids::{FindingId, JobId},
+    job::{Job, JobKind},
+    replay::{Evidence, FixVersion, Replay, ReplayOrder, assess::Assessment},
+};
+use casebook_service::{Done, FixRequest, LeasedReplay, ReplayResult, Service};
+use serde::Deserialize;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::{Body, Caller, InRepo, Problem, Reply, Routes};
+
+type Id = Path<FindingId>;
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(get_replay_order))
+        .routes(routes!(list_replays, add_replay))
+        .routes(routes!(list_fixes, edit_fix))
+        .routes(routes!(request_job))
+        .routes(routes!(list_jobs))
+        .routes(routes!(lease_replay))
+        .routes(routes!(renew_lease))
+        .routes(routes!(finish_replay))
+}
+
+/// Get all that is needed to replay a finding
+#[utoipa::path(get, path = "/findings/{id}/replay-order", tag = "replay", params(("id" = i64, Path)), responses((status = 200, body = ReplayOrder)))]
+async fn get_replay_order(State(service): State<Service>, caller: Caller, Path(id): Id) -> Reply<ReplayOrder> {
+    Ok(Json(service.replay_order(&caller, id).await?))
+}
+
+/// List a finding's latest 20 replays
+#[utoipa::path(get, path = "/findings/{id}/replays", tag = "replay", params(("id" = i64, Path)), responses((status = 200, body = Vec<Replay>)))]
+async fn list_replays(State(service): State<Service>, caller: Caller, Path(id): Id) -> Reply<Vec<Replay>> {
+    Ok(Json(service.replays(&caller, id).await?))
+}
+
+/// Store a replay that you ran
+#[utoipa::path(post, path = "/findings/{id}/replays", tag = "replay", params(("id" = i64, Path)), request_body = Evidence,
+    responses((status = 200, body = Replay)))]
+async fn add_replay(
+    State(service): State<Service>,
+    caller: Caller,
+    Path(id): Id,
+    Body(evidence): Body<Evidence>,
+) -> Reply<Replay> {
+    Ok(Json(service.add_replay(&caller, id, evidence).await?))
+}
+
+/// List the versions of a finding's patch and regression test, the latest first
+#[utoipa::path(get, path = "/findings/{id}/fixes", tag = "replay", params(("id" = i64, Path)), responses((status = 200, body = Vec<FixVersion>)))]
+async fn list_fixes(State(service): State<Service>, caller: Caller, Path(id): Id) -> Reply<Vec<FixVersion>> {
+    Ok(Json(service.fixes(&caller, id).await?))
+}
+
+/// Save a new version of the patch and regression test, and queue its replay
+#[utoipa::path(post, path = "/findings/{id}/fixes", tag = "replay", params(("id" = i64, Path)), request_body = FixRequest,
+    responses((status = 200, body = Done)))]
+async fn edit_fix(
+    State(service): State<Service>,
+    caller: Caller,
+    Path(id): Id,
+    Body(request): Body<FixRequest>,
+) -> Reply<Done> {
+    Ok(Json(service.edit_fix(&caller, id, request).await?))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct JobRequest {
+    kind: JobKind,
+}
+
+/// Queue a job for a finding, or try a failed one again
+#[utoipa::path(post, path = "/findings/{id}/jobs", tag = "jobs", params(("id" = i64, Path)), request_body = JobRequest,
+    responses((status = 200, body = Done)))]
+async fn request_job(
+    State(service): State<Service>,
+    caller: Caller,
+    Path(id): Id,
+    Body(job): Body<JobRequest>,
+) -> Reply<Done> {
+    Ok(Json(service.request_job(&caller, id, job.kind).await?))
+}
+
+/// List the first 500 unfinished jobs, the failed ones first
+#[utoipa::path(get, path = "/jobs", tag = "jobs", params(InRepo), responses((status = 200, body = Vec<Job>)))]
+async fn list_jobs(State(service): State<Service>, caller: Caller, Query(filter): Query<InRepo>) -> Reply<Vec<Job>> {
+    Ok(Json(service.jobs(&caller, filter.repo.as_deref()).await?))
+}
+
+/// Take a replay job, as a worker
+///
+/// The answer is null if there is none.
+#[utoipa::path(post, path = "/replay-leases", tag = "jobs", responses((status = 200, body = Option<LeasedReplay>)))]
+async fn lease_replay(State(service): State<Service>, caller: Caller) -> Reply<Option<LeasedReplay>> {
+    Ok(Json(service.lease_replay(&caller).await?))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Renewal {
+    secret: String,
+}
+
+/// Renew a lease
+///
+/// The answer is 409 if the job has gone to someone else.
+#[utoipa::path(post, path = "/jobs/{id}/renew", tag = "jobs", params(("id" = i64, Path)), request_body = Renewal, responses((status = 204)))]
+async fn renew_lease(
+    State(service): State<Service>,
+    caller: Caller,
+    Path(id): Path<JobId>,
+    Body(lease): Body<Renewal>,
+) -> Result<StatusCode, Problem> {
+    service.renew_lease(&caller, id, &lease.secret).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// End a replay job with its evidence
+#[utoipa::path(post, path = "/jobs/{id}/evidence", tag = "jobs", params(("id" = i64, Path)), request_body = ReplayResult,
+    responses((status = 200, body = Assessment)))]
+async fn finish_replay(
+    State(service): State<Service>,
+    caller: Caller,
+    Path(id): Path<JobId>,
+    Body(result): Body<ReplayResult>,
+) -> Reply<Assessment> {
+    Ok(Json(service.finish_replay(&caller, id, result).await?))
+}

@@ -1,0 +1,67 @@
+//! A repo's settings. A `/` in its name is written `%2F`.
+
+use axum::{
+    Json,
+    extract::{Path, State},
+};
+use casebook_model::{
+    replay::Recipe,
+    settings::RepoSettings,
+    upstream::{forge::ForgeSettings, policy::Policy},
+};
+use casebook_service::Service;
+use utoipa_axum::routes;
+
+use super::{Body, Caller, Reply, Routes};
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(get_settings))
+        .routes(routes!(set_recipe))
+        .routes(routes!(set_policy))
+        .routes(routes!(set_forge))
+}
+
+/// Get a repo's settings
+#[utoipa::path(get, path = "/repos/{repo}/settings", tag = "settings", params(("repo" = String, Path)), responses((status = 200, body = RepoSettings)))]
+async fn get_settings(State(service): State<Service>, caller: Caller, Path(repo): Path<String>) -> Reply<RepoSettings> {
+    Ok(Json(service.settings(&caller, &repo).await?))
+}
+
+/// Say where a repo's code is, and how its tests are run
+#[utoipa::path(put, path = "/repos/{repo}/settings/replay", tag = "settings", params(("repo" = String, Path)), request_body = Recipe,
+    responses((status = 200, body = RepoSettings)))]
+async fn set_recipe(
+    State(service): State<Service>,
+    caller: Caller,
+    Path(repo): Path<String>,
+    Body(recipe): Body<Recipe>,
+) -> Reply<RepoSettings> {
+    Ok(Json(service.set_recipe(&caller, &repo, &recipe).await?))
+}
+
+/// Say what the project is willing to receive
+///
+/// What is left out takes its default.
+#[utoipa::path(put, path = "/repos/{repo}/settings/policy", tag = "settings", params(("repo" = String, Path)), request_body = Policy,
+    responses((status = 200, body = RepoSettings)))]
+async fn set_policy(
+    State(service): State<Service>,
+    caller: Caller,
+    Path(repo): Path<String>,
+    Body(policy): Body<Policy>,
+) -> Reply<RepoSettings> {
+    Ok(Json(service.set_policy(&caller, &repo, &policy).await?))
+}
+
+/// Say where the repo is hosted, and as whom to send
+#[utoipa::path(put, path = "/repos/{repo}/settings/forge", tag = "settings", params(("repo" = String, Path)), request_body = ForgeSettings,
+    responses((status = 200, body = RepoSettings)))]
+async fn set_forge(
+    State(service): State<Service>,
+    caller: Caller,
+    Path(repo): Path<String>,
+    Body(forge): Body<ForgeSettings>,
+) -> Reply<RepoSettings> {
+    Ok(Json(service.set_forge(&caller, &repo, forge).await?))
+}

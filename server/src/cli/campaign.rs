@@ -1,0 +1,283 @@
+//! `casebook target`, `casebook campaign` and `casebook skill`
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow};
+use casebook_model::{
+    campaign::{Campaign, CodeSource, NewTarget, RepoPlan, TargetRow, TargetState},
+    ids::TargetId,
+    text::{clipped, counted},
+};
+use casebook_service::{
+    Queued, RerunRequest, TargetAction, TargetsRequest,
+    export::{Table, number, text},
+};
+use casebook_worker::agent::{SKILL, SKILL_NAME};
+use reqwest::Method;
+use serde_json::json;
+
+use super::{
+    backend::Backend,
+    output::{Format, aligned, emit, plain, print},
+    read_file,
+};
+
+#[derive(clap::Args)]
+pub struct Placing {
+    /// A git URL, or the path of a git repo that workers can reach  [default: as the campaign or the repo has it]
+    #[arg(long, value_name = "GIT_URL")]
+    source: Option<String>,
+    /// Take the code from PyPI instead
+    #[arg(long, conflicts_with = "source", value_name = "NAME")]
+    package: Option<String>,
+    /// A branch, tag, commit or version  [default: the latest]
+    #[arg(long, value_name = "REV")]
+    revision: Option<String>,
+    /// In a campaign, what is done is skipped, and all agents get one revision
+    #[arg(long, value_name = "NAME")]
+    campaign: Option<String>,
+    /// Also queue what the campaign has done already
+    #[arg(long)]
+    again: bool,
+}
+
+#[derive(clap::Subcommand)]
+pub enum Target {
+    /// Queue modules, paths or functions for agents to test
+    Add {
+        repo: String,
+        #[arg(required = true, value_name = "TARGET")]
+        targets: Vec<String>,
+        /// The way of checking, such as a reference model to compare with
+        #[arg(long, value_name = "TEXT")]
+        check: Option<String>,
+        #[command(flatten)]
+        placing: Placing,
+    },
+    /// Queue the targets in a file: one on each line, or JSON such as {"numpy": {"type": "pypi", "modules": ["numpy"]}}
+    Import {
+        file: PathBuf,
+        /// The repo of a file of lines
+        #[arg(long, value_name = "NAME")]
+        repo: Option<String>,
+        #[command(flatten)]
+        placing: Placing,
+    },
+    /// Queue a planner, which reads the leads and proposes targets
+    Plan {
+        repo: String,
+        #[command(flatten)]
+        placing: Placing,
+    },
+    /// List targets
+    List {
+        #[arg(long, value_name = "NAME")]
+        campaign: Option<String>,
+        #[arg(long, default_value = "table")]
+        format: Format,
+    },
+    /// Approve proposed targets, or give others to an agent again
+    Approve {
+        #[arg(required = true, value_name = "TARGET_ID")]
+        ids: Vec<i64>,
+    },
+    /// Take targets out of the queue, and stop their agents
+    Dismiss {
+        #[arg(required = true, value_name = "TARGET_ID")]
+        ids: Vec<i64>,
+    },
+    /// Print what an agent would be told now
+    Brief {
+        #[arg(value_name = "TARGET_ID")]
+        id: i64,
+    },
+}
+
+#[derive(clap::Subcommand)]
+pub enum CampaignCommand {
+    /// List campaigns, with their progress and spend
+    List {
+        #[arg(long, default_value = "table")]
+        format: Format,
+    },
+    /// Give out no more of its targets; what is running goes on
+    Pause { name: String },
+    /// Go on with what is not done
+    Resume { name: String },
+    /// Queue its kept suites for `casebook worker --replays`, with no agent and no token cost
+    Rerun {
+        name: String,
+        #[arg(long, value_name = "NAME")]
+        repo: Option<String>,
+        /// A branch, tag, commit or version  [default: the latest]
+        #[arg(long, value_name = "REV")]
+        revision: Option<String>,
+        /// Skip targets whose files have not changed since their suite last ran
+        #[arg(long)]
+        changed: bool,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Skill {
+    /// Write it under this folder of skills, such as ~/.claude/skills or ~/.agents/skills, instead of printing it
+    #[arg(long, value_name = "DIR")]
+    install: Option<PathBuf>,
+}
+
+impl Skill {
+    pub fn run(self) -> Result<()> {
+        let Some(folder) = self.install.map(|skills| skills.join(SKILL_NAME)) else { return print(SKILL) };
+        let written = std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(folder.join("SKILL.md"), SKILL));
+        written.with_context(|| format!("cannot write in {}", folder.display()))?;
+        print(format!("{}\n", folder.join("SKILL.md").display()))
+    }
+}
+
+impl Placing {
+    fn plan(&self, repo: String) -> RepoPlan {
+        let git =
+            self.source.clone().map(|url| std::fs::canonicalize(&url).map_or(url, |path| path.display().to_string()));
+        let source = git.map(CodeSource::Git).or(self.package.clone().map(CodeSource::Package));
+        RepoPlan { repo, source, revision: self.revision.clone(), ..RepoPlan::default() }
+    }
+
+    async fn add(self, repos: Vec<RepoPlan>, backend: &Backend) -> Result<()> {
+        let request = TargetsRequest { campaign: self.campaign, repos, again: self.again };
+        tell(match backend {
+            Backend::Local(service, actor) => service.add_targets(actor, &request).await?,
+            Backend::Remote(remote) => remote.post(&["targets"], &request).await?,
+        })
+    }
+}
+
+fn tell(Queued { campaign, queued, left }: Queued) -> Result<()> {
+    let left = if left.is_empty() { String::new() } else { format!("; {} left as they are", left.len()) };
+    print(plain(&format!("Queued {} in the campaign {campaign}{left}.", counted(queued.len() as i64, "target"))) + "\n")
+}
+
+impl Target {
+    pub async fn run(self, backend: &Backend) -> Result<()> {
+        match self {
+            Self::Add { repo, targets, check, placing } => {
+                let targets = targets.into_iter().map(|target| NewTarget { target, check: check.clone() }).collect();
+                let plan = RepoPlan { targets, ..placing.plan(repo) };
+                placing.add(vec![plan], backend).await
+            }
+            Self::Import { file, repo, placing } => {
+                let plans = casebook_formats::targets::read(&read_file(&file)?, placing.plan(repo.unwrap_or_default()));
+                let plans = plans.map_err(|cause| anyhow!("{}: {cause}", file.display()))?;
+                anyhow::ensure!(
+                    plans.iter().all(|it| !it.repo.is_empty()),
+                    "{} does not name its repo; give --repo",
+                    file.display()
+                );
+                placing.add(plans, backend).await
+            }
+            Self::Plan { repo, placing } => {
+                let plan = RepoPlan { plan: true, ..placing.plan(repo) };
+                placing.add(vec![plan], backend).await
+            }
+            Self::List { campaign, format } => {
+                let rows: Vec<TargetRow> =
+                    backend.campaigns(campaign).await?.into_iter().flat_map(|it| it.targets).collect();
+                let table = |width: usize| {
+                    let cells = |it: &TargetRow| {
+                        let note = clipped(it.note.as_deref().or(it.check.as_deref()).unwrap_or_default(), width);
+                        let texts =
+                            [it.state.word(), &it.campaign, &it.repo, &it.name, &note].map(|value| text(Some(value)));
+                        [number(Some(it.id))]
+                            .into_iter()
+                            .chain(texts)
+                            .chain([number(Some(it.findings)), number(it.cost_usd.map(|it| it.dollars()))])
+                            .collect()
+                    };
+                    Table::new("id state campaign repo target note findings cost_usd", rows.iter().map(cells))
+                };
+                emit(format, &rows, || table(usize::MAX), || aligned(&table(60)))
+            }
+            Self::Approve { ids } => backend.steer_targets(ids, TargetAction::Queue).await,
+            Self::Dismiss { ids } => backend.steer_targets(ids, TargetAction::Dismiss).await,
+            Self::Brief { id } => print(match backend {
+                Backend::Local(service, actor) => service.brief(actor, TargetId(id)).await?,
+                Backend::Remote(remote) => {
+                    remote
+                        .send(remote.request(Method::GET, &["targets", &id.to_string(), "brief"]))
+                        .await?
+                        .text()
+                        .await?
+                }
+            }),
+        }
+    }
+}
+
+impl CampaignCommand {
+    pub async fn run(self, backend: &Backend) -> Result<()> {
+        match self {
+            Self::List { format } => {
+                let all = backend.campaigns(None).await?;
+                let cells = |it: &Campaign| {
+                    let counts = TargetState::ALL.iter().map(|state| number(Some(it.count(*state))));
+                    let money = [it.spent_usd, it.budget.as_ref().map(|it| it.budget_usd)]
+                        .map(|it| number(it.map(|usd| usd.dollars())));
+                    [text(Some(&it.name)), text(Some(it.status()))].into_iter().chain(counts).chain(money).collect()
+                };
+                let table = || {
+                    Table::new(
+                        "name status running proposed failed queued done dismissed spent_usd budget_usd",
+                        all.iter().map(cells),
+                    )
+                };
+                emit(format, &all, table, || aligned(&table()))
+            }
+            Self::Pause { name } => backend.pause_campaign(&name, true).await,
+            Self::Resume { name } => backend.pause_campaign(&name, false).await,
+            Self::Rerun { name, repo, revision, changed } => {
+                let request = RerunRequest { repo, revision, only_changed: changed };
+                tell(match backend {
+                    Backend::Local(service, actor) => service.rerun_campaign(actor, &name, &request).await?,
+                    Backend::Remote(remote) => remote.post(&["campaigns", &name, "reruns"], &request).await?,
+                })
+            }
+        }
+    }
+}
+
+impl Backend {
+    async fn campaigns(&self, only: Option<String>) -> Result<Vec<Campaign>> {
+        Ok(match (self, only) {
+            (Self::Local(service, actor), None) => service.campaigns(actor, None).await?,
+            (Self::Local(service, actor), Some(name)) => vec![service.campaign(actor, &name).await?],
+            (Self::Remote(remote), None) => remote.json(remote.request(Method::GET, &["campaigns"])).await?,
+            (Self::Remote(remote), Some(name)) => {
+                vec![remote.json(remote.request(Method::GET, &["campaigns", &name])).await?]
+            }
+        })
+    }
+
+    async fn steer_targets(&self, ids: Vec<i64>, action: TargetAction) -> Result<()> {
+        let ids: Vec<TargetId> = ids.into_iter().map(TargetId).collect();
+        match self {
+            Self::Local(service, actor) => Ok(service.steer_targets(actor, &ids, action).await?),
+            Self::Remote(remote) => remote
+                .send(
+                    remote
+                        .request(Method::POST, &["target-actions"])
+                        .json(&json!({ "targets": ids, "action": action })),
+                )
+                .await
+                .map(drop),
+        }
+    }
+
+    async fn pause_campaign(&self, name: &str, paused: bool) -> Result<()> {
+        match self {
+            Self::Local(service, actor) => Ok(service.pause_campaign(actor, name, paused).await?),
+            Self::Remote(remote) => remote
+                .send(remote.request(Method::PUT, &["campaigns", name, "pause"]).json(&json!({ "paused": paused })))
+                .await
+                .map(drop),
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! `casebook outbox`
+
+use anyhow::Result;
+use casebook_model::{ids::FindingId, text::clipped, upstream::Outgoing};
+use casebook_service::{
+    Export,
+    export::{Table, number, text},
+};
+use reqwest::Method;
+
+use super::{
+    backend::Backend,
+    output::{Format, aligned, emit, plain, print},
+};
+
+#[derive(clap::Args)]
+pub struct Outbox {
+    #[arg(long, value_name = "NAME")]
+    repo: Option<String>,
+    #[arg(long, default_value = "table")]
+    format: Format,
+    /// Print this finding's patch for `git am` instead; the pull request's text goes to stderr
+    #[arg(long, value_name = "FINDING_ID", conflicts_with = "repo")]
+    export: Option<i64>,
+}
+
+impl Outbox {
+    pub async fn run(self, backend: &Backend) -> Result<()> {
+        if let Some(id) = self.export {
+            let Export { title, body, patch } = backend.export_submission(FindingId(id)).await?;
+            let words = format!("# {title}\n\n{body}").lines().map(|line| plain(line) + "\n").collect::<String>();
+            return print(patch.inspect(|_| eprint!("{words}")).unwrap_or(words));
+        }
+        let lines = backend.outbox(self.repo.as_deref()).await?;
+        let table = |width: usize| {
+            let cells = |it: &Outgoing| {
+                let holds = it.holds.iter().map(|hold| &hold.why);
+                let detail = it.url.iter().chain(holds).chain(&it.trouble).cloned().collect::<Vec<_>>().join(" ");
+                let texts = [it.state.word(), it.kind.word(), &it.repo, &clipped(&it.title, width), &detail];
+                [number(Some(it.finding))].into_iter().chain(texts.map(|value| text(Some(value)))).collect()
+            };
+            Table::new("finding state kind repo title detail", lines.iter().map(cells))
+        };
+        emit(self.format, &lines, || table(usize::MAX), || aligned(&table(40)))
+    }
+}
+
+impl Backend {
+    async fn outbox(&self, repo: Option<&str>) -> Result<Vec<Outgoing>> {
+        match self {
+            Self::Local(service, actor) => Ok(service.outbox(actor, repo).await?),
+            Self::Remote(remote) => remote.get("outbox", &[("repo", repo)]).await,
+        }
+    }
+
+    async fn export_submission(&self, id: FindingId) -> Result<Export> {
+        match self {
+            Self::Local(service, actor) => Ok(service.export_submission(actor, id).await?),
+            Self::Remote(remote) => {
+                remote.json(remote.request(Method::GET, &["findings", &id.to_string(), "export"])).await
+            }
+        }
+    }
+}

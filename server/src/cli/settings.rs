@@ -1,0 +1,81 @@
+//! `casebook settings`
+
+use anyhow::{Context, Result, anyhow, ensure};
+use casebook_formats::native::parse;
+use casebook_model::settings::{RepoSettings, Section};
+use reqwest::Method;
+use serde_json::Value;
+
+use super::{backend::Backend, output::print};
+
+#[derive(clap::Args)]
+pub struct Settings {
+    repo: String,
+    /// Such as replay.package=numpy or replay.requirements='["scipy"]'; an empty value restores the default.
+    /// Write forge.token=- or forge.webhook_secret=- to read a line from stdin
+    #[arg(value_name = "SECTION.NAME=VALUE")]
+    changes: Vec<String>,
+}
+
+impl Settings {
+    pub async fn run(self, backend: &Backend) -> Result<()> {
+        let mut settings = backend.settings(&self.repo).await?;
+        let mut sections: Vec<(Section, Value)> = Vec::new();
+        for change in &self.changes {
+            let parts = change.split_once('=').and_then(|(key, value)| Some((key.split_once('.')?, value)));
+            let ((section, name), value) = parts.with_context(|| format!("`{change}` is not SECTION.NAME=VALUE"))?;
+            let section: Section = section.parse()?;
+            let secret = ["token", "webhook_secret"].contains(&name).then(|| read_secret(name, value)).transpose()?;
+            let value = secret.as_deref().unwrap_or(value);
+            if sections.iter().all(|it| it.0 != section) {
+                sections.push((section, serde_json::to_value(&settings)?[section.word()].take()));
+            }
+            for fields in sections.iter_mut().filter(|it| it.0 == section).filter_map(|it| it.1.as_object_mut()) {
+                let is_text = secret.is_some() || fields.get(name).is_some_and(Value::is_string);
+                match serde_json::from_str(value).ok().filter(|_| !is_text) {
+                    _ if value.is_empty() => fields.remove(name),
+                    parsed => fields.insert(name.into(), parsed.unwrap_or(value.into())),
+                };
+            }
+        }
+        for (section, value) in sections {
+            settings = backend.save_settings(&self.repo, section, &value).await?;
+        }
+        print(serde_json::to_string_pretty(&settings)? + "\n")
+    }
+}
+
+fn read_secret(name: &str, given: &str) -> Result<String> {
+    ensure!(given == "-", "others can read a command's arguments; write `forge.{name}=-`, and give it on stdin");
+    let mut line = String::new();
+    std::io::stdin().read_line(&mut line)?;
+    ensure!(!line.trim().is_empty(), "stdin has no line for `{name}`");
+    Ok(line.trim().into())
+}
+
+impl Backend {
+    async fn settings(&self, repo: &str) -> Result<RepoSettings> {
+        match self {
+            Self::Local(service, actor) => Ok(service.settings(actor, repo).await?),
+            Self::Remote(remote) => remote.json(remote.request(Method::GET, &["repos", repo, "settings"])).await,
+        }
+    }
+
+    async fn save_settings(&self, repo: &str, section: Section, value: &Value) -> Result<RepoSettings> {
+        let (text, bad) = (value.to_string(), |cause: String| anyhow!("in `{section}`: {cause}"));
+        match (self, section) {
+            (Self::Local(service, actor), Section::Replay) => {
+                Ok(service.set_recipe(actor, repo, &parse(&text).map_err(bad)?).await?)
+            }
+            (Self::Local(service, actor), Section::Policy) => {
+                Ok(service.set_policy(actor, repo, &parse(&text).map_err(bad)?).await?)
+            }
+            (Self::Local(service, actor), Section::Forge) => {
+                Ok(service.set_forge(actor, repo, parse(&text).map_err(bad)?).await?)
+            }
+            (Self::Remote(remote), _) => {
+                remote.json(remote.request(Method::PUT, &["repos", repo, "settings", section.word()]).json(value)).await
+            }
+        }
+    }
+}

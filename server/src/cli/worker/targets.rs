@@ -1,0 +1,136 @@
+//! A worker's targets: for its agent, or to run again.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
+
+use anyhow::{Context, Result, anyhow};
+use casebook_model::{
+    campaign::work::{HandIn, Task, WorkEnding, WorkOrder},
+    ids::AssignmentId,
+    run::Receipt,
+    text::counted,
+};
+use casebook_service::{LeaseRequest, Pin};
+use casebook_worker::agent::Shift;
+use tokio::{runtime::Handle, task::spawn_blocking};
+
+use super::{Backend, Crew, plain, refusal, warn};
+
+impl Crew {
+    /// False if none was due.
+    pub(super) async fn next_target(self: &Arc<Self>, rerun: bool) -> Result<bool> {
+        let request = LeaseRequest { worker: self.name.clone(), rerun, campaign: self.campaign.clone() };
+        let Some(order) = self.backend.lease_target(&request).await? else { return Ok(false) };
+        eprintln!("{}", plain(&format!("{} in {}: started", order.target, order.repo)));
+        let (lease, mut shift) = (order.lease.clone(), self.spool.begin(order)?);
+        let is_lost = Arc::new(AtomicBool::new(false));
+        let (crew, lost) = (self.clone(), is_lost.clone());
+        let work = spawn_blocking(move || {
+            let not_started = |error: anyhow::Error, secret: &str| {
+                HandIn::new(secret, WorkEnding::NotStarted, Some(format!("{error:#}")))
+            };
+            let work =
+                crew.perform(&mut shift, &lost).unwrap_or_else(|error| not_started(error, &shift.order().lease.secret));
+            // On a full disk, the server may still be there to take it.
+            shift.seal(&work).unwrap_or_else(|error| warn(&error));
+            (shift, work)
+        });
+        let (shift, work) = self.backend.holding(&lease, &is_lost, work).await?;
+        let fault = work.note.clone().filter(|_| work.ending == WorkEnding::NotStarted);
+        match work.ending {
+            WorkEnding::Failed if !rerun && !work.settles() => drop(self.failures.fetch_add(1, Ordering::Relaxed)),
+            WorkEnding::Finished => self.failures.store(0, Ordering::Relaxed),
+            _ => {}
+        }
+        self.deliver(shift, work).await?;
+        match fault {
+            Some(why) if self.is_once => Err(anyhow!(why)),
+            _ => Ok(true),
+        }
+    }
+
+    /// Blocks.
+    fn perform(&self, shift: &mut Shift, is_lost: &AtomicBool) -> Result<HandIn> {
+        let order = shift.order().clone();
+        let task = match &order.task {
+            Task::Rerun(task) => {
+                return Ok(self.replayer.as_ref().context("this worker has no sandbox")?.rerun(&order, task));
+            }
+            Task::Agent(task) => task,
+        };
+        let (agent, checkouts) = self.agent.as_ref().context("this worker has no agent")?;
+        let found = checkouts.make(&shift.folder, &order.source, order.revision.as_deref())?;
+        let pin = Pin { secret: order.lease.secret.clone(), revision: found.clone() };
+        let pinned = Handle::current().block_on(self.backend.pin_revision(order.assignment, pin))?;
+        if pinned != found {
+            checkouts.make(&shift.folder, &order.source, Some(&pinned))?;
+        }
+        let interruption = || {
+            let lost = is_lost.load(Ordering::Relaxed).then_some("its lease had ended");
+            lost.or(self.is_stopping.load(Ordering::Relaxed).then_some("its worker was stopped"))
+        };
+        agent.run(shift, task, &pinned, interruption)
+    }
+
+    pub(super) async fn hand_in_left_overs(&self) -> Result<()> {
+        for shift in self.spool.left_over() {
+            let (work, shift) = spawn_blocking(|| (shift.recover(), shift)).await?;
+            self.deliver(shift, work).await?;
+        }
+        Ok(())
+    }
+
+    async fn deliver(&self, shift: Shift, work: HandIn) -> Result<()> {
+        let WorkOrder { assignment, target, repo, .. } = shift.order().clone();
+        let run = work
+            .run
+            .as_ref()
+            .map(|run| format!(", {}", counted(run.properties.len() as i64, "property")))
+            .unwrap_or_default();
+        let (ending, note) =
+            (work.ending.label().to_lowercase(), work.note.as_ref().map(|it| format!(" ({it})")).unwrap_or_default());
+        match self.backend.hand_in(assignment, work).await {
+            Ok(receipt) => {
+                let findings = counted(receipt.findings.new, "finding");
+                eprintln!("{}", plain(&format!("{target} in {repo}: {ending}{run}, {findings}{note}")));
+                receipt.warnings.into_iter().for_each(|warning| warn(&anyhow!(warning)));
+                shift.remove();
+            }
+            Err(error) if refusal(&error).is_some_and(|status| ![401, 403].contains(&status)) => {
+                warn(&error.context(format!(
+                    "the results of {target} were refused, and are in {}",
+                    shift.set_aside().display()
+                )));
+            }
+            Err(error) => {
+                return Err(error.context(format!("the results of {target} wait on disk, for this worker or the next")));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Backend {
+    async fn lease_target(&self, request: &LeaseRequest) -> Result<Option<WorkOrder>> {
+        match self {
+            Self::Local(service, actor) => Ok(service.lease_target(actor, request).await?),
+            Self::Remote(remote) => remote.post(&["assignments"], request).await,
+        }
+    }
+
+    async fn pin_revision(&self, id: AssignmentId, pin: Pin) -> Result<String> {
+        match self {
+            Self::Local(service, actor) => Ok(service.pin_revision(actor, id, pin).await?),
+            Self::Remote(remote) => remote.post(&["assignments", &id.to_string(), "pin"], &pin).await,
+        }
+    }
+
+    async fn hand_in(&self, id: AssignmentId, work: HandIn) -> Result<Receipt> {
+        match self {
+            Self::Local(service, actor) => Ok(service.hand_in(actor, id, work).await?),
+            Self::Remote(remote) => remote.post(&["assignments", &id.to_string(), "results"], &work).await,
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! `casebook worker --agent`, with shell commands in the agent's place.
+
+use std::{fs, os::unix::fs::PermissionsExt, path::Path};
+
+use serde_json::{Value, json};
+
+use crate::{
+    cli::Shell,
+    replay::{equipped, git},
+};
+
+const SPENT: &str =
+    r#"echo '{"type": "result", "subtype": "success", "session_id": "s'$$'", "num_turns": 2, "total_cost_usd": 1.5}'"#;
+
+/// A shell with a git repo called `lib`, in which the target `lib.a` is queued.
+fn queued() -> Option<Shell> {
+    let mut shell = equipped()?;
+    let repo = shell.folder.path().join("lib");
+    fs::create_dir(&repo).unwrap();
+    shell.write("lib/lib.py", "A = 1\n");
+    for arguments in [&["init"][..], &["add", "."], &["commit", "-m", "Start"]] {
+        git(&repo, arguments);
+    }
+    shell.set("CASEBOOK_WORK_DIR", shell.folder.path().join("work").to_str().unwrap());
+    shell.set("HERE", shell.folder.path().display().to_string());
+    shell.run(&["target", "add", "lib", "lib.a", "--source", "lib"]);
+    Some(shell)
+}
+
+fn target(shell: &Shell) -> Value {
+    shell.json(&["target", "list"])[0].take()
+}
+
+fn read(shell: &Shell, name: &str) -> String {
+    fs::read_to_string(shell.folder.path().join(name)).unwrap()
+}
+
+fn is_alive(pid: &str) -> bool {
+    fs::read_to_string(format!("/proc/{}/stat", pid.trim())).is_ok_and(|stat| !stat.contains(") Z "))
+}
+
+#[test]
+fn an_agent_gets_a_fresh_checkout_and_a_brief_but_no_secret() {
+    let Some(mut shell) = queued() else { return };
+    let server = shell.serve();
+    let token = shell.run(&["token", "create", "w", "--role", "worker"]).trim().to_owned();
+    shell.set("CASEBOOK_TOKEN", &token);
+    let agent = r#"{ env; cat /proc/$PPID/environ /proc/$PPID/cmdline "$CASEBOOK_BRIEF" lib.py; } > "$HERE/seen"; echo 'A = 2' > lib.py"#;
+    for _ in 0..2 {
+        shell.run(&["worker", "--server", &server.url, "--once", "--agent", agent]);
+        let seen = read(&shell, "seen");
+        assert!(seen.contains("# Target: lib.a") && seen.ends_with("A = 1\n"), "{seen}");
+        assert!(!seen.contains(&token) && !seen.contains("casebook.db"));
+        shell.run(&["target", "add", "lib", "lib.a"]);
+    }
+    assert_eq!((read(&shell, "lib/lib.py").as_str(), &target(&shell)["runs"]), ("A = 1\n", &json!(2)));
+}
+
+#[test]
+fn what_was_spent_is_kept_after_a_failure_or_a_time_out() {
+    let Some(shell) = queued() else { return };
+    shell.run(&["worker", "--once", "--agent", &format!("{SPENT}; echo 'not logged in' >&2; exit 3")]);
+    let failed = target(&shell);
+    assert!(failed["state"] == "queued" && failed["note"].as_str().unwrap().contains("3; not logged in"), "{failed}");
+
+    shell.run(&["target", "approve", "1"]);
+    let half = r#"echo '{"version": 1, "repo": "x", "findings": [{"title": "Half done"}]}' > "$CASEBOOK_OUT/run.json""#;
+    let hang = r#"echo '{"repo": "x", "version": 1, "fin' > "$CASEBOOK_OUT/cut.json"; trap '' TERM; sleep 600 & echo $! > "$HERE/pid"; wait"#;
+    shell.run(&["worker", "--once", "--agent-timeout", "2", "--agent", &format!("{SPENT}; {half}; {hang}")]);
+    let done = target(&shell);
+    assert_eq!([&done["state"], &done["cost_usd"], &done["findings"]], [&json!("done"), &json!(3.0), &json!(1)]);
+    assert!(
+        done["note"].as_str().unwrap().contains("after 2 s; cut.json: ") && !is_alive(&read(&shell, "pid")),
+        "{done}"
+    );
+}
+
+#[test]
+fn results_wait_on_disk_while_the_server_is_away() {
+    let Some(mut shell) = queued() else { return };
+    shell.set("CASEBOOK_TOKEN", shell.run(&["token", "create", "w", "--role", "worker"]));
+    let server = shell.serve();
+    let (url, agent) = (server.url.clone(), format!("kill -9 {}; sleep 1; {SPENT}", server.child.id()));
+    let work = || shell.try_run(&["worker", "--server", &url, "--once", "--agent", &agent]);
+    let cut_off = work();
+    assert!(!cut_off.succeeded && cut_off.err.contains("wait on disk"), "{}", cut_off.err);
+    assert_eq!(target(&shell)["runs"], 0);
+
+    drop(server);
+    let _server = shell.serve_at(url.trim_start_matches("http://"));
+    assert!(work().succeeded && work().succeeded);
+    let done = target(&shell);
+    assert_eq!([&done["state"], &done["runs"], &done["cost_usd"]], [&json!("done"), &json!(1), &json!(1.5)]);
+}
+
+#[test]
+fn a_preset_gives_each_role_its_model_and_the_agent_its_instructions() {
+    let Some(mut shell) = queued() else { return };
+    for name in ["claude", "codex"] {
+        shell.write(name, "#!/bin/sh\n{ echo \"$@\"; cat; } > \"$HERE/$CASEBOOK_ROLE\"\n");
+        fs::set_permissions(shell.folder.path().join(name), fs::Permissions::from_mode(0o755)).unwrap();
+    }
+    shell.set("PATH", format!("{}:{}", shell.folder.path().display(), std::env::var("PATH").unwrap()));
+    shell.run(&["target", "plan", "lib"]);
+    shell.run(&["budget", "Default", "7.5"]);
+    for preset in ["claude", "codex"] {
+        shell.run(&["worker", "--once", "--preset", preset, "--model", "small", "--planner-model", "large"]);
+    }
+    let (tester, planner) = (read(&shell, "tester"), read(&shell, "planner"));
+    assert!(tester.contains("--model small --max-budget-usd 7.50\n# Target: lib.a"), "{tester}");
+    assert!(planner.contains("--model large -\n# Plan: lib") && planner.ends_with(&shell.run(&["skill"])));
+}
+
+#[test]
+fn the_skill_installs_and_its_example_is_a_run_that_casebook_takes() {
+    let shell = Shell::new(None);
+    let text =
+        fs::read_to_string(shell.folder.path().join(Path::new(shell.run(&["skill", "--install", "skills"]).trim())))
+            .unwrap();
+    let example =
+        text.split("```json").filter_map(|block| block.split("```").next()).find(|it| it.contains("\"findings\""));
+    shell.write("run.json", example.unwrap());
+    assert!(shell.run(&["import", "run.json"]).contains("Findings: 1 new"));
+}
+
+#[test]
+fn the_studys_list_of_packages_is_a_campaign() {
+    let shell = Shell::new(None);
+    shell.write("list.json", json!({ "numpy": { "type": "pypi", "modules": ["numpy", "numpy.ma"] }, "json": { "type": "stdlib", "modules": ["json"] } }));
+    let import = |file| shell.try_run(&["target", "import", file, "--campaign", "study"]);
+    assert!(import("list.json").out.contains("Queued 3 targets") && import("list.json").out.contains("3 left"));
+    shell.write("bad.json", json!({ "x": { "type": "pypi", "modules": "x" } }));
+    assert!(import("bad.json").err.contains("x.modules"));
+}

@@ -1,0 +1,228 @@
+//! `casebook replay` and `casebook worker`, with the real sandbox. These need bubblewrap, Python, Node.js and
+//! their package registries: without the programs they skip, or fail in CI.
+
+use std::{fs, net::TcpListener, path::Path, process::Command};
+
+use serde_json::{Value, json};
+
+use crate::cli::Shell;
+
+pub fn example(name: &str) -> String {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../examples").join(name).to_str().unwrap().to_owned()
+}
+
+/// A shell with the user's toolchains, and one cache for all tests.
+pub fn equipped() -> Option<Shell> {
+    for program in ["bwrap", "python3", "node", "git"] {
+        if Command::new(program).arg("--version").output().is_err() {
+            assert!(std::env::var("CI").as_deref() != Ok("true"), "CI needs {program}");
+            eprintln!("skipped: {program} is not installed");
+            return None;
+        }
+    }
+    let mut shell = Shell::new(None);
+    let database = format!("sqlite://{}", shell.folder.path().join("casebook.db").display());
+    shell.variables.extend(std::env::vars().filter(|it| !it.0.starts_with("CASEBOOK_")));
+    shell.set("CASEBOOK_DATABASE", database);
+    shell.set("CASEBOOK_CACHE", concat!(env!("CARGO_TARGET_TMPDIR"), "/replay-cache"));
+    Some(shell)
+}
+
+fn import(shell: &Shell, findings: Value) {
+    shell.write("run.json", json!({ "version": 1, "repo": "ledger", "findings": findings }));
+    shell.run(&["import", "run.json"]);
+}
+
+/// Replays on the ledger example. A replay that fails is printed like any other.
+fn replay(shell: &Shell, more: &[&str]) -> Value {
+    let outcome = shell.try_run(&[&["replay", "--source", &example("ledger"), "--format", "json"], more].concat());
+    serde_json::from_str(&outcome.out).unwrap_or_else(|_| panic!("{}", outcome.err))
+}
+
+fn outcomes(replay: &Value) -> String {
+    format!("{} {}", replay["assessment"]["outcome"], replay["assessment"]["patch"]).replace('"', "")
+}
+
+const SPLIT: &str = "@given(st.integers(0, 999), st.integers(1, 9))\ndef test_total(cents, people):\n    assert sum(split(cents, people)) == cents\n";
+const MEND: &str = "--- a/wrong/place.py\n+++ b/wrong/place.py\n@@ -70,2 +70,9 @@\n-    return [cents // people] * people\n+    return [(cents + index) // people for index in range(people)]\n";
+
+pub fn split_bug() -> Value {
+    json!({ "title": "split loses cents", "target": "ledger.split", "property_test": SPLIT, "patch": MEND })
+}
+
+#[test]
+fn a_script_cannot_write_outside_scratch_read_a_secret_or_reach_loopback() {
+    let Some(mut shell) = equipped() else { return };
+    shell.set("CASEBOOK_TOKEN", "cbk_not_for_scripts");
+    shell.write("secret.txt", "not for scripts");
+    let (folder, server) = (shell.folder.path().to_owned(), TcpListener::bind("127.0.0.1:0").unwrap());
+    server.set_nonblocking(true).unwrap();
+    let script = format!(
+        r#"import glob, os, socket, ledger
+def attempt(name, act):
+    try:
+        print(name, "worked" if act() else "found nothing")
+    except OSError:
+        print(name, "refused")
+attempt("scratch", lambda: open("inside.txt", "w").write("x"))
+attempt("write", lambda: open("{0}/escaped.txt", "w").write("x"))
+attempt("read", lambda: open("{0}/secret.txt").read())
+attempt("token", lambda: any("cbk_" in value for value in os.environ.values()))
+attempt("loopback", lambda: socket.create_connection(("127.0.0.1", {1}), 2))
+"#,
+        folder.display(),
+        server.local_addr().unwrap().port()
+    );
+    import(&shell, json!([{ "title": "Curious", "script": script }]));
+    let output = |more: &[&str]| replay(&shell, more)[0]["evidence"]["before"]["attempts"][0]["output"].clone();
+
+    assert_eq!(output(&["1"]), "scratch worked\nwrite refused\nread refused\ntoken found nothing\nloopback refused");
+    assert!(!folder.join("escaped.txt").exists() && server.accept().is_err());
+    assert!(!Path::new(&example("ledger/inside.txt")).exists());
+
+    // The same script shows that it is the sandbox that stops it.
+    assert_eq!(
+        output(&["1", "--no-sandbox"]),
+        "scratch worked\nwrite worked\nread worked\ntoken found nothing\nloopback worked"
+    );
+}
+
+#[test]
+fn a_hang_a_flood_and_a_glutton_are_ended() {
+    let Some(shell) = equipped() else { return };
+    let scripts = [
+        "import os, time\nos.fork()\ntime.sleep(9999)",
+        "while True: print('x' * 9999)",
+        "print(len(bytearray(1 << 30)))",
+    ];
+    import(
+        &shell,
+        scripts
+            .iter()
+            .enumerate()
+            .map(|(index, script)| json!({ "title": format!("Number {index}"), "script": script }))
+            .collect(),
+    );
+    for (id, seconds, why) in
+        [("1", "1", "still running after 1 s"), ("2", "60", "printed more than"), ("3", "60", "MemoryError")]
+    {
+        let replay = &replay(&shell, &[id, "--timeout", seconds, "--memory", "256"])[0];
+        let attempt = &replay["evidence"]["before"]["attempts"][0];
+        assert!(attempt["ending"] == "stopped" && attempt["why"].as_str().unwrap().contains(why), "{attempt}");
+        assert!(outcomes(replay) == "error none" && attempt["output"].as_str().unwrap().len() < 7_000);
+    }
+    assert!(shell.json(&["findings"]).as_array().unwrap().iter().all(|it| it["score"]["provisional"] == true));
+}
+
+#[test]
+fn without_a_sandbox_nothing_runs_unless_the_user_says_so() {
+    let mut shell = Shell::new(None);
+    shell.set("PATH", shell.folder.path().display().to_string());
+    import(&shell, json!([split_bug()]));
+    let outcome = shell.try_run(&["replay", "1", "--source", "."]);
+    assert!(!outcome.succeeded && outcome.err.contains("there is no sandbox") && outcome.err.contains("--no-sandbox"));
+    assert!(shell.json(&["findings"])[0]["replay"].is_null());
+}
+
+#[test]
+fn an_exit_code_alone_never_decides() {
+    let Some(shell) = equipped() else { return };
+    let cases = [
+        (split_bug(), "reproduced fixes"),
+        (
+            json!({ "property_test": SPLIT, "patch": "-    return [cents // people] * people\n+    return [cents] * people\n" }),
+            "reproduced does_not_fix",
+        ),
+        (
+            json!({ "property_test": SPLIT, "patch": "-    return share(cents)\n+    return []\n" }),
+            "reproduced does_not_apply",
+        ),
+        (json!({ "property_test": SPLIT.replace("==", "<="), "patch": MEND }), "not_reproduced untested"),
+        (json!({ "property_test": SPLIT.replace("sum(", "total_of(") }), "broken_test none"),
+        (json!({ "property_test": "def test_copy():\n    assert [1 // 2] * 2 == [1, 0]" }), "broken_test none"),
+        (
+            json!({ "property_test": "import os, ledger\ndef test_luck():\n    assert os.environ['CASEBOOK_SEED'] != '1'" }),
+            "flaky none",
+        ),
+        (json!({ "script": "import ledger\nprint('Bug!', ledger.split(100, 3))" }), "needs_reading none"),
+        (json!({ "script": "import ledger\nassert sum(ledger.split(100, 3)) == 99" }), "needs_reading none"),
+        (json!({ "script": "import sys, ledger\nsys.exit(1)" }), "needs_reading none"),
+        (
+            json!({ "script": "import ledger\nassert sum(ledger.split(100, 3)) == 100", "patch": MEND }),
+            "reproduced fixes",
+        ),
+    ];
+    let mut findings: Vec<Value> = cases.iter().map(|case| case.0.clone()).collect();
+    for (index, finding) in findings.iter_mut().enumerate() {
+        (finding["title"], finding["target"]) = (json!(format!("Case {index}")), json!("ledger.split"));
+    }
+    import(&shell, findings.into());
+    let ids: Vec<String> = (1..=cases.len()).map(|id| id.to_string()).collect();
+    let replays = replay(&shell, &ids.iter().map(String::as_str).collect::<Vec<_>>());
+    assert_eq!(replays.as_array().unwrap().iter().map(outcomes).collect::<Vec<_>>(), cases.map(|case| case.1));
+
+    let evidence = &replays[0]["evidence"];
+    let supplied: Vec<&Value> = evidence["supplied"].as_array().unwrap().iter().map(|it| &it["line"]).collect();
+    assert_eq!(
+        supplied,
+        ["from hypothesis import given", "from ledger import split", "from hypothesis import strategies as st"]
+    );
+    assert!(evidence["contract"]["docstring"].as_str().unwrap().contains("The shares add up"));
+    assert!(evidence["patch"]["clean"].as_str().unwrap().starts_with("diff --git a/ledger.py b/ledger.py\n"));
+    assert_eq!(shell.json(&["findings", "replay:reproduced patch:fixes"]).as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn rust_and_javascript_replay_through_their_repos_commands() {
+    let Some(shell) = equipped() else { return };
+    for (id, name) in [("1", "varint"), ("2", "numeral")] {
+        shell.run(&["import", &example(&format!("{name}/run.json"))]);
+        let replay = &shell.json(&["replay", id, "--source", &example(name), "--timeout", "600"])[0];
+        assert_eq!(outcomes(replay), "reproduced fixes", "{replay:#}");
+        let (assessment, evidence) = (&replay["assessment"], &replay["evidence"]);
+        assert!(assessment["regression_test_holds"] == true && assessment["reproducibility"] == 5, "{replay:#}");
+        assert!(
+            evidence["after"]["attempts"].as_array().unwrap().iter().all(|it| it["ending"] == "passed"),
+            "{replay:#}"
+        );
+        assert!(evidence["contract"]["docstring"].is_string(), "{replay:#}");
+    }
+}
+
+pub fn git(folder: &Path, arguments: &[&str]) {
+    let identity = ["-c", "user.name=Test", "-c", "user.email=test@example.org", "-c", "commit.gpgSign=false"];
+    assert!(Command::new("git").args(identity).args(arguments).current_dir(folder).output().unwrap().status.success());
+}
+
+#[test]
+fn a_worker_replays_at_the_revision_and_spots_a_later_fix_and_a_harmful_patch() {
+    let Some(mut shell) = equipped() else { return };
+    let (repo, source) = (shell.folder.path().join("repo"), fs::read_to_string(example("ledger/ledger.py")).unwrap());
+    fs::create_dir(&repo).unwrap();
+    shell.write("repo/ledger.py", &source);
+    shell.write("repo/test_own.py", "import ledger\ndef test_even():\n    assert ledger.split(4, 2) == [2, 2]\n");
+    for arguments in [&["init"][..], &["add", "."], &["commit", "-m", "First"], &["tag", "v1"]] {
+        git(&repo, arguments);
+    }
+    shell.write(
+        "repo/ledger.py",
+        source.replace("[cents // people] * people", "[(cents + it) // people for it in range(people)]"),
+    );
+    git(&repo, &["commit", "-am", "Mend split"]);
+    let mut finding = split_bug();
+    finding["patch"] = json!("-    return [cents // people] * people\n+    return [cents]\n");
+    shell.write("run.json", json!({ "version": 1, "repo": "ledger", "revision": "v1", "findings": [finding] }));
+    shell.run(&["import", "run.json"]);
+    shell.run(&["settings", "ledger", &format!("replay.git={}", repo.display()), "replay.suite=python -m pytest -q"]);
+
+    shell.set("CASEBOOK_TOKEN", shell.run(&["token", "create", "w", "--role", "worker"]));
+    let server = shell.serve();
+    let said = shell.try_run(&["worker", "--replays", "--once", "--server", &server.url]);
+    assert!(
+        said.succeeded && said.err.contains("It breaks the repo's own tests: test_own.py::test_even."),
+        "{}",
+        said.err
+    );
+    let replay = &shell.json(&["findings", "is:fixed_in_latest is:breaks_tests"])[0]["replay"];
+    assert!(replay["outcome"] == "reproduced" && replay["patch"] == "fixes", "{replay}");
+}
