@@ -1,13 +1,11 @@
-"""Measure imports with a release build: `python3 bench/imports.py study|stream|grouping`.
+"""Measure imports with a release build: `python3 bench/imports.py study|stream`.
 
 study     seconds to import ../shared/data/study; set CASEBOOK_DATABASE to an empty database to choose one
 stream    peak memory while importing 1 GB of Hypothesis observations
-grouping  time per finding as one repo grows
 """
 
 import json
 import os
-import random
 import resource
 import subprocess
 import sys
@@ -49,32 +47,8 @@ def stream(scratch: Path) -> None:
     )
 
 
-def grouping(scratch: Path) -> None:
-    """Findings from a vocabulary with a long tail; three in ten repeat an earlier bug with one word changed."""
-    chance = random.Random(1)
-    words = ["".join(chance.choices("bcdfghklmnprtvwaeiou", k=7)) for _ in range(5_000)]
-    weights = [1 / rank for rank in range(1, len(words) + 1)]
-    bugs: list[tuple[str, list[str]]] = []
-
-    def finding() -> dict[str, str]:
-        if bugs and chance.random() < 0.3:
-            function, text = chance.choice(bugs)
-            text = [*text[:-1], chance.choice(words)]
-        else:
-            function, text = chance.choice(words), chance.choices(words, weights, k=30)
-            bugs.append((function, text))
-        return {"title": " ".join(text[:6]), "target": f"lib.{function}", "summary": " ".join(text[6:])}
-
-    for step in range(1, 6):
-        runs = [{"version": 1, "repo": "lib", "findings": [finding() for _ in range(10)]} for _ in range(1_000)]
-        (scratch / "runs.jsonl").write_text("\n".join(map(json.dumps, runs)))
-        seconds, _ = casebook(scratch, "import", str(scratch / "runs.jsonl"))
-        groups = json.loads(casebook(scratch, "report", "--format", "json")[1])["totals"]["groups"]
-        print(f"up to {step * 10_000:,} findings: {seconds / 10:.2f} ms each; {groups:,} groups of {len(bugs):,} bugs")
-
-
 if __name__ == "__main__":
-    benchmarks = {"study": study, "stream": stream, "grouping": grouping}
+    benchmarks = {"study": study, "stream": stream}
     if len(sys.argv) != 2 or sys.argv[1] not in benchmarks:
         sys.exit(__doc__)
     with tempfile.TemporaryDirectory() as folder:

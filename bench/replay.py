@@ -1,0 +1,74 @@
+"""Replay the PyPI rows of study-replay.csv, and compare: `python3 bench/replay.py [REPLAY FLAGS...]`.
+
+The rows were recorded on Python 3.13, so give `--python` one of those. It needs PyPI and bubblewrap.
+"""
+
+import csv
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent
+DATA = ROOT.parent / "shared/data"
+BINARY = os.environ.get("CASEBOOK_BINARY", str(ROOT / "target/release/casebook"))
+# The words of the file's `property` column, and the outcomes of ours that say the same.
+OUTCOMES = {
+    "fails as claimed": {"reproduced"},
+    "flaky": {"flaky"},
+    "never fails": {"not_reproduced"},
+    "fails for another reason": {"needs_reading", "broken_test"},
+}
+
+
+def casebook(scratch: str, *arguments: str) -> str:
+    environment = {"CASEBOOK_DATABASE": f"sqlite://{scratch}/bench.db", **os.environ}
+    done = subprocess.run([BINARY, *arguments], env=environment, capture_output=True, text=True, check=False)
+    return done.stdout or sys.exit(done.stderr)
+
+
+def replay(scratch: str, row: dict[str, str]) -> Any:
+    report = DATA / "study/results" / row["report"]
+    casebook(scratch, "import", str(report))
+    findings = json.loads(casebook(scratch, "findings", "--format", "json"))
+    finding = next(str(it["id"]) for it in findings if it["source_name"] == report.name)
+    flags = ["--package", f"{row['package']}=={row['version']}", "--format", "json", *sys.argv[1:]]
+    return json.loads(casebook(scratch, "replay", finding, *flags))[0]
+
+
+def main(scratch: str) -> None:
+    with (DATA / "study-replay.csv").open() as file:
+        rows = [row for row in csv.DictReader(file) if not row["version"].startswith("CPython")]
+    checks: dict[str, list[bool]] = {}
+    start = time.perf_counter()
+    for row in rows:
+        ours = replay(scratch, row)
+        outcome, patch = ours["assessment"]["outcome"], ours["assessment"]["patch"]
+        applied = (ours["evidence"]["patch"] or {}).get("state") == "applied"
+        results = {"Property outcome agrees": any(k in row["property"] and outcome in v for k, v in OUTCOMES.items())}
+        if "never fails" in row["property"]:
+            results["Never fails, and is not called reproduced"] = outcome not in ("reproduced", "flaky")
+        if row["patch_applies"] != "does not apply":
+            results["Can apply, and does"] = applied
+        else:
+            results["Cannot apply, and is refused"] = not applied
+        if row["passes_after_patch"] in ("yes", "no"):
+            results["Patch outcome agrees"] = (patch == "fixes") == (row["passes_after_patch"] == "yes")
+        for name, holds in results.items():
+            checks.setdefault(name, []).append(holds)
+        if not all(results.values()):
+            theirs = f"{row['property']}; {row['patch_applies']}; {row['passes_after_patch']}"
+            print(f"{row['report']}\n  theirs: {theirs}", flush=True)
+            print(f"  ours: {ours['assessment']['why']} {ours['assessment']['patch_why']}", flush=True)
+    for name, held in checks.items():
+        print(f"{name}: {sum(held)} of {len(held)}")
+    print(f"{(time.perf_counter() - start) / len(rows):.0f} s for each report")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        main(folder)

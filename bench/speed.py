@@ -1,0 +1,179 @@
+"""Measure a release build: `python3 bench/speed.py FOLDER [PART...]`. Databases are kept in FOLDER, and used again.
+
+sarif    import 10,000 SARIF results, against CodeChecker (on PATH)
+reports  import 10,000 Markdown reports, against a bare insert with FTS5
+flat     import cost per finding as one repo grows to 100,000
+queue    the queue at 100,000 findings, against Datasette (on PATH)
+scale    pages at 1,000,000 findings, against the same at 10,000; it takes a quarter of an hour, and 10 GB
+load     50 reviewers while 20 workers upload, at 100,000 findings
+"""
+
+import json
+import random
+import re
+import shutil
+import sqlite3
+import sys
+import tempfile
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from generate import Generator
+from harness import Client, casebook, free_port, peak_megabytes, percentile, serving, signed_in, timed
+
+STEP = 10_000
+TRIES = 200
+
+
+def filled(folder: Path, findings: int) -> Path:
+    database, draft = folder / f"{findings}.db", folder / "draft.db"
+    if not database.exists():
+        draft.unlink(missing_ok=True)
+        generator = Generator(1)
+        with ThreadPoolExecutor(1) as importer:
+            last = importer.submit(lambda: (0.0, ""))
+            for step in range(findings // STEP):
+                generator.write_runs(folder / f"runs{step % 2}.jsonl", STEP)
+                last.result()
+                last = importer.submit(casebook, draft, "import", folder / f"runs{step % 2}.jsonl")
+            last.result()
+        draft.rename(database)
+    return database
+
+
+def sarif(_: Path, scratch: Path) -> None:
+    results, port = Generator(2).write_sarif(scratch, STEP), free_port()
+    ours, said = casebook(scratch / "sarif.db", "import", results, "--repo", "lint")
+    assert "10,000 new" in said, said
+    server = ["CodeChecker", "server", "--workspace", str(scratch / "cc"), "--port", str(port)]
+    with serving(port, scratch / "cc.log", *server):
+        url = f"http://127.0.0.1:{port}/Default"
+        theirs, _said = timed("CodeChecker", "store", results, "--name", "lint", "--url", url)
+        stored = len(json.loads(timed("CodeChecker", "cmd", "results", "lint", "--url", url, "-o", "json")[1]))
+    inside = float(re.findall(r"in ([\d.]+) seconds", (scratch / "cc.log").read_text())[-1])
+    print(f"SARIF: {ours:.2f} s. CodeChecker stored {stored:,} in {theirs:.1f} s, {inside:.1f} s of it in its server")
+    print(f"  {inside / ours:.1f} times faster than its server, and {theirs / ours:.1f} than its command")
+
+
+def reports(_: Path, scratch: Path) -> None:
+    generator, folder = Generator(3), scratch / "reports"
+    folder.mkdir()
+    size = sum((folder / f"bug_{number}.md").write_text(generator.report("lib")) for number in range(STEP))
+    start = time.perf_counter()
+    with sqlite3.connect(scratch / "bare.db") as bare:
+        bare.execute("CREATE TABLE reports (id INTEGER PRIMARY KEY, name TEXT, body TEXT)")
+        bare.execute("CREATE VIRTUAL TABLE words USING fts5 (body, content = reports, content_rowid = id)")
+        bare.executemany(
+            "INSERT INTO reports VALUES (NULL, ?, ?)", ((it.name, it.read_text()) for it in folder.iterdir())
+        )
+        bare.execute("INSERT INTO words (rowid, body) SELECT id, body FROM reports")
+    theirs = time.perf_counter() - start
+    ours, said = casebook(scratch / "reports.db", "import", folder, "--repo", "lib")
+    assert "10,000 new" in said, said
+    print(f"Reports of {size // STEP:,} bytes: {ours:.2f} s; bare {theirs:.2f} s; {ours / theirs:.1f} times that")
+
+
+def flat(_: Path, scratch: Path) -> None:
+    generator, costs = Generator(4), []
+    for _step in range(10):
+        generator.write_runs(scratch / "runs.jsonl", STEP, repos=1)
+        costs.append(casebook(scratch / "flat.db", "import", scratch / "runs.jsonl")[0] * 1000 / STEP)
+    print("ms per finding, in each 10,000:", *(f"{cost:.2f}" for cost in costs), f"({costs[-1] / costs[0]:.2f} times)")
+
+
+def queue(folder: Path, scratch: Path) -> None:
+    database, port = filled(folder, 100_000), free_port()
+    with signed_in(database) as (client, _pid):
+        ours = percentile(client.times(["/queue"] * TRIES), 0.5)
+    # A plain table of the columns that the queue lists, with an index for its order.
+    with sqlite3.connect(scratch / "plain.db") as plain:
+        plain.execute("ATTACH ? AS ours", [str(database)])
+        plain.execute("CREATE TABLE findings (id INTEGER PRIMARY KEY, repo, title, target, severity, total, rank)")
+        plain.execute(
+            "INSERT INTO findings SELECT id, repo_id, title, target, severity, total, rank FROM ours.findings"
+        )
+        plain.execute("CREATE INDEX by_rank ON findings (rank DESC, id)")
+    with serving(port, scratch / "datasette.log", "datasette", scratch / "plain.db", "--port", str(port)):
+        page = "/plain/findings?_sort_desc=rank&_size=50"
+        usual, bare = (percentile(Client(port).times([path] * 50), 0.5) for path in [page, f"{page}&_nosuggest=1"])
+    print(f"Queue, median: {ours:.1f} ms. Datasette: {usual:.1f} ms, or {bare:.1f} ms with no facets suggested")
+    print(f"  {usual / ours:.1f} and {bare / ours:.1f} times faster")
+
+
+def pages(database: Path, findings: int) -> dict[str, float]:
+    chance = random.Random(5)
+    with sqlite3.connect(database) as db:
+        ids = [chance.randrange(1, findings // 2) for _ in range(TRIES)]
+        select = "SELECT best_rank, best_id FROM finding_groups WHERE id >= ? AND size > 0 LIMIT 1"
+        places = [db.execute(select, [id]).fetchone() for id in ids]
+    with signed_in(database) as (client, pid):
+        first = client.ask("/report")[0]
+        paths = {
+            "queue": ["/queue"] * TRIES,
+            "queue, deep pages": [f"/queue?after={rank}_{id}" for rank, id in places],
+            "queue, one repo": [f"/queue?repo=repo{id % 10}" for id in ids],
+            "finding": [f"/findings/{id}" for _, id in places],
+            "overview": ["/"] * TRIES,
+            "rare term": ["/queue?q=xylograph"] * TRIES,
+            "report": ["/report"] * 40,
+        }
+        for warming in paths.values():
+            client.times(warming[:5])
+        figures = {name: percentile(client.times(some), 0.95) for name, some in paths.items()}
+        return figures | {"report, first time": first * 1000, "peak MB": peak_megabytes(pid)}
+
+
+def scale(folder: Path, _: Path) -> None:
+    databases = [(filled(folder, findings), findings) for findings in [10_000, 1_000_000]]
+    small, large = (pages(*database) for database in databases)
+    for name in small:
+        print(f"{name:20} {small[name]:9.1f} {large[name]:9.1f} {large[name] / small[name]:7.1f} times")
+
+
+def load(folder: Path, scratch: Path) -> None:
+    """A reviewer reads a finding and answers it every second or so. A worker uploads a run as often."""
+    generator, database = Generator(6), Path(shutil.copy(filled(folder, 100_000), scratch))
+    runs = [[json.dumps(generator.run(f"repo{worker}", 4)) for _ in range(30)] for worker in range(20)]
+    stop = threading.Event()
+    with signed_in(database) as (admin, pid):
+        ids = iter([row["id"] for row in json.loads(admin.ask("/api/v1/findings?grouped=true&limit=5000")[1])])
+
+        def review(count: int) -> list[float]:
+            client, seconds = Client(admin.port, admin.headers), []
+            for _ in range(count):
+                time.sleep(random.uniform(0, 2))
+                finding = next(ids)
+                client.ask(f"/findings/{finding}/pane")
+                seconds.append(client.ask(f"/api/v1/findings/{finding}/verdict", '{"verdict": "confirmed"}')[0])
+            return seconds
+
+        def upload(bodies: list[str]) -> int:
+            client = Client(admin.port, admin.headers)
+            return len([client.ask("/api/v1/runs", body) for body in bodies if not stop.wait(random.uniform(0, 2))])
+
+        idle = percentile(admin_verdicts(admin, [next(ids) for _ in range(TRIES)]), 0.95)
+        with ThreadPoolExecutor(70) as crowd:
+            workers = [crowd.submit(upload, bodies) for bodies in runs]
+            verdicts = [seconds for some in crowd.map(review, [25] * 50) for seconds in some]
+            stop.set()
+            uploads = sum(worker.result() for worker in workers)
+        busy = percentile(verdicts, 0.95)
+        print(f"{len(verdicts):,} verdicts and {uploads} uploads, no errors; peak {peak_megabytes(pid):.0f} MB")
+        print(f"  verdict p95: {idle:.1f} ms idle, {busy:.1f} ms busy; {busy / idle:.1f} times")
+
+
+def admin_verdicts(client: Client, ids: list[int]) -> list[float]:
+    return [client.ask(f"/api/v1/findings/{id}/verdict", '{"verdict": "confirmed"}')[0] for id in ids]
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in [sarif, reports, flat, queue, scale, load]}
+    if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(parts):
+        sys.exit(__doc__)
+    kept = Path(sys.argv[1]).resolve()
+    kept.mkdir(exist_ok=True)
+    for chosen in sys.argv[2:] or parts:
+        with tempfile.TemporaryDirectory(dir=kept) as temporary:
+            parts[chosen](kept, Path(temporary))
