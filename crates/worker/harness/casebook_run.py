@@ -37,13 +37,7 @@ def leaves(error: BaseException) -> Iterator[BaseException]:
         yield error
 
 
-def describe(error: BaseException, file: str) -> Json:
-    # `except Exception: assert False` must not pass off the test's own slip as a failure.
-    if (
-        isinstance(error.__context__, (NameError, ImportError))
-        and (cause := describe(error.__context__, file))["in_test"]
-    ):
-        return cause
+def describe(error: BaseException, file: str, depth: int = 0) -> Json:
     files = [frame.filename for frame in traceback.extract_tb(error.__traceback__) if "importlib" not in frame.filename]
     message = "(its message cannot be shown)"
     with contextlib.suppress(Exception):
@@ -52,9 +46,10 @@ def describe(error: BaseException, file: str) -> Json:
         "name": type(error).__name__,
         "message": message,
         "module": type(error).__module__,
-        "is_assertion": isinstance(error, AssertionError) or type(error).__name__ == "Failed",
+        "is_assertion": isinstance(error, AssertionError) or (type(error).__name__ == "Failed" and file in files),
         "in_test": files[-1:] == [file],
         "in_code": any(it != file and it.startswith((TREE, f"{SCRATCH}/deps/")) for it in files),
+        "during": describe(error.__context__, file, depth + 1) if error.__context__ and depth < 3 else None,
     }
 
 

@@ -144,6 +144,22 @@ fn an_exit_code_alone_never_decides() {
             json!({ "property_test": "import os, ledger\ndef test_luck():\n    assert os.environ['CASEBOOK_SEED'] != '1'" }),
             "flaky none",
         ),
+        (
+            json!({ "property_test": "import ledger\nasync def test_later():\n    assert ledger.split(1, 1)", "summary": "It failed." }),
+            "broken_test none",
+        ),
+        (
+            json!({ "property_test": "import ledger\ndef test_call():\n    ledger.split(1)", "summary": "A TypeError." }),
+            "needs_reading none",
+        ),
+        (
+            json!({ "property_test": "import ledger, pytest\ndef test_call():\n    try:\n        ledger.split(1)\n    except Exception:\n        pytest.fail('bug')" }),
+            "broken_test none",
+        ),
+        (
+            json!({ "property_test": "import ledger\ndef test_key():\n    {100: True}[sum(ledger.split(100, 3))]", "patch": MEND }),
+            "reproduced fixes",
+        ),
         (json!({ "script": "import ledger\nprint('Bug!', ledger.split(100, 3))" }), "needs_reading none"),
         (json!({ "script": "import ledger\nassert sum(ledger.split(100, 3)) == 99" }), "needs_reading none"),
         (json!({ "script": "import sys, ledger\nsys.exit(1)" }), "needs_reading none"),
@@ -169,7 +185,7 @@ fn an_exit_code_alone_never_decides() {
     );
     assert!(evidence["contract"]["docstring"].as_str().unwrap().contains("The shares add up"));
     assert!(evidence["patch"]["clean"].as_str().unwrap().starts_with("diff --git a/ledger.py b/ledger.py\n"));
-    assert_eq!(shell.json(&["findings", "replay:reproduced patch:fixes"]).as_array().unwrap().len(), 2);
+    assert_eq!(shell.json(&["findings", "replay:reproduced patch:fixes"]).as_array().unwrap().len(), 3);
 }
 
 #[test]

@@ -3,6 +3,8 @@
 //! A hunk that matches to the letter goes there. Otherwise each run of changed lines is placed alone: the
 //! lines that it removes must all be there, apart from spacing, and its context decides between places.
 
+use casebook_model::{pattern, text::Pattern};
+
 use super::parse::{Hunk, Mark};
 
 /// The least evidence for a place, and the least lead over a rival, in characters other than spaces.
@@ -34,7 +36,9 @@ pub fn is_clearly_better(weight: usize, rival: usize) -> bool {
 
 /// A line without its spacing, its kind of quotes, or a comment at its end.
 fn gist(line: &str) -> String {
-    let code = ["  # ", " // "].iter().filter_map(|start| line.split_once(start)).map(|parts| parts.0).next();
+    // Elsewhere `//` may be Python's division.
+    let before_slashes = line.split_once(" // ").filter(|parts| parts.0.trim_end().ends_with([';', ',', '{', '}']));
+    let code = line.split_once("  # ").or(before_slashes).map(|parts| parts.0);
     let code = code.filter(|code| !code.trim().is_empty()).unwrap_or(line);
     code.chars().filter(|c| !c.is_whitespace()).map(|c| if c == '\'' { '"' } else { c }).collect()
 }
@@ -137,6 +141,7 @@ impl<'a> Text<'a> {
         let places: Vec<usize> = (0..=self.lines.len()).filter(fits).collect();
         // Only a line number that is exactly right settles a tie; one that is merely near is a guess.
         let at = match (stated.filter(|at| places.contains(at)), &places[..]) {
+            _ if old.is_empty() && !self.lines.is_empty() => return Some(Err(Miss::Nowhere)),
             (Some(at), _) => at,
             (None, []) => return None,
             _ if is_bare => return Some(Err(Miss::Nowhere)),
@@ -183,6 +188,22 @@ impl<'a> Text<'a> {
     }
 }
 
+/// Whether the hunk names a function that the file has, and the place is outside it.
+fn is_in_another(file: &[Solid<'_>], change: &Change<'_>, at: usize) -> bool {
+    static FUNCTION: Pattern = pattern!(r"^\s*(?:\w+ )*(?:def|fn|func|function) (\w+)");
+    fn name<'a>(it: &Solid<'a>) -> Option<&'a str> {
+        Some(FUNCTION.captures(it.line)?.get(1)?.as_str())
+    }
+    let Some(named) = change.above.iter().rev().find_map(name) else { return false };
+    let mut depth = file.get(at).map_or(0, |it| indent(it.line).len());
+    let mut around = file[..at].iter().rev().filter(|it| {
+        let is_outer = name(it).is_some() && indent(it.line).len() < depth;
+        depth = if is_outer { indent(it.line).len() } else { depth };
+        is_outer
+    });
+    file.iter().any(|it| name(it) == Some(named)) && !around.any(|it| name(it) == Some(named))
+}
+
 fn spot(file: &[Solid<'_>], change: &Change<'_>) -> Result<Spot, Miss> {
     let holds = |at: usize, lines: &[Solid<'_>]| {
         file.get(at..at + lines.len()).is_some_and(|found| found.iter().zip(lines).all(|(a, b)| a.gist == b.gist))
@@ -198,11 +219,12 @@ fn spot(file: &[Solid<'_>], change: &Change<'_>) -> Result<Spot, Miss> {
         let (below, _) = agreement(change.below.iter(), file[at + change.removed.len()..].iter());
         let is_unsupported = above + below == 0 && change.above.len() + change.below.len() > 0;
         let weight = own + above + below;
-        (weight >= if is_unsupported { WEIGHT_ALONE } else { LEAST_WEIGHT }).then_some(Spot {
-            at,
-            weight,
-            touches_above,
-        })
+        let is_enough = if is_unsupported {
+            weight >= WEIGHT_ALONE && !is_in_another(file, change, at)
+        } else {
+            weight >= LEAST_WEIGHT
+        };
+        is_enough.then_some(Spot { at, weight, touches_above })
     };
     let places = (0..=file.len()).filter(|at| if own > 0 { holds(*at, &change.removed) } else { touches(*at) });
     let mut spots: Vec<Spot> = places.take(MOST_PLACES).filter_map(weigh).collect();

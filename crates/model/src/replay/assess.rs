@@ -99,8 +99,10 @@ fn bug(evidence: &Evidence, before: &Side) -> (ReplayOutcome, u8, String) {
         [Check::Property, Check::Regression, Check::Script].map(|check| judge(evidence, before, check));
     let shows = |it: &(ReplayOutcome, u8, String)| it.0 == ReplayOutcome::Reproduced;
     let test = property.clone().filter(shows).or(regression.clone().filter(shows)).or(property).or(regression);
+    // One that fails with the patch too may assert a bug that is not there.
+    let is_unmoved = evidence.after.as_ref().is_some_and(|after| fails(after, Check::Script));
     match (test, script) {
-        (Some((outcome, rating @ ..3, why)), Some(script)) if shows(&script) => {
+        (Some((outcome, rating @ ..3, why)), Some(script)) if shows(&script) && !is_unmoved => {
             (outcome, rating.max(2) + 1, format!("{why} But the script fails as claimed: read it."))
         }
         (Some(it), _) | (None, Some(it)) => it,
@@ -120,7 +122,10 @@ fn witness(before: &Side) -> Option<Check> {
 fn broken_tests(before: &Side, after: &Side) -> Option<Vec<String>> {
     let (before, after) = (before.of(Check::Suite).pop()?, after.of(Check::Suite).pop()?);
     let new: Vec<String> = after.failed_tests.iter().filter(|it| !before.failed_tests.contains(it)).cloned().collect();
-    let is_worse = before.ending == Ending::Passed || (before.ending == Ending::Failed && !new.is_empty());
+    let runs_no_more =
+        after.ending == Ending::Stopped || (after.failed_tests.is_empty() && !before.failed_tests.is_empty());
+    let is_worse =
+        before.ending == Ending::Passed || (before.ending == Ending::Failed && (runs_no_more || !new.is_empty()));
     (is_worse && after.ending != Ending::Passed).then_some(new)
 }
 

@@ -25,6 +25,26 @@ pub struct Raised {
     pub in_test: bool,
     /// It came up through the code under test.
     pub in_code: bool,
+    /// The exception that was being handled.
+    pub during: Option<Box<Raised>>,
+}
+
+impl Raised {
+    fn lacks_name(&self) -> bool {
+        self.in_test && (OWN_FAULTS.contains(&self.name.as_str()) || self.message.starts_with("module '"))
+    }
+
+    fn is_wrong_call(&self) -> bool {
+        static ARGUMENTS: Pattern =
+            pattern!(r"\(\) (missing \d+ required|takes .* given|got (an unexpected|multiple))");
+        self.in_test && self.name == "TypeError" && ARGUMENTS.is_match(&self.message)
+    }
+
+    /// `except Exception: assert False` must not pass off the test's own slip as a failure.
+    fn slip(&self) -> Option<&Self> {
+        let cause = self.during.as_deref()?;
+        if cause.lacks_name() || cause.is_wrong_call() { Some(cause) } else { cause.slip() }
+    }
 }
 
 /// What the harness saw of one Python script or test file.
@@ -52,22 +72,26 @@ fn weigh_raised(it: &Raised, claim: &Claim) -> Ending {
     let told = told(claim);
     let name = it.name.to_lowercase();
     let is_named = search_words(&told).any(|word| word == name);
-    let lacks_name = OWN_FAULTS.contains(&it.name.as_str()) || it.message.starts_with("module '");
+
     match it.name.as_str() {
         "MemoryError" => Ending::Stopped,
         "DeadlineExceeded" => Ending::FailedOtherwise,
         // A report can be about a name that the package fails to export.
-        "ImportError" | "AttributeError" if it.in_test && lacks_name && claim.headline().contains(&it.name) => {
+        "ImportError" | "AttributeError" if it.lacks_name() && claim.headline().contains(&it.name) => {
             Ending::FailedOtherwise
         }
-        _ if it.in_test && lacks_name => Ending::Broken,
+        _ if it.lacks_name() => Ending::Broken,
+        _ if it.is_wrong_call() && is_named => Ending::FailedOtherwise,
         "ModuleNotFoundError" if !is_named => Ending::Broken,
         _ if it.is_assertion => Ending::Failed,
+        // pytest's own complaint, as of a test that it cannot call.
+        "Failed" => Ending::Broken,
         _ if it.module.starts_with("hypothesis") || it.module.starts_with("_pytest") => Ending::Broken,
         _ if is_named => Ending::Failed,
         _ if it.in_code && claim.types.contains(&BugType::Crash) && !EXCEPTION.is_match(&told) => Ending::Failed,
-        _ if it.in_code => Ending::FailedOtherwise,
-        _ => Ending::Broken,
+        "TypeError" | "AttributeError" if !it.in_code => Ending::Broken,
+        // It may have come of using what the code returned.
+        _ => Ending::FailedOtherwise,
     }
 }
 
@@ -77,12 +101,12 @@ pub fn weigh_python(check: Check, seen: &Observed, claim: &Claim) -> Weighed {
     }
     // Hypothesis can report several failures; one that is as claimed is enough.
     let order = [Ending::Failed, Ending::FailedOtherwise, Ending::Stopped, Ending::Broken];
-    let weighed = seen.raised.iter().map(|it| (weigh_raised(it, claim), it));
+    let weighed = seen.raised.iter().map(|it| it.slip().unwrap_or(it)).map(|it| (weigh_raised(it, claim), it));
     if let Some((ending, it)) = weighed.min_by_key(|(ending, _)| order.iter().position(|it| it == ending)) {
         let what = format!("{}: {}", it.name, clipped(it.message.lines().next().unwrap_or_default(), 200));
         let what = what.trim_end_matches([':', ' ']);
         return match ending {
-            Ending::Failed if !seen.imported_code => {
+            Ending::Failed | Ending::FailedOtherwise if !seen.imported_code => {
                 (Ending::Broken, Some(format!("{what}, but it never imports the code under test")))
             }
             _ => (ending, Some(what.into())),
@@ -99,7 +123,7 @@ pub fn weigh_python(check: Check, seen: &Observed, claim: &Claim) -> Weighed {
 }
 
 static UNBUILT: Pattern = pattern!(
-    r"(?m)^error\[E\d+\].*|^error: could not compile.*|\b(ReferenceError|SyntaxError|ERR_MODULE_NOT_FOUND|Cannot find module)\b.*|^sh: .*not found$|Too many (local|global) rejects|Failed to run property, too many pre-condition failures"
+    r"(?m)^error\[E\d+\].*|^error: could not compile.*|\bTypeError: .* is not a function|\b(ReferenceError|SyntaxError|ERR_MODULE_NOT_FOUND|Cannot find module)\b.*|^sh: .*not found$|Too many (local|global) rejects|Failed to run property, too many pre-condition failures"
 );
 static FAILURE: Pattern = pattern!(
     r"(?m)Test failed: .*|Property failed after .*|\bAssertionError\b.*|panicked at .*\n?.*|^--- FAIL: .*|\[rapid\] (failed|panic) after .*"
@@ -124,7 +148,12 @@ pub fn weigh_command(check: Check, exit_code: Option<i32>, output: &str, claim: 
     let exit = exit_code.map_or("it was killed by a signal".into(), |code| format!("it exits with {code}"));
     let told = told(claim);
     let named = EXCEPTION.find_iter(output).find(|name| told.contains(name.as_str()));
-    match (UNBUILT.find(output), FAILURE.find(output).or(named)) {
+    // A test that got to run may meet one of these in the code under test, as its report says.
+    let is_claimed = |fault: &str| {
+        FAILURE.is_match(output)
+            && ["SyntaxError", "is not a function"].iter().any(|it| fault.contains(it) && told.contains(it))
+    };
+    match (UNBUILT.find_iter(output).find(|it| !is_claimed(it.as_str())), FAILURE.find(output).or(named)) {
         _ if check == Check::Suite => (Ending::Failed, Some(exit)),
         (Some(fault), _) => (Ending::Broken, words(fault)),
         (None, Some(failure)) => (Ending::Failed, words(failure)),

@@ -1,5 +1,9 @@
-use casebook_model::replay::{
-    Attempt, Check, Ending, Evidence, PatchOutcome, Placement, ReplayOutcome, Side, assess::Assessment,
+use casebook_model::{
+    finding::Claim,
+    replay::{
+        Attempt, Check, Ending, Evidence, PatchOutcome, Placement, ReplayOutcome, Side, assess::Assessment,
+        failure::weigh_command,
+    },
 };
 use proptest::{collection::vec, option, prelude::*, sample::select};
 
@@ -43,4 +47,31 @@ proptest! {
             prop_assert!(same.patch != PatchOutcome::Fixes && !same.breaks_tests);
         }
     }
+}
+
+#[test]
+fn a_commands_failure_is_the_tests_own_unless_the_report_tells_of_it() {
+    let weigh = |title: &str, output: &str| {
+        weigh_command(Check::Property, Some(1), output, &Claim { title: title.into(), ..Claim::default() }).0
+    };
+    for fault in ["SyntaxError: Unexpected token", "TypeError: list.lenght is not a function"] {
+        let output = format!("Property failed after 1 tests\n{fault}");
+        assert_eq!(
+            [weigh("It drops an item", &output), weigh(fault, &output), weigh(fault, fault)],
+            [Ending::Broken, Ending::Failed, Ending::Broken]
+        );
+    }
+}
+
+#[test]
+fn a_suite_that_failed_once_and_now_does_not_run_is_broken_by_the_patch() {
+    let side = |failed_tests: &[&str]| {
+        let attempt = serde_json::json!({ "check": "suite", "ending": "failed", "duration_ms": 0, "output": "", "failed_tests": failed_tests });
+        Some(Side { version: "1".into(), attempts: vec![serde_json::from_value(attempt).unwrap()] })
+    };
+    let breaks = |after| {
+        Assessment::of(&Evidence { before: side(&["old"]), after: side(after), ..Evidence::default() }, true)
+            .breaks_tests
+    };
+    assert_eq!([breaks(&["old"]), breaks(&["old", "new"]), breaks(&[])], [false, true, true]);
 }

@@ -2,7 +2,7 @@
 
 use casebook_model::{
     finding::Claim,
-    replay::{Ending, Replay},
+    replay::{Check, Ending, Replay},
     score::MAX_RATING,
     text::clipped,
 };
@@ -16,7 +16,11 @@ pub const INSTRUCTIONS: &str = include_str!("instructions.txt");
 pub fn question(claim: &Claim, replay: Option<&Replay>) -> String {
     let text = |text: Option<&str>| text.map(|text| clipped(text, 4_000));
     let evidence = replay.map(|Replay { assessment, evidence, .. }| {
-        let failure = evidence.before.iter().flat_map(|side| &side.attempts).rfind(|it| it.ending != Ending::Passed);
+        let failure = evidence
+            .before
+            .iter()
+            .flat_map(|side| &side.attempts)
+            .rfind(|it| it.check != Check::Suite && it.ending != Ending::Passed);
         json!({
             "bug": text(Some(&assessment.why)),
             "patch": text(Some(&assessment.patch_why)),

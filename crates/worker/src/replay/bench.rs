@@ -7,16 +7,19 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use casebook_formats::patch::{FileChange, Tree};
-use casebook_model::replay::{
-    Attempt, Check, Contract, Ending, ReplayOrder, Supplied,
-    failure::{Observed, Weighed, failed_tests, weigh_command, weigh_python},
+use casebook_model::{
+    finding::Claim,
+    replay::{
+        Attempt, Check, Contract, Ending, ReplayOrder, Supplied,
+        failure::{Observed, Weighed, failed_tests, weigh_command, weigh_python},
+    },
 };
 use serde::Deserialize;
 use serde_json::json;
 
 use super::{Codes, Replayer, environment::Environment};
 use crate::{
-    folder,
+    folder::{self, Files},
     process::{Finished, Limits},
     sandbox::Task,
 };
@@ -53,6 +56,20 @@ fn shown(output: &str) -> String {
     }
     let (head, tail) = (output.floor_char_boundary(SHOWN_HEAD), output.ceil_char_boundary(output.len() - SHOWN_TAIL));
     format!("{}\n[…]\n{}", &output[..head], &output[tail..])
+}
+
+/// The pytest id of the repo's own test that the finding names.
+pub fn own_python_test(claim: &Claim, files: &Files) -> Option<String> {
+    let name = claim.property.as_deref()?.rsplit([':', '.']).next()?.split('[').next()?;
+    let defines = |path: &&String| {
+        path.ends_with(".py")
+            && path.contains("test")
+            && files.read(path).is_some_and(|text| text.contains(&format!("def {name}(")))
+    };
+    let is_named = |path: &&String| claim.property.iter().chain(&claim.target).any(|it| it.contains(path.as_str()));
+    let found: Vec<&String> = files.paths.iter().filter(defines).collect();
+    let file = found.iter().copied().find(is_named).or(found.first().copied().filter(|_| found.len() == 1))?;
+    Some(format!("{file}::{name}"))
 }
 
 impl<'a> Bench<'a> {
@@ -151,29 +168,14 @@ impl<'a> Bench<'a> {
         Ok((found.supplied, found.contract))
     }
 
-    /// The pytest id of the repo's own test that the finding names.
-    fn own_python_test(&self) -> Option<String> {
-        let name = self.order.claim.property.as_deref()?.rsplit([':', '.']).next()?.split('[').next()?;
-        let files = &self.environment.files;
-        let defines = |path: &&String| {
-            path.ends_with(".py")
-                && path.contains("test")
-                && files.read(path).is_some_and(|text| text.contains(&format!("def {name}(")))
-        };
-        let is_named = |path: &&String| {
-            self.order.claim.property.iter().chain(&self.order.claim.target).any(|it| it.contains(path.as_str()))
-        };
-        let found: Vec<&String> = files.paths.iter().filter(defines).collect();
-        let file = found.iter().copied().find(is_named).or(found.first().copied().filter(|_| found.len() == 1))?;
-        Some(format!("{file}::{name}"))
-    }
-
     /// `None` if there is no way to run this check.
     pub fn attempt(&self, check: Check, seed: Option<u32>) -> Result<Option<Attempt>> {
         let (recipe, claim) = (&self.environment.recipe, &self.order.claim);
         let (done, weighed): (Finished, Weighed) = if self.environment.is_python && check != Check::Suite {
             let file = format!("{}/{PYTHON_FILE}", self.replayer.sandbox.inside(self.scratch.path()));
-            let Some(subject) = (if self.has_code { Some(file) } else { self.own_python_test() }) else {
+            let Some(subject) =
+                (if self.has_code { Some(file) } else { own_python_test(claim, &self.environment.files) })
+            else {
                 return Ok(None);
             };
             let mode = if check == Check::Script { "script" } else { "test" };

@@ -1,6 +1,9 @@
 //! Building the code under test and its dependencies, once for all the findings that share them.
 
-use std::{path::Path, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use anyhow::{Context, Result, bail, ensure};
 use casebook_git::{Git, LATEST};
@@ -54,7 +57,7 @@ impl Replayer {
                 let (name, _, pinned) = split_package(package).map_err(anyhow::Error::msg)?;
                 // The latest release is looked up once a day.
                 let day = if pinned.is_some() { String::new() } else { chrono::Utc::now().date_naive().to_string() };
-                self.cache.built(&key(&format!("{package} {day}")), |scratch| {
+                self.built(&key(&format!("{package} {day}")), |scratch| {
                     let installing =
                         self.install(scratch, &format!("{PIP} --target \"$SCRATCH/tree\" -- \"$@\""), &[package]);
                     installing.with_context(|| format!("cannot install {package}"))?;
@@ -67,7 +70,7 @@ impl Replayer {
                 let git = Git::mirror(&mirror.folder, url)?;
                 let commit = git.commit(revision.as_deref().unwrap_or(LATEST))?;
                 drop(mirror);
-                self.cache.built(&key(&commit), |scratch| {
+                self.built(&key(&commit), |scratch| {
                     git.export(&commit, &scratch.join("tree"))?;
                     self.finish(scratch, commit.chars().take(10).collect(), recipe, true)
                 })?
@@ -76,12 +79,12 @@ impl Replayer {
                 let paths = folder::sources(root);
                 ensure!(!paths.is_empty(), "{} holds no files", root.display());
                 let digest = digest(root, &paths);
-                self.cache.built(&key(&digest), |scratch| {
+                self.built(&key(&digest), |scratch| {
                     folder::copy_files(root, &paths, &scratch.join("tree"))?;
                     self.finish(scratch, format!("folder {}", &digest[..8]), recipe, true)
                 })?
             }
-            Origin::Standard(module) => self.cache.built(&key(&format!("standard {module}")), |scratch| {
+            Origin::Standard(module) => self.built(&key(&format!("standard {module}")), |scratch| {
                 let python = self.python()?;
                 folder::copy_files(&python.library, &python.files_of(module), &scratch.join("tree"))?;
                 self.finish(scratch, format!("CPython {}", python.version), recipe, false)
@@ -89,6 +92,14 @@ impl Replayer {
         };
         let Built { paths, version, recipe, notes } = built;
         Ok(Environment { files: Files { scratch, paths }, version, is_python: is_python(&recipe), recipe, notes })
+    }
+
+    /// One that is built with a fault is tried again each hour, since the fault may have been the network's.
+    fn built(&self, key: &impl Serialize, build: impl Fn(&Path) -> Result<Built>) -> Result<(PathBuf, Built)> {
+        match self.cache.built(key, &build)? {
+            whole if whole.1.notes.is_empty() => Ok(whole),
+            _ => self.cache.built(&(key, chrono::Utc::now().timestamp() / 3_600), build),
+        }
     }
 
     /// An environment in which the finding's own tests can run.

@@ -13,7 +13,11 @@ use casebook_formats::patch::{self, FileChange};
 use casebook_model::replay::{Attempt, Check, Ending, Evidence, Placement, ReplayOrder, Side, split_package};
 
 pub(crate) use self::environment::{installed_version, without_passwords};
-use self::{bench::Bench, environment::Environment, python::Python};
+use self::{
+    bench::{Bench, own_python_test},
+    environment::Environment,
+    python::Python,
+};
 use crate::{
     cache::Cache,
     sandbox::{Isolation, Sandbox},
@@ -130,6 +134,9 @@ impl Replayer {
             anyhow::Ok(Side { version, attempts })
         };
         let before = side(&[], environment.version.clone(), changes.is_some())?;
+        if !codes.is_empty() && before.attempts.iter().all(|it| it.check == Check::Suite) {
+            bail!("the repo has no command for the report's code; set `script` or `test` in its settings");
+        }
         evidence.after =
             changes.map(|changes| side(changes, format!("{} + patch", environment.version), true)).transpose()?;
         evidence.patch = applied.as_ref().map(|applied| match applied {
@@ -175,8 +182,14 @@ impl Replayer {
             if code.is_none() && (check != Check::Property || order.claim.property.is_none()) {
                 continue;
             }
+            // A patch that weakens the repo's test fixes nothing.
+            let own = (code.is_none() && environment.is_python)
+                .then(|| own_python_test(&order.claim, &environment.files))
+                .flatten();
+            let is_test = |it: &&FileChange| own.as_ref().is_some_and(|id| id.split("::").next() == Some(&it.path));
+            let changes: Vec<FileChange> = changes.iter().filter(|it| !is_test(it)).cloned().collect();
             // A bench for each, so that nothing that one check leaves behind can sway another.
-            let bench = Bench::new(self, environment, order, changes)?.with_code(check, code)?;
+            let bench = Bench::new(self, environment, order, &changes)?.with_code(check, code)?;
             let seeds = if check == Check::Property { SEEDS.map(Some).to_vec() } else { vec![None] };
             for seed in seeds {
                 attempts.extend(bench.attempt(check, seed)?);
