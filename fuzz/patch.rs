@@ -1,7 +1,7 @@
 //! Any diff on a small file. One that applies must change only that file, or add others inside the repo.
 #![no_main]
 
-use casebook_formats::patch::{Tree, apply, changed_lines};
+use casebook_formats::patch::{Tree, apply, outline};
 
 struct OneFile([String; 1]);
 
@@ -16,11 +16,11 @@ impl Tree for OneFile {
 }
 
 libfuzzer_sys::fuzz_target!(|diff: &str| {
-    changed_lines(diff);
+    outline(diff, diff);
     if let Ok(applied) = apply(diff, &OneFile(["x.py".into()]), None) {
         for change in &applied.changes {
             assert!(change.path.split('/').all(|part| !["", "..", ".git"].contains(&part)), "{}", change.path);
         }
-        changed_lines(&applied.git_patch());
+        outline(&applied.git_patch(), diff);
     }
 });

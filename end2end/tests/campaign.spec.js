@@ -94,6 +94,8 @@ test("a campaign survives a killed worker, learns, stops at its budget, and find
   await expect(page.getByText("Budget spent")).toBeVisible();
 
   const before = report();
+  git(folders.ledger, "commit", "--allow-empty", "--message", "Change nothing");
+  git(folders.ledger, "tag", "unfixed");
   mend(folders.ledger, "ledger.py", "[cents // people] * people", "[(cents + it) // people for it in range(people)]");
   mend(folders.varint, "src/lib.rs", "> 0x80", ">= 0x80");
   const fair = () => casebook.api("GET", "properties").then((all) => all.find((it) => it.name.endsWith("is_fair")));
@@ -108,6 +110,11 @@ test("a campaign survives a killed worker, learns, stops at its budget, and find
   expect((await fair()).executions).toBe(1);
   await page.reload();
   await page.screenshot({ path: info.outputPath("done.png"), fullPage: true });
+
+  // The bug is there in a commit between its finding and its fix, but has not come back.
+  casebook.run("campaign", "rerun", "spring", "--repo", "ledger", "--revision", "unfixed");
+  await drain("second", "--replays");
+  expect(stages()).toEqual(["fixed", "fixed", "rejected"]);
 
   mend(folders.ledger, "ledger.py", "(cents + it)", "cents");
   casebook.run("campaign", "rerun", "spring", "--repo", "ledger");

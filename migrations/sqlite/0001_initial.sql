@@ -247,6 +247,7 @@ CREATE INDEX findings_by_group ON findings (group_id, rank DESC, id);
 CREATE INDEX findings_by_rank ON findings (rank DESC, id);
 CREATE INDEX findings_by_run ON findings (run_id);
 CREATE INDEX findings_by_cluster ON findings (cluster_id) WHERE cluster_id IS NOT NULL;
+CREATE INDEX findings_moved ON findings (repo_id, origin_repo_id) WHERE repo_id <> origin_repo_id;
 
 -- The long texts, apart from the rows that lists scan.
 CREATE TABLE finding_texts (
@@ -477,10 +478,11 @@ CREATE TABLE targets (
     UNIQUE (campaign_id, repo_id, role, name)
 );
 
--- `lease` is the digest of the secret with which its worker hands in.
+-- `lease` is the digest of the secret with which its worker hands in. Its job may be gone.
 CREATE TABLE assignments (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     target_id BIGINT NOT NULL REFERENCES targets ON DELETE CASCADE,
+    job_id BIGINT NOT NULL,
     is_rerun BOOLEAN NOT NULL,
     lease TEXT NOT NULL,
     worker TEXT NOT NULL,

@@ -68,8 +68,11 @@ pub trait Forge: Send + Sync {
     /// Opens a pull request from the branch or, without one, an issue. It makes a single request that has effect.
     async fn open(&self, mark: &str, parcel: &Parcel, branch: Option<&Pushed>) -> Result<Thread>;
 
-    /// What an earlier `open` opened, in whatever state it is now.
-    async fn find(&self, mark: &str, kind: ThreadKind) -> Result<Option<Thread>>;
+    /// The name of the token's account.
+    async fn account(&self) -> Result<String>;
+
+    /// What an earlier `open` opened, in whatever state it is now. Without `by`, it was this account's.
+    async fn find(&self, mark: &str, kind: ThreadKind, by: Option<&str>) -> Result<Option<Thread>>;
 
     /// `None` if nothing has changed since `etag` was given.
     async fn follow(&self, number: i64, etag: Option<&str>) -> Result<Option<Update>>;

@@ -1,5 +1,7 @@
 //! Making the commit and pushing it. No file is checked out, so nothing in the repo can run.
 
+use std::collections::BTreeSet;
+
 use base64::{Engine, prelude::BASE64_STANDARD};
 use casebook_formats::patch::{self, FileChange};
 use casebook_git::{Git, Snapshot};
@@ -63,7 +65,14 @@ impl Push {
     fn commit_on(&self, git: &Git, parent: &str) -> Result<String> {
         let tree = Snapshot::of(git, parent)?;
         let stale = |why: String| Error::Refused(format!("the fix does not fit `{}` as it is now: {why}", self.base));
-        let mut changes = patch::apply(&self.commit.patch, &tree, None).map_err(stale)?.changes;
+        let applied = patch::apply(&self.commit.patch, &tree, None).map_err(stale)?;
+        // Its lines may have moved, but any other repair would make a change that nobody accepted.
+        let [now, accepted] =
+            [&applied.git_patch(), &self.commit.patch].map(|it| patch::outline(it, &self.commit.patch));
+        if !now.is_as_written || BTreeSet::from_iter(now.paths) != BTreeSet::from_iter(accepted.paths) {
+            return Err(stale(format!("it would need repair: {}", applied.repairs.join("; "))));
+        }
+        let mut changes = applied.changes;
         if let Some(test) = &self.commit.test {
             if tree.mode(&test.path).is_some() || changes.iter().any(|it| it.path == test.path) {
                 return Err(stale(format!("`{}` exists, and the regression test must be a new file", test.path)));

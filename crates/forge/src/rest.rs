@@ -189,27 +189,39 @@ impl Forge for Rest {
         }
         if reply.status.is_client_error() && reply.complaint().contains("pull request already exists") {
             let unlisted = || Error::Unsure("the pull request exists, but the forge does not list it yet".into());
-            return self.find(mark, ThreadKind::PullRequest).await.ok().flatten().ok_or_else(unlisted);
+            return self.find(mark, ThreadKind::PullRequest, None).await.ok().flatten().ok_or_else(unlisted);
         }
         self.api.accept(reply, "open the pull request")?.read::<Item>()?.thread()
     }
 
-    async fn find(&self, mark: &str, kind: ThreadKind) -> Result<Option<Thread>> {
+    async fn account(&self) -> Result<String> {
+        Ok(self.parties().await?.0.login.clone())
+    }
+
+    async fn find(&self, mark: &str, kind: ThreadKind, by: Option<&str>) -> Result<Option<Thread>> {
         let (me, repo) = self.parties().await?;
-        let head = format!("{}:{}", if self.settings.fork { &me.login } else { &repo.owner.login }, branch(mark));
-        let (path, ours) = match (kind, self.kind) {
-            (ThreadKind::PullRequest, ForgeKind::GitHub) => ("pulls", ("head", head.as_str())),
-            (ThreadKind::PullRequest, ForgeKind::Gitea) => ("pulls", ("poster", me.login.as_str())),
-            (ThreadKind::Issue, ForgeKind::GitHub) => ("issues", ("creator", me.login.as_str())),
-            (ThreadKind::Issue, ForgeKind::Gitea) => ("issues", ("created_by", me.login.as_str())),
+        let author = by.unwrap_or(&me.login);
+        // Whether to fork may have changed since, too.
+        let owners = [(author, self.settings.fork), (repo.owner.login.as_str(), !self.settings.fork)];
+        let heads = owners.iter().filter(|it| it.1 || by.is_some()).map(|it| format!("{}:{}", it.0, branch(mark)));
+        let (path, filter, values) = match (kind, self.kind) {
+            (ThreadKind::PullRequest, ForgeKind::GitHub) => ("pulls", "head", heads.collect()),
+            (ThreadKind::PullRequest, ForgeKind::Gitea) => ("pulls", "poster", vec![author.to_owned()]),
+            (ThreadKind::Issue, ForgeKind::GitHub) => ("issues", "creator", vec![author.to_owned()]),
+            (ThreadKind::Issue, ForgeKind::Gitea) => ("issues", "created_by", vec![author.to_owned()]),
         };
-        let url = self.under(&[path], &[ours, ("state", "all"), self.page_size()]);
         let is_marked = |it: &Item| {
             it.head.as_ref().is_some_and(|head| head.label.ends_with(&branch(mark)))
                 || it.body.as_ref().is_some_and(|body| body.contains(&hidden(mark)))
         };
-        let items: Vec<Item> = self.api.list(url, "look for what was sent").await?;
-        items.into_iter().find(is_marked).map(Item::thread).transpose()
+        for value in values {
+            let url = self.under(&[path], &[(filter, &value), ("state", "all"), self.page_size()]);
+            if let Some(item) = self.api.list::<Item>(url, "look for what was sent").await?.into_iter().find(is_marked)
+            {
+                return item.thread().map(Some);
+            }
+        }
+        Ok(None)
     }
 
     async fn follow(&self, number: i64, etag: Option<&str>) -> Result<Option<Update>> {

@@ -1,10 +1,11 @@
 //! Casebook's own JSON.
 
 use casebook_model::{
-    run::{LooseFindings, Run, check_version},
+    run::{Finding, LooseFindings, Run, check_version},
     source::Source,
 };
 use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Map, Value};
 
 use crate::decode;
 
@@ -44,4 +45,19 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {
         })?;
     reader.end().map_err(|error| format!("not valid JSON: {error}"))?;
     Ok(value)
+}
+
+/// The findings of a run that is refused as a whole, each with those of its fields that are right.
+pub fn salvage(bytes: &[u8]) -> Vec<Finding> {
+    let read = |fields: Map<String, Value>| {
+        let mut finding: Finding = serde_json::from_value(fields.into()).ok()?;
+        finding.validate().ok().map(|()| finding)
+    };
+    let mend = |found: &Value| {
+        let (mut fields, title) = (found.as_object()?.clone(), ("title".to_owned(), found.get("title")?.clone()));
+        fields.retain(|name, value| read(Map::from_iter([title.clone(), (name.clone(), value.clone())])).is_some());
+        read(fields)
+    };
+    let run: Value = decode::text(bytes).and_then(|text| parse(&text)).unwrap_or_default();
+    run["findings"].as_array().into_iter().flatten().filter_map(mend).collect()
 }

@@ -23,14 +23,14 @@ pub fn read(bytes: &[u8], base: RepoPlan) -> Result<Vec<RepoPlan>, String> {
         return Ok(vec![base]);
     }
     let text = decode::text(bytes)?;
-    if !text.trim_start().starts_with(['{', '[']) {
+    let lines = || text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+    if !lines().next().is_some_and(|line| line.starts_with(['{', '['])) {
         let target = |line: &str| {
             let (name, check) =
                 line.split_once(" # ").map_or((line, None), |(name, check)| (name, Some(check.trim().into())));
             NewTarget { target: name.trim().into(), check }
         };
-        let lines = text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
-        return Ok(vec![RepoPlan { targets: lines.map(target).collect(), ..base }]);
+        return Ok(vec![RepoPlan { targets: lines().map(target).collect(), ..base }]);
     }
     let plan = |(repo, it): (String, Package)| {
         let source = match (it.kind.as_str(), it.url) {

@@ -118,6 +118,12 @@ impl Git {
             .map_err(|_| Error(format!("the repo has no revision `{revision}`")))
     }
 
+    /// Whether `later` has `earlier` in its history, and is not the same. False if either is unknown.
+    pub fn precedes(&self, earlier: &str, later: &str) -> bool {
+        let commits = self.commit(earlier).ok().zip(self.commit(later).ok());
+        commits.is_some_and(|(a, b)| a != b && self.run(&["merge-base", "--is-ancestor", &a, &b]).is_ok())
+    }
+
     /// Writes a commit's files into an empty folder, with no `.git`.
     pub fn export(&self, commit: &str, folder: &Path) -> Result<()> {
         let index = folder.with_added_extension("index");

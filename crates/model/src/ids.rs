@@ -17,26 +17,15 @@ macro_rules! ids {
     )+};
 }
 
-ids!(
-    ActionId,
-    AssignmentId,
-    AuditId,
-    CampaignId,
-    EventId,
-    FindingId,
-    GroupId,
-    HookId,
-    InviteId,
-    JobId,
-    LeadId,
-    OfferId,
-    PropertyId,
-    ReplayId,
-    RepoId,
-    RunId,
-    SubmissionId,
-    TargetId,
-    TokenId,
-    UserId,
-    ViewId
-);
+/// Calls a macro with the name of every id type.
+#[macro_export]
+macro_rules! with_ids {
+    ($then:ident) => {
+        $then! {
+            ActionId, AssignmentId, AuditId, CampaignId, EventId, FindingId, GroupId, HookId, InviteId, JobId, LeadId,
+            OfferId, PropertyId, ReplayId, RepoId, RunId, SubmissionId, TargetId, TokenId, UserId, ViewId
+        }
+    };
+}
+
+with_ids!(ids);

@@ -129,6 +129,8 @@ pub enum Decision {
         fix_version: u32,
         /// The replay whose repaired patch they saw. Null if they saw it as it was written.
         replay: Option<ReplayId>,
+        /// The repo took issues only, so an issue is all that they asked for.
+        issue_only: bool,
     },
     Declined {
         reason: Reason,
@@ -141,10 +143,11 @@ impl Decision {
         plan: Option<Plan>,
         reason: Option<Reason>,
         (fix_version, replay): (u32, Option<ReplayId>),
+        issue_only: bool,
     ) -> Result<Self, String> {
         match (kind, plan, reason) {
             (DecisionKind::Accepted, plan, None) => {
-                Ok(Self::Accepted { plan: plan.unwrap_or(Plan::SendPr), fix_version, replay })
+                Ok(Self::Accepted { plan: plan.unwrap_or(Plan::SendPr), fix_version, replay, issue_only })
             }
             (DecisionKind::Accepted, _, Some(_)) => Err("an acceptance takes no `reason`".into()),
             (DecisionKind::Declined, None, Some(reason)) => Ok(Self::Declined { reason }),
@@ -163,6 +166,7 @@ impl Decision {
 
     pub fn describe(self) -> String {
         match self {
+            Self::Accepted { plan: Plan::SendPr, issue_only: true, .. } => "accepted (open an issue)".into(),
             Self::Accepted { plan, .. } => format!("accepted ({})", lower_first(plan.label())),
             Self::Declined { reason } => format!("declined ({})", lower_first(reason.label())),
         }

@@ -15,7 +15,7 @@ use casebook_store::{CampaignSpend, Db, Subject};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Error, Result, Service, guard, report::check_filter};
+use crate::{Error, Result, Service, guard, report::reach};
 
 const MAX_SAMPLE: usize = 1_000;
 
@@ -70,7 +70,7 @@ impl Service {
             return Err(Error::Invalid("an audit has 1 to 1,000 findings".into()));
         }
         let mut db = self.store.snapshot().await?;
-        check_filter(&mut db, actor, &filter).await?;
+        let scope = reach(&mut db, actor, &scope, &filter).await?;
         let named = db
             .repos(&scope)
             .await?

@@ -6,7 +6,7 @@ use casebook_model::{
     ids::FindingId,
     job::JobKind,
     replay::{Fix, FixVersion, PatchOutcome, RegressionTest},
-    review::{Plan, SubmissionState},
+    review::Plan,
 };
 use casebook_store::NewJob;
 use serde::Deserialize;
@@ -16,6 +16,7 @@ use crate::{
     Done, Error, Result, Service,
     edit::{Edit, not_found},
     guard,
+    upstream::has_gone,
 };
 
 /// A whole new version: what it leaves out, it does not have.
@@ -58,11 +59,17 @@ impl Service {
         edit.db.add_fix(id, &FixVersion { version, fix, by: Some(actor.name.clone()), at: Some(self.now()) }).await?;
         edit.log(&state, Change::FixEdited { version }, None).await?;
         // What has gone out already was accepted, and stays so.
-        let is_pending = state.facts.submission.as_ref().is_none_or(|it| it.value.state == SubmissionState::Closed);
-        let voids = is_pending && state.facts.decision.as_ref().is_some_and(|it| it.value.gist() == Ok(Plan::SendPr));
+        let is_asked_for = state.facts.decision.as_ref().is_some_and(|it| it.value.gist() == Ok(Plan::SendPr));
+        let voids = is_asked_for && !has_gone(&mut edit.db, &state, self.now()).await?;
         if voids {
             edit.log(&state, Change::AcceptanceVoided, None).await?;
             edit.notices.push("The maintainer had accepted the earlier version, and must accept this one anew.".into());
+        }
+        let mut write_up = edit.db.write_up(id).await?;
+        let anothers = write_up.description.as_mut().filter(|it| it.by != actor.name);
+        if let Some(signer) = anothers.and_then(|it| it.value.signed_off_by.take()) {
+            edit.db.put_write_up(id, &write_up).await?;
+            edit.notices.push(format!("The sign-off of {signer} was for the earlier version, and is removed."));
         }
         edit.change(&state, |it| {
             it.facts.decision.take_if(|_| voids);

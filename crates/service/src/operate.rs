@@ -3,13 +3,13 @@
 use std::io::{BufRead, Write};
 
 use casebook_model::{
-    access::{Ability, Actor, Identity},
+    access::{Ability, Actor},
     figures::Figures,
     job::JobKind,
 };
 use casebook_store::Store;
 
-use crate::{Error, Result, Service, guard};
+use crate::{Result, Service, guard};
 
 pub struct Gauges {
     pub totals: Figures,
@@ -19,11 +19,8 @@ pub struct Gauges {
 
 impl Service {
     /// Only for whoever can open the database, since it holds the secrets that the API never gives out.
-    pub async fn back_up(&self, actor: &Actor, to: impl Write + Send) -> Result<u64> {
-        if actor.identity != Identity::Operator {
-            return Err(Error::Forbidden("a backup needs the database itself".into()));
-        }
-        Ok(self.store.back_up(to).await?)
+    pub async fn back_up(database_url: &str, to: impl Write + Send) -> Result<u64> {
+        Ok(Store::back_up(database_url, to).await?)
     }
 
     pub async fn restore(database_url: &str, from: impl BufRead) -> Result<u64> {

@@ -55,12 +55,14 @@ impl Shelf {
     }
 }
 
-pub(crate) async fn check_filter(db: &mut Db, actor: &Actor, filter: &Filter) -> Result<()> {
-    guard::readable(db, actor, filter.repo.as_deref()).await?;
+/// Checks the filter, and gives the part of `scope` whose rows bear on it.
+pub(crate) async fn reach(db: &mut Db, actor: &Actor, scope: &Scope, filter: &Filter) -> Result<Scope> {
     if filter.from.zip(filter.to).is_some_and(|(from, to)| to < from) {
         return Err(Error::Invalid("the range of dates ends before it begins".into()));
     }
-    Ok(())
+    let Some(name) = &filter.repo else { return Ok(scope.clone()) };
+    let repo = guard::repo(db, actor, Ability::Read, name).await?;
+    Ok(Scope::Repos(db.repos_around(repo.id).await?.into_iter().filter(|it| scope.covers(Some(*it))).collect()))
 }
 
 fn by_repo<T: Copy>(rows: &[(RepoId, T)]) -> HashMap<RepoId, Vec<T>> {
@@ -84,9 +86,9 @@ impl Service {
 
     /// On a large install this may be an earlier report, with `as_of` set, while a new one is made.
     pub async fn report(&self, actor: &Actor, filter: &Filter) -> Result<Report> {
-        let scope = guard::scope(actor, Ability::Read)?;
+        let readable = guard::scope(actor, Ability::Read)?;
         let mut db = self.store.read().await?;
-        check_filter(&mut db, actor, filter).await?;
+        let scope = reach(&mut db, actor, &readable, filter).await?;
         let is_within = |audit: &Audit| filter.parts().iter().all(|part| audit.filter.parts().contains(part));
         let audits = audits(&mut db, actor).await?.into_iter().map(|it| it.0).filter(is_within).collect();
         let mut budgets = budgets(&mut db, actor).await?;

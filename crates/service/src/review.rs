@@ -9,9 +9,11 @@ use casebook_model::{
     job::JobKind,
     review::{Decision, DecisionKind, Fact, Plan, Reason, Stamp, Verdict, VerdictKind},
     score::{Dimension, MAX_RATING, Rater, Rating},
+    settings::Section,
     stored::FindingState,
     text::counted,
     upstream::hook::NewsKind,
+    upstream::policy::{Channel, Policy},
 };
 use casebook_store::NewJob;
 use serde::Deserialize;
@@ -169,11 +171,12 @@ impl Service {
         request: &DecisionRequest,
     ) -> Result<Decision> {
         let (id, replay) = (state.id, edit.db.replay(state.replay.map(|it| it.id)).await?);
-        let replay =
-            replay.filter(|it| it.evidence.fix_version == state.fix_version && it.evidence.clean_patch().is_some());
+        let replay = replay.filter(|it| it.patch_of(state.fix_version).is_some());
         let current = (state.fix_version, replay.map(|it| it.id));
         let seen = request.fix_version.map_or(current, |version| (version, request.replay));
-        let value = Decision::new(request.decision, request.plan, request.reason, seen).map_err(Error::Invalid)?;
+        let issue_only = edit.db.setting::<Policy>(state.repo, Section::Policy).await?.channel == Channel::Issues;
+        let value =
+            Decision::new(request.decision, request.plan, request.reason, seen, issue_only).map_err(Error::Invalid)?;
         if value.gist() == Ok(Plan::SendPr) && seen != current && seen != (current.0, None) {
             return Err(Error::Conflict("the fix has changed since you saw it; look at it again, then answer".into()));
         }

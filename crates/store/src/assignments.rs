@@ -16,8 +16,9 @@ use crate::{
 
 impl Db {
     pub async fn add_assignment(&mut self, job: &Held, worker: &str, now: Time) -> Result<AssignmentId> {
-        let insert = "INSERT INTO assignments (target_id, is_rerun, lease, worker, started_at) VALUES (?, ?, ?, ?, ?) RETURNING id";
-        self.value(sql!(insert, job.subject, job.kind == JobKind::Rerun, job.lease.as_str(), worker, now), "id").await
+        let insert = "INSERT INTO assignments (target_id, job_id, is_rerun, lease, worker, started_at) VALUES (?, ?, ?, ?, ?, ?) RETURNING id";
+        self.value(sql!(insert, job.subject, job.id, job.kind == JobKind::Rerun, job.lease.as_str(), worker, now), "id")
+            .await
     }
 
     /// The latest first.
@@ -43,6 +44,11 @@ impl Db {
     /// `lease` is the digest of the secret that it was given out with.
     pub async fn assignment(&mut self, id: AssignmentId, lease: &str, now: Time) -> Result<Option<Assignment>> {
         Ok(self.assignments_where(sql!("a.id = ? AND a.lease = ?", id, lease), now).await?.pop())
+    }
+
+    /// False once its job was done or dismissed, even if the target has been queued anew.
+    pub async fn is_job_undone(&mut self, id: AssignmentId) -> Result<bool> {
+        self.any(sql!("SELECT 1 FROM assignments a JOIN jobs j ON j.id = a.job_id WHERE a.id = ?", id)).await
     }
 
     pub async fn assignments_of_target(&mut self, id: TargetId, now: Time) -> Result<Vec<Assignment>> {

@@ -12,6 +12,7 @@ use serde_json::Value as Json;
 
 use crate::{
     Db, Error, Result, Store,
+    connection::check_known,
     row::Row,
     sql::{Argument, Dialect, Sql},
 };
@@ -167,16 +168,27 @@ impl Db {
 
 impl Store {
     /// Writes all as it is at one moment, while others go on working. Gives how many rows there were.
-    pub async fn back_up(&self, mut to: impl Write + Send) -> Result<u64> {
+    ///
+    /// An earlier version's database is not migrated: the backup may be the one before an upgrade.
+    pub async fn back_up(url: &str, mut to: impl Write + Send) -> Result<u64> {
         let mut put = |line: Line| {
             let written =
                 serde_json::to_writer(&mut to, &line).map_err(std::io::Error::from).and_then(|()| to.write_all(b"\n"));
             written.map_err(|error| Error::Backup(format!("cannot write the backup: {error}")))
         };
-        let (mut db, mut rows) = (self.snapshot().await?, 0);
-        put(Line::Header { format: FORMAT.into(), migration: db.migration().await? })?;
+        let store = Self::connect(url, false).await?;
+        let (mut db, mut rows) = (store.snapshot().await?, 0);
+        if db.columns("_sqlx_migrations").await?.is_empty() {
+            return Err(Error::Backup("this database holds no Casebook".into()));
+        }
+        let migration = db.migration().await?;
+        check_known(migration)?;
+        put(Line::Header { format: FORMAT.into(), migration })?;
         for table in TABLES.split_whitespace() {
             let columns = db.columns(table).await?;
+            if columns.is_empty() {
+                continue;
+            }
             put(Line::Table {
                 name: table.into(),
                 columns: columns.keys().cloned().collect(),
@@ -188,6 +200,8 @@ impl Store {
             };
             db.each(sql!("SELECT * FROM ?", sql!(table)), row).await?;
         }
+        drop(db);
+        store.close().await;
         put(Line::End { rows }).map(|()| rows)
     }
 

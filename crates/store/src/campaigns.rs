@@ -131,6 +131,10 @@ impl Db {
         self.first(insert, |row| row.get("id")).await
     }
 
+    pub async fn set_target_check(&mut self, id: TargetId, check: &str) -> Result<()> {
+        self.run(sql!("UPDATE targets SET method = ? WHERE id = ?", check, id)).await
+    }
+
     /// The state that holds while it has no job.
     pub async fn set_target_state(&mut self, id: TargetId, state: TargetState, note: Option<&str>) -> Result<()> {
         self.run(sql!("UPDATE targets SET state = ?, note = ? WHERE id = ?", state.word(), note, id)).await

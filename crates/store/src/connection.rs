@@ -13,7 +13,7 @@ use std::{
 use futures_util::{TryStreamExt, stream::BoxStream};
 use sqlx::{
     AssertSqlSafe, Connection, PgConnection, PgPool, Postgres, Sqlite, SqlitePool, Transaction,
-    migrate::MigrateError,
+    migrate::{MigrateError, Migrator},
     pool::PoolConnection,
     postgres::{PgConnectOptions, PgPoolOptions},
     sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
@@ -29,6 +29,9 @@ use crate::{
 
 const PATIENCE: Duration = Duration::from_secs(15);
 const CACHED_STATEMENTS: usize = 300;
+
+static SQLITE: Migrator = sqlx::migrate!("../../migrations/sqlite");
+static POSTGRES: Migrator = sqlx::migrate!("../../migrations/postgres");
 
 #[derive(Clone)]
 enum Pools {
@@ -69,14 +72,27 @@ impl Store {
 
     /// Migrates no further than `migration`, if one is given.
     pub(crate) async fn open_at(url: &str, migration: Option<i64>) -> Result<Self> {
-        let (sqlite, postgres) =
-            (sqlx::migrate!("../../migrations/sqlite"), sqlx::migrate!("../../migrations/postgres"));
-        let target = migration.or(sqlite.iter().map(|it| it.version).max()).unwrap_or_default();
-        if !sqlite.version_exists(target) {
-            return Err(Error::Newer(target));
+        let target = migration.or(SQLITE.iter().map(|it| it.version).max()).unwrap_or_default();
+        check_known(target)?;
+        let store = Self::connect(url, true).await?;
+        let migrated = match &store.pools {
+            Pools::Sqlite { writer, .. } => retried(|| SQLITE.run_to(target, writer)).await,
+            Pools::Postgres(pool) => POSTGRES.run_to(target, pool).await,
+        };
+        match migrated {
+            Ok(()) => Ok(store),
+            Err(MigrateError::VersionMissing(version)) => Err(Error::Newer(version)),
+            Err(error) => Err(Error::Migration(error.to_string())),
         }
+    }
+
+    /// Leaves the tables as they are.
+    pub(crate) async fn connect(url: &str, may_create: bool) -> Result<Self> {
         let pools = if let Some(path) = url.strip_prefix("sqlite://").or(url.strip_prefix("sqlite:")) {
             let path = Path::new(path.strip_suffix("?mode=rwc").unwrap_or(path));
+            if !may_create && !path.exists() {
+                return Err(Error::Open { place: path.display().to_string(), cause: "there is no database".into() });
+            }
             open_sqlite(path).await.map_err(|error| cannot_open(&path.display().to_string(), error))?
         } else if url.starts_with("postgres://") || url.starts_with("postgresql://") {
             // The URL may hold a password, so no message repeats it.
@@ -84,58 +100,36 @@ impl Store {
         } else {
             return Err(Error::UnknownScheme);
         };
-        let migrated = match &pools {
-            Pools::Sqlite { writer, .. } => retried(|| sqlite.run_to(target, writer)).await,
-            Pools::Postgres(pool) => postgres.run_to(target, pool).await,
-        };
-        match migrated {
-            Ok(()) => Ok(Self { pools, statements: Arc::default() }),
-            Err(MigrateError::VersionMissing(version)) => Err(Error::Newer(version)),
-            Err(error) => Err(Error::Migration(error.to_string())),
-        }
+        Ok(Self { pools, statements: Arc::default() })
+    }
+
+    fn db(&self, link: Link) -> Db {
+        Db { link, deferred: Deferred::default(), untallied: Untallied::default(), statements: self.statements.clone() }
     }
 
     pub async fn read(&self) -> Result<Db> {
-        let link = match &self.pools {
+        Ok(self.db(match &self.pools {
             Pools::Sqlite { readers, .. } => Link::SqliteRead(readers.acquire().await?),
             Pools::Postgres(pool) => Link::PostgresRead(pool.acquire().await?),
-        };
-        Ok(Db {
-            link,
-            deferred: Deferred::default(),
-            untallied: Untallied::default(),
-            statements: self.statements.clone(),
-        })
+        }))
     }
 
     /// Begins a transaction. On PostgreSQL, writers run side by side: lock what you will change.
     pub async fn write(&self) -> Result<Db> {
-        let link = match &self.pools {
+        Ok(self.db(match &self.pools {
             Pools::Sqlite { writer, .. } => Link::SqliteWrite(writer.begin_with("BEGIN IMMEDIATE").await?),
             Pools::Postgres(pool) => Link::PostgresWrite(pool.begin().await?),
-        };
-        Ok(Db {
-            link,
-            deferred: Deferred::default(),
-            untallied: Untallied::default(),
-            statements: self.statements.clone(),
-        })
+        }))
     }
 
     /// For reading all as it is at one moment.
     pub async fn snapshot(&self) -> Result<Db> {
-        let link = match &self.pools {
+        Ok(self.db(match &self.pools {
             Pools::Sqlite { readers, .. } => Link::SqliteWrite(readers.begin().await?),
             Pools::Postgres(pool) => {
                 Link::PostgresWrite(pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?)
             }
-        };
-        Ok(Db {
-            link,
-            deferred: Deferred::default(),
-            untallied: Untallied::default(),
-            statements: self.statements.clone(),
-        })
+        }))
     }
 
     /// How many writers can make progress at once.
@@ -158,6 +152,10 @@ impl Store {
             Pools::Postgres(pool) => pool.close().await,
         }
     }
+}
+
+pub(crate) fn check_known(migration: i64) -> Result<()> {
+    if SQLITE.version_exists(migration) { Ok(()) } else { Err(Error::Newer(migration)) }
 }
 
 fn cannot_open(place: &str, error: sqlx::Error) -> Error {

@@ -20,6 +20,13 @@ impl Db {
         self.all(sql!(select, within("repo_id", scope)), |row| Ok((row.get("repo_id")?, run_figures(row)?))).await
     }
 
+    /// The repo, and those to or from which its findings have been moved, where a finding and its run are apart.
+    pub async fn repos_around(&mut self, repo: RepoId) -> Result<Vec<RepoId>> {
+        let select = "SELECT CASE WHEN repo_id = ? THEN origin_repo_id ELSE repo_id END AS id FROM findings
+            WHERE repo_id <> origin_repo_id AND ? IN (repo_id + 0, origin_repo_id + 0) UNION SELECT ? ORDER BY id";
+        self.all(sql!(select, repo, repo, repo), |row| row.get("id")).await
+    }
+
     /// In the order of their times, those with none last.
     pub async fn each_run_record(&mut self, scope: &Scope, mut take: impl FnMut(RunRecord) + Send) -> Result<()> {
         let runs = "SELECT u.id, u.repo_id, u.target, u.model, u.finding_count, u.cost, u.estimated_cost, u.unpriced, u.tokens,
@@ -55,7 +62,7 @@ impl Db {
                 g.stage, g.accepted, g.reason, c.name AS campaign, ? AS model,
                 (SELECT CAST(SUM(cost) AS BIGINT) FROM judgements WHERE finding_id = f.id) AS judge_cost
             FROM findings f JOIN finding_groups g ON g.id = f.group_id LEFT JOIN campaigns c ON c.id = f.campaign_id
-            WHERE ? ORDER BY f.group_id";
+            WHERE ? ORDER BY g.id";
         let finding = |row: &Row| {
             let own: Facts = row.json_or_default("facts")?;
             Ok(FindingRecord {
@@ -74,6 +81,6 @@ impl Db {
                 reason: row.opt_word("reason")?,
             })
         };
-        self.each(sql!(findings, model, within("f.repo_id", scope)), |row| finding(row).map(&mut take)).await
+        self.each(sql!(findings, model, within("g.repo_id", scope)), |row| finding(row).map(&mut take)).await
     }
 }

@@ -2,7 +2,11 @@
 
 use casebook_model::spend::{Price, Prices, price_names};
 
-use crate::{Db, Result, deferred::Order, sql::json};
+use crate::{
+    Db, Result,
+    deferred::Order,
+    sql::{Dialect, json},
+};
 
 impl Db {
     /// Waits for uploads in flight and holds off new ones, so that none is priced from the old table.
@@ -13,7 +17,8 @@ impl Db {
     /// The prices that could apply to these models.
     pub async fn prices_for(&mut self, models: &[&str]) -> Result<Prices> {
         let names: Vec<String> = models.iter().flat_map(|model| price_names(model)).collect();
-        if names.is_empty() {
+        // On PostgreSQL, reading also waits for a repricing, which even an upload with nothing to price must do.
+        if names.is_empty() && self.dialect() == Dialect::Sqlite {
             return Ok(Prices::default());
         }
         let select = sql!("SELECT * FROM prices WHERE model IN (?)", names.as_slice());

@@ -96,26 +96,4 @@ macro_rules! id_cells {
     ($($id:ident),+) => { integer_cells! { $($id: |it| Some($id(it));)+ } };
 }
 
-id_cells!(
-    ActionId,
-    AssignmentId,
-    AuditId,
-    CampaignId,
-    EventId,
-    FindingId,
-    GroupId,
-    HookId,
-    InviteId,
-    JobId,
-    LeadId,
-    OfferId,
-    PropertyId,
-    ReplayId,
-    RepoId,
-    RunId,
-    SubmissionId,
-    TargetId,
-    TokenId,
-    UserId,
-    ViewId
-);
+casebook_model::with_ids!(id_cells);

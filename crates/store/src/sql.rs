@@ -169,29 +169,7 @@ macro_rules! id_arguments {
     )+};
 }
 
-id_arguments!(
-    ActionId,
-    AssignmentId,
-    AuditId,
-    CampaignId,
-    EventId,
-    FindingId,
-    GroupId,
-    HookId,
-    InviteId,
-    JobId,
-    LeadId,
-    OfferId,
-    PropertyId,
-    ReplayId,
-    RepoId,
-    RunId,
-    SubmissionId,
-    TargetId,
-    TokenId,
-    UserId,
-    ViewId
-);
+casebook_model::with_ids!(id_arguments);
 
 impl From<&[i64]> for Argument {
     fn from(values: &[i64]) -> Self {

@@ -42,10 +42,10 @@ impl Db {
         .await
     }
 
-    /// The findings that have a summary for maintainers, and whose group has not been turned down or merged.
+    /// The findings that have a summary for maintainers.
     pub async fn pitched(&mut self, scope: &casebook_model::access::Scope) -> Result<Vec<FindingId>> {
-        let select = "SELECT f.id FROM write_ups w JOIN findings f ON f.id = w.finding_id JOIN finding_groups g ON g.id = f.group_id
-            WHERE w.pitch IS NOT NULL AND g.stage NOT IN ('rejected', 'declined', 'merged') AND ? ORDER BY f.rank DESC, f.id";
+        let select = "SELECT f.id FROM write_ups w JOIN findings f ON f.id = w.finding_id
+            WHERE w.pitch IS NOT NULL AND ? ORDER BY f.rank DESC, f.id";
         self.all(sql!(select, crate::sql::within("f.repo_id", scope)), |row| row.get("id")).await
     }
 

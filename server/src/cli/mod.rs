@@ -162,7 +162,7 @@ pub async fn run() -> ExitCode {
 
 async fn dispatch(Arguments { mut database, server, command }: Arguments) -> Result<()> {
     let mut token = std::env::var("CASEBOOK_TOKEN").ok();
-    if matches!(&command, Command::Work(Work::Worker(worker)) if worker.runs_agents()) {
+    if matches!(&command, Command::Work(Work::Worker(_))) {
         let mut secrets = worker::secrets::withdrawn()?;
         (token, database) = (secrets.remove("CASEBOOK_TOKEN"), database.or(secrets.remove("CASEBOOK_DATABASE")));
     }

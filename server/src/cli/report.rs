@@ -82,7 +82,11 @@ impl Report {
             [("campaign", &report.filter.campaign, &report.campaigns), ("model", &report.filter.model, &report.models)]
         {
             if let Some(name) = name.as_ref().filter(|name| !known.contains(name)) {
-                eprintln!("warning: no run has the {kind} `{}`; known are: {}", plain(name), plain(&known.join(", ")));
+                eprintln!(
+                    "warning: no run here has the {kind} `{}`; known are: {}",
+                    plain(name),
+                    plain(&known.join(", "))
+                );
             }
         }
         report

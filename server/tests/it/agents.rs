@@ -2,6 +2,8 @@
 
 use std::{fs, os::unix::fs::PermissionsExt, path::Path};
 
+use casebook_model::{access::Actor, ids::RunId};
+use casebook_service::Service;
 use serde_json::{Value, json};
 
 use crate::{
@@ -73,6 +75,49 @@ fn what_was_spent_is_kept_after_a_failure_or_a_time_out() {
         done["note"].as_str().unwrap().contains("after 2 s; cut.json: ") && !is_alive(&read(&shell, "pid")),
         "{done}"
     );
+}
+
+#[test]
+fn a_mistake_in_the_agents_file_loses_neither_its_findings_nor_the_file() {
+    let Some(shell) = queued() else { return };
+    let findings =
+        json!([{ "title": "Kept", "severity": "dire", "confidence": 1, "target": "lib.a" }, { "target": "nameless" }]);
+    shell.write("run.json", json!({ "version": 1, "repo": "x", "notes": "", "findings": findings }));
+    shell.run(&["worker", "--once", "--agent", r#"cp "$HERE/run.json" "$CASEBOOK_OUT""#]);
+    assert!(target(&shell)["note"].as_str().unwrap().contains("run.json: "));
+    let found = shell.json(&["findings"]);
+    assert_eq!(
+        (found.as_array().unwrap().len(), &found[0]["title"], &found[0]["target"]),
+        (1, &json!("Kept"), &json!("lib.a"))
+    );
+    let kept = tokio::runtime::Runtime::new().unwrap().block_on(async {
+        let url = format!("sqlite://{}", shell.folder.path().join("casebook.db").display());
+        Service::open(&url).await.unwrap().run(&Actor::operator(), RunId(1)).await.unwrap().sources
+    });
+    assert!(kept.iter().any(|it| it.name == "run.json"));
+}
+
+#[test]
+fn results_that_are_refused_stay_on_disk_and_their_spend_is_booked() {
+    let Some(shell) = queued() else { return };
+    let said = shell.try_run(&["worker", "--once", "--model", &"m".repeat(999), "--agent", SPENT]).err;
+    let done = target(&shell);
+    assert_eq!([&done["state"], &done["cost_usd"]], [&json!("done"), &json!(1.5)], "{said}");
+    let folder = done["note"].as_str().unwrap().split(" are in ").nth(1).unwrap().split(" at ").next().unwrap();
+    assert!(Path::new(folder).join("stdout.log").exists());
+}
+
+#[test]
+fn a_worker_leaves_the_results_of_one_with_another_token() {
+    let Some(mut shell) = queued() else { return };
+    shell.run(&["target", "add", "other", "other.a", "--source", "lib"]);
+    shell.run(&["target", "dismiss", "2"]);
+    let server = shell.serve();
+    for (repo, runs) in [("lib", 0), ("other", 0), ("lib", 1)] {
+        shell.set("CASEBOOK_TOKEN", shell.run(&["token", "create", repo, "--role", "worker", "--repo", repo]));
+        shell.try_run(&["worker", "--server", &server.url, "--once", "--agent", &format!("{SPENT}; kill -9 $PPID")]);
+        assert_eq!(target(&shell)["runs"], runs, "{repo}");
+    }
 }
 
 #[test]

@@ -7,6 +7,7 @@ use axum::response::{IntoResponse, Redirect};
 use casebook_model::{
     access::Ability,
     campaign::{Campaign, CodeSource, RepoPlan, TargetState},
+    money::Usd,
 };
 use casebook_service::TargetsRequest;
 use leptos::prelude::*;
@@ -36,6 +37,11 @@ fn tone(state: TargetState) -> &'static str {
 
 fn state(state: TargetState) -> AnyView {
     view! { <span class=format!("stage {}", tone(state))>{state.label()}</span> }.into_any()
+}
+
+fn spent(it: &Campaign) -> AnyView {
+    let is_unbegun = it.spent_usd.is_none() && it.targets.iter().all(|it| it.runs == 0);
+    if is_unbegun { "nothing yet".into_any() } else { known(it.spent_usd) }
 }
 
 /// The bar, and its words.
@@ -97,7 +103,7 @@ async fn page(visit: &Visit, form: Typed, failure: Option<&Failure>) -> Reply {
         .plain("Targets", |it| view! { <span class="with-bar">{progress(it)}</span> }.into_any())
         .count("Repos", |it| Some(it.repos.len() as i64))
         .count("Findings", |it| Some(it.targets.iter().map(|it| it.findings).sum()))
-        .money("Spent", |it| it.spent_usd)
+        .number("Spent", |it| it.spent_usd.map(Usd::dollars), spent)
         .number("Budget", |_| None, |it| it.budget.as_ref().map_or("none".into_any(), |it| known(Some(it.budget_usd))));
     let advice =
         view! { <p>"An admin adds targets, and "<code>"casebook worker"</code>" gives each to your coding agent."</p> };

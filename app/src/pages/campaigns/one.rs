@@ -17,7 +17,7 @@ use casebook_service::{BudgetRequest, RerunRequest, TargetAction};
 use leptos::prelude::*;
 use serde::Deserialize;
 
-use super::{progress, state, target::outcome};
+use super::{progress, spent, state, target::outcome};
 use crate::{
     failure::{Failure, Reply},
     form::{Posted, filled},
@@ -93,17 +93,12 @@ fn tiles(it: &Campaign) -> AnyView {
     let failed = Some(it.count(TargetState::Failed)).filter(|count| *count > 0).map(|count| format!("{count} failed"));
     let findings = thousands(it.targets.iter().map(|it| it.findings).sum());
     let budget = it.budget.as_ref().map_or("no budget is set".into(), |it| format!("of a {} budget", it.budget_usd));
-    let spent = if it.targets.iter().all(|it| it.runs == 0) && it.spent_usd.is_none() {
-        "nothing yet".into_any()
-    } else {
-        known(it.spent_usd)
-    };
     let tiles = vec![
         tile("Queued", count(TargetState::Queued), ""),
         tile("Running", count(TargetState::Running), ""),
         tile("Done", count(TargetState::Done), failed.unwrap_or_default()),
         tile("Findings", link(links::search(&qualified("campaign", &it.name)), findings), ""),
-        tile("Spent", spent, budget),
+        tile("Spent", spent(it), budget),
     ];
     view! { <dl class="tiles">{tiles}</dl> }.into_any()
 }
@@ -129,8 +124,7 @@ fn workers(visit: &Visit, it: &Campaign) -> AnyView {
         .plain("Latest target", |it| name(it.target))
         .plain("Since", |it| time(it.started_at))
         .plain("State", outcome);
-    let waiting =
-        it.targets.iter().find(|row| row.state == TargetState::Queued).filter(|_| it.status() == "Waits for a worker");
+    let waiting = it.targets.iter().find(|row| row.state == TargetState::Queued).filter(|_| it.waits_for_worker());
     let hint = waiting.map(|row| {
         let home = visit.service().public_url().unwrap_or(&visit.guest.origin);
         let work = if row.is_rerun { "--replays" } else { "--preset claude --jobs 2" };
@@ -227,7 +221,8 @@ async fn page(visit: &Visit, name: &str, failure: Option<&Failure>) -> Reply {
     );
     let actions = view! {
         <a class="button" href=links::with_query("/report", &[("campaign", name)])>"Cost and yield"</a>
-        {may_steer.then(|| view! { <a class="button" href=adding>"Add targets"</a><button name="do" value=action>{label}</button> })}
+        {may_steer.then(|| view! { <a class="button" href=adding>"Add targets"</a> })}
+        {it.can_pause.then(|| view! { <button name="do" value=action>{label}</button> })}
     };
     let url = links::with_query(
         &links::campaign(name),

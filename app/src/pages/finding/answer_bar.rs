@@ -79,7 +79,7 @@ impl Pane<'_> {
         let awaits_maintainer = dossier.can_decide && dossier.row.stage == Stage::Confirmed;
         let decision = dossier.can_decide.then(|| {
             let plans = Plan::ALL.iter().zip('1'..).map(|(plan, key)| verdict_button(&format!("accept:{plan}"), plan.label(), key, "quiet"));
-            let shown = dossier.last_replay.as_ref().filter(|it| it.evidence.fix_version == dossier.fix.version && it.evidence.clean_patch().is_some());
+            let shown = dossier.last_replay.as_ref().filter(|it| it.patch_of(dossier.fix.version).is_some());
             view! {
                 {hidden("fix_version", dossier.fix.version)}
                 {shown.map(|replay| hidden("replay", replay.id))}

@@ -4,9 +4,13 @@ pub mod hooks;
 pub mod leads;
 pub mod offers;
 
+use std::collections::HashSet;
+
 use axum::response::Response;
 use casebook_model::{
     access::Ability,
+    query::qualified,
+    text::counted,
     upstream::{OutboxState, Outgoing},
 };
 use leptos::prelude::*;
@@ -72,11 +76,28 @@ pub fn whereabouts(it: &Outgoing) -> AnyView {
     .into_any()
 }
 
+/// Points to what is upstream by an import's word alone.
+async fn unlisted(visit: &Visit, repo: Option<&str>, lines: &[Outgoing]) -> Result<Option<AnyView>, Failure> {
+    let query = repo.map_or("is:filed".into(), |repo| format!("{} is:filed", qualified("repo", repo)));
+    let filed = visit.service().count_findings(&visit.actor, &query, true).await?;
+    let listed: HashSet<_> = lines.iter().filter(|it| it.url.is_some()).map(|it| it.finding).collect();
+    let all = link(links::search(&query), format!("{} upstream in all", counted(filed, "bug")));
+    let note = view! { <p class="muted">"Outcomes that came with an import are listed here only once you link them: "{all}"."</p> };
+    Ok((filed > listed.len() as i64).then(|| note.into_any()))
+}
+
 pub async fn show(visit: Visit) -> Reply {
-    let lines = visit.service().outbox(&visit.actor, narrowed(&visit)?.as_deref()).await?;
+    let repo = narrowed(&visit)?;
+    let lines = visit.service().outbox(&visit.actor, repo.as_deref()).await?;
+    let unlisted = unlisted(&visit, repo.as_deref(), &lines).await?;
     if lines.is_empty() {
         let advice = view! { <p>"A finding arrives here once a maintainer has accepted it. Confirm one, write its summary, and "<a href="/offers">"offer it"</a>"."</p> };
-        return Ok(frame(&visit, "Outbox", None, empty("Nothing waits, and nothing has gone", advice.into_any())));
+        return Ok(frame(
+            &visit,
+            "Outbox",
+            None,
+            (empty("The outbox is empty", advice.into_any()), unlisted).into_any(),
+        ));
     }
     let tally = OutboxState::ALL.iter().filter_map(|state| {
         let count = lines.iter().filter(|it| it.state == *state).count();
@@ -89,5 +110,5 @@ pub async fn show(visit: Visit) -> Reply {
         .plain("As", |it| view! { <span class="unbroken">{it.kind.label()}</span> }.into_any())
         .plain("Where it is, or why it waits", whereabouts);
     let tally = format!("{}. Open a finding for its preview.", tally.collect::<Vec<_>>().join(", "));
-    Ok(frame(&visit, "Outbox", None, view! { <p class="muted">{tally}</p>{table.view()} }.into_any()))
+    Ok(frame(&visit, "Outbox", None, view! { <p class="muted">{tally}</p>{table.view()}{unlisted} }.into_any()))
 }

@@ -30,8 +30,9 @@ use crate::{
 pub fn filters(report: &Report, repos: &[Repo], versus: &str) -> AnyView {
     let filter = &report.filter;
     let menu = |label: &'static str, name: &'static str, chosen: &Option<String>, all: &[String]| {
+        let all = all.iter().chain(chosen.iter().filter(|it| !all.contains(it)));
         let chosen = chosen.as_deref().unwrap_or_default();
-        view! { <label>{label}<select name=name>{option("", "All", chosen)}{all.iter().map(|it| option(it, it, chosen)).collect_view()}</select></label> }
+        view! { <label>{label}<select name=name>{option("", "All", chosen)}{all.map(|it| option(it, it, chosen)).collect_view()}</select></label> }
     };
     let day = |label: &'static str, name: &'static str, day: Option<chrono::NaiveDate>| view! { <label>{label}<input type="date" name=name value=day.map(|day| day.to_string()) /></label> };
     let others =

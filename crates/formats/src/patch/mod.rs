@@ -2,6 +2,7 @@
 //!
 //! Nothing is guessed: a change that fits two places equally well is refused.
 
+mod outline;
 mod parse;
 mod place;
 
@@ -9,6 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use casebook_model::{replay::check_path, text::clipped};
 
+pub use self::outline::outline;
 use self::{
     parse::{Hunk, Kind, Section},
     place::{Miss, Text},
@@ -178,9 +180,4 @@ impl Applied {
         };
         self.changes.iter().map(file).collect()
     }
-}
-
-/// How many lines a diff adds and removes.
-pub fn changed_lines(diff: &str) -> usize {
-    parse::sections(diff).iter().flat_map(|section| &section.hunks).map(Hunk::changed_lines).sum()
 }

@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use casebook_formats::patch::{Applied, Tree, apply, changed_lines};
+use casebook_formats::patch::{Applied, Tree, apply, outline};
 use proptest::{collection::vec, prelude::*};
 
 struct Files(Vec<String>, BTreeMap<String, String>);
@@ -36,7 +36,7 @@ fn wrong_headers_numbers_and_indentation_are_put_right_and_named() {
         "{:?}",
         done.repairs
     );
-    assert_eq!(changed_lines(&done.git_patch()), 2);
+    assert_eq!(outline(&done.git_patch(), "").changed_lines, 2);
 }
 
 #[test]
@@ -47,6 +47,20 @@ fn a_doubtful_place_is_refused() {
     assert!(
         after("     def one(self):\n-        x = read()\n+        x = 1\n", CODE).unwrap_err().contains("are not in")
     );
+}
+
+#[test]
+fn a_line_that_only_looks_right_is_left_alone() {
+    let code = "def floor(x):\n    return x // step + offset\n\ndef ceil(x):\n    \"\"\"Up.\"\"\"\n    return int(x / step) * step + one\n";
+    let rounding = "     pass\n-    return int(x / step) * step + one\n+    return 0\n";
+    for diff in [
+        "-    return x // step\n+    return 0\n",
+        "@@ -2,0 +3 @@\n+    pass\n",
+        &format!(" def floor(value):\n{rounding}"),
+    ] {
+        assert!(after(diff, code).is_err(), "{diff}");
+    }
+    assert!(after(&format!(" def ceil(value):\n{rounding}"), code).unwrap().ends_with("return 0\n"));
 }
 
 #[test]
@@ -89,5 +103,24 @@ proptest! {
         if let Ok(done) = applied(&lines.join("\n"), &[("a.py", CODE)]) {
             prop_assert!(done.changes.iter().all(|change| change.before != change.after));
         }
+    }
+}
+
+#[test]
+fn a_repair_is_as_written_only_if_it_makes_the_very_same_change() {
+    let written = "--- a/a.py\n+++ b/a.py\n@@ -90 +90 @@\n-        x = load()\n-        return x\n+        x = read()\n+        check(x)\n+        return x\n";
+    let clean = applied(written, &[("lib/a.py", CODE)]).unwrap().git_patch();
+    assert!(outline(&clean, written).is_as_written, "{clean}");
+    for (from, to) in [
+        ("a.py", "b.py"),
+        ("+        check(x)\n", ""),
+        ("+        check(x)\n", "+    check(x)\n"),
+        ("+        check(x)\n", "+        check(x)\n+        check(x)\n"),
+        ("+        check(x)\n", "+        check(x)\n+++ /dev/null; evil()\n"),
+        ("+        x = read()\n+        check(x)\n", "+        check(x)\n+        x = read()\n"),
+        (" class A:\n", "-class A:\n+class A:\n"),
+        ("diff --git", "diff --git a/x b/y\nrename from x\nrename to y\ndiff --git"),
+    ] {
+        assert!(!outline(&clean.replace(from, to), written).is_as_written, "{to}");
     }
 }

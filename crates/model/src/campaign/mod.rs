@@ -18,6 +18,7 @@ use crate::{
 
 /// The campaign of targets that were given none.
 pub const DEFAULT_CAMPAIGN: &str = "Default";
+const WAITS_FOR_WORKER: &str = "Waits for a worker";
 
 /// Where a repo's code comes from.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -169,6 +170,8 @@ pub struct CampaignRepo {
 pub struct Campaign {
     pub name: String,
     pub paused: bool,
+    /// The reader manages all of its repos.
+    pub can_pause: bool,
     pub budget: Option<Budget>,
     pub spent_usd: Option<Usd>,
     pub repos: Vec<CampaignRepo>,
@@ -182,12 +185,16 @@ impl Campaign {
         self.targets.iter().filter(|it| it.state == state).count() as i64
     }
 
+    pub fn waits_for_worker(&self) -> bool {
+        self.status() == WAITS_FOR_WORKER
+    }
+
     pub fn status(&self) -> &'static str {
         match self.targets.iter().map(|it| it.state).min() {
             _ if self.paused => "Paused",
             _ if self.budget.as_ref().is_some_and(|it| it.state == BudgetState::Spent) => "Budget spent",
             Some(TargetState::Running) => "Running",
-            _ if self.count(TargetState::Queued) > 0 => "Waits for a worker",
+            _ if self.count(TargetState::Queued) > 0 => WAITS_FOR_WORKER,
             Some(TargetState::Proposed) => "Waits for approval",
             Some(TargetState::Failed) => "Ended with failures",
             _ => "Done",

@@ -13,6 +13,7 @@ use crate::{
     property::Outcome,
     replay::{Recipe, check_path},
     run::Run,
+    text::check_name,
 };
 
 const MAX_SUITE: usize = 2 << 20;
@@ -73,6 +74,8 @@ pub struct RerunOrder {
     /// Quarantined and dropped properties.
     pub skip: Vec<String>,
     pub watched: Vec<Watched>,
+    /// The revisions on which bugs that are now fixed were found, or seen to be fixed.
+    pub landmarks: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -123,20 +126,48 @@ pub struct HandIn {
     /// From a planner.
     #[serde(default)]
     pub proposals: Vec<NewTarget>,
-    /// From a re-run: the watched findings whose property passes now, and still fails where they were found.
+    /// From a re-run: the watched findings whose property passes now, on a later revision, and still fails where
+    /// they were found.
     #[serde(default)]
     pub cured: Vec<FindingId>,
+    /// From a re-run: the landmarks that its revision comes before. A failure there is no regression.
+    #[serde(default)]
+    pub precedes: Vec<String>,
 }
 
 impl HandIn {
     pub fn new(secret: &str, ending: WorkEnding, note: Option<String>) -> Self {
-        Self { secret: secret.into(), ending, note, run: None, suite: None, proposals: Vec::new(), cured: Vec::new() }
+        Self {
+            secret: secret.into(),
+            ending,
+            note,
+            run: None,
+            suite: None,
+            proposals: Vec::new(),
+            cured: Vec::new(),
+            precedes: Vec::new(),
+        }
     }
 
     pub fn validate(&self) -> Result<(), String> {
         self.suite.as_ref().map(Suite::validate).transpose()?;
         self.run.as_ref().and_then(|run| run.revision.as_deref()).map(check_revision).transpose()?;
         check_proposals(&self.proposals)
+    }
+
+    /// What is left to say when the server refuses this: that the work is over, and what it cost.
+    pub fn spend_alone(&self, note: String) -> Self {
+        let bare = |run: &Run| Run {
+            version: run.version,
+            repo: run.repo.clone(),
+            model: run.model.clone().filter(|model| check_name("", model).is_ok()),
+            spend: run.spend.clone(),
+            started_at: run.started_at,
+            finished_at: run.finished_at,
+            ..Run::default()
+        };
+        let ending = if self.settles() { WorkEnding::Finished } else { self.ending };
+        Self { run: self.run.as_ref().map(bare), ..Self::new(&self.secret, ending, Some(note)) }
     }
 
     /// Whether the target needs no other try. An agent that ran out of time would only do so again.

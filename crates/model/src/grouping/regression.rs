@@ -20,6 +20,11 @@ pub fn is_newer(new: &Sighting, earlier: &[Sighting]) -> bool {
     })
 }
 
+/// False unless both are version numbers.
+pub fn is_older_version(a: &str, b: &str) -> bool {
+    version(a).zip(version(b)).is_some_and(|(a, b)| a < b)
+}
+
 fn is_same_commit(a: &str, b: &str) -> bool {
     a == b || (a.len().min(b.len()) >= 7 && (a.starts_with(b) || b.starts_with(a)))
 }

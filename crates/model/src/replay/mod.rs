@@ -177,6 +177,13 @@ pub struct Replay {
     pub evidence: Evidence,
 }
 
+impl Replay {
+    /// The repaired patch that a maintainer is shown, if this has one for that version of the fix.
+    pub fn patch_of(&self, fix_version: u32) -> Option<&str> {
+        self.evidence.clean_patch().filter(|_| self.evidence.fix_version == fix_version)
+    }
+}
+
 /// All that is needed to replay one finding.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct ReplayOrder {

@@ -170,7 +170,7 @@ pub struct Report {
     /// Those drawn within this filter, the latest first.
     pub audits: Vec<Audit>,
     pub budgets: Vec<Budget>,
-    /// What can be filtered on.
+    /// What can be filtered on, within the filter's repo.
     pub campaigns: Vec<String>,
     pub models: Vec<String>,
 }

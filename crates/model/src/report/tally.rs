@@ -103,7 +103,10 @@ impl Tally {
         }
     }
 
-    fn note_names(&mut self, tags: &Tags) {
+    fn note_names(&mut self, repo: RepoId, tags: &Tags) {
+        if !self.parts.contains_key(&repo) {
+            return;
+        }
         for (names, name) in [(&mut self.campaigns, &tags.campaign), (&mut self.models, &tags.model)] {
             let new = name.as_ref().filter(|name| !names.contains(*name)).cloned();
             names.extend(new);
@@ -114,7 +117,7 @@ impl Tally {
         if self.group.last().is_some_and(|last| last.group != finding.group) {
             self.end_group();
         }
-        self.note_names(&finding.tags);
+        self.note_names(finding.repo, &finding.tags);
         self.group.push(finding);
     }
 
@@ -139,7 +142,7 @@ impl Tally {
 
     pub fn add_run(&mut self, run: &RunRecord) {
         self.end_findings();
-        self.note_names(&run.tags);
+        self.note_names(run.repo, &run.tags);
         let phase = self.timeline.phase_of(run);
         let Some(part) = self.parts.get_mut(&run.repo).filter(|_| self.filter.admits(&run.tags)) else { return };
         let [start, middle, end] = [(run.id, false), (run.id, true), (RunId(run.id.0 + 1), false)]

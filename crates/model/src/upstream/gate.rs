@@ -45,6 +45,17 @@ pub struct Load {
     pub today: u32,
 }
 
+/// What a repaired patch does.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Outline {
+    /// Added and removed.
+    pub changed_lines: usize,
+    pub added: String,
+    pub paths: Vec<String>,
+    /// The repair put right no more than headers, line numbers and context.
+    pub is_as_written: bool,
+}
+
 /// All that the gate looks at.
 #[derive(Debug, Clone)]
 pub struct Case {
@@ -56,11 +67,11 @@ pub struct Case {
     pub facts: Facts,
     /// The current version.
     pub fix: FixVersion,
-    /// What replay made of that version.
+    /// What replay made of `patch`.
     pub assessment: Option<Assessment>,
     /// The patch in git's form: from the replay that the maintainer saw, or else from the latest.
     pub patch: Option<String>,
-    pub diff_lines: usize,
+    pub outline: Outline,
     pub description: Option<Description>,
     /// Those of its group, but for the one that is asking.
     pub filings: Vec<Filing>,
@@ -104,9 +115,23 @@ impl Case {
         self.standing_filings().filter(is_open).find(|it| it.progress.kind == ThreadKind::Issue)
     }
 
+    /// No pull request follows where the policy says so, or said so when the maintainer answered.
+    pub fn is_issue_only(&self, policy: &Policy) -> bool {
+        let asked = |it: &Fact<Decision>| matches!(it.value, Decision::Accepted { issue_only: true, .. });
+        policy.channel == Channel::Issues || self.facts.decision.as_ref().is_some_and(asked)
+    }
+
+    /// It is open or merged upstream, and no pull request could follow, so a decision here would change nothing.
+    pub fn has_gone(&self, policy: &Policy) -> bool {
+        let issue = self.issue().filter(|_| policy.channel != Channel::Issues).and_then(|it| it.progress.url());
+        let submission = self.facts.submission.as_ref().map(|it| &it.value);
+        submission
+            .is_some_and(|it| it.state != SubmissionState::Closed && (issue.is_none() || it.url.as_deref() != issue))
+    }
+
     /// What would go out next.
     pub fn next_kind(&self, policy: &Policy) -> ThreadKind {
-        let is_issue = policy.channel == Channel::Issues || (policy.issue_first && self.issue().is_none());
+        let is_issue = self.is_issue_only(policy) || (policy.issue_first && self.issue().is_none());
         if is_issue { ThreadKind::Issue } else { ThreadKind::PullRequest }
     }
 
@@ -122,30 +147,11 @@ impl Case {
         is_imported || self.standing_filings().any(|it| !leads_to_pr(it))
     }
 
-    /// A maintainer who saw no replay accepted the diff as it was written. Repair must add nothing to that.
-    fn is_patch_as_accepted(&self, patch: &str) -> bool {
+    /// A maintainer who saw no replay accepted the diff as it was written.
+    fn is_patch_as_accepted(&self) -> bool {
         let saw_replay = |it: &Fact<Decision>| matches!(it.value, Decision::Accepted { replay: Some(_), .. });
-        if self.acceptance().is_err() || self.facts.decision.as_ref().is_some_and(saw_replay) {
-            return true;
-        }
-        let written = self.fix.fix.patch.as_deref().unwrap_or_default();
-        changes(patch).filter(|(_, text)| !text.is_empty()).all(|(sign, text)| {
-            // A line that the diff only moves past may show as removed and added.
-            let is_context = |line: &str| !line.starts_with(['+', '-']) && line.trim() == text;
-            let is_moved = changes(patch).any(|other| other.0 != sign && other.1 == text);
-            changes(written).any(|line| line == (sign, text)) || (is_moved && written.lines().any(is_context))
-        })
+        self.outline.is_as_written || self.acceptance().is_err() || self.facts.decision.as_ref().is_some_and(saw_replay)
     }
-}
-
-/// The lines that a diff adds and removes, each with its sign.
-fn changes(diff: &str) -> impl Iterator<Item = (char, &str)> {
-    let is_header =
-        |line: &str| ["--- a/", "+++ b/", "--- /dev/null", "+++ /dev/null"].iter().any(|it| line.starts_with(it));
-    diff.lines().filter(move |line| !is_header(line)).filter_map(|line| {
-        let sign = line.chars().next().filter(|sign| "+-".contains(*sign))?;
-        Some((sign, line[1..].trim()))
-    })
 }
 
 #[derive(Default)]
@@ -157,7 +163,7 @@ impl Holds {
     }
 }
 
-/// What may go out now, or every reason why nothing may. `load` leaves out the finding itself.
+/// What may go out now, or every reason why nothing may. `load` leaves out this fix itself.
 pub fn check(case: &Case, policy: &Policy, load: Load) -> Result<ThreadKind, Vec<Hold>> {
     use HoldKind as Kind;
     let (kind, mut holds) = (case.next_kind(policy), Holds::default());
@@ -182,18 +188,17 @@ pub fn check(case: &Case, policy: &Policy, load: Load) -> Result<ThreadKind, Vec
         holds.add(true, Kind::Evidence, format!("A re-run found it fixed in {}.", fixed.value.revision));
     }
     // An issue that goes first waits until its pull request could follow.
-    let has_commit = policy.channel != Channel::Issues;
+    let has_commit = !case.is_issue_only(policy);
     if has_commit {
         check_fix(case, policy, &mut holds);
     }
     check_words(case.description.as_ref(), policy, has_commit, &mut holds);
     // A pull request takes the place of its own issue.
-    if case.issue().is_none_or(|issue| issue.progress.ours.is_none()) {
-        let why = format!("{} open or on the way, and the policy allows {}.", load.open, policy.max_open);
-        holds.add(load.open >= policy.max_open, Kind::Pace, why + " It waits for one to close.");
-        let why = format!("{} sent in 24 hours, and the policy allows {}.", load.today, policy.max_per_day);
-        holds.add(load.today >= policy.max_per_day, Kind::Pace, why);
-    }
+    let needs_place = case.issue().is_none_or(|issue| issue.progress.ours.is_none());
+    let why = format!("{} open or on the way, and the policy allows {}.", load.open, policy.max_open);
+    holds.add(needs_place && load.open >= policy.max_open, Kind::Pace, why + " It waits for one to close.");
+    let why = format!("{} sent in 24 hours, and the policy allows {}.", load.today, policy.max_per_day);
+    holds.add(load.today >= policy.max_per_day, Kind::Pace, why);
     if holds.0.is_empty() { Ok(kind) } else { Err(holds.0) }
 }
 
@@ -201,9 +206,7 @@ fn check_fix(case: &Case, policy: &Policy, holds: &mut Holds) {
     use HoldKind as Kind;
     let test = case.fix.fix.test.as_ref();
     holds.add(test.is_none() && policy.regression_test, Kind::Test, "It has no regression test. Pin one.");
-    let added = changes(case.patch.as_deref().unwrap_or_default()).filter(|line| line.0 == '+');
-    let added: String = added.flat_map(|line| [line.1, "\n"]).collect();
-    if let Some(name) = test.and_then(|it| machinery(&it.code)).or(machinery(&added)) {
+    if let Some(name) = test.and_then(|it| machinery(&it.code)).or(machinery(&case.outline.added)) {
         holds.add(true, Kind::Test, format!("It would bring {name} into the project. Pin a plain test."));
     }
     if case.fix.fix.patch.is_none() {
@@ -212,22 +215,22 @@ fn check_fix(case: &Case, policy: &Policy, holds: &mut Holds) {
     let Some(replay) = &case.assessment else {
         return holds.add(true, Kind::Evidence, "This version of the fix has not been replayed.");
     };
-    let Some(patch) = case.patch.as_deref().filter(|_| replay.patch == PatchOutcome::Fixes) else {
+    if case.patch.is_none() || replay.patch != PatchOutcome::Fixes {
         return holds.add(
             true,
             Kind::Evidence,
             format!("Replay has not shown that the patch works. {}", replay.patch_why),
         );
-    };
+    }
     holds.add(replay.breaks_tests, Kind::Evidence, "The patch breaks the repo's own tests.");
     let why = "The regression test must fail before the patch and pass after it, and does not.";
     holds.add(test.is_some() && !replay.regression_test_holds, Kind::Test, why);
     let why = "Once repaired, the patch is not what the maintainer saw. It needs accepting again.";
-    holds.add(!case.is_patch_as_accepted(patch), Kind::NotAccepted, why);
-    let lines = counted(case.diff_lines as i64, "line");
+    holds.add(!case.is_patch_as_accepted(), Kind::NotAccepted, why);
+    let lines = counted(case.outline.changed_lines as i64, "line");
     let why = format!("The fix changes {lines}, and the policy allows {}.", policy.max_diff_lines);
-    holds.add(case.diff_lines > policy.max_diff_lines as usize, Kind::Policy, why);
-    let paths = patch.lines().filter_map(|line| line.strip_prefix("+++ b/").or(line.strip_prefix("--- a/")));
+    holds.add(case.outline.changed_lines > policy.max_diff_lines as usize, Kind::Policy, why);
+    let paths = case.outline.paths.iter().map(String::as_str);
     if let Some(why) = paths.chain(test.map(|it| it.path.as_str())).find_map(|path| check_path(path).err()) {
         holds.add(true, Kind::Policy, format!("Casebook changes no such file: {why}."));
     }

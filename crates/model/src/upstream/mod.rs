@@ -80,6 +80,8 @@ pub struct Dispatch {
     pub fix_version: u32,
     /// When the forge was last asked to open it, unless the forge plainly refused.
     pub asked_at: Option<Time>,
+    /// The forge account that asked then. The token may be another's by the next try.
+    pub asked_by: Option<String>,
 }
 
 impl Progress {

@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 use super::{
     ThreadKind,
     gate::Case,
-    policy::{Channel, Policy, TrailerRule},
+    policy::{Policy, TrailerRule},
     writing::Pitch,
 };
 use crate::{
@@ -83,7 +83,7 @@ impl Parcel {
             None => generated(claim, pitch),
         };
         let answers = case.issue().filter(|_| kind == ThreadKind::PullRequest).and_then(|it| it.progress.url());
-        let patch = case.fix.fix.patch.as_deref().filter(|_| policy.channel == Channel::Issues);
+        let patch = case.fix.fix.patch.as_deref().filter(|_| case.is_issue_only(policy));
         let body = [
             Some(text).filter(|it| !it.is_empty()),
             patch.filter(|it| it.len() < 20_000).map(|it| format!("A possible fix:\n\n{}", fenced(it, "diff"))),

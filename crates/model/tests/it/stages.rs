@@ -34,7 +34,9 @@ fn leading_to(stage: Stage, stamp: Stamp) -> Facts {
         Stage::Discuss => verdict(Verdict::Discuss),
         Stage::Confirmed => verdict(Verdict::Confirmed),
         Stage::Rejected => verdict(Verdict::Rejected(Reason::Unreachable)),
-        Stage::Accepted => decision(Decision::Accepted { plan: Plan::SendPr, fix_version: 0, replay: None }),
+        Stage::Accepted => {
+            decision(Decision::Accepted { plan: Plan::SendPr, fix_version: 0, replay: None, issue_only: false })
+        }
         Stage::Declined => decision(Decision::Declined { reason: Reason::TooMany }),
         Stage::Sent => upstream(SubmissionState::Open),
         Stage::Merged => upstream(SubmissionState::Merged),

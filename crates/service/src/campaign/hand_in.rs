@@ -46,7 +46,7 @@ impl Service {
             // Each assignment is an execution of its own, however alike their output.
             run.properties.iter_mut().for_each(|it| it.marks.clear());
             if assignment.is_rerun {
-                self.weigh_rerun(&mut db, &worker, &target, &mut run, &work.cured).await?;
+                self.weigh_rerun(&mut db, &worker, &target, &mut run, &work).await?;
             }
             ran_at = run.revision.clone().filter(|_| !run.properties.is_empty() || !assignment.is_rerun);
             let mut upload = Upload::Run(Box::new(run));
@@ -54,9 +54,13 @@ impl Service {
             receipt =
                 Intake::take(&mut db, &worker, target.repo, self.now(), &[upload]).await?.pop().unwrap_or_default();
         }
+        let kind = if assignment.is_rerun { JobKind::Rerun } else { JobKind::Agent };
+        let held = db.job_under(kind, row.id.0, &lease).await?;
+        // A late result also ends a second try, whose worker then stops its agent.
+        let ends_job = settles && (held.is_some() || (!assignment.is_rerun && db.is_job_undone(id).await?));
         let kept = db.kept(row.id).await?;
-        // What an unfinished try left does not replace a finished suite.
-        let fresh = work.suite.filter(|_| !assignment.is_rerun && (settles || kept.is_none()));
+        // What an unfinished or overtaken try left does not replace a finished suite.
+        let fresh = work.suite.filter(|_| !assignment.is_rerun && (ends_job || kept.is_none()));
         let kept = fresh.map(|suite| Kept { suite, ..Kept::default() }).or(kept.filter(|_| assignment.is_rerun));
         if let Some(kept) = kept {
             db.put_kept(row.id, &Kept { ran_at: ran_at.or(kept.ran_at.clone()), ..kept }).await?;
@@ -67,11 +71,7 @@ impl Service {
         let note = work.note.as_deref().map(|note| clipped(note, 1_000));
         db.end_assignment(id, work.ending, note.as_deref(), receipt.run).await?;
 
-        let kind = if assignment.is_rerun { JobKind::Rerun } else { JobKind::Agent };
-        let held = db.job_under(kind, row.id.0, &lease).await?;
-        // A late result also ends a second try, whose worker then stops its agent.
-        if settles && (held.is_some() || (!assignment.is_rerun && !row.is_rerun && row.state != TargetState::Dismissed))
-        {
+        if ends_job {
             db.remove_job(kind, row.id.0).await?;
             db.set_target_state(row.id, TargetState::Done, note.as_deref()).await?;
         } else if let Some(job) = held {

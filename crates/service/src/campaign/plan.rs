@@ -50,8 +50,15 @@ pub enum TargetAction {
     Dismiss,
 }
 
-/// Settles where a repo's code comes from in a campaign. Once agents have had it, only `Default` may change that.
-async fn set_code(db: &mut Db, (campaign, repo): (CampaignId, RepoId), plan: &RepoPlan, may_move: bool) -> Result<()> {
+/// Settles where a repo's code comes from in a campaign. Once agents have had it, only `Default` may change that, and
+/// not while a target waits for a revision that was asked for by name.
+async fn set_code(
+    db: &mut Db,
+    (campaign, repo): (CampaignId, RepoId),
+    plan: &RepoPlan,
+    is_default: bool,
+    is_awaited: bool,
+) -> Result<()> {
     let known = db.campaign_repos(campaign, &Scope::Repos(vec![repo])).await?.pop().map(|it| it.1);
     let Recipe { git, package, .. } = db.setting(repo, Section::Replay).await?;
     let package = package.as_deref().and_then(|it| split_package(it).ok()).map(|it| CodeSource::Package(it.0.into()));
@@ -61,7 +68,7 @@ async fn set_code(db: &mut Db, (campaign, repo): (CampaignId, RepoId), plan: &Re
         Error::Invalid(format!("it is not known where the code of `{}` is; give its source", plan.repo))
     })?;
     source.validate().map_err(Error::Invalid)?;
-    if let Some(known) = known.filter(|_| !may_move) {
+    if let Some(known) = known.filter(|it| !is_default || (is_awaited && it.revision.is_some())) {
         let is_same = plan.revision.is_none() || [&known.revision, &known.pinned].contains(&&plan.revision);
         match known.pinned {
             _ if is_same && known.source == source => return Ok(()),
@@ -77,6 +84,15 @@ async fn set_code(db: &mut Db, (campaign, repo): (CampaignId, RepoId), plan: &Re
     Ok(db.put_campaign_repo(campaign, repo, &code).await?)
 }
 
+/// The campaign's repos. Its budget and its pause are for all of them, so the actor must manage all.
+pub(super) async fn steered(db: &mut Db, actor: &Actor, campaign: CampaignId) -> Result<Vec<RepoId>> {
+    let repos: Vec<RepoId> = db.campaign_repos(campaign, &Scope::All).await?.into_iter().map(|it| it.0).collect();
+    if repos.iter().all(|repo| actor.can(Ability::Manage, *repo)) {
+        return Ok(repos);
+    }
+    Err(Error::Forbidden("this needs the admin role in each of the campaign's repos".into()))
+}
+
 impl Service {
     /// Adding the same again skips what is done, which is how a campaign is resumed from its list.
     pub async fn add_targets(&self, actor: &Actor, request: &TargetsRequest) -> Result<Queued> {
@@ -88,6 +104,9 @@ impl Service {
         }
         let (mut db, now) = (self.store.write().await?, self.now());
         let (campaign, mut done) = (db.campaign_id(name).await?, Queued { campaign: name.into(), ..Queued::default() });
+        if name != DEFAULT_CAMPAIGN {
+            steered(&mut db, actor, campaign).await?;
+        }
         for plan in &request.repos {
             check_name("a repo's name", &plan.repo).map_err(Error::Invalid)?;
             plan.revision.as_deref().map(check_revision).transpose().map_err(Error::Invalid)?;
@@ -96,14 +115,18 @@ impl Service {
                 guard::repo(&mut db, actor, Ability::Manage, &plan.repo).await?;
             }
             let repo = open_repo(&mut db, actor, &plan.repo, false).await?.id;
-            set_code(&mut db, (campaign, repo), plan, name == DEFAULT_CAMPAIGN).await?;
             let known = db.targets(campaign, &Scope::Repos(vec![repo]), now).await?;
+            let is_awaited = known.iter().any(|it| it.row.state == TargetState::Queued && !it.row.is_rerun);
+            set_code(&mut db, (campaign, repo), plan, name == DEFAULT_CAMPAIGN, is_awaited).await?;
             let known: HashMap<_, _> = known.iter().map(|it| ((it.row.role, &it.row.name), it)).collect();
             let planner = plan.plan.then(|| NewTarget { target: "Plan".into(), check: None });
             let testers = plan.targets.iter().map(|it| (AgentRole::Tester, it));
             let before = done.queued.len();
             for (role, new) in planner.iter().map(|it| (AgentRole::Planner, it)).chain(testers) {
                 let again = request.again || request.campaign.is_none();
+                if let Some((it, check)) = known.get(&(role, &new.target)).zip(new.check.as_deref()) {
+                    db.set_target_check(it.row.id, check).await?;
+                }
                 match known.get(&(role, &new.target)).map(|it| (it, it.row.state)) {
                     Some((it, TargetState::Running | TargetState::Queued)) => done.left.push(it.row.id),
                     Some((it, _))
@@ -178,8 +201,7 @@ impl Service {
         guard::scope(actor, Ability::Manage)?;
         let mut db = self.store.write().await?;
         let id = campaign(&mut db, actor, name).await?.id;
-        let repos: Vec<RepoId> = db.campaign_repos(id, &Scope::All).await?.into_iter().map(|it| it.0).collect();
-        repos.iter().try_for_each(|repo| guard::require(actor, Ability::Manage, Some(*repo)))?;
+        let repos = steered(&mut db, actor, id).await?;
         db.pause_campaign(id, paused).await?;
         self.record(
             &mut db,

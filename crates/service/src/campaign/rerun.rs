@@ -1,18 +1,20 @@
 //! Running kept suites again, and what their results say of earlier findings.
 
+use std::collections::BTreeSet;
+
 use casebook_model::{
     access::{Ability, Actor, Scope},
     campaign::{
         TargetState, check_revision,
-        work::{RerunOrder, Task, Watched, fails_in, is_same_property},
+        work::{HandIn, RerunOrder, Task, Watched, fails_in, is_same_property},
     },
     finding::Claim,
     grouping::{Sighting, is_newer},
     history::Change,
-    ids::{FindingId, RepoId},
+    ids::RepoId,
     job::JobKind,
     property::Status,
-    review::{Fact, Fixed, Regression, Stamp},
+    review::{Fact, Facts, Fixed, Regression, Stamp},
     run::Run,
     settings::Section,
     spend::Spend,
@@ -53,16 +55,33 @@ async fn earlier(db: &mut Db, target: &StoredTarget) -> Result<Vec<(FindingState
     Ok(found)
 }
 
+/// Where a fixed bug was found, and where it was seen to be fixed.
+fn landmarks(found: &Watched, facts: &Facts) -> impl Iterator<Item = String> + use<> {
+    [found.revision.clone()].into_iter().chain(facts.fixed.as_ref().map(|it| it.value.revision.clone()))
+}
+
 /// The revision to run on, and the task.
 pub(super) async fn order(db: &mut Db, target: &StoredTarget) -> Result<(Option<String>, Task)> {
     let Kept { suite, ran_at, next, only_if_changed } =
         db.kept(target.row.id).await?.ok_or_else(|| no_target(target.row.id))?;
-    let mut watched = Vec::new();
+    let (mut watched, mut passed) = (Vec::new(), BTreeSet::new());
     for (state, _, it) in earlier(db, target).await? {
-        watched.extend((!db.group(state.group).await?.facts.is_fixed()).then_some(it));
+        let facts = db.group(state.group).await?.facts;
+        if facts.is_fixed() {
+            passed.extend(landmarks(&it, &facts));
+        } else {
+            watched.push(it);
+        }
     }
     let (recipe, skip) = (db.setting(target.repo, Section::Replay).await?, skipped(db, target.repo).await?);
-    let order = RerunOrder { suite, recipe, unless_same_as: ran_at.filter(|_| only_if_changed), skip, watched };
+    let order = RerunOrder {
+        suite,
+        recipe,
+        unless_same_as: ran_at.filter(|_| only_if_changed),
+        skip,
+        watched,
+        landmarks: Vec::from_iter(passed),
+    };
     Ok((next, Task::Rerun(Box::new(order))))
 }
 
@@ -121,7 +140,7 @@ impl Service {
         actor: &Actor,
         target: &StoredTarget,
         run: &mut Run,
-        cured: &[FindingId],
+        HandIn { cured, precedes, .. }: &HandIn,
     ) -> Result<()> {
         (run.spend, run.duration_ms, run.agent) = (vec![Spend::nothing()], Some(0), Some("re-run".into()));
         let skip = skipped(db, target.repo).await?;
@@ -130,8 +149,10 @@ impl Service {
         run.findings.retain(|it| !it.claim.property.as_deref().is_some_and(is_skipped));
         let revision = run.revision.clone().ok_or(Error::Invalid("a re-run needs its `revision`".into()))?;
         let sighting = Sighting { revision: revision.clone(), at: run.started_at };
+        let failures: Vec<Claim> = run.findings.iter().map(|it| it.claim.clone()).collect();
         for (mut state, claim, watched) in earlier(db, target).await? {
-            let is_fixed = db.group(state.group).await?.facts.is_fixed();
+            let facts = db.group(state.group).await?.facts;
+            let is_fixed = facts.is_fixed();
             let change = match fails_in(run, &watched.property) {
                 Some(false) if !is_fixed && cured.contains(&state.id) && revision != watched.revision => {
                     Change::Fixed { revision: revision.clone() }
@@ -141,8 +162,11 @@ impl Service {
                         new.property.as_deref().is_some_and(|it| is_same_property(it, &watched.property))
                             && (claim.signature.is_none() || claim.signature == new.signature)
                     };
-                    let seen = run.findings.extract_if(.., |it| is_this_bug(&it.claim)).count();
-                    if seen == 0 || !is_fixed || !is_newer(&sighting, &db.sightings(state.group).await?) {
+                    run.findings.retain(|it| !is_this_bug(&it.claim));
+                    let is_back = is_fixed
+                        && failures.iter().any(is_this_bug)
+                        && !landmarks(&watched, &facts).any(|it| precedes.contains(&it));
+                    if !is_back || !is_newer(&sighting, &db.sightings(state.group).await?) {
                         continue;
                     }
                     Change::Regressed { revision: revision.clone() }

@@ -10,7 +10,7 @@ use casebook_model::{
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::target;
+use super::{plan::steered, target};
 use crate::{Error, Result, Service, audits::budgets, guard};
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
@@ -37,6 +37,7 @@ impl Service {
                 repos: db.campaign_repos(it.id, &scope).await?.into_iter().map(|it| it.1).collect(),
                 targets: db.targets(it.id, &scope, now).await?.into_iter().map(|it| it.row).collect(),
                 workers,
+                can_pause: actor.can_somewhere(Ability::Manage) && steered(&mut db, actor, it.id).await.is_ok(),
                 name: it.name,
                 paused: it.paused,
                 spent_usd: it.spent,

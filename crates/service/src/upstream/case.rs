@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use casebook_formats::patch::outline;
 use casebook_model::{
     Time,
     access::Scope,
     finding::Claim,
-    ids::{FindingId, RepoId, SubmissionId},
-    replay::Replay,
+    ids::{RepoId, SubmissionId},
+    replay::{Replay, assess::Assessment},
     review::Decision,
     settings::Section,
     stored::{FindingState, Repo},
@@ -47,14 +48,16 @@ impl Destination {
         })
     }
 
-    /// An issue and its pull request count as one.
-    fn load_beside(&self, finding: FindingId) -> Load {
-        let count = |counts: &dyn Fn(&Filing) -> bool| {
-            let others = self.recent.iter().filter(|it| it.finding != finding && counts(it));
-            others.map(|it| it.finding).collect::<BTreeSet<_>>().len() as u32
-        };
-        let is_of_today = |it: &Filing| it.progress.filed.is_none() || it.progress.sent_at() > Some(self.since);
-        Load { open: count(&|it| it.progress.is_live()), today: count(&is_of_today) }
+    /// An issue and the pull request of the same fix count as one.
+    fn load_beside(&self, case: &Case) -> Load {
+        let open = self.recent.iter().filter(|it| it.progress.is_live() && it.finding != case.finding);
+        let today =
+            self.recent.iter().filter(|it| it.progress.filed.is_none() || it.progress.sent_at() > Some(self.since));
+        let fixes = today.filter_map(|it| Some((it.finding, it.progress.ours.as_ref()?.fix_version)));
+        Load {
+            open: open.map(|it| it.finding).collect::<BTreeSet<_>>().len() as u32,
+            today: fixes.filter(|it| *it != (case.finding, case.fix.version)).collect::<BTreeSet<_>>().len() as u32,
+        }
     }
 }
 
@@ -71,6 +74,12 @@ pub(super) fn is_security(write_up: &WriteUp, claim: &Claim) -> bool {
     write_up.pitch.as_ref().and_then(|it| it.value.security).unwrap_or_else(|| reads_like_security(claim))
 }
 
+/// See [`Case::has_gone`].
+pub(crate) async fn has_gone(db: &mut Db, state: &FindingState, now: Time) -> Result<bool> {
+    let to = Destination::of(db, state.repo, now).await?;
+    Ok(Gathered::of(db, state, &to, None).await?.case.has_gone(&to.policy))
+}
+
 impl Gathered {
     /// `asking` is the filing on whose behalf the gate is asked.
     pub async fn of(db: &mut Db, state: &FindingState, to: &Destination, asking: Option<SubmissionId>) -> Result<Self> {
@@ -83,7 +92,13 @@ impl Gathered {
             Some(Decision::Accepted { replay, .. }) => db.replay(replay).await?.filter(is_current),
             _ => None,
         };
-        let patch = seen.as_ref().or(replay.as_ref()).and_then(|it| it.evidence.clean_patch()).map(str::to_owned);
+        // A later replay speaks for the accepted patch only if it placed it alike.
+        let is_alike =
+            |seen: &Replay| replay.as_ref().is_some_and(|it| it.evidence.clean_patch() == seen.evidence.clean_patch());
+        let basis = seen.as_ref().filter(|it| !is_alike(it)).or(replay.as_ref());
+        let patch = basis.and_then(|it| it.evidence.clean_patch()).map(str::to_owned);
+        let fixed_in_latest = replay.as_ref().and_then(|it| it.assessment.fixed_in_latest);
+        let fix = db.fix(id, state.fix_version, &claim).await?;
         let write_up = db.write_up(id).await?;
         let mut filings = db.filings_of_group(state.group).await?;
         filings.retain(|it| Some(it.id) != asking);
@@ -93,9 +108,9 @@ impl Gathered {
             is_security: is_security(&write_up, &claim),
             score: state.ratings.score().total,
             facts,
-            fix: db.fix(id, state.fix_version, &claim).await?,
-            assessment: replay.as_ref().map(|it| it.assessment.clone()),
-            diff_lines: patch.as_deref().map_or(0, casebook_formats::patch::changed_lines),
+            assessment: basis.map(|it| Assessment { fixed_in_latest, ..it.assessment.clone() }),
+            outline: outline(patch.as_deref().unwrap_or_default(), fix.fix.patch.as_deref().unwrap_or_default()),
+            fix,
             patch,
             description: write_up.description.as_ref().map(|it| it.value.clone()),
             filings,
@@ -104,7 +119,7 @@ impl Gathered {
     }
 
     pub fn check(&self, to: &Destination) -> std::result::Result<ThreadKind, Vec<Hold>> {
-        gate::check(&self.case, &to.policy, to.load_beside(self.case.finding))
+        gate::check(&self.case, &to.policy, to.load_beside(&self.case))
     }
 
     pub fn parcel(&self, to: &Destination) -> Parcel {

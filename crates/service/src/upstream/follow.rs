@@ -127,13 +127,16 @@ impl Service {
             Some(filing) => filing,
             None => edit.db.add_filing(id, state.repo, Progress::new(kind, None, self.now())).await?,
         };
-        let was = filing.progress.filed.clone().unwrap_or_else(|| opened(url));
+        let imported = state.facts.submission.as_ref().map(|it| it.value.clone());
+        let imported = imported.filter(|it| it.url.as_deref().is_none_or(is_same));
+        let imported = imported.map(|it| Submission { url: Some(url.into()), ..it });
+        let was = filing.progress.filed.clone().or(imported).unwrap_or_else(|| opened(url));
         let now = request.state.unwrap_or(was.state);
         if request.reason.is_some() && now != SubmissionState::Closed {
             return Err(Error::Invalid("only what was closed takes a `reason`".into()));
         }
         let forge: ForgeSettings = edit.db.setting(filing.repo, Section::Forge).await?;
-        if let Some(number) = number(&filing.progress, &forge) {
+        if let Some(number) = number(&filing.progress, &forge).or(forge.number_in(url)) {
             (filing.progress.place, filing.progress.etag) = (forge.place().zip(Some(number)), None);
             edit.db.queue_job(job(JobKind::Follow, &filing), self.now()).await?;
         }

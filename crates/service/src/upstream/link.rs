@@ -6,7 +6,7 @@ use casebook_model::{
     history::Change,
     ids::{EventId, FindingId, ReplayId},
     replay::{Evidence, RegressionTest, assess::Assessment},
-    review::{Decision, Fact, Submission, SubmissionState, Verdict},
+    review::{Decision, Fact, Submission, Verdict},
     settings::Section,
     upstream::{
         hook::NewsKind,
@@ -63,7 +63,7 @@ pub struct OfferedFinding {
     pub evidence: Option<Evidence>,
     pub decision: Option<Fact<Decision>>,
     pub submission: Option<Submission>,
-    /// False once it is open or merged upstream.
+    /// False once it is open or merged upstream, unless as an issue that a pull request could follow.
     pub can_answer: bool,
     pub messages: Vec<Message>,
 }
@@ -88,10 +88,10 @@ async fn offered_finding(db: &mut Db, to: &Destination, id: FindingId) -> Result
     let Some(state) = db.states(&[id]).await?.pop().filter(|it| it.repo == to.repo.id) else { return Ok(None) };
     let Gathered { case, claim, write_up, replay, finder } = Gathered::of(db, &state, to, None).await?;
     let Some(pitch) = write_up.pitch.filter(|_| may_be_offered(&case.facts)) else { return Ok(None) };
-    let clean = replay.as_ref().and_then(|it| Some((it.id, it.evidence.clean_patch()?.to_owned())));
+    let clean = replay.as_ref().and_then(|it| Some((it.id, it.patch_of(case.fix.version)?.to_owned())));
     let (seen, patch) = clean.unzip();
     let (assessment, evidence) = replay.map(|it| (it.assessment, it.evidence)).unzip();
-    let submission = case.facts.submission.map(|it| it.value);
+    let can_answer = !case.has_gone(&to.policy);
     Ok(Some(OfferedFinding {
         id,
         pitch,
@@ -112,8 +112,8 @@ async fn offered_finding(db: &mut Db, to: &Destination, id: FindingId) -> Result
         assessment,
         evidence,
         decision: case.facts.decision,
-        can_answer: submission.as_ref().is_none_or(|it| it.state == SubmissionState::Closed),
-        submission,
+        can_answer,
+        submission: case.facts.submission.map(|it| it.value),
         messages: db.messages(&[id]).await?,
     }))
 }

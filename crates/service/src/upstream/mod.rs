@@ -23,6 +23,7 @@ use casebook_model::{
 };
 use casebook_store::{Db, NewJob};
 
+pub(crate) use self::case::has_gone;
 pub use self::{
     announce::{HookRequest, NewHook},
     follow::LinkRequest,

@@ -7,7 +7,7 @@ use casebook_model::{
     finding::FindingRow,
     history::Change,
     ids::{FindingId, OfferId},
-    review::{Facts, Verdict},
+    review::{Facts, Stage, Verdict},
     settings::Section,
     text::{check_name, counted},
     upstream::{
@@ -70,7 +70,7 @@ impl Service {
         let messages = db.messages(&pitched).await?;
         let is_last = |index: usize| messages[index + 1..].iter().all(|it| it.finding != messages[index].finding);
         let questions = messages.iter().enumerate().filter(|(index, it)| it.is_question && is_last(*index));
-        ready.retain(|row| may_be_offered(&row.facts) && row.facts.decision.is_none());
+        ready.retain(|row| may_be_offered(&row.facts) && row.facts.decision.is_none() && row.stage != Stage::Merged);
         Ok(Offers { offers, ready, questions: questions.map(|(_, it)| it.clone()).collect() })
     }
 

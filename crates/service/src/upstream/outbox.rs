@@ -69,7 +69,7 @@ pub(super) async fn line_up(db: &mut Db, to: &mut Destination, ids: &[FindingId]
     for state in ids.iter().filter_map(|id| states.remove(id)) {
         let it = Gathered::of(db, &state, to, None).await?;
         let (kind, holds) = (it.case.next_kind(&to.policy), it.check(to).err().unwrap_or_default());
-        let ours = Dispatch { mark: it.mark(kind), fix_version: state.fix_version, asked_at: None };
+        let ours = Dispatch { mark: it.mark(kind), fix_version: state.fix_version, asked_at: None, asked_by: None };
         let progress = Progress::new(kind, Some(ours), now);
         if holds.is_empty() {
             to.recent.push(Filing {

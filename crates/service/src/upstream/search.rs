@@ -6,11 +6,12 @@ use casebook_model::{
     access::Ability,
     finding::Claim,
     ids::FindingId,
+    settings::Section,
     text::search_words,
-    upstream::{EarlierThreads, Thread},
+    upstream::{EarlierThreads, Thread, policy::Policy},
 };
 
-use super::{Connection, casebook};
+use super::{Connection, case::is_security, casebook};
 use crate::{
     Service,
     edit::{Edit, not_found},
@@ -30,6 +31,10 @@ impl Service {
         let mut db = self.store.read().await?;
         let state = db.states(&[id]).await?.pop().ok_or_else(|| not_found(id))?;
         let claim = db.finding_text(id).await?.ok_or_else(|| not_found(id))?.claim;
+        let policy: Policy = db.setting(state.repo, Section::Policy).await?;
+        if policy.keep_security_private && is_security(&db.write_up(id).await?, &claim) {
+            return Err(Setback::Fail("it counts as a security problem, so the forge is not told its target".into()));
+        }
         let ours = db.filings_of_group(state.group).await?;
         drop(db);
         let query = keyword(&claim).ok_or(Setback::Fail("the report names no target to search for".into()))?;

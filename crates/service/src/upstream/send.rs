@@ -107,9 +107,11 @@ impl Service {
     pub(crate) async fn send(&self, held: &Held) -> std::result::Result<(), Setback> {
         let filing = self.store.read().await?.filing(SubmissionId(held.subject)).await?;
         let Some(filing) = filing.filter(|it| it.progress.filed.is_none()) else { return Ok(()) };
-        let Some(Dispatch { mark, asked_at, .. }) = &filing.progress.ours else { return Ok(()) };
+        let Some(Dispatch { mark, asked_at, asked_by, .. }) = &filing.progress.ours else { return Ok(()) };
         let (Connection { forge, settings }, began) = (self.connect(filing.repo).await?, self.now());
-        if let Some(thread) = self.heed(&settings, forge.find(mark, filing.progress.kind).await).await? {
+        if let Some(thread) =
+            self.heed(&settings, forge.find(mark, filing.progress.kind, asked_by.as_deref()).await).await?
+        {
             return Ok(self.record_opened(&filing, &settings, thread).await?);
         }
         if let Some(wait) = asked_at.and_then(|at| (at + SETTLING - began).to_std().ok()) {
@@ -120,8 +122,9 @@ impl Service {
         if let Some(commit) = &parcel.commit {
             branch = Some(self.heed(&settings, forge.push(mark, commit, filing.progress.begun_at).await).await?);
         }
+        let account = self.heed(&settings, forge.account().await).await?;
         // Pushing takes a while, in which anything may have changed.
-        match self.ask_gate(held, &filing, Some((&parcel, &settings))).await? {
+        match self.ask_gate(held, &filing, Some((&parcel, &settings, &account))).await? {
             None => return Ok(()),
             Some(now) if now != parcel => return Err(Setback::Wait(Duration::ZERO, "it changed on its way".into())),
             Some(_) => {}
@@ -140,7 +143,7 @@ impl Service {
         &self,
         held: &Held,
         filing: &Filing,
-        about_to_open: Option<(&Parcel, &ForgeSettings)>,
+        about_to_open: Option<(&Parcel, &ForgeSettings, &str)>,
     ) -> Result<Option<Parcel>> {
         let mut db = self.store.write().await?;
         db.lock_repos(&[filing.repo]).await?;
@@ -150,11 +153,12 @@ impl Service {
             return Ok(None);
         };
         let forge: ForgeSettings = db.setting(filing.repo, Section::Forge).await?;
-        let is_same_forge = about_to_open.is_none_or(|(_, settings)| settings.place() == forge.place());
+        let is_same_forge = about_to_open.is_none_or(|(_, settings, _)| settings.place() == forge.place());
         let parcel = cleared(&mut db, &filing, now).await?.filter(|_| is_same_forge);
         match (&parcel, &mut filing.progress.ours) {
             (Some(parcel), Some(ours)) => {
-                ours.asked_at = about_to_open.filter(|it| it.0 == parcel).map(|_| now);
+                (ours.asked_at, ours.asked_by) =
+                    about_to_open.filter(|it| it.0 == parcel).map(|it| (now, it.2.to_owned())).unzip();
                 db.put_filing(&filing).await?;
             }
             _ => db.remove_filing(filing.id).await?,

@@ -83,6 +83,45 @@ stories! {
         assert_eq!(world.search("repo:lib campaign:spring is:unreviewed").await, first.finding_ids);
     }
 
+    async fn a_late_result_leaves_a_target_that_was_queued_anew(world) {
+        let id = add(world, &["a"], json!({})).await.queued[0];
+        let (service, admin) = (&world.service, &world.admin);
+        let suite = |text| json!({ "suite": { "files": { "t.py": text } } });
+        let late = lease(world, admin, false).await.unwrap();
+        world.wait(TimeDelta::minutes(5));
+        hand_in(world, &lease(world, admin, false).await.unwrap(), costing(1.0), suite("in time")).await;
+        service.steer_targets(admin, &[id], TargetAction::Queue).await.unwrap();
+        hand_in(world, &late, costing(2.0), suite("late")).await;
+        let target = service.target(admin, id).await.unwrap();
+        assert_eq!((target.row.state, target.row.runs, target.suite.unwrap().files["t.py"].as_str()), (Queued, 2, "in time"));
+    }
+
+    async fn only_an_admin_of_all_its_repos_adds_to_a_campaign(world) {
+        add(world, &["a"], json!({})).await;
+        world.upload(json!({ "version": 1, "repo": "other" })).await;
+        let outsider = world.actor("outsider", Role::Admin, Some("other")).await;
+        let plan = json!({ "repo": "other", "source": { "package": "other" }, "targets": [{ "target": "b" }] });
+        let join = async |actor, name| world.service.add_targets(actor, &from(json!({ "campaign": name, "repos": [plan] }))).await;
+        assert_eq!(refusal(join(&outsider, "spring").await).0, 403);
+        join(&outsider, "theirs").await.unwrap();
+        join(&world.admin, "spring").await.unwrap();
+        let seen = world.service.campaigns(&outsider, None).await.unwrap();
+        assert_eq!(Vec::from_iter(seen.iter().map(|it| (it.name.as_str(), it.can_pause))), [("theirs", true), ("spring", false)]);
+    }
+
+    async fn a_waiting_target_keeps_its_revision_and_takes_a_new_check(world) {
+        let add = async |plan| {
+            let plan = with(json!({ "repo": "lib", "source": { "package": "lib" } }), plan);
+            world.service.add_targets(&world.admin, &from(json!({ "repos": [plan] }))).await.unwrap()
+        };
+        add(json!({ "revision": "1.0", "targets": [{ "target": "a" }] })).await;
+        add(json!({ "targets": [{ "target": "a", "check": "Compare with a table" }] })).await;
+        let order = lease(world, &world.admin, false).await.unwrap();
+        assert!(order.revision.as_deref() == Some("1.0") && brief(&order).contains("Compare with a table"));
+        add(json!({ "targets": [{ "target": "b" }] })).await;
+        assert_eq!(lease(world, &world.admin, false).await.unwrap().revision, None);
+    }
+
     async fn a_pause_or_a_spent_budget_stops_leases_and_resuming_skips_what_is_done(world) {
         add(world, &["a", "b", "c"], json!({})).await;
         let (service, admin) = (&world.service, &world.admin);
@@ -130,9 +169,9 @@ stories! {
         add(world, &["a", "b"], json!({})).await;
         let (service, admin) = (&world.service, &world.admin);
         let inventory = json!({ "properties": [{ "name": "t.py::shaky", "status": "quarantined" }] });
-        let run = with(costing(4.0), json!({ "findings": [with(bug("head"), json!({ "property": "total" }))], "inventory": inventory }));
+        let run = with(costing(4.0), json!({ "findings": (["head", "tail"].map(|name| with(bug(name), json!({ "property": "total" })))), "inventory": inventory }));
         let order = lease(world, admin, false).await.unwrap();
-        let id = hand_in(world, &order, run, json!({ "suite": { "files": { "t.py": "…" } } })).await.finding_ids[0];
+        let ids = hand_in(world, &order, run, json!({ "suite": { "files": { "t.py": "…" } } })).await.finding_ids;
         let next = lease(world, admin, false).await.unwrap();
         assert!(brief(&next).contains("head drops the last item") && brief(&next).contains("`t.py::shaky`: quarantined"));
 
@@ -141,6 +180,7 @@ stories! {
             ("ccc3333", "passed", false, Stage::Unreviewed),
             ("ddd4444", "passed", true, Stage::Fixed),
             ("aaa1111", "failed", false, Stage::Fixed),
+            ("ccc3333", "failed", false, Stage::Fixed),
             ("eee5555", "failed", false, Stage::Regressed),
         ] {
             let queued = service.rerun_campaign(admin, "spring", &from(json!({ "revision": revision }))).await.unwrap();
@@ -150,11 +190,13 @@ stories! {
             let results = ["t.py::total", "t.py::shaky"].map(|name| json!({ "name": name, "outcome": outcome, "cases": { "passed": 10 } }));
             let failures = ["t.py::total", "t.py::shaky"].map(|name| json!({ "title": name, "property": name, "signature": "AssertionError" }));
             let run = json!({ "revision": revision, "properties": results, "findings": if outcome == "failed" { &failures[..] } else { &[] } });
-            hand_in(world, &order, run, json!({ "cured": if cured { vec![id] } else { vec![] } })).await;
-            assert_eq!(world.stage(id).await, stage, "{revision}");
+            let Task::Rerun(task) = &order.task else { panic!("not a re-run") };
+            let precedes = Vec::from_iter(task.landmarks.iter().filter(|it| revision < it.as_str()));
+            hand_in(world, &order, run, json!({ "cured": if cured { &ids[..] } else { &[] }, "precedes": precedes })).await;
+            assert_eq!([world.stage(ids[0]).await, world.stage(ids[1]).await], [stage; 2], "{revision}");
         }
         let totals = world.totals().await;
-        assert_eq!((totals.runs, totals.findings, totals.cases.passed), (6, 1, Some(50)));
+        assert_eq!((totals.runs, totals.findings, totals.cases.passed), (7, 2, Some(60)));
         assert_eq!([totals.cost_usd, totals.median_run_cost_usd].map(|it| it.unwrap().dollars()), [4.0, 4.0]);
     }
 }

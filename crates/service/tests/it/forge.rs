@@ -45,6 +45,7 @@ pub enum Fault {
 pub struct Opened {
     pub finding: FindingId,
     pub mark: String,
+    pub by: String,
     pub parcel: Parcel,
     pub thread: Thread,
     pub remarks: Vec<Remark>,
@@ -58,6 +59,8 @@ pub struct State {
     /// Requests that were answered with an error, and will take effect all the same.
     pub late: Vec<Opened>,
     pub calls: usize,
+    /// Whose token it is.
+    pub account: String,
     pub fault: Option<(Point, Fault)>,
     pub release: Option<oneshot::Sender<()>>,
 }
@@ -108,8 +111,15 @@ impl Forge for Memory {
             "title": parcel.title, "state": "open", "opened_at": "2026-06-01T00:00:00Z",
         }));
         let finding = FindingId(mark.split('-').next().unwrap().parse().unwrap());
-        let it =
-            Opened { finding, mark: mark.into(), parcel: parcel.clone(), thread: thread.clone(), remarks: Vec::new() };
+        let by = self.account().await?;
+        let it = Opened {
+            finding,
+            mark: mark.into(),
+            by,
+            parcel: parcel.clone(),
+            thread: thread.clone(),
+            remarks: Vec::new(),
+        };
         self.state().asked.push(it.clone());
         if let Err(error) = self.pass(Point::BeforeOpening).await {
             self.state().late.extend(matches!(error, Error::Unsure(_)).then_some(it));
@@ -119,9 +129,14 @@ impl Forge for Memory {
         self.pass(Point::AfterOpening).await.map(|()| thread)
     }
 
-    async fn find(&self, mark: &str, _: ThreadKind) -> Result<Option<Thread>> {
+    async fn account(&self) -> Result<String> {
+        Ok(self.state().account.clone())
+    }
+
+    async fn find(&self, mark: &str, _: ThreadKind, by: Option<&str>) -> Result<Option<Thread>> {
+        let by = by.map_or(self.account().await?, Into::into);
         self.state().calls += 1;
-        let found = self.state().opened.iter().find(|it| it.mark == mark).map(|it| it.thread.clone());
+        let found = self.state().opened.iter().find(|it| it.mark == mark && it.by == by).map(|it| it.thread.clone());
         self.pass(Point::Found).await.map(|()| found)
     }
 

@@ -134,9 +134,8 @@ async fn assert_works(url: &str) {
 }
 
 async fn backup_of(url: &str) -> Vec<u8> {
-    let (service, mut bytes) = (Service::open(url).await.unwrap(), Vec::new());
-    service.back_up(&Actor::operator(), &mut bytes).await.unwrap();
-    service.close().await;
+    let mut bytes = Vec::new();
+    Service::back_up(url, &mut bytes).await.unwrap();
     bytes
 }
 
@@ -222,6 +221,17 @@ async fn a_backup_moves_an_install_between_the_databases_and_back() {
         );
     })
     .await;
+}
+
+#[tokio::test]
+async fn a_database_that_holds_no_casebook_is_neither_backed_up_nor_changed() {
+    for scratch in Scratch::each().await {
+        for _ in 0..2 {
+            let refusal = Service::back_up(&scratch.url, Vec::new()).await.unwrap_err().to_string();
+            assert!(refusal.contains("there is no database") || refusal.contains("holds no Casebook"), "{refusal}");
+        }
+        scratch.remove().await;
+    }
 }
 
 #[test]

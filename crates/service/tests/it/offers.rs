@@ -63,6 +63,23 @@ stories! {
         assert_eq!(world.stage(shown).await, Stage::Confirmed);
     }
 
+    async fn an_open_issue_leaves_the_pull_request_to_be_decided(world) {
+        let ([id], service, admin) = (world.report([mendable("head")]).await, &world.service, &world.admin);
+        write_up(world, admin, id).await;
+        world.set_policy(json!({ "issue_first": true })).await;
+        service.link_submission(admin, id, &from(json!({ "url": "https://forge.invalid/lib/issues/3" }))).await.unwrap();
+        let link = offer(world, admin, &[id]).await.unwrap();
+        for version in [1, 2] {
+            service.edit_fix(admin, id, from(fix(version))).await.unwrap();
+            world.prove(id, version).await;
+            assert_eq!(service.offers(admin, None).await.unwrap().ready.len(), 1);
+            answer(world, &link, json!({ "answer": "send_pr", "finding": id, "fix_version": version })).await.unwrap();
+            assert_eq!(world.holds(id).await, ["no_forge"]);
+        }
+        service.link_submission(admin, id, &from(json!({ "url": "https://forge.invalid/lib/pull/4" }))).await.unwrap();
+        assert_eq!(refusal(answer(world, &link, json!({ "answer": "will_fix", "finding": id })).await).0, 409);
+    }
+
     async fn every_answer_has_its_effect(world) {
         let ([id], service, admin) = (world.report([mendable("head")]).await, &world.service, &world.admin);
         write_up(world, admin, id).await;
@@ -80,6 +97,7 @@ stories! {
             assert_eq!((row.stage, row.reason, service.outbox(admin, None).await.unwrap().len()), (stage, reason, 0));
         }
 
+        answer(world, &link, json!({ "answer": "not_a_bug", "finding": id })).await.unwrap();
         answer(world, &link, json!({ "answer": "question", "finding": id, "note": "Since when?" })).await.unwrap();
         assert_eq!(service.offers(admin, None).await.unwrap().questions[0].text, "Since when?");
         service.reply(admin, id, "Since 1.0.").await.unwrap();

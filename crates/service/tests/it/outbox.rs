@@ -1,5 +1,6 @@
 use casebook_forge::{Remark, signature::sign};
 use casebook_model::{
+    access::Role,
     replay::{Evidence, Placement},
     review::{Reason, Stage, SubmissionState},
     upstream::{OutboxState, ThreadKind},
@@ -112,6 +113,50 @@ stories! {
         assert_eq!(parcels[1].commit.as_ref().unwrap().message, "head drops the last item\n");
         assert_eq!(parcels[2].title, "@ everyone fixes # 1");
         assert!(parcels.iter().all(|it| it.body.ends_with("the fix and the test.")));
+    }
+
+    async fn who_asks_for_an_issue_gets_no_pull_request_until_they_ask_for_that(world) {
+        let [id] = world.report([mendable("head")]).await;
+        let (service, forge) = hosted(world).await;
+        world.prove(id, 0).await;
+        for (channel, accepts, opened) in [("issues", true, 1), ("pull_requests", false, 1), ("pull_requests", true, 2)] {
+            world.set_policy(json!({ "channel": channel })).await;
+            if accepts {
+                world.accept(id).await;
+            }
+            service.do_due_jobs().await.unwrap();
+            assert_eq!(forge.open_count(), opened);
+        }
+    }
+
+    async fn neither_a_sign_off_nor_evidence_passes_to_another_patch(world) {
+        let ([id], service, admin) = (world.report([mendable("head")]).await, &world.service, &world.admin);
+        world.set_policy(json!({ "sign_off": true })).await;
+        let signed = json!({ "title": "Keep every item", "body": "One short.", "signed_off_by": "Dev <dev@example.org>" });
+        service.set_description(&world.actor("dev", Role::Reviewer, None).await, id, from(signed)).await.unwrap();
+        service.edit_fix(admin, id, from(fix(1))).await.unwrap();
+
+        let misplaced = Some(Placement::Applied { clean: patch(1).replace("lib.py", "old.py"), repairs: Vec::new() });
+        let failing = evidence(1, "failed");
+        service.add_replay(admin, id, Evidence { patch: misplaced, after: failing.before.clone(), ..failing }).await.unwrap();
+        world.accept(id).await;
+        world.prove(id, 1).await;
+        assert_eq!(world.holds(id).await, ["evidence", "description"]);
+    }
+
+    async fn linking_an_imported_outcome_keeps_it(world) {
+        let submission = json!({ "state": "closed", "url": "https://elsewhere.invalid/lib/pull/7", "answer": "No.", "reason": "too_many" });
+        let [id] = world.report([with(bug("head"), json!({ "submission": submission }))]).await;
+        world.service.link_submission(&world.admin, id, &from(json!({ "url": submission["url"] }))).await.unwrap();
+        assert_eq!((world.row(id).await.facts.submission.unwrap().value, states(world).await), (from(submission), [0, 0, 0, 0, 1]));
+    }
+
+    async fn the_forge_is_not_asked_about_a_security_problem(world) {
+        let [id] = world.report([with(bug("head"), json!({ "title": "SQL injection" }))]).await;
+        let (service, _) = hosted(world).await;
+        world.confirm(&world.admin, id).await.unwrap();
+        service.do_due_jobs().await.unwrap();
+        assert_eq!(service.dossier(&world.admin, id).await.unwrap().earlier_threads, None);
     }
 
     async fn a_rate_limit_quiets_every_job_of_the_forge(world) {

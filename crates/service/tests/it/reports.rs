@@ -361,6 +361,22 @@ stories! {
         assert_eq!(refusal(world.service.discard_audit(&local, audit.id).await).0, 404);
     }
 
+    async fn a_repos_report_is_its_part_of_the_whole_after_findings_move(world) {
+        let in_repo = |repo: &str, run: Value| with(run, json!({ "repo": repo, "model": format!("of {repo}") }));
+        let moved = world.upload(in_repo("one", costing("a", 6.0, ["first", "second", "second"].map(bug)))).await.finding_ids[1];
+        world.upload(in_repo("two", costing("b", 2.0, [bug("third")]))).await;
+        world.upload(in_repo("three", costing("c", 1.0, [bug("fourth")]))).await;
+        world.service.move_to_repo(&world.admin, moved, "two").await.unwrap();
+        let report = async |filter| world.service.report(&world.admin, &from(filter)).await.unwrap();
+        for model in [None, Some("of one")] {
+            for part in report(json!({ "model": model })).await.repos {
+                let alone = report(json!({ "model": model, "repo": part.name })).await;
+                assert_eq!((alone.totals.figures, alone.totals.results), (part.figures, part.results), "{}", part.name);
+            }
+        }
+        assert_eq!(report(json!({ "repo": "three" })).await.models, ["of three"]);
+    }
+
     async fn upstream_has_waits_and_reasons_where_they_are_recorded(world) {
         let closed = json!({ "state": "closed", "reason": "too_many", "filed_at": "2026-01-01T00:00:00Z", "answered_at": "2026-01-01T02:00:00Z" });
         world.report([with(bug("first"), json!({ "submission": closed })), with(bug("second"), json!({ "submission": { "state": "closed" } }))]).await;

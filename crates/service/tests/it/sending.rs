@@ -38,7 +38,10 @@ enum Step {
         channel: &'static str,
         issue_first: bool,
         max_open: usize,
+        max_per_day: usize,
     },
+    /// The token is replaced by one of another account.
+    NewAccount,
     /// One more server does what is due, until it is done or stalls.
     Work(Option<(Point, Fault)>),
     Resume,
@@ -58,7 +61,8 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
         2 => (0..FINDINGS).prop_map(Step::Undo),
         2 => (0..FINDINGS).prop_map(Step::Edit),
         3 => (0..FINDINGS).prop_map(Step::Replay),
-        1 => (channels, any::<bool>(), 1..4usize).prop_map(|(channel, issue_first, max_open)| Step::Policy { channel, issue_first, max_open }),
+        2 => (channels, any::<bool>(), 1..4usize, 1..6usize).prop_map(|(channel, issue_first, max_open, max_per_day)| Step::Policy { channel, issue_first, max_open, max_per_day }),
+        2 => Just(Step::NewAccount),
         9 => proptest::option::weighted(0.7, (points, faults)).prop_map(Step::Work),
         2 => Just(Step::Resume),
         1 => Just(Step::Crash),
@@ -69,11 +73,14 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
     proptest::collection::vec(step, 20..50)
 }
 
+/// The version, and the channel at that time.
+type Acceptance = Option<(u32, &'static str)>;
+
 #[derive(Default)]
 struct Account {
     version: u32,
-    accepted: Option<u32>,
-    undoable: Vec<(ActionId, Option<u32>)>,
+    accepted: Acceptance,
+    undoable: Vec<(ActionId, Acceptance)>,
 }
 
 struct Machine<'a> {
@@ -84,13 +91,15 @@ struct Machine<'a> {
     accounts: [Account; FINDINGS],
     channel: &'static str,
     max_open: usize,
+    max_per_day: usize,
+    /// The version of the fix for each request to open, by its number less one. A walk takes under a day.
+    versions: Vec<u32>,
     /// Servers in the middle of a job. Those that are opening something come to an end before time passes.
     stalled: Vec<(Point, oneshot::Sender<()>, JoinHandle<()>)>,
-    checked: usize,
 }
 
 impl Machine<'_> {
-    async fn decide(&mut self, index: usize, request: serde_json::Value, accepted: Option<u32>) {
+    async fn decide(&mut self, index: usize, request: serde_json::Value, accepted: Acceptance) {
         let done = self.service.decide(&self.world.admin, self.ids[index], &from(request)).await.unwrap();
         let account = &mut self.accounts[index];
         account.undoable.push((done.action.unwrap(), std::mem::replace(&mut account.accepted, accepted)));
@@ -100,7 +109,12 @@ impl Machine<'_> {
         let admin = &self.world.admin;
         match step {
             Step::Accept(index) => {
-                self.decide(index, json!({ "decision": "accepted" }), Some(self.accounts[index].version)).await
+                self.decide(
+                    index,
+                    json!({ "decision": "accepted" }),
+                    Some((self.accounts[index].version, self.channel)),
+                )
+                .await
             }
             Step::Decline(index) => {
                 self.decide(index, json!({ "decision": "declined", "reason": "wrong_fix" }), None).await
@@ -117,9 +131,10 @@ impl Machine<'_> {
                 self.service.edit_fix(admin, self.ids[index], from(fix(self.accounts[index].version))).await.unwrap();
             }
             Step::Replay(index) => self.world.prove(self.ids[index], self.accounts[index].version).await,
-            Step::Policy { channel, issue_first, max_open } => {
-                (self.channel, self.max_open) = (channel, max_open);
-                let policy = json!({ "channel": channel, "issue_first": issue_first, "max_open": max_open });
+            Step::NewAccount => self.forge.state().account.push('x'),
+            Step::Policy { channel, issue_first, max_open, max_per_day } => {
+                (self.channel, self.max_open, self.max_per_day) = (channel, max_open, max_per_day);
+                let policy = json!({ "channel": channel, "issue_first": issue_first, "max_open": max_open, "max_per_day": max_per_day });
                 self.world.set_policy(policy).await;
             }
             Step::Work(fault) => {
@@ -171,13 +186,19 @@ impl Machine<'_> {
         let state = self.forge.state();
         let existing: Vec<_> = state.opened.iter().chain(&state.late).collect();
         let live = || existing.iter().filter(|it| it.thread.state == SubmissionState::Open);
-        for it in &state.asked[self.checked..] {
+        for it in &state.asked[self.versions.len()..] {
             let account = &self.accounts[self.ids.iter().position(|id| *id == it.finding).unwrap()];
-            assert_eq!(account.accepted, Some(account.version), "this version was not accepted");
+            let (version, channel) = account.accepted.expect("it was not accepted");
+            assert_eq!(version, account.version, "this version was not accepted");
+            self.versions.push(version);
+            let fixes = existing.iter().filter(|other| other.thread.number < it.thread.number).copied().chain([it]);
+            let fixes: BTreeSet<_> =
+                fixes.map(|it| (it.finding, self.versions[it.thread.number as usize - 1])).collect();
+            assert!(fixes.len() <= self.max_per_day, "too many in a day");
             let allowed = if it.parcel.kind == ThreadKind::Issue {
                 self.channel != "nothing"
             } else {
-                self.channel == "pull_requests"
+                self.channel == "pull_requests" && channel != "issues"
             };
             assert!(allowed, "against the policy");
             if let Some(commit) = &it.parcel.commit {
@@ -188,7 +209,7 @@ impl Machine<'_> {
             let follows_its_issue = it.parcel.body.contains("Fixes ");
             assert!(follows_its_issue || earlier.len() < self.max_open, "over the cap");
         }
-        self.checked = state.asked.len();
+
         let kinds: BTreeSet<_> = live().map(|it| (it.finding, it.parcel.kind)).collect();
         assert_eq!(kinds.len(), live().count(), "two are open for one finding");
         let pulls: Vec<_> =
@@ -228,8 +249,9 @@ async fn walk(world: &World, steps: &[Step]) -> usize {
         accounts: Default::default(),
         channel: "pull_requests",
         max_open: 2,
+        max_per_day: 5,
+        versions: Vec::new(),
         stalled: Vec::new(),
-        checked: 0,
     };
     for step in steps {
         machine.take(*step).await;

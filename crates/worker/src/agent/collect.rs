@@ -24,6 +24,7 @@ use super::{Shift, spool::Began};
 use crate::folder;
 
 const LOG_KEPT: u64 = 1 << 20;
+const UNREAD_KEPT: u64 = 8 << 20;
 const SOURCES_KEPT: usize = 24 << 20;
 
 #[derive(Deserialize)]
@@ -40,7 +41,7 @@ struct SuiteFile {
     command: Option<String>,
 }
 
-/// All that is recognised under `root` as one run, and a note on each file that could not be read.
+/// All that is recognised under `root` as one run, and notes on its files. One that cannot be read is kept too.
 pub fn gathered(root: &Path, repo: &str) -> (Run, Vec<String>) {
     let reading = casebook_formats::read(&[root.into()], &Options { repo: Some(repo.into()), ..Options::default() });
     let mut all = Run { version: FORMAT_VERSION, repo: repo.into(), ..Run::default() };
@@ -49,6 +50,11 @@ pub fn gathered(root: &Path, repo: &str) -> (Run, Vec<String>) {
         Upload::Loose(it) => Run { findings: it.findings, inventory: it.inventory, ..Run::default() },
     };
     let mut parts: Vec<Run> = reading.uploads.into_iter().map(|it| as_run(it.upload)).collect();
+    let unread: BTreeSet<&Path> = reading.skipped.iter().map(|it| it.path.as_path()).collect();
+    let mut unread: Vec<Source> = unread.into_iter().filter_map(|path| tail(path, UNREAD_KEPT)).collect();
+    unread.retain(|file| parts.iter().all(|part| !part.sources.contains(file)));
+    let findings = unread.iter().flat_map(|file| native::salvage(&file.bytes)).collect();
+    parts.push(Run { findings, sources: unread, ..Run::default() });
     // What tools recorded outranks what the agent says of the same thing.
     let is_metered = parts.iter().flat_map(|it| &it.spend).any(|it| it.session.is_some());
     let results = parts.iter().flat_map(|it| &it.properties);
@@ -86,16 +92,16 @@ pub fn gathered(root: &Path, repo: &str) -> (Run, Vec<String>) {
     });
     let mut room = SOURCES_KEPT;
     all.sources.retain(|it| room.checked_sub(it.bytes.len()).inspect(|left| room = *left).is_some());
-    let faults = reading.skipped.iter().filter(|note| note.path.is_file());
+    let faults = reading.skipped.iter().chain(&reading.warnings).filter(|note| note.path.is_file());
     (all, faults.map(|it| format!("{}: {}", it.path.file_name().unwrap_or_default().display(), it.message)).collect())
 }
 
-/// The end of a log.
-fn tail(path: &Path) -> Option<Source> {
+/// The last `size` bytes of a file.
+fn tail(path: &Path, size: u64) -> Option<Source> {
     path.symlink_metadata().ok().filter(|it| it.is_file())?;
     let (mut file, mut bytes) = (std::fs::File::open(path).ok()?, Vec::new());
-    file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(LOG_KEPT))).ok()?;
-    file.take(LOG_KEPT).read_to_end(&mut bytes).ok().filter(|size| *size > 0)?;
+    file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(size))).ok()?;
+    file.take(size).read_to_end(&mut bytes).ok().filter(|size| *size > 0)?;
     Some(Source { name: path.file_name()?.to_str()?.into(), bytes })
 }
 
@@ -119,7 +125,7 @@ impl Shift {
             return HandIn { note, ..work };
         };
         let (mut run, mut faults) = gathered(&self.folder.join("results"), &order.repo);
-        let [stdout, stderr] = ["results/stdout.log", "stderr.log"].map(|name| tail(&self.folder.join(name)));
+        let [stdout, stderr] = ["results/stdout.log", "stderr.log"].map(|name| tail(&self.folder.join(name), LOG_KEPT));
         let last_words = stderr.as_ref().filter(|_| ending == WorkEnding::Failed).and_then(|it| {
             String::from_utf8_lossy(&it.bytes)
                 .lines()

@@ -7,7 +7,7 @@ pub enum Preset {
 }
 
 impl Preset {
-    /// A shell command. Both stream their events, so that what a killed agent spent is still on record.
+    /// A shell command. Both stream their events, so that a killed agent leaves a transcript.
     pub fn command(self) -> String {
         let agent = match self {
             Self::Claude => {

@@ -1,9 +1,11 @@
 //! Work on disk. A folder stays until the server has what is in it, so a crash or an outage loses nothing.
 
 use std::{
+    collections::HashSet,
     fs::{self, File},
     io::Write,
     path::{Path, PathBuf},
+    sync::{Mutex, PoisonError},
 };
 
 use anyhow::{Context, Result};
@@ -18,7 +20,10 @@ const TICKET: &str = "ticket.json";
 const SEALED: &str = "hand-in.json";
 
 /// The folders of one machine's workers for one server.
-pub struct Spool(PathBuf);
+pub struct Spool {
+    folder: PathBuf,
+    passed_over: Mutex<HashSet<PathBuf>>,
+}
 
 /// What it takes to hand a folder in, if its worker dies.
 #[derive(Serialize, Deserialize)]
@@ -63,11 +68,12 @@ impl Spool {
         let folder = root.join(hex::encode(&Sha256::digest(server)[..6]));
         let made = std::os::unix::fs::DirBuilderExt::mode(fs::DirBuilder::new().recursive(true), 0o700).create(&folder);
         made.with_context(|| format!("cannot create {}; choose another with --work-dir", folder.display()))?;
-        Ok(Self(folder.canonicalize()?))
+        Ok(Self { folder: folder.canonicalize()?, passed_over: Mutex::default() })
     }
 
     pub fn begin(&self, order: WorkOrder) -> Result<Shift> {
-        let folder = tempfile::Builder::new().prefix(&format!("{}-", order.assignment)).tempdir_in(&self.0)?.keep();
+        let folder =
+            tempfile::Builder::new().prefix(&format!("{}-", order.assignment)).tempdir_in(&self.folder)?.keep();
         let lock = File::open(&folder)?;
         lock.lock()?;
         let shift = Shift { folder, ticket: Ticket { order, began: None }, _lock: lock };
@@ -81,7 +87,15 @@ impl Spool {
                 File::open(&folder).ok().filter(|lock| folder.join(TICKET).exists() && lock.try_lock().is_ok())?;
             Some(Shift { ticket: load(folder.join(TICKET))?, folder, _lock: lock })
         };
-        fs::read_dir(&self.0).into_iter().flatten().flatten().filter_map(move |entry| take(entry.path()))
+        let passed_over = self.passed_over.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let folders = fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path());
+        folders.filter(move |folder| !passed_over.contains(folder)).filter_map(take)
+    }
+
+    /// Leaves a folder to other workers, and gives its path.
+    pub fn pass_over(&self, shift: Shift) -> PathBuf {
+        self.passed_over.lock().unwrap_or_else(PoisonError::into_inner).insert(shift.folder.clone());
+        shift.folder
     }
 }
 
@@ -111,8 +125,11 @@ impl Shift {
     }
 
     /// The server will never take it. Its files stay, for a person to look at.
-    pub fn set_aside(self) -> PathBuf {
+    pub fn set_aside(self) {
         let _ = fs::remove_file(self.folder.join(TICKET));
+    }
+
+    pub fn results(&self) -> PathBuf {
         self.folder.join("results")
     }
 }

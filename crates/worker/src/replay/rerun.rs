@@ -9,6 +9,7 @@ use casebook_model::{
         CodeSource,
         work::{HandIn, RerunOrder, Suite, WorkEnding, WorkOrder, fails_in},
     },
+    grouping::is_older_version,
     run::Run,
     source::Source,
     text::clipped,
@@ -77,14 +78,27 @@ impl Replayer {
             .collect();
         let mut cured = Vec::new();
         for old in passing.iter().map(|it| &it.revision).collect::<BTreeSet<_>>() {
+            if !self.is_in_order(&order.source, old, &revision)? {
+                continue;
+            }
             let Ok((control, _)) = self.run_suite(order, task, old) else { continue };
             let still_failing =
                 passing.iter().filter(|it| it.revision == *old && fails_in(&control, &it.property) == Some(true));
             cured.extend(still_failing.map(|it| it.finding));
         }
-        let doubt = (cured.len() < passing.len()).then(|| "a property that once failed passes, but was not seen to fail on the old revision, so it does not count as fixed".into());
+        let doubt = (cured.len() < passing.len()).then(|| "a property that once failed passes, but was not seen to fail on a revision that came before this one, so it does not count as fixed".into());
         let ending = if trouble.is_some() { WorkEnding::Failed } else { WorkEnding::Finished };
-        Ok(HandIn { run: Some(run), cured, ..HandIn::new(&order.lease.secret, ending, trouble.or(doubt)) })
+        let mut precedes = Vec::new();
+        for landmark in &task.landmarks {
+            precedes.extend(self.is_in_order(&order.source, &revision, landmark)?.then(|| landmark.clone()));
+        }
+        Ok(HandIn { run: Some(run), cured, precedes, ..HandIn::new(&order.lease.secret, ending, trouble.or(doubt)) })
+    }
+
+    /// Whether the first revision is known to come before the second.
+    fn is_in_order(&self, source: &CodeSource, first: &str, second: &str) -> Result<bool> {
+        let CodeSource::Git(url) = source else { return Ok(is_older_version(first, second)) };
+        Ok(Git::bare(&self.cache.entry(&("mirror", url))?.folder)?.precedes(first, second))
     }
 
     /// The commit or version to run on, and whether the run is to be skipped.

@@ -102,17 +102,13 @@ fn warn(error: &anyhow::Error) {
 }
 
 impl Worker {
-    pub fn runs_agents(&self) -> bool {
-        self.agent.is_some() || self.preset.is_some()
-    }
-
     /// `place` tells this server or database from others.
     pub async fn run(self, backend: &Backend, place: &str) -> Result<()> {
         let preset = self.preset.map(|name| if let PresetName::Claude = name { Preset::Claude } else { Preset::Codex });
         let agent = self.agent.or(preset.map(Preset::command)).map(|command| Agent {
             command,
-            model: self.model,
-            planner_model: self.planner_model,
+            model: self.model.filter(|it| !it.is_empty()),
+            planner_model: self.planner_model.filter(|it| !it.is_empty()),
             time_limit: Duration::from_secs(self.agent_timeout),
         });
         let usual = || directories::ProjectDirs::from("", "", "casebook").map(|it| it.data_local_dir().join("work"));

@@ -1,4 +1,4 @@
-//! Keeping a worker's secrets from its agents, which run as the same user.
+//! Keeping a worker's secrets from its agents and another worker's, which run as the same user.
 
 use std::{collections::HashMap, io::Write, os::unix::process::CommandExt, process::Command};
 

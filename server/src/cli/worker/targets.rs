@@ -39,10 +39,8 @@ impl Crew {
         });
         let (shift, work) = self.backend.holding(&lease, &is_lost, work).await?;
         let fault = work.note.clone().filter(|_| work.ending == WorkEnding::NotStarted);
-        match work.ending {
-            WorkEnding::Failed if !rerun && !work.settles() => drop(self.failures.fetch_add(1, Ordering::Relaxed)),
-            WorkEnding::Finished => self.failures.store(0, Ordering::Relaxed),
-            _ => {}
+        if work.ending == WorkEnding::Failed && !rerun && !work.settles() {
+            self.failures.fetch_add(1, Ordering::Relaxed);
         }
         self.deliver(shift, work).await?;
         match fault {
@@ -91,18 +89,33 @@ impl Crew {
             .unwrap_or_default();
         let (ending, note) =
             (work.ending.label().to_lowercase(), work.note.as_ref().map(|it| format!(" ({it})")).unwrap_or_default());
-        match self.backend.hand_in(assignment, work).await {
+        match self.backend.hand_in(assignment, &work).await {
             Ok(receipt) => {
                 let findings = counted(receipt.findings.new, "finding");
                 eprintln!("{}", plain(&format!("{target} in {repo}: {ending}{run}, {findings}{note}")));
                 receipt.warnings.into_iter().for_each(|warning| warn(&anyhow!(warning)));
+                if work.ending == WorkEnding::Finished {
+                    self.failures.store(0, Ordering::Relaxed);
+                }
                 shift.remove();
             }
+            // A worker with another token may share this folder.
+            Err(error) if refusal(&error) == Some(404) => {
+                let folder = self.spool.pass_over(shift);
+                warn(&error.context(format!("the results of {target} are left in {}", folder.display())));
+            }
             Err(error) if refusal(&error).is_some_and(|status| ![401, 403].contains(&status)) => {
-                warn(&error.context(format!(
-                    "the results of {target} were refused, and are in {}",
-                    shift.set_aside().display()
-                )));
+                let note = format!(
+                    "its results were refused ({error}), and are in {} at {}",
+                    shift.results().display(),
+                    self.name
+                );
+                warn(&anyhow!("{target} in {repo}: {note}"));
+                match self.backend.hand_in(assignment, &work.spend_alone(note)).await {
+                    Err(error) if refusal(&error).is_none() => return Err(error),
+                    _ => shift.set_aside(),
+                }
+                self.failures.fetch_add(1, Ordering::Relaxed);
             }
             Err(error) => {
                 return Err(error.context(format!("the results of {target} wait on disk, for this worker or the next")));
@@ -127,10 +140,10 @@ impl Backend {
         }
     }
 
-    async fn hand_in(&self, id: AssignmentId, work: HandIn) -> Result<Receipt> {
+    async fn hand_in(&self, id: AssignmentId, work: &HandIn) -> Result<Receipt> {
         match self {
-            Self::Local(service, actor) => Ok(service.hand_in(actor, id, work).await?),
-            Self::Remote(remote) => remote.post(&["assignments", &id.to_string(), "results"], &work).await,
+            Self::Local(service, actor) => Ok(service.hand_in(actor, id, work.clone()).await?),
+            Self::Remote(remote) => remote.post(&["assignments", &id.to_string(), "results"], work).await,
         }
     }
 }
