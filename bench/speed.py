@@ -6,6 +6,7 @@ flat     import cost per finding as one repo grows to 100,000
 queue    the queue at 100,000 findings, against Datasette (on PATH)
 scale    pages at 1,000,000 findings, against the same at 10,000; it takes a quarter of an hour, and 10 GB
 load     50 reviewers while 20 workers upload, at 100,000 findings
+uploads  the server's memory during large imports
 """
 
 import json
@@ -109,7 +110,7 @@ def pages(database: Path, findings: int) -> dict[str, float]:
         select = "SELECT best_rank, best_id FROM finding_groups WHERE id >= ? AND size > 0 LIMIT 1"
         places = [db.execute(select, [id]).fetchone() for id in ids]
     with signed_in(database) as (client, pid):
-        first = client.ask("/report")[0]
+        first, of_repo = (client.ask(path)[0] for path in ["/report", "/report?repo=repo50"])
         paths = {
             "queue": ["/queue"] * TRIES,
             "queue, deep pages": [f"/queue?after={rank}_{id}" for rank, id in places],
@@ -122,7 +123,11 @@ def pages(database: Path, findings: int) -> dict[str, float]:
         for warming in paths.values():
             client.times(warming[:5])
         figures = {name: percentile(client.times(some), 0.95) for name, some in paths.items()}
-        return figures | {"report, first time": first * 1000, "peak MB": peak_megabytes(pid)}
+        return figures | {
+            "report, first time": first * 1000,
+            "report, one repo": of_repo * 1000,
+            "peak MB": peak_megabytes(pid),
+        }
 
 
 def scale(folder: Path, _: Path) -> None:
@@ -158,10 +163,21 @@ def load(folder: Path, scratch: Path) -> None:
             workers = [crowd.submit(upload, bodies) for bodies in runs]
             verdicts = [seconds for some in crowd.map(review, [25] * 50) for seconds in some]
             stop.set()
-            uploads = sum(worker.result() for worker in workers)
+            sent = sum(worker.result() for worker in workers)
         busy = percentile(verdicts, 0.95)
-        print(f"{len(verdicts):,} verdicts and {uploads} uploads, no errors; peak {peak_megabytes(pid):.0f} MB")
+        print(f"{len(verdicts):,} verdicts and {sent} uploads, no errors; peak {peak_megabytes(pid):.0f} MB")
         print(f"  verdict p95: {idle:.1f} ms idle, {busy:.1f} ms busy; {busy / idle:.1f} times")
+
+
+def uploads(_: Path, scratch: Path) -> None:
+    Generator(7).write_runs(scratch / "runs.jsonl", STEP, repos=1)
+    body = (scratch / "runs.jsonl").read_text()
+    with signed_in(scratch / "uploads.db") as (admin, pid):
+        for count in [1, 8]:
+            paths = [f"/api/v1/imports?repo=repo{count}-{number}" for number in range(count)]
+            with ThreadPoolExecutor(count) as crowd:
+                list(crowd.map(lambda path: Client(admin.port, admin.headers).ask(path, body), paths))
+            print(f"{count} at once, of {len(body) / 1e6:.0f} MB each: peak {peak_megabytes(pid):.0f} MB")
 
 
 def admin_verdicts(client: Client, ids: list[int]) -> list[float]:
@@ -169,7 +185,7 @@ def admin_verdicts(client: Client, ids: list[int]) -> list[float]:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in [sarif, reports, flat, queue, scale, load]}
+    parts = {part.__name__: part for part in [sarif, reports, flat, queue, scale, load, uploads]}
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(parts):
         sys.exit(__doc__)
     kept = Path(sys.argv[1]).resolve()

@@ -15,6 +15,8 @@ use crate::{Error, Result, Service};
 
 /// Large enough to be fast, and small enough that other writers never wait long.
 const BATCH: usize = 256;
+/// An import is read whole, so the others wait on disk.
+pub(crate) const AT_ONCE: usize = 2;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
 pub struct FileNote {
@@ -81,6 +83,7 @@ impl Service {
         dry_run: bool,
     ) -> Result<ImportSummary> {
         self.check_uploader(actor)?;
+        let _turn = self.importing.acquire().await;
         let base = folder.canonicalize().map_err(|error| Error::Internal(error.to_string()))?;
         let read = tokio::task::spawn_blocking(move || casebook_formats::read_upload(&folder, &options));
         let (mut summary, mut waiting) =

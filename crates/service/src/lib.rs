@@ -86,6 +86,7 @@ pub struct Service {
     large: i64,
     /// Uploads wait here, and not for the database, so that a person's change never queues behind many.
     turnstile: Arc<tokio::sync::Semaphore>,
+    importing: Arc<tokio::sync::Semaphore>,
     is_stopping: Arc<AtomicBool>,
     /// The address under which others reach this server, with no `/` at its end.
     public_url: Option<Arc<str>>,
@@ -98,6 +99,7 @@ impl Service {
         let store = Store::open(database_url).await?;
         Ok(Self {
             turnstile: Arc::new(tokio::sync::Semaphore::new(store.writers())),
+            importing: Arc::new(tokio::sync::Semaphore::new(import::AT_ONCE)),
             store,
             clock: Arc::new(chrono::Utc::now),
             judge: None,
