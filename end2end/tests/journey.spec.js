@@ -3,7 +3,7 @@ import { expect, PASSWORD, study, test } from "../support/casebook.js";
 test("a finding goes from the queue to acceptance, and is still there after a restart", async ({ casebook, page }) => {
   await casebook.setUp(page);
   await page.getByRole("button", { name: "Load the sample" }).click();
-  await expect(page.getByText("No agent ran, so nothing was spent")).toBeVisible();
+  await expect(page.getByText("No agent ran, so they record no cost")).toBeVisible();
   await expect(page.locator("main")).not.toContainText("$");
 
   await page.getByRole("button", { name: "Sign out" }).click();

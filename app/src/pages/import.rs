@@ -49,10 +49,11 @@ fn outcome(summary: &ImportSummary) -> AnyView {
         _ => link("/".into(), "See the overview"),
     };
     let counts = format!(
-        "Runs: {}. Findings: {}. Inventory: {}. Files skipped: {}.",
+        "Runs: {}. Findings: {}. Inventory: {}. {}Files skipped: {}.",
         summary.runs,
         summary.findings,
         summary.inventory,
+        summary.answers().map(|it| format!("Answers: {it}. ")).unwrap_or_default(),
         summary.skipped.len()
     );
     view! {

@@ -59,7 +59,7 @@ pub fn sample_notice(visit: &Visit) -> AnyView {
     let can_remove = visit.actor.can_everywhere(Ability::Manage);
     view! {
         <div class="notice">
-            <p>"Repos marked Sample hold real test output from small example libraries. No agent ran, so nothing was spent."</p>
+            <p>"Repos marked Sample hold real test output from small example libraries. No agent ran, so they record no cost. They count in the figures until they are removed."</p>
             {can_remove.then(|| post_button(&visit.guest, "/sample/remove".into(), "Remove the sample", ""))}
         </div>
     }

@@ -126,6 +126,10 @@ pub struct Receipt {
     pub findings: Tally,
     /// Entries of the inventory.
     pub inventory: Tally,
+    /// Verdicts that were given elsewhere, and taken now.
+    pub verdicts: i64,
+    /// Upstream outcomes that were taken now.
+    pub outcomes: i64,
     pub warnings: Vec<String>,
 }
 

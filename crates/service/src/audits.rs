@@ -38,6 +38,12 @@ pub struct BudgetRequest {
     pub budget_usd: Option<Usd>,
 }
 
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct BudgetReceipt {
+    /// No campaign had this name, which may be a typing error.
+    pub is_new_campaign: bool,
+}
+
 pub(crate) async fn audits(db: &mut Db, actor: &Actor) -> Result<Vec<(Audit, Vec<RepoId>)>> {
     let mut audits = db.audits().await?;
     audits.retain(|(_, repos)| repos.iter().all(|repo| actor.can(Ability::Read, *repo)));
@@ -139,15 +145,24 @@ impl Service {
         Ok(db.commit().await?)
     }
 
-    pub async fn set_budget(&self, actor: &Actor, BudgetRequest { campaign, budget_usd }: BudgetRequest) -> Result<()> {
+    pub async fn set_budget(
+        &self,
+        actor: &Actor,
+        BudgetRequest { campaign, budget_usd }: BudgetRequest,
+    ) -> Result<BudgetReceipt> {
         guard::require(actor, Ability::Manage, None)?;
         check_name("the campaign's name", &campaign).map_err(Error::Invalid)?;
         if budget_usd == Some(Usd::default()) {
             return Err(Error::Invalid("a budget is more than $0; leave it out to remove it".into()));
         }
         let mut db = self.store.write().await?;
+        let is_new_campaign = db.known_campaign(&campaign).await?.is_none();
+        if is_new_campaign && budget_usd.is_none() {
+            return Err(Error::NotFound(format!("the campaign `{campaign}`")));
+        }
         db.set_budget(&campaign, budget_usd).await?;
         self.record(&mut db, &actor.name, Subject::Team(None), Change::BudgetSet { campaign, budget_usd });
-        Ok(db.commit().await?)
+        db.commit().await?;
+        Ok(BudgetReceipt { is_new_campaign })
     }
 }

@@ -7,6 +7,7 @@ use casebook_model::{
     access::Actor,
     ids::RunId,
     run::{Receipt, Tally, Upload},
+    text::counted,
 };
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -31,6 +32,10 @@ pub struct ImportSummary {
     pub runs: Tally,
     pub findings: Tally,
     pub inventory: Tally,
+    /// Verdicts that were given elsewhere, and taken now.
+    pub verdicts: i64,
+    /// Upstream outcomes that were taken now.
+    pub outcomes: i64,
     /// Files that could not be imported. The rest went in.
     pub skipped: Vec<FileNote>,
     pub warnings: Vec<FileNote>,
@@ -56,6 +61,12 @@ impl ImportSummary {
         (summary, reading.uploads.into_iter().map(|it| (name(it.path), it.upload)).collect::<Vec<_>>().into_iter())
     }
 
+    /// The verdicts and outcomes in words, if any came along.
+    pub fn answers(&self) -> Option<String> {
+        (self.verdicts + self.outcomes > 0)
+            .then(|| format!("{}, {}", counted(self.verdicts, "verdict"), counted(self.outcomes, "upstream outcome")))
+    }
+
     pub fn add(&mut self, file: String, outcome: std::result::Result<Receipt, impl ToString>) {
         let receipt = match outcome {
             Ok(receipt) => receipt,
@@ -65,6 +76,8 @@ impl ImportSummary {
         self.runs += receipt.runs;
         self.findings += receipt.findings;
         self.inventory += receipt.inventory;
+        self.verdicts += receipt.verdicts;
+        self.outcomes += receipt.outcomes;
         for warning in receipt.warnings.into_iter().map(|message| FileNote { file: String::new(), message }) {
             if !self.warnings.contains(&warning) {
                 self.warnings.push(warning);

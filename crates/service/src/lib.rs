@@ -44,7 +44,7 @@ use casebook_store::Store;
 
 pub use self::{
     activity::Activity,
-    audits::{AuditRequest, BudgetRequest},
+    audits::{AuditRequest, BudgetReceipt, BudgetRequest},
     browse::{COUNTED, Dossier, FindingPage, GroupMember, NearMiss, PageRequest},
     campaign::{LeaseRequest, Pin, Queued, RerunRequest, TargetAction, TargetDetail, TargetsRequest},
     edit::Done,

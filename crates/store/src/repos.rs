@@ -69,12 +69,15 @@ impl Db {
     }
 
     pub async fn campaign_id(&mut self, name: &str) -> Result<CampaignId> {
-        if let Some(id) = self.first(sql!("SELECT id FROM campaigns WHERE name = ?", name), |row| row.get("id")).await?
-        {
+        if let Some(id) = self.known_campaign(name).await? {
             return Ok(id);
         }
         let insert = "INSERT INTO campaigns (name) VALUES (?) ON CONFLICT (name) DO UPDATE SET name = excluded.name RETURNING id";
         self.value(sql!(insert, name), "id").await
+    }
+
+    pub async fn known_campaign(&mut self, name: &str) -> Result<Option<CampaignId>> {
+        self.first(sql!("SELECT id FROM campaigns WHERE name = ?", name), |row| row.get("id")).await
     }
 
     /// Deletes the sample repos with all that is in them. False if there were none.

@@ -10,7 +10,7 @@ use casebook_model::{
     ids::{AuditId, EventId},
     report::{Audit, Filter, Report},
 };
-use casebook_service::{Activity, AuditRequest, BudgetRequest, Service, export};
+use casebook_service::{Activity, AuditRequest, BudgetReceipt, BudgetRequest, Service, export};
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
@@ -84,14 +84,13 @@ async fn discard_audit(
 }
 
 /// Set or remove a campaign's budget
-#[utoipa::path(post, path = "/budgets", tag = "reports", request_body = BudgetRequest, responses((status = 204)))]
+#[utoipa::path(post, path = "/budgets", tag = "reports", request_body = BudgetRequest, responses((status = 200, body = BudgetReceipt)))]
 async fn set_budget(
     State(service): State<Service>,
     caller: Caller,
     Body(request): Body<BudgetRequest>,
-) -> Result<StatusCode, Problem> {
-    service.set_budget(&caller, request).await?;
-    Ok(StatusCode::NO_CONTENT)
+) -> Result<Json<BudgetReceipt>, Problem> {
+    Ok(Json(service.set_budget(&caller, request).await?))
 }
 
 #[derive(Deserialize, IntoParams)]

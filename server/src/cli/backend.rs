@@ -11,7 +11,9 @@ use casebook_model::{
     spend::Price,
     team::Token,
 };
-use casebook_service::{AuditRequest, BudgetRequest, NewToken, PriceList, PricesLoaded, Service, TokenRequest};
+use casebook_service::{
+    AuditRequest, BudgetReceipt, BudgetRequest, NewToken, PriceList, PricesLoaded, Service, TokenRequest,
+};
 use reqwest::Method;
 
 use super::remote::Remote;
@@ -82,12 +84,10 @@ impl Backend {
         }
     }
 
-    pub async fn set_budget(&self, request: BudgetRequest) -> Result<()> {
+    pub async fn set_budget(&self, request: BudgetRequest) -> Result<BudgetReceipt> {
         match self {
             Self::Local(service, actor) => Ok(service.set_budget(actor, request).await?),
-            Self::Remote(remote) => {
-                remote.send(remote.request(Method::POST, &["budgets"]).json(&request)).await.map(drop)
-            }
+            Self::Remote(remote) => remote.post(&["budgets"], &request).await,
         }
     }
 

@@ -219,8 +219,9 @@ impl CampaignCommand {
                 let all = backend.campaigns(None).await?;
                 let cells = |it: &Campaign| {
                     let counts = TargetState::ALL.iter().map(|state| number(Some(it.count(*state))));
-                    let money = [it.spent_usd, it.budget.as_ref().map(|it| it.budget_usd)]
-                        .map(|it| number(it.map(|usd| usd.dollars())));
+                    // To have no budget is not to have an unknown one.
+                    let budget = it.budget.as_ref().map(|it| it.budget_usd.dollars().to_string()).unwrap_or_default();
+                    let money = [number(it.spent_usd.map(|usd| usd.dollars())), number(Some(budget))];
                     [text(Some(&it.name)), text(Some(it.status()))].into_iter().chain(counts).chain(money).collect()
                 };
                 let table = || {

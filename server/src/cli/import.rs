@@ -76,8 +76,9 @@ impl Import {
         } else {
             format!("Inventory: {}\n", summary.inventory)
         };
+        let answers = summary.answers().map(|it| format!("Answers:  {it}\n")).unwrap_or_default();
         print(format!(
-            "{heading}Runs:     {}\nFindings: {}\n{inventory}Files:    {} skipped\n",
+            "{heading}Runs:     {}\nFindings: {}\n{inventory}{answers}Files:    {} skipped\n",
             summary.runs,
             summary.findings,
             thousands(skipped)

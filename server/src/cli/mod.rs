@@ -216,7 +216,16 @@ async fn perform(work: Work, backend: &Backend, place: &str) -> Result<()> {
         Work::Settings(settings) => settings.run(backend).await,
         Work::Report(report) => report.run(backend).await,
         Work::Audit(audit) => audit.run(backend).await,
-        Work::Budget { campaign, dollars } => backend.set_budget(BudgetRequest { campaign, budget_usd: dollars }).await,
+        Work::Budget { campaign, dollars } => {
+            if backend
+                .set_budget(BudgetRequest { campaign: campaign.clone(), budget_usd: dollars })
+                .await?
+                .is_new_campaign
+            {
+                eprintln!("warning: no campaign was named `{campaign}`, so this budget is for a new one");
+            }
+            Ok(())
+        }
         Work::ExportPropcheck { repo, store } => {
             let updated = backend.export_to_propcheck(&repo, read_file(&store)?).await?;
             // Written beside it and then renamed, so that a failure cannot leave half a store.

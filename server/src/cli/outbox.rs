@@ -41,7 +41,18 @@ impl Outbox {
             };
             Table::new("finding state kind repo title detail", lines.iter().map(cells))
         };
-        emit(self.format, &lines, || table(usize::MAX), || aligned(&table(40)))
+        emit(
+            self.format,
+            &lines,
+            || table(usize::MAX),
+            || {
+                if lines.is_empty() {
+                    "Nothing waits or has gone upstream from here.\n".into()
+                } else {
+                    aligned(&table(40))
+                }
+            },
+        )
     }
 }
 

@@ -78,6 +78,18 @@ fn what_was_spent_is_kept_after_a_failure_or_a_time_out() {
 }
 
 #[test]
+fn a_mistyped_script_or_campaign_is_told() {
+    let Some(shell) = queued() else { return };
+    let worked = shell.try_run(&["worker", "--once", "--agent", "./agent.sh"]);
+    assert!(!worked.succeeded && worked.err.contains("full path") && worked.err.contains("agent.sh"), "{}", worked.err);
+    assert_eq!(target(&shell)["state"], "queued");
+
+    assert!(shell.try_run(&["budget", "Defualt"]).err.contains("`Defualt` does not exist"));
+    assert!(shell.try_run(&["budget", "Defualt", "5"]).err.contains("no campaign was named `Defualt`"));
+    assert_eq!(shell.try_run(&["budget", "Default", "5"]).err, "");
+}
+
+#[test]
 fn a_mistake_in_the_agents_file_loses_neither_its_findings_nor_the_file() {
     let Some(shell) = queued() else { return };
     let findings =

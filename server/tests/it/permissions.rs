@@ -47,7 +47,7 @@ const ROUTES: &[(&str, &str, Needs)] = &[
     ("GET /api/v1/report.csv", "", READ),
     ("POST /api/v1/audits", r#"{"size": 1}"#, REVIEW),
     ("DELETE /api/v1/audits/{id}", "", REVIEW),
-    ("POST /api/v1/budgets", r#"{"campaign": "c"}"#, MANAGE),
+    ("POST /api/v1/budgets", r#"{"campaign": "c", "budget_usd": 1}"#, MANAGE),
     ("GET /runs", "", READ),
     ("GET /runs/{id}", "", READ),
     ("GET /runs/{id}/files/{sha256}", "", READ),

@@ -189,6 +189,24 @@ fn an_exit_code_alone_never_decides() {
 }
 
 #[test]
+fn the_wrong_code_is_an_error_and_costs_the_finding_nothing() {
+    let Some(shell) = equipped() else { return };
+    let test = |module: &str| format!("import {module}\ndef test_it():\n    assert {module}");
+    import(
+        &shell,
+        json!([
+            { "title": "Of another package", "target": "Spans.merge", "property_test": test("Spans"), "patch": MEND },
+            { "title": "Of an invented module", "target": "ledger.split", "property_test": test("ledger.deep") },
+        ]),
+    );
+    let score = || shell.json(&["findings", "another"])[0]["score"].clone();
+    let (before, replays) = (score(), replay(&shell, &["1", "2"]));
+    assert!(replays[0]["assessment"]["why"].as_str().unwrap().contains("has no module `spans`"), "{replays}");
+    assert_eq!([outcomes(&replays[0]), outcomes(&replays[1])], ["error untested", "broken_test none"]);
+    assert!(before["total"].is_number() && score() == before);
+}
+
+#[test]
 fn rust_and_javascript_replay_through_their_repos_commands() {
     let Some(shell) = equipped() else { return };
     for (id, name) in [("1", "varint"), ("2", "numeral")] {

@@ -62,7 +62,8 @@ async fn check_study(scratch: Scratch, study: &str) {
         &format!("{study}/results/numpy/bug_reports/bug_report_numpy_random_wald_2025-08-18_05-02_fm33.md"),
     ]);
     shell.run(&["import", &format!("{study}/results/requests")]);
-    assert!(shell.run(&["import", study]).contains("Findings: 968 new, 16 unchanged"));
+    let said = shell.run(&["import", study]);
+    assert!(said.contains("Findings: 968 new, 16 unchanged") && said.contains("\nAnswers:  "), "{said}");
 
     let (report, findings) = (shell.json(&["report"]), shell.json(&["findings"]));
     let totals = &report["totals"];
@@ -106,8 +107,9 @@ async fn check_study(scratch: Scratch, study: &str) {
     let (precision, recall) = grouping_quality(all);
     assert!(precision >= 0.95 && recall >= 0.85, "precision {precision}, recall {recall}");
 
-    assert!(
-        shell.run(&["import", study]).starts_with("Runs:     0 new, 933 unchanged\nFindings: 0 new, 984 unchanged")
+    assert_eq!(
+        shell.run(&["import", study]),
+        "Runs:     0 new, 933 unchanged\nFindings: 0 new, 984 unchanged\nFiles:    0 skipped\n"
     );
     assert!((shell.json(&["report"]), shell.json(&["findings"])) == (report, findings));
     scratch.remove().await;

@@ -111,6 +111,7 @@ async fn page(visit: &Visit, form: Typed, failure: Option<&Failure>) -> Reply {
         <h1>"Campaigns"</h1>
         {alert(failure)}
         {if campaigns.is_empty() { empty("No campaign has targets yet", advice.into_any()) } else { table.view() }}
+        <p class="muted">"A campaign that holds only imported runs has nothing to steer. The "{link("/report".into(), "report")}" has its figures."</p>
         {visit.actor.can_somewhere(Ability::Manage).then(|| adding(visit, &form))}
     };
     Ok(with_status(visit.page("Campaigns", body.into_any()), failure))

@@ -80,9 +80,13 @@ async fn page(guest: &Guest, secret: &str, address: Address, refused: Option<(&A
     let screen = Screen { guest, offered: &offered, draft };
     let receipt = address.said.map(|said| match said {
         Answer::Question => format!("Your question has gone to {}. The reply will show here.", offered.from),
-        Answer::Lead => "Thank you. The next search will look there.".into(),
+        Answer::Lead => "The next search will look there.".into(),
         Answer::Stop => "Understood, and sorry for the noise.".into(),
-        decision => format!("Thank you. Your answer is saved: {}.", decision.label()),
+        Answer::SendPr => format!(
+            "Your answer is saved: {}. It goes out once its checks and this project's policy allow.",
+            said.label()
+        ),
+        decision => format!("Your answer is saved: {}.", decision.label()),
     });
     let body = view! {
         {screen.top(shown)}

@@ -39,7 +39,7 @@ pub fn fields(form: &Typed, saved: &ForgeSettings, webhook: &str) -> AnyView {
             form.is_ticked("fork"),
             "Otherwise the account needs the right to push to the repo.",
         ),
-        field("Commit author", "author", "`Name <email>`. If empty, the token's account."),
+        field("Commit author", "author", "`Name <email>`. Also of exported patches. If empty, the token's account."),
         secret("Webhook secret", "webhook_secret", saved.has_webhook_secret, &hint),
     ]
     .into_any()

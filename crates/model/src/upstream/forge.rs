@@ -92,14 +92,15 @@ impl ForgeSettings {
     pub fn replacing(mut self, old: Self) -> Result<Self, String> {
         static REPO: Pattern = pattern!(r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}/\.?[A-Za-z0-9_-][A-Za-z0-9_.-]{0,99}$");
         static TOKEN: Pattern = pattern!(r"^[!-~]{8,1000}$");
+        self.author.as_deref().map(split_author).transpose()?;
         let Some(kind) = self.kind else {
             return match self.token.is_some() {
                 true => Err("a token needs a `kind`: `github` or `gitea`".into()),
-                false => Ok(Self::default()),
+                // An exported patch has an author too.
+                false => Ok(Self { author: self.author, ..Self::default() }),
             };
         };
         self.url.as_deref().map(|url| check_link("`url`", url)).transpose()?;
-        self.author.as_deref().map(split_author).transpose()?;
         let is_same_host = old.home() == self.home();
         self.token = self.token.or(old.token.filter(|_| is_same_host));
         self.webhook_secret = self.webhook_secret.or(old.webhook_secret);

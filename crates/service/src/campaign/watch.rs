@@ -47,7 +47,10 @@ impl Service {
     }
 
     pub async fn campaign(&self, actor: &Actor, name: &str) -> Result<Campaign> {
-        self.campaigns(actor, Some(name)).await?.pop().ok_or_else(|| Error::NotFound(format!("the campaign `{name}`")))
+        self.campaigns(actor, Some(name))
+            .await?
+            .pop()
+            .ok_or_else(|| Error::NotFound(format!("a campaign `{name}` with targets")))
     }
 
     pub async fn target(&self, actor: &Actor, id: TargetId) -> Result<TargetDetail> {

@@ -200,12 +200,14 @@ impl Intake<'_> {
         };
         if let Some(value) = verdict {
             known.verdict_offered = true;
+            self.receipt.verdicts += 1;
             self.db.mark_verdict_offered(known.id).await?;
             let stamp = self.stamp(&state, Change::Verdict { value, imported: true }).await?;
             state.facts.verdict.get_or_insert(Fact { stamp, value });
         }
         if let Some(value) = submission {
             known.submission = Some(value.clone());
+            self.receipt.outcomes += 1;
             let stamp = self.stamp(&state, Change::Submission { value: value.clone() }).await?;
             state.facts.submission = Some(Fact { stamp, value });
         }

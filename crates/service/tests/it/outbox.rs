@@ -91,6 +91,11 @@ stories! {
         assert_eq!(export.title, "fix(lib): Keep every item");
         assert!(mail.contains("short.\n\nAssisted-by: an AI agent\nSigned-off-by: Dev <dev@example.org>\n---\n") && mail.contains("+new 1"), "{mail}");
 
+        world.set_policy(json!({ "min_score": 0 })).await;
+        service.set_description(admin, id, from(json!({ "title": "Keep all", "body": "One short.", "attested": true }))).await.unwrap();
+        service.set_forge(admin, "lib", from(json!({ "author": "Team <team@example.org>" }))).await.unwrap();
+        assert!(service.export_submission(admin, id).await.unwrap().patch.unwrap().contains("From: Team <team@example.org>\n"));
+
         world.set_policy(json!({ "max_diff_lines": 1, "min_score": 15, "channel": "nothing" })).await;
         world.reject(admin, id, "contrived_input").await.unwrap();
         assert_eq!(world.holds(id).await, ["rejected", "policy", "policy", "policy"]);

@@ -24,6 +24,9 @@ const WATCHED: &str =
 /// Time for an agent that is told to stop to write its last words.
 const GRACE: Duration = Duration::from_secs(5);
 const MOST_OUTPUT: u64 = 1 << 30;
+/// The start of the note on work whose command could not be run.
+pub const NOT_RUN: &str =
+    "a program could not be run (the command starts in the checkout, so give a script's full path)";
 
 #[derive(Debug, Clone)]
 pub struct Agent {
@@ -84,6 +87,10 @@ impl Agent {
         let (ending, note) = loop {
             match (child.try_wait()?, interruption()) {
                 (Some(status), _) if status.success() => break (WorkEnding::Finished, None),
+                // The shell's codes for a program that it cannot run, or find.
+                (Some(status), _) if matches!(status.code(), Some(126 | 127)) => {
+                    break (WorkEnding::Failed, Some(NOT_RUN.into()));
+                }
                 (Some(status), _) => break (WorkEnding::Failed, Some(format!("the agent ended with {status}"))),
                 (None, Some(why)) => break (WorkEnding::Interrupted, Some(why.into())),
                 _ if began.elapsed() > self.time_limit => {

@@ -9,7 +9,7 @@ mod spool;
 pub(crate) use self::collect::gathered;
 pub use self::{
     checkout::Checkouts,
-    launch::{Agent, is_secret_variable},
+    launch::{Agent, NOT_RUN, is_secret_variable},
     preset::Preset,
     spool::{Shift, Spool},
 };

@@ -63,6 +63,16 @@ pub struct Replayer {
 /// The code of each check, with any missing imports supplied.
 type Codes = Vec<(Check, String)>;
 
+/// Whether no check could import `package`. That says nothing against the report.
+fn lacks(side: &Side, package: &str) -> bool {
+    let missing = format!("no module named '{package}'");
+    let says_so = |it: &Attempt| {
+        it.ending == Ending::Broken && it.why.as_ref().is_some_and(|why| why.to_lowercase().contains(&missing))
+    };
+    let checks = || side.attempts.iter().filter(|it| it.check != Check::Suite);
+    checks().any(says_so) && checks().all(|it| it.ending == Ending::Broken)
+}
+
 impl Replayer {
     /// Fails if there is no sandbox, unless the settings do without.
     pub fn new(settings: Settings) -> Result<Self> {
@@ -136,6 +146,9 @@ impl Replayer {
         let before = side(&[], environment.version.clone(), changes.is_some())?;
         if !codes.is_empty() && before.attempts.iter().all(|it| it.check == Check::Suite) {
             bail!("the repo has no command for the report's code; set `script` or `test` in its settings");
+        }
+        if let Some(package) = order.claim.package().filter(|it| lacks(&before, it)) {
+            bail!("{} has no module `{package}`, so it is not the code that the finding is about", before.version);
         }
         evidence.after =
             changes.map(|changes| side(changes, format!("{} + patch", environment.version), true)).transpose()?;

@@ -155,8 +155,12 @@ impl Crew {
             }
             match self.next_job().await {
                 Ok(true) if !once => continue,
-                Ok(_) if once || drain => break,
-                Ok(_) => {}
+                Ok(true) => break,
+                Ok(false) if once || drain => {
+                    eprintln!("No job is due.");
+                    break;
+                }
+                Ok(false) => {}
                 Err(error) if once || drain || refusal(&error).is_some_and(|status| status != 409) => {
                     return Err(error);
                 }

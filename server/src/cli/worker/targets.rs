@@ -13,7 +13,7 @@ use casebook_model::{
     text::counted,
 };
 use casebook_service::{LeaseRequest, Pin};
-use casebook_worker::agent::Shift;
+use casebook_worker::agent::{NOT_RUN, Shift};
 use tokio::{runtime::Handle, task::spawn_blocking};
 
 use super::{Backend, Crew, plain, refusal, warn};
@@ -38,7 +38,10 @@ impl Crew {
             (shift, work)
         });
         let (shift, work) = self.backend.holding(&lease, &is_lost, work).await?;
-        let fault = work.note.clone().filter(|_| work.ending == WorkEnding::NotStarted);
+        let fault = work
+            .note
+            .clone()
+            .filter(|note| work.ending == WorkEnding::NotStarted || (note.starts_with(NOT_RUN) && !work.settles()));
         if work.ending == WorkEnding::Failed && !rerun && !work.settles() {
             self.failures.fetch_add(1, Ordering::Relaxed);
         }
