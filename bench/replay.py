@@ -1,11 +1,13 @@
 """Replay the PyPI rows of study-replay.csv, and compare: `python3 bench/replay.py [REPLAY FLAGS...]`.
 
 The rows were recorded on Python 3.13, so give `--python` one of those. It needs PyPI and bubblewrap.
+Run it twice for times with a warm cache, and set CASEBOOK_BINARY to compare two builds.
 """
 
 import csv
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -31,26 +33,30 @@ def casebook(scratch: str, *arguments: str) -> str:
     return done.stdout or sys.exit(done.stderr)
 
 
-def replay(scratch: str, row: dict[str, str]) -> Any:
+def replay(scratch: str, row: dict[str, str], seconds: list[float]) -> Any:
     report = DATA / "study/results" / row["report"]
     casebook(scratch, "import", str(report))
     findings = json.loads(casebook(scratch, "findings", "--format", "json"))
     finding = next(str(it["id"]) for it in findings if it["source_name"] == report.name)
     flags = ["--package", f"{row['package']}=={row['version']}", "--format", "json", *sys.argv[1:]]
-    return json.loads(casebook(scratch, "replay", finding, *flags))[0]
+    start = time.perf_counter()
+    printed = casebook(scratch, "replay", finding, *flags)
+    seconds.append(time.perf_counter() - start)
+    return json.loads(printed)[0]
 
 
 def main(scratch: str) -> None:
     with (DATA / "study-replay.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if not row["version"].startswith("CPython")]
     checks: dict[str, list[bool]] = {}
-    start = time.perf_counter()
+    seconds: list[float] = []
     for row in rows:
-        ours = replay(scratch, row)
+        ours = replay(scratch, row, seconds)
         outcome, patch = ours["assessment"]["outcome"], ours["assessment"]["patch"]
         applied = (ours["evidence"]["patch"] or {}).get("state") == "applied"
         results = {"Property outcome agrees": any(k in row["property"] and outcome in v for k, v in OUTCOMES.items())}
-        if "never fails" in row["property"]:
+        # The file's `property` column is about the property test alone, and a script can show a bug that it misses.
+        if "never fails" in row["property"] and "shows claimed" not in row["script"]:
             results["Never fails, and is not called reproduced"] = outcome not in ("reproduced", "flaky")
         if row["patch_applies"] != "does not apply":
             results["Can apply, and does"] = applied
@@ -58,6 +64,8 @@ def main(scratch: str) -> None:
             results["Cannot apply, and is refused"] = not applied
         if row["passes_after_patch"] in ("yes", "no"):
             results["Patch outcome agrees"] = (patch == "fixes") == (row["passes_after_patch"] == "yes")
+        if row["verdict"] == "fixed in latest":
+            results["Fixed in latest, and called so"] = ours["assessment"]["fixed_in_latest"] is True
         for name, holds in results.items():
             checks.setdefault(name, []).append(holds)
         if not all(results.values()):
@@ -66,7 +74,8 @@ def main(scratch: str) -> None:
             print(f"  ours: {ours['assessment']['why']} {ours['assessment']['patch_why']}", flush=True)
     for name, held in checks.items():
         print(f"{name}: {sum(held)} of {len(held)}")
-    print(f"{(time.perf_counter() - start) / len(rows):.0f} s for each report")
+    print("Seconds:", *(f"{it:.1f}" for it in seconds))
+    print(f"Median {statistics.median(seconds):.2f} s, mean {statistics.mean(seconds):.2f} s")
 
 
 if __name__ == "__main__":

@@ -99,6 +99,7 @@ impl Visit {
         let sections: [(&str, &[&str], Ability); _] = [
             ("Overview", &["/", "/repos/", "/settings/"], Ability::Read),
             ("Queue", &["/queue", "/findings/"], Ability::Read),
+            ("Replay", &["/replays", "/sources"], Ability::Read),
             ("Outbox", &["/outbox", "/offers", "/leads", "/webhooks"], Ability::Read),
             ("Campaigns", &["/campaigns", "/targets/"], Ability::Read),
             ("Report", &["/report"], Ability::Read),

@@ -11,7 +11,7 @@ use crate::{
     failure,
     pages::{
         account, activity, campaigns, download, finding, fix, import, members, offer, outbox, overview, prices,
-        properties, queue, repo, report, runs, settings, sign_in, tokens, upstream,
+        properties, queue, replays, repo, report, runs, settings, sign_in, tokens, upstream,
     },
     upload::{MAX_SIDE_FILE, MAX_UPLOAD},
     visit::Site,
@@ -27,6 +27,11 @@ pub fn router(site: Site) -> Router {
         .route("/", get(overview::show))
         .route("/repos/{*name}", get(repo::show))
         .route("/settings/{*name}", get(settings::show).post(settings::save))
+        .route("/setup-checks/{*name}", get(settings::setup::log).post(settings::setup::request))
+        .route("/replays", get(replays::show).post(replays::start))
+        .route("/replays/{id}/stop", post(replays::stop))
+        .route("/replays/{id}/log", get(download::replay_log))
+        .route("/sources", get(replays::sources::show).post(replays::sources::answer))
         .route("/report", get(report::show))
         .route("/report/sheet", get(report::sheet))
         .route("/report/export", get(report::download))

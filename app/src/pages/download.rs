@@ -6,7 +6,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use casebook_model::{
-    ids::{FindingId, RunId},
+    ids::{FindingId, ReplayId, RunId},
     source::Source,
 };
 use casebook_service::{Error, FindingPage, PageRequest, export};
@@ -29,6 +29,10 @@ pub fn attachment(Source { name, bytes }: Source) -> Response {
 
 pub async fn finding_source(visit: Visit, Path(id): Path<FindingId>) -> Reply {
     Ok(attachment(visit.service().finding_source(&visit.actor, id).await?))
+}
+
+pub async fn replay_log(visit: Visit, Path(id): Path<ReplayId>) -> Reply {
+    Ok(attachment(visit.service().replay_log(&visit.actor, id).await?))
 }
 
 pub async fn run_file(visit: Visit, Path((id, sha256)): Path<(RunId, String)>) -> Reply {

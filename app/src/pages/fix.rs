@@ -6,7 +6,7 @@ use axum::{
 };
 use casebook_model::{
     ids::FindingId,
-    replay::{FixVersion, RegressionTest},
+    replay::{FixVersion, RegressionTest, draft_test},
 };
 use casebook_service::FixRequest;
 use leptos::prelude::*;
@@ -61,12 +61,21 @@ async fn page(visit: &Visit, id: FindingId, refused: Option<(FixForm, Failure)>)
     let dossier = visit.service().dossier(&visit.actor, id).await?;
     let versions = visit.service().fixes(&visit.actor, id).await?;
     let (form, failure) = refused.unzip();
+    let derived = dossier.last_replay.as_ref().and_then(|it| it.test_of(dossier.fix.version));
+    let offered = derived.cloned().or_else(|| draft_test(&dossier.claim)).filter(|_| dossier.fix.fix.test.is_none());
+    let about = match (&offered, derived) {
+        (Some(_), Some(_)) => "Replay derived this one from the failure. Saving pins it as yours.",
+        (Some(_), None) => {
+            "This is only a start, made from the report. Finish it as one plain test that fails without the patch, or clear it."
+        }
+        (None, _) => "One plain test that fails without the patch, with no generators.",
+    };
     let form = form.unwrap_or_else(|| {
         let fix = &dossier.fix.fix;
         let replayed =
             dossier.last_replay.as_ref().map(|it| &it.evidence).filter(|it| it.fix_version == dossier.fix.version);
         let patch = replayed.and_then(|it| it.clean_patch()).or(fix.patch.as_deref()).unwrap_or_default().to_owned();
-        let (path, code) = fix.test.clone().map(|test| (test.path, test.code)).unwrap_or_default();
+        let (path, code) = fix.test.clone().or(offered.clone()).map(|test| (test.path, test.code)).unwrap_or_default();
         FixForm { patch, path, code, replaces: None }
     });
     let input = dossier
@@ -79,7 +88,7 @@ async fn page(visit: &Visit, id: FindingId, refused: Option<(FixForm, Failure)>)
             {csrf(&visit.guest)}
             {hidden("replaces", dossier.fix.version)}
             {area("Patch", "patch", &form.patch, 16, "A diff. It is placed by its content, so its line numbers need not be right.")}
-            {area("Regression test", "code", &form.code, 10, &format!("One plain test that fails without the patch, with no generators.{}", input.unwrap_or_default()))}
+            {area("Regression test", "code", &form.code, 10, &format!("{about}{}", input.unwrap_or_default()))}
             {field("File for the test", "path", &form.path, "A new file, such as `tests/test_split_remainder.py`.")}
             <div class="actions"><button class="primary">"Save and replay"</button>{link(format!("/findings/{id}"), "Cancel")}</div>
         </form>

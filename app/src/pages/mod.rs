@@ -12,6 +12,7 @@ pub mod overview;
 pub mod prices;
 pub mod properties;
 pub mod queue;
+pub mod replays;
 pub mod repo;
 pub mod report;
 pub mod runs;

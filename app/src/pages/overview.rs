@@ -7,7 +7,7 @@ use casebook_model::{
 };
 use leptos::prelude::*;
 
-use super::{import, report::controls::budget_warnings};
+use super::{import, replays, report::controls::budget_warnings};
 use crate::{
     failure::Reply,
     ui::{
@@ -18,6 +18,8 @@ use crate::{
     },
     visit::Visit,
 };
+
+const PROVED: &str = "is:open is:proved";
 
 pub async fn show(visit: Visit) -> Reply {
     if !visit.actor.can_somewhere(Ability::Read) {
@@ -38,12 +40,22 @@ pub async fn show(visit: Visit) -> Reply {
     }
     let totals = &report.totals;
     let open = totals.open_groups();
+    let (sources, trouble) =
+        (visit.service().sources(&visit.actor, None).await?, visit.service().worker_trouble().await?);
+    let proved = visit.service().count_findings(&visit.actor, PROVED, true).await?;
+    let has_proofs = proved > 0;
+    let review = view! {
+        {has_proofs.then(|| view! { <a class="button primary" href=links::search(PROVED)>{format!("Review {} proved", thousands(proved))}</a> })}
+        {(open > 0).then(|| view! { <a class=if has_proofs { "button" } else { "button primary" } href="/queue">{format!("Review {}", counted(open, "group"))}</a> })}
+    };
     let body = view! {
         <div class="heading">
             <h1>"Overview"</h1>
-            {(open > 0).then(|| view! { <a class="button primary" href="/queue">{format!("Review {}", counted(open, "group"))}</a> })}
+            <div class="actions">{review}</div>
         </div>
         {report.repos.iter().any(|repo| repo.sample).then(|| sample_notice(&visit))}
+        {replays::worker_notice(trouble.as_deref().filter(|_| open > 0))}
+        {replays::sources_notice(&sources)}
         {budget_warnings(&report.budgets)}
         {tiles(totals)}
         {progress(totals, "")}

@@ -19,23 +19,30 @@ pub fn bug_mark(outcome: ReplayOutcome) -> AnyView {
     mark(tone, outcome.label())
 }
 
-pub fn patch_mark(patch: PatchOutcome, breaks_tests: bool) -> AnyView {
+pub fn patch_mark(patch: PatchOutcome, breaks_tests: Option<bool>) -> AnyView {
     match patch {
-        _ if breaks_tests => mark("bad", "Patch breaks tests"),
+        _ if breaks_tests == Some(true) => mark("bad", "Patch breaks tests"),
         PatchOutcome::Fixes => mark("good", patch.label()),
         PatchOutcome::DoesNotFix | PatchOutcome::DoesNotApply => mark("bad", patch.label()),
         PatchOutcome::None | PatchOutcome::Untested => mark("", patch.label()),
     }
 }
 
-pub fn mark(tone: &'static str, text: &'static str) -> AnyView {
-    view! { <span class=format!("mark {tone}")>{text}</span> }.into_any()
+pub fn fixed_mark(version: Option<&str>) -> AnyView {
+    mark("warn", &format!("Fixed in {}", version.unwrap_or("latest")))
+}
+
+pub fn mark(tone: &'static str, text: &str) -> AnyView {
+    view! { <span class=format!("mark {tone}")>{text.to_owned()}</span> }.into_any()
 }
 
 /// For a row of a list.
-pub fn marks(replay: ReplaySummary) -> AnyView {
+pub fn marks(replay: &ReplaySummary) -> AnyView {
+    if replay.proved && replay.breaks_tests != Some(true) {
+        return mark("good proved", "Proved");
+    }
     let patch = !matches!(replay.patch, PatchOutcome::None | PatchOutcome::Untested);
-    let fixed = (replay.fixed_in_latest == Some(true)).then(|| mark("warn", "Fixed in latest"));
+    let fixed = (replay.fixed_in_latest == Some(true)).then(|| fixed_mark(replay.fixed_in.as_deref()));
     (bug_mark(replay.outcome), patch.then(|| patch_mark(replay.patch, replay.breaks_tests)), fixed).into_any()
 }
 
@@ -56,7 +63,7 @@ fn results(side: &Side, check: Check) -> Option<AnyView> {
             Ending::Passed => "good",
             Ending::Failed => "bad",
             Ending::Printed => "",
-            Ending::FailedOtherwise | Ending::Broken | Ending::Stopped => "warn",
+            Ending::FailedOtherwise | Ending::Broken | Ending::Stopped | Ending::Lacking => "warn",
         };
         let failed = same.first()?.failed_tests.len() as i64;
         let failed = (failed > 0).then(|| format!(" in {}", counted(failed, "test")));
@@ -67,8 +74,13 @@ fn results(side: &Side, check: Check) -> Option<AnyView> {
     Some(view! { <div><dt>{check.label()}</dt>{Ending::ALL.iter().filter_map(result).collect_view()}</div> }.into_any())
 }
 
-fn sides(evidence: &Evidence) -> [(&'static str, Option<&Side>); 3] {
-    [("Before", evidence.before.as_ref()), ("After", evidence.after.as_ref()), ("Latest", evidence.latest.as_ref())]
+fn sides(evidence: &Evidence) -> Vec<(&'static str, Option<&Side>)> {
+    let usual = [
+        ("Before", evidence.before.as_ref()),
+        ("After", evidence.after.as_ref()),
+        ("Latest", evidence.latest.as_ref()),
+    ];
+    usual.into_iter().chain(evidence.latest_after.as_ref().map(|side| ("Latest, after", Some(side)))).collect()
 }
 
 /// Before, after and latest, side by side.
@@ -86,7 +98,11 @@ pub fn strip(evidence: &Evidence) -> AnyView {
         };
         view! { <div><p><b>{name}</b>" "<span class="muted">{side.map(|it| it.version.clone())}</span></p>{body}</div> }
     };
-    evidence.before.is_some().then(|| view! { <div class="strip">{sides(evidence).map(column)}</div> }).into_any()
+    evidence
+        .before
+        .is_some()
+        .then(|| view! { <div class="strip">{sides(evidence).into_iter().map(column).collect_view()}</div> })
+        .into_any()
 }
 
 /// What each check printed, folded away. Of several seeds that end alike, the first speaks for all.

@@ -116,6 +116,10 @@ pub enum Change {
     SettingsChanged {
         section: Section,
     },
+    SourceAnswered {
+        what: String,
+        approved: bool,
+    },
     Pitched,
     Described {
         attested: bool,
@@ -225,6 +229,9 @@ impl Change {
             Self::Judged { legitimacy, impact } => format!("rated legitimacy {legitimacy} and impact {impact}"),
             Self::NotJudged { why } => format!("left it unjudged: {why}"),
             Self::SettingsChanged { section } => format!("changed the {section} settings"),
+            Self::SourceAnswered { what, approved } => {
+                format!("{} {what} for replays", if *approved { "approved" } else { "dismissed" })
+            }
             Self::Pitched => "wrote the summary for maintainers".into(),
             Self::Described { attested: true } => "wrote the description, and attests that no model did".into(),
             Self::Described { attested: false } => "saved a description".into(),
@@ -242,7 +249,7 @@ impl Change {
             }
             Self::Remarked { thread } => format!("commented on the {}", thread.label()),
             Self::LeadAdded => "added a lead".into(),
-            Self::Fixed { revision } => format!("ran its property again: it is fixed in {revision}"),
+            Self::Fixed { revision } => format!("ran its test again: it is fixed in {revision}"),
             Self::TargetsQueued { campaign, targets, rerun } => {
                 format!("queued {} in {campaign}", counted(*targets, if *rerun { "re-run" } else { "target" }))
             }

@@ -22,8 +22,8 @@ macro_rules! ids {
 macro_rules! with_ids {
     ($then:ident) => {
         $then! {
-            ActionId, AssignmentId, AuditId, CampaignId, EventId, FindingId, GroupId, HookId, InviteId, JobId, LeadId,
-            OfferId, PropertyId, ReplayId, RepoId, RunId, SubmissionId, TargetId, TokenId, UserId, ViewId
+            ActionId, AssignmentId, AuditId, BatchId, CampaignId, EventId, FindingId, GroupId, HookId, InviteId, JobId, LeadId,
+            OfferId, PropertyId, ProposalId, ReplayId, RepoId, RunId, SubmissionId, TargetId, TokenId, UserId, ViewId
         }
     };
 }

@@ -18,6 +18,8 @@ words! {
         Announce "announce" "Webhook",
         Agent "agent" "Agent",
         Rerun "rerun" "Re-run",
+        Sources "sources" "Source search",
+        Setup "setup" "Setup check",
     }
 }
 

@@ -216,10 +216,13 @@ pub struct Regression {
     pub revision: String,
 }
 
-/// A re-run found that the property which had failed now passes.
+/// A re-run or a replay found that what had failed now passes.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Fixed {
     pub revision: String,
+    /// A later replay that finds the bug on the latest version takes this back.
+    #[serde(default)]
+    pub by_replay: bool,
 }
 
 /// Who recorded a fact, when, and on which finding.

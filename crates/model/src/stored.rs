@@ -79,7 +79,7 @@ pub struct FindingState {
 
 impl FindingState {
     pub fn rank(&self) -> i64 {
-        let evidence = self.replay.map_or(ReplaySummary::NO_EVIDENCE, ReplaySummary::strength);
+        let evidence = self.replay.as_ref().map_or(ReplaySummary::NO_EVIDENCE, ReplaySummary::strength);
         self.ratings.score().rank(evidence, self.has_patch)
     }
 
@@ -92,7 +92,8 @@ impl FindingState {
             ratings,
             has_patch: later.has_patch,
             fix_version: later.fix_version,
-            replay: later.replay,
+            replay: later.replay.clone(),
+            facts: Facts { fixed: later.facts.fixed.clone(), ..self.facts.clone() },
             ..self.clone()
         }
     }

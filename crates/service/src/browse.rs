@@ -6,7 +6,7 @@ use casebook_model::{
     grouping::{Likeness, NEAR},
     history::Event,
     ids::FindingId,
-    job::Job,
+    job::{Job, JobKind},
     query::{Query, Term, Test},
     replay::{FixVersion, Replay},
     score::Ratings,
@@ -63,6 +63,8 @@ pub struct Dossier {
     /// The replay that `replay` sums up. After an edit it is of an earlier version of the fix.
     pub last_replay: Option<Replay>,
     pub jobs: Vec<Job>,
+    /// Why its replay waits, if no worker is at work.
+    pub worker_trouble: Option<String>,
     /// Whether this server has a model judge.
     pub has_judge: bool,
     pub has_forge: bool,
@@ -180,11 +182,14 @@ impl Service {
         history.reverse();
         let can_review = actor.can(Ability::Review, state.repo);
         let users = if can_review { db.users().await? } else { Vec::new() };
+        let jobs = db.jobs_of(id, self.now()).await?;
+        let is_waiting = jobs.iter().any(|job| job.kind == JobKind::Replay);
         Ok(Dossier {
+            worker_trouble: if is_waiting { self.why_no_worker(&mut db).await? } else { None },
             row,
             fix: db.fix(id, state.fix_version, &text.claim).await?,
-            last_replay: db.replay(state.replay.map(|it| it.id)).await?,
-            jobs: db.jobs_of(id, self.now()).await?,
+            last_replay: db.replay(state.replay.as_ref().map(|it| it.id)).await?,
+            jobs,
             has_judge: self.judge.is_some(),
             has_forge: has_forge(&mut db, state.repo).await?,
             pitch: write_up.pitch,

@@ -82,8 +82,8 @@ pub fn findings(rows: &[FindingRow]) -> Table {
         );
         cells.extend([
             text(Some(score.provisional)),
-            text(row.replay.map(|it| it.outcome)),
-            text(row.replay.map(|it| it.patch)),
+            text(row.replay.as_ref().map(|it| it.outcome)),
+            text(row.replay.as_ref().map(|it| it.patch)),
         ]);
         cells.extend(
             imported

@@ -5,7 +5,7 @@ use casebook_model::{
     history::Change,
     ids::FindingId,
     job::JobKind,
-    replay::{Fix, FixVersion, PatchOutcome, RegressionTest},
+    replay::{Fix, FixVersion, RegressionTest},
     review::Plan,
 };
 use casebook_store::NewJob;
@@ -74,10 +74,7 @@ impl Service {
         edit.change(&state, |it| {
             it.facts.decision.take_if(|_| voids);
             (it.fix_version, it.has_patch) = (version, has_patch);
-            if let Some(replay) = &mut it.replay {
-                replay.patch = if has_patch { PatchOutcome::Untested } else { PatchOutcome::None };
-                replay.breaks_tests = false;
-            }
+            it.replay.iter_mut().for_each(|replay| replay.forget_fix(has_patch));
         })
         .await?;
         edit.db.queue_job(NewJob::about(JobKind::Replay, state.repo, id), self.now()).await?;

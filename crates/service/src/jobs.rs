@@ -74,7 +74,7 @@ impl Service {
             JobKind::Judge => {
                 return Err(Error::Conflict("this server has no model judge; see `casebook serve --help`".into()));
             }
-            JobKind::Announce | JobKind::Agent | JobKind::Rerun => {
+            JobKind::Announce | JobKind::Agent | JobKind::Rerun | JobKind::Sources | JobKind::Setup => {
                 return Err(Error::Invalid(format!("a job of the kind `{kind}` is not about a finding")));
             }
             _ if !has_forge(&mut edit.db, state.repo).await? => {
@@ -204,7 +204,7 @@ impl Service {
             JobKind::Follow => self.follow(SubmissionId(job.subject)).await,
             JobKind::Search => self.search_upstream(FindingId(job.subject)).await,
             JobKind::Announce => self.deliver(job.subject).await,
-            JobKind::Replay | JobKind::Agent | JobKind::Rerun => {
+            JobKind::Replay | JobKind::Agent | JobKind::Rerun | JobKind::Sources | JobKind::Setup => {
                 Err(Setback::Fail("the server never executes code".into()))
             }
         }

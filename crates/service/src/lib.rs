@@ -20,7 +20,7 @@ mod operate;
 mod prices;
 mod properties;
 mod regroup;
-mod replays;
+mod replay;
 mod report;
 mod review;
 mod runs;
@@ -55,7 +55,10 @@ pub use self::{
     operate::Gauges,
     prices::{PriceList, PricesLoaded},
     properties::{PropertyChange, PropertyDetail},
-    replays::{LeasedReplay, ReplayResult},
+    replay::{
+        Answered, LeasedReplay, LeasedSetup, ProposalAnswer, ReplayResult, ReplayStatus, SetupOutcome, SetupResult,
+        SetupStatus, SetupTask, Sources,
+    },
     review::{DecisionRequest, RatingRequest, VerdictRequest},
     runs::{CostedSpend, RunDetail, RunPage, WeighedResult},
     secrets::{MIN_PASSWORD, new_secret},
@@ -82,6 +85,7 @@ pub struct Service {
     poll: Duration,
     /// How long after a worker's last sign of life its job goes to another.
     lease: chrono::TimeDelta,
+    workers: Arc<replay::Workers>,
     shelf: Arc<report::Shelf>,
     large: i64,
     /// Uploads wait here, and not for the database, so that a person's change never queues behind many.
@@ -107,6 +111,7 @@ impl Service {
             forges: Arc::new(casebook_forge::connect),
             poll: Duration::from_secs(300),
             lease: jobs::LEASE,
+            workers: Arc::default(),
             shelf: Arc::default(),
             large: report::LARGE,
             is_stopping: Arc::default(),

@@ -170,7 +170,7 @@ impl Service {
         state: &FindingState,
         request: &DecisionRequest,
     ) -> Result<Decision> {
-        let (id, replay) = (state.id, edit.db.replay(state.replay.map(|it| it.id)).await?);
+        let (id, replay) = (state.id, edit.db.replay(state.replay.as_ref().map(|it| it.id)).await?);
         let replay = replay.filter(|it| it.patch_of(state.fix_version).is_some());
         let current = (state.fix_version, replay.map(|it| it.id));
         let seen = request.fix_version.map_or(current, |version| (version, request.replay));

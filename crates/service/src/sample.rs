@@ -1,5 +1,7 @@
 //! The sample campaign: real test output from the libraries in `examples/`. No agent ran, so it has no cost.
 
+use std::collections::BTreeMap;
+
 use casebook_model::{
     access::{Ability, Actor},
     history::Change,
@@ -10,6 +12,17 @@ use casebook_store::Subject;
 use crate::{Error, Result, Service, guard, ingest::Mode};
 
 const RUNS: &str = include_str!("../../../examples/sample.json");
+const CODE: [(&str, &str); 3] = [
+    ("ledger", include_str!("../../../examples/ledger/ledger.py")),
+    ("spans", include_str!("../../../examples/spans/spans.py")),
+    ("textkit", include_str!("../../../examples/textkit/textkit.py")),
+];
+
+/// The files of a sample repo, by path.
+pub(crate) fn code_of(repo: &str) -> BTreeMap<String, String> {
+    let own = CODE.into_iter().filter(|it| repo.strip_prefix("sample-") == Some(it.0));
+    own.map(|(module, text)| (format!("{module}.py"), text.into())).collect()
+}
 
 impl Service {
     pub async fn load_sample(&self, actor: &Actor) -> Result<()> {

@@ -4,12 +4,11 @@ use casebook_model::{
     access::{Ability, Actor},
     history::Change,
     ids::RepoId,
-    job::JobKind,
     replay::Recipe,
     settings::{RepoSettings, Section},
     upstream::{forge::ForgeSettings, policy::Policy},
 };
-use casebook_store::{Db, NewJob, Subject};
+use casebook_store::{Db, Subject};
 use serde::Serialize;
 
 use crate::{Error, Result, Service, guard, upstream::next_job};
@@ -48,9 +47,8 @@ impl Service {
     pub async fn set_recipe(&self, actor: &Actor, repo: &str, recipe: &Recipe) -> Result<RepoSettings> {
         let (mut db, repo) = self.edit_settings(actor, Ability::Manage, repo).await?;
         recipe.validate().map_err(Error::Invalid)?;
-        for finding in db.failed_replays(repo).await? {
-            db.queue_job(NewJob::about(JobKind::Replay, repo, finding), self.now()).await?;
-        }
+        self.withdraw_proposals(&mut db, repo, recipe).await?;
+        self.after_new_setup(&mut db, repo).await?;
         self.save_settings((db, repo), actor, Section::Replay, recipe).await
     }
 

@@ -69,6 +69,9 @@ impl Service {
     }
 
     pub async fn token_actor(&self, token: &str) -> Result<Actor> {
+        if let Some(actor) = self.workers.own_actor(token) {
+            return Ok(actor);
+        }
         let holder = self.store.read().await?.token_holder(&digest(token)).await?;
         let holder = holder.ok_or(Error::Unauthenticated("the token is unknown or revoked"))?;
         let now = self.now();

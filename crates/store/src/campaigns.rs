@@ -112,10 +112,24 @@ impl Db {
         self.run(sql!(insert, id, repo, json(&it.source), it.revision.as_deref(), it.pinned.as_deref())).await
     }
 
-    /// Where the finding's campaign took its repo's code from.
-    pub async fn campaign_source(&mut self, finding: FindingId) -> Result<Option<CodeSource>> {
-        let select = "SELECT source FROM campaign_repos c JOIN findings f ON f.campaign_id = c.campaign_id AND f.repo_id = c.repo_id WHERE f.id = ?";
-        self.first(sql!(select, finding), |row| row.json("source")).await
+    /// Where a campaign took the repo's code from: the finding's own, or else the latest.
+    pub async fn campaign_source(&mut self, repo: RepoId, finding: Option<FindingId>) -> Result<Option<CodeSource>> {
+        let select = "SELECT source FROM campaign_repos WHERE repo_id = ?
+            ORDER BY EXISTS (SELECT 1 FROM findings f WHERE f.id = ? AND f.campaign_id = campaign_repos.campaign_id) DESC, campaign_id DESC LIMIT 1";
+        self.first(sql!(select, repo, finding), |row| row.json("source")).await
+    }
+
+    /// The sample's repos, and those whose source a campaign names.
+    pub async fn repos_with_code(&mut self) -> Result<Vec<RepoId>> {
+        let select = "SELECT id FROM repos WHERE is_sample OR id IN (SELECT repo_id FROM campaign_repos)";
+        self.all(sql!(select), |row| row.get("id")).await
+    }
+
+    /// What was kept of the target on which a finding was made.
+    pub async fn kept_of_finding(&mut self, finding: FindingId) -> Result<Option<Kept>> {
+        let select = "SELECT t.kept FROM findings f JOIN assignments a ON a.run_id = f.run_id JOIN targets t ON t.id = a.target_id
+            WHERE f.id = ? AND t.repo_id = f.repo_id";
+        Ok(self.first(sql!(select, finding), |row| row.opt_json("kept")).await?.flatten())
     }
 
     /// `None` if the campaign has it already.

@@ -60,6 +60,9 @@ pub struct FindingText {
     pub fingerprint: Fingerprint,
     pub imported_rationale: Option<String>,
     pub revision: Option<String>,
+    /// When its run began.
+    pub seen_at: Option<Time>,
+    pub run: Option<RunId>,
     pub has_source: bool,
 }
 
@@ -68,15 +71,15 @@ const STATES: &str = "SELECT id, repo_id, group_id, cluster_id, joined, facts, r
 macro_rules! state_columns {
     () => {
         "repo_id, group_id, cluster_id, joined, facts, valid, ratings, has_patch, rank, total, reproducibility,
-         legitimacy, impact, provisional, fix_version, replay, replay_outcome, patch_outcome, breaks_tests, fixed_in_latest"
+         legitimacy, impact, provisional, fix_version, replay, replay_outcome, patch_outcome, breaks_tests, fixed_in_latest, proved"
     };
 }
 
 fn state_values(state: &FindingState) -> Sql {
-    let (score, replay) = (state.ratings.score(), state.replay);
+    let (score, replay) = (state.ratings.score(), state.replay.as_ref());
     let untried = if state.has_patch { PatchOutcome::Untested } else { PatchOutcome::None };
     sql!(
-        "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?",
+        "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?",
         state.repo,
         state.group,
         state.cluster,
@@ -92,11 +95,12 @@ fn state_values(state: &FindingState) -> Sql {
         score.impact,
         score.provisional,
         state.fix_version,
-        json_or_null(&replay),
+        json_or_null(&state.replay),
         replay.map(|it| it.outcome.word()),
         replay.map_or(untried, |it| it.patch).word(),
-        replay.map(|it| it.breaks_tests),
-        replay.and_then(|it| it.fixed_in_latest)
+        replay.and_then(|it| it.breaks_tests),
+        replay.and_then(|it| it.fixed_in_latest),
+        replay.is_some_and(|it| it.proved)
     )
 }
 
@@ -260,7 +264,7 @@ impl Db {
     }
 
     pub async fn finding_text(&mut self, id: FindingId) -> Result<Option<FindingText>> {
-        let select = "SELECT t.*, f.revision, f.source_sha256 IS NOT NULL AS has_source
+        let select = "SELECT t.*, f.revision, f.seen_at, f.run_id, f.source_sha256 IS NOT NULL AS has_source
             FROM finding_texts t JOIN findings f ON f.id = t.finding_id WHERE f.id = ?";
         let read = |row: &Row| {
             Ok(FindingText {
@@ -268,6 +272,8 @@ impl Db {
                 fingerprint: row.json("fingerprint")?,
                 imported_rationale: row.opt("imported_rationale")?,
                 revision: row.opt("revision")?,
+                seen_at: row.opt("seen_at")?,
+                run: row.opt("run_id")?,
                 has_source: row.get("has_source")?,
             })
         };

@@ -26,6 +26,10 @@ pub struct NewJob {
 }
 
 impl NewJob {
+    pub fn of_repo(kind: JobKind, repo: RepoId) -> Self {
+        Self { kind, subject: repo.0, repo, finding: None }
+    }
+
     pub fn about(kind: JobKind, repo: RepoId, finding: FindingId) -> Self {
         Self { kind, subject: finding.0, repo, finding: Some(finding) }
     }
@@ -59,7 +63,7 @@ fn ours(job: &Held) -> Sql {
     sql!("id = ? AND lease = ?", job.id, job.lease.as_str())
 }
 
-fn without_job(kind: JobKind) -> Sql {
+pub(crate) fn without_job(kind: JobKind) -> Sql {
     sql!("NOT EXISTS (SELECT 1 FROM jobs WHERE kind = ? AND subject = f.id)", kind.word())
 }
 
@@ -194,6 +198,21 @@ impl Db {
         self.jobs_where(sql!("j.finding_id = ?", finding), now, 20).await
     }
 
+    /// Those of one kind that are about repos, not findings.
+    pub async fn repo_jobs(&mut self, kind: JobKind, scope: &Scope, now: Time) -> Result<Vec<Job>> {
+        self.jobs_where(sql!("j.kind = ? AND ?", kind.word(), within("r.id", scope)), now, usize::MAX).await
+    }
+
+    /// Whether some worker holds a job of this kind.
+    pub async fn has_running_job(&mut self, kind: JobKind, now: Time) -> Result<bool> {
+        self.any(sql!(
+            "SELECT 1 FROM jobs WHERE kind = ? AND NOT failed AND due_at > ? AND lease IS NOT NULL LIMIT 1",
+            kind.word(),
+            now
+        ))
+        .await
+    }
+
     /// For each kind that has any: those that have not failed, and those that have.
     pub async fn job_counts(&mut self) -> Result<Vec<(JobKind, i64, i64)>> {
         let select = "SELECT kind, COUNT(CASE WHEN NOT failed THEN 1 END) AS pending, COUNT(CASE WHEN failed THEN 1 END) AS lost FROM jobs GROUP BY kind";
@@ -206,15 +225,6 @@ impl Db {
         let select = "SELECT subject, error FROM jobs WHERE kind IN (?) AND subject IN (?) AND error IS NOT NULL";
         let read = |row: &Row| Ok((row.get("subject")?, row.get("error")?));
         Ok(self.all(sql!(select, kinds.as_slice(), subjects), read).await?.into_iter().collect())
-    }
-
-    /// The best finding in these repos that has had no replay, is not rejected, and has no job.
-    pub async fn next_to_replay(&mut self, repos: &[RepoId]) -> Result<Option<NewJob>> {
-        let select = "SELECT f.id, f.repo_id FROM findings f JOIN finding_groups g ON g.id = f.group_id
-            WHERE f.repo_id IN (?) AND f.replay IS NULL AND ? AND ? ORDER BY f.rank DESC, f.id LIMIT 1";
-        let stages = [Stage::Unreviewed, Stage::Regressed, Stage::Discuss, Stage::Confirmed, Stage::Accepted];
-        let select = sql!(select, repos, at_stages(&stages), without_job(JobKind::Replay));
-        self.first(select, |row| Ok(NewJob::about(JobKind::Replay, row.get("repo_id")?, row.get("id")?))).await
     }
 
     /// The best report of the best open group that the judge has not seen as it is now, and that replay

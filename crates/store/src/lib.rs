@@ -11,6 +11,7 @@ mod actions;
 mod assignments;
 mod audits;
 mod backup;
+mod batches;
 mod campaigns;
 mod connection;
 mod deferred;
@@ -26,6 +27,7 @@ mod judgements;
 mod offers;
 mod prices;
 mod properties;
+mod proposals;
 mod replays;
 mod repos;
 mod row;
@@ -34,6 +36,7 @@ mod runs;
 pub mod scratch;
 mod search;
 mod settings;
+mod setups;
 mod sources;
 mod tallies;
 mod tokens;
@@ -54,6 +57,7 @@ pub use self::{
     groups::Group,
     hooks::Endpoint,
     jobs::{Held, NewJob},
+    proposals::ModuleShare,
     runs::StoredRun,
     search::{Listing, Search},
     sources::sha256,

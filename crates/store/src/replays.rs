@@ -3,11 +3,14 @@
 use casebook_model::{
     Time,
     finding::Claim,
-    ids::{FindingId, ReplayId, RepoId},
+    ids::{FindingId, ReplayId, RepoId, RunId},
     replay::{Evidence, FixVersion, Replay, ReplayOutcome, assess::Assessment},
 };
 
 use crate::{Db, Result, row::Row, sql::json};
+
+const REPLAYS: &str =
+    "SELECT *, EXISTS (SELECT 1 FROM replay_logs WHERE replay_id = replays.id) AS has_log FROM replays";
 
 fn replay(row: &Row) -> Result<Replay> {
     Ok(Replay {
@@ -16,6 +19,7 @@ fn replay(row: &Row) -> Result<Replay> {
         at: row.get("created_at")?,
         assessment: row.json("assessment")?,
         evidence: row.json("evidence")?,
+        has_log: row.get("has_log")?,
     })
 }
 
@@ -43,13 +47,35 @@ impl Db {
 
     pub async fn replay(&mut self, id: Option<ReplayId>) -> Result<Option<Replay>> {
         let Some(id) = id else { return Ok(None) };
-        self.first(sql!("SELECT * FROM replays WHERE id = ?", id), replay).await
+        self.first(sql!("? WHERE id = ?", sql!(REPLAYS), id), replay).await
     }
 
     /// The latest first.
     pub async fn replays(&mut self, finding: FindingId, limit: usize) -> Result<Vec<Replay>> {
-        self.all(sql!("SELECT * FROM replays WHERE finding_id = ? ORDER BY id DESC LIMIT ?", finding, limit), replay)
-            .await
+        self.all(sql!("? WHERE finding_id = ? ORDER BY id DESC LIMIT ?", sql!(REPLAYS), finding, limit), replay).await
+    }
+
+    pub async fn add_replay_log(&mut self, id: ReplayId, log: &str) -> Result<()> {
+        self.run(sql!("INSERT INTO replay_logs (replay_id, log) VALUES (?, ?)", id, log)).await
+    }
+
+    /// With the finding that it is of.
+    pub async fn replay_log(&mut self, id: ReplayId) -> Result<Option<(FindingId, String)>> {
+        let select =
+            "SELECT r.finding_id, l.log FROM replay_logs l JOIN replays r ON r.id = l.replay_id WHERE r.id = ?";
+        self.first(sql!(select, id), |row| Ok((row.get("finding_id")?, row.get("log")?))).await
+    }
+
+    /// Texts that may name the Python of a finding's run: that run's small files, and its repo's best reports that do.
+    pub async fn python_clues(&mut self, run: Option<RunId>, repo: RepoId) -> Result<Vec<String>> {
+        let files = "SELECT b.bytes FROM run_sources s JOIN blobs b USING (sha256) WHERE s.run_id = ? AND s.size < 1000000 ORDER BY s.name LIMIT 4";
+        let mut clues = self
+            .all(sql!(files, run), |row| Ok(String::from_utf8_lossy(&row.get::<Vec<u8>>("bytes")?).into_owned()))
+            .await?;
+        let reports = "SELECT claim FROM finding_texts WHERE claim LIKE '%/python3.%' AND finding_id IN (
+            SELECT best_id FROM finding_groups WHERE repo_id = ? ORDER BY best_rank DESC, best_id LIMIT 200) ORDER BY finding_id LIMIT 1";
+        clues.extend(self.all(sql!(reports, repo), |row| row.get::<String>("claim")).await?);
+        Ok(clues)
     }
 
     pub async fn failed_replays(&mut self, repo: RepoId) -> Result<Vec<FindingId>> {

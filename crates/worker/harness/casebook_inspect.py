@@ -1,22 +1,20 @@
-"""Find a finding's target, and make its code runnable. The report goes to stdout as JSON."""
+"""Find a finding's target, and make its code runnable."""
 
 import ast
 import contextlib
 import inspect
-import json
 import os
 import pkgutil
-import sys
 import textwrap
-from pathlib import Path
 
 from casebook_imports import missing_imports
-from casebook_run import TREE, Json, reserve_stdout, test_names
+from casebook_raised import Json
+from casebook_run import test_names
 
 MOST_LINES = 80
 
 
-def contract(target: str) -> Json | None:
+def contract(target: str, tree: str) -> Json | None:
     """The source and docstring of the target or, failing that, of what holds it."""
     parts = target.split(".")
     for end in range(len(parts), min(len(parts) - 1, 1), -1):
@@ -33,7 +31,7 @@ def contract(target: str) -> Json | None:
                     raise
                 file, lines, line = "", [], 0
             source = textwrap.dedent("".join(lines[:MOST_LINES])) + ("…" if len(lines) > MOST_LINES else "")
-            path = file.removeprefix(TREE) if file.startswith(TREE) else os.path.basename(file)
+            path = file.removeprefix(f"{tree}/") if file.startswith(f"{tree}/") else os.path.basename(file)
             return {"name": name, "path": path, "line": max(line, 1), "docstring": docstring, "source": source[:8000]}
     return None
 
@@ -54,7 +52,7 @@ def with_imports(code: str, source: ast.Module, imports: list[str]) -> str:
     return "\n".join([*lines[:at], *imports, *lines[at:]])
 
 
-def inspect_order(order: Json) -> Json:
+def perform(order: Json) -> Json:
     codes: dict[str, str] = {check: textwrap.dedent(code) for check, code in order["codes"]}
     sources: dict[str, ast.Module] = {}
     for check, code in codes.items():
@@ -69,12 +67,5 @@ def inspect_order(order: Json) -> Json:
             supplied += [{"check": check, "line": line} for line in imports]
             code = without_test_calls(codes[check], source) if check == "property" else codes[check]
             codes[check] = with_imports(code, source, imports)
-    found = next(filter(None, map(contract, order["targets"])), None)
+    found = next(filter(None, (contract(target, order["tree"]) for target in order["targets"])), None)
     return {"codes": list(codes.items()), "supplied": supplied, "contract": found}
-
-
-if __name__ == "__main__":
-    with reserve_stdout() as channel:
-        text = json.dumps(inspect_order(json.loads(Path(sys.argv[1]).read_text())), ensure_ascii=False)
-        channel.write(text.encode(errors="backslashreplace").decode())
-    os._exit(0)

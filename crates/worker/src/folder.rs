@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use casebook_formats::patch::Tree;
+use casebook_formats::patch::{FileChange, Tree};
 use casebook_git::Git;
 
 const LARGEST_SOURCE: u64 = 4 << 20;
@@ -94,6 +94,34 @@ pub fn copy_all(from: &Path, to: &Path) -> Result<()> {
     Ok(())
 }
 
+pub fn size_of(folder: &Path) -> u64 {
+    walkdir::WalkDir::new(folder).into_iter().flatten().filter_map(|it| it.metadata().ok()).map(|it| it.len()).sum()
+}
+
+/// Makes `to` a changed twin of the folder `from` without copying a file, so it must never be writable to a test.
+/// What no change touches is a link into `seen_at`, the place where the test sees `from`.
+pub fn patched_twin(from: &Path, seen_at: &Path, changes: &[FileChange], to: &Path) -> Result<()> {
+    fs::create_dir_all(to)?;
+    for name in fs::read_dir(from)?.flatten().map(|it| it.file_name()) {
+        if !changes.iter().any(|it| Path::new(&it.path).starts_with(&name)) {
+            std::os::unix::fs::symlink(seen_at.join(&name), to.join(&name))?;
+            continue;
+        }
+        for entry in walkdir::WalkDir::new(from.join(&name)).follow_root_links(false).into_iter().flatten() {
+            let twin = to.join(entry.path().strip_prefix(from)?);
+            let made =
+                if entry.file_type().is_dir() { fs::create_dir(twin) } else { fs::hard_link(entry.path(), twin) };
+            // Another replay may be putting bytecode in place.
+            made.or_else(|error| if error.kind() == std::io::ErrorKind::NotFound { Ok(()) } else { Err(error) })?;
+        }
+    }
+    for FileChange { path, before, after } in changes {
+        before.as_ref().map(|_| write(to, path, None)).transpose()?;
+        after.as_deref().map(|text| write(to, path, Some(text))).transpose()?;
+    }
+    Ok(())
+}
+
 /// The plain files in the `tree` of an environment.
 pub struct Files {
     pub scratch: PathBuf,
@@ -103,7 +131,7 @@ pub struct Files {
 impl Files {
     pub fn list(scratch: &Path) -> Vec<String> {
         let Ok(root) = below(scratch, "tree") else { return Vec::new() };
-        walk(&root, &["__pycache__"]).into_iter().filter(|path| !root.join(path).is_symlink()).collect()
+        walk(&root, &["__pycache__", ".git"]).into_iter().filter(|path| !root.join(path).is_symlink()).collect()
     }
 }
 

@@ -10,7 +10,7 @@ mod replay;
 mod sandbox;
 
 pub use self::{
-    process::{hide_memory, own_name},
+    process::{end_with_parent, hide_memory, own_name},
     replay::{Origin, Replayer, Settings},
     sandbox::Isolation,
 };

@@ -2,21 +2,26 @@
 
 use std::{
     collections::{HashMap, VecDeque},
-    io::Read,
-    os::unix::process::CommandExt,
-    path::Path,
-    process::{Command, Stdio},
-    sync::{Arc, Mutex, PoisonError},
+    fs::File,
+    io::{Read, Write},
+    os::{fd::OwnedFd, unix::process::CommandExt},
+    path::{Path, PathBuf},
+    process::{Child, Command, Stdio},
     time::{Duration, Instant},
 };
 
-use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use rustix::{
+    event::{PollFd, PollFlags, Timespec, poll},
+    process::{Pid, Signal, kill_process, kill_process_group},
+};
 
-const KEPT_HEAD: usize = 16 << 10;
-const KEPT_TAIL: usize = 240 << 10;
+/// Of a stream, so much is kept from its start, and as much from its end.
+const KEPT: usize = 2 << 20;
 const MOST_OUTPUT: usize = 16 << 20;
 const MOST_PROCESSES: usize = 256;
 const MOST_DISK: u64 = 8 << 30;
+const WATCH_PROCESSES: Duration = Duration::from_millis(100);
+const WATCH_DISK: Duration = Duration::from_secs(3);
 
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
@@ -34,52 +39,44 @@ pub struct Finished {
     pub duration: Duration,
 }
 
-/// The start and the end of a stream.
+/// The start and the end of what has come through a pipe.
 #[derive(Default)]
-struct Kept {
+struct Capture {
+    /// `None` once it is closed.
+    pipe: Option<File>,
     head: Vec<u8>,
     tail: VecDeque<u8>,
     total: usize,
-    is_over: bool,
 }
 
-#[derive(Clone, Default)]
-struct Capture(Arc<Mutex<Kept>>);
-
 impl Capture {
-    fn of(stream: Option<impl Read + Send + 'static>) -> Self {
-        let capture = Self::default();
-        let writer = capture.clone();
-        std::thread::spawn(move || {
-            let (mut stream, mut buffer) = (stream, vec![0; 1 << 16]);
-            while let Some(Ok(size @ 1..)) = stream.as_mut().map(|it| it.read(&mut buffer)) {
-                writer.with(|kept| {
-                    let (head, tail) = buffer[..size].split_at(size.min(KEPT_HEAD - kept.head.len()));
-                    kept.head.extend(head);
-                    kept.tail.extend(tail);
-                    kept.tail.drain(..kept.tail.len().saturating_sub(KEPT_TAIL));
-                    kept.total += size;
-                });
-            }
-            writer.with(|kept| kept.is_over = true);
-        });
-        capture
+    fn of(pipe: Option<impl Into<OwnedFd>>) -> Self {
+        Self { pipe: pipe.map(|it| it.into().into()), ..Self::default() }
     }
 
-    fn with<T>(&self, work: impl FnOnce(&mut Kept) -> T) -> T {
-        work(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+    fn read(&mut self) {
+        let mut buffer = [0; 1 << 16];
+        let Some(Ok(size @ 1..)) = self.pipe.as_mut().map(|it| it.read(&mut buffer)) else {
+            self.pipe = None;
+            return;
+        };
+        let (head, tail) = buffer[..size].split_at(size.min(KEPT - self.head.len()));
+        self.head.extend(head);
+        self.tail.extend(tail);
+        self.tail.drain(..self.tail.len().saturating_sub(KEPT));
+        self.total += size;
     }
 
-    /// Without a sandbox, a process that got away can hold the stream open, so this waits only briefly.
-    fn text(&self) -> String {
-        let began = Instant::now();
-        while !self.with(|kept| kept.is_over) && began.elapsed() < Duration::from_secs(2) {
-            std::thread::sleep(Duration::from_millis(1));
-        }
-        self.with(|kept| {
-            let gap: &[u8] = if kept.total > KEPT_HEAD + KEPT_TAIL { b"\n[...]\n" } else { b"" };
-            String::from_utf8_lossy(&[&kept.head, gap, kept.tail.make_contiguous()].concat()).into_owned()
-        })
+    fn ends_line(&self) -> bool {
+        self.tail.back().or(self.head.last()) == Some(&b'\n')
+    }
+
+    fn take(&mut self) -> String {
+        let pipe = self.pipe.take();
+        let Self { head, mut tail, total, .. } = std::mem::replace(self, Self { pipe, ..Self::default() });
+        let gap = total.checked_sub(2 * KEPT + 1).map(|it| format!("\n[{} bytes are left out]\n", it + 1));
+        String::from_utf8_lossy(&[&head, gap.unwrap_or_default().as_bytes(), tail.make_contiguous()].concat())
+            .into_owned()
     }
 }
 
@@ -112,48 +109,105 @@ pub fn end_family(root: u32) {
     members.into_iter().filter_map(|(member, _)| pid(member)).for_each(|it| _ = kill_process(it, Signal::KILL));
 }
 
-fn size_of(folder: &Path) -> u64 {
-    walkdir::WalkDir::new(folder).into_iter().flatten().filter_map(|it| it.metadata().ok()).map(|it| it.len()).sum()
+/// A process tree, which is ended when this is dropped. The kernel limits each process; this watches their sum,
+/// and the folder that they write to.
+pub struct Running {
+    child: Child,
+    /// stdout and stderr.
+    streams: [Capture; 2],
+    scratch: PathBuf,
 }
 
-/// The kernel limits each process; this watches their sum, and the folder that they write to.
-pub fn run(mut command: Command, limits: Limits, scratch: &Path) -> std::io::Result<Finished> {
-    let mut child =
-        command.process_group(0).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-    let (stdout, stderr) = (Capture::of(child.stdout.take()), Capture::of(child.stderr.take()));
-    let (began, mut stopped) = (Instant::now(), None);
-    let mut ticks = 0u32;
-    let status = loop {
-        if let Some(status) = child.try_wait()? {
-            break status;
-        }
-        std::thread::sleep(Duration::from_millis(10));
-        ticks += 1;
-        let members = if ticks.is_multiple_of(10) { family(child.id()) } else { Vec::new() };
-        let resident = members.iter().map(|it| it.1).sum::<u64>() * rustix::param::page_size() as u64;
-        stopped = if began.elapsed() > limits.time {
-            Some(format!("it was still running after {} s", limits.time.as_secs()))
-        } else if resident > limits.memory_mib << 20 {
-            Some(format!("it used more than {} MiB of memory", limits.memory_mib))
-        } else if members.len() > MOST_PROCESSES {
-            Some(format!("it started more than {MOST_PROCESSES} processes"))
-        } else if stdout.with(|it| it.total) + stderr.with(|it| it.total) > MOST_OUTPUT {
-            Some(format!("it printed more than {} MiB", MOST_OUTPUT >> 20))
-        } else if ticks.is_multiple_of(300) && size_of(scratch) > MOST_DISK {
-            Some(format!("it filled more than {} GiB of disk", MOST_DISK >> 30))
-        } else {
-            continue;
+impl Running {
+    pub fn start(mut command: Command, stdin: Stdio, scratch: &Path) -> std::io::Result<Self> {
+        let mut child = command.process_group(0).stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let streams = [Capture::of(child.stdout.take()), Capture::of(child.stderr.take())];
+        Ok(Self { child, streams, scratch: scratch.into() })
+    }
+
+    pub fn finish(mut self, limits: Limits) -> std::io::Result<Finished> {
+        self.watch(limits, |_| false)
+    }
+
+    /// Sends a line, and waits for a line on stdout, for the process's end, or for a limit.
+    pub fn exchange(&mut self, line: &str, limits: Limits) -> std::io::Result<Finished> {
+        // If it has ended, what it printed says why.
+        let _ = self.child.stdin.as_mut().map(|stdin| writeln!(stdin, "{line}"));
+        self.watch(limits, Capture::ends_line)
+    }
+
+    /// How many processes it has. 0 once it has ended.
+    pub fn processes(&mut self) -> usize {
+        if matches!(self.child.try_wait(), Ok(None)) { family(self.child.id()).len().max(1) } else { 0 }
+    }
+
+    /// Reads once from each stream that has something within the time. False if none had.
+    fn read(&mut self, milliseconds: i64) -> bool {
+        let mut open: Vec<&mut Capture> = self.streams.iter_mut().filter(|it| it.pipe.is_some()).collect();
+        // With both closed, the end is near.
+        let time = Timespec {
+            tv_sec: 0,
+            tv_nsec: 1_000_000 * if open.is_empty() { milliseconds.min(1) } else { milliseconds },
         };
-        end_family(child.id());
-        break child.wait()?;
-    };
-    Ok(Finished {
-        exit_code: status.code(),
-        stopped,
-        duration: began.elapsed(),
-        stdout: stdout.text(),
-        stderr: stderr.text(),
-    })
+        let mut polled: Vec<PollFd<'_>> =
+            open.iter().flat_map(|it| &it.pipe).map(|it| PollFd::new(it, PollFlags::IN)).collect();
+        let _ = poll(&mut polled, Some(&time));
+        let ready: Vec<bool> = polled.iter().map(|it| !it.revents().is_empty()).collect();
+        open.iter_mut().zip(&ready).filter(|it| *it.1).for_each(|it| it.0.read());
+        ready.contains(&true)
+    }
+
+    fn printed(&self) -> usize {
+        self.streams.iter().map(|it| it.total).sum()
+    }
+
+    fn watch(&mut self, limits: Limits, is_answered: fn(&Capture) -> bool) -> std::io::Result<Finished> {
+        let began = Instant::now();
+        let mut last = [began; 2];
+        let mut is_due = |which: usize, every: Duration| {
+            let is_due = last[which].elapsed() >= every;
+            last[which] = if is_due { Instant::now() } else { last[which] };
+            is_due
+        };
+        let mut stopped = None;
+        while !is_answered(&self.streams[0]) && self.child.try_wait()?.is_none() {
+            self.read(20);
+            let members = if is_due(0, WATCH_PROCESSES) { family(self.child.id()) } else { Vec::new() };
+            let resident = members.iter().map(|it| it.1).sum::<u64>() * rustix::param::page_size() as u64;
+            stopped = Some(if began.elapsed() > limits.time {
+                format!("it was still running after {} s", limits.time.as_secs())
+            } else if resident > limits.memory_mib << 20 {
+                format!("it used more than {} MiB of memory", limits.memory_mib)
+            } else if members.len() > MOST_PROCESSES {
+                format!("it started more than {MOST_PROCESSES} processes")
+            } else if self.printed() > MOST_OUTPUT {
+                format!("it printed more than {} MiB", MOST_OUTPUT >> 20)
+            } else if is_due(1, WATCH_DISK) && crate::folder::size_of(&self.scratch) > MOST_DISK {
+                format!("it filled more than {} GiB of disk", MOST_DISK >> 30)
+            } else {
+                continue;
+            });
+            self.end();
+        }
+        // Without a sandbox, a process that got away can go on printing.
+        while self.read(0) && self.printed() <= 2 * MOST_OUTPUT {}
+        let [stdout, stderr] = self.streams.each_mut().map(Capture::take);
+        let exit_code = self.child.try_wait()?.and_then(|status| status.code());
+        Ok(Finished { exit_code, stopped, duration: began.elapsed(), stdout, stderr })
+    }
+
+    fn end(&mut self) {
+        if matches!(self.child.try_wait(), Ok(None)) {
+            end_family(self.child.id());
+            let _ = self.child.wait();
+        }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.end();
+    }
 }
 
 /// The host's name and this process's id.
@@ -165,4 +219,10 @@ pub fn own_name() -> String {
 pub fn hide_memory() {
     #[cfg(target_os = "linux")]
     let _ = rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable);
+}
+
+/// Has the system kill this process when the thread that started it ends, however that happens.
+pub fn end_with_parent() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::set_parent_process_death_signal(Some(Signal::KILL));
 }

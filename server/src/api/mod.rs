@@ -1,5 +1,6 @@
 //! The JSON API under `/api/v1`. It takes bearer tokens and never cookies, so it cannot be forged.
 
+mod batches;
 mod campaigns;
 mod findings;
 mod hooks;
@@ -12,6 +13,7 @@ mod reports;
 mod review;
 mod runs;
 mod settings;
+mod sources;
 mod team;
 mod upstream;
 
@@ -57,6 +59,8 @@ pub fn router(service: Service) -> Router {
         findings::routes(),
         review::routes(),
         replays::routes(),
+        batches::routes(),
+        sources::routes(),
         settings::routes(),
         reports::routes(),
         team::routes(),

@@ -2,13 +2,14 @@
 
 use axum::{
     Json,
-    extract::{Path, Query, State},
+    extract::{DefaultBodyLimit, Path, Query, State},
     http::StatusCode,
+    response::Response,
 };
 use casebook_model::{
-    ids::{FindingId, JobId},
+    ids::{FindingId, JobId, ReplayId},
     job::{Job, JobKind},
-    replay::{Evidence, FixVersion, Replay, ReplayOrder, assess::Assessment},
+    replay::{Evidence, FixVersion, MAX_LOG, Replay, ReplayOrder, assess::Assessment},
 };
 use casebook_service::{Done, FixRequest, LeasedReplay, ReplayResult, Service};
 use serde::Deserialize;
@@ -17,18 +18,23 @@ use utoipa_axum::routes;
 
 use super::{Body, Caller, InRepo, Problem, Reply, Routes};
 
+/// Room for a whole log, even if JSON has to escape each of its characters.
+pub(super) const WITH_LOG: usize = 7 * MAX_LOG;
+
 type Id = Path<FindingId>;
 
 pub fn routes() -> Routes {
     Routes::new()
-        .routes(routes!(get_replay_order))
         .routes(routes!(list_replays, add_replay))
+        .routes(routes!(finish_replay))
+        .layer(DefaultBodyLimit::max(WITH_LOG))
+        .routes(routes!(get_replay_order))
+        .routes(routes!(get_replay_log))
         .routes(routes!(list_fixes, edit_fix))
         .routes(routes!(request_job))
         .routes(routes!(list_jobs))
         .routes(routes!(lease_replay))
         .routes(routes!(renew_lease))
-        .routes(routes!(finish_replay))
 }
 
 /// Get all that is needed to replay a finding
@@ -41,6 +47,17 @@ async fn get_replay_order(State(service): State<Service>, caller: Caller, Path(i
 #[utoipa::path(get, path = "/findings/{id}/replays", tag = "replay", params(("id" = i64, Path)), responses((status = 200, body = Vec<Replay>)))]
 async fn list_replays(State(service): State<Service>, caller: Caller, Path(id): Id) -> Reply<Vec<Replay>> {
     Ok(Json(service.replays(&caller, id).await?))
+}
+
+/// Download all that a replay printed
+#[utoipa::path(get, path = "/replays/{id}/log", tag = "replay", params(("id" = i64, Path)),
+    responses((status = 200, content_type = "application/octet-stream", body = String)))]
+async fn get_replay_log(
+    State(service): State<Service>,
+    caller: Caller,
+    Path(id): Path<ReplayId>,
+) -> Result<Response, Problem> {
+    Ok(casebook_app::attachment(service.replay_log(&caller, id).await?))
 }
 
 /// Store a replay that you ran
@@ -75,8 +92,8 @@ async fn edit_fix(
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct JobRequest {
-    kind: JobKind,
+pub(super) struct JobRequest {
+    pub kind: JobKind,
 }
 
 /// Queue a job for a finding, or try a failed one again

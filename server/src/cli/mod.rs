@@ -8,6 +8,7 @@ mod judge;
 mod listings;
 mod outbox;
 mod output;
+mod own_worker;
 mod prices;
 mod remote;
 mod replay;
@@ -85,8 +86,12 @@ enum Work {
         #[arg(long, default_value = "table")]
         format: Format,
     },
-    /// Run findings' tests in a sandbox, before and after their patches, and store the evidence
+    /// Prove findings: run their tests in a sandbox, try their patches, and derive regression tests
     Replay(replay::Command),
+    /// List, look for and approve proposals of where repos' code is
+    Sources(replay::setup::SourcesCommand),
+    /// Fetch, install and import a repo's code, run one test, and name the step that fails
+    CheckSetup(replay::setup::CheckSetup),
     /// List what is held and why, and what has gone upstream
     Outbox(outbox::Outbox),
     /// Take jobs from the server, and do them
@@ -209,6 +214,8 @@ async fn perform(work: Work, backend: &Backend, place: &str) -> Result<()> {
         }
         Work::Properties { repo, format } => listings::properties(&backend.properties(repo.as_deref()).await?, format),
         Work::Replay(replay) => replay.run(backend).await,
+        Work::Sources(sources) => sources.run(backend).await,
+        Work::CheckSetup(check) => check.run(backend).await,
         Work::Outbox(outbox) => outbox.run(backend).await,
         Work::Worker(worker) => worker.run(backend, place).await,
         Work::Target(target) => target.run(backend).await,

@@ -55,6 +55,10 @@ impl Remote {
         self.json(self.request(Method::POST, segments).json(body)).await
     }
 
+    pub async fn read<T: DeserializeOwned>(&self, segments: &[&str]) -> Result<T> {
+        self.json(self.request(Method::GET, segments)).await
+    }
+
     pub async fn get<T: DeserializeOwned>(&self, path: &str, query: &(impl Serialize + ?Sized)) -> Result<T> {
         self.json(self.request(Method::GET, &[path]).query(query)).await
     }

@@ -7,6 +7,7 @@ use casebook_service::Service;
 use tokio::net::TcpListener;
 use tracing_subscriber::EnvFilter;
 
+use super::own_worker::OwnWorker;
 use crate::{limits::Limits, observe::REQUEST_LOG};
 
 /// How long requests and the job in hand have to finish, once the server is told to stop.
@@ -26,6 +27,12 @@ pub struct Serve {
     /// How long after a worker's last sign of life its job goes to another
     #[arg(long, env = "CASEBOOK_LEASE_SECONDS", default_value_t = 90, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(2..=86_400))]
     lease_seconds: u32,
+    /// Also run a replay worker, as a child process, so that findings are proved without being asked
+    #[arg(long, env = "CASEBOOK_WORKER")]
+    worker: bool,
+    /// How many replays that worker does at once
+    #[arg(long, env = "CASEBOOK_WORKER_JOBS", default_value_t = 1, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
+    worker_jobs: u16,
     /// `json` also logs every request
     #[arg(long, env = "CASEBOOK_LOG_FORMAT", default_value = "text", value_name = "FORMAT")]
     log_format: LogFormat,
@@ -87,7 +94,9 @@ impl Serve {
         let requests = tokio::spawn(
             axum::serve(listener, app).with_graceful_shutdown(async { drop(stopped.await) }).into_future(),
         );
+        let own_worker = self.worker.then(|| OwnWorker::start(&service, address, self.worker_jobs)).transpose()?;
         stop_requested().await;
+        drop(own_worker);
         service.stop_working();
         drop(stop);
         let drained = async {

@@ -2,14 +2,14 @@
 
 use casebook_model::{
     job::{Job, JobKind, JobState},
-    replay::{Placement, Replay},
+    replay::{Placement, Replay, TestOutcome},
 };
 use leptos::prelude::*;
 
 use super::Pane;
 use crate::ui::{
-    replay::{bug_mark, mark, outputs, patch_mark, strip},
-    widgets::{code, sentence, spans, time},
+    replay::{bug_mark, fixed_mark, mark, outputs, patch_mark, strip},
+    widgets::{code, link, sentence, spans, time},
 };
 
 impl Pane<'_> {
@@ -19,7 +19,9 @@ impl Pane<'_> {
         let state = job.map(|Job { state, error, due_at, .. }| {
             let words = match (state, error) {
                 (JobState::Running, _) => "Running now.".into(),
-                (JobState::Waiting, None) if kind == JobKind::Replay => "Waits for `casebook worker --replays`.".into(),
+                (JobState::Waiting, None) if kind == JobKind::Replay => {
+                    self.dossier.worker_trouble.clone().unwrap_or("Waits for a worker.".into())
+                }
                 (JobState::Waiting, None) => "Waits its turn.".into(),
                 (JobState::Waiting, Some(why)) => {
                     format!("{} Next try at {}.", sentence(why), due_at.format("%H:%M UTC"))
@@ -48,24 +50,52 @@ impl Pane<'_> {
         .into_any()
     }
 
-    fn observed(&self, Replay { assessment: it, evidence, by, at, .. }: &Replay) -> AnyView {
+    fn observed(&self, Replay { assessment: it, evidence, by, at, id, has_log }: &Replay) -> AnyView {
         let current = self.dossier.fix.version;
-        let patch = match self.dossier.row.replay.filter(|_| evidence.fix_version != current) {
+        let patch = match self.dossier.row.replay.as_ref().filter(|_| evidence.fix_version != current) {
             Some(now) => (
-                patch_mark(now.patch, false),
+                patch_mark(now.patch, None),
                 format!("Version {current} waits for its replay; below is version {}.", evidence.fix_version),
             ),
             None => (patch_mark(it.patch, it.breaks_tests), it.patch_why.clone()),
         };
         let fixed = (it.fixed_in_latest == Some(true)).then(|| {
-            (mark("warn", "Fixed in latest"), "The test passes on the latest version, without the patch.".to_owned())
+            (
+                fixed_mark(evidence.fixed_in.as_deref()),
+                "The report was true, and the latest version no longer fails.".to_owned(),
+            )
         });
-        let lines = [(bug_mark(it.outcome), it.why.clone()), patch].into_iter().chain(fixed);
+        let is_current = evidence.fix_version == current;
+        let test = match evidence.regression_test() {
+            TestOutcome::Holds if evidence.derived_test.is_some() => {
+                Some(("good", "Test holds", "A derived regression test fails before the patch, and passes after it."))
+            }
+            TestOutcome::Holds => {
+                Some(("good", "Test holds", "The regression test fails before the patch, and passes after it."))
+            }
+            TestOutcome::DoesNotHold => Some((
+                "bad",
+                "Test does not hold",
+                "The regression test must fail before the patch, and pass after it.",
+            )),
+            TestOutcome::None => None,
+        };
+        let test = test.filter(|_| is_current).map(|(tone, label, why)| (mark(tone, label), why.to_owned()));
+        let proved = evidence.latest.as_ref().filter(|_| it.proved && is_current).map(|side| {
+            (
+                mark("good proved", "Proved"),
+                format!(
+                    "All of this holds on the latest version, {}. Whether it is intended is for you to judge.",
+                    side.version
+                ),
+            )
+        });
+        let lines = [(bug_mark(it.outcome), it.why.clone()), patch].into_iter().chain(test).chain(proved).chain(fixed);
         let supplied = evidence
             .supplied
             .iter()
             .map(|it| format!("Supplied to the {}: `{}`", it.check.label().to_lowercase(), it.line));
-        let notes = supplied.chain(evidence.notes.iter().map(|note| sentence(note)));
+        let notes = evidence.assumed.iter().chain(&evidence.notes).map(|note| sentence(note)).chain(supplied);
         view! {
             <dl class="outcomes">{lines.map(|(mark, why)| view! { <div><dt>{mark}</dt><dd>{spans(&why)}</dd></div> }).collect_view()}</dl>
             {strip(evidence)}
@@ -74,6 +104,7 @@ impl Pane<'_> {
                 <span>{format!("By {by}, ")}{time(*at)}</span>
                 {evidence.runtime.clone().map(|runtime| view! { <span>{runtime}</span> })}
                 {(!evidence.sandboxed && evidence.error.is_none()).then(|| view! { <span class="caution">"No sandbox"</span> })}
+                {has_log.then(|| link(format!("/replays/{id}/log"), "Download the log"))}
             </p>
             {outputs(evidence)}
         }
@@ -88,7 +119,7 @@ impl Pane<'_> {
         let evidence =
             dossier.last_replay.as_ref().map(|it| &it.evidence).filter(|it| it.fix_version == version.version);
         let written = version.fix.patch.as_deref();
-        let patch = match evidence.and_then(|it| it.patch.as_ref()) {
+        let patch = match evidence.and_then(|it| it.placement()) {
             Some(Placement::Applied { clean, repairs }) => view! {
                 {code("Patch, as git applies it", clean, "diff")}
                 <details class="fold">
@@ -99,16 +130,17 @@ impl Pane<'_> {
             .into_any(),
             _ => written.map(|patch| code("Proposed fix", patch, "diff")).into_any(),
         };
-        let test = version.fix.test.as_ref().map(|test| {
+        let derived = evidence.and_then(|it| it.derived_test.as_ref());
+        let test = version.fix.test.as_ref().or(derived).map(|test| {
             code(
-                &format!("Regression test: {}", test.path),
+                &format!("Regression test{}: {}", if version.fix.test.is_none() { ", derived" } else { "" }, test.path),
                 &test.code,
                 test.path.rsplit('.').next().unwrap_or_default(),
             )
         });
         let title =
             version.by.as_ref().map_or("Fix".to_owned(), |by| format!("Fix, version {} by {by}", version.version));
-        let action = match (dossier.can_review, &version.fix.test) {
+        let action = match (dossier.can_review, &test) {
             (true, None) => "Edit, or pin a regression test",
             (true, Some(_)) => "Edit",
             (false, _) => "Versions",

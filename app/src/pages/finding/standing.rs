@@ -30,10 +30,13 @@ impl Pane<'_> {
             facts.regression.as_ref().map(|it| {
                 line("Regression", format!("Back in {} after a fix.", it.value.revision).into_any(), &it.stamp)
             }),
-            facts
-                .fixed
-                .as_ref()
-                .map(|it| line("Re-run", format!("Fixed in {}.", it.value.revision).into_any(), &it.stamp)),
+            facts.fixed.as_ref().map(|it| {
+                line(
+                    if it.value.by_replay { "Replay" } else { "Re-run" },
+                    format!("Fixed in {}.", it.value.revision).into_any(),
+                    &it.stamp,
+                )
+            }),
             facts.verdict.as_ref().map(|it| line("Verdict", sentence(&it.value.describe()).into_any(), &it.stamp)),
             facts.decision.as_ref().map(|it| line("Decision", sentence(&it.value.describe()).into_any(), &it.stamp)),
             facts.submission.as_ref().map(|it| {

@@ -7,7 +7,7 @@ use leptos::prelude::*;
 use super::Screen;
 use crate::ui::{
     markdown::markdown,
-    replay::{bug_mark, mark, outputs, patch_mark, strip},
+    replay::{bug_mark, fixed_mark, outputs, patch_mark, strip},
     widgets::{code, conversation, sentence, spans},
 };
 
@@ -16,7 +16,7 @@ fn replay(it: &OfferedFinding) -> AnyView {
         return view! { <p class="caution">"This version has not been run yet. No pull request is opened until it has."</p> }.into_any();
     };
     let patch = (assessment.patch != PatchOutcome::None).then(|| patch_mark(assessment.patch, assessment.breaks_tests));
-    let fixed = (assessment.fixed_in_latest == Some(true)).then(|| mark("warn", "Fixed in latest"));
+    let fixed = (assessment.fixed_in_latest == Some(true)).then(|| fixed_mark(evidence.fixed_in.as_deref()));
     let doubt = (assessment.outcome != ReplayOutcome::Reproduced).then(|| view! { <p>{spans(&assessment.why)}</p> });
     view! {
         <section>

@@ -45,7 +45,7 @@ pub fn row(
                     {stage(row.stage)}
                     <span>{row.repo.clone()}{sample_tag(row.sample)}</span>
                     {(row.group_size > 1).then(|| view! { <b>{counted(row.group_size, "report")}</b> })}
-                    {row.replay.map(marks)}
+                    {row.replay.as_ref().map(marks)}
                     {row.belongs_to.is_some().then(|| view! { <span class="caution">"wrong repo?"</span> })}
                     {row.assignee.as_ref().map(|name| view! { <span>{format!("@{name}")}</span> })}
                     {imported}
@@ -66,13 +66,34 @@ pub fn bulk_form(visit: &Visit, url: &str) -> AnyView {
             {verdict_button("confirm", "Confirm", 'c', "primary")}
             {reason_menu("reject", "Reject", Some('r'))}
             {verdict_button("discuss", "Discuss", 'd', "")}
+            <button formaction="/replays">"Replay"</button>
         </form>
+    }
+    .into_any()
+}
+
+/// Replays the groups of the search.
+pub fn replay_menu(visit: &Visit, query: &str) -> AnyView {
+    view! {
+        <details class="menu down">
+            <summary class="button quiet">"Replay"</summary>
+            <div>
+                <form class="inline" method="post" action="/replays">
+                    {csrf(&visit.guest)}
+                    {hidden("query", query)}
+                    <label>"Only the top" <input class="short" name="top" type="number" min="1" max="10000" placeholder="All" /></label>
+                    <label class="tick"><input type="checkbox" name="again" value="true" />"Also those replayed before"</label>
+                    <button class="primary">"Replay these groups"</button>
+                </form>
+            </div>
+        </details>
     }
     .into_any()
 }
 
 pub fn views_menu(visit: &Visit, views: &[SavedView], query: &str) -> AnyView {
     let built_in = [
+        ("Proved, and waiting", "is:open is:proved"),
         ("Assigned to me", "assignee:me is:open"),
         ("Reported more than once", "is:duplicate sort:reports"),
         ("Reproduced, with a patch that works", "is:open replay:reproduced patch:fixes -is:breaks_tests"),

@@ -87,6 +87,7 @@ pub async fn show(visit: Visit) -> Reply {
                     <span class="count">{failure.is_none().then(|| counted(count, if filters.each { "finding" } else { "group" }) + if count == COUNTED { " or more" } else { "" })}</span>
                     {place.after.is_some().then(|| link(links::changed(&url, &[("after", "")]), "To the start"))}
                     {list::views_menu(&visit, &views, &request.query)}
+                    {can_review.then(|| list::replay_menu(&visit, &request.query))}
                     <a class="button quiet" href=export>"CSV"</a>
                     <button class="quiet" popovertarget="help" data-key="?">"Help" <kbd>"?"</kbd></button>
                 </div>
@@ -130,15 +131,22 @@ pub struct BulkForm {
     back: String,
 }
 
+/// The findings that ticked rows stand for, and the verdicts that those showed.
+pub fn selected(ticks: &[String]) -> Result<(Vec<FindingId>, Vec<EventId>), Failure> {
+    let (mut ids, mut seen) = (Vec::new(), Vec::new());
+    for tick in ticks {
+        let mut numbers = tick.split(':').map(|number| number.parse::<i64>().map_err(Failure::malformed));
+        ids.extend(numbers.next().transpose()?.map(FindingId));
+        seen.extend(numbers.next().transpose()?.map(EventId));
+    }
+    Ok((ids, seen))
+}
+
 pub async fn bulk_verdict(visit: Visit, Posted(form): Posted<BulkForm>) -> Reply {
     let mut request =
         finding::verdict_request(&form.answer)?.ok_or_else(|| Failure::malformed("that is not a verdict"))?;
-    let mut ids = Vec::new();
-    for selected in &form.finding {
-        let mut numbers = selected.split(':').map(|number| number.parse::<i64>().map_err(Failure::malformed));
-        ids.extend(numbers.next().transpose()?.map(FindingId));
-        request.replaces.extend(numbers.next().transpose()?.map(EventId));
-    }
+    let (ids, seen) = selected(&form.finding)?;
+    request.replaces = seen;
     let done = visit.service().give_verdicts(&visit.actor, &ids, &request).await?;
     Ok(finding::respond(&visit, &done, local_path(&form.back, "/queue")))
 }

@@ -3,8 +3,13 @@
 mod forge;
 mod policy;
 mod replay;
+pub mod setup;
 
-use axum::extract::Path;
+use axum::{
+    extract::Path,
+    response::{Html, IntoResponse},
+};
+use casebook_islands::Live;
 use casebook_model::{access::Ability, settings::Section};
 use leptos::prelude::*;
 use serde::Deserialize;
@@ -12,6 +17,7 @@ use serde::Deserialize;
 use crate::{
     failure::{Failure, Reply},
     form::{Posted, Typed},
+    layout::to_html,
     ui::{
         links,
         widgets::{alert, csrf, link, with_status},
@@ -22,6 +28,9 @@ use crate::{
 #[derive(Deserialize)]
 struct Address {
     section: Option<Section>,
+    /// Only the setup check, which keeps itself current.
+    #[serde(default)]
+    live: bool,
 }
 
 fn section(visit: &Visit) -> Result<Section, Failure> {
@@ -49,6 +58,16 @@ pub async fn save(visit: Visit, Path(repo): Path<String>, Posted(form): Posted<T
 async fn page(visit: &Visit, repo: &str, outcome: Option<Result<(), (Typed, Failure)>>) -> Reply {
     let (settings, section) = (visit.service().settings(&visit.actor, repo).await?, section(visit)?);
     let id = visit.service().repos(&visit.actor).await?.into_iter().find(|it| it.name == repo).map(|it| it.id);
+    let (status, trouble) =
+        (visit.service().setup_status(&visit.actor, repo).await?, visit.service().worker_trouble().await?);
+    let check =
+        || setup::panel(visit, repo, &status, trouble.as_deref(), visit.actor.scope(Ability::Review).covers(id));
+    if visit.guest.query::<Address>()?.live {
+        return Ok(Html(to_html(check)).into_response());
+    }
+    let url = format!("{}&live=true", links::settings(repo, section));
+    let island = status.job.is_some().then_some(move || view! { <Live url=url.clone() /> });
+    let check = (section == Section::Replay).then(|| view! { <div id="live">{check()}</div>{island} });
     let is_saved = matches!(outcome, Some(Ok(())));
     let (typed, failure) = outcome.and_then(Result::err).unzip();
     let typed = typed.unwrap_or_else(|| Typed::of(&serde_json::json!(settings)[section.word()]));
@@ -72,6 +91,7 @@ async fn page(visit: &Visit, repo: &str, outcome: Option<Result<(), (Typed, Fail
         {alert(failure.as_ref())}
         {is_saved.then(|| view! { <p class="notice" role="status">"Saved."</p> })}
         {(!may_save).then(|| view! { <p class="notice">{format!("Changing these needs {}{reach}.", ability.holders())}</p> })}
+        {check}
         <form method="post" action=links::settings(repo, section)>
             {csrf(&visit.guest)}
             <fieldset class="fields" disabled=!may_save>

@@ -24,11 +24,15 @@ pub fn read(form: &Typed) -> Result<Recipe, Failure> {
 pub fn fields(form: &Typed) -> AnyView {
     let field = |label, name, hint| field(label, name, form.get(name), hint);
     let code = vec![
-        field("Git URL", "git", "A finding is replayed at its revision, or else on the default branch."),
+        field(
+            "Git URL",
+            "git",
+            "A finding is replayed at its revision, or else at the commit that was current when its run began.",
+        ),
         field(
             "Or a PyPI package",
             "package",
-            "`NAME` or `NAME==VERSION`. A finding's revision is taken as its version.",
+            "`NAME` or `NAME==VERSION`. A finding's revision is taken as its version. With neither, the release of the run's day is.",
         ),
         field("More PyPI packages", "requirements", "Those that the tests need, with spaces between."),
         field(
@@ -59,7 +63,8 @@ pub fn fields(form: &Typed) -> AnyView {
         ),
     ];
     view! {
-        <p>"Once the code's place is set, "<code>"casebook worker --replays"</code>" replays every finding that is not rejected, the best first."</p>
+        <h2>"Where the code is"</h2>
+        <p class="muted">"Once that is set, a worker replays the findings that are not rejected, the best first. For a Python package, it "<a href="/sources">"proposes a source"</a>" by itself."</p>
         {code}
         <h2>"For languages other than Python"</h2>
         <p class="muted">"What is left empty is taken from "<code>"casebook.toml"</code>" in the repo, if it has one."</p>

@@ -3,7 +3,11 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Attempt, Check, Ending, Evidence, PatchOutcome, Placement, ReplayOutcome, ReplaySummary, Side};
+use super::{
+    Cause, Check, Ending, Evidence, PatchOutcome, ReplayOutcome, ReplaySummary, TestOutcome,
+    modules::distribution_of,
+    trial::{Trial, because, name},
+};
 use crate::{
     ids::ReplayId,
     score::{Dimension, Rater, Rating},
@@ -20,63 +24,43 @@ pub struct Assessment {
     pub patch: PatchOutcome,
     /// A sentence on the patch.
     pub patch_why: String,
-    pub breaks_tests: bool,
+    /// Null unless the latest version is another one, and the patch was tried on it.
+    pub patch_on_latest: Option<PatchOutcome>,
+    /// Null if the repo's own tests were not run.
+    pub breaks_tests: Option<bool>,
     pub fixed_in_latest: Option<bool>,
     /// The regression test failed before the patch and passes after it.
     pub regression_test_holds: bool,
+    /// On the latest version the failure reproduces, the patch removes it, and a regression test holds.
+    #[serde(default)]
+    pub proved: bool,
 }
 
-fn count(side: &Side, check: Check, endings: &[Ending]) -> usize {
-    side.of(check).iter().filter(|it| endings.contains(&it.ending)).count()
-}
+/// An outcome, its rating, and the words for it.
+type Judged = (ReplayOutcome, u8, String);
 
-fn fails(side: &Side, check: Check) -> bool {
-    count(side, check, &[Ending::Failed, Ending::FailedOtherwise]) > 0
-}
-
-fn passes(side: Option<&Side>, check: Check) -> bool {
-    side.is_some_and(|side| {
-        let all = side.of(check).len();
-        all > 0 && count(side, check, &[Ending::Passed, Ending::Printed]) == all
-    })
-}
-
-fn because(attempts: &[&Attempt]) -> String {
-    let faulty = attempts.iter().filter(|it| it.ending != Ending::Passed).find_map(|it| it.why.as_deref());
-    faulty.map(|why| format!(" ({why})")).unwrap_or_default()
-}
-
-/// The name of the exception, or whatever else stands first in the explanation.
-fn kind(attempt: &Attempt) -> Option<&str> {
-    attempt.why.as_deref()?.split([':', ' ']).next()
-}
-
-fn name(check: Check) -> String {
-    check.label().to_lowercase()
-}
-
-/// The outcome that one check gives alone, its rating, and the words for it.
-fn judge(evidence: &Evidence, before: &Side, check: Check) -> Option<(ReplayOutcome, u8, String)> {
+/// What one check gives alone.
+fn judge(evidence: &Evidence, trial: Trial<'_>, check: Check) -> Option<Judged> {
     use ReplayOutcome::*;
-    let attempts = Some(before.of(check)).filter(|all| !all.is_empty())?;
+    let attempts = Some(trial.before.of(check)).filter(|all| !all.is_empty())?;
     // A failure that the report's own patch removes is the report's bug, whatever it is called.
-    let is_mended = check != Check::Script && passes(evidence.after.as_ref(), check);
-    let claimed: &[Ending] = if is_mended { &[Ending::Failed, Ending::FailedOtherwise] } else { &[Ending::Failed] };
-    let (failed, all) = (count(before, check, claimed), attempts.len());
-    let seeds = if check == Check::Property {
-        format!(" on {failed} of {}", counted(all as i64, "seed"))
-    } else {
-        String::new()
-    };
-    let has = |ending| count(before, check, &[ending]) > 0;
+    let is_mended = check != Check::Script && trial.mends(check);
+    let failed = attempts.iter().filter(|it| it.ending == Ending::Failed || (is_mended && it.has_failed())).count();
+    let is_seeded = check == Check::Property;
+    let all = counted(attempts.len() as i64, if is_seeded { "seed" } else { "run" });
+    let seeds = if is_seeded || failed < attempts.len() { format!(" on {failed} of {all}") } else { String::new() };
+    let has = |ending| trial.before.has(check, ending);
     let is_repaired = evidence.supplied.iter().any(|it| it.check == check);
     let (it, why) = (name(check), because(&attempts));
     Some(match failed {
-        1.. if has(Ending::Passed) => (Flaky, 3, format!("The {it} fails as claimed, but only{seeds}.")),
+        1.. if has(Ending::Passed) || has(Ending::Printed) => {
+            (Flaky, 3, format!("The {it} fails as claimed, but only{seeds}."))
+        }
         1.. if is_repaired => {
             (Reproduced, 4, format!("The {it} fails as claimed{seeds}, once its imports are supplied."))
         }
         1.. => (Reproduced, if check == Check::Script { 4 } else { 5 }, format!("The {it} fails as claimed{seeds}.")),
+        0 if has(Ending::Lacking) => (Error, 0, format!("The {it} cannot run here{why}.{}", cure(evidence))),
         0 if has(Ending::FailedOtherwise) => {
             (NeedsReading, 2, format!("The {it} fails, but not as the report says{why}."))
         }
@@ -86,121 +70,127 @@ fn judge(evidence: &Evidence, before: &Side, check: Check) -> Option<(ReplayOutc
         0 if check == Check::Script => {
             (NeedsReading, 2, "The script's assertions hold; they may assert that the bug is present.".into())
         }
-        0 if check == Check::Property => {
-            (NotReproduced, 0, format!("The {it} passes on {}.", counted(all as i64, "seed")))
-        }
+        0 if is_seeded => (NotReproduced, 0, format!("The {it} passes on {all}.")),
         0 => (NotReproduced, 0, format!("The {it} passes.")),
     })
 }
 
-/// The tests decide. The script does so only where there is none, since many assert the bug or only print.
-fn bug(evidence: &Evidence, before: &Side) -> (ReplayOutcome, u8, String) {
+fn cure(evidence: &Evidence) -> String {
+    let setting = "the repo's `requirements` setting";
+    match evidence.lacking().next().map(distribution_of) {
+        Some(Some(package)) => format!(" Install `{package}`: approve its proposal, or add it to {setting}."),
+        Some(None) => format!(" If a package provides it, add that to {setting}."),
+        None => String::new(),
+    }
+}
+
+/// A test that fails decides. Where none does, a script can still show the bug, but many assert it or only print.
+fn bug(evidence: &Evidence, trial: Trial<'_>) -> Judged {
+    use ReplayOutcome::*;
     let [property, regression, script] =
-        [Check::Property, Check::Regression, Check::Script].map(|check| judge(evidence, before, check));
-    let shows = |it: &(ReplayOutcome, u8, String)| it.0 == ReplayOutcome::Reproduced;
+        [Check::Property, Check::Regression, Check::Script].map(|check| judge(evidence, trial, check));
+    let shows = |it: &Judged| it.0 == Reproduced;
     let test = property.clone().filter(shows).or(regression.clone().filter(shows)).or(property).or(regression);
-    // One that fails with the patch too may assert a bug that is not there.
-    let is_unmoved = evidence.after.as_ref().is_some_and(|after| fails(after, Check::Script));
+    let is_from_code = trial.before.of(Check::Script).iter().any(|it| it.cause.is_some_and(|it| it != Cause::Test));
     match (test, script) {
-        (Some((outcome, rating @ ..3, why)), Some(script)) if shows(&script) && !is_unmoved => {
-            (outcome, rating.max(2) + 1, format!("{why} But the script fails as claimed: read it."))
+        (Some(test @ (Reproduced | Flaky, ..)), _) => test,
+        (Some(test), Some((Reproduced, rating, why))) if is_from_code || trial.mends(Check::Script) => {
+            (Reproduced, rating, format!("{why} {}", test.2))
+        }
+        (Some(test @ (Error, ..)), _) => test,
+        (_, Some(script)) if trial.before.has(Check::Script, Ending::Lacking) => script,
+        // One that fails with the patch too may assert a bug that is not there.
+        (Some(test), Some((Reproduced, ..))) if trial.after.is_none() => {
+            (NeedsReading, 3, format!("{} But the script fails as claimed: read it.", test.2))
         }
         (Some(it), _) | (None, Some(it)) => it,
-        (None, None) => (ReplayOutcome::NeedsReading, 0, "The report has no script or test to run.".into()),
+        (None, None) => (NeedsReading, 0, "The report has no script or test to run.".into()),
     }
 }
 
-/// The check by which the patch and the latest version are judged: one that failed before.
-fn witness(before: &Side) -> Option<Check> {
-    let tests = [Check::Regression, Check::Property];
-    let has_sound_test = tests.iter().any(|check| count(before, *check, &[Ending::Passed]) > 0);
-    let script = (!has_sound_test && count(before, Check::Script, &[Ending::Failed]) > 0).then_some(Check::Script);
-    tests.into_iter().find(|check| fails(before, *check)).or(script)
+fn naming(tests: &[String]) -> String {
+    let more = if tests.len() > 3 { format!(" and {} more", tests.len() - 3) } else { String::new() };
+    if tests.is_empty() { more } else { format!(": {}{more}", tests[..tests.len().min(3)].join(", ")) }
 }
 
-/// The repo's tests that the patch breaks: `None` if none, and empty if the output names none.
-fn broken_tests(before: &Side, after: &Side) -> Option<Vec<String>> {
-    let (before, after) = (before.of(Check::Suite).pop()?, after.of(Check::Suite).pop()?);
-    let new: Vec<String> = after.failed_tests.iter().filter(|it| !before.failed_tests.contains(it)).cloned().collect();
-    let runs_no_more =
-        after.ending == Ending::Stopped || (after.failed_tests.is_empty() && !before.failed_tests.is_empty());
-    let is_worse =
-        before.ending == Ending::Passed || (before.ending == Ending::Failed && (runs_no_more || !new.is_empty()));
-    (is_worse && after.ending != Ending::Passed).then_some(new)
-}
-
-fn patch(evidence: &Evidence, before: &Side) -> (PatchOutcome, String) {
-    let after = match (&evidence.patch, &evidence.after) {
-        (None, _) => return (PatchOutcome::None, "There is no patch.".into()),
-        (Some(Placement::Refused { why }), _) => {
-            return (PatchOutcome::DoesNotApply, format!("It was refused: {why}."));
-        }
-        (_, after) => after.as_ref(),
-    };
-    let Some((check, after)) = witness(before).zip(after) else {
-        return (PatchOutcome::Untested, "It applies, but no test failed before it.".into());
-    };
-    if !passes(Some(after), check) {
-        let why = because(&after.of(check));
-        return (PatchOutcome::DoesNotFix, format!("With it, the {} still does not pass{why}.", name(check)));
+impl Evidence {
+    /// Where the patch was last put to the test: on the latest version if it applies there.
+    fn deciding_trial(&self) -> Option<Trial<'_>> {
+        self.latest_trial().filter(|it| it.after.is_some()).or(self.trial())
     }
-    let rest =
-        if check != Check::Property && fails(after, Check::Property) { " The property test still fails." } else { "" };
-    (PatchOutcome::Fixes, format!("With it, the {} passes.{rest}", name(check)))
+
+    pub fn regression_test(&self) -> TestOutcome {
+        self.deciding_trial().map_or(TestOutcome::None, |it| it.judge_test(self.derived_test.is_some()))
+    }
 }
 
 impl Assessment {
-    pub fn of(evidence: &Evidence, has_patch: bool) -> Self {
-        let Some(before) = &evidence.before else {
-            return Self {
-                outcome: ReplayOutcome::Error,
-                why: format!(
-                    "Nothing was run: {}.",
-                    evidence.error.as_deref().unwrap_or_default().trim_end_matches('.')
-                ),
-                reproducibility: None,
-                patch: if has_patch { PatchOutcome::Untested } else { PatchOutcome::None },
-                patch_why: if has_patch { "It was not tried." } else { "There is no patch." }.into(),
-                breaks_tests: false,
-                fixed_in_latest: None,
-                regression_test_holds: false,
-            };
-        };
-        let (outcome, rating, why) = bug(evidence, before);
-        let (patch, mut patch_why) = patch(evidence, before);
-        let broken = evidence.after.as_ref().and_then(|after| broken_tests(before, after));
-        if let Some(names) = &broken {
-            let more = if names.len() > 3 { format!(" and {} more", names.len() - 3) } else { String::new() };
-            let named = if names.is_empty() {
-                String::new()
-            } else {
-                format!(": {}{more}", names[..names.len().min(3)].join(", "))
-            };
-            patch_why += &format!(" It breaks the repo's own tests{named}.");
+    fn of_error(error: &str, has_patch: bool) -> Self {
+        Self {
+            outcome: ReplayOutcome::Error,
+            why: format!("Nothing was run: {}.", error.trim_end_matches('.')),
+            reproducibility: None,
+            patch: if has_patch { PatchOutcome::Untested } else { PatchOutcome::None },
+            patch_why: if has_patch { "It was not tried." } else { "There is no patch." }.into(),
+            patch_on_latest: None,
+            breaks_tests: None,
+            fixed_in_latest: None,
+            regression_test_holds: false,
+            proved: false,
         }
-        // Three passes say little of a test that fails only at times.
-        let fixed_in_latest = witness(before).zip(evidence.latest.as_ref()).and_then(|(check, latest)| {
-            let is_fixed = outcome == ReplayOutcome::Reproduced && passes(Some(latest), check);
-            let is_as_before =
-                |it: &&Attempt| it.ending == Ending::Failed && before.of(check).iter().any(|old| kind(old) == kind(it));
-            (is_fixed || latest.of(check).iter().any(is_as_before)).then_some(is_fixed)
-        });
+    }
+
+    pub fn of(evidence: &Evidence, has_patch: bool) -> Self {
+        let Some(trial) = evidence.trial() else {
+            return Self::of_error(evidence.error.as_deref().unwrap_or_default(), has_patch);
+        };
+        let (outcome, rating, why) = bug(evidence, trial);
+        let (mut patch, mut patch_why) = trial.judge_patch();
+        let latest = evidence.latest_trial();
+        let on_latest =
+            latest.filter(|_| evidence.latest_patch.is_some()).map(|it| (it.judge_patch(), &it.before.version));
+        match &on_latest {
+            Some(((PatchOutcome::Fixes, why), version)) if patch != PatchOutcome::Fixes => {
+                (patch, patch_why) = (PatchOutcome::Fixes, format!("On {version}: {why}"));
+            }
+            Some(((other, why), version)) if *other != patch => patch_why += &format!(" On {version}: {why}"),
+            _ => {}
+        }
+        let broken = evidence.deciding_trial().and_then(|it| it.broken_tests());
+        if let Some((true, tests)) = &broken {
+            patch_why += &format!(" It breaks the repo's own tests{}.", naming(tests));
+        }
+        let shows = matches!(outcome, ReplayOutcome::Reproduced | ReplayOutcome::Flaky);
+        let fixed_in_latest = evidence.latest.as_ref().filter(|_| shows).and_then(|it| trial.is_fixed_on(it));
+        let regression_test_holds = evidence.regression_test() == TestOutcome::Holds;
+        let is_mended = latest.is_some_and(|it| it.judge_patch().0 == PatchOutcome::Fixes);
         Self {
             outcome,
             why,
             reproducibility: (outcome != ReplayOutcome::Error).then_some(rating),
             patch,
             patch_why,
-            breaks_tests: broken.is_some(),
+            patch_on_latest: on_latest.map(|it| it.0.0),
+            breaks_tests: broken.map(|it| it.0),
             fixed_in_latest,
-            regression_test_holds: fails(before, Check::Regression)
-                && passes(evidence.after.as_ref(), Check::Regression),
+            regression_test_holds,
+            proved: fixed_in_latest == Some(false) && is_mended && regression_test_holds,
         }
     }
 
-    pub fn summary(&self, id: ReplayId) -> ReplaySummary {
-        let Self { outcome, patch, breaks_tests, fixed_in_latest, .. } = *self;
-        ReplaySummary { id, outcome, patch, breaks_tests, fixed_in_latest }
+    pub fn summary(&self, id: ReplayId, evidence: &Evidence) -> ReplaySummary {
+        let Self { outcome, patch, breaks_tests, fixed_in_latest, proved, .. } = *self;
+        ReplaySummary {
+            id,
+            outcome,
+            patch,
+            breaks_tests,
+            fixed_in_latest,
+            version: evidence.before.as_ref().map(|side| side.version.clone()),
+            fixed_in: evidence.fixed_in.clone().filter(|_| fixed_in_latest == Some(true)),
+            regression_test: evidence.regression_test(),
+            proved,
+        }
     }
 
     pub fn rating(&self) -> Option<Rating> {

@@ -3,7 +3,11 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Time, finding::Claim};
+use crate::{
+    Time,
+    finding::Claim,
+    text::{clipped, search_words},
+};
 
 const MAX_TEXT: usize = 200_000;
 
@@ -52,7 +56,7 @@ pub fn check_path(path: &str) -> Result<(), String> {
     if path.len() <= 300 && path.split('/').all(is_plain) {
         return Ok(());
     }
-    Err(format!("`{}` is not a plain path inside the repo", crate::text::clipped(path, 80)))
+    Err(format!("`{}` is not a plain path inside the repo", clipped(path, 80)))
 }
 
 fn tidied(text: &str) -> String {
@@ -67,6 +71,55 @@ impl RegressionTest {
         }
         check_path(&self.path)
     }
+
+    /// Also refuses a test that would bring a property-testing library upstream.
+    pub fn validate_plain(&mut self) -> Result<(), String> {
+        self.validate()?;
+        match machinery(&self.code) {
+            Some(name) => Err(format!("the regression test uses {name}; pin the failing input in a plain test")),
+            None => Ok(()),
+        }
+    }
+}
+
+/// A name for a finding's test, from the first words of its title.
+pub fn test_name(claim: &Claim) -> String {
+    let words = search_words(&claim.title).filter(|word| word.is_ascii()).take(7);
+    words.fold("test".to_owned(), |name, word| if name.len() + word.len() < 60 { name + "_" + &word } else { name })
+}
+
+/// A start on a regression test, for the languages in which replay derives none: the script, or else the failing input.
+pub fn draft_test(claim: &Claim) -> Option<RegressionTest> {
+    let name = test_name(claim);
+    let input: String =
+        claim.failing_input.iter().flat_map(|it| it.lines()).map(|it| format!("    // {it}\n")).collect();
+    let imports = |start: &str| -> String {
+        let lines = claim.property_test.iter().flat_map(|it| it.lines());
+        let lines = lines.filter(|it| it.starts_with(start) && machinery(it).is_none());
+        lines.map(|it| format!("{it}\n")).collect()
+    };
+    let script = claim.script.as_deref().filter(|it| machinery(it).is_none());
+    let (path, code) = match claim.language.as_deref()?.to_lowercase().as_str() {
+        "rust" | "rs" => {
+            let head = format!("#[test]\nfn {name}()");
+            let bare = || format!("{}\n{head} {{\n{input}}}\n", imports("use "));
+            (format!("tests/{name}.rs"), script.map_or_else(bare, |it| it.replacen("fn main()", &head, 1)))
+        }
+        language @ ("javascript" | "js" | "typescript" | "ts") => {
+            let bare = || format!("{}\ntest(\"{name}\", () => {{\n{input}}});\n", imports("import "));
+            let ending = if language.starts_with('t') { "ts" } else { "js" };
+            (format!("test/{name}.test.{ending}"), script.map_or_else(bare, str::to_owned))
+        }
+        "go" => {
+            let code = format!(
+                "{}\nimport \"testing\"\n\nfunc TestRegression(t *testing.T) {{\n{input}}}\n",
+                imports("package ")
+            );
+            (format!("{}_test.go", name.trim_start_matches("test_")), code)
+        }
+        _ => return None,
+    };
+    Some(RegressionTest { path, code: code.trim_start().into() })
 }
 
 /// The property-testing library that the code uses, if any. Upstream gets no such machinery.
@@ -86,11 +139,6 @@ impl Fix {
         {
             return Err("the patch must be a diff of at most 200 kB, with lines that start with + or -".into());
         }
-        let Some(test) = &mut self.test else { return Ok(()) };
-        test.validate()?;
-        match machinery(&test.code) {
-            Some(name) => Err(format!("the regression test uses {name}; pin the failing input in a plain test")),
-            None => Ok(()),
-        }
+        self.test.as_mut().map_or(Ok(()), RegressionTest::validate_plain)
     }
 }

@@ -1,22 +1,33 @@
 //! Our own execution of a finding's tests: what was observed. [`assess`] says what follows from it.
 
 pub mod assess;
+pub mod batch;
 pub mod failure;
 mod fix;
+pub mod modules;
 mod recipe;
+pub mod setup;
+pub mod sources;
+pub mod trial;
+
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub use self::{
-    fix::{Fix, FixVersion, RegressionTest, check_path, machinery},
+    fix::{Fix, FixVersion, RegressionTest, check_path, draft_test, machinery, test_name},
     recipe::{Recipe, check_git_url, split_package},
 };
 use crate::{
     Time,
+    campaign::work::Suite,
     finding::Claim,
     ids::{FindingId, ReplayId},
 };
+
+/// The most that the log of one replay or setup check holds.
+pub const MAX_LOG: usize = 8 << 20;
 
 words! {
     /// Whether the bug shows. It says nothing of the patch.
@@ -41,10 +52,23 @@ words! {
 }
 
 words! {
+    /// Whether a plain test fails before the patch and passes after it.
+    #[derive(Default)]
+    TestOutcome {
+        Holds "holds" "Regression test holds",
+        DoesNotHold "does_not_hold" "Regression test does not hold",
+        #[default]
+        None "none" "No regression test",
+    }
+}
+
+words! {
     Check {
         Script "script" "Script",
         Property "property" "Property test",
         Regression "regression" "Regression test",
+        /// The plain test that replay made from a failure, where none is pinned.
+        Derived "derived" "Derived test",
         Suite "suite" "The repo's tests",
     }
 }
@@ -62,6 +86,19 @@ words! {
         Broken "broken" "broken",
         /// It met a limit on time, memory, processes, disk or output.
         Stopped "stopped" "stopped",
+        /// It needs a package, a program or the network. That is a fault of our environment.
+        Lacking "lacking" "cannot run here",
+    }
+}
+
+words! {
+    /// Where the exception behind a failure came from.
+    Cause {
+        /// The test's own assertion, or its own use of a result.
+        Test "test" "The test",
+        /// A `raise` in the code under test.
+        Refusal "refusal" "A refusal",
+        Crash "crash" "A crash",
     }
 }
 
@@ -80,6 +117,30 @@ pub struct Attempt {
     /// For the repo's own tests: those that the output names as failed.
     #[serde(default)]
     pub failed_tests: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
+    /// The module that could not be imported, for the ending `lacking`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lacks: Option<String>,
+}
+
+impl Attempt {
+    pub fn has_failed(&self) -> bool {
+        matches!(self.ending, Ending::Failed | Ending::FailedOtherwise)
+    }
+
+    pub fn has_passed(&self) -> bool {
+        matches!(self.ending, Ending::Passed | Ending::Printed)
+    }
+
+    /// Whether both failed, with the same exception or whatever else stands first in their explanations.
+    pub fn fails_like(&self, other: &Self) -> bool {
+        fn kind(it: &Attempt) -> Option<&str> {
+            it.why.as_deref()?.split([':', ' ', ',']).next()
+        }
+        let is_as_weighed = self.ending == other.ending || self.ending == Ending::Failed;
+        self.has_failed() && other.has_failed() && is_as_weighed && kind(self) == kind(other)
+    }
 }
 
 /// All that ran on one version of the code.
@@ -93,6 +154,30 @@ pub struct Side {
 impl Side {
     pub fn of(&self, check: Check) -> Vec<&Attempt> {
         self.attempts.iter().filter(|it| it.check == check).collect()
+    }
+
+    pub fn has(&self, check: Check, ending: Ending) -> bool {
+        self.of(check).iter().any(|it| it.ending == ending)
+    }
+
+    /// At least once.
+    pub fn fails(&self, check: Check) -> bool {
+        self.of(check).iter().any(|it| it.has_failed())
+    }
+
+    pub fn always_fails(&self, check: Check) -> bool {
+        self.fails(check) && self.of(check).iter().all(|it| it.has_failed())
+    }
+
+    /// Every time, and it was run.
+    pub fn passes(&self, check: Check) -> bool {
+        let attempts = self.of(check);
+        !attempts.is_empty() && attempts.iter().all(|it| it.has_passed())
+    }
+
+    /// Whether the check fails here as it did `earlier`.
+    pub fn fails_as(&self, earlier: &Self, check: Check) -> bool {
+        self.of(check).iter().any(|it| earlier.of(check).iter().any(|old| it.fails_like(old)))
     }
 }
 
@@ -152,19 +237,45 @@ pub struct Evidence {
     pub supplied: Vec<Supplied>,
     pub contract: Option<Contract>,
     pub notes: Vec<String>,
+    /// Why this version was tested, if the finding names none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub assumed: Option<String>,
+    /// A regression test that replay wrote. It is kept only if it holds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub derived_test: Option<RegressionTest>,
+    /// The patch on the newest version, where that is another one and still fails.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub latest_patch: Option<Placement>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub latest_after: Option<Side>,
+    /// The first release or commit that no longer fails.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fixed_in: Option<String>,
+    /// All that was printed, at most 8 MiB. It is stored apart, and read from `/replays/{id}/log`.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub log: String,
 }
 
 /// A replay as lists show it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct ReplaySummary {
     pub id: ReplayId,
     pub outcome: ReplayOutcome,
     /// Of the current version of the patch: `untested` from an edit until its replay.
     pub patch: PatchOutcome,
-    /// The repo's own tests fail with the patch where they passed without.
-    pub breaks_tests: bool,
+    /// The repo's own tests fail with the patch where they passed without. Null if they were not run.
+    pub breaks_tests: Option<bool>,
     /// Null if that is not known.
     pub fixed_in_latest: Option<bool>,
+    /// What was tested, such as `packaging 25.0`. Null if nothing was run.
+    pub version: Option<String>,
+    /// The first version that no longer fails.
+    pub fixed_in: Option<String>,
+    #[serde(default)]
+    pub regression_test: TestOutcome,
+    /// On the latest version the failure reproduces, the patch removes it, and a regression test holds.
+    #[serde(default)]
+    pub proved: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -175,12 +286,19 @@ pub struct Replay {
     pub at: Time,
     pub assessment: assess::Assessment,
     pub evidence: Evidence,
+    #[serde(default)]
+    pub has_log: bool,
 }
 
 impl Replay {
     /// The repaired patch that a maintainer is shown, if this has one for that version of the fix.
     pub fn patch_of(&self, fix_version: u32) -> Option<&str> {
         self.evidence.clean_patch().filter(|_| self.evidence.fix_version == fix_version)
+    }
+
+    /// The regression test that it derived, if it is of that version of the fix.
+    pub fn test_of(&self, fix_version: u32) -> Option<&RegressionTest> {
+        self.evidence.derived_test.as_ref().filter(|_| self.evidence.fix_version == fix_version)
     }
 }
 
@@ -194,16 +312,33 @@ pub struct ReplayOrder {
     pub fix_version: u32,
     pub fix: Fix,
     pub recipe: Recipe,
+    #[serde(default)]
+    pub context: RunContext,
+}
+
+/// What else is known of where a finding was made.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct RunContext {
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub ran_at: Option<Time>,
+    /// Such as `3.13`.
+    pub python: Option<String>,
+    /// The tests and commands that its campaign kept.
+    pub suite: Option<Suite>,
+    /// The code itself, by path. Only the sample comes with it.
+    pub files: BTreeMap<String, String>,
 }
 
 impl ReplaySummary {
     /// 0 to 9, to break ties within a score. A finding that was never replayed has [`Self::NO_EVIDENCE`].
-    pub fn strength(self) -> u8 {
-        let mended = self.patch == PatchOutcome::Fixes && !self.breaks_tests;
+    pub fn strength(&self) -> u8 {
+        let mended = u8::from(self.patch == PatchOutcome::Fixes && self.breaks_tests != Some(true));
         match self.outcome {
             _ if self.fixed_in_latest == Some(true) => 2,
-            ReplayOutcome::Reproduced => 7 + 2 * u8::from(mended),
-            ReplayOutcome::Flaky => 6 + 2 * u8::from(mended),
+            _ if self.proved => 8 + mended,
+            ReplayOutcome::Reproduced => 7 + mended,
+            ReplayOutcome::Flaky => 6 + mended,
             ReplayOutcome::NeedsReading | ReplayOutcome::Error => Self::NO_EVIDENCE,
             ReplayOutcome::BrokenTest => 1,
             ReplayOutcome::NotReproduced => 0,
@@ -211,6 +346,12 @@ impl ReplaySummary {
     }
 
     pub const NO_EVIDENCE: u8 = 4;
+
+    /// After an edit, nothing is known of the fix until its replay.
+    pub fn forget_fix(&mut self, has_patch: bool) {
+        self.patch = if has_patch { PatchOutcome::Untested } else { PatchOutcome::None };
+        (self.breaks_tests, self.regression_test, self.proved) = (None, TestOutcome::None, false);
+    }
 }
 
 impl Evidence {
@@ -218,20 +359,42 @@ impl Evidence {
         Self { fix_version, error: Some(error.to_string()), ..Self::default() }
     }
 
-    pub fn validate(&self) -> Result<(), String> {
-        let mut sides = [&self.before, &self.after, &self.latest].into_iter().flatten();
+    pub fn validate(&mut self) -> Result<(), String> {
+        self.derived_test.as_mut().map(RegressionTest::validate_plain).transpose()?;
+        let mut sides = [&self.before, &self.after, &self.latest, &self.latest_after].into_iter().flatten();
+        let is_unplaced = |(after, patch): (&Option<Side>, &Option<Placement>)| {
+            after.is_some() && patch.as_ref().and_then(Placement::clean).is_none()
+        };
         if self.before.is_some() == self.error.is_some() {
             Err("a replay has exactly one of `before` and `error`".into())
-        } else if self.after.is_some() && !matches!(self.patch, Some(Placement::Applied { .. })) {
+        } else if [(&self.after, &self.patch), (&self.latest_after, &self.latest_patch)].into_iter().any(is_unplaced) {
             Err("`after` needs a `patch` that was applied".into())
-        } else if sides.any(|side| side.attempts.len() > 20) {
-            Err("a side holds at most 20 attempts".into())
+        } else if sides.any(|side| side.attempts.len() > 40) {
+            Err("a side holds at most 40 attempts".into())
+        } else if self.log.len() > MAX_LOG {
+            Err("a log holds at most 8 MiB".into())
         } else {
-            Ok(())
+            self.fixed_in.as_deref().map_or(Ok(()), crate::campaign::check_revision)
         }
     }
 
+    /// The patch as it would go upstream: placed on the latest version, where that was done.
+    pub fn placement(&self) -> Option<&Placement> {
+        self.latest_patch.as_ref().filter(|it| it.clean().is_some()).or(self.patch.as_ref())
+    }
+
     pub fn clean_patch(&self) -> Option<&str> {
-        if let Some(Placement::Applied { clean, .. }) = &self.patch { Some(clean) } else { None }
+        self.placement()?.clean()
+    }
+
+    /// The modules that checks could not import.
+    pub fn lacking(&self) -> impl Iterator<Item = &str> {
+        self.before.iter().flat_map(|side| &side.attempts).filter_map(|it| it.lacks.as_deref())
+    }
+}
+
+impl Placement {
+    pub fn clean(&self) -> Option<&str> {
+        if let Self::Applied { clean, .. } = self { Some(clean) } else { None }
     }
 }

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     ids::{EventId, FindingId},
     replay::{FixVersion, PatchOutcome, assess::Assessment, check_path, machinery},
-    review::{Decision, Fact, Facts, Plan, SubmissionState, Verdict},
+    review::{Decision, Fact, Facts, Fixed, Plan, SubmissionState, Verdict},
     text::counted,
 };
 
@@ -65,8 +65,10 @@ pub struct Case {
     pub score: u8,
     /// Those of its group that still stand.
     pub facts: Facts,
-    /// The current version.
+    /// The current version, with the derived regression test if it has no other.
     pub fix: FixVersion,
+    /// That test was not there when the maintainer accepted.
+    pub is_test_unseen: bool,
     /// What replay made of `patch`.
     pub assessment: Option<Assessment>,
     /// The patch in git's form: from the replay that the maintainer saw, or else from the latest.
@@ -183,9 +185,12 @@ pub fn check(case: &Case, policy: &Policy, load: Load) -> Result<ThreadKind, Vec
     let why = format!("Its score is {}, and the policy asks for {}.", case.score, policy.min_score);
     holds.add(case.score < policy.min_score, Kind::Policy, why);
     let is_fixed = case.assessment.as_ref().is_some_and(|it| it.fixed_in_latest == Some(true));
-    holds.add(is_fixed, Kind::Evidence, "Replay found it fixed in the latest version.");
-    if let Some(fixed) = &case.facts.fixed {
-        holds.add(true, Kind::Evidence, format!("A re-run found it fixed in {}.", fixed.value.revision));
+    match case.facts.fixed.as_ref().map(|it| &it.value) {
+        Some(Fixed { revision, by_replay }) => {
+            let finder = if *by_replay { "Replay" } else { "A re-run" };
+            holds.add(true, Kind::Evidence, format!("{finder} found it fixed in {revision}."));
+        }
+        None => holds.add(is_fixed, Kind::Evidence, "Replay found it fixed in the latest version."),
     }
     // An issue that goes first waits until its pull request could follow.
     let has_commit = !case.is_issue_only(policy);
@@ -222,11 +227,15 @@ fn check_fix(case: &Case, policy: &Policy, holds: &mut Holds) {
             format!("Replay has not shown that the patch works. {}", replay.patch_why),
         );
     }
-    holds.add(replay.breaks_tests, Kind::Evidence, "The patch breaks the repo's own tests.");
+    let why = format!("The patch does not work on the latest version. {}", replay.patch_why);
+    holds.add(replay.patch_on_latest.is_some_and(|it| it != PatchOutcome::Fixes), Kind::Evidence, why);
+    holds.add(replay.breaks_tests == Some(true), Kind::Evidence, "The patch breaks the repo's own tests.");
     let why = "The regression test must fail before the patch and pass after it, and does not.";
     holds.add(test.is_some() && !replay.regression_test_holds, Kind::Test, why);
     let why = "Once repaired, the patch is not what the maintainer saw. It needs accepting again.";
     holds.add(!case.is_patch_as_accepted(), Kind::NotAccepted, why);
+    let why = "The regression test was derived after the maintainer accepted. It needs accepting again.";
+    holds.add(case.is_test_unseen, Kind::NotAccepted, why);
     let lines = counted(case.outline.changed_lines as i64, "line");
     let why = format!("The fix changes {lines}, and the policy allows {}.", policy.max_diff_lines);
     holds.add(case.outline.changed_lines > policy.max_diff_lines as usize, Kind::Policy, why);

@@ -16,6 +16,8 @@ fn side() -> impl Strategy<Value = Side> {
         duration_ms: 0,
         output: String::new(),
         failed_tests: Vec::new(),
+        cause: None,
+        lacks: None,
     });
     vec(attempt, 0..5).prop_map(|attempts| Side { version: "1".into(), attempts })
 }
@@ -44,7 +46,7 @@ proptest! {
         // A patch that changes nothing fixes nothing and breaks nothing.
         if after.is_some() {
             let same = Assessment::of(&Evidence { after: Some(before), ..evidence }, true);
-            prop_assert!(same.patch != PatchOutcome::Fixes && !same.breaks_tests);
+            prop_assert!(same.patch != PatchOutcome::Fixes && same.breaks_tests != Some(true));
         }
     }
 }
@@ -52,7 +54,7 @@ proptest! {
 #[test]
 fn a_commands_failure_is_the_tests_own_unless_the_report_tells_of_it() {
     let weigh = |title: &str, output: &str| {
-        weigh_command(Check::Property, Some(1), output, &Claim { title: title.into(), ..Claim::default() }).0
+        weigh_command(Check::Property, Some(1), output, &Claim { title: title.into(), ..Claim::default() }).ending
     };
     for fault in ["SyntaxError: Unexpected token", "TypeError: list.lenght is not a function"] {
         let output = format!("Property failed after 1 tests\n{fault}");
@@ -73,5 +75,5 @@ fn a_suite_that_failed_once_and_now_does_not_run_is_broken_by_the_patch() {
         Assessment::of(&Evidence { before: side(&["old"]), after: side(after), ..Evidence::default() }, true)
             .breaks_tests
     };
-    assert_eq!([breaks(&["old"]), breaks(&["old", "new"]), breaks(&[])], [false, true, true]);
+    assert_eq!([breaks(&["old"]), breaks(&["old", "new"]), breaks(&[])], [false, true, true].map(Some));
 }

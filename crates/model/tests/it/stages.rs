@@ -24,11 +24,15 @@ fn leading_to(stage: Stage, stamp: Stamp) -> Facts {
     };
     match stage {
         Stage::Unreviewed => Facts::default(),
-        Stage::Regressed => {
-            Facts { regression: Some(Fact { stamp, value: Regression { revision: "2".into() } }), ..Facts::default() }
-        }
+        Stage::Regressed => Facts {
+            regression: Some(Fact { stamp, value: Regression { revision: "2".into() } }),
+            ..Facts::default()
+        },
         Stage::Fixed => Facts {
-            fixed: Some(Fact { stamp, value: casebook_model::review::Fixed { revision: "2".into() } }),
+            fixed: Some(Fact {
+                stamp,
+                value: casebook_model::review::Fixed { revision: "2".into(), by_replay: false },
+            }),
             ..Facts::default()
         },
         Stage::Discuss => verdict(Verdict::Discuss),

@@ -178,7 +178,9 @@ impl Service {
                 db.add_numbered_event(NewEvent { at, by: &actor.name, subject, change: &change, note: None }).await?;
             let stamp = Stamp { event, finding: state.id, by: actor.name.clone(), identity: None, at };
             match change {
-                Change::Fixed { revision } => state.facts.fixed = Some(Fact { stamp, value: Fixed { revision } }),
+                Change::Fixed { revision } => {
+                    state.facts.fixed = Some(Fact { stamp, value: Fixed { revision, by_replay: false } })
+                }
                 _ => state.facts.regression = Some(Fact { stamp, value: Regression { revision: revision.clone() } }),
             }
             db.put_state(&state).await?;

@@ -25,7 +25,7 @@ use crate::{
     Result, Service,
     edit::{Edit, not_found},
     jobs::Setback,
-    replays::replayable,
+    replay::replayable,
 };
 
 /// How long to wait for a person to raise the cap or set a price.
@@ -57,7 +57,7 @@ impl Service {
         let mut db = self.store.write().await?;
         let state = db.states(&[id]).await?.pop().ok_or_else(|| not_found(id))?;
         let claim = db.finding_text(id).await?.ok_or_else(|| not_found(id))?.claim;
-        let replay = db.replay(state.replay.map(|it| it.id)).await?.filter(|it| it.evidence.error.is_none());
+        let replay = db.replay(state.replay.as_ref().map(|it| it.id)).await?.filter(|it| it.evidence.error.is_none());
         let question = prompt::question(&claim, replay.as_ref());
         let prices = db.prices_for(&[model]).await?;
         // No token is shorter than a byte.

@@ -87,18 +87,27 @@ impl Gathered {
         let claim = db.finding_text(id).await?.ok_or_else(|| not_found(id))?.claim;
         let facts = db.group(state.group).await?.facts.standing();
         let is_current = |it: &Replay| it.evidence.fix_version == state.fix_version;
-        let replay = db.replay(state.replay.map(|it| it.id)).await?.filter(is_current);
+        let replay = db.replay(state.replay.as_ref().map(|it| it.id)).await?.filter(is_current);
         let seen = match facts.decision.as_ref().filter(|it| it.stamp.finding == id).map(|it| it.value) {
             Some(Decision::Accepted { replay, .. }) => db.replay(replay).await?.filter(is_current),
             _ => None,
         };
-        // A later replay speaks for the accepted patch only if it placed it alike.
-        let is_alike =
-            |seen: &Replay| replay.as_ref().is_some_and(|it| it.evidence.clean_patch() == seen.evidence.clean_patch());
+        // A later replay speaks for the accepted patch only if it placed it alike, and derived the same test.
+        let is_alike = |seen: &Replay| {
+            let (ours, seen) = (replay.as_ref().map(|it| &it.evidence), &seen.evidence);
+            ours.is_some_and(|it| it.clean_patch() == seen.clean_patch() && it.derived_test == seen.derived_test)
+        };
         let basis = seen.as_ref().filter(|it| !is_alike(it)).or(replay.as_ref());
         let patch = basis.and_then(|it| it.evidence.clean_patch()).map(str::to_owned);
         let fixed_in_latest = replay.as_ref().and_then(|it| it.assessment.fixed_in_latest);
-        let fix = db.fix(id, state.fix_version, &claim).await?;
+        let mut fix = db.fix(id, state.fix_version, &claim).await?;
+        // A maintainer who accepted with no replay saw no derived test. It goes along only where one is required.
+        let is_unseen = seen.is_none()
+            && facts.decision.as_ref().is_some_and(|it| it.stamp.finding == id && it.value.gist().is_ok());
+        let derived = basis.and_then(|it| it.evidence.derived_test.clone());
+        let derived = derived.filter(|_| fix.fix.test.is_none() && (!is_unseen || to.policy.regression_test));
+        let is_test_unseen = is_unseen && derived.is_some();
+        fix.fix.test = fix.fix.test.or(derived);
         let write_up = db.write_up(id).await?;
         let mut filings = db.filings_of_group(state.group).await?;
         filings.retain(|it| Some(it.id) != asking);
@@ -111,6 +120,7 @@ impl Gathered {
             assessment: basis.map(|it| Assessment { fixed_in_latest, ..it.assessment.clone() }),
             outline: outline(patch.as_deref().unwrap_or_default(), fix.fix.patch.as_deref().unwrap_or_default()),
             fix,
+            is_test_unseen,
             patch,
             description: write_up.description.as_ref().map(|it| it.value.clone()),
             filings,

@@ -90,6 +90,8 @@ async fn offered_finding(db: &mut Db, to: &Destination, id: FindingId) -> Result
     let Some(pitch) = write_up.pitch.filter(|_| may_be_offered(&case.facts)) else { return Ok(None) };
     let clean = replay.as_ref().and_then(|it| Some((it.id, it.patch_of(case.fix.version)?.to_owned())));
     let (seen, patch) = clean.unzip();
+    let pinned = db.fix(id, state.fix_version, &claim).await?.fix.test;
+    let test = pinned.or_else(|| replay.as_ref()?.test_of(state.fix_version).cloned());
     let (assessment, evidence) = replay.map(|it| (it.assessment, it.evidence)).unzip();
     let can_answer = !case.has_gone(&to.policy);
     Ok(Some(OfferedFinding {
@@ -108,7 +110,7 @@ async fn offered_finding(db: &mut Db, to: &Destination, id: FindingId) -> Result
         fix_version: case.fix.version,
         replay: seen,
         patch: patch.or(case.fix.fix.patch),
-        test: case.fix.fix.test,
+        test,
         assessment,
         evidence,
         decision: case.facts.decision,

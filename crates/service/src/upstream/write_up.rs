@@ -35,7 +35,7 @@ pub struct Refused {
 /// Refuses texts that were lifted from the finding's report, or from another of the same bug.
 async fn check_own_words(db: &mut Db, state: &FindingState, texts: &[(&str, &str)]) -> Result<()> {
     let others = db.states_in_group(state.group).await?.into_iter().map(|it| it.id).filter(|id| *id != state.id);
-    let contract = db.replay(state.replay.map(|it| it.id)).await?.and_then(|it| it.evidence.contract);
+    let contract = db.replay(state.replay.as_ref().map(|it| it.id)).await?.and_then(|it| it.evidence.contract);
     let mut quotable: Vec<String> =
         contract.into_iter().flat_map(|it| [it.source, it.docstring.unwrap_or_default()]).collect();
     let mut prose = Vec::new();

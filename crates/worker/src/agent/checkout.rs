@@ -21,8 +21,8 @@ pub struct Checkouts {
 }
 
 impl Checkouts {
-    pub fn new(cache: &Path, python: &str) -> Result<Self> {
-        Ok(Self { cache: Cache::open(cache)?, python: python.into() })
+    pub fn new(cache: &Path, limit_gib: f64, python: &str) -> Result<Self> {
+        Ok(Self { cache: Cache::open(cache, limit_gib)?, python: python.into() })
     }
 
     /// Fills `folder/tree`, and gives the commit or version that it holds.
@@ -34,8 +34,8 @@ impl Checkouts {
         let git = Git::at(&tree);
         let version = match source {
             CodeSource::Git(url) => {
-                let mirror = self.cache.entry(&("mirror", url))?;
-                let commit = Git::mirror(&mirror.folder, url)?.commit(revision.unwrap_or(LATEST))?;
+                let (mirror, fetched) = self.cache.mirror(url)?;
+                let commit = fetched.commit(revision.unwrap_or(LATEST))?;
                 git.run(&[
                     "clone",
                     "--quiet",

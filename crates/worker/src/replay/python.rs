@@ -1,20 +1,34 @@
 //! The interpreter, and the tools that our harness needs.
 
-use std::path::PathBuf;
+use std::{
+    collections::HashMap,
+    env, fs,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, OnceLock, PoisonError},
+};
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
-use super::Replayer;
-use crate::{folder, sandbox::ask};
+use super::Builder;
+use crate::{
+    cache::Entry,
+    folder,
+    sandbox::{ask, on_path},
+};
 
-const DESCRIBE: &str = "import json, os, platform, sys, sysconfig; print(json.dumps({
+const DESCRIBE: &str = "import json, os, sys; assert sys.version_info >= (3, 10); print(json.dumps({
     'executable': os.path.realpath(sys._base_executable), 'prefix': os.path.realpath(sys.base_prefix),
-    'library': sysconfig.get_path('stdlib'), 'version': platform.python_version(), 'modules': list(sys.stdlib_module_names)}))";
+    'library': os.path.dirname(os.__file__), 'version': sys.version.split()[0]}))";
 
-const INSTALL_TOOLS: &str = r#""$1" -m venv "$SCRATCH/venv" >&2 && python="$SCRATCH/venv/bin/python" &&
-"$python" -m pip install --quiet --disable-pip-version-check --no-input --no-cache-dir hypothesis pytest >&2 &&
-"$python" -c 'import hypothesis; print(hypothesis.__version__)'"#;
+const PIP: &str =
+    r#""$SCRATCH/venv/bin/python" -m pip install --disable-pip-version-check --no-input --no-cache-dir "$@" >&2"#;
+/// Hypothesis takes a second to compute its table of characters, and stores it.
+const PRIME: &str = r#"HYPOTHESIS_STORAGE_DIRECTORY="$SCRATCH/hypothesis" "$SCRATCH/venv/bin/python" -c '
+import hypothesis; hypothesis.strategies.text().validate(); hypothesis.strategies.characters(codec="ascii").validate()
+print(hypothesis.__version__)'"#;
+const GET_UV: &str = "uv is missing, and pip could not fetch it. Install it with `pipx install uv`, or as \
+    https://docs.astral.sh/uv/ says, and put it on PATH";
 
 #[derive(Deserialize)]
 pub struct Python {
@@ -22,43 +36,103 @@ pub struct Python {
     pub prefix: PathBuf,
     pub library: PathBuf,
     pub version: String,
-    modules: Vec<String>,
+    #[serde(skip)]
+    tools: OnceLock<Tools>,
+}
+
+/// A virtual environment with Hypothesis, pytest, uv and ruff.
+pub struct Tools {
+    pub entry: Entry,
+    /// Its versions, in words.
+    pub runtime: String,
+}
+
+/// Those that have been looked for, by the version that was wanted.
+#[derive(Default)]
+pub struct Pythons(Mutex<HashMap<Option<String>, Option<Arc<Python>>>>);
+
+/// Where pyenv and uv keep a version, the highest first.
+fn managed(version: &str) -> Vec<PathBuf> {
+    let home =
+        |variable: &str, usual: &str| env::var_os(variable).map(PathBuf::from).or(Some(env::home_dir()?.join(usual)));
+    let places = [
+        home("PYENV_ROOT", ".pyenv").map(|it| it.join("versions")),
+        home("UV_PYTHON_INSTALL_DIR", ".local/share/uv/python"),
+    ];
+    let patch_of = |folder: &Path| {
+        let name = folder.file_name()?.to_str()?.trim_start_matches("cpython-");
+        name.strip_prefix(version)?.strip_prefix('.')?.split('-').next()?.parse::<u32>().ok()
+    };
+    let folders = places.into_iter().flatten().flat_map(fs::read_dir).flatten().flatten().map(|it| it.path());
+    let mut found: Vec<(u32, PathBuf)> =
+        folders.filter_map(|it| Some((patch_of(&it)?, it.join("bin/python3")))).collect();
+    found.sort();
+    found.into_iter().rev().map(|it| it.1).collect()
 }
 
 impl Python {
     /// Looks through shims and virtual environments to the real installation.
-    pub fn find(program: &str) -> Option<Self> {
+    fn at(program: &str) -> Option<Self> {
         serde_json::from_str(&ask(program, &["-I", "-c", DESCRIBE])?).ok()
     }
 
-    pub fn has_module(&self, name: &str) -> bool {
-        self.modules.iter().any(|it| it == name) && !self.files_of(name).is_empty()
+    fn of_version(version: &str) -> Option<Self> {
+        let programs = managed(version).into_iter().chain(on_path(&format!("python{version}")));
+        programs.filter_map(|it| Self::at(it.to_str()?)).find(|it| it.is(version))
+    }
+
+    pub fn is(&self, version: &str) -> bool {
+        self.version.starts_with(&format!("{version}."))
     }
 
     /// The source files of a module of the standard library, below [`Self::library`].
     pub fn files_of(&self, module: &str) -> Vec<String> {
-        let package = folder::sources(&self.library.join(module)).into_iter().map(|path| format!("{module}/{path}"));
+        let package = folder::written(&self.library.join(module)).into_iter().map(|path| format!("{module}/{path}"));
         package.chain(Some(format!("{module}.py")).filter(|file| self.library.join(file).is_file())).collect()
     }
 }
 
-impl Replayer {
-    pub(super) fn python(&self) -> Result<&Python> {
-        let program = &self.settings.python;
-        self.python.as_ref().with_context(|| format!("`{program}` is not Python 3.10 or later; name one with --python"))
+impl Builder<'_> {
+    /// The one that the user named, or else the one that the run used, or else `python3`.
+    pub fn python(&self) -> Result<&Python> {
+        let named = self.replayer.settings.python.as_deref();
+        let program = named.unwrap_or("python3");
+        let wanted =
+            self.wanted_python.filter(|it| named.is_none() && it.chars().all(|c| c.is_ascii_digit() || c == '.'));
+        let find = || wanted.and_then(Python::of_version).or_else(|| Python::at(program)).map(Arc::new);
+        let known = || {
+            let mut all = self.replayer.pythons.0.lock().unwrap_or_else(PoisonError::into_inner);
+            let python = all.entry(wanted.map(str::to_owned)).or_default();
+            *python = python.take().or_else(find);
+            python.clone()
+        };
+        let python = self.python.get_or_init(known).as_deref();
+        python
+            .with_context(|| format!("`{program}` is not Python 3.10 or later; install one, or name one with --python"))
     }
 
-    /// A virtual environment with Hypothesis and pytest, and its versions in words.
-    pub(super) fn tools(&self) -> Result<&(PathBuf, String)> {
-        if let Some(tools) = self.tools.get() {
+    pub fn tools(&self) -> Result<&Tools> {
+        let python = self.python()?;
+        if let Some(tools) = python.tools.get() {
             return Ok(tools);
         }
-        let python = self.python()?;
-        let tools = self.cache.built(&("tools", &python.executable, &python.version), |scratch| {
-            let installed = self.build(scratch, None, INSTALL_TOOLS, &[&python.executable]);
-            let hypothesis = installed.context("cannot install Hypothesis and pytest")?;
-            Ok(format!("Python {}, Hypothesis {}", python.version, hypothesis.trim()))
-        })?;
-        Ok(self.tools.get_or_init(|| tools))
+        let key = ("tools with uv and ruff", &python.executable, &python.version);
+        let (entry, runtime) = self.replayer.cache.built(&key, |scratch| self.install_tools(python, scratch))?;
+        Ok(python.tools.get_or_init(|| Tools { entry, runtime }))
+    }
+
+    fn install_tools(&self, python: &Python, scratch: &Path) -> Result<String> {
+        let run =
+            |script: &str, arguments: &[&str]| self.online("Our tools", self.task(scratch, script, false)?, arguments);
+        run(r#""$1" -m venv "$SCRATCH/venv" >&2"#, &[&python.executable])
+            .context("cannot make a virtual environment")?;
+        run(PIP, &["hypothesis", "pytest"]).context("cannot install Hypothesis and pytest")?;
+        if let Err(error) = run(PIP, &["--only-binary=:all:", "uv"]) {
+            let own = on_path("uv").ok_or(error).context(GET_UV)?;
+            fs::copy(own, scratch.join("venv/bin/uv"))?;
+        }
+        // Without it, a derived test is merely less tidy.
+        let _ = run(PIP, &["--only-binary=:all:", "ruff"]);
+        Ok(format!("Python {}, Hypothesis {}", python.version, run(PRIME, &[])?.trim()))
     }
 }

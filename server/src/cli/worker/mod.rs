@@ -43,7 +43,7 @@ pub struct Worker {
     /// Take targets, and give them to this agent
     #[arg(long, group = "work", conflicts_with = "agent")]
     preset: Option<PresetName>,
-    /// Take replays, and re-runs of kept suites. Both run in a sandbox, with no agent
+    /// Take replays, setup checks, searches for sources, and re-runs of kept suites. All run in a sandbox, with no agent
     #[arg(long, group = "work")]
     replays: bool,
     /// The agent's model, passed on as CASEBOOK_MODEL
@@ -73,6 +73,9 @@ pub struct Worker {
     /// Where checkouts are made, and results wait while the server is away  [default: in your data directory]
     #[arg(long, env = "CASEBOOK_WORK_DIR", value_name = "DIR")]
     work_dir: Option<PathBuf>,
+    /// End when the parent process does
+    #[arg(long, hide = true)]
+    with_parent: bool,
     #[command(flatten)]
     sandboxing: Sandboxing,
 }
@@ -104,6 +107,9 @@ fn warn(error: &anyhow::Error) {
 impl Worker {
     /// `place` tells this server or database from others.
     pub async fn run(self, backend: &Backend, place: &str) -> Result<()> {
+        if self.with_parent {
+            casebook_worker::end_with_parent();
+        }
         let preset = self.preset.map(|name| if let PresetName::Claude = name { Preset::Claude } else { Preset::Codex });
         let agent = self.agent.or(preset.map(Preset::command)).map(|command| Agent {
             command,
@@ -175,7 +181,9 @@ impl Crew {
     async fn next_job(self: &Arc<Self>) -> Result<bool> {
         self.hand_in_left_overs().await?;
         if let Some(replayer) = &self.replayer
-            && (self.next_target(true).await? || replays::next(&self.backend, replayer).await?)
+            && (self.next_target(true).await?
+                || replays::next_setup(&self.backend, replayer).await?
+                || replays::next(&self.backend, replayer).await?)
         {
             return Ok(true);
         }

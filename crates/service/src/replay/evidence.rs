@@ -1,19 +1,22 @@
 //! Handing out findings to replay, and taking in the evidence. Nothing is executed here.
 
 use casebook_model::{
-    access::{Ability, Actor, Scope},
-    campaign::CodeSource,
+    access::{Ability, Actor},
     history::Change,
-    ids::{FindingId, JobId, RepoId},
+    ids::{FindingId, JobId, ReplayId},
     job::{JobKind, Lease},
-    replay::{Evidence, Recipe, Replay, ReplayOrder, ReplayOutcome, assess::Assessment},
-    settings::Section,
+    replay::{Evidence, Replay, ReplayOrder, ReplayOutcome, assess::Assessment},
+    review::{Fact, Fixed},
+    source::Source,
     stored::FindingState,
 };
-use casebook_store::Db;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::{
+    order::{order, sourced},
+    sources::propose_requirements,
+};
 use crate::{
     Error, Result, Service,
     edit::{Edit, not_found},
@@ -38,30 +41,31 @@ pub struct ReplayResult {
     pub evidence: Evidence,
 }
 
-/// The repos whose settings say where their code is.
-pub(crate) async fn replayable(db: &mut Db, scope: &Scope) -> Result<Vec<RepoId>> {
-    let recipes = db.settings_of_all::<Recipe>(Section::Replay).await?;
-    Ok(recipes.into_iter().filter(|(repo, it)| it.has_source() && scope.covers(Some(*repo))).map(|it| it.0).collect())
-}
-
-async fn order(db: &mut Db, state: &FindingState) -> Result<ReplayOrder> {
-    let text = db.finding_text(state.id).await?.ok_or_else(|| not_found(state.id))?;
-    let repo = db.repos(&Scope::Repos(vec![state.repo])).await?.pop().ok_or_else(|| not_found(state.id))?;
-    let mut recipe: Recipe = db.setting(state.repo, Section::Replay).await?;
-    match db.campaign_source(state.id).await?.filter(|_| !recipe.has_source()) {
-        Some(CodeSource::Git(url)) => recipe.git = Some(url),
-        Some(CodeSource::Package(name)) => recipe.package = Some(name),
-        Some(CodeSource::Standard(_)) | None => {}
+/// Takes a group out of the queue once its bug is gone from the latest version, and puts it back if it is not.
+async fn weigh_latest(edit: &mut Edit<'_>, state: &FindingState, is_fixed: bool, evidence: &Evidence) -> Result<()> {
+    let members = edit.db.states_in_group(state.group).await?;
+    if !is_fixed {
+        for member in &members {
+            edit.change(member, |it| _ = it.facts.fixed.take_if(|fixed| fixed.value.by_replay)).await?;
+        }
+        return Ok(());
     }
-    Ok(ReplayOrder {
-        finding: state.id,
-        repo: repo.name,
-        revision: text.revision,
-        fix_version: state.fix_version,
-        fix: db.fix(state.id, state.fix_version, &text.claim).await?.fix,
-        claim: text.claim,
-        recipe,
-    })
+    let Some(latest) = evidence.latest.as_ref().map(|side| &side.version) else { return Ok(()) };
+    let doubters = members.iter().filter_map(|it| it.replay.as_ref()).filter(|it| it.fixed_in_latest == Some(false));
+    for id in doubters.map(|it| it.id).take(REPLAYS_LISTED).collect::<Vec<_>>() {
+        // Another report of the group still fails on the very same version.
+        if edit.db.replay(Some(id)).await?.and_then(|it| it.evidence.latest).is_some_and(|it| it.version == *latest) {
+            return Ok(());
+        }
+    }
+    let revision = evidence.fixed_in.clone().unwrap_or_else(|| latest.rsplit(' ').next().unwrap_or_default().into());
+    let known = edit.db.group(state.group).await?.facts.standing().fixed;
+    if known.is_none_or(|it| it.value.by_replay && it.value.revision != revision) {
+        let stamp = edit.log(state, Change::Fixed { revision: revision.clone() }, None).await?;
+        edit.change(state, |it| it.facts.fixed = Some(Fact { stamp, value: Fixed { revision, by_replay: true } }))
+            .await?;
+    }
+    Ok(())
 }
 
 impl Service {
@@ -76,6 +80,15 @@ impl Service {
         let mut db = self.store.read().await?;
         guard::finding(&mut db, actor, Ability::Read, id).await?;
         Ok(db.replays(id, REPLAYS_LISTED).await?)
+    }
+
+    /// All that a replay printed.
+    pub async fn replay_log(&self, actor: &Actor, id: ReplayId) -> Result<Source> {
+        guard::scope(actor, Ability::Read)?;
+        let (mut db, missing) = (self.store.read().await?, || Error::NotFound(format!("a log of replay {id}")));
+        let (finding, log) = db.replay_log(id).await?.ok_or_else(missing)?;
+        guard::finding(&mut db, actor, Ability::Read, finding).await.map_err(|_| missing())?;
+        Ok(Source { name: format!("replay-{id}.log"), bytes: log.into() })
     }
 
     /// Stores a replay that a reviewer ran.
@@ -97,9 +110,10 @@ impl Service {
         edit: &mut Edit<'_>,
         actor: &Actor,
         state: &FindingState,
-        evidence: Evidence,
+        mut evidence: Evidence,
     ) -> Result<Replay> {
         evidence.validate().map_err(Error::Invalid)?;
+        let log = std::mem::take(&mut evidence.log);
         let fix_version = evidence.fix_version;
         if fix_version > state.fix_version {
             return Err(Error::Invalid(format!("the fix of #{} has no version {fix_version}", state.id)));
@@ -107,31 +121,49 @@ impl Service {
         let assessment = Assessment::of(&evidence, state.has_patch);
         let (by, at) = (actor.name.clone(), self.now());
         let id = edit.db.add_replay(state.id, &by, at, &assessment, &evidence).await?;
+        if !log.is_empty() {
+            edit.db.add_replay_log(id, &log).await?;
+        }
         let Assessment { outcome, patch, .. } = assessment;
         let note = (outcome == ReplayOutcome::Error).then(|| casebook_model::text::clipped(&assessment.why, 1_000));
         edit.log(state, Change::Replayed { outcome, patch, fix_version }, note.as_deref()).await?;
-        let is_worse = outcome == ReplayOutcome::Error && state.replay.is_some_and(|it| it.outcome != outcome);
+        let is_worse = outcome == ReplayOutcome::Error && state.replay.as_ref().is_some_and(|it| it.outcome != outcome);
         if fix_version == state.fix_version && !is_worse {
-            edit.change(state, |it| {
-                it.replay = Some(assessment.summary(id));
+            let changed = edit.change(state, |it| {
+                it.replay = Some(assessment.summary(id, &evidence));
                 assessment.rating().into_iter().for_each(|rating| it.ratings.set(rating));
-            })
-            .await?;
+            });
+            let state = changed.await?;
+            if let Some(is_fixed) = assessment.fixed_in_latest {
+                weigh_latest(edit, &state, is_fixed, &evidence).await?;
+            }
+            edit.db.settle_group(state.group).await?;
         }
-        Ok(Replay { id, by, at, assessment, evidence })
+        if evidence.lacking().next().is_some() {
+            propose_requirements(&mut edit.db, state, &evidence).await?;
+        }
+        self.pass_turn(edit, state).await?;
+        Ok(Replay { id, by, at, assessment, evidence, has_log: !log.is_empty() })
     }
 
-    /// Gives a worker a replay that someone asked for, or else the best finding that has had none.
+    /// Moves on the batches that waited for this finding.
+    async fn pass_turn(&self, edit: &mut Edit<'_>, state: &FindingState) -> Result<()> {
+        let next = edit.db.untried_member(state.group).await?;
+        Ok(edit.db.advance_batches((state.id, state.group), next, self.now()).await?)
+    }
+
+    /// Gives a worker a replay that someone asked for, or else the next that is worth doing.
     pub async fn lease_replay(&self, actor: &Actor) -> Result<Option<LeasedReplay>> {
         let scope = guard::scope(actor, Ability::Upload)?;
         let (secret, now) = (new_secret(), self.now());
+        self.workers.heard_from(actor, now);
         let mut db = self.store.write().await?;
         let job = loop {
             if let Some(job) = db.take_job(JobKind::Replay, &scope, &digest(&secret), now, now + self.lease).await? {
                 break job;
             }
-            let repos = replayable(&mut db, &scope).await?;
-            match db.next_to_replay(&repos).await? {
+            let repos = sourced(&mut db).await?;
+            match db.next_to_replay(&scope, &repos).await? {
                 Some(job) => db.queue_job(job, now).await?,
                 None => return Ok(db.commit().await.map(|()| None)?),
             }
@@ -158,7 +190,10 @@ impl Service {
         let mut job = edit.db.renew_job(id, &job.lease, self.now() + self.lease).await?.ok_or_else(lost)?;
         let (error, is_stale) = (evidence.error.clone(), evidence.fix_version < state.fix_version);
         let assessment = match error {
-            Some(_) if job.attempts > 1 && state.replay.is_some() => Assessment::of(&evidence, state.has_patch),
+            Some(_) if job.attempts > 1 && state.replay.is_some() => {
+                self.pass_turn(&mut edit, &state).await?;
+                Assessment::of(&evidence, state.has_patch)
+            }
             _ => self.keep_replay(&mut edit, actor, &state, evidence).await?.assessment,
         };
         if let Some(error) = error {

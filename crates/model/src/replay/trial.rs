@@ -1,0 +1,136 @@
+//! One version of the code, without the patch and with it: what follows of the patch, and of a later version.
+
+use super::{Attempt, Cause, Check, Ending, Evidence, PatchOutcome, Placement, Side, TestOutcome};
+
+#[derive(Debug, Clone, Copy)]
+pub struct Trial<'a> {
+    pub before: &'a Side,
+    pub patch: Option<&'a Placement>,
+    pub after: Option<&'a Side>,
+}
+
+impl Evidence {
+    /// On the version that the finding is about.
+    pub fn trial(&self) -> Option<Trial<'_>> {
+        Some(Trial { before: self.before.as_ref()?, patch: self.patch.as_ref(), after: self.after.as_ref() })
+    }
+
+    /// On the latest version, which may be the same.
+    pub fn latest_trial(&self) -> Option<Trial<'_>> {
+        let (tested, latest) = self.trial().zip(self.latest.as_ref())?;
+        let own = Trial { before: latest, patch: self.latest_patch.as_ref(), after: self.latest_after.as_ref() };
+        Some(if latest.version == tested.before.version { tested } else { own })
+    }
+}
+
+/// The explanation of the first attempt that did not pass, in brackets.
+pub(super) fn because(attempts: &[&Attempt]) -> String {
+    let faulty = attempts.iter().filter(|it| it.ending != Ending::Passed).find_map(|it| it.why.as_deref());
+    faulty.map(|why| format!(" ({why})")).unwrap_or_default()
+}
+
+pub(super) fn name(check: Check) -> String {
+    check.label().to_lowercase()
+}
+
+impl Trial<'_> {
+    /// The check fails without the patch, and passes with it.
+    pub fn mends(&self, check: Check) -> bool {
+        self.before.fails(check) && self.after.is_some_and(|after| after.passes(check))
+    }
+
+    /// As [`Self::mends`], and it never passes without the patch. A pass after a failure at times proves nothing.
+    pub fn holds(&self, check: Check) -> bool {
+        self.mends(check) && self.before.always_fails(check)
+    }
+
+    /// The check by which the patch and later versions are judged: the best of those that failed.
+    pub fn witness(&self) -> Option<Check> {
+        let before = self.before;
+        let ranked = [
+            (Check::Regression, before.fails(Check::Regression)),
+            (Check::Property, before.has(Check::Property, Ending::Failed) || self.mends(Check::Property)),
+            (Check::Script, before.has(Check::Script, Ending::Failed)),
+            (Check::Property, before.fails(Check::Property)),
+        ];
+        ranked.into_iter().find(|it| it.1).map(|it| it.0)
+    }
+
+    /// The outcome, and a sentence on it.
+    pub fn judge_patch(&self) -> (PatchOutcome, String) {
+        match self.patch {
+            None => return (PatchOutcome::None, "There is no patch.".into()),
+            Some(Placement::Refused { why }) => return (PatchOutcome::DoesNotApply, format!("It was refused: {why}.")),
+            Some(Placement::Applied { .. }) => {}
+        }
+        let Some((check, after)) = self.witness().zip(self.after) else {
+            let is_inverted =
+                self.before.passes(Check::Property) && self.after.is_some_and(|it| it.fails(Check::Property));
+            let more = if is_inverted { " The property test fails with it, so it may assert the bug." } else { "" };
+            return (PatchOutcome::Untested, format!("It applies, but no test failed before it.{more}"));
+        };
+        let (it, why) = (name(check), because(&after.of(check)));
+        if after.has(check, Ending::Lacking) {
+            (PatchOutcome::Untested, format!("With it, the {it} cannot run here{why}."))
+        } else if !after.passes(check) {
+            let but = if self.holds(Check::Derived) { "the derived test passes, but " } else { "" };
+            (PatchOutcome::DoesNotFix, format!("With it, {but}the {it} still does not pass{why}."))
+        } else if after.fails_as(self.before, Check::Derived) {
+            (PatchOutcome::DoesNotFix, format!("With it, the {it} passes, but the example that failed still fails."))
+        } else if !self.holds(check) && !self.holds(Check::Derived) {
+            (PatchOutcome::Untested, format!("With it, the {it} passes, but it does so at times without."))
+        } else {
+            let is_left = check != Check::Property && after.fails(Check::Property);
+            let rest = if is_left { " The property test still fails." } else { "" };
+            (PatchOutcome::Fixes, format!("With it, the {it} passes.{rest}"))
+        }
+    }
+
+    /// A pinned test outranks a derived one, which counts only if it holds.
+    pub fn judge_test(&self, has_derived: bool) -> TestOutcome {
+        let is_pinned = !self.before.of(Check::Regression).is_empty();
+        match is_pinned {
+            true if self.holds(Check::Regression) => TestOutcome::Holds,
+            true => TestOutcome::DoesNotHold,
+            false if has_derived && self.holds(Check::Derived) => TestOutcome::Holds,
+            false => TestOutcome::None,
+        }
+    }
+
+    /// Whether the patch breaks the repo's tests, and those that the output names. `None` if they did not run.
+    pub fn broken_tests(&self) -> Option<(bool, Vec<String>)> {
+        let (before, after) = (self.before.of(Check::Suite).pop()?, self.after?.of(Check::Suite).pop()?);
+        let has_run = before.ending == Ending::Passed || !before.failed_tests.is_empty();
+        let new: Vec<String> =
+            after.failed_tests.iter().filter(|it| !before.failed_tests.contains(it)).cloned().collect();
+        let runs_no_more = after.ending == Ending::Stopped || after.failed_tests.is_empty();
+        let is_worse = after.ending != Ending::Passed && (runs_no_more || !new.is_empty());
+        (has_run && before.ending != Ending::Stopped).then_some((is_worse, new))
+    }
+
+    /// Whether the bug is gone from a later version. `None` if its results do not tell.
+    pub fn is_fixed_on(&self, later: &Side) -> Option<bool> {
+        let witness = self.witness()?;
+        // A property that its own patch leaves failing asks for more than the report does. Its example does not.
+        let asks_too_much = self.holds(Check::Derived) && !self.mends(witness);
+        match (self.is_gone(witness, later), self.is_gone(Check::Derived, later)) {
+            (Some(false), Some(true)) => Some(asks_too_much),
+            (by_witness, by_example) => by_example.or(by_witness),
+        }
+    }
+
+    fn is_gone(&self, check: Check, later: &Side) -> Option<bool> {
+        if later.fails_as(self.before, check) {
+            return Some(false);
+        }
+        // A crash that has become an answer or a deliberate refusal is fixed, though the test may want another answer.
+        let was_crash =
+            self.before.of(check).iter().any(|it| (it.ending, it.cause) == (Ending::Failed, Some(Cause::Crash)));
+        let is_clear = |it: &&Attempt| {
+            let is_orderly = it.ending == Ending::FailedOtherwise && it.cause.is_some_and(|it| it != Cause::Crash);
+            it.has_passed() || (was_crash && is_orderly)
+        };
+        let attempts = later.of(check);
+        (self.before.always_fails(check) && !attempts.is_empty() && attempts.iter().all(is_clear)).then_some(true)
+    }
+}

@@ -1,0 +1,16 @@
+//! Replay's use cases. Nothing is executed here: workers and the command line do that, and hand in what they saw.
+
+mod batches;
+mod evidence;
+mod order;
+mod setup;
+mod sources;
+mod workers;
+
+pub use self::{
+    batches::ReplayStatus,
+    evidence::{LeasedReplay, ReplayResult},
+    setup::{LeasedSetup, SetupOutcome, SetupResult, SetupStatus, SetupTask},
+    sources::{Answered, ProposalAnswer, Sources},
+};
+pub(crate) use self::{order::replayable, workers::Workers};

@@ -1,0 +1,164 @@
+"""Talk to the package index that pip is set up to use. Nothing of a package is executed, except by `install`.
+
+casebook_index.py releases NAME       each release that this Python can use, the oldest first, as JSON
+casebook_index.py files NAME VERSION  the paths in that release's wheel or source archive, as JSON
+casebook_index.py install ARGUMENTS   `uv pip install`, which does not read pip's settings by itself
+"""
+
+import base64
+import configparser
+import contextlib
+import json
+import os
+import platform
+import shutil
+import sys
+import tarfile
+import tempfile
+import urllib.error
+import urllib.parse
+import urllib.request
+import zipfile
+from collections.abc import Iterator
+from html.parser import HTMLParser
+from pathlib import Path
+from typing import IO, Any
+
+from packaging import specifiers, tags, utils, version
+
+Json = dict[str, Any]
+SIMPLE_JSON = "application/vnd.pypi.simple.v1+json"
+
+
+def setting(name: str) -> list[str]:
+    files = configparser.RawConfigParser()
+    files.read(["/etc/pip.conf", os.environ.get("PIP_CONFIG_FILE", os.devnull)])
+    spellings = [(section, key) for section in ("install", "global") for key in (name, name.replace("-", "_"))]
+    written = [os.environ.get(f"PIP_{name.upper().replace('-', '_')}"), *(files.get(*it, fallback=None) for it in spellings)]
+    return next(filter(None, written), "").split()
+
+
+def indexes() -> list[str]:
+    if {"1", "true", "yes", "on"} & {it.lower() for it in setting("no-index")}:
+        return []
+    main = os.environ.get("UV_DEFAULT_INDEX", "").split() or setting("index-url") or ["https://pypi.org/simple"]
+    return main + setting("extra-index-url")
+
+
+def links() -> list[str]:
+    """pip passes over a folder that is not there."""
+    places = [it.removeprefix("file://") for it in setting("find-links")]
+    return [it for it in places if "://" in it or os.path.exists(it)]
+
+
+def fetch(url: str) -> Any:
+    parts = urllib.parse.urlsplit(url)
+    secret, _, host = parts.netloc.rpartition("@")
+    request = urllib.request.Request(parts._replace(netloc=host, fragment="").geturl())
+    request.add_header("Accept", f"{SIMPLE_JSON}, text/html;q=0.5, */*;q=0.1")
+    if secret:
+        token = base64.b64encode(urllib.parse.unquote(secret).encode()).decode()
+        request.add_unredirected_header("Authorization", f"Basic {token}")
+    return urllib.request.urlopen(request, timeout=120)
+
+
+class Anchors(HTMLParser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.files: list[Json] = []
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        it = dict(attrs)
+        if tag == "a" and it.get("href"):
+            about = {"requires-python": it.get("data-requires-python"), "upload-time": it.get("data-upload-time")}
+            self.files.append({"url": it["href"], "yanked": "data-yanked" in it, **about})
+
+
+def listing(place: str) -> list[Json]:
+    folder = Path(place.removeprefix("file://"))
+    if "://" not in str(place).removeprefix("file://"):
+        return [{"url": it.resolve().as_uri()} for it in folder.glob("*")]
+    try:
+        with fetch(place) as page:
+            text, is_json = page.read().decode(), "json" in page.headers.get("Content-Type", "")
+    except urllib.error.HTTPError as error:
+        if error.code in (404, 410):
+            return []
+        raise
+    anchors = Anchors()
+    anchors.feed("" if is_json else text)
+    files = json.loads(text)["files"] if is_json else anchors.files
+    return [it | {"url": urllib.parse.urljoin(place, it["url"])} for it in files]
+
+
+def usable(name: str) -> Iterator[Json]:
+    name, supported = utils.canonicalize_name(name), set(tags.sys_tags())
+    for place in [f"{index.rstrip('/')}/{name}/" for index in indexes()] + links():
+        for file in listing(place):
+            filename = urllib.parse.unquote(urllib.parse.urlsplit(file["url"]).path.rsplit("/")[-1])
+            with contextlib.suppress(ValueError):
+                if is_wheel := filename.endswith(".whl"):
+                    project, number, _, needed = utils.parse_wheel_filename(filename)
+                else:
+                    (project, number), needed = utils.parse_sdist_filename(filename), frozenset(supported)
+                pythons = specifiers.SpecifierSet(file.get("requires-python") or "")
+                if project == name and needed & supported and pythons.contains(platform.python_version()):
+                    yield file | {"version": number, "is_wheel": is_wheel}
+
+
+def releases(name: str) -> list[Json]:
+    by_version: dict[version.Version, list[Json]] = {}
+    for file in usable(name):
+        by_version.setdefault(file["version"], []).append(file)
+    return [
+        {
+            "version": str(number),
+            "at": min((it["upload-time"] for it in files if it.get("upload-time")), default=None),
+            "has_wheel": any(it["is_wheel"] for it in files),
+            "is_final": not number.is_prerelease and not all(it.get("yanked") for it in files),
+        }
+        for number, files in sorted(by_version.items())
+    ]
+
+
+def paths_in(archive: IO[bytes], url: str) -> list[str]:
+    if ".tar.gz" in url:
+        with tarfile.open(fileobj=archive) as tar:
+            return tar.getnames()
+    return zipfile.ZipFile(archive).namelist()
+
+
+def files(name: str, number: str) -> Json:
+    file = max((it for it in usable(name) if it["version"] == version.Version(number)), key=lambda it: it["is_wheel"])
+    with fetch(file["url"]) as download, tempfile.TemporaryFile() as archive:
+        shutil.copyfileobj(download, archive)
+        archive.seek(0)
+        paths = [it for it in paths_in(archive, file["url"]) if it.endswith((".py", ".so", ".pyx"))]
+    return {"is_wheel": file["is_wheel"], "paths": paths}
+
+
+def install(arguments: list[str]) -> None:
+    """Addresses go through the environment, since they may hold a password."""
+    main, *extra = indexes() or [""]
+    variables = {
+        "UV_DEFAULT_INDEX": main,
+        "UV_EXTRA_INDEX_URL": " ".join(extra),
+        "UV_INDEX_STRATEGY": "unsafe-best-match",
+        "UV_FIND_LINKS": ",".join(links()),
+        "UV_INSECURE_HOST": " ".join(setting("trusted-host")),
+    }
+    os.environ.update({name: value for name, value in variables.items() if value})
+    options = ["--no-cache", "--no-config", "--no-progress", "--no-python-downloads", "--python", sys.executable]
+    os.execvp("uv", ["uv", "pip", "install", *options, *([] if main else ["--no-index"]), *arguments])
+
+
+if __name__ == "__main__":
+    command, *given = sys.argv[1:]
+    for certificates in setting("cert"):
+        os.environ.setdefault("SSL_CERT_FILE", certificates)
+    if command == "install":
+        install(given)
+    try:
+        json.dump(releases(*given) if command == "releases" else files(*given), sys.stdout)
+    except OSError as error:
+        sys.exit(f"the package index cannot be read: {error}")

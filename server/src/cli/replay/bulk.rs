@@ -1,0 +1,157 @@
+//! Doing several replays at once, and finding their code on the way.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use anyhow::Result;
+use casebook_model::{
+    ids::FindingId,
+    replay::{
+        Evidence, ReplayOrder,
+        batch::{Batch, BatchRequest, Progress},
+        sources::ProposalState,
+    },
+    text::counted,
+};
+use casebook_service::ProposalAnswer;
+use casebook_worker::{Origin, Replayer};
+use tokio::{sync::OnceCell, task::JoinSet};
+
+use super::{Backend, Replayed, plain, setup::look_for_sources, tell, with_replayer};
+
+/// One package that a replay lacked can hide the next.
+const MOST_ADDITIONS: usize = 3;
+
+pub struct Bulk {
+    backend: Backend,
+    replayer: Arc<Replayer>,
+    given: Option<Origin>,
+    guesses: bool,
+    jobs: usize,
+    /// Each repo is looked for once, and its other findings wait for that.
+    searched: Mutex<HashMap<String, Arc<OnceCell<()>>>>,
+}
+
+impl Bulk {
+    pub fn new(
+        backend: &Backend,
+        replayer: Arc<Replayer>,
+        given: Option<Origin>,
+        guesses: bool,
+        jobs: usize,
+    ) -> Arc<Self> {
+        Arc::new(Self { backend: backend.clone(), replayer, given, guesses, jobs, searched: Mutex::default() })
+    }
+
+    /// Approves all that is proposed for the repo.
+    async fn approve(&self, repo: &str) -> Result<()> {
+        let proposals = self.backend.sources(Some(repo)).await?.proposals.into_iter();
+        let proposals = proposals.filter(|it| it.state == ProposalState::Proposed).map(|it| it.id).collect();
+        for it in self.backend.answer_proposals(&ProposalAnswer { proposals, approve: true }).await?.proposals {
+            eprintln!("{}", plain(&format!("{repo}: approved {}. {}", it.guess.describe(), it.guess.why)));
+        }
+        Ok(())
+    }
+
+    async fn order(&self, id: FindingId) -> Result<ReplayOrder> {
+        let order = self.backend.replay_order(id).await?;
+        if !self.guesses {
+            return Ok(order);
+        }
+        let search =
+            self.searched.lock().unwrap_or_else(PoisonError::into_inner).entry(order.repo.clone()).or_default().clone();
+        let once = async || {
+            look_for_sources(&self.backend, &self.replayer, &order.repo).await?;
+            self.approve(&order.repo).await
+        };
+        search.get_or_try_init(once).await?;
+        self.backend.replay_order(id).await
+    }
+
+    /// `None` if nobody has said where its code is, and it was not looked for.
+    async fn replay(self: Arc<Self>, finding: FindingId) -> Result<(FindingId, Option<Replayed>)> {
+        let (mut order, mut additions) = (self.order(finding).await?, 0);
+        loop {
+            let (given, repo, recipe) = (self.given.clone(), order.repo.clone(), order.recipe.clone());
+            let evidence = match Origin::of(&order, given.clone()) {
+                Ok(_) => with_replayer(&self.replayer, move |it| it.replay(&order, given)).await?,
+                Err(_) if self.guesses => Evidence::failed(
+                    order.fix_version,
+                    format!("no source was found for `{repo}`; set one in its settings"),
+                ),
+                Err(_) => return Ok((finding, None)),
+            };
+            let replay = self.backend.add_replay(finding, evidence).await?;
+            if self.guesses && replay.evidence.lacking().next().is_some() && additions < MOST_ADDITIONS {
+                self.approve(&repo).await?;
+                (order, additions) = (self.backend.replay_order(finding).await?, additions + 1);
+                if order.recipe != recipe {
+                    continue;
+                }
+            }
+            tell(finding, &replay.assessment, replay.evidence.fixed_in.as_deref());
+            return Ok((finding, Some(Replayed { finding, replay })));
+        }
+    }
+
+    /// In the order given.
+    pub async fn named(self: &Arc<Self>, ids: &[FindingId]) -> Result<Vec<Replayed>> {
+        // A mistyped id is told before anything slow begins.
+        for id in ids {
+            let order = self.backend.replay_order(*id).await?;
+            (!self.guesses).then(|| Origin::of(&order, self.given.clone())).transpose()?;
+        }
+        let (mut waiting, mut running, mut all) = (ids.iter(), JoinSet::new(), Vec::new());
+        loop {
+            waiting.by_ref().take(self.jobs - running.len()).for_each(|id| _ = running.spawn(self.clone().replay(*id)));
+            let Some(done) = running.join_next().await else { break };
+            all.extend(done??.1);
+        }
+        all.sort_by_key(|it| ids.iter().position(|id| *id == it.finding));
+        Ok(all)
+    }
+
+    /// Adds its replays to `all`, and says what was left undone.
+    pub async fn batch(self: &Arc<Self>, request: &BatchRequest, all: &mut Vec<Replayed>) -> Result<Option<String>> {
+        let mut batch = self.backend.start_batch(request).await?;
+        introduce(&batch);
+        let (mut begun, mut running, mut sourceless) = (BTreeSet::new(), JoinSet::new(), 0);
+        loop {
+            let fresh = batch.next.iter().filter(|id| begun.insert(**id)).take(self.jobs - running.len());
+            fresh.for_each(|id| _ = running.spawn(self.clone().replay(*id)));
+            let Some(done) = running.join_next().await else { break };
+            let Some(replayed) = done??.1 else {
+                sourceless += 1;
+                continue;
+            };
+            all.push(replayed);
+            batch = self.backend.batch(batch.id).await?;
+            eprintln!("[{}]", batch.standing());
+        }
+        // Only an interrupted batch is to be resumed.
+        self.backend.stop_batch(batch.id).await?;
+        let Progress { groups, reproduced, patch_fixes, proved, fixed_upstream, errors, .. } = batch.progress;
+        eprintln!(
+            "Of {}, {reproduced} reproduce, {patch_fixes} are fixed by their patch, {proved} are proved, {fixed_upstream} are fixed upstream, and {errors} could not be replayed.",
+            counted(groups, "group")
+        );
+        let cure =
+            "give --guess-sources, or approve their sources with `casebook sources --find` or on the Sources page";
+        Ok(match sourceless {
+            1.. => Some(format!("it is not known where the code of {} is; {cure}", counted(sourceless, "group"))),
+            _ if batch.is_stopped => Some("someone stopped this batch".into()),
+            _ => (errors == groups).then(|| "nothing could be replayed".into()),
+        })
+    }
+}
+
+fn introduce(batch: &Batch) {
+    let Progress { groups, done, known, .. } = batch.progress;
+    let how = if done > known { format!("Resuming, with {done} done, the replay of") } else { "Replaying".into() };
+    eprintln!("{how} {}. If this is interrupted, the same command resumes it.", counted(groups, "group"));
+    if known > 0 {
+        eprintln!("{known} of them have been replayed before, and are left as they are unless you give --again.");
+    }
+}

@@ -1,0 +1,146 @@
+//! `casebook replay`
+
+mod bulk;
+mod client;
+mod sandboxing;
+pub mod setup;
+
+use std::{path::PathBuf, sync::Arc};
+
+use anyhow::{Context, Result, bail};
+use casebook_model::{
+    ids::FindingId,
+    replay::{Replay, ReplayOutcome, assess::Assessment, batch::BatchRequest, check_git_url, split_package},
+    text::counted,
+};
+use casebook_service::export::{Table, number, text};
+use casebook_worker::{Origin, Replayer};
+use serde::Serialize;
+
+use self::bulk::Bulk;
+pub use self::sandboxing::Sandboxing;
+use super::{
+    backend::Backend,
+    output::{Format, aligned, emit, plain},
+};
+
+#[derive(clap::Args)]
+pub struct Command {
+    /// Without any, the groups of --query
+    #[arg(value_name = "FINDING_ID")]
+    findings: Vec<i64>,
+    /// Replay one report of each group that this search finds, then its others while none is proved  [default: is:open]
+    #[arg(long, allow_hyphen_values = true)]
+    query: Option<String>,
+    /// Only so many groups, from the top of the search
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    top: Option<u32>,
+    /// Also replay those of the search that have been replayed
+    #[arg(long)]
+    again: bool,
+    /// How many replays to do at once
+    #[arg(long, default_value_t = 1, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
+    jobs: u16,
+    /// Where a repo has no source, look for it on PyPI and approve what is found. That installs a stranger's code
+    #[arg(long, conflicts_with = "origin")]
+    guess_sources: bool,
+    /// Take the code from PyPI  [default: where the repo's settings say]
+    #[arg(long, group = "origin", value_name = "NAME==VERSION")]
+    package: Option<String>,
+    /// Take the code from a folder, which is copied and left unchanged
+    #[arg(long, group = "origin", value_name = "DIR")]
+    source: Option<PathBuf>,
+    /// Take the code from a git repository
+    #[arg(long, group = "origin", value_name = "URL")]
+    git: Option<String>,
+    /// With --git  [default: the finding's revision, or the default branch]
+    #[arg(long, requires = "git", value_name = "REV")]
+    revision: Option<String>,
+    #[arg(long, default_value = "table")]
+    format: Format,
+    #[command(flatten)]
+    sandboxing: Sandboxing,
+}
+
+#[derive(Serialize)]
+struct Replayed {
+    finding: FindingId,
+    #[serde(flatten)]
+    replay: Replay,
+}
+
+/// Does work that blocks.
+pub async fn with_replayer<T: Send + 'static>(
+    replayer: &Arc<Replayer>,
+    work: impl FnOnce(&Replayer) -> T + Send + 'static,
+) -> Result<T> {
+    let replayer = replayer.clone();
+    Ok(tokio::task::spawn_blocking(move || work(&replayer)).await?)
+}
+
+pub fn tell(finding: FindingId, it: &Assessment, fixed_in: Option<&str>) {
+    let fixed = match it.fixed_in_latest {
+        Some(true) => format!(" It is fixed in {}.", fixed_in.unwrap_or("the latest version")),
+        _ => String::new(),
+    };
+    let proved = if it.proved { "Proved. " } else { "" };
+    eprintln!("{}", plain(&format!("#{finding}: {proved}{}{fixed} Patch: {}", it.why, it.patch_why)));
+}
+
+fn table(all: &[Replayed]) -> Table {
+    let cells = |Replayed { finding, replay }: &Replayed| {
+        let it = replay.assessment.summary(replay.id, &replay.evidence);
+        let fixed_in = it.fixed_in.or((it.fixed_in_latest != Some(true)).then(String::new));
+        vec![
+            number(Some(finding)),
+            text(it.version),
+            text(Some(it.outcome)),
+            text(Some(it.patch)),
+            text(it.fixed_in_latest),
+            text(fixed_in),
+            text(Some(it.regression_test)),
+            text(Some(it.proved)),
+        ]
+    };
+    Table::new("finding version outcome patch fixed_in_latest fixed_in regression_test proved", all.iter().map(cells))
+}
+
+impl Command {
+    fn origin(&self) -> Result<Option<Origin>> {
+        Ok(if let Some(package) = &self.package {
+            split_package(package).map_err(anyhow::Error::msg)?;
+            Some(Origin::Package(package.clone()))
+        } else if let Some(folder) = &self.source {
+            let found = folder.canonicalize().ok().filter(|it| it.is_dir());
+            Some(Origin::Folder(found.with_context(|| format!("{} is not a folder", folder.display()))?))
+        } else if let Some(url) = &self.git {
+            let url = std::fs::canonicalize(url).map_or(url.clone(), |path| path.display().to_string());
+            check_git_url(&url).map_err(anyhow::Error::msg)?;
+            Some(Origin::Git { url, revision: self.revision.clone() })
+        } else {
+            None
+        })
+    }
+
+    pub async fn run(self, backend: &Backend) -> Result<()> {
+        let given = self.origin()?;
+        let bulk = Bulk::new(backend, self.sandboxing.replayer()?, given, self.guess_sources, self.jobs.into());
+        let ids: Vec<FindingId> = self.findings.into_iter().map(FindingId).collect();
+        let mut all = bulk.named(&ids).await?;
+        let failed = all.iter().filter(|it| it.replay.assessment.outcome == ReplayOutcome::Error).count();
+        let mut shortfall =
+            (failed > 0).then(|| format!("{} could not be replayed", counted(failed as i64, "finding")));
+        if ids.is_empty() || self.query.is_some() || self.top.is_some() {
+            let request = BatchRequest {
+                query: self.query,
+                top: self.top,
+                again: self.again,
+                is_own: true,
+                findings: Vec::new(),
+            };
+            shortfall = bulk.batch(&request, &mut all).await?.or(shortfall);
+        }
+        emit(self.format, &all, || table(&all), || if all.is_empty() { String::new() } else { aligned(&table(&all)) })?;
+        shortfall.map_or(Ok(()), |why| bail!(why))
+    }
+}
