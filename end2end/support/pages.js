@@ -3,6 +3,8 @@ export function everyPage({ repo, id, run }) {
   return {
     overview: "/",
     repo: `/repos/${repo}`,
+    replays: "/replays",
+    sources: "/sources",
     queue: "/queue",
     "queue-finding": `/queue?stage=any&finding=${id}`,
     "queue-empty": "/queue?q=nosuchwordanywhere",

@@ -2,6 +2,8 @@
 
 ALTER TABLE findings ADD COLUMN proved BOOLEAN NOT NULL DEFAULT FALSE;
 CREATE INDEX findings_proved ON findings (rank DESC, id) WHERE proved;
+CREATE INDEX findings_replayed ON findings (replay_outcome) WHERE replay_outcome IS NOT NULL;
+CREATE INDEX findings_fixed_upstream ON findings (rank DESC, id) WHERE fixed_in_latest;
 
 CREATE TABLE replay_logs (
     replay_id BIGINT PRIMARY KEY REFERENCES replays ON DELETE CASCADE,

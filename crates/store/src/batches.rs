@@ -176,13 +176,14 @@ impl Db {
     /// What a worker should replay unasked: a batch's findings, then the best report of each group that has had
     /// no replay, and then the others of groups that are not proved. `sourced` are the repos that have a source.
     pub async fn next_to_replay(&mut self, scope: &Scope, sourced: &[RepoId]) -> Result<Option<NewJob>> {
-        if sourced.is_empty()
-            && !self.any(sql!("SELECT 1 FROM source_proposals WHERE state = 'approved' LIMIT 1")).await?
-        {
+        let approved = sql!("SELECT DISTINCT repo_id FROM source_proposals WHERE state = 'approved'");
+        let mut repos: Vec<RepoId> = [self.all(approved, |row| row.get("repo_id")).await?, sourced.to_vec()].concat();
+        repos.retain(|repo| scope.covers(Some(*repo)));
+        if repos.is_empty() {
             return Ok(None);
         }
         let is_free =
-            sql!("? AND ? AND ?", within("f.repo_id", scope), has_source(sourced), without_job(JobKind::Replay));
+            sql!("g.repo_id IN (?) AND ? AND ?", repos.as_slice(), has_source(sourced), without_job(JobKind::Replay));
         let batched = "SELECT f.id, f.repo_id FROM ? JOIN replay_batches a ON a.id = b.batch_id
             WHERE NOT b.is_done AND NOT a.is_own AND NOT a.is_stopped AND ? ORDER BY b.batch_id DESC, b.tried, b.position LIMIT 1";
         if let Some(job) = self.first(sql!(batched, sql!(ITEMS), is_free.clone()), job).await? {

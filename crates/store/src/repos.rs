@@ -62,6 +62,13 @@ impl Db {
         );
     }
 
+    pub async fn repo_packages(&mut self, repo: RepoId) -> Result<Vec<String>> {
+        self.all(sql!("SELECT package FROM repo_packages WHERE repo_id = ? ORDER BY package", repo), |row| {
+            row.get("package")
+        })
+        .await
+    }
+
     /// Notes the digest of something imported. False if it was noted before.
     pub async fn take_once(&mut self, repo: RepoId, key: &str) -> Result<bool> {
         self.any(sql!("INSERT INTO taken (repo_id, key) VALUES (?, ?) ON CONFLICT DO NOTHING RETURNING key", repo, key))

@@ -25,9 +25,17 @@ class Underivable(Exception):
 
 
 def names_in(node: ast.AST) -> set[str]:
-    return {it.id for it in ast.walk(node) if isinstance(it, ast.Name)} | {
-        it.arg for it in ast.walk(node) if isinstance(it, ast.arg)
-    }
+    """The names that it takes from outside itself."""
+    if isinstance(node, ast.Name):
+        return {node.id}
+    names = {name for child in ast.iter_child_nodes(node) for name in names_in(child)}
+    if not isinstance(node, Function):
+        return names
+    inner = [it for child in [node.args, *node.body] for it in ast.walk(child)]
+    own = {it.id for it in inner if isinstance(it, ast.Name) and isinstance(it.ctx, ast.Store)}
+    own |= {it.arg for it in inner if isinstance(it, ast.arg)}
+    shared = {name for it in inner if isinstance(it, ast.Global) for name in it.names}
+    return (names - own) | shared | {name for it in node.decorator_list for name in names_in(it)}
 
 
 def bound_by(node: ast.stmt) -> set[str]:
@@ -52,6 +60,13 @@ def called(node: ast.AST) -> str:
 
 def covers(node: ast.stmt, lines: list[int]) -> bool:
     return any(node.lineno <= line <= (node.end_lineno or 0) for line in lines)
+
+
+def outer_calls(node: ast.AST) -> Iterator[ast.expr]:
+    for child in ast.iter_child_nodes(node):
+        yield from (
+            [child] if isinstance(child, (ast.Call, ast.Subscript, ast.Attribute, ast.BinOp)) else outer_calls(child)
+        )
 
 
 def rewritten(node: Node, change: Callable[[ast.stmt], list[ast.stmt]]) -> Node:
@@ -79,7 +94,10 @@ def without_noise(source: ast.Module, lines: list[int], machinery: set[str]) -> 
 
     def change(node: ast.stmt) -> list[ast.stmt]:
         name = called(node)
-        is_output = name in ("print", "traceback.print_exc") and not covers(node, lines)
+        is_output = name in ("print", "traceback.print_exc")
+        if is_output and covers(node, lines):
+            # What fails is one of the calls whose results it prints.
+            return [ast.copy_location(ast.Expr(call), node) for call in outer_calls(vars(node)["value"])]
         is_text = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
         is_narration = is_text and (node in source.body or bool(NARRATION.search(ast.unparse(node))))
         is_noise = is_output or is_narration or name.startswith("sys.path.") or name.split(".")[0] in machinery
@@ -186,7 +204,7 @@ def formatted(code: str, own: list[str]) -> str:
     file = Path("test_derived.py")
     file.write_text(re.sub(rf"(?m)^ *{BLANK_LINE}$", "", code))
     settings = ["--isolated", "--quiet", "--no-cache", "--config", f"lint.isort.known-first-party={own!r}", str(file)]
-    for command in (["check", "--fix-only", "--select", "I,F401,F811"], ["format"]):
+    for command in (["check", "--fix-only", "--unsafe-fixes", "--select", "I,F401,F541,F811,F841"], ["format"]):
         if shutil.which("ruff"):
             subprocess.run(["ruff", *command, *settings], check=False)
     return file.read_text()
@@ -202,7 +220,7 @@ def derive(request: Json) -> Json:
     else:
         test, name = from_script(source, request["name"], lines, request["was_caught"])
     without_unused(source, test, machinery)
-    if needed := {it.id for it in ast.walk(source) if isinstance(it, ast.Name)} & machinery:
+    if needed := names_in(source) & machinery:
         raise Underivable(f"it would still need Hypothesis's `{min(needed)}`")
     own = [it for it in request["own"] if it.isidentifier()]
     return {"test": {"name": name, "code": formatted(ast.unparse(ast.fix_missing_locations(source)), own)}}

@@ -1,6 +1,6 @@
 """Talk to the package index that pip is set up to use. Nothing of a package is executed, except by `install`.
 
-casebook_index.py releases NAME       each release that this Python can use, the oldest first, as JSON
+casebook_index.py releases NAME       each release, the oldest first, as JSON
 casebook_index.py files NAME VERSION  the paths in that release's wheel or source archive, as JSON
 casebook_index.py install ARGUMENTS   `uv pip install`, which does not read pip's settings by itself
 """
@@ -34,7 +34,10 @@ def setting(name: str) -> list[str]:
     files = configparser.RawConfigParser()
     files.read(["/etc/pip.conf", os.environ.get("PIP_CONFIG_FILE", os.devnull)])
     spellings = [(section, key) for section in ("install", "global") for key in (name, name.replace("-", "_"))]
-    written = [os.environ.get(f"PIP_{name.upper().replace('-', '_')}"), *(files.get(*it, fallback=None) for it in spellings)]
+    written = [
+        os.environ.get(f"PIP_{name.upper().replace('-', '_')}"),
+        *(files.get(*it, fallback=None) for it in spellings),
+    ]
     return next(filter(None, written), "").split()
 
 
@@ -76,8 +79,10 @@ class Anchors(HTMLParser):
 
 def listing(place: str) -> list[Json]:
     folder = Path(place.removeprefix("file://"))
-    if "://" not in str(place).removeprefix("file://"):
-        return [{"url": it.resolve().as_uri()} for it in folder.glob("*")]
+    if "://" not in place.removeprefix("file://"):
+        if not (folder / "index.html").is_file():
+            return [{"url": it.resolve().as_uri()} for it in folder.glob("*")]
+        place = (folder / "index.html").resolve().as_uri()
     try:
         with fetch(place) as page:
             text, is_json = page.read().decode(), "json" in page.headers.get("Content-Type", "")
@@ -91,7 +96,7 @@ def listing(place: str) -> list[Json]:
     return [it | {"url": urllib.parse.urljoin(place, it["url"])} for it in files]
 
 
-def usable(name: str) -> Iterator[Json]:
+def published(name: str) -> Iterator[Json]:
     name, supported = utils.canonicalize_name(name), set(tags.sys_tags())
     for place in [f"{index.rstrip('/')}/{name}/" for index in indexes()] + links():
         for file in listing(place):
@@ -102,19 +107,21 @@ def usable(name: str) -> Iterator[Json]:
                 else:
                     (project, number), needed = utils.parse_sdist_filename(filename), frozenset(supported)
                 pythons = specifiers.SpecifierSet(file.get("requires-python") or "")
-                if project == name and needed & supported and pythons.contains(platform.python_version()):
-                    yield file | {"version": number, "is_wheel": is_wheel}
+                is_usable = bool(needed & supported) and pythons.contains(platform.python_version())
+                if project == name:
+                    yield file | {"version": number, "is_wheel": is_wheel, "is_usable": is_usable}
 
 
 def releases(name: str) -> list[Json]:
     by_version: dict[version.Version, list[Json]] = {}
-    for file in usable(name):
+    for file in published(name):
         by_version.setdefault(file["version"], []).append(file)
     return [
         {
             "version": str(number),
             "at": min((it["upload-time"] for it in files if it.get("upload-time")), default=None),
-            "has_wheel": any(it["is_wheel"] for it in files),
+            "has_wheel": any(it["is_wheel"] and it["is_usable"] for it in files),
+            "is_usable": any(it["is_usable"] for it in files),
             "is_final": not number.is_prerelease and not all(it.get("yanked") for it in files),
         }
         for number, files in sorted(by_version.items())
@@ -129,7 +136,8 @@ def paths_in(archive: IO[bytes], url: str) -> list[str]:
 
 
 def files(name: str, number: str) -> Json:
-    file = max((it for it in usable(name) if it["version"] == version.Version(number)), key=lambda it: it["is_wheel"])
+    candidates = (it for it in published(name) if it["version"] == version.Version(number))
+    file = max(candidates, key=lambda it: (it["is_usable"], it["is_wheel"]))
     with fetch(file["url"]) as download, tempfile.TemporaryFile() as archive:
         shutil.copyfileobj(download, archive)
         archive.seek(0)

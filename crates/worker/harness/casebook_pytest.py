@@ -7,6 +7,7 @@ import inspect
 import os
 import re
 import shutil
+import sys
 import unittest
 from collections.abc import Callable
 from pathlib import Path
@@ -19,7 +20,10 @@ from casebook_values import Writer
 from hypothesis import configuration, core, strategies
 from hypothesis.internal.conjecture import engine, providers
 
-UNUSED_PLUGINS = ["cacheprovider", "doctest", "faulthandler", "junitxml", "pastebin", "stepwise", "hypothesispytest"]
+# Each plugin costs time in every run. A repo's own settings may name these, so its own tests keep them.
+UNUSED_PLUGINS = (
+    "cacheprovider doctest faulthandler junitxml pastebin setuponly setupplan threadexception unraisableexception"
+)
 NOT_IMPORTED = re.compile(r"could not import '([\w.]+)'")
 
 
@@ -111,11 +115,13 @@ class Watcher:
         self.pytest_collectreport(report)
         self.ran |= report.when == "call" and not report.skipped
 
-    def pytest_exception_interact(self, node: Any, call: Any) -> None:
+    def pytest_exception_interact(self, node: Any, call: Any, report: Any) -> None:
         error = call.excinfo.value
         if type(error).__name__ == "CollectError":
             error = error.__cause__ or error
+        print(f"\n{report.capstdout[-2000:]}".rstrip(), f"--- {node.name}", sep="\n", file=sys.__stderr__)
         for each in leaves(error):
+            self.scene.show(each)
             example = next((it for raised, it in self.examples if raised is each), None)
             if call.when == "call" and hasattr(node, "originalname") and not hasattr(node.obj, "hypothesis"):
                 example = self.example(node, Writer(vars(node.module)))
@@ -123,10 +129,10 @@ class Watcher:
 
 
 def configure(request: Json) -> None:
-    """A slow machine must not turn a pass into a failure, nor a long shrink a failure into a time-out."""
+    """Neither a slow machine nor a wasteful generator may fail a test, and a long shrink must not time it out."""
     left_out = {"explain"} if request.get("shrink") else {"explain", "shrink"}
     phases = [phase for phase in hypothesis.Phase if phase.name not in left_out]
-    checks = [hypothesis.HealthCheck.too_slow, hypothesis.HealthCheck.differing_executors]
+    checks = list(hypothesis.HealthCheck)
     hypothesis.settings.register_profile(
         "replay", database=None, deadline=None, phases=phases, suppress_health_check=checks
     )
@@ -147,9 +153,9 @@ def run_tests(scene: Scene, request: Json, names: list[str], report: Json) -> No
     configure(request)
     own_test = request.get("own_test")
     watcher = Watcher(scene, own_test["name"] if own_test else None)
-    options = ["-q", "--tb=short", "--no-header", "-rN", "--disable-warnings", "-o", "addopts="]
-    options += [f"-pno:{name}" for name in UNUSED_PLUGINS if not own_test or name == "hypothesispytest"]
+    options = ["-q", "--tb=no", "--no-header", "-rN", "--disable-warnings", "-o", "addopts=", "-pno:hypothesispytest"]
     if not own_test:
+        options += [f"-pno:{name}" for name in UNUSED_PLUGINS.split()]
         options += ["-c", os.devnull, "--rootdir", ".", "-o", f"python_functions=test {' '.join(names)}"]
     if not has_plugins(scene.paths):
         os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"

@@ -2,12 +2,14 @@
 
 import contextlib
 import os
+import sys
 import traceback
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 Json = dict[str, Any]
+OURS = (os.environ["TOOLS"], os.path.dirname(__file__), "<frozen ")
 
 
 def leaves(error: BaseException) -> Iterator[BaseException]:
@@ -28,6 +30,15 @@ class Scene:
 
     def is_code(self, file: str) -> bool:
         return file != self.file and file.startswith(tuple(path + os.sep for path in self.paths))
+
+    def show(self, error: BaseException) -> None:
+        """Print its traceback, without the frames of our tools."""
+        trace = traceback.TracebackException.from_exception(error)
+        link: traceback.TracebackException | None = trace
+        while link:
+            link.stack[:] = [it for it in link.stack if it.filename == self.file or not it.filename.startswith(OURS)]
+            link = link.__cause__ or link.__context__
+        print("".join(trace.format()), file=sys.__stderr__)
 
     def describe(self, error: BaseException, depth: int = 0) -> Json:
         frames = [it for it in traceback.extract_tb(error.__traceback__) if "importlib" not in it.filename]

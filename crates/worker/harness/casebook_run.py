@@ -46,10 +46,7 @@ def run_script(scene: Scene, report: Json) -> None:
         report["exit"] = str(stop.code)[:200] if stop.code else None
     except BaseException as error:  # noqa: BLE001
         arrived.pop(id(error), None)
-        frames = error.__traceback__
-        while frames and frames.tb_frame.f_code.co_filename != scene.file:
-            frames = frames.tb_next
-        traceback.print_exception(type(error), error, frames)
+        scene.show(error)
         report["raised"] += [scene.describe(each) for each in leaves(error)]
     sys.settrace(None)
     report["caught"] = [scene.describe(error) for error in arrived.values()]

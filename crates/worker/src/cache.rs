@@ -36,6 +36,12 @@ fn age(path: &Path) -> Duration {
     path.metadata().and_then(|it| it.modified()).ok().and_then(|at| at.elapsed().ok()).unwrap_or_default()
 }
 
+fn note_size(entry: &Path) -> u64 {
+    let size = folder::size_of(entry);
+    let _ = fs::write(entry.with_extension("size"), size.to_string());
+    size
+}
+
 fn open(path: PathBuf) -> std::io::Result<File> {
     File::options().create(true).append(true).open(path)
 }
@@ -67,7 +73,7 @@ impl Cache {
                 let _ = fs::remove_dir_all(path);
             } else if path.extension().is_some_and(|it| it == "used") {
                 let known = fs::read_to_string(path.with_extension("size")).ok().and_then(|it| it.parse().ok());
-                entries.push((age(&path), known.unwrap_or_else(|| folder::size_of(&path.with_extension(""))), path));
+                entries.push((age(&path), known.unwrap_or_else(|| note_size(&path.with_extension(""))), path));
             }
         }
         entries.sort();
@@ -87,7 +93,7 @@ impl Cache {
 
     /// Notes the size of an entry that has changed, and makes room.
     pub fn measure(&self, entry: &Entry) {
-        let _ = fs::write(entry.folder.with_extension("size"), folder::size_of(&entry.folder).to_string());
+        note_size(&entry.folder);
         self.trim();
     }
 
@@ -148,9 +154,9 @@ mod tests {
     #[test]
     fn the_least_lately_used_goes_first_and_what_is_in_use_stays() {
         let root = tempfile::tempdir().unwrap();
-        let cache = Cache::open(root.path(), 3_500.0 / f64::from(1 << 30)).unwrap();
+        let cache = Cache::open(root.path(), 3_500_000.0 / f64::from(1 << 30)).unwrap();
         let build = |key: &str, age: u64| {
-            let entry = cache.built(&key, |folder| Ok(fs::write(folder.join("file"), [0; 1_000])?)).unwrap().0;
+            let entry = cache.built(&key, |folder| Ok(fs::write(folder.join("file"), vec![0; 1_000_000])?)).unwrap().0;
             entry._used.set_modified(SystemTime::now() - Duration::from_secs(age)).unwrap();
             entry
         };

@@ -98,17 +98,27 @@ pub fn size_of(folder: &Path) -> u64 {
     walkdir::WalkDir::new(folder).into_iter().flatten().filter_map(|it| it.metadata().ok()).map(|it| it.len()).sum()
 }
 
+/// Such a module, as mypyc and Cython make them, would be imported in the place of its patched source.
+fn is_compiled_from_python(file: &Path) -> bool {
+    let source = file.file_prefix().map(|name| file.with_file_name(name).with_extension("py"));
+    file.extension().is_some_and(|it| it == "so") && source.is_some_and(|it| it.is_file())
+}
+
 /// Makes `to` a changed twin of the folder `from` without copying a file, so it must never be writable to a test.
 /// What no change touches is a link into `seen_at`, the place where the test sees `from`.
 pub fn patched_twin(from: &Path, seen_at: &Path, changes: &[FileChange], to: &Path) -> Result<()> {
     fs::create_dir_all(to)?;
     for name in fs::read_dir(from)?.flatten().map(|it| it.file_name()) {
-        if !changes.iter().any(|it| Path::new(&it.path).starts_with(&name)) {
+        let is_touched = changes.iter().any(|it| Path::new(&it.path).starts_with(&name));
+        if !is_touched && !is_compiled_from_python(&from.join(&name)) {
             std::os::unix::fs::symlink(seen_at.join(&name), to.join(&name))?;
             continue;
         }
         for entry in walkdir::WalkDir::new(from.join(&name)).follow_root_links(false).into_iter().flatten() {
             let twin = to.join(entry.path().strip_prefix(from)?);
+            if is_compiled_from_python(entry.path()) {
+                continue;
+            }
             let made =
                 if entry.file_type().is_dir() { fs::create_dir(twin) } else { fs::hard_link(entry.path(), twin) };
             // Another replay may be putting bytecode in place.

@@ -28,23 +28,23 @@ pub fn equipped() -> Option<Shell> {
     Some(shell)
 }
 
-fn import(shell: &Shell, findings: Value) {
+pub fn import(shell: &Shell, findings: Value) {
     shell.write("run.json", json!({ "version": 1, "repo": "ledger", "findings": findings }));
     shell.run(&["import", "run.json"]);
 }
 
 /// Replays on the ledger example. A replay that fails is printed like any other.
-fn replay(shell: &Shell, more: &[&str]) -> Value {
+pub fn replay(shell: &Shell, more: &[&str]) -> Value {
     let outcome = shell.try_run(&[&["replay", "--source", &example("ledger"), "--format", "json"], more].concat());
     serde_json::from_str(&outcome.out).unwrap_or_else(|_| panic!("{}", outcome.err))
 }
 
-fn outcomes(replay: &Value) -> String {
+pub fn outcomes(replay: &Value) -> String {
     format!("{} {}", replay["assessment"]["outcome"], replay["assessment"]["patch"]).replace('"', "")
 }
 
-const SPLIT: &str = "@given(st.integers(0, 999), st.integers(1, 9))\ndef test_total(cents, people):\n    assert sum(split(cents, people)) == cents\n";
-const MEND: &str = "--- a/wrong/place.py\n+++ b/wrong/place.py\n@@ -70,2 +70,9 @@\n-    return [cents // people] * people\n+    return [(cents + index) // people for index in range(people)]\n";
+pub const SPLIT: &str = "@given(st.integers(0, 999), st.integers(1, 9))\ndef test_total(cents, people):\n    assert sum(split(cents, people)) == cents\n";
+pub const MEND: &str = "--- a/wrong/place.py\n+++ b/wrong/place.py\n@@ -70,2 +70,9 @@\n-    return [cents // people] * people\n+    return [(cents + index) // people for index in range(people)]\n";
 
 pub fn split_bug() -> Value {
     json!({ "title": "split loses cents", "target": "ledger.split", "property_test": SPLIT, "patch": MEND })

@@ -262,5 +262,17 @@ fn indented(change: &Change<'_>, theirs: &str, ours: &str) -> Vec<String> {
         let spacing = if ours.contains('\t') { "\t".repeat((width + 1) / 4) } else { " ".repeat(width) };
         spacing + line.trim_start()
     };
-    change.added.iter().map(moved).collect()
+    evened(change.added.iter().map(moved).collect(), ours)
+}
+
+/// In a diff whose context has no markers, a `+` may take a column or not, and so leave its lines one column off.
+fn evened(lines: Vec<String>, ours: &str) -> Vec<String> {
+    let code = lines.iter().filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with('*'));
+    let least = code.map(|line| indent(line)).min_by_key(|it| it.len()).filter(|it| !it.contains('\t'));
+    let shift = match least.map(str::len).filter(|_| ours.len().is_multiple_of(4)).map(|it| it % 4) {
+        Some(1) => |line: String| line.strip_prefix(' ').map_or(line.clone(), str::to_owned),
+        Some(3) => |line: String| format!(" {line}"),
+        _ => return lines,
+    };
+    lines.into_iter().map(shift).collect()
 }

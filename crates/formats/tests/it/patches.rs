@@ -124,3 +124,14 @@ fn a_repair_is_as_written_only_if_it_makes_the_very_same_change() {
         assert!(!outline(&clean.replace(from, to), written).is_as_written, "{to}");
     }
 }
+
+#[test]
+fn added_lines_that_are_one_column_off_are_lined_up() {
+    let code = "@cached\ndef one(name):\n    path = find(name)\n    return path\n\nclass A:\n    def two(\n        self,\n    ):\n        return self.make(title)\n";
+    let short = "@cached\ndef one(name):\n+   if not name:\n+       return None\n    path = find(name)\n";
+    assert!(after(short, code).unwrap().contains(":\n    if not name:\n        return None\n    path"));
+    let long = "def two(self):\n+    if not self:\n+        return None\n    return self.make(title)\n";
+    assert!(
+        after(long, code).unwrap().contains(":\n        if not self:\n            return None\n        return self")
+    );
+}

@@ -70,6 +70,9 @@ fn judge(evidence: &Evidence, trial: Trial<'_>, check: Check) -> Option<Judged> 
         0 if check == Check::Script => {
             (NeedsReading, 2, "The script's assertions hold; they may assert that the bug is present.".into())
         }
+        0 if is_seeded && trial.after.is_some_and(|after| after.fails(check)) => {
+            (NotReproduced, 2, format!("The {it} passes on {all}, and fails with the patch: it may assert the bug."))
+        }
         0 if is_seeded => (NotReproduced, 0, format!("The {it} passes on {all}.")),
         0 => (NotReproduced, 0, format!("The {it} passes.")),
     })
@@ -100,9 +103,10 @@ fn bug(evidence: &Evidence, trial: Trial<'_>) -> Judged {
         (Some(test @ (Error, ..)), _) => test,
         (_, Some(script)) if trial.before.has(Check::Script, Ending::Lacking) => script,
         // One that fails with the patch too may assert a bug that is not there.
-        (Some(test), Some((Reproduced, ..))) if trial.after.is_none() => {
-            (NeedsReading, 3, format!("{} But the script fails as claimed: read it.", test.2))
-        }
+        (Some(test), Some((Reproduced, ..))) => match trial.after.is_some_and(|it| it.fails(Check::Script)) {
+            true => (NeedsReading, 2, format!("{} The script fails, with the patch too: read it.", test.2)),
+            false => (NeedsReading, 3, format!("{} But the script fails as claimed: read it.", test.2)),
+        },
         (Some(it), _) | (None, Some(it)) => it,
         (None, None) => (NeedsReading, 0, "The report has no script or test to run.".into()),
     }

@@ -13,6 +13,9 @@ use super::{
 use crate::{campaign::CodeSource, finding::Claim, ids::ProposalId};
 
 const MOST_PATHS: usize = 20;
+/// Top-level names that many distributions share.
+const NAMESPACES: [&str; 8] =
+    ["azure", "backports", "google", "jaraco", "opentelemetry", "ruamel", "sphinxcontrib", "zope"];
 
 /// The findings of one repo whose targets are in one top-level module.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -73,8 +76,9 @@ pub struct Proposal {
 }
 
 impl Wanted {
-    /// `home` is the name of the repo that the module belongs to. `None` if the claims give nothing to look for.
-    pub fn of(home: &str, module: &str, claims: &[Claim]) -> Option<Self> {
+    /// `home` is the name of the repo that the module belongs to, and `tested` are the modules that its runs tested.
+    /// `None` if the claims give nothing to look for.
+    pub fn of(home: &str, tested: &[String], module: &str, claims: &[Claim]) -> Option<Self> {
         let claims: Vec<&Claim> = claims.iter().filter(|it| is_python(it)).collect();
         let imported: BTreeSet<String> = claims.iter().flat_map(|it| imports(it)).collect();
         let is_ours = |path: &&str| top(path).eq_ignore_ascii_case(module);
@@ -82,14 +86,19 @@ impl Wanted {
         let has_import = imported.iter().any(|it| is_ours(&it.as_str()));
         let targets = claims.iter().flat_map(|it| it.target_paths()).filter(is_ours);
         let named = imported.iter().map(String::as_str).filter(is_ours).chain(targets);
-        // A target such as `round_value` names no module, and then the code's imports have to.
+        // A target such as `round_value` names no module, and then the code's imports, or the runs' targets, have to.
         let others = foreign()
             .filter(|it| !has_import && distribution_of(top(it)).is_none_or(|it| normalised(it) == normalised(home)));
-        let paths: Vec<String> = named.chain(others).take(MOST_PATHS).map(str::to_owned).collect();
+        let tested =
+            tested.iter().map(String::as_str).filter(|it| !has_import && !claims.is_empty() && !is_standard(it));
+        let paths: Vec<String> = named.chain(others).chain(tested).take(MOST_PATHS).map(str::to_owned).collect();
         let first = top(paths.first()?);
 
         let project = home.rsplit('/').next().unwrap_or(home);
-        let guessed = [Some(project), distribution_of(first), has_import.then_some(first)];
+        // In a namespace, `google.api_core` comes from `google-api-core`.
+        let nested = paths[0].split('.').take(2).collect::<Vec<_>>().join("-");
+        let nested = Some(nested.as_str()).filter(|_| has_import && NAMESPACES.contains(&first));
+        let guessed = [Some(project), distribution_of(first), nested.or(has_import.then_some(first))];
         let mut candidates: Vec<String> = Vec::new();
         for name in guessed.into_iter().flatten().filter(|_| !is_standard(first)).map(normalised) {
             let is_fit = split_package(&name).is_ok() && !is_standard(&name.replace('-', "_"));

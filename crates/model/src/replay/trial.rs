@@ -64,10 +64,7 @@ impl Trial<'_> {
             Some(Placement::Applied { .. }) => {}
         }
         let Some((check, after)) = self.witness().zip(self.after) else {
-            let is_inverted =
-                self.before.passes(Check::Property) && self.after.is_some_and(|it| it.fails(Check::Property));
-            let more = if is_inverted { " The property test fails with it, so it may assert the bug." } else { "" };
-            return (PatchOutcome::Untested, format!("It applies, but no test failed before it.{more}"));
+            return (PatchOutcome::Untested, "It applies, but no test failed before it.".into());
         };
         let (it, why) = (name(check), because(&after.of(check)));
         if after.has(check, Ending::Lacking) {

@@ -1,10 +1,12 @@
 mod briefs;
+mod failures;
 mod figures;
 mod grouping;
 mod precision;
 mod query;
 mod replays;
 mod rubric;
+mod sources;
 mod stages;
 mod upstream;
 

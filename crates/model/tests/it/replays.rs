@@ -1,11 +1,12 @@
 use casebook_model::{
     finding::Claim,
     replay::{
-        Attempt, Check, Ending, Evidence, PatchOutcome, Placement, ReplayOutcome, Side, assess::Assessment,
-        failure::weigh_command,
+        Attempt, Check, Ending, Evidence, PatchOutcome, Placement, RegressionTest, ReplayOutcome, Side,
+        assess::Assessment, draft_test, failure::weigh_command,
     },
 };
 use proptest::{collection::vec, option, prelude::*, sample::select};
+use serde_json::json;
 
 fn side() -> impl Strategy<Value = Side> {
     let attempt = (select(Check::ALL), select(Ending::ALL)).prop_map(|(check, ending)| Attempt {
@@ -43,6 +44,13 @@ proptest! {
         prop_assert_eq!(it.reproducibility >= Some(4), it.outcome == ReplayOutcome::Reproduced);
         prop_assert_eq!(it.patch == PatchOutcome::None, after.is_none());
 
+        // A proof needs the latest version, and there a plain test that never passes without the patch and always with it.
+        let is_latest = evidence.latest.as_ref().is_some_and(|it| it.version == before.version);
+        let holds = before.always_fails(Check::Regression) && after.as_ref().is_some_and(|it| it.passes(Check::Regression));
+        prop_assert_eq!(it.regression_test_holds, holds);
+        prop_assert!(!it.proved || (is_latest && holds && it.patch == PatchOutcome::Fixes && it.fixed_in_latest == Some(false)));
+        prop_assert!(it.breaks_tests.is_none() || before.has(Check::Suite, Ending::Passed));
+
         // A patch that changes nothing fixes nothing and breaks nothing.
         if after.is_some() {
             let same = Assessment::of(&Evidence { after: Some(before), ..evidence }, true);
@@ -76,4 +84,85 @@ fn a_suite_that_failed_once_and_now_does_not_run_is_broken_by_the_patch() {
             .breaks_tests
     };
     assert_eq!([breaks(&["old"]), breaks(&["old", "new"]), breaks(&[])], [false, true, true].map(Some));
+}
+
+/// Such as `property:failed,passed derived:failed`. A failure may name its cause and exception, as in `failed/crash/KeyError`.
+fn told(version: &str, checks: &str) -> Option<Side> {
+    let attempts = checks.split_whitespace().flat_map(|it| {
+        let (check, endings) = it.split_once(':').unwrap();
+        endings.split(',').map(move |ending| {
+            let parts: Vec<&str> = ending.split('/').collect();
+            let attempt = json!({ "check": check, "ending": parts[0], "cause": parts.get(1), "why": parts.get(2), "duration_ms": 0, "output": "" });
+            serde_json::from_value(attempt).unwrap()
+        })
+    });
+    (!checks.is_empty()).then(|| Side { version: version.into(), attempts: attempts.collect() })
+}
+
+/// From the sides before, after, latest, and latest with the patch.
+fn assessed([before, after, latest, latest_after]: [&str; 4]) -> String {
+    let placed =
+        |side: &str| (!side.is_empty()).then(|| Placement::Applied { clean: String::new(), repairs: Vec::new() });
+    let evidence = Evidence {
+        before: told("1", before),
+        after: told("1 + patch", after),
+        patch: placed(after),
+        latest: told("2", latest),
+        latest_after: told("2 + patch", latest_after),
+        latest_patch: placed(latest_after),
+        derived_test: Some(RegressionTest { path: "t.py".into(), code: "x".into() }),
+        ..Evidence::default()
+    };
+    let it = Assessment::of(&evidence, true);
+    let latest = [(it.proved, " proved"), (it.fixed_in_latest == Some(true), " fixed")].into_iter().filter(|it| it.0);
+    format!("{} {}{}", it.outcome, it.patch, latest.map(|it| it.1).collect::<String>())
+}
+
+#[test]
+fn what_follows_from_each_kind_of_evidence() {
+    let (fails, passes) = ("property:failed derived:failed", "property:passed derived:passed");
+    let (rare, half) = ("property:failed,passed derived:failed,failed", "property:failed derived:passed");
+    let crash = "property:failed/crash/KeyError";
+    let cases = [
+        ([fails, passes, fails, passes], "reproduced fixes proved"),
+        ([fails, passes, fails, fails], "reproduced fixes"),
+        ([fails, passes, fails, ""], "reproduced fixes"),
+        ([fails, passes, "", ""], "reproduced fixes"),
+        ([fails, "", fails, passes], "reproduced fixes proved"),
+        ([fails, passes, passes, ""], "reproduced fixes fixed"),
+        // The example alone decides only where the report's own patch leaves the property failing too.
+        ([fails, half, half, ""], "reproduced does_not_fix fixed"),
+        ([fails, passes, half, ""], "reproduced fixes"),
+        ([fails, "property:passed derived:failed", "", ""], "reproduced does_not_fix"),
+        // What failed only at times is not mended by passing, unless its example always failed.
+        (["property:failed,passed", "property:passed,passed", "property:passed,passed", ""], "flaky untested"),
+        ([rare, passes, rare, passes], "flaky fixes proved"),
+        ([crash, "", "property:failed_otherwise/refusal/BadInput", ""], "reproduced none fixed"),
+        ([crash, "", "property:failed_otherwise/crash/TypeError", ""], "reproduced none"),
+        ([crash, "", "property:broken/test/ImportError", ""], "reproduced none"),
+        // A script shows what a test misses only by a crash of the code, or by being mended.
+        (["property:passed script:failed/crash/KeyError", "", "", ""], "reproduced none"),
+        (["property:passed script:failed/test", "property:passed script:passed", "", ""], "reproduced fixes"),
+        (["property:passed script:failed/test", "", "", ""], "needs_reading none"),
+        (["property:passed script:failed/test", "script:failed/test", "", ""], "needs_reading does_not_fix"),
+        (["property:lacking script:printed", "", "", ""], "error none"),
+        (["property:passed script:lacking", "", "", ""], "error none"),
+    ];
+    for (sides, expected) in cases {
+        assert_eq!(assessed(sides), expected, "{sides:?}");
+    }
+}
+
+#[test]
+fn another_language_gets_a_start_on_its_regression_test() {
+    let claim = json!({
+        "title": "Decode drops the top bit", "language": "rust", "failing_input": "n = 128",
+        "property_test": "use proptest::prelude::*;\nuse varint::decode;\nproptest! {}",
+    });
+    let mut claim: Claim = serde_json::from_value(claim).unwrap();
+    let mut draft = draft_test(&claim).unwrap();
+    assert_eq!(draft.code, "use varint::decode;\n\n#[test]\nfn test_decode_drops_the_top_bit() {\n    // n = 128\n}\n");
+    assert_eq!(draft.validate_plain(), Ok(()));
+    claim.script = Some("fn main() { assert!(false); }".into());
+    assert_eq!(draft_test(&claim).unwrap().code, "#[test]\nfn test_decode_drops_the_top_bit() { assert!(false); }");
 }

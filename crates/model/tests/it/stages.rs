@@ -24,10 +24,9 @@ fn leading_to(stage: Stage, stamp: Stamp) -> Facts {
     };
     match stage {
         Stage::Unreviewed => Facts::default(),
-        Stage::Regressed => Facts {
-            regression: Some(Fact { stamp, value: Regression { revision: "2".into() } }),
-            ..Facts::default()
-        },
+        Stage::Regressed => {
+            Facts { regression: Some(Fact { stamp, value: Regression { revision: "2".into() } }), ..Facts::default() }
+        }
         Stage::Fixed => Facts {
             fixed: Some(Fact {
                 stamp,

@@ -157,21 +157,28 @@ impl Service {
         let scope = guard::scope(actor, Ability::Upload)?;
         let (secret, now) = (new_secret(), self.now());
         self.workers.heard_from(actor, now);
-        let mut db = self.store.write().await?;
+        let mut next = None;
         let job = loop {
-            if let Some(job) = db.take_job(JobKind::Replay, &scope, &digest(&secret), now, now + self.lease).await? {
+            let mut db = self.store.write().await?;
+            if let Some(job) = next {
+                db.queue_job(job, now).await?;
+            }
+            let job = db.take_job(JobKind::Replay, &scope, &digest(&secret), now, now + self.lease).await?;
+            db.commit().await?;
+            if let Some(job) = job {
                 break job;
             }
+            // Looking may take a while, so it keeps no writer waiting.
+            let mut db = self.store.read().await?;
             let repos = sourced(&mut db).await?;
-            match db.next_to_replay(&scope, &repos).await? {
-                Some(job) => db.queue_job(job, now).await?,
-                None => return Ok(db.commit().await.map(|()| None)?),
+            next = db.next_to_replay(&scope, &repos).await?;
+            if next.is_none() {
+                return Ok(None);
             }
         };
-        let id = FindingId(job.subject);
+        let (id, mut db) = (FindingId(job.subject), self.store.read().await?);
         let state = db.states(&[id]).await?.pop().ok_or_else(|| not_found(id))?;
         let order = order(&mut db, &state).await?;
-        db.commit().await?;
         Ok(Some(LeasedReplay { lease: Lease { job: job.id, secret, seconds: self.lease.num_seconds() as u32 }, order }))
     }
 

@@ -85,18 +85,6 @@ async fn setup_order(db: &mut Db, repo: Repo) -> Result<SetupOrder> {
     Ok(SetupOrder { repo, revision, claim, recipe, context })
 }
 
-/// Queues a search for the first repo that has new findings in need of a source. False if there is none.
-async fn queue_search(db: &mut Db, scope: &Scope, now: casebook_model::Time) -> Result<bool> {
-    for (id, findings) in db.unsearched_repos(scope).await? {
-        db.mark_searched(id, findings).await?;
-        let repo = repo_with_id(db, id).await?;
-        if !search(db, &repo, scope).await?.wanted.is_empty() {
-            return Ok(db.queue_job(NewJob::of_repo(JobKind::Sources, id), now).await.map(|()| true)?);
-        }
-    }
-    Ok(false)
-}
-
 impl Service {
     pub async fn setup_status(&self, actor: &Actor, repo: &str) -> Result<SetupStatus> {
         let mut db = self.store.read().await?;
@@ -150,26 +138,51 @@ impl Service {
         Ok(db.commit().await?)
     }
 
+    /// Queues a search for the first repo that has new findings in need of a source. False if there is none.
+    async fn queue_search(&self, scope: &Scope) -> Result<bool> {
+        let repos = self.store.read().await?.unsearched_repos(scope).await?;
+        for (id, findings) in repos {
+            let mut db = self.store.read().await?;
+            let repo = repo_with_id(&mut db, id).await?;
+            let is_needed = !search(&mut db, &repo, scope).await?.wanted.is_empty();
+            drop(db);
+            let mut db = self.store.write().await?;
+            db.mark_searched(id, findings).await?;
+            if is_needed {
+                db.queue_job(NewJob::of_repo(JobKind::Sources, id), self.now()).await?;
+            }
+            db.commit().await?;
+            if is_needed {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// Gives a worker a setup check that someone asked for, or else a search for sources.
     pub async fn lease_setup(&self, actor: &Actor) -> Result<Option<LeasedSetup>> {
         let scope = guard::scope(actor, Ability::Upload)?;
         let (secret, now) = (new_secret(), self.now());
-        let (mut db, lease, until) = (self.store.write().await?, digest(&secret), now + self.lease);
         self.workers.heard_from(actor, now);
-        let mut job = db.take_job(JobKind::Setup, &scope, &lease, now, until).await?;
-        while job.is_none() {
-            job = db.take_job(JobKind::Sources, &scope, &lease, now, until).await?;
-            if job.is_none() && !queue_search(&mut db, &scope, now).await? {
-                break;
+        let job = loop {
+            let (mut db, lease, until) = (self.store.write().await?, digest(&secret), now + self.lease);
+            let mut job = db.take_job(JobKind::Setup, &scope, &lease, now, until).await?;
+            if job.is_none() {
+                job = db.take_job(JobKind::Sources, &scope, &lease, now, until).await?;
             }
-        }
-        let Some(job) = job else { return Ok(db.commit().await.map(|()| None)?) };
+            db.commit().await?;
+            match job {
+                Some(job) => break job,
+                None if self.queue_search(&scope).await? => {}
+                None => return Ok(None),
+            }
+        };
+        let mut db = self.store.read().await?;
         let repo = repo_with_id(&mut db, RepoId(job.subject)).await?;
         let task = match job.kind {
             JobKind::Setup => SetupTask::Check(setup_order(&mut db, repo).await?.into()),
             _ => SetupTask::Search(search(&mut db, &repo, &scope).await?.into()),
         };
-        db.commit().await?;
         Ok(Some(LeasedSetup { lease: Lease { job: job.id, secret, seconds: self.lease.num_seconds() as u32 }, task }))
     }
 

@@ -95,7 +95,8 @@ pub(super) async fn typical_finding(db: &mut Db, repo: RepoId) -> Result<Option<
 pub(super) async fn search(db: &mut Db, repo: &Repo, scope: &Scope) -> Result<SourceSearch> {
     let mut search = SourceSearch { repo: repo.name.clone(), context: Default::default(), wanted: Vec::new() };
     for Module { share, best, home } in open_modules(db, repo.id, scope).await? {
-        let mut claims = Vec::new();
+        let (mut claims, tested) =
+            (Vec::new(), if home.is_none() { db.repo_packages(repo.id).await? } else { Vec::new() });
         for state in db.states(&best).await? {
             let Some(text) = db.finding_text(state.id).await? else { continue };
             if search.wanted.is_empty() && claims.is_empty() {
@@ -103,7 +104,7 @@ pub(super) async fn search(db: &mut Db, repo: &Repo, scope: &Scope) -> Result<So
             }
             claims.push(text.claim);
         }
-        search.wanted.extend(Wanted::of(home.as_ref().unwrap_or(&repo.name), &share.module, &claims));
+        search.wanted.extend(Wanted::of(home.as_ref().unwrap_or(&repo.name), &tested, &share.module, &claims));
     }
     Ok(search)
 }

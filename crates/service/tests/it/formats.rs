@@ -11,7 +11,8 @@ use std::{
 
 use casebook_model::{
     access::{Actor, Role},
-    ids::TargetId,
+    ids::{ReplayId, TargetId},
+    replay::Evidence,
 };
 use casebook_service::Service;
 use casebook_store::scratch::Scratch;
@@ -20,6 +21,7 @@ use serde_json::{Value, json};
 
 use crate::{
     forge::{fix, hosted, mendable},
+    proofs::proof,
     world::{World, bug, from, run, with},
 };
 
@@ -69,6 +71,16 @@ async fn populate(world: &World) {
     let order = service.lease_target(admin, &from(json!({ "worker": "w" }))).await.unwrap().unwrap();
     let work = json!({ "secret": order.lease.secret, "ending": "finished", "run": run("x", [bug("middle")]), "suite": { "files": { "t.py": "…" } } });
     service.hand_in(admin, order.assignment, from(work)).await.unwrap();
+
+    let script = json!({ "script": "import stray", "target": "stray.f" });
+    world.upload(json!({ "version": 1, "repo": "stray", "findings": [with(bug("f"), script)] })).await;
+    let guess =
+        json!([{ "module": "stray", "source": { "package": "stray" }, "requirements": ["numpy"], "why": "It fits." }]);
+    service.propose_sources(admin, "stray", &from::<Vec<_>>(guess)).await.unwrap();
+    let steps = json!({ "steps": [{ "step": "fetch", "passed": false, "detail": "No route" }], "log": "größe" });
+    service.add_setup_check(admin, "lib", from(steps)).await.unwrap();
+    service.start_batch(admin, &from(json!({ "query": "repo:lib", "again": true }))).await.unwrap();
+    service.add_replay(admin, ids[1], Evidence { log: "All of it".into(), ..proof() }).await.unwrap();
 }
 
 async fn everything(url: &str) -> Value {
@@ -101,6 +113,8 @@ async fn everything(url: &str) -> Value {
         "upstream": [json!(service.outbox(admin, None).await.unwrap()), json!(service.offers(admin, None).await.unwrap())],
         "leads": service.leads(admin, None).await.unwrap(),
         "hooks": service.hooks(admin).await.unwrap(),
+        "replays": [json!(service.replay_status(admin).await.unwrap().batches), json!(service.replay_log(admin, ReplayId(2)).await.ok())],
+        "setup": [json!(service.sources(admin, None).await.unwrap()), json!(service.setup_status(admin, "lib").await.unwrap())],
         "jobs": service.jobs(admin, None).await.unwrap(),
         "campaigns": [json!(service.campaigns(admin, None).await.unwrap()), json!(service.target(admin, TargetId(1)).await.unwrap())],
     });
@@ -159,9 +173,16 @@ async fn every_earlier_format_opens_whole() {
         for scratch in &restored {
             Service::restore(&scratch.url, &unpacked(folder.join("backup.gz"))[..]).await.unwrap();
         }
-        let expected = serde_json::from_slice(&unpacked(folder.join("expected.json.gz"))).unwrap();
+        let expected = String::from_utf8(unpacked(folder.join("expected.json.gz"))).unwrap();
+        // Format 1 said `false` where no suite had run, as none did here.
+        let expected =
+            serde_json::from_str(&expected.replace(r#""breaks_tests":false"#, r#""breaks_tests":null"#)).unwrap();
         for scratch in restored.into_iter().chain([file]) {
-            assert_holds(&everything(&scratch.url).await, &expected, "");
+            let now = everything(&scratch.url).await;
+            assert_holds(&now, &expected, "");
+            let mut replays = now["findings"].as_array().unwrap().iter().map(|it| &it[0]["replay"]);
+            let first = replays.find(|it| it.is_object()).unwrap();
+            assert_holds(first, &json!({ "version": "1.0", "regression_test": "holds", "proved": false }), "replay");
             assert_works(&scratch.url).await;
             scratch.remove().await;
         }

@@ -4,6 +4,7 @@
 mod world;
 
 mod accounts;
+mod batches;
 mod campaigns;
 mod fake;
 mod forge;
@@ -15,9 +16,11 @@ mod isolation;
 mod judge;
 mod offers;
 mod outbox;
+mod proofs;
 mod replays;
 mod reports;
 mod review;
 mod scale;
 mod search;
 mod sending;
+mod sources;

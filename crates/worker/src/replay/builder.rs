@@ -25,6 +25,7 @@ pub struct Builder<'a> {
     pub replayer: &'a Replayer,
     /// The Python that the run used, such as `3.13`.
     pub wanted_python: Option<&'a str>,
+    pub(super) wants_newest: bool,
     pub(super) python: OnceCell<Option<Arc<Python>>>,
     /// Fetched once for the whole job.
     mirror: OnceCell<(String, Entry, Git)>,
@@ -55,7 +56,14 @@ fn complaint(done: &Finished) -> String {
 
 impl<'a> Builder<'a> {
     pub fn new(replayer: &'a Replayer, wanted_python: Option<&'a str>) -> Self {
-        Self { replayer, wanted_python, python: OnceCell::new(), mirror: OnceCell::new(), log: RefCell::default() }
+        Self {
+            replayer,
+            wanted_python,
+            wants_newest: false,
+            python: OnceCell::new(),
+            mirror: OnceCell::new(),
+            log: RefCell::default(),
+        }
     }
 
     pub fn log(&self, title: &str, text: &str) {

@@ -20,6 +20,8 @@ pub struct Release {
     /// Null where the index does not say.
     pub at: Option<Time>,
     pub has_wheel: bool,
+    /// It installs on this Python and this system.
+    pub is_usable: bool,
     /// Neither a pre-release nor withdrawn.
     pub is_final: bool,
 }
@@ -57,10 +59,21 @@ impl Builder<'_> {
         serde_json::from_str(&answer).context("the package index gave a strange answer")
     }
 
-    /// Those that this Python can use, the oldest first. They are looked up once an hour.
+    /// Those that this Python can use, the oldest first.
     pub fn releases(&self, name: &str) -> Result<Vec<Release>> {
+        Ok(self.all_releases(name)?.into_iter().filter(|it| it.is_usable).collect())
+    }
+
+    /// The latest release, if this Python cannot use it.
+    pub fn out_of_reach(&self, name: &str) -> Result<Option<Release>> {
+        Ok(current(&self.all_releases(name)?, None).filter(|it| !it.is_usable).cloned())
+    }
+
+    /// They are looked up once an hour.
+    fn all_releases(&self, name: &str) -> Result<Vec<Release>> {
         let hour = chrono::Utc::now().timestamp() / 3_600;
-        let key = ("releases", normalised(name), &self.python()?.executable, crate::sandbox::index_settings(), hour);
+        let key =
+            ("all releases", normalised(name), &self.python()?.executable, crate::sandbox::index_settings(), hour);
         Ok(self.replayer.cache.built(&key, |scratch| self.ask_index(scratch, &["releases", name]))?.1)
     }
 

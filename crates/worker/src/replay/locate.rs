@@ -10,17 +10,16 @@ use casebook_model::{
     },
 };
 
-use super::{Builder, Replayer, index::current};
+use super::{Origin, Replayer, index::current};
 
 impl Replayer {
     /// One guess for each module that is wanted. Fails if the index cannot be read, which is no answer.
     pub fn locate(&self, search: &SourceSearch) -> Result<Vec<Guess>> {
-        let builder = Builder::new(self, search.context.python.as_deref());
-        search.wanted.iter().map(|wanted| guess(&builder, search, wanted)).collect()
+        search.wanted.iter().map(|wanted| guess(self, search, wanted)).collect()
     }
 }
 
-fn guess(builder: &Builder<'_>, search: &SourceSearch, wanted: &Wanted) -> Result<Guess> {
+fn guess(replayer: &Replayer, search: &SourceSearch, wanted: &Wanted) -> Result<Guess> {
     let guess = |source: Option<CodeSource>, why: String, builds: bool| {
         let requirements =
             if matches!(source, Some(CodeSource::Package(_))) { wanted.requirements.clone() } else { Vec::new() };
@@ -32,6 +31,7 @@ fn guess(builder: &Builder<'_>, search: &SourceSearch, wanted: &Wanted) -> Resul
     let mut misses = Vec::new();
     for name in &wanted.candidates {
         split_package(name).map_err(anyhow::Error::msg)?;
+        let builder = replayer.builder(&search.context, Some(&Origin::Package(name.clone())));
         let releases = builder.releases(name)?;
         let Some(release) = current(&releases, search.context.ran_at) else {
             misses.push(format!("PyPI has no `{name}` for Python {}.", builder.python()?.version));

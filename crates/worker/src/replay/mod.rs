@@ -151,10 +151,19 @@ impl Replayer {
         })
     }
 
+    fn builder<'a>(&'a self, context: &'a RunContext, origin: Option<&Origin>) -> Builder<'a> {
+        let mut builder = Builder::new(self, context.python.as_deref());
+        if let Some(Origin::Package(package)) = origin {
+            builder.fit_python_to(&modules::normalised(package));
+        }
+        builder
+    }
+
     /// A failure to replay is evidence too, with `error` set.
     pub fn replay(&self, order: &ReplayOrder, given: Option<Origin>) -> Evidence {
-        let builder = Builder::new(self, order.context.python.as_deref());
-        let evidence = Origin::of(order, given).and_then(|origin| proof::gather(&builder, order, &origin));
+        let origin = Origin::of(order, given);
+        let builder = self.builder(&order.context, origin.as_ref().ok());
+        let evidence = origin.and_then(|origin| proof::gather(&builder, order, &origin));
         let evidence = evidence.unwrap_or_else(|error| Evidence::failed(order.fix_version, format!("{error:#}")));
         Evidence { sandboxed: self.sandbox.isolates(), log: builder.into_log(), ..evidence }
     }

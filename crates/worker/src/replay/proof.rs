@@ -78,7 +78,7 @@ fn gather_on(builder: &Builder<'_>, order: &ReplayOrder, code: &Code) -> Result<
     let runner = Runner::new(builder, subject, order.fix.test.as_ref(), &environments)?;
     let evidence = Evidence { fix_version: order.fix_version, notes: tested.notes.clone(), ..Evidence::default() };
     let mut proof = Proof { runner, order, evidence, times: 1, derived: None };
-    let stage = Stage::new(&tested, Vec::new());
+    let stage = Stage::reported(&tested);
     proof.on_tested(&stage)?;
     if let Err(why) = latest.and_then(|(newest, built)| proof.on_latest((code, &stage), (&newest, &built))) {
         proof.evidence.no_latest = proof.evidence.latest.is_none().then(|| format!("{why:#}"));

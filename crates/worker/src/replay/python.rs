@@ -47,9 +47,9 @@ pub struct Tools {
     pub runtime: String,
 }
 
-/// Those that have been looked for, by the version that was wanted.
+/// Those that have been looked for, by the version that was wanted and whether the newest was.
 #[derive(Default)]
-pub struct Pythons(Mutex<HashMap<Option<String>, Option<Arc<Python>>>>);
+pub struct Pythons(Mutex<HashMap<(Option<String>, bool), Option<Arc<Python>>>>);
 
 /// Where pyenv and uv keep a version, the highest first.
 fn managed(version: &str) -> Vec<PathBuf> {
@@ -81,6 +81,10 @@ impl Python {
         programs.filter_map(|it| Self::at(it.to_str()?)).find(|it| it.is(version))
     }
 
+    fn newest() -> Option<Self> {
+        (10..30).rev().find_map(|minor| Self::of_version(&format!("3.{minor}")))
+    }
+
     pub fn is(&self, version: &str) -> bool {
         self.version.starts_with(&format!("{version}."))
     }
@@ -93,16 +97,26 @@ impl Python {
 }
 
 impl Builder<'_> {
+    /// Where nothing says which Python to use, and the package has left `python3` behind, takes the newest installed.
+    pub fn fit_python_to(&mut self, package: &str) {
+        let is_chosen = self.replayer.settings.python.is_some()
+            || self.wanted_python.is_some_and(|it| self.python().is_ok_and(|python| python.is(it)));
+        if !is_chosen && !self.wants_newest && self.out_of_reach(package).is_ok_and(|it| it.is_some()) {
+            (self.wants_newest, self.python) = (true, Default::default());
+        }
+    }
+
     /// The one that the user named, or else the one that the run used, or else `python3`.
     pub fn python(&self) -> Result<&Python> {
         let named = self.replayer.settings.python.as_deref();
         let program = named.unwrap_or("python3");
         let wanted =
             self.wanted_python.filter(|it| named.is_none() && it.chars().all(|c| c.is_ascii_digit() || c == '.'));
-        let find = || wanted.and_then(Python::of_version).or_else(|| Python::at(program)).map(Arc::new);
+        let newest = || self.wants_newest.then(Python::newest).flatten();
+        let find = || wanted.and_then(Python::of_version).or_else(newest).or_else(|| Python::at(program)).map(Arc::new);
         let known = || {
             let mut all = self.replayer.pythons.0.lock().unwrap_or_else(PoisonError::into_inner);
-            let python = all.entry(wanted.map(str::to_owned)).or_default();
+            let python = all.entry((wanted.map(str::to_owned), self.wants_newest)).or_default();
             *python = python.take().or_else(find);
             python.clone()
         };

@@ -33,13 +33,20 @@ const SHOWN_TAIL: usize = 4_500;
 pub struct Stage {
     pub environment: Rc<Environment>,
     changes: Vec<FileChange>,
+    /// It is the code that the finding is about, on which every seed counts and failures are shrunk. Elsewhere, one
+    /// failure as claimed is answer enough.
+    is_reported: bool,
     /// Where the session sees its tree.
     tree: OnceCell<String>,
 }
 
 impl Stage {
     pub fn new(environment: &Rc<Environment>, changes: Vec<FileChange>) -> Self {
-        Self { environment: environment.clone(), changes, tree: OnceCell::new() }
+        Self { environment: environment.clone(), changes, is_reported: false, tree: OnceCell::new() }
+    }
+
+    pub fn reported(environment: &Rc<Environment>) -> Self {
+        Self { is_reported: true, ..Self::new(environment, Vec::new()) }
     }
 
     pub fn version(&self) -> String {
@@ -234,9 +241,8 @@ impl<'a> Runner<'a> {
         let (claim, task) = (self.subject.claim, if check == Check::Script { "script" } else { "test" });
         let own = stage.environment.own_modules(claim);
         let mut request = json!({ "task": task, "code": code, "own_test": own_test, "target_file": self.target_file });
-        let is_first = !self.failures.contains_key(&check) && stage.changes.is_empty();
         self.repeat(stage, check, seeds, |runner, seed| {
-            let shrinks = is_first && runner.failures.get(&check).is_none_or(|it| it.ending != Ending::Failed);
+            let shrinks = stage.is_reported && runner.failures.get(&check).is_none_or(|it| it.ending != Ending::Failed);
             (request["seed"], request["shrink"]) = (json!(seed), json!(shrinks));
             let (done, seen) = runner.ask::<Observed>(stage, check, request.clone())?;
             let abrupt = || Weighed::new(Ending::FailedOtherwise, "the interpreter ended abruptly".to_owned());
@@ -307,7 +313,8 @@ impl<'a> Runner<'a> {
                 cause: raised.map(|it| it.cause()),
                 lacks,
             });
-            if matches!(ending, Ending::Stopped | Ending::Lacking) {
+            let is_answered = ending == Ending::Failed && check == Check::Property && !stage.is_reported;
+            if is_answered || matches!(ending, Ending::Stopped | Ending::Lacking) {
                 break;
             }
         }

@@ -32,7 +32,8 @@ impl Steps {
 impl Replayer {
     pub fn check_setup(&self, order: &SetupOrder) -> SetupReport {
         self.failed_builds.lock().unwrap_or_else(std::sync::PoisonError::into_inner).clear();
-        let (builder, mut steps) = (Builder::new(self, order.context.python.as_deref()), Steps::default());
+        let (builder, mut steps) =
+            (self.builder(&order.context, Subject::from(order).origin(None).ok().as_ref()), Steps::default());
         check(&builder, order.into(), &mut steps);
         steps.0.iter().for_each(|it| builder.log(it.step.label(), &it.detail));
         SetupReport { steps: steps.0, log: builder.into_log() }

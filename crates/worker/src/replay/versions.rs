@@ -133,7 +133,15 @@ impl Builder<'_> {
     /// The latest version of the same code, which may be `code` itself.
     pub fn newest(&self, code: &Code) -> Result<Code> {
         let origin = match code.clone() {
-            Code::Release { name, extras, .. } => Origin::Package(name + &extras),
+            Code::Release { name, extras, .. } => {
+                if let Some(Release { version, .. }) = self.out_of_reach(&name)? {
+                    anyhow::bail!(
+                        "{name} {version} does not install on Python {}; name another with --python",
+                        self.python()?.version
+                    );
+                }
+                Origin::Package(name + &extras)
+            }
             Code::Commit { url, .. } => Origin::Git { url, revision: None },
             Code::Folder(_) | Code::Files(_) => return Ok(code.clone()),
             Code::Standard(_) => anyhow::bail!("the latest Python is not known here"),

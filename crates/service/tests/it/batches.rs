@@ -1,0 +1,81 @@
+use casebook_model::{access::Role, ids::FindingId, replay::Evidence};
+use casebook_service::ReplayResult;
+use chrono::TimeDelta;
+use serde_json::json;
+
+use crate::{
+    proofs::{fixed_upstream, proof},
+    replays::{evidence, patched},
+    world::{World, from, refusal},
+};
+
+/// A worker does the next replay, if there is one.
+async fn work(world: &World, evidence: Evidence) -> Option<FindingId> {
+    let job = world.service.lease_replay(&world.admin).await.unwrap()?;
+    world
+        .service
+        .finish_replay(&world.admin, job.lease.job, ReplayResult { secret: job.lease.secret, evidence })
+        .await
+        .unwrap();
+    Some(job.order.finding)
+}
+
+stories! {
+    async fn a_batch_tries_a_groups_others_only_while_it_is_unproved_and_resumes(world) {
+        let names = ["head", "head", "head", "tail", "tail", "middle", "middle", "left", "out"];
+        let [head, head2, _, tail, _, middle, _, left, _] = world.report(names.map(patched)).await;
+        let (service, admin, request) = (&world.service, &world.admin, from(json!({ "top": 4, "is_own": true })));
+        let batch = service.start_batch(admin, &request).await.unwrap();
+        assert_eq!((&batch.next, batch.seconds_left), (&vec![head, tail, middle, left], None));
+
+        for (id, evidence) in [(head, evidence(0, "passed")), (tail, proof()), (middle, fixed_upstream()), (left, Evidence::failed(0, "no"))] {
+            service.add_replay(admin, id, evidence).await.unwrap();
+            world.wait(TimeDelta::seconds(10));
+        }
+        // The queue's top four are others by now.
+        let resumed = service.start_batch(admin, &request).await.unwrap();
+        assert_eq!((resumed.id, &resumed.next), (batch.id, &vec![head2]));
+        assert_eq!(resumed.standing(), "3 of 4 groups done, 1 proved; less than a minute left");
+        assert_eq!(resumed.seconds_left, Some(15));
+
+        service.add_replay(admin, head2, proof()).await.unwrap();
+        let progress = json!({
+            "groups": 4, "done": 4, "known": 0, "without_source": 0, "reproduced": 3, "patch_fixes": 3, "proved": 2, "fixed_upstream": 1, "errors": 1,
+        });
+        assert_eq!(json!(service.batch(admin, batch.id).await.unwrap().progress), progress);
+        let again = service.start_batch(admin, &request).await.unwrap();
+        assert_eq!((again.progress.known, again.next.len(), again.next.contains(&left)), (2, 2, true));
+    }
+
+    async fn a_worker_takes_a_batch_then_each_groups_best_and_then_the_others(world) {
+        let [head, head2, tail, _, last] = world.report(["head", "head", "tail", "tail", "last"].map(patched)).await;
+        let (service, admin, request) = (&world.service, &world.admin, from(json!({ "findings": [last], "again": true })));
+        let (first, second) = tokio::join!(service.start_batch(admin, &request), service.start_batch(admin, &request));
+        let batch = first.unwrap();
+        assert_eq!((second.unwrap().id, batch.progress.without_source, work(world, proof()).await), (batch.id, 1, None));
+
+        service.set_recipe(admin, "lib", &from(json!({ "package": "lib" }))).await.unwrap();
+        let mut order = Vec::new();
+        for evidence in [proof(), evidence(0, "failed"), proof(), proof(), proof()] {
+            order.extend(work(world, evidence).await);
+        }
+        assert_eq!(order, [last, head, tail, head2]);
+
+        world.wait(TimeDelta::minutes(1));
+        let stopped = service.start_batch(admin, &request).await.unwrap();
+        service.stop_batch(admin, stopped.id).await.unwrap();
+        assert_eq!(work(world, proof()).await, None);
+    }
+
+    async fn a_batch_is_of_what_its_author_may_review_and_is_hidden_from_other_repos(world) {
+        let ([id], service) = (world.report([patched("head")]).await, &world.service);
+        world.upload(json!({ "version": 1, "repo": "other" })).await;
+        let stranger = world.actor("s", Role::Admin, Some("other")).await;
+        let batch = service.start_batch(&world.admin, &from(json!({}))).await.unwrap();
+        assert_eq!(refusal(service.start_batch(&stranger, &from(json!({ "findings": [id] }))).await).0, 404);
+        assert_eq!(refusal(service.start_batch(&stranger, &from(json!({}))).await).0, 422);
+        assert_eq!(refusal(service.stop_batch(&stranger, batch.id).await).0, 404);
+        assert!(service.replay_status(&stranger).await.unwrap().batches.is_empty());
+        assert_eq!(refusal(service.start_batch(&world.admin, &from(json!({ "query": "is:nonsense" }))).await).0, 400);
+    }
+}
