@@ -1,7 +1,7 @@
 """Replay the PyPI rows of study-replay.csv, and compare: `python3 bench/replay.py [REPLAY FLAGS...]`.
 
 The rows were recorded on Python 3.13, so give `--python` one of those. It needs PyPI and bubblewrap.
-Run it twice for times with a warm cache, and set CASEBOOK_BINARY to compare two builds.
+Run it twice for times with a warm cache. With another build in CASEBOOK_BASELINE, that one is timed too, row by row.
 """
 
 import csv
@@ -18,6 +18,7 @@ from typing import Any
 ROOT = Path(__file__).resolve().parent.parent
 DATA = ROOT.parent / "shared/data"
 BINARY = os.environ.get("CASEBOOK_BINARY", str(ROOT / "target/release/casebook"))
+BASELINE = os.environ.get("CASEBOOK_BASELINE")
 # The words of the file's `property` column, and the outcomes of ours that say the same.
 OUTCOMES = {
     "fails as claimed": {"reproduced"},
@@ -27,20 +28,20 @@ OUTCOMES = {
 }
 
 
-def casebook(scratch: str, *arguments: str) -> str:
-    environment = {"CASEBOOK_DATABASE": f"sqlite://{scratch}/bench.db", **os.environ}
-    done = subprocess.run([BINARY, *arguments], env=environment, capture_output=True, text=True, check=False)
+def casebook(binary: str, scratch: str, *arguments: str) -> str:
+    environment = {**os.environ, "CASEBOOK_DATABASE": f"sqlite://{scratch}/bench.db"}
+    done = subprocess.run([binary, *arguments], env=environment, capture_output=True, text=True, check=False)
     return done.stdout or sys.exit(done.stderr)
 
 
-def replay(scratch: str, row: dict[str, str], seconds: list[float]) -> Any:
+def replay(binary: str, scratch: str, row: dict[str, str], seconds: list[float]) -> Any:
     report = DATA / "study/results" / row["report"]
-    casebook(scratch, "import", str(report))
-    findings = json.loads(casebook(scratch, "findings", "--format", "json"))
+    casebook(binary, scratch, "import", str(report))
+    findings = json.loads(casebook(binary, scratch, "findings", "--format", "json"))
     finding = next(str(it["id"]) for it in findings if it["source_name"] == report.name)
     flags = ["--package", f"{row['package']}=={row['version']}", "--format", "json", *sys.argv[1:]]
     start = time.perf_counter()
-    printed = casebook(scratch, "replay", finding, *flags)
+    printed = casebook(binary, scratch, "replay", finding, *flags)
     seconds.append(time.perf_counter() - start)
     return json.loads(printed)[0]
 
@@ -50,11 +51,14 @@ def main(scratch: str) -> None:
         rows = [row for row in csv.DictReader(file) if not row["version"].startswith("CPython")]
     checks: dict[str, list[bool]] = {}
     seconds: list[float] = []
+    baseline: list[float] = []
     for row in rows:
-        ours = replay(scratch, row, seconds)
+        if BASELINE:
+            replay(BASELINE, f"{scratch}/baseline", row, baseline)
+        ours = replay(BINARY, scratch, row, seconds)
         outcome, patch = ours["assessment"]["outcome"], ours["assessment"]["patch"]
         applied = (ours["evidence"]["patch"] or {}).get("state") == "applied"
-        results = {"Property outcome agrees": any(k in row["property"] and outcome in v for k, v in OUTCOMES.items())}
+        results = {"Outcome agrees": any(k in row["property"] and outcome in v for k, v in OUTCOMES.items())}
         # The file's `property` column is about the property test alone, and a script can show a bug that it misses.
         if "never fails" in row["property"] and "shows claimed" not in row["script"]:
             results["Never fails, and is not called reproduced"] = outcome not in ("reproduced", "flaky")
@@ -74,8 +78,9 @@ def main(scratch: str) -> None:
             print(f"  ours: {ours['assessment']['why']} {ours['assessment']['patch_why']}", flush=True)
     for name, held in checks.items():
         print(f"{name}: {sum(held)} of {len(held)}")
-    print("Seconds:", *(f"{it:.1f}" for it in seconds))
-    print(f"Median {statistics.median(seconds):.2f} s, mean {statistics.mean(seconds):.2f} s")
+    for name, times in [("This build", seconds), ("The baseline", baseline)]:
+        if times:
+            print(f"{name}: median {statistics.median(times):.2f} s, mean {statistics.mean(times):.2f} s")
 
 
 if __name__ == "__main__":

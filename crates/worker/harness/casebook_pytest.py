@@ -156,7 +156,16 @@ def run_tests(scene: Scene, request: Json, names: list[str], report: Json) -> No
     options = ["-q", "--tb=no", "--no-header", "-rN", "--disable-warnings", "-o", "addopts=", "-pno:hypothesispytest"]
     if not own_test:
         options += [f"-pno:{name}" for name in UNUSED_PLUGINS.split()]
-        options += ["-c", os.devnull, "--rootdir", ".", "-o", f"python_functions=test {' '.join(names)}"]
+        options += [
+            "-c",
+            os.devnull,
+            "--rootdir",
+            ".",
+            "--confcutdir",
+            ".",
+            "-o",
+            f"python_functions=test {' '.join(names)}",
+        ]
     if not has_plugins(scene.paths):
         os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     status = pytest.main([*options, scene.file], plugins=[watcher])

@@ -49,7 +49,11 @@ class Writer:
             return "{" + ", ".join(f"{self.source(key)}: {self.source(it)}" for key, it in value.items()) + "}"
         if kind in (list, tuple, set, frozenset):
             items = "".join(f"{self.source(item)}, " for item in value)
-            forms: dict[type, str] = {list: f"[{items}]", tuple: f"({items})", set: f"{{{items}}}" if items else "set()"}
+            forms: dict[type, str] = {
+                list: f"[{items}]",
+                tuple: f"({items})",
+                set: f"{{{items}}}" if items else "set()",
+            }
             return forms.get(kind, f"frozenset([{items}])")
         if isinstance(value, enum.Enum) and str(value.name).isidentifier():
             return f"{self.name_of(kind)}.{value.name}"
