@@ -101,7 +101,7 @@ pub fn strip(evidence: &Evidence) -> AnyView {
     evidence
         .before
         .is_some()
-        .then(|| view! { <div class="strip">{sides(evidence).into_iter().map(column).collect_view()}</div> })
+        .then(|| view! { <div class="strip" class:square=evidence.latest_after.is_some()>{sides(evidence).into_iter().map(column).collect_view()}</div> })
         .into_any()
 }
 

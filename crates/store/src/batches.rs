@@ -173,6 +173,14 @@ impl Db {
         .await
     }
 
+    /// Ends the turn of findings whose jobs have been given up, so that workers' batches can end.
+    pub async fn pass_over_failed_replays(&mut self, now: Time) -> Result<()> {
+        let update = "UPDATE batch_groups SET is_done = TRUE, done_at = ?
+            WHERE NOT is_done AND finding_id IN (SELECT subject FROM jobs WHERE kind = 'replay' AND failed)
+                AND batch_id IN (SELECT id FROM replay_batches WHERE NOT is_own)";
+        self.run(sql!(update, now)).await
+    }
+
     /// What a worker should replay unasked: a batch's findings, then the best report of each group that has had
     /// no replay, and then the others of groups that are not proved. `sourced` are the repos that have a source.
     pub async fn next_to_replay(&mut self, scope: &Scope, sourced: &[RepoId]) -> Result<Option<NewJob>> {

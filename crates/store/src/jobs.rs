@@ -166,6 +166,11 @@ impl Db {
         self.run(sql!("DELETE FROM jobs WHERE kind = ? AND subject = ? AND lease IS NULL", kind.word(), subject)).await
     }
 
+    pub async fn drop_troubled_jobs(&mut self, kind: JobKind, subjects: &[i64]) -> Result<()> {
+        let delete = "DELETE FROM jobs WHERE kind = ? AND subject IN (?) AND lease IS NULL AND error IS NOT NULL";
+        self.run(sql!(delete, kind.word(), subjects)).await
+    }
+
     async fn jobs_where(&mut self, condition: Sql, now: Time, limit: usize) -> Result<Vec<Job>> {
         let select = "SELECT j.*, r.name AS repo FROM ? JOIN repos r ON r.id = ? WHERE ? ORDER BY j.failed DESC, j.due_at, j.id LIMIT ?";
         let read = |row: &Row| {

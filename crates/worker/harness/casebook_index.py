@@ -25,6 +25,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from packaging import specifiers, tags, utils, version
+from pip._internal.models.index import PyPI
 
 Json = dict[str, Any]
 SIMPLE_JSON = "application/vnd.pypi.simple.v1+json"
@@ -44,7 +45,7 @@ def setting(name: str) -> list[str]:
 def indexes() -> list[str]:
     if {"1", "true", "yes", "on"} & {it.lower() for it in setting("no-index")}:
         return []
-    main = os.environ.get("UV_DEFAULT_INDEX", "").split() or setting("index-url") or ["https://pypi.org/simple"]
+    main = os.environ.get("UV_DEFAULT_INDEX", "").split() or setting("index-url") or [PyPI.simple_url]
     return main + setting("extra-index-url")
 
 
@@ -168,5 +169,5 @@ if __name__ == "__main__":
         install(given)
     try:
         json.dump(releases(*given) if command == "releases" else files(*given), sys.stdout)
-    except OSError as error:
+    except (OSError, tarfile.TarError, zipfile.BadZipFile) as error:
         sys.exit(f"the package index cannot be read: {error}")

@@ -97,7 +97,9 @@ class Watcher:
         values = {name: writer.write(value) for name, value in parameters.items()}
         return {"test": item.originalname, "values": values, "imports": writer.imports, "data": None, "draws": []}
 
-    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
+    def pytest_collection_modifyitems(self, config: Any, items: list[Any]) -> None:
+        if any(item.get_closest_marker("asyncio") for item in items) and not config.pluginmanager.has_plugin("asyncio"):
+            self.skipped_for, items[:] = "pytest_asyncio", []
         items[:] = [item for item in items if self.only in (None, getattr(item, "originalname", item.name))]
 
     @pytest.hookimpl(tryfirst=True)

@@ -55,7 +55,10 @@ class Scene:
             "in_test": bool(frames) and frames[-1].filename == self.file,
             "in_code": any(self.is_code(it.filename) for it in frames),
             "is_deliberate": any(self.is_code(it.filename) and "raise " in (it.line or "") for it in frames[-1:]),
-            "missing_module": error.name if isinstance(error, ModuleNotFoundError) else None,
+            "missing_module": next(
+                (it.name for it in (error, error.__cause__) if isinstance(it, ModuleNotFoundError)), None
+            ),
+            "lacks_program": isinstance(error, FileNotFoundError) and any(it.name == "_execute_child" for it in frames),
             "lines": own,
             "during": self.describe(earlier, depth + 1) if earlier and depth < 3 else None,
         }

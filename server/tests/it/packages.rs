@@ -141,6 +141,23 @@ fn nothing_is_proved_while_the_latest_release_cannot_be_tried() {
 }
 
 #[test]
+fn a_search_that_fails_holds_up_no_other_repo() {
+    let Some(shell) = indexed() else { return };
+    publish(&shell, "casebook-test-damaged", ("1.0", 10), "casebook_shares", "");
+    shell.write("index/casebook-test-damaged/casebook_test_damaged-1.0-py3-none-any.whl", "no archive");
+    for repo in ["casebook-test-damaged", NAME] {
+        shell.write(
+            "run.json",
+            json!({ "version": 1, "repo": repo, "findings": [finding("split", "not cents", None)] }),
+        );
+        shell.run(&["import", "run.json"]);
+    }
+    let replays = shell.json(&["replay", "--guess-sources"]);
+    assert!(replays[0]["assessment"]["why"].as_str().unwrap().contains("cannot look for the source"), "{replays:#}");
+    assert_eq!(replays[1]["assessment"]["outcome"], "reproduced");
+}
+
+#[test]
 fn a_namesake_that_lacks_the_module_is_not_proposed() {
     let Some(shell) = indexed() else { return };
     publish(&shell, "casebook-test-namesake", ("1.0", 10), "something_else", "");

@@ -106,6 +106,19 @@ fn the_commit_that_fixed_it_is_found_past_one_that_cannot_be_tested() {
 }
 
 #[test]
+fn a_branchs_bug_is_not_fixed_by_a_line_that_never_had_it() {
+    let Some(shell) = equipped() else { return };
+    commit(&shell, &[("shares.py", MENDED)]);
+    git(&repo(&shell), &["switch", "-c", "side"]);
+    commit(&shell, &[("shares.py", BUGGY)]);
+    git(&repo(&shell), &["switch", "-"]);
+    import(&shell, "side", json!({ "title": "Cents are lost", "target": "shares.split", "property_test": TEST }));
+    shell.run(&["replay", "1"]);
+    let row = &shell.json(&["findings", "is:open replay:reproduced"])[0];
+    assert!(row["id"] == 1 && row["replay"]["fixed_in_latest"].is_null(), "{row}");
+}
+
+#[test]
 fn a_setup_check_names_the_step_that_fails_and_keeps_its_log() {
     let Some(shell) = equipped() else { return };
     let failed_step = || {

@@ -162,6 +162,11 @@ fn an_exit_code_alone_never_decides() {
         ),
         (json!({ "script": "import ledger\nprint('Bug!', ledger.split(100, 3))" }), "needs_reading none"),
         (json!({ "script": "import ledger\nassert sum(ledger.split(100, 3)) == 99" }), "needs_reading none"),
+        (
+            json!({ "property_test": "import ledger, pytest\n@pytest.mark.asyncio\nasync def test_later():\n    assert 0" }),
+            "error none",
+        ),
+        (json!({ "script": "import ledger, subprocess\nsubprocess.run(['no-such-program'])" }), "error none"),
         (json!({ "script": "import sys, ledger\nsys.exit(1)" }), "needs_reading none"),
         (
             json!({ "script": "import ledger\nassert sum(ledger.split(100, 3)) == 100", "patch": MEND }),

@@ -1,6 +1,7 @@
 //! The finding's replay and its fix.
 
 use casebook_model::{
+    finding::FindingRow,
     job::{Job, JobKind, JobState},
     replay::{Placement, Replay, TestOutcome},
 };
@@ -38,12 +39,22 @@ impl Pane<'_> {
 
     pub(super) fn replay(&self) -> AnyView {
         let replay = self.dossier.last_replay.as_ref();
+        let is_proved = |row: &&FindingRow| row.replay.as_ref().is_some_and(|it| it.proved);
+        let proved = self
+            .dossier
+            .members
+            .iter()
+            .map(|it| &it.finding)
+            .find(is_proved)
+            .filter(|_| !is_proved(&&self.dossier.row));
+        let elsewhere = proved.map(|row| view! { <p class="notice">"Another report of this bug is proved: "{link(format!("/findings/{}", row.id), format!("#{}", row.id))}"."</p> });
         view! {
             <section class="replay">
                 <div class="heading">
                     <h3>{if replay.is_some() { "Replay" } else { "Not replayed yet" }}</h3>
                     {self.job_control(JobKind::Replay, if replay.is_some() { "Replay again" } else { "Replay" })}
                 </div>
+                {elsewhere}
                 {replay.map(|replay| self.observed(replay))}
             </section>
         }

@@ -37,6 +37,7 @@ impl Pane<'_> {
         let dossier = self.dossier;
         let label = match dossier.row.stage {
             Stage::Unreviewed | Stage::Regressed | Stage::Rejected => return ().into_any(),
+            Stage::Fixed if dossier.row.facts.decision.is_none() => return ().into_any(),
             _ if dossier.messages.last().is_some_and(|it| it.is_question) => "A maintainer has asked a question",
             Stage::Confirmed | Stage::Discuss if dossier.pitch.is_none() && dossier.can_review => {
                 "Write it up for the maintainers"

@@ -35,11 +35,11 @@ use crate::{
 
 /// Each with its search, and what it counts.
 const TILES: [(&str, &str, &str); 5] = [
-    ("Proved", "is:proved", "with a patch and a test"),
+    ("Proved", "is:proved", "patch and test hold"),
     ("Reproduced", "replay:reproduced,flaky", "fail as claimed"),
-    ("Fixed upstream", "is:fixed_in_latest", "true, and mended since"),
-    ("Replay failed", "replay:error", "our fault, not theirs"),
-    ("Not replayed", "is:open replay:none", "hold such a report"),
+    ("Fixed upstream", "is:fixed_in_latest", "true, and fixed since"),
+    ("Replay failed", "replay:error", "could not be run here"),
+    ("Not replayed", "is:open replay:none", "in the queue"),
 ];
 
 #[derive(Default, Deserialize)]

@@ -77,9 +77,7 @@ fn look_again(visit: &Visit, repo: &str) -> AnyView {
 fn what(it: &Proposal) -> AnyView {
     let guess = &it.guess;
     let source = match &guess.source {
-        Some(CodeSource::Package(name)) => {
-            view! { <a href=format!("https://pypi.org/project/{}/", links::segment(name)) rel="noopener noreferrer"><b>{name.clone()}</b></a> }.into_any()
-        }
+        Some(CodeSource::Package(name)) => view! { <b>{name.clone()}</b> }.into_any(),
         other => other.as_ref().map(CodeSource::describe).into_any(),
     };
     let more = (!guess.requirements.is_empty()).then(|| {

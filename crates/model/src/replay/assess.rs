@@ -94,7 +94,8 @@ fn bug(evidence: &Evidence, trial: Trial<'_>) -> Judged {
         [Check::Property, Check::Regression, Check::Script].map(|check| judge(evidence, trial, check));
     let shows = |it: &Judged| it.0 == Reproduced;
     let test = property.clone().filter(shows).or(regression.clone().filter(shows)).or(property).or(regression);
-    let is_from_code = trial.before.of(Check::Script).iter().any(|it| it.cause.is_some_and(|it| it != Cause::Test));
+    let is_from_code =
+        trial.before.of(Check::Script).iter().any(|it| matches!(it.cause, Some(Cause::Refusal | Cause::Crash)));
     match (test, script) {
         (Some(test @ (Reproduced | Flaky, ..)), _) => test,
         (Some(test), Some((Reproduced, rating, why))) if is_from_code || trial.mends(Check::Script) => {

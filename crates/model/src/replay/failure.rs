@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Cause, Check, Ending};
+use super::{Cause, Check, Ending, modules::distribution_of};
 use crate::{
     finding::{BugType, Claim},
     pattern,
@@ -51,7 +51,10 @@ pub struct Raised {
     pub is_deliberate: bool,
     /// It came while the tests were collected or set up, so that none ran.
     pub outside_test: bool,
+    /// The module for want of which it was raised, or its stated cause was.
     pub missing_module: Option<String>,
+    /// A program that was to be run is not there.
+    pub lacks_program: bool,
     /// The lines of the test's file that it came through.
     pub lines: Vec<u32>,
     /// The values on which the test failed, for the harness to make a plain test of.
@@ -63,6 +66,7 @@ pub struct Raised {
 impl Raised {
     pub fn cause(&self) -> Cause {
         match (self.in_code, self.is_deliberate) {
+            (false, _) if self.is_assertion => Cause::Assertion,
             (false, _) => Cause::Test,
             (true, true) => Cause::Refusal,
             (true, false) => Cause::Crash,
@@ -139,7 +143,7 @@ fn crashes(claim: &Claim) -> Vec<String> {
 /// What our environment lacks, if that is why it was raised. `own` are the top-level modules under test.
 fn lack(it: &Raised, claim: &Claim, own: &[String]) -> Option<Weighed> {
     static WITHHELD: Pattern = pattern!(
-        r"Network is unreachable|name resolution|Name or service not known|Read-only file system|cannot open shared object|No \S+ executable found|command not found|installed and available on PATH"
+        r"Network is unreachable|name resolution|Name or service not known|Read-only file system|cannot open shared object|No \S+ executable found|command not found|installed and available on PATH|No package metadata was found"
     );
     let headline = claim.headline();
     let is_import = |it: &&Raised| ["ImportError", "ModuleNotFoundError"].contains(&it.name.as_str());
@@ -148,10 +152,11 @@ fn lack(it: &Raised, claim: &Claim, own: &[String]) -> Option<Weighed> {
     // Code often tries an import and carries on, so one that was merely being handled explains only another.
     let missing =
         unclaimed().filter(|_| is_import(&it) || it.is_assertion).filter_map(|it| it.missing_module.as_deref());
-    let withheld = it.chain().find(|it| WITHHELD.is_match(&it.message));
+    let withheld = it.chain().find(|it| it.lacks_program || WITHHELD.is_match(&it.message));
     let unloadable = unclaimed().next().filter(|first| first.in_code && is_import(&it));
     let other = withheld.or(unloadable).map(|it| Weighed::new(Ending::Lacking, it.words()));
-    missing.filter(is_foreign).last().map(Weighed::lacking).or(other)
+    let stated = it.missing_module.as_deref().filter(|_| !is_import(&it));
+    missing.chain(stated).filter(is_foreign).last().map(Weighed::lacking).or(other)
 }
 
 fn weigh_raised(it: &Raised, check: Check, claim: &Claim) -> Ending {
@@ -224,6 +229,10 @@ pub fn weigh_python(check: Check, seen: &Observed, claim: &Claim, own: &[String]
             ),
             _ => it,
         };
+    }
+    let mut swallowed = seen.caught.iter().filter_map(|it| lack(it, claim, own));
+    if let Some(lack) = swallowed.find(|it| it.lacks.as_deref().is_none_or(|it| distribution_of(it).is_some())) {
+        return lack;
     }
     match (check, &seen.exit) {
         (_, Some(code)) => {

@@ -94,7 +94,8 @@ words! {
 words! {
     /// Where the exception behind a failure came from.
     Cause {
-        /// The test's own assertion, or its own use of a result.
+        Assertion "assertion" "An assertion",
+        /// The test's own call, or its own use of a result.
         Test "test" "The test",
         /// A `raise` in the code under test.
         Refusal "refusal" "A refusal",

@@ -84,7 +84,9 @@ impl Wanted {
         let is_ours = |path: &&str| top(path).eq_ignore_ascii_case(module);
         let foreign = || imported.iter().map(String::as_str).filter(|it| !is_standard(top(it)));
         let has_import = imported.iter().any(|it| is_ours(&it.as_str()));
-        let targets = claims.iter().flat_map(|it| it.target_paths()).filter(is_ours);
+        // A class may be called `Queue`, and a project's own module `types`.
+        let is_namesake = is_standard(module) && !has_import && foreign().next().is_some();
+        let targets = claims.iter().flat_map(|it| it.target_paths()).filter(|it| is_ours(it) && !is_namesake);
         let named = imported.iter().map(String::as_str).filter(is_ours).chain(targets);
         // A target such as `round_value` names no module, and then the code's imports, or the runs' targets, have to.
         let others = foreign()
@@ -121,6 +123,10 @@ impl Guess {
             Some(CodeSource::Git(_)) => return Err("a git source is never guessed".into()),
             Some(CodeSource::Standard(name)) if !is_standard(name) => {
                 return Err(format!("`{name}` is not in Python's own library"));
+            }
+            // It is approved by nobody, so it must install nothing.
+            Some(CodeSource::Standard(name)) if !self.requirements.is_empty() || name.to_lowercase() != self.module => {
+                return Err("a module of Python's own library is its own source, and takes no requirements".into());
             }
             source => source.as_ref().map(CodeSource::validate).transpose()?,
         };

@@ -67,12 +67,15 @@ impl Trial<'_> {
             return (PatchOutcome::Untested, "It applies, but no test failed before it.".into());
         };
         let (it, why) = (name(check), because(&after.of(check)));
+        // A script that catches its crash catches a new one just as quietly. The test made from it does not.
+        let is_swallowed =
+            after.of(Check::Derived).iter().any(|it| !it.has_passed() && it.cause != Some(Cause::Refusal));
         if after.has(check, Ending::Lacking) {
             (PatchOutcome::Untested, format!("With it, the {it} cannot run here{why}."))
         } else if !after.passes(check) {
             let but = if self.holds(Check::Derived) { "the derived test passes, but " } else { "" };
             (PatchOutcome::DoesNotFix, format!("With it, {but}the {it} still does not pass{why}."))
-        } else if after.fails_as(self.before, Check::Derived) {
+        } else if after.fails_as(self.before, Check::Derived) || (check == Check::Script && is_swallowed) {
             (PatchOutcome::DoesNotFix, format!("With it, the {it} passes, but the example that failed still fails."))
         } else if !self.holds(check) && !self.holds(Check::Derived) {
             (PatchOutcome::Untested, format!("With it, the {it} passes, but it does so at times without."))
@@ -111,6 +114,8 @@ impl Trial<'_> {
         // A property that its own patch leaves failing asks for more than the report does. Its example does not.
         let asks_too_much = self.holds(Check::Derived) && !self.mends(witness);
         match (self.is_gone(witness, later), self.is_gone(Check::Derived, later)) {
+            // The example no longer runs, which a script may hide, or it has passed on the tested version too.
+            (Some(true), None) if self.before.fails(Check::Derived) => None,
             (Some(false), Some(true)) => Some(asks_too_much),
             (by_witness, by_example) => by_example.or(by_witness),
         }
@@ -124,7 +129,8 @@ impl Trial<'_> {
         let was_crash =
             self.before.of(check).iter().any(|it| (it.ending, it.cause) == (Ending::Failed, Some(Cause::Crash)));
         let is_clear = |it: &&Attempt| {
-            let is_orderly = it.ending == Ending::FailedOtherwise && it.cause.is_some_and(|it| it != Cause::Crash);
+            let is_orderly =
+                it.ending == Ending::FailedOtherwise && matches!(it.cause, Some(Cause::Refusal | Cause::Assertion));
             it.has_passed() || (was_crash && is_orderly)
         };
         let attempts = later.of(check);

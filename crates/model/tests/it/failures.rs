@@ -47,6 +47,16 @@ fn what_our_environment_lacks_is_not_the_tests_fault() {
     assert_eq!(weigh(&claim, "raised", missing("lib.invented")), (Ending::Broken, None));
     let offline = json!({ "name": "ConnectionError", "in_code": true, "during": { "message": "Temporary failure in name resolution" } });
     assert_eq!(weigh(&claim, "raised", offline), (Ending::Lacking, None));
+    let stated = json!({ "name": "RuntimeError", "in_code": true, "missing_module": "numpy" });
+    assert_eq!(weigh(&claim, "raised", stated), (Ending::Lacking, Some("numpy".into())));
+    assert_eq!(
+        weigh(&claim, "raised", json!({ "name": "FileNotFoundError", "lacks_program": true })).0,
+        Ending::Lacking
+    );
+    assert_eq!(
+        ["numpy", "optional_helper"].map(|it| weigh(&claim, "caught", missing(it)).0),
+        [Ending::Lacking, Ending::Printed]
+    );
     let collecting = json!({ "name": "Failed", "is_assertion": true, "outside_test": true });
     assert_eq!(weigh(&claim, "raised", collecting).0, Ending::Broken);
 

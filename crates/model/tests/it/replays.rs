@@ -136,10 +136,22 @@ fn what_follows_from_each_kind_of_evidence() {
         ([fails, "property:passed derived:failed", "", ""], "reproduced does_not_fix"),
         // What failed only at times is not mended by passing, unless its example always failed.
         (["property:failed,passed", "property:passed,passed", "property:passed,passed", ""], "flaky untested"),
+        (["property:failed derived:failed,passed", "", passes, ""], "reproduced none"),
         ([rare, passes, rare, passes], "flaky fixes proved"),
         ([crash, "", "property:failed_otherwise/refusal/BadInput", ""], "reproduced none fixed"),
         ([crash, "", "property:failed_otherwise/crash/TypeError", ""], "reproduced none"),
         ([crash, "", "property:broken/test/ImportError", ""], "reproduced none"),
+        ([crash, "", "property:failed_otherwise/assertion/AssertionError", ""], "reproduced none fixed"),
+        ([crash, "", "property:failed_otherwise/test/TypeError", ""], "reproduced none"),
+        (
+            [
+                "script:failed/crash derived:failed",
+                "script:printed derived:broken",
+                "script:printed derived:broken",
+                "",
+            ],
+            "reproduced does_not_fix",
+        ),
         // A script shows what a test misses only by a crash of the code, or by being mended.
         (["property:passed script:failed/crash/KeyError", "", "", ""], "reproduced none"),
         (["property:passed script:failed/test", "property:passed script:passed", "", ""], "reproduced fixes"),

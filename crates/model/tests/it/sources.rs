@@ -31,6 +31,7 @@ fn the_names_to_try_come_from_the_repo_the_target_and_the_imports() {
         ),
         // A function's name is no package's.
         ("checks-base", "round_value", "from checks.base import round_value", "checks-base"),
+        ("gamma", "Queue.put", "from gamma import Queue", "gamma"),
         ("json", "json.dumps", "import json", ""),
         ("singledispatch", "functools.singledispatch", "import functools", ""),
         ("json", "requests.get", "import json, requests", "requests"),

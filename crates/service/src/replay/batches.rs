@@ -95,10 +95,10 @@ impl Service {
             let is_known = !request.again && outcome.is_some_and(|it| it != ReplayOutcome::Error);
             let first = if is_known { db.untried_member(row.group).await? } else { Some(row.id) };
             firsts.push((first.unwrap_or(row.id), first.is_none()));
-            if outcome == Some(ReplayOutcome::Error) && !request.is_own {
-                // Its job has been given up, or waits to be tried again, and would keep the batch waiting.
-                db.drop_job(JobKind::Replay, row.id.0).await?;
-            }
+        }
+        if !request.is_own {
+            // A job that has been given up, or waits to be tried again, would keep its finding from the batch.
+            db.drop_troubled_jobs(JobKind::Replay, &Vec::from_iter(firsts.iter().map(|it| it.0.0))).await?;
         }
         let id = db.add_batch(actor, now, request, &firsts).await?;
         let batch = self.batch_within(&mut db, &scope, id).await?;

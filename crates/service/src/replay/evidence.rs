@@ -7,6 +7,7 @@ use casebook_model::{
     job::{JobKind, Lease},
     replay::{Evidence, Replay, ReplayOrder, ReplayOutcome, assess::Assessment},
     review::{Fact, Fixed},
+    score::{Dimension, Rater},
     source::Source,
     stored::FindingState,
 };
@@ -72,7 +73,7 @@ impl Service {
     pub async fn replay_order(&self, actor: &Actor, id: FindingId) -> Result<ReplayOrder> {
         let mut db = self.store.read().await?;
         let state = guard::finding(&mut db, actor, Ability::Review, id).await?;
-        order(&mut db, &state).await
+        order(&mut db, &state, Some(actor)).await
     }
 
     /// The latest 20, the latest first.
@@ -104,7 +105,7 @@ impl Service {
     }
 
     /// Every replay is kept. It comes to stand unless the fix has been edited since, or unless it is an
-    /// error and an earlier one was not.
+    /// error and an earlier one was not. But a test that was blamed may have lacked a package all along.
     async fn keep_replay(
         &self,
         edit: &mut Edit<'_>,
@@ -127,10 +128,16 @@ impl Service {
         let Assessment { outcome, patch, .. } = assessment;
         let note = (outcome == ReplayOutcome::Error).then(|| casebook_model::text::clipped(&assessment.why, 1_000));
         edit.log(state, Change::Replayed { outcome, patch, fix_version }, note.as_deref()).await?;
-        let is_worse = outcome == ReplayOutcome::Error && state.replay.as_ref().is_some_and(|it| it.outcome != outcome);
+        let is_excused = |old: ReplayOutcome| {
+            evidence.lacking().next().is_some()
+                && matches!(old, ReplayOutcome::BrokenTest | ReplayOutcome::NeedsReading)
+        };
+        let standing = state.replay.as_ref().map(|it| it.outcome);
+        let is_worse = outcome == ReplayOutcome::Error && standing.is_some_and(|it| it != outcome && !is_excused(it));
         if fix_version == state.fix_version && !is_worse {
             let changed = edit.change(state, |it| {
                 it.replay = Some(assessment.summary(id, &evidence));
+                it.ratings.clear(Dimension::Reproducibility, Rater::Replay);
                 assessment.rating().into_iter().for_each(|rating| it.ratings.set(rating));
             });
             let state = changed.await?;
@@ -164,6 +171,7 @@ impl Service {
                 db.queue_job(job, now).await?;
             }
             let job = db.take_job(JobKind::Replay, &scope, &digest(&secret), now, now + self.lease).await?;
+            db.pass_over_failed_replays(now).await?;
             db.commit().await?;
             if let Some(job) = job {
                 break job;
@@ -178,7 +186,7 @@ impl Service {
         };
         let (id, mut db) = (FindingId(job.subject), self.store.read().await?);
         let state = db.states(&[id]).await?.pop().ok_or_else(|| not_found(id))?;
-        let order = order(&mut db, &state).await?;
+        let order = order(&mut db, &state, None).await?;
         Ok(Some(LeasedReplay { lease: Lease { job: job.id, secret, seconds: self.lease.num_seconds() as u32 }, order }))
     }
 

@@ -1,7 +1,7 @@
 //! Gathering all that is known of where a finding's code is, and of the run that found it.
 
 use casebook_model::{
-    access::Scope,
+    access::{Ability, Actor, Scope},
     campaign::CodeSource,
     ids::{FindingId, RepoId},
     replay::{Recipe, ReplayOrder, RunContext, modules, sources::ProposalState},
@@ -32,18 +32,18 @@ pub(super) async fn repo_recipe(db: &mut Db, repo: RepoId, finding: Option<Findi
     Ok(recipe)
 }
 
-/// For a misfiled report, the package of the repo that it belongs to. Never that repo's git source, which may be private.
-async fn borrowed(db: &mut Db, id: FindingId, module: &str) -> Result<Option<Recipe>> {
+/// For a misfiled report, the package of the repo that it belongs to, if that is among `lenders`. Its script can print
+/// that code for this repo's readers, so this takes an admin, and is never done with a git source.
+async fn borrowed(db: &mut Db, id: FindingId, module: &str, lenders: &Scope) -> Result<Option<Recipe>> {
     let Some(name) = db.finding_rows(&[id], &Scope::All).await?.pop().and_then(|row| row.belongs_to) else {
         return Ok(None);
     };
-    let Some(home) = db.repo_named(&name).await? else { return Ok(None) };
+    if modules::is_standard(module) {
+        return Ok(Some(Recipe::default()));
+    }
+    let Some(home) = db.repo_named(&name).await?.filter(|it| lenders.covers(Some(it.id))) else { return Ok(None) };
     let Recipe { package, requirements, .. } = repo_recipe(db, home.id, None).await?;
-    Ok((package.is_some() || modules::is_standard(module)).then(|| Recipe {
-        package,
-        requirements,
-        ..Recipe::default()
-    }))
+    Ok(package.is_some().then(|| Recipe { package, requirements, ..Recipe::default() }))
 }
 
 pub(super) async fn context(db: &mut Db, state: &FindingState, text: &FindingText) -> Result<RunContext> {
@@ -54,7 +54,8 @@ pub(super) async fn context(db: &mut Db, state: &FindingState, text: &FindingTex
     Ok(RunContext { ran_at: text.seen_at, python, ..RunContext::default() })
 }
 
-pub(super) async fn order(db: &mut Db, state: &FindingState) -> Result<ReplayOrder> {
+/// `asker` is whoever will run it by their own wish, which a worker does not.
+pub(super) async fn order(db: &mut Db, state: &FindingState, asker: Option<&Actor>) -> Result<ReplayOrder> {
     let (id, scope) = (state.id, Scope::Repos(vec![state.repo]));
     let text = db.finding_text(id).await?.ok_or_else(|| not_found(id))?;
     let repo = db.repos(&scope).await?.pop().ok_or_else(|| not_found(id))?;
@@ -69,7 +70,9 @@ pub(super) async fn order(db: &mut Db, state: &FindingState) -> Result<ReplayOrd
     let other = match approved.iter().find_map(|it| it.source.as_ref()) {
         Some(CodeSource::Package(name)) => Some(Recipe { package: Some(name.clone()), ..Recipe::default() }),
         Some(_) => Some(Recipe::default()).filter(|_| own.has_source()),
-        None => borrowed(db, id, &module).await?,
+        None => {
+            borrowed(db, id, &module, &asker.map_or(Scope::Repos(Vec::new()), |it| it.scope(Ability::Manage))).await?
+        }
     };
     let mut context = context(db, state, &text).await?;
     // The revision, the suite and the commands are the repo's, and say nothing of another package.

@@ -81,7 +81,7 @@ async fn setup_order(db: &mut Db, repo: Repo) -> Result<SetupOrder> {
             context: RunContext::default(),
         });
     };
-    let ReplayOrder { repo, revision, claim, recipe, context, .. } = order(db, &state).await?;
+    let ReplayOrder { repo, revision, claim, recipe, context, .. } = order(db, &state, None).await?;
     Ok(SetupOrder { repo, revision, claim, recipe, context })
 }
 

@@ -135,7 +135,7 @@ pub(super) async fn keep_guesses(db: &mut Db, repo: RepoId, scope: &Scope, guess
 
 /// Proposes the widely used packages that a replay lacked.
 pub(super) async fn propose_requirements(db: &mut Db, state: &FindingState, evidence: &Evidence) -> Result<()> {
-    let (order, known) = (order(db, state).await?, proposals_of(db, state.repo).await?);
+    let (order, known) = (order(db, state, None).await?, proposals_of(db, state.repo).await?);
     let module = order.claim.package().unwrap_or_default();
     let is_proposed =
         |name: &String| known.iter().any(|it| it.guess.module == module && it.guess.requirements.contains(name));
@@ -238,7 +238,11 @@ impl Service {
 
     /// A source that an admin types outranks the guesses at it. Without one, the guessing starts again.
     pub(crate) async fn withdraw_proposals(&self, db: &mut Db, repo: RepoId, recipe: &Recipe) -> Result<()> {
-        let is_answered = |it: &Proposal| recipe.has_source() && (it.is_main || it.state == ProposalState::NotFound);
+        // Those for misfiled reports come back with the next search.
+        let is_unasked = |it: &Proposal| {
+            it.state == ProposalState::NotFound || matches!(it.guess.source, Some(CodeSource::Standard(_)))
+        };
+        let is_answered = |it: &Proposal| recipe.has_source() && (it.is_main || is_unasked(it));
         for proposal in proposals_of(db, repo).await?.into_iter().filter(is_answered) {
             db.remove_proposal(proposal.id).await?;
         }

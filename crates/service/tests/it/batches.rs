@@ -67,6 +67,19 @@ stories! {
         assert_eq!(work(world, proof()).await, None);
     }
 
+    async fn a_finding_that_kills_its_workers_does_not_keep_a_batch_from_ending(world) {
+        let ([id], service, admin) = (world.report([patched("head")]).await, &world.service, &world.admin);
+        service.set_recipe(admin, "lib", &from(json!({ "package": "lib" }))).await.unwrap();
+        let batch = service.start_batch(admin, &from(json!({}))).await.unwrap();
+        while service.lease_replay(admin).await.unwrap().is_some() {
+            world.wait(TimeDelta::minutes(2));
+        }
+        let ended = service.batch(admin, batch.id).await.unwrap();
+        assert!(ended.is_over() && ended.progress.errors == 1);
+        service.start_batch(admin, &from(json!({}))).await.unwrap();
+        assert_eq!(work(world, proof()).await, Some(id));
+    }
+
     async fn a_batch_is_of_what_its_author_may_review_and_is_hidden_from_other_repos(world) {
         let ([id], service) = (world.report([patched("head")]).await, &world.service);
         world.upload(json!({ "version": 1, "repo": "other" })).await;

@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 use crate::world::{World, bug, from, refusal, with};
 
 async fn about(world: &World, repo: &str, module: &str) -> FindingId {
-    let finding = with(bug(module), json!({ "target": format!("{module}.{module}"), "script": format!("import {module}") }));
+    let finding =
+        with(bug(module), json!({ "target": format!("{module}.{module}"), "script": format!("import {module}") }));
     world.upload(json!({ "version": 1, "repo": repo, "findings": [finding] })).await.finding_ids[0]
 }
 
@@ -90,14 +91,23 @@ stories! {
         assert_eq!(recipe(world, typed).await, json!(["https://git.invalid/private", []]));
         // One repo's readers must not get to run another's private code.
         assert_eq!([recipe(world, dismissed).await, recipe(world, misfiled).await], [json!([null, []]), json!([null, []])]);
-        let forged = json!([{ "module": "lib", "source": { "standard": "strangers_code" }, "requirements": [], "why": "" }]);
-        assert_eq!(refusal(service.propose_sources(admin, "other", &from::<Vec<_>>(forged)).await).0, 422);
+        service.set_recipe(admin, "lib", &from(json!({ "package": "lib-internal" }))).await.unwrap();
+        let reviewer = world.actor("r", Role::Reviewer, None).await;
+        assert_eq!(service.replay_order(&reviewer, misfiled).await.unwrap().recipe.package, None);
+        assert_eq!(recipe(world, misfiled).await, json!(["lib-internal", []]));
+
+        for (module, name, requirements) in [("lib", "lib", json!([])), ("lib", "json", json!([])), ("json", "json", json!(["strangers-code"]))] {
+            let forged = json!([{ "module": module, "source": { "standard": name }, "requirements": requirements, "why": "" }]);
+            assert_eq!(refusal(service.propose_sources(admin, "other", &from::<Vec<_>>(forged)).await).0, 422);
+        }
     }
 
     async fn a_public_package_that_a_replay_lacked_is_proposed_and_costs_no_score(world) {
         let (id, service, admin) = (about(world, "lib", "lib").await, &world.service, &world.admin);
         service.set_recipe(admin, "lib", &from(json!({ "package": "lib" }))).await.unwrap();
         let score = world.row(id).await.score;
+        let blamed = json!({ "check": "script", "ending": "broken", "duration_ms": 1, "output": "" });
+        service.add_replay(admin, id, from(json!({ "before": { "version": "1", "attempts": [blamed] } }))).await.unwrap();
         for module in ["yaml", "yaml", "agents_own_helper"] {
             let attempt = json!({ "check": "script", "ending": "lacking", "lacks": module, "duration_ms": 1, "output": "" });
             let replay = service.add_replay(admin, id, from(json!({ "before": { "version": "1", "attempts": [attempt] } }))).await.unwrap();

@@ -26,6 +26,13 @@ pub struct Release {
     pub is_final: bool,
 }
 
+impl Release {
+    /// `1.2` is `1.2.0`.
+    pub fn is(&self, version: &str) -> bool {
+        self.version.trim_end_matches(".0") == version.trim_end_matches(".0")
+    }
+}
+
 /// The modules' files in a release.
 #[derive(Deserialize)]
 pub struct Listing {

@@ -108,7 +108,9 @@ impl Subject<'_> {
             let files = Some(self.context.files.clone()).filter(|it| !it.is_empty()).map(Origin::Files);
             let git = self.recipe.git.clone().map(|url| Origin::Git { url, revision: None });
             let module = self.claim.target_paths().first().map(|it| modules::top(it).to_owned());
-            let is_standard = |it: &String| self.claim.package().is_some() && modules::is_standard(it);
+            let is_standard = |it: &String| {
+                self.claim.package().is_some() && modules::is_standard(it) && !it.starts_with(char::is_uppercase)
+            };
             let standard = module.filter(is_standard).map(Origin::Standard);
             git.or(self.recipe.package.clone().map(Origin::Package)).or(files).or(standard)
         };
@@ -125,7 +127,7 @@ impl Subject<'_> {
             }
             Some(origin) => origin,
             None => bail!(
-                "it is not known where the code of `{}` is; approve a source for it, give --guess-sources, --package, --source or --git, or set that in the repo's settings",
+                "it is not known where the code of `{}` is; approve a proposed source, or set one in the repo's settings",
                 self.repo
             ),
         })

@@ -77,7 +77,7 @@ fn gather_on(builder: &Builder<'_>, order: &ReplayOrder, code: &Code) -> Result<
     let environments: Vec<&Rc<Environment>> = [&tested].into_iter().chain(latest.iter().map(|it| &it.1)).collect();
     let runner = Runner::new(builder, subject, order.fix.test.as_ref(), &environments)?;
     let evidence = Evidence { fix_version: order.fix_version, notes: tested.notes.clone(), ..Evidence::default() };
-    let mut proof = Proof { runner, order, evidence, times: 1, derived: None };
+    let mut proof = Proof { runner, order, evidence, times: 1, script_times: 1, derived: None };
     let stage = Stage::reported(&tested);
     proof.on_tested(&stage)?;
     if let Err(why) = latest.and_then(|(newest, built)| proof.on_latest((code, &stage), (&newest, &built))) {
@@ -93,6 +93,7 @@ struct Proof<'a> {
     evidence: Evidence,
     /// How often a plain test is run.
     times: usize,
+    script_times: usize,
     derived: Option<RegressionTest>,
 }
 
@@ -107,7 +108,8 @@ impl Proof<'_> {
             let seeds = match check {
                 Check::Property => SEEDS.to_vec(),
                 Check::Regression | Check::Derived => vec![None; self.times],
-                Check::Script | Check::Suite => vec![None],
+                Check::Script => vec![None; self.script_times],
+                Check::Suite => vec![None],
             };
             attempts.extend(self.runner.run(stage, check, &seeds)?);
         }
@@ -147,6 +149,10 @@ impl Proof<'_> {
 
         let mut before = self.side(stage, &[Check::Script, Check::Property])?;
         self.times = if before.always_fails(Check::Property) { 1 } else { REPEATS };
+        if before.has(Check::Script, Ending::Failed) && !before.has(Check::Property, Ending::Failed) {
+            self.script_times = REPEATS;
+            before.attempts.splice(0..0, self.runner.run(stage, Check::Script, &[None; REPEATS - 1])?);
+        }
         before.attempts.extend(self.attempts(stage, &[Check::Regression])?);
         if !self.runner.codes.is_empty() && before.attempts.is_empty() {
             bail!("the repo has no command for the report's code; set `script` or `test` in its settings");
@@ -205,11 +211,19 @@ impl Proof<'_> {
         }
         let stage = Stage::new(environment, Vec::new());
         self.evidence.latest = Some(self.side(&stage, &checks)?);
+        let mut versions = Vec::new();
         if self.is_fixed() == Some(true) {
+            // A branch's bug is not fixed on a line that never had it.
+            let later = self.runner.builder.between(tested.0, newest).inspect_err(|_| self.evidence.latest = None);
+            versions = later
+                .with_context(|| format!("{} passes, but is not known to be a later version", environment.version))?;
             self.confirm_fixed(tested.1, &stage)?;
         }
         match self.is_fixed() {
-            Some(true) => self.find_fix(tested.0, newest, &checks).context("The first fixed version is not known"),
+            Some(true) => {
+                self.find_fix(&versions, newest, &checks);
+                Ok(())
+            }
             Some(false) => self.patch_latest(&stage, checks),
             None => Ok(()),
         }
@@ -244,9 +258,8 @@ impl Proof<'_> {
         Ok(())
     }
 
-    fn find_fix(&mut self, tested: &Code, newest: &Code, checks: &[Check]) -> Result<()> {
+    fn find_fix(&mut self, versions: &[Code], newest: &Code, checks: &[Check]) {
         let (builder, subject) = (self.runner.builder, self.runner.subject);
-        let versions = builder.between(tested, newest)?;
         let Found { first, unknown } = bisect(versions.len(), |index| {
             let stage = Stage::new(&environment(builder, subject, &versions[index]).ok()?, Vec::new());
             let side = self.side(&stage, checks).ok()?;
@@ -256,7 +269,6 @@ impl Proof<'_> {
         let doubt = versions.get(first - unknown).filter(|_| unknown > 0).and_then(Code::revision);
         let note = |it| format!("The fix may be as early as {it}, since not every version could be tested");
         self.evidence.notes.extend(doubt.map(note));
-        Ok(())
     }
 
     /// The derived test is kept only if it holds.

@@ -10,8 +10,11 @@ use casebook_model::{
 };
 
 use super::{
-    Builder, Replayer, Subject, proof,
+    Builder, Replayer, Subject,
+    project::NOT_INSTALLED,
+    proof,
     runner::{Runner, Stage},
+    versions::Code,
 };
 
 /// Passes if Hypothesis and pytest work beside the code's own dependencies.
@@ -43,15 +46,18 @@ impl Replayer {
 fn check(builder: &Builder<'_>, subject: Subject<'_>, steps: &mut Steps) -> Option<()> {
     let code = steps.take(Step::Fetch, || {
         let choice = builder.choose(&subject.origin(None)?, subject.context.ran_at)?;
-        if let super::versions::Code::Release { name, version, .. } = &choice.code {
-            ensure!(!builder.releases(name)?.is_empty(), "the package index has no `{name}` {version} for this Python");
+        if let Code::Release { name, version, .. } = &choice.code {
+            ensure!(
+                builder.releases(name)?.iter().any(|it| it.is(version)),
+                "the package index has no `{name}` {version} for this Python"
+            );
         }
         let found = choice.code.revision().map_or("the code is at hand".into(), |it| format!("found {it}"));
         Ok((choice.code, choice.assumed.unwrap_or(found)))
     })?;
     let environment = steps.take(Step::Install, || {
         let environment = proof::environment(builder, subject, &code)?;
-        if let Some(note) = environment.notes.iter().find(|it| it.starts_with(super::project::NOT_INSTALLED)) {
+        if let Some(note) = environment.notes.iter().find(|it| it.starts_with(NOT_INSTALLED)) {
             bail!("{note}");
         }
         let detail =

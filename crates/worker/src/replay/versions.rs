@@ -98,10 +98,7 @@ impl Builder<'_> {
                 let dated = |it: &Release| day.filter(|_| it.at.is_some() && it.at <= ran_at);
                 if let Some(version) = pinned {
                     let releases = if day.is_some() { self.releases(name).unwrap_or_default() } else { Vec::new() };
-                    return Ok(Choice::named(code(
-                        version,
-                        releases.iter().find(|it| it.version == version).and_then(dated),
-                    )));
+                    return Ok(Choice::named(code(version, releases.iter().find(|it| it.is(version)).and_then(dated))));
                 }
                 let releases = self.releases(name)?;
                 let python = &self.python()?.version;
@@ -147,7 +144,8 @@ impl Builder<'_> {
             Code::Standard(_) => anyhow::bail!("the latest Python is not known here"),
         };
         let newest = self.choose(&origin, None)?.code;
-        Ok(if newest.revision() == code.revision() { code.clone() } else { newest })
+        let bare = |it: &Code| it.revision().map(|it| it.trim_end_matches(".0").to_owned());
+        Ok(if bare(&newest) == bare(code) { code.clone() } else { newest })
     }
 
     /// The versions after `first` and before `last`, in order.
@@ -155,7 +153,7 @@ impl Builder<'_> {
         match (first, last) {
             (Code::Release { name, version, .. }, Code::Release { version: newest, .. }) => {
                 let releases = self.releases(name)?;
-                let place = |version: &String| releases.iter().position(|it| it.version == *version);
+                let place = |version: &String| releases.iter().position(|it| it.is(version));
                 let range = place(version).zip(place(newest)).and_then(|(first, last)| releases.get(first + 1..last));
                 let range = range.with_context(|| format!("the index lists no {version} before {newest}"))?;
                 Ok(range.iter().filter(|it| it.is_final).map(|it| first.at_release(it)).collect())

@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use casebook_model::{
     ids::FindingId,
     replay::{
@@ -30,8 +30,8 @@ pub struct Bulk {
     given: Option<Origin>,
     guesses: bool,
     jobs: usize,
-    /// Each repo is looked for once, and its other findings wait for that.
-    searched: Mutex<HashMap<String, Arc<OnceCell<()>>>>,
+    /// Each repo is looked for once, and its other findings wait for that. With why the search failed.
+    searched: Mutex<HashMap<String, Arc<OnceCell<Option<String>>>>>,
 }
 
 impl Bulk {
@@ -55,33 +55,32 @@ impl Bulk {
         Ok(())
     }
 
-    async fn order(&self, id: FindingId) -> Result<ReplayOrder> {
+    /// With what to say if it has no source after a search.
+    async fn order(&self, id: FindingId) -> Result<(ReplayOrder, Option<String>)> {
         let order = self.backend.replay_order(id).await?;
         if !self.guesses {
-            return Ok(order);
+            return Ok((order, None));
         }
         let search =
             self.searched.lock().unwrap_or_else(PoisonError::into_inner).entry(order.repo.clone()).or_default().clone();
         let once = async || {
-            look_for_sources(&self.backend, &self.replayer, &order.repo).await?;
-            self.approve(&order.repo).await
+            let failure = look_for_sources(&self.backend, &self.replayer, &order.repo).await?;
+            self.approve(&order.repo).await.map(|()| failure)
         };
-        search.get_or_try_init(once).await?;
-        self.backend.replay_order(id).await
+        let failure = search.get_or_try_init(once).await?.clone();
+        let why = failure.unwrap_or(format!("no source was found for `{}`; set one in its settings", order.repo));
+        Ok((self.backend.replay_order(id).await?, Some(why)))
     }
 
     /// `None` if nobody has said where its code is, and it was not looked for.
     async fn replay(self: Arc<Self>, finding: FindingId) -> Result<(FindingId, Option<Replayed>)> {
-        let (mut order, mut additions) = (self.order(finding).await?, 0);
+        let ((mut order, unfound), mut additions) = (self.order(finding).await?, 0);
         loop {
             let (given, repo, recipe) = (self.given.clone(), order.repo.clone(), order.recipe.clone());
-            let evidence = match Origin::of(&order, given.clone()) {
-                Ok(_) => with_replayer(&self.replayer, move |it| it.replay(&order, given)).await?,
-                Err(_) if self.guesses => Evidence::failed(
-                    order.fix_version,
-                    format!("no source was found for `{repo}`; set one in its settings"),
-                ),
-                Err(_) => return Ok((finding, None)),
+            let evidence = match (Origin::of(&order, given.clone()), &unfound) {
+                (Ok(_), _) => with_replayer(&self.replayer, move |it| it.replay(&order, given)).await?,
+                (Err(_), Some(why)) => Evidence::failed(order.fix_version, why),
+                (Err(_), None) => return Ok((finding, None)),
             };
             let replay = self.backend.add_replay(finding, evidence).await?;
             if self.guesses && replay.evidence.lacking().next().is_some() && additions < MOST_ADDITIONS {
@@ -101,7 +100,9 @@ impl Bulk {
         // A mistyped id is told before anything slow begins.
         for id in ids {
             let order = self.backend.replay_order(*id).await?;
-            (!self.guesses).then(|| Origin::of(&order, self.given.clone())).transpose()?;
+            if let (false, Err(unknown)) = (self.guesses, Origin::of(&order, self.given.clone())) {
+                bail!("{unknown}, or give --guess-sources, --package, --source or --git");
+            }
         }
         let (mut waiting, mut running, mut all) = (ids.iter(), JoinSet::new(), Vec::new());
         loop {

@@ -49,16 +49,20 @@ pub struct CheckSetup {
     sandboxing: Sandboxing,
 }
 
-/// Stores what is found as proposals.
-pub async fn look_for_sources(backend: &Backend, replayer: &Arc<Replayer>, repo: &str) -> Result<()> {
+/// Stores what is found as proposals. Gives the reason if the search itself failed, which need hold up no other.
+pub async fn look_for_sources(backend: &Backend, replayer: &Arc<Replayer>, repo: &str) -> Result<Option<String>> {
     let search = backend.source_search(repo).await?;
-    if !search.wanted.is_empty() {
-        let guesses = with_replayer(replayer, move |it| it.locate(&search)).await?;
-        backend
-            .propose_sources(repo, &guesses.with_context(|| format!("cannot look for the source of `{repo}`"))?)
-            .await?;
+    if search.wanted.is_empty() {
+        return Ok(None);
     }
-    Ok(())
+    match with_replayer(replayer, move |it| it.locate(&search)).await? {
+        Ok(guesses) => backend.propose_sources(repo, &guesses).await.map(|_| None),
+        Err(error) => {
+            let why = format!("cannot look for the source of `{repo}`: {error:#}");
+            eprintln!("warning: {}", plain(&why));
+            Ok(Some(why))
+        }
+    }
 }
 
 impl SourcesCommand {
