@@ -74,7 +74,7 @@ if __name__ == "__main__":
             "    items = [1]\n",
         ),
         (
-            "from decimal import Decimal\n@given(st.decimals(1, 1), st.dates().filter(lambda it: it.year > 1), st.floats().filter(lambda it: it != it), st.sets(st.just(b'x'), min_size=1))\ndef test_values(amount, day, ratio, tags):\n    assert sum(split(int(amount), 2)) == 1",
+            "from decimal import Decimal\n@given(st.decimals(1, 1), st.dates().filter(lambda it: it.year > 1), st.floats().filter(lambda it: it != it), st.sets(st.just(b'x'), min_size=1))\ndef test_values(amount, day, ratio, tags):\n    assert sum(split(int(amount), 2)) == 1, (day, ratio, tags)",
             "    day = date(2000, 1, 1)\n    ratio = float(\"nan\")\n    tags = {b\"x\"}\n",
         ),
         (
