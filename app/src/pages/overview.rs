@@ -54,9 +54,9 @@ pub async fn show(visit: Visit) -> Reply {
             <div class="actions">{review}</div>
         </div>
         {report.repos.iter().any(|repo| repo.sample).then(|| sample_notice(&visit))}
+        {budget_warnings(&report.budgets)}
         {replays::worker_notice(trouble.as_deref().filter(|_| open > 0))}
         {replays::sources_notice(&sources)}
-        {budget_warnings(&report.budgets)}
         {tiles(totals)}
         {progress(totals, "")}
         <section>

@@ -161,9 +161,11 @@ def from_test(source: ast.Module, example: Json, machinery: set[str]) -> tuple[a
     source.body = [it for it in source.body if it is holder or not (is_other(it) or is_main(it))]
     if isinstance(holder, ast.ClassDef):
         holder.body = [it for it in holder.body if not is_other(it)]
-    pinned = [f"{name} = {ast.unparse(expression(name, text))}" for name, text in example["values"].items()]
+    used = {name for it in test.body for name in names_in(it)}
+    values = {name: text for name, text in example["values"].items() if name in used}
+    pinned = [f"{name} = {ast.unparse(expression(name, text))}" for name, text in values.items()]
     pinned += with_draws(test, example) if example["data"] else []
-    has_self = holder is test and "self" in {name for it in test.body for name in names_in(it)}
+    has_self = holder is test and "self" in used
     gone = {*example["values"], example["data"], *(["self"] if holder is test and not has_self else [])}
     test.args.args = [it for it in test.args.args if it.arg not in gone]
     test.args.kwonlyargs, test.args.kw_defaults = [], []

@@ -24,8 +24,9 @@ from html.parser import HTMLParser
 from pathlib import Path
 from typing import IO, Any
 
-from packaging import specifiers, tags, utils, version
 from pip._internal.models.index import PyPI
+
+from packaging import specifiers, tags, utils, version
 
 Json = dict[str, Any]
 SIMPLE_JSON = "application/vnd.pypi.simple.v1+json"
