@@ -47,9 +47,12 @@ pub struct Tools {
     pub runtime: String,
 }
 
-/// Those that have been looked for, by the version that was wanted and whether the newest was.
+/// The version that was wanted, and whether the newest was.
+type Wanted = (Option<String>, bool);
+
+/// Those that have been looked for.
 #[derive(Default)]
-pub struct Pythons(Mutex<HashMap<(Option<String>, bool), Option<Arc<Python>>>>);
+pub struct Pythons(Mutex<HashMap<Wanted, Option<Arc<Python>>>>);
 
 /// Where pyenv and uv keep a version, the highest first.
 fn managed(version: &str) -> Vec<PathBuf> {
