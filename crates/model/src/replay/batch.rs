@@ -64,7 +64,11 @@ pub struct Batch {
 
 impl BatchRequest {
     pub fn describe(&self) -> String {
-        let search = self.query.as_ref().map_or("the queue".into(), |query| format!("`{query}`"));
+        let search = match self.query.as_deref().map(str::trim) {
+            None => "the queue".into(),
+            Some("") => "the findings".into(),
+            Some(query) => format!("`{query}`"),
+        };
         match (self.findings.len(), self.top) {
             (1.., _) => format!("A selection of {}", counted(self.findings.len() as i64, "finding")),
             (0, Some(top)) => format!("The top {top} of {search}"),
