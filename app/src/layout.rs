@@ -1,135 +1,134 @@
 //! The document around every page.
 
-use std::sync::Arc;
-
 use axum::response::{Html, IntoResponse, Response};
-use casebook_islands::{CopyButtons, Desk};
+use casebook_islands::CopyButtons;
 use casebook_model::access::Ability;
-use hydration_context::SsrSharedContext;
 use leptos::prelude::*;
 
 use crate::{
-    ui::{help, widgets::csrf},
+    kit::{Form, Layout, PageReceipt},
+    to::{self, Href},
+    viewer::{Viewer, viewer},
     visit::{Guest, Visit},
 };
 
-/// Renders with a shared context of its own, which islands need.
-pub fn to_html(view: impl FnOnce() -> AnyView) -> String {
-    let owner = Owner::new_root(Some(Arc::new(SsrSharedContext::new_islands())));
-    let html = owner.with(|| view().to_html());
-    owner.unset();
-    html
+#[derive(Clone, Copy)]
+enum Frame {
+    /// A small box with no navigation, for guests and errors.
+    Card,
+    /// To be read from top to bottom by someone with no account.
+    Letter,
+    Page,
+    /// It fills the window.
+    Desk,
 }
 
-fn document(assets: &str, title: &str, class: &'static str, body: impl FnOnce() -> AnyView) -> Html<String> {
-    let html = to_html(|| {
-        view! {
-            <html lang="en">
-                <head>
-                    <meta charset="utf-8" />
-                    <meta name="viewport" content="width=device-width, initial-scale=1" />
-                    <title>{format!("{title} · Casebook")}</title>
-                    <link rel="icon" href=format!("{assets}/icon.svg") />
-                    <link rel="stylesheet" href=format!("{assets}/casebook.css") />
-                    <script type="module" src=format!("{assets}/boot.js")></script>
-                </head>
-                <body class=class>{body()}</body>
-            </html>
-        }
-        .into_any()
-    });
-    Html(format!("<!DOCTYPE html>{html}"))
+fn respond<V: IntoView>(viewer: Viewer, frame: Frame, title: &str, body: impl FnOnce() -> V) -> Response {
+    let guest = viewer.guest.clone();
+    let html = Html(format!("<!DOCTYPE html>{}", viewer.render(|| document(frame, title.into(), body().into_any()))));
+    if guest.is_new_cookie { guest.set_cookie(&guest.cookie, html) } else { html.into_response() }
 }
 
-/// A page with no navigation, for guests and errors.
-pub fn card(assets: &str, title: &str, body: AnyView) -> Html<String> {
-    let icon = format!("{assets}/icon.svg");
-    document(assets, title, "alone", || {
-        view! {
-            <main class="card">
-                <p class="brand"><img src=icon alt="" width="20" height="20" />"Casebook"</p>
-                {body}
-            </main>
-        }
-        .into_any()
-    })
+fn document(frame: Frame, title: String, body: AnyView) -> String {
+    view! { <Document frame title>{body}</Document> }.to_html()
 }
 
 impl Guest {
-    pub fn page(&self, title: &str, body: AnyView) -> Response {
-        self.with_cookie(card(self.site.assets, title, body))
+    pub fn card<V: IntoView>(&self, title: &str, body: impl FnOnce() -> V) -> Response {
+        respond(self.viewer(), Frame::Card, title, body)
     }
 
-    /// A page to read from top to bottom, for someone with no account.
-    pub fn letter(&self, title: &str, body: AnyView) -> Response {
-        self.with_cookie(document(self.site.assets, title, "reading", || {
-            view! { <main class="letter">{body}</main><CopyButtons /> }.into_any()
-        }))
-    }
-
-    fn with_cookie(&self, page: Html<String>) -> Response {
-        if self.is_new_cookie { self.set_cookie(&self.cookie, page) } else { page.into_response() }
+    pub fn letter<V: IntoView>(&self, title: &str, body: impl FnOnce() -> V) -> Response {
+        respond(self.viewer(), Frame::Letter, title, body)
     }
 }
 
 impl Visit {
-    pub fn page(&self, title: &str, body: AnyView) -> Response {
-        self.frame(title, "reading", || view! { <main id="main" class="page">{body}</main> }.into_any())
+    pub fn page<V: IntoView>(&self, title: &str, body: impl FnOnce() -> V) -> Response {
+        respond(self.viewer(), Frame::Page, title, body)
     }
 
-    /// A page that fills the window and answers to the desk's keys.
-    pub fn desk(&self, title: &str, body: AnyView) -> Response {
-        self.frame(title, "working", || view! { {body} {help::keys()} <Desk /> }.into_any())
+    pub fn desk<V: IntoView>(&self, title: &str, body: impl FnOnce() -> V) -> Response {
+        respond(self.viewer(), Frame::Desk, title, body)
     }
 
-    fn frame(&self, title: &str, class: &'static str, body: impl FnOnce() -> AnyView) -> Response {
-        let frame = || {
-            view! {
-                <a class="skip" href="#main">"Skip to the content"</a>
-                {self.navigation()}
-                {body()}
-                <CopyButtons />
-            }
-            .into_any()
-        };
-        document(self.guest.site.assets, title, class, frame).into_response()
+    /// A part of a page, with no document around it.
+    pub fn fragment<V: IntoView>(&self, body: impl FnOnce() -> V) -> Response {
+        Html(self.viewer().render(|| body().into_any().to_html())).into_response()
     }
+}
 
-    fn navigation(&self) -> AnyView {
-        let sections: [(&str, &[&str], Ability); _] = [
-            ("Overview", &["/", "/repos/", "/settings/"], Ability::Read),
-            ("Queue", &["/queue", "/findings/"], Ability::Read),
-            ("Replay", &["/replays", "/sources"], Ability::Read),
-            ("Outbox", &["/outbox", "/offers", "/leads", "/webhooks"], Ability::Read),
-            ("Campaigns", &["/campaigns", "/targets/"], Ability::Read),
-            ("Report", &["/report"], Ability::Read),
-            ("Runs", &["/runs"], Ability::Read),
-            ("Properties", &["/properties"], Ability::Read),
-            ("Activity", &["/activity"], Ability::Read),
-            ("Import", &["/import", "/prices"], Ability::Upload),
-            ("Members", &["/members"], Ability::Manage),
-            ("Tokens", &["/tokens"], Ability::Manage),
-        ];
-        let here = self.guest.uri.path();
-        let link = |(label, paths, _): (&'static str, &'static [&'static str], Ability)| {
-            let is_here = paths.iter().any(|path| if *path == "/" { here == "/" } else { here.starts_with(path) });
-            view! { <a href=paths[0] aria-current=is_here.then_some("page")>{label}</a> }
-        };
-        let links = sections.into_iter().filter(|section| self.actor.can_somewhere(section.2)).map(link).collect_view();
-        view! {
-            <header class="top">
-                <a class="brand" href="/">
-                    <img src=format!("{}/icon.svg", self.guest.site.assets) alt="" width="20" height="20" />
-                    "Casebook"
-                </a>
-                <nav aria-label="Sections">{links}</nav>
-                <form class="who" method="post" action="/logout">
-                    {csrf(&self.guest)}
-                    <a href="/account">{self.actor.name.clone()}</a>
-                    <button class="quiet">"Sign out"</button>
-                </form>
-            </header>
+#[component]
+fn Document(frame: Frame, title: String, children: Children) -> impl IntoView {
+    let assets = viewer().guest.site.assets;
+    let (class, body) = match frame {
+        Frame::Card => {
+            ("alone", view! { <main class="card"><p class="brand"><Brand /></p>{children()}</main> }.into_any())
         }
-        .into_any()
+        Frame::Letter => ("reading", view! { <main class="letter">{children()}</main><CopyButtons /> }.into_any()),
+        Frame::Page => ("reading", view! { <SignedIn class="page"><PageReceipt />{children()}</SignedIn> }.into_any()),
+        Frame::Desk => ("working", view! { <SignedIn class="workplace">{children()}</SignedIn> }.into_any()),
+    };
+    view! {
+        <html lang="en">
+            <head>
+                <meta charset="utf-8" />
+                <meta name="viewport" content="width=device-width, initial-scale=1" />
+                <title>{format!("{title} · Casebook")}</title>
+                <link rel="icon" href=format!("{assets}/icon.svg") />
+                <link rel="stylesheet" href=format!("{assets}/casebook.css") />
+                <script type="module" src=format!("{assets}/boot.js")></script>
+            </head>
+            <body class=class>{body}</body>
+        </html>
     }
+}
+
+#[component]
+fn Brand() -> impl IntoView {
+    view! { <img src=format!("{}/icon.svg", viewer().guest.site.assets) alt="" width="20" height="20" />"Casebook" }
+}
+
+#[component]
+fn SignedIn(class: &'static str, children: Children) -> impl IntoView {
+    view! {
+        <a class="skip" href="#main">"Skip to the content"</a>
+        <header class="top">
+            <a class="brand" href=to::overview()><Brand /></a>
+            <Navigation />
+            <div class="who">
+                <a href=to::account()>{viewer().name().to_owned()}</a>
+                <Form action=to::logout() layout=Layout::Row><button class="quiet">"Sign out"</button></Form>
+            </div>
+        </header>
+        <main id="main" class=class>{children()}</main>
+        <CopyButtons />
+    }
+}
+
+#[component]
+fn Navigation() -> impl IntoView {
+    // Each with the patterns of the other pages that count as a part of it.
+    let sections: [(&str, Href, &[&str], Ability); _] = [
+        ("Overview", to::overview(), &[to::REPO, to::SETTINGS], Ability::Read),
+        ("Queue", to::queue(), &[to::FINDING], Ability::Read),
+        ("Replay", to::replays(), &[to::SOURCES], Ability::Read),
+        ("Outbox", to::outbox(), &[to::OFFERS, to::LEADS, to::WEBHOOKS], Ability::Read),
+        ("Campaigns", to::campaigns(), &[to::TARGET], Ability::Read),
+        ("Report", to::report(), &[], Ability::Read),
+        ("Runs", to::runs(), &[], Ability::Read),
+        ("Properties", to::properties(), &[], Ability::Read),
+        ("Activity", to::activity(), &[], Ability::Read),
+        ("Import", to::import(), &[to::PRICES], Ability::Upload),
+        ("Members", to::members(), &[], Ability::Manage),
+        ("Tokens", to::tokens(), &[], Ability::Manage),
+    ];
+    let viewer = viewer();
+    let is_here = |path: &str| path.split('/').nth(1) == viewer.guest.here.path().split('/').nth(1);
+    let link = |(label, href, others, _): (&'static str, Href, &[&str], Ability)| {
+        let is_current = is_here(href.path()) || others.iter().any(|it| is_here(it));
+        view! { <a href=href aria-current=is_current.then_some("page")>{label}</a> }
+    };
+    let links = sections.into_iter().filter(|section| viewer.can_somewhere(section.3)).map(link).collect_view();
+    view! { <nav aria-label="Sections">{links}</nav> }
 }

@@ -1,85 +1,126 @@
-//! Every page and form.
+//! Which handler serves each address.
 
 use axum::{
     Router,
     extract::DefaultBodyLimit,
-    middleware,
-    routing::{get, post},
+    middleware::from_fn_with_state,
+    routing::{MethodRouter, get, post},
 };
+use casebook_islands::desk::api::{Act, LoadList, LoadPane};
+use leptos::server_fn::ServerFn;
 
 use crate::{
-    failure,
+    desk, failure, form,
     pages::{
         account, activity, campaigns, download, finding, fix, import, members, offer, outbox, overview, prices,
         properties, queue, replays, repo, report, runs, settings, sign_in, tokens, upstream,
     },
+    to,
     upload::{MAX_SIDE_FILE, MAX_UPLOAD},
     visit::Site,
 };
 
 pub fn router(site: Site) -> Router {
-    let one_file = DefaultBodyLimit::max(MAX_SIDE_FILE);
-    Router::new()
-        .route("/login", get(sign_in::show).post(sign_in::submit))
-        .route("/logout", post(sign_in::sign_out))
-        .route("/setup/{secret}", get(sign_in::invitation).post(sign_in::join))
-        .route("/join/{secret}", get(sign_in::invitation).post(sign_in::join))
-        .route("/", get(overview::show))
-        .route("/repos/{*name}", get(repo::show))
-        .route("/settings/{*name}", get(settings::show).post(settings::save))
-        .route("/setup-checks/{*name}", get(settings::setup::log).post(settings::setup::request))
-        .route("/replays", get(replays::show).post(replays::start))
-        .route("/replays/{id}/stop", post(replays::stop))
-        .route("/replays/{id}/log", get(download::replay_log))
-        .route("/sources", get(replays::sources::show).post(replays::sources::answer))
-        .route("/report", get(report::show))
-        .route("/report/sheet", get(report::sheet))
-        .route("/report/export", get(report::download))
-        .route("/audits", post(report::controls::start_audit))
-        .route("/audits/{id}/discard", post(report::controls::discard_audit))
-        .route("/budgets", post(report::controls::set_budget))
-        .route("/runs", get(runs::list))
-        .route("/runs/{id}", get(runs::show))
-        .route("/runs/{id}/files/{sha256}", get(download::run_file))
-        .route("/queue", get(queue::show))
-        .route("/queue/export", get(download::findings))
-        .route("/queue/verdicts", post(queue::bulk_verdict))
-        .route("/views", post(queue::save_view))
-        .route("/views/{id}/remove", post(queue::remove_view))
-        .route("/findings/{id}", get(finding::show).post(finding::act))
-        .route("/findings/{id}/fix", get(fix::show).post(fix::save))
-        .route("/findings/{id}/pane", get(finding::fragment))
-        .route("/findings/{id}/source", get(download::finding_source))
-        .route("/findings/{id}/upstream", get(upstream::show).post(upstream::act))
-        .route("/findings/{id}/upstream/export", get(upstream::export))
-        .route("/campaigns", get(campaigns::show).post(campaigns::add))
-        .route("/campaigns/{*campaign}", get(campaigns::one::show).post(campaigns::one::act))
-        .route("/targets/{id}", get(campaigns::target::show))
-        .route("/outbox", get(outbox::show))
-        .route("/offers", get(outbox::offers::show).post(outbox::offers::create))
-        .route("/offers/{id}/revoke", post(outbox::offers::revoke))
-        .route("/offer/{secret}", get(offer::show).post(offer::answer))
-        .route("/leads", get(outbox::leads::show).post(outbox::leads::add))
-        .route("/leads/{id}/close", post(outbox::leads::close))
-        .route("/webhooks", get(outbox::hooks::show).post(outbox::hooks::add))
-        .route("/webhooks/{id}/remove", post(outbox::hooks::remove))
-        .route("/actions/{id}/undo", post(finding::undo))
-        .route("/activity", get(activity::show))
-        .route("/properties", get(properties::list))
-        .route("/properties/{id}", get(properties::show).post(properties::change))
-        .route("/properties/propcheck", post(properties::export).layer(one_file))
-        .route("/prices", get(prices::show).post(prices::set))
-        .route("/prices/file", post(prices::load).layer(one_file))
-        .route("/import", get(import::show).post(import::upload).layer(DefaultBodyLimit::max(MAX_UPLOAD)))
-        .route("/sample", post(import::load_sample))
-        .route("/sample/remove", post(import::remove_sample))
-        .route("/members", get(members::show).post(members::set_role))
-        .route("/members/invitations", post(members::invite))
-        .route("/members/invitations/{id}/revoke", post(members::revoke))
-        .route("/tokens", get(tokens::show).post(tokens::create))
-        .route("/tokens/{id}/revoke", post(tokens::revoke))
-        .route("/account", get(account::show).post(account::change_password))
+    pages()
+        .merge(forms(&site))
+        .route(LoadPane::PATH, post(desk::serve::<LoadPane>))
+        .route(LoadList::PATH, post(desk::serve::<LoadList>))
+        .route(Act::PATH, post(desk::serve::<Act>))
         .fallback(failure::not_found)
-        .layer(middleware::from_fn_with_state(site.clone(), failure::render))
+        .layer(from_fn_with_state(site.clone(), failure::render))
         .with_state(site)
+}
+
+fn pages() -> Router<Site> {
+    Router::new()
+        .route(to::LOGIN, get(sign_in::show))
+        .route(to::SETUP, get(sign_in::invitation))
+        .route(to::JOIN, get(sign_in::invitation))
+        .route(to::OVERVIEW, get(overview::show))
+        .route(to::REPO, get(repo::show))
+        .route(to::SETTINGS, get(settings::show))
+        .route(to::SETUP_CHECK, get(settings::setup::log))
+        .route(to::REPLAYS, get(replays::show))
+        .route(to::REPLAY_LOG, get(download::replay_log))
+        .route(to::SOURCES, get(replays::sources::show))
+        .route(to::REPORT, get(report::show))
+        .route(to::REPORT_SHEET, get(report::sheet))
+        .route(to::REPORT_EXPORT, get(report::download))
+        .route(to::RUNS, get(runs::list))
+        .route(to::RUN, get(runs::show))
+        .route(to::RUN_FILE, get(download::run_file))
+        .route(to::QUEUE, get(queue::show))
+        .route(to::QUEUE_EXPORT, get(download::findings))
+        .route(to::FINDING, get(finding::show))
+        .route(to::FIX, get(fix::show))
+        .route(to::PANE, get(finding::fragment))
+        .route(to::FINDING_SOURCE, get(download::finding_source))
+        .route(to::UPSTREAM, get(upstream::show))
+        .route(to::UPSTREAM_EXPORT, get(upstream::export))
+        .route(to::CAMPAIGNS, get(campaigns::show))
+        .route(to::CAMPAIGN, get(campaigns::one::show))
+        .route(to::TARGET, get(campaigns::target::show))
+        .route(to::OUTBOX, get(outbox::show))
+        .route(to::OFFERS, get(outbox::offers::show))
+        .route(to::OFFER, get(offer::show))
+        .route(to::LEADS, get(outbox::leads::show))
+        .route(to::WEBHOOKS, get(outbox::hooks::show))
+        .route(to::ACTIVITY, get(activity::show))
+        .route(to::PROPERTIES, get(properties::list))
+        .route(to::PROPERTY, get(properties::one::show))
+        .route(to::PRICES, get(prices::show))
+        .route(to::IMPORT, get(import::show))
+        .route(to::MEMBERS, get(members::show))
+        .route(to::TOKENS, get(tokens::show))
+        .route(to::ACCOUNT, get(account::show))
+}
+
+fn forms(site: &Site) -> Router<Site> {
+    let pipeline = form::Pipeline { site: site.clone(), pages: pages().with_state(site.clone()) };
+    let form = |handler: MethodRouter<Site>| handler.route_layer(from_fn_with_state(pipeline.clone(), form::handle));
+    let with_files = |handler, limit: usize| form(handler).route_layer(DefaultBodyLimit::max(limit));
+    let upload =
+        with_files(post(import::upload), MAX_UPLOAD).route_layer(from_fn_with_state(site.clone(), import::admit));
+    Router::new()
+        .route(to::LOGIN, form(post(sign_in::submit)))
+        .route(to::LOGOUT, form(post(sign_in::sign_out)))
+        .route(to::SETUP, form(post(sign_in::join)))
+        .route(to::JOIN, form(post(sign_in::join)))
+        .route(to::ACCOUNT, form(post(account::change_password)))
+        .route(to::SETTINGS, form(post(settings::save)))
+        .route(to::SETUP_CHECK, form(post(settings::setup::request)))
+        .route(to::REPLAYS, form(post(replays::start)))
+        .route(to::STOP_BATCH, form(post(replays::stop)))
+        .route(to::SOURCES, form(post(replays::sources::answer)))
+        .route(to::AUDITS, form(post(report::audits::start)))
+        .route(to::DISCARD_AUDIT, form(post(report::audits::discard)))
+        .route(to::BUDGETS, form(post(report::budgets::set)))
+        .route(to::VERDICTS, form(post(desk::plain::give_verdicts)))
+        .route(to::FINDING, form(post(desk::plain::act)))
+        .route(to::UNDO, form(post(desk::plain::undo)))
+        .route(to::VIEWS, form(post(queue::menus::save_view)))
+        .route(to::REMOVE_VIEW, form(post(queue::menus::remove_view)))
+        .route(to::FIX, form(post(fix::save)))
+        .route(to::UPSTREAM, form(post(upstream::forms::act)))
+        .route(to::CAMPAIGNS, form(post(campaigns::add)))
+        .route(to::CAMPAIGN, form(post(campaigns::controls::act)))
+        .route(to::OFFERS, form(post(outbox::offers::create)))
+        .route(to::REVOKE_OFFER, form(post(outbox::offers::revoke)))
+        .route(to::OFFER, form(post(offer::answers::answer)))
+        .route(to::LEADS, form(post(outbox::leads::add)))
+        .route(to::CLOSE_LEAD, form(post(outbox::leads::close)))
+        .route(to::WEBHOOKS, form(post(outbox::hooks::add)))
+        .route(to::REMOVE_WEBHOOK, form(post(outbox::hooks::remove)))
+        .route(to::PROPERTY, form(post(properties::one::change)))
+        .route(to::PROPCHECK, with_files(post(properties::export), MAX_SIDE_FILE))
+        .route(to::PRICES, form(post(prices::set)))
+        .route(to::PRICE_FILE, with_files(post(prices::load), MAX_SIDE_FILE))
+        .route(to::IMPORT, upload)
+        .route(to::SAMPLE, form(post(import::load_sample)))
+        .route(to::REMOVE_SAMPLE, form(post(import::remove_sample)))
+        .route(to::MEMBERS, form(post(members::set_role)))
+        .route(to::INVITATIONS, form(post(members::invite)))
+        .route(to::REVOKE_INVITATION, form(post(members::revoke)))
+        .route(to::TOKENS, form(post(tokens::create)))
+        .route(to::REVOKE_TOKEN, form(post(tokens::revoke)))
 }

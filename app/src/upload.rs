@@ -8,7 +8,9 @@ use axum::{
     http::StatusCode,
 };
 use casebook_formats::Options;
+use casebook_model::mistake::Mistake;
 use casebook_service::Error;
+use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 use tokio::{fs, io::AsyncWriteExt};
 
@@ -19,13 +21,14 @@ pub const MAX_UPLOAD: usize = 256 << 20;
 /// The most that a price file or a propcheck store may be.
 pub const MAX_SIDE_FILE: usize = 32 << 20;
 const MAX_FILES: usize = 20_000;
-const MAX_FIELD: usize = 1_000;
+const MAX_FIELD: usize = 4_000;
 
 /// The files of a request, which are deleted with it, and its other fields.
 pub struct Received {
     folder: TempDir,
     pub fields: BTreeMap<String, String>,
     files: usize,
+    hasher: Sha256,
 }
 
 fn internal(error: std::io::Error) -> Failure {
@@ -52,7 +55,7 @@ fn too_large() -> Failure {
 
 impl Received {
     pub fn empty() -> Result<Self, Failure> {
-        Ok(Self { folder: TempDir::new().map_err(internal)?, fields: BTreeMap::new(), files: 0 })
+        Ok(Self { folder: TempDir::new().map_err(internal)?, fields: BTreeMap::new(), files: 0, hasher: Sha256::new() })
     }
 
     /// `admit` sees the fields that come before each file, and can refuse it unread.
@@ -86,7 +89,7 @@ impl Received {
         while let Some(chunk) = part.chunk().await.map_err(unreadable)? {
             bytes.extend(chunk);
             if bytes.len() > MAX_FIELD {
-                return Err(Failure::malformed("a field is too long; send a file with a file name"));
+                return Err(Failure::invalid("a field is too long; send a file with a file name"));
             }
         }
         self.fields.insert(part.name().unwrap_or_default().into(), String::from_utf8_lossy(&bytes).into_owned());
@@ -95,7 +98,9 @@ impl Received {
 
     async fn save(&mut self, name: &str, mut part: Field<'_>) -> Result<(), Failure> {
         let mut file = self.create(name).await?;
+        self.hasher.update(name);
         while let Some(chunk) = part.chunk().await.map_err(unreadable)? {
+            self.hasher.update(&chunk);
             file.write_all(&chunk).await.map_err(internal)?;
         }
         file.flush().await.map_err(internal)
@@ -104,7 +109,7 @@ impl Received {
     pub async fn save_body(&mut self, name: &str, mut body: Body) -> Result<(), Failure> {
         let (mut file, mut size) = (self.create(name).await?, 0);
         while let Some(frame) = poll_fn(|context| Pin::new(&mut body).poll_frame(context)).await {
-            let chunk = frame.map_err(Failure::malformed)?.into_data().unwrap_or_default();
+            let chunk = frame.map_err(Failure::invalid)?.into_data().unwrap_or_default();
             size += chunk.len();
             if size + usize::try_from(body.size_hint().lower()).unwrap_or(MAX_UPLOAD) > MAX_UPLOAD {
                 return Err(too_large());
@@ -114,16 +119,21 @@ impl Received {
         file.flush().await.map_err(internal)
     }
 
+    /// Of a form's files, by which a repeat of it is known.
+    pub fn digest(&self) -> String {
+        hex::encode(self.hasher.clone().finalize())
+    }
+
     /// One level down, so that a reader that looks above a package stays within the upload.
     pub fn root(&self) -> std::path::PathBuf {
         self.folder.path().join("upload")
     }
 
     async fn create(&mut self, name: &str) -> Result<fs::File, Failure> {
-        let path = self.root().join(casebook_formats::safe_path(name).map_err(Failure::malformed)?);
+        let path = self.root().join(casebook_formats::safe_path(name).map_err(Failure::invalid)?);
         let refused = |error: std::io::Error| match error.kind() {
             std::io::ErrorKind::StorageFull => internal(error),
-            _ => Failure::malformed(format!("`{name}` is sent twice, or cannot be a file's name")),
+            _ => Failure::invalid(format!("`{name}` is sent twice, or cannot be a file's name")),
         };
         fs::create_dir_all(path.parent().unwrap_or(Path::new(""))).await.map_err(refused)?;
         self.files += 1;
@@ -133,8 +143,9 @@ impl Received {
     /// The bytes of the upload's one file.
     pub async fn only_file(&self) -> Result<Vec<u8>, Failure> {
         let entry = async { fs::read_dir(self.root()).await.ok()?.next_entry().await.ok()? }.await;
-        let entry = entry.filter(|_| self.files == 1).ok_or_else(|| Failure::malformed("choose one file"))?;
-        fs::read(entry.path()).await.map_err(|_| Failure::malformed("choose one file"))
+        let entry =
+            entry.filter(|_| self.files == 1).ok_or_else(|| Failure::from(Mistake::new("file", "choose one file")))?;
+        fs::read(entry.path()).await.map_err(|_| Failure::from(Mistake::new("file", "choose one file")))
     }
 
     pub fn text(&self, name: &str) -> Option<String> {
@@ -143,7 +154,7 @@ impl Received {
 
     pub fn options(&self) -> Result<Options, Failure> {
         if self.files == 0 {
-            return Err(Failure::new(StatusCode::UNPROCESSABLE_ENTITY, "no file was sent"));
+            return Err(Mistake::new("file", "no file was sent").into());
         }
         Ok(Options {
             repo: self.text("repo"),

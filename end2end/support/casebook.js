@@ -130,9 +130,16 @@ class Casebook {
   }
 }
 
-export const deskReady = (page) => page.locator("body[data-desk=ready]").waitFor();
+export const deskReady = (page) => page.locator(".desk[data-desk=ready]").waitFor();
 export const expectShown = (page, id) =>
   expect(page.locator("#pane > article")).toHaveAttribute("data-finding", `${id}`);
+
+export async function press(page, keys) {
+  for (const key of keys) await page.keyboard.press(key);
+}
+
+/** Each finding's reason for rejection, or else its stage. */
+export const stages = (casebook) => casebook.findings("sort:oldest").map((it) => it.reason ?? it.stage);
 
 /** The study's folder. Where it is absent the test is skipped, except in CI. */
 export function study() {

@@ -1,10 +1,4 @@
-import { deskReady, expect, expectShown, test } from "../support/casebook.js";
-
-async function press(page, keys) {
-  for (const key of keys) await page.keyboard.press(key);
-}
-
-const stages = (casebook) => casebook.findings("sort:oldest").map((it) => it.reason ?? it.stage);
+import { deskReady, expect, expectShown, press, stages, test } from "../support/casebook.js";
 
 test("20 verdicts by keyboard alone, at most two keys each, and one undone", async ({ casebook, page }) => {
   casebook.importBugs(22);
@@ -67,17 +61,18 @@ test("a save that fails is shown, and the note survives a reload", async ({ case
   casebook.importBugs(3);
   await casebook.setUp(page);
   await casebook.desk(page);
-  await page.route("**/findings/1", (route) => route.abort());
+  await page.route("**/desk/act", (route) => route.abort());
   await press(page, "n");
   await page.keyboard.type("The **docs** promise this");
   await press(page, ["Escape", "c"]);
   await expect(page.getByRole("alert")).toContainText("Not saved. The server cannot be reached.");
-  await page.getByRole("button", { name: "Show #1" }).click();
+  await page.getByRole("link", { name: "Show #1" }).click();
   await expect(page.getByLabel("Note")).toHaveValue("The **docs** promise this");
 
   await page.unrouteAll();
   await page.reload();
   await deskReady(page);
+  await expect(page.getByRole("alert")).toContainText("Not saved.");
   await expect(page.getByLabel("Note")).toHaveValue("The **docs** promise this");
   await press(page, "c");
   await expect(page.getByRole("status")).toContainText("#1 confirmed");
@@ -90,13 +85,14 @@ test("undo after a failed save does not undo the verdict before it", async ({ ca
   casebook.importBugs(3);
   await casebook.setUp(page);
   await casebook.desk(page);
-  await page.route("**/findings/2", (route) => route.abort());
+  await page.route("**/desk/act", (route) =>
+ route.request().postDataJSON().request.command.findings[0] === 2 ? route.abort() : route.continue());
   for (const id of [1, 2]) {
     await expectShown(page, id);
     await press(page, "c");
   }
   await press(page, "u");
-  await expect(page.getByRole("status")).toContainText("#2 was never saved");
+  await expect(page.getByRole("status")).toContainText("Dropped what was not saved on #2");
   expect(stages(casebook)).toEqual(["confirmed", "unreviewed", "unreviewed"]);
 });
 
@@ -121,11 +117,10 @@ test("one verdict on many, undone as one", async ({ casebook, page }) => {
   await casebook.setUp(page);
   await casebook.desk(page);
   await press(page, "xjjxr4");
-  await expect(page.locator("#receipt")).toContainText("2 groups rejected");
+  await expect(page.getByRole("status")).toContainText("2 groups rejected");
   expect(stages(casebook)).toEqual(["does_not_reproduce", "unreviewed", "does_not_reproduce", "unreviewed"]);
-  await deskReady(page);
   await press(page, "u");
-  await expect(page.locator("#rows > li")).toHaveCount(4);
+  await expect.poll(() => stages(casebook)).toEqual(Array(4).fill("unreviewed"));
 });
 
 test("override, assign, merge, split, move and save a view", async ({ casebook, page }) => {

@@ -5,14 +5,14 @@ use std::time::Duration;
 use leptos::{ev, prelude::*, task::spawn_local};
 use web_sys::Element;
 
-use crate::dom::{closest, find_in};
+use crate::dom::closest;
 
 /// One listener serves every button, those that the desk adds later too.
 #[island]
 pub fn CopyButtons() -> impl IntoView {
     Effect::new(|| {
         window_event_listener(ev::click, |event| {
-            let code = closest::<Element>(&event, "figure").and_then(|figure| find_in::<Element>(&figure, "code"));
+            let code = closest::<Element>(&event, "figure").and_then(|figure| figure.query_selector("code").ok()?);
             if let Some((button, code)) = closest::<Element>(&event, "[data-copy]").zip(code) {
                 spawn_local(copy(button, code));
             }

@@ -1,40 +1,18 @@
-//! The parts of Casebook's pages that run in the browser.
+//! The parts of Casebook's pages that run in the browser, and the components that they share with the other pages.
 //!
-//! They only speed up what the server's HTML can already do. This is a crate of its own so that
-//! editing a page does not rebuild the wasm.
+//! Start at [`desk`]. This is a crate of its own so that editing a page does not rebuild the wasm. It knows nothing of
+//! the model or the service: the server hands it plain data.
+
+#![recursion_limit = "256"]
 
 mod copy;
-mod desk;
+pub mod desk;
 mod dom;
+pub mod kit;
 mod live;
+mod submit_on_choice;
 
-use serde::{Deserialize, Serialize};
-
-pub use self::{copy::CopyButtons, desk::Desk, live::Live};
-
-/// The server's answer to a form that the desk has posted.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Saved {
-    pub summary: String,
-    pub notices: Vec<String>,
-    pub action: Option<i64>,
-    pub rows: Vec<SavedRow>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct SavedRow {
-    pub id: i64,
-    pub group: i64,
-    pub is_open: bool,
-    pub selection: String,
-    pub stage_html: String,
-    pub total_html: String,
-}
-
-/// Whether a button's action answers the finding, so that the next one should follow.
-pub fn moves_on(action: &str) -> bool {
-    matches!(action.split(':').next(), Some("confirm" | "reject" | "discuss" | "accept" | "decline"))
-}
+pub use self::{copy::CopyButtons, live::Live, submit_on_choice::SubmitOnChoice};
 
 #[cfg(feature = "hydrate")]
 #[wasm_bindgen::prelude::wasm_bindgen]

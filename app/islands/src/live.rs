@@ -3,34 +3,47 @@
 use std::time::Duration;
 
 use gloo_net::http::Request;
-use leptos::{prelude::*, task::spawn_local};
+use leptos::{html::Div, prelude::*, task::spawn_local};
 
 const EVERY: Duration = Duration::from_secs(3);
 
-/// Fills the element with the id `live` from `url`, again and again.
+#[derive(Clone, Copy)]
+struct Part {
+    url: StoredValue<String>,
+    element: NodeRef<Div>,
+    /// What was last put in.
+    shown: StoredValue<String>,
+}
+
+/// Shows its children, and then what `url` answers, again and again.
 #[island]
-pub fn Live(url: String) -> impl IntoView {
-    Effect::new(move || {
-        let url = url.clone();
-        set_timeout(move || spawn_local(refresh(url, String::new())), EVERY);
-    });
-    view! { <span hidden></span> }
+pub fn Live(url: String, children: Children) -> impl IntoView {
+    let part = Part { url: StoredValue::new(url), element: NodeRef::new(), shown: StoredValue::default() };
+    Effect::new(move || part.refresh_soon());
+    view! { <div id="live" node_ref=part.element>{children()}</div> }
 }
 
-async fn fetch(url: &str) -> Option<String> {
-    Request::get(url).send().await.ok().filter(|it| it.ok() && !it.redirected())?.text().await.ok()
-}
-
-/// `shown` is what was last put in. Nothing is replaced under the keyboard's focus, or a ticked box.
-async fn refresh(url: String, mut shown: String) {
-    if let Some(live) = document().get_element_by_id("live").filter(|_| !document().hidden()) {
-        let html = fetch(&url).await;
-        let _ = live.class_list().toggle_with_force("stale", html.is_none());
-        let is_in_use = matches!(live.query_selector(":focus-visible, input:checked"), Ok(Some(_)));
-        if let Some(html) = html.filter(|html| *html != shown && !is_in_use) {
-            live.set_inner_html(&html);
-            shown = html;
-        }
+impl Part {
+    fn refresh_soon(self) {
+        set_timeout(move || spawn_local(self.refresh()), EVERY);
     }
-    set_timeout(move || spawn_local(refresh(url, shown)), EVERY);
+
+    async fn fetch(self) -> Option<String> {
+        let response = Request::get(&self.url.get_value()).send().await.ok()?;
+        Some(response).filter(|it| it.ok() && !it.redirected())?.text().await.ok()
+    }
+
+    /// Nothing is replaced under the keyboard's focus, or a ticked box.
+    async fn refresh(self) {
+        if let Some(element) = self.element.get_untracked().filter(|_| !document().hidden()) {
+            let html = self.fetch().await;
+            element.set_class_name(if html.is_some() { "" } else { "stale" });
+            let is_in_use = matches!(element.query_selector(":focus-visible, input:checked"), Ok(Some(_)));
+            if let Some(html) = html.filter(|html| *html != *self.shown.read_value() && !is_in_use) {
+                element.set_inner_html(&html);
+                self.shown.set_value(html);
+            }
+        }
+        self.refresh_soon();
+    }
 }

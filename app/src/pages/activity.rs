@@ -1,18 +1,9 @@
 //! Who did what, across repos.
 
-use casebook_model::{history::Event, ids::EventId, text::clipped};
-use leptos::prelude::*;
+use casebook_model::{history::Event, ids::EventId};
 use serde::Deserialize;
 
-use crate::{
-    failure::Reply,
-    ui::{
-        links,
-        table::Table,
-        widgets::{empty, link, time},
-    },
-    visit::Visit,
-};
+use crate::prelude::*;
 
 #[derive(Deserialize)]
 struct Address {
@@ -21,45 +12,41 @@ struct Address {
     before: Option<EventId>,
 }
 
-fn subject(event: &Event) -> AnyView {
-    match (event.finding, &event.finding_title, event.run) {
-        (Some(id), Some(title), _) => link(format!("/findings/{id}"), format!("#{id} {}", clipped(title, 70))),
-        (_, _, Some(id)) => link(format!("/runs/{id}"), format!("Run {id}")),
-        _ => ().into_any(),
-    }
-}
-
 pub async fn show(visit: Visit) -> Reply {
     let Address { runs, before } = visit.guest.query()?;
     let activity = visit.service().activity(&visit.actor, runs, before).await?;
-    let events = if activity.events.is_empty() {
-        empty(
-            "Nothing has happened yet",
-            view! { <p>"Verdicts and comments will appear here. "<a href="/queue">"Go to the queue"</a></p> }
-                .into_any(),
-        )
-    } else {
-        let note = |it: &Event| {
-            it.note.as_deref().map(|note| view! { <span class="muted">{format!(": {}", clipped(note, 80))}</span> })
-        };
-        Table::new("Activity", &activity.events)
-            .plain("When", |it| time(it.at))
-            .plain("Who", |it| view! { <span class="unbroken">{it.by.clone()}</span> }.into_any())
-            .plain("What", |it| (it.change.describe(), note(it)).into_any())
-            .plain("On", subject)
-            .plain("Repo", |it| it.repo.as_ref().map(|repo| link(links::repo(repo), repo)).into_any())
-            .view()
-    };
-    let older = activity
-        .next
-        .map(|id| link(links::changed(visit.guest.here(), &[("before", &id.to_string())]), "Older activity"));
-    let switch = if runs {
-        link("/activity".into(), "Hide uploads")
-    } else {
-        link("/activity?runs=true".into(), "Show uploads too")
-    };
-    Ok(visit.page(
-        "Activity",
-        view! { <div class="heading"><h1>"Activity"</h1>{switch}</div>{events}<p>{older}</p> }.into_any(),
-    ))
+    let older = activity.next.map(|id| visit.guest.here.clone().with("before", id));
+    Ok(visit.page("Activity", || view! { <ActivityPage events=activity.events older with_runs=runs /> }))
+}
+
+fn subject(event: &Event) -> Option<(Href, String)> {
+    match (event.finding, &event.finding_title) {
+        (Some(id), Some(title)) => Some((to::finding(id), format!("#{id} {}", clipped(title, 70)))),
+        _ => event.run.map(|id| (to::run(id), format!("Run {id}"))),
+    }
+}
+
+#[component]
+fn ActivityPage(events: Vec<Event>, older: Option<Href>, with_runs: bool) -> impl IntoView {
+    let note = |note: &str| view! { <span class="muted">{format!(": {}", clipped(note, 80))}</span> };
+    let columns = Columns::of(&events)
+        .plain("When", |it| view! { <Moment at=it.at /> })
+        .plain("Who", |it| view! { <span class="unbroken">{it.by.clone()}</span> })
+        .plain("What", |it| (it.change.describe(), it.note.as_deref().map(note)))
+        .plain("On", |it| subject(it).map(|(to, text)| view! { <Link to text /> }))
+        .plain("Repo", |it| it.repo.as_ref().map(|name| view! { <RepoLink name /> }));
+    let switch = if with_runs { "Hide uploads" } else { "Show uploads too" };
+    view! {
+        <div class="heading">
+            <h1>"Activity"</h1>
+            <Link to=to::activity().with_some("runs", (!with_runs).then_some(true)) text=switch />
+        </div>
+        <Table name="Activity" columns />
+        {events.is_empty().then(|| view! {
+            <EmptyState title="Nothing has happened yet">
+                "Verdicts and comments will appear here. "<a href=to::queue()>"Go to the queue"</a>
+            </EmptyState>
+        })}
+        <p>{older.map(|to| view! { <Link to text="Older activity" /> })}</p>
+    }
 }

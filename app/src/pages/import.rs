@@ -1,132 +1,96 @@
 //! The ways to get data in.
 
-use axum::{
-    extract::{FromRequest, Request},
-    response::{IntoResponse, Redirect},
-};
-use casebook_model::access::Ability;
-use casebook_service::{FileNote, ImportSummary};
-use leptos::prelude::*;
+use axum::{extract::Request, middleware::Next};
 
-use crate::{
-    failure::Reply,
-    form::{Empty, Posted, PostedFiles},
-    ui::widgets::{code, csrf, link, post_button, spans},
-    visit::Visit,
-};
-
-const NOTES_SHOWN: usize = 100;
+use crate::prelude::*;
 
 pub async fn show(visit: Visit) -> Reply {
-    page(&visit, ().into_any()).await
-}
-
-async fn page(visit: &Visit, outcome: AnyView) -> Reply {
     visit.service().check_uploader(&visit.actor)?;
     let has_sample = visit.service().repos(&visit.actor).await?.iter().any(|repo| repo.sample);
-    let prices = visit.actor.can_everywhere(Ability::Manage).then(|| link("/prices".into(), "Prices of models"));
-    Ok(visit.page(
-        "Import",
-        view! { <div class="heading"><h1>"Import"</h1>{prices}</div>{outcome}{ways_in(visit, has_sample)} }.into_any(),
-    ))
+    let prices = visit.actor.can_everywhere(Ability::Manage).then(to::prices);
+    Ok(visit.page("Import", || {
+        view! {
+            <div class="heading"><h1>"Import"</h1>{prices.map(|to| view! { <Link to text="Prices of models" /> })}</div>
+            <WaysIn has_sample />
+        }
+    }))
 }
 
-pub async fn upload(visit: Visit, request: Request) -> Reply {
-    // Before the body is read.
+/// Refuses an upload before its body is read.
+pub async fn admit(visit: Visit, request: Request, next: Next) -> Reply {
     visit.service().check_uploader(&visit.actor)?;
-    let PostedFiles(files) = PostedFiles::from_request(request, &()).await?;
+    Ok(next.run(request).await)
+}
+
+pub async fn upload(visit: Visit, files: Files) -> Handled {
     let summary = visit.service().import_folder(&visit.actor, files.root(), files.options()?, false).await?;
-    page(&visit, outcome(&summary)).await
+    Ok(Outcome::show(to::import(), Receipt::Import(Box::new(summary))))
 }
 
-fn outcome(summary: &ImportSummary) -> AnyView {
-    let notes = |notes: &[FileNote], class: &'static str, word: &'static str| {
-        let line = |note: &FileNote| view! { <p class=class><b>{format!("{word} {}: ", note.file)}</b>{spans(&note.message)}</p> };
-        notes.iter().take(NOTES_SHOWN).map(line).collect_view()
-    };
-    let onward = match summary.run_ids[..] {
-        [id] => link(format!("/runs/{id}"), "See the run"),
-        _ => link("/".into(), "See the overview"),
-    };
-    let counts = format!(
-        "Runs: {}. Findings: {}. Inventory: {}. {}Files skipped: {}.",
-        summary.runs,
-        summary.findings,
-        summary.inventory,
-        summary.answers().map(|it| format!("Answers: {it}. ")).unwrap_or_default(),
-        summary.skipped.len()
-    );
-    view! {
-        <section class="panels" role="status">
-            <div class="notice"><p>{counts}</p>{onward}</div>
-            {notes(&summary.skipped, "notice bad", "Skipped")}
-            {notes(&summary.warnings, "notice warn", "Note")}
-        </section>
-    }
-    .into_any()
+pub async fn load_sample(visit: Visit) -> Handled {
+    visit.service().load_sample(&visit.actor).await?;
+    Ok(Outcome::go(to::overview()))
 }
 
-fn drop_zone(visit: &Visit) -> AnyView {
-    let field =
-        |label: &'static str, name: &'static str| view! { <label>{label}<input name=name maxlength="200" /></label> };
+pub async fn remove_sample(visit: Visit) -> Handled {
+    visit.service().remove_sample(&visit.actor).await?;
+    Ok(Outcome::go(to::overview()))
+}
+
+#[component]
+fn DropZone() -> impl IntoView {
     view! {
         <section class="panel">
             <h2>"Drop files here"</h2>
             <p>"Test output, transcripts, reports, SARIF, or a zip or tar.gz of them. Files that are sent together form one run."</p>
-            <form class="stack" method="post" action="/import" enctype="multipart/form-data">
-                {csrf(&visit.guest)}
-                <div class="inline">{field("Repo, if the files do not say", "repo")}{field("Revision", "revision")}{field("Campaign", "campaign")}</div>
+            <Form action=to::import() layout=Layout::Stack has_files=true>
+                <div class="inline">
+                    <Field label="Repo, if the files do not say" name="repo" />
+                    <Field label="Revision" name="revision" />
+                    <Field label="Campaign" name="campaign" />
+                </div>
                 <div class="drop">
-                    <label>"Files or archives" <input type="file" name="file" multiple /></label>
-                    <label>"A folder" {leptos::html::input().r#type("file").name("file").attr("webkitdirectory", "")}</label>
+                    <Field label="Files or archives" name="file" kind=Kind::Files />
+                    <Field label="A folder" name="file" kind=Kind::Folder />
                 </div>
                 <div><button class="primary">"Import"</button></div>
-            </form>
+            </Form>
         </section>
     }
-    .into_any()
 }
 
-pub async fn load_sample(visit: Visit, _: Posted<Empty>) -> Reply {
-    visit.service().load_sample(&visit.actor).await?;
-    Ok(Redirect::to("/").into_response())
+#[component]
+fn SampleOffer() -> impl IntoView {
+    view! {
+        <section class="panel">
+            <h2>"Try the sample"</h2>
+            <p>"Three small libraries with real bugs, and the real output of their property tests. It is labelled as a sample, has no cost, and one click removes it."</p>
+            <PostButton action=to::sample() label="Load the sample" look="" />
+        </section>
+    }
 }
 
-pub async fn remove_sample(visit: Visit, _: Posted<Empty>) -> Reply {
-    visit.service().remove_sample(&visit.actor).await?;
-    Ok(Redirect::to("/").into_response())
-}
-
-pub fn ways_in(visit: &Visit, has_sample: bool) -> AnyView {
-    let origin = &visit.guest.origin;
-    let sample = (!has_sample && visit.actor.can_everywhere(Ability::Manage)).then(|| {
-        view! {
-            <section class="panel">
-                <h2>"Try the sample"</h2>
-                <p>"Three small libraries with real bugs, and the real output of their property tests. It is labelled as a sample, has no cost, and one click removes it."</p>
-                {post_button(&visit.guest, "/sample".into(), "Load the sample", "")}
-            </section>
-        }
-    });
-    let remote = format!("CASEBOOK_TOKEN=… casebook import PATH --server {origin}");
+#[component]
+pub fn WaysIn(has_sample: bool) -> impl IntoView {
+    let viewer = viewer();
+    let origin = &viewer.guest.origin;
     let upload =
         format!("curl {origin}/api/v1/runs --json @run.json \\\n  -H \"Authorization: Bearer $CASEBOOK_TOKEN\"");
     view! {
         <div class="panels">
-            {sample}
-            {visit.actor.can_somewhere(Ability::Upload).then(|| drop_zone(visit))}
+            {(!has_sample && viewer.can_everywhere(Ability::Manage)).then(SampleOffer)}
+            {viewer.can_somewhere(Ability::Upload).then(DropZone)}
             <section class="panel">
                 <h2>"Import from the command line"</h2>
                 <p>"Name files, folders or archives. Importing again changes nothing."</p>
-                {code("On this machine, with the server's --database if it has one", "casebook import PATH", "")}
-                {code("From another machine", &remote, "")}
+                <CodeBlock title="On this machine, with the server's --database if it has one" code="casebook import PATH" />
+                <CodeBlock title="From another machine" code=format!("CASEBOOK_TOKEN=… casebook import PATH --server {origin}") />
             </section>
             <section class="panel">
                 <h2>"Let workers upload"</h2>
                 <p>"An admin creates a worker token under Tokens. It can upload runs, and nothing else."</p>
-                {code("After each run", &upload, "")}
+                <CodeBlock title="After each run" code=upload />
             </section>
         </div>
     }
-    .into_any()
 }

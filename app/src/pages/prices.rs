@@ -1,143 +1,104 @@
 //! The price table.
 
-use casebook_model::{
-    money::Usd,
-    spend::Price,
-    text::{counted, thousands},
-};
-use casebook_service::PricesLoaded;
-use leptos::prelude::*;
-use serde::Deserialize;
+use casebook_model::{money::Usd, spend::Price};
+use casebook_service::{PriceList, PricesLoaded};
 
-use crate::{
-    failure::{Failure, Reply},
-    form::{Posted, PostedFiles, filled},
-    ui::{
-        table::Table,
-        widgets::{alert, csrf, empty, hidden, with_status},
-    },
-    visit::Visit,
-};
+use crate::prelude::*;
 
 const SHOWN: usize = 100;
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct PriceForm {
-    model: String,
-    input: String,
-    output: String,
-    cache_write: String,
-    cache_write_1h: String,
-    cache_read: String,
-    remove: bool,
-}
-
-impl PriceForm {
-    fn price(&self) -> Result<Price, Failure> {
-        let rate = |text: &str| {
-            let dollars = filled(text).map(|text| text.parse::<Usd>());
-            dollars.transpose().map_err(Failure::malformed)
-        };
-        let needed =
-            |text: &str| rate(text)?.ok_or_else(|| Failure::malformed("a price needs an input and an output rate"));
-        Ok(Price {
-            model: self.model.trim().into(),
-            input: needed(&self.input)?,
-            output: needed(&self.output)?,
-            cache_write: rate(&self.cache_write)?,
-            cache_write_1h: rate(&self.cache_write_1h)?,
-            cache_read: rate(&self.cache_read)?,
-            edited: true,
-        })
-    }
-}
-
 pub async fn show(visit: Visit) -> Reply {
-    page(&visit, None).await
+    let PriceList { mut prices, unpriced, in_use } = visit.service().prices(&visit.actor).await?;
+    let (all, wanted) = (prices.len() as i64, visit.guest.here.get("model").unwrap_or_default().to_owned());
+    prices.retain(|price| price.model.to_lowercase().contains(&wanted.to_lowercase()));
+    prices.sort_by_key(|price| (!in_use.contains(&price.model), !price.edited));
+    prices.truncate(SHOWN);
+    Ok(visit.page("Prices", || view! { <PricesPage prices all unpriced wanted /> }))
 }
 
-pub async fn set(visit: Visit, Posted(form): Posted<PriceForm>) -> Reply {
-    let outcome = match form.price() {
-        _ if form.remove => visit.service().remove_price(&visit.actor, &form.model).await.map_err(Failure::from),
-        Ok(price) => visit.service().set_price(&visit.actor, price).await.map_err(Failure::from),
-        Err(failure) => Err(failure),
+fn saved(PricesLoaded { models, runs_repriced, .. }: PricesLoaded) -> Outcome {
+    let words =
+        format!("Saved for {}; the cost of {} changed.", counted(models, "model"), counted(runs_repriced, "run"));
+    Outcome::show(to::prices(), Receipt::Notice(words))
+}
+
+pub async fn set(visit: Visit, form: Typed) -> Handled {
+    if form.is_ticked("remove") {
+        return Ok(saved(visit.service().remove_price(&visit.actor, form.get("model")).await?));
+    }
+    let price = Price {
+        model: form.get("model").trim().into(),
+        input: form.required("input")?,
+        output: form.required("output")?,
+        cache_write: form.parsed("cache_write")?,
+        cache_write_1h: form.parsed("cache_write_1h")?,
+        cache_read: form.parsed("cache_read")?,
+        edited: true,
     };
-    page(&visit, Some(outcome)).await
+    Ok(saved(visit.service().set_price(&visit.actor, price).await?))
 }
 
-pub async fn load(visit: Visit, PostedFiles(files): PostedFiles) -> Reply {
-    let outcome = async { Ok(visit.service().load_prices(&visit.actor, &files.only_file().await?).await?) }.await;
-    page(&visit, Some(outcome)).await
+pub async fn load(visit: Visit, files: Files) -> Handled {
+    Ok(saved(visit.service().load_prices(&visit.actor, &files.only_file().await?).await?))
 }
 
-async fn page(visit: &Visit, outcome: Option<Result<PricesLoaded, Failure>>) -> Reply {
-    let mut list = visit.service().prices(&visit.actor).await?;
-    let (all, wanted) = (list.prices.len() as i64, visit.guest.query::<PriceForm>()?.model);
-    list.prices.retain(|price| price.model.to_lowercase().contains(&wanted.to_lowercase()));
-    list.prices.sort_by_key(|price| (!list.in_use.contains(&price.model), !price.edited));
-    list.prices.truncate(SHOWN);
-    let (done, failure) = outcome.map_or((None, None), |outcome| {
-        outcome.map_or_else(|failure| (None, Some(failure)), |done| (Some(done), None))
-    });
-    let done = done.map(|it| {
-        format!("Saved for {}; the cost of {} changed.", counted(it.models, "model"), counted(it.runs_repriced, "run"))
-    });
-    let field = |label: &'static str, name: &'static str, required: bool| {
-        view! { <label>{label}<input class="short" name=name type="number" min="0" step="any" required=required /></label> }
-    };
-    let body = view! {
+/// `prices` are those of `all` that are shown, for the search `wanted`.
+#[component]
+fn PricesPage(prices: Vec<Price>, all: i64, unpriced: Vec<String>, wanted: String) -> impl IntoView {
+    let warning = (!unpriced.is_empty()).then(|| format!("Used by runs, and unpriced: {}", unpriced.join(", ")));
+    view! {
         <h1>"Prices"</h1>
         <p class="muted">"Dollars per million tokens. They apply only where an agent reports no cost, and the result is marked as an estimate."</p>
-        {alert(failure.as_ref())}
-        {done.map(|text| view! { <p class="notice" role="status">{text}</p> })}
-        {(!list.unpriced.is_empty()).then(|| view! { <p class="notice warn">{format!("Used by runs, and unpriced: {}", list.unpriced.join(", "))}</p> })}
+        <Notice tone=Tone::Warn text=warning />
         <section>
             <h2>"Set a price"</h2>
-            <form class="inline" method="post" action="/prices">
-                {csrf(&visit.guest)}
-                <label>"Model" <input name="model" value=list.unpriced.first().cloned() required /></label>
-                {field("Input", "input", true)}
-                {field("Output", "output", true)}
-                {field("Cache write", "cache_write", false)}
-                {field("Write, 1 hour", "cache_write_1h", false)}
-                {field("Cache read", "cache_read", false)}
+            <Form action=to::prices() seen=prices.iter().map(Version::price).collect()>
+                <Field label="Model" name="model" value=unpriced.first().cloned().unwrap_or_default() required=true />
+                <Field label="Input" name="input" kind=Kind::Number required=true />
+                <Field label="Output" name="output" kind=Kind::Number required=true />
+                <Field label="Cache write" name="cache_write" kind=Kind::Number />
+                <Field label="Write, 1 hour" name="cache_write_1h" kind=Kind::Number />
+                <Field label="Cache read" name="cache_read" kind=Kind::Number />
                 <button class="primary">"Save"</button>
-            </form>
+            </Form>
         </section>
-        <form class="inline" method="post" action="/prices/file" enctype="multipart/form-data">
-            {csrf(&visit.guest)}
-            <label>"Or load LiteLLM's model_prices_and_context_window.json" <input type="file" name="file" required /></label>
+        <Form action=to::price_file() has_files=true>
+            <Field label="Or load LiteLLM's model_prices_and_context_window.json" name="file" kind=Kind::File required=true />
             <button>"Load"</button>
-        </form>
+        </Form>
         <section>
             <div class="heading">
-                <h2>{format!("{} of {} prices, those in use first", list.prices.len(), thousands(all))}</h2>
-                <form class="inline" action="/prices"><input type="search" name="model" value=wanted aria-label="Find a model" placeholder="Find a model" /><button>"Find"</button></form>
+                <h2>{format!("{} of {} prices, those in use first", prices.len(), thousands(all))}</h2>
+                <form class="inline" action=to::prices()>
+                    <input type="search" name="model" value=wanted aria-label="Find a model" placeholder="Find a model" />
+                    <button>"Find"</button>
+                </form>
             </div>
-            {table(visit, &list.prices)}
+            <PriceTable prices />
         </section>
-    };
-    Ok(with_status(visit.page("Prices", body.into_any()), failure.as_ref()))
+    }
 }
 
-fn table(visit: &Visit, prices: &[Price]) -> AnyView {
-    if prices.is_empty() {
-        return empty("No prices here", view! { <p>"Set one above, or load a price file."</p> }.into_any());
-    }
-    let rate = |rate: Option<Usd>| rate.map_or("as input".into(), |rate| format!("${}", rate.dollars())).into_any();
+#[component]
+fn PriceTable(prices: Vec<Price>) -> impl IntoView {
+    let rate = |rate: Option<Usd>| Figure::text(rate.map(|it| format!("${}", it.dollars()))).or("as input");
     let remove = |it: &Price| {
-        view! { <form method="post" action="/prices">{csrf(&visit.guest)}{hidden("model", &it.model)}<button class="quiet" name="remove" value="true">"Remove"</button></form> }
+        view! {
+            <Form action=to::prices() layout=Layout::Row hidden=vec![("model", it.model.clone())] seen=vec![Version::price(it)]>
+                <button class="quiet" name="remove" value="true">"Remove"</button>
+            </Form>
+        }
     };
-    Table::new("Prices", prices)
-        .plain("Model", |it| {
-            (it.model.clone(), it.edited.then(|| view! { <span class="tag">"set here"</span> })).into_any()
-        })
-        .number("Input", |_| None, move |it| rate(Some(it.input)))
-        .number("Output", |_| None, move |it| rate(Some(it.output)))
-        .number("Cache write", |_| None, move |it| rate(it.cache_write))
-        .number("Write, 1 hour", |_| None, move |it| rate(it.cache_write_1h.or(it.cache_write)))
-        .number("Cache read", |_| None, move |it| rate(it.cache_read))
-        .plain("Action", move |it| remove(it).into_any())
-        .view()
+    let columns = Columns::of(&prices)
+        .plain("Model", |it| view! { {it.model.clone()}<Badge label=it.edited.then(|| Label::tag("set here")) /> })
+        .figure("Input", |it| rate(Some(it.input)))
+        .figure("Output", |it| rate(Some(it.output)))
+        .figure("Cache write", |it| rate(it.cache_write))
+        .figure("Write, 1 hour", |it| rate(it.cache_write_1h.or(it.cache_write)))
+        .figure("Cache read", |it| rate(it.cache_read))
+        .plain("Action", remove);
+    view! {
+        <Table name="Prices" columns />
+        {prices.is_empty().then(|| view! { <EmptyState title="No prices here">"Set one above, or load a price file."</EmptyState> })}
+    }
 }

@@ -1,75 +1,88 @@
 //! One repo.
 
-use axum::extract::Path;
-use casebook_model::{query::qualified, report::Filter, settings::Section, text::counted};
-use casebook_service::{Error, PageRequest};
-use leptos::prelude::*;
-
-use super::{overview::sample_notice, properties::assurances, runs};
-use crate::{
-    failure::Reply,
-    ui::{
-        figures::{progress, tiles},
-        links,
-        widgets::{finding_lines, link, sample_tag},
-    },
-    visit::Visit,
+use casebook_model::{
+    figures::RepoFigures, finding::FindingRow, property::Assurance, query::qualified, report::Filter,
+    settings::Section, stored::RunRow,
 };
+use casebook_service::{Error, PageRequest};
+
+use super::{overview::SampleNotice, properties::Assurances, runs::RunTable};
+use crate::prelude::*;
 
 const BEST_SHOWN: usize = 5;
 const RUNS_SHOWN: usize = 20;
 
+fn search_in(repo: &str, terms: &str) -> String {
+    format!("{} {terms}", qualified("repo", repo))
+}
+
 pub async fn show(visit: Visit, Path(name): Path<String>) -> Reply {
     let (service, actor) = (visit.service(), &visit.actor);
     let repo = service.overview(actor, Some(&name)).await?.repos.pop().ok_or(Error::NotFound("the repo".into()))?;
-    let in_repo = qualified("repo", &name);
-    let request = PageRequest { query: format!("{in_repo} is:open"), grouped: true, after: None, limit: BEST_SHOWN };
+    let request = PageRequest { query: search_in(&name, "is:open"), grouped: true, after: None, limit: BEST_SHOWN };
     let best = service.findings(actor, &request).await?.rows;
-    let misplaced_query = format!("{in_repo} is:misplaced");
-    let misplaced = service.count_findings(actor, &misplaced_query, false).await?;
-    let properties = service.properties(actor, Some(&name)).await?;
-    let mut latest = service.runs(actor, &Filter { repo: Some(name.clone()), ..Filter::default() }, None).await?.runs;
-    latest.truncate(RUNS_SHOWN);
+    let misplaced = service.count_findings(actor, &search_in(&name, "is:misplaced"), false).await?;
+    let assurances: Vec<_> = service.properties(actor, Some(&name)).await?.iter().map(|it| it.assurance).collect();
+    let mut runs = service.runs(actor, &Filter { repo: Some(name.clone()), ..Filter::default() }, None).await?.runs;
+    runs.truncate(RUNS_SHOWN);
+    Ok(visit.page(&name, || view! { <RepoPage repo best misplaced assurances runs /> }))
+}
 
-    let open = repo.figures.open_groups();
-    let queue = links::with_query("/queue", &[("repo", &name), ("stage", if open > 0 { "open" } else { "any" })]);
-    let properties = (!properties.is_empty()).then(|| {
-        let all = link(links::with_query("/properties", &[("repo", &name)]), "The inventory");
+#[component]
+fn RepoPage(
+    repo: RepoFigures,
+    best: Vec<FindingRow>,
+    misplaced: i64,
+    assurances: Vec<Assurance>,
+    runs: Vec<RunRow>,
+) -> impl IntoView {
+    let (name, figures, open) = (&repo.name, &repo.figures, repo.figures.open_groups());
+    let narrowed = |page: Href| page.with("repo", name);
+    let (stage, review) = match open {
+        0 => ("any", "See the findings".into()),
+        _ => ("open", format!("Review {}", counted(open, "group"))),
+    };
+    let misplaced = (misplaced > 0).then(|| {
+        view! {
+            <div class="notice warn">
+                <p>{format!("The target of {} seems to belong to another repo.", counted(misplaced, "report"))}</p>
+                <Link to=to::search(&search_in(name, "is:misplaced")) text="See which" />
+            </div>
+        }
+    });
+    let properties = (!assurances.is_empty()).then(|| {
         view! {
             <section>
-                <div class="heading"><h2>{counted(properties.len() as i64, "property")}</h2>{all}</div>
-                {assurances(properties.iter().map(|it| it.assurance))}
+                <div class="heading">
+                    <h2>{counted(assurances.len() as i64, "property")}</h2>
+                    <Link to=narrowed(to::properties()) text="The inventory" />
+                </div>
+                <Assurances all=assurances />
             </section>
         }
     });
-    let body = view! {
+    view! {
         <div class="heading">
-            <h1>{name.clone()}{sample_tag(repo.sample)}</h1>
+            <h1>{name.clone()}<Badge label=sample_label(repo.sample) /></h1>
             <div class="actions">
-            <a class="button" href=links::settings(&name, Section::Replay)>"Settings"</a>
-            <a class="button" href=links::with_query("/outbox", &[("repo", &name)])>"Outbox"</a>
-            <a class="button" href=links::with_query("/report", &[("repo", &name)])>"Cost and yield"</a>
-            <a class="button primary" href=queue>{if open > 0 { format!("Review {}", counted(open, "group")) } else { "See the findings".into() }}</a>
+                <Link look="button" to=to::section(name, Section::Replay) text="Settings" />
+                <Link look="button" to=narrowed(to::outbox()) text="Outbox" />
+                <Link look="button" to=narrowed(to::report()) text="Cost and yield" />
+                <Link look="button primary" to=narrowed(to::queue()).with("stage", stage) text=review />
             </div>
         </div>
-        {repo.sample.then(|| sample_notice(&visit))}
-        {(misplaced > 0).then(|| view! {
-            <div class="notice warn">
-                <p>{format!("The target of {} seems to belong to another repo.", counted(misplaced, "report"))}</p>
-                {link(links::search(&misplaced_query), "See which")}
-            </div>
-        })}
-        {tiles(&repo.figures)}
-        {(repo.figures.groups > 0).then(|| progress(&repo.figures, &name))}
-        {(!best.is_empty()).then(|| view! { <section><h2>"Next to review"</h2>{finding_lines(&best)}</section> })}
+        {repo.sample.then(SampleNotice)}
+        {misplaced}
+        <Totals figures=figures.clone() />
+        {(figures.groups > 0).then(|| view! { <ReviewProgress figures=figures.clone() repo=name.clone() /> })}
+        {(!best.is_empty()).then(|| view! { <section><h2>"Next to review"</h2><FindingLines rows=best /></section> })}
         {properties}
         <section>
             <div class="heading">
                 <h2>"Latest runs"</h2>
-                {link(links::with_query("/runs", &[("repo", &name)]), format!("All {}", counted(repo.figures.runs, "run")))}
+                <Link to=narrowed(to::runs()) text=format!("All {}", counted(figures.runs, "run")) />
             </div>
-            {runs::table(&latest, false)}
+            <RunTable runs with_repo=false />
         </section>
-    };
-    Ok(visit.page(&name, body.into_any()))
+    }
 }

@@ -1,119 +1,89 @@
 //! Signing in and out, and joining by a link.
 
-use axum::{
-    extract::Path,
-    response::{IntoResponse, Redirect},
-};
-use casebook_service::{MIN_PASSWORD, new_secret};
-use leptos::prelude::*;
-use serde::Deserialize;
+use axum::response::{IntoResponse, Redirect};
+use casebook_service::{Invitation, MIN_PASSWORD, new_secret};
 
-use crate::{
-    failure::{Failure, Reply},
-    form::{Empty, Posted, back_to},
-    ui::{
-        grants,
-        widgets::{alert, csrf, hidden, with_status},
-    },
-    visit::Guest,
-};
+use crate::prelude::*;
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Credentials {
-    name: String,
-    password: String,
-    next: String,
+fn onward(next: &str) -> Href {
+    Href::local(next).unwrap_or_else(to::overview)
 }
 
 pub async fn show(guest: Guest) -> Reply {
-    let next = guest.query::<Credentials>()?.next;
+    let next = guest.here.get("next").unwrap_or_default().to_owned();
     if guest.actor().await?.is_some() {
-        return Ok(back_to(&next, "/").into_response());
+        return Ok(Redirect::to(&onward(&next).to_string()).into_response());
     }
-    sign_in_page(&guest, &Credentials { next, ..Credentials::default() }, None).await
+    let needs_setup = guest.site.service.needs_setup().await?;
+    Ok(guest.card("Sign in", || view! { <SignInPage next needs_setup /> }))
 }
 
-pub async fn submit(guest: Guest, Posted(form): Posted<Credentials>) -> Reply {
-    match guest.site.service.sign_in(&form.name, &form.password, &guest.client).await {
-        Ok(session) => Ok(guest.set_cookie(&session, back_to(&form.next, "/"))),
-        Err(error) => sign_in_page(&guest, &form, Some(&error.into())).await,
-    }
+pub async fn submit(guest: Guest, form: Typed) -> Handled {
+    let session = guest.site.service.sign_in(form.get("name"), form.get("password"), &guest.client).await?;
+    Ok(Outcome::go(onward(form.get("next"))).with_session(session))
 }
 
-pub async fn sign_out(guest: Guest, _: Posted<Empty>) -> Reply {
+pub async fn sign_out(guest: Guest) -> Handled {
     guest.site.service.sign_out(&guest.cookie).await?;
-    Ok(guest.set_cookie(&new_secret(), Redirect::to("/login")))
+    Ok(Outcome::go(to::login()).with_session(new_secret()))
 }
 
-fn name_field(name: &str) -> AnyView {
-    view! { <label>"Name" <input name="name" value=name.to_owned() autocomplete="username" required autofocus /></label> }.into_any()
+#[component]
+fn NameField() -> impl IntoView {
+    view! { <Field label="Name" name="name" autocomplete="username" required=true autofocus=true /> }
 }
 
-pub fn new_password_field(label: &'static str) -> AnyView {
+#[component]
+pub fn NewPasswordField(label: &'static str) -> impl IntoView {
+    let hint = format!("At least {MIN_PASSWORD} characters.");
+    view! { <Field label name="password" kind=Kind::Secret autocomplete="new-password" required=true hint /> }
+}
+
+#[component]
+fn SignInPage(next: String, needs_setup: bool) -> impl IntoView {
+    let advice = match needs_setup {
+        true => "Nobody has an account yet. Open the link that the server printed when it started.",
+        false => "No account, or a lost password? Ask an admin.",
+    };
     view! {
-        <label>
-            {label}
-            <input name="password" type="password" autocomplete="new-password" minlength=MIN_PASSWORD required aria-describedby="rule" />
-        </label>
-        <p id="rule" class="muted">{format!("At least {MIN_PASSWORD} characters.")}</p>
-    }
-    .into_any()
-}
-
-async fn sign_in_page(guest: &Guest, form: &Credentials, failure: Option<&Failure>) -> Reply {
-    let advice = if guest.site.service.needs_setup().await? {
-        "Nobody has an account yet. Open the link that the server printed when it started."
-    } else {
-        "No account, or a lost password? Ask an admin."
-    };
-    let body = view! {
         <h1>"Sign in"</h1>
-        {alert(failure)}
-        <form class="stack" method="post" action="/login">
-            {csrf(guest)}
-            {hidden("next", &form.next)}
-            {name_field(&form.name)}
-            <label>"Password" <input name="password" type="password" autocomplete="current-password" required /></label>
+        <Form action=to::login() layout=Layout::Stack hidden=vec![("next", next)]>
+            <NameField />
+            <Field label="Password" name="password" kind=Kind::Secret autocomplete="current-password" required=true />
             <button class="primary">"Sign in"</button>
-        </form>
+        </Form>
         <p class="muted">{advice}</p>
-    };
-    Ok(with_status(guest.page("Sign in", body.into_any()), failure))
+    }
 }
 
 pub async fn invitation(guest: Guest, Path(secret): Path<String>) -> Reply {
-    join_page(&guest, &secret, "", None).await
+    let invitation = guest.site.service.invitation(&secret).await?;
+    let member = guest.actor().await?.map(|it| it.name);
+    let title = if invitation.is_setup { "Create the admin" } else { "Join Casebook" };
+    Ok(guest.card(title, || view! { <JoinPage title invitation member /> }))
 }
 
-pub async fn join(guest: Guest, Path(secret): Path<String>, Posted(form): Posted<Credentials>) -> Reply {
-    let service = &guest.site.service;
-    let session = match guest.actor().await? {
-        Some(actor) => service.accept_invitation(&actor, &secret).await.map(|()| guest.cookie.clone()),
-        None => service.join(&secret, &form.name, &form.password).await,
-    };
-    match session {
-        Ok(session) => Ok(guest.set_cookie(&session, Redirect::to("/"))),
-        Err(error) => join_page(&guest, &secret, &form.name, Some(&error.into())).await,
-    }
+pub async fn join(guest: Guest, Path(secret): Path<String>, form: Typed) -> Handled {
+    let (service, onward) = (&guest.site.service, Outcome::go(to::overview()));
+    Ok(match guest.actor().await? {
+        Some(actor) => service.accept_invitation(&actor, &secret).await.map(|()| onward)?,
+        None => onward.with_session(service.join(&secret, form.get("name"), form.get("password")).await?),
+    })
 }
 
-async fn join_page(guest: &Guest, secret: &str, name: &str, failure: Option<&Failure>) -> Reply {
-    let invitation = guest.site.service.invitation(secret).await?;
-    let (title, offer) = if invitation.is_setup {
-        ("Create the admin", "This link works once. The admin invites everyone else.".to_owned())
-    } else {
-        ("Join Casebook", format!("Your role will be: {}.", grants::describe(&invitation.grant)))
+/// `member` is whoever is signed in already.
+#[component]
+fn JoinPage(title: &'static str, invitation: Invitation, member: Option<String>) -> impl IntoView {
+    let offer = match invitation.is_setup {
+        true => "This link works once. The admin invites everyone else.".to_owned(),
+        false => format!("Your role will be: {}.", describe_grant(&invitation.grant)),
     };
-    let (fields, button) = match guest.actor().await? {
-        Some(actor) => (().into_any(), format!("Accept as {}", actor.name)),
-        None => ((name_field(name), new_password_field("Password")).into_any(), "Create account".to_owned()),
-    };
-    let body = view! {
+    view! {
         <h1>{title}</h1>
         <p>{offer}</p>
-        {alert(failure)}
-        <form class="stack" method="post">{csrf(guest)}{fields}<button class="primary">{button}</button></form>
-    };
-    Ok(with_status(guest.page(title, body.into_any()), failure))
+        <Form action=viewer().guest.here.clone() layout=Layout::Stack>
+            {member.is_none().then(|| view! { <NameField /><NewPasswordField label="Password" /> })}
+            <button class="primary">{member.map_or("Create account".into(), |name| format!("Accept as {name}"))}</button>
+        </Form>
+    }
 }

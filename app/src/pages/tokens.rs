@@ -1,82 +1,48 @@
 //! API tokens.
 
-use axum::{
-    extract::Path,
-    response::{IntoResponse, Redirect},
-};
-use casebook_model::{access::Role, ids::TokenId};
+use casebook_model::{access::Role, ids::TokenId, stored::Repo, team::Token};
 use casebook_service::TokenRequest;
-use leptos::prelude::*;
-use serde::Deserialize;
 
-use crate::{
-    failure::{Failure, Reply},
-    form::{Empty, Posted, filled},
-    ui::{
-        grants,
-        table::Table,
-        widgets::{alert, code, csrf, empty, post_button, time, with_status},
-    },
-    visit::Visit,
-};
-
-#[derive(Deserialize)]
-pub struct TokenForm {
-    name: String,
-    role: Role,
-    #[serde(default)]
-    repo: String,
-}
+use crate::prelude::*;
 
 pub async fn show(visit: Visit) -> Reply {
-    page(&visit, None, None).await
+    let (tokens, repos) = (visit.service().tokens(&visit.actor).await?, visit.service().repos(&visit.actor).await?);
+    Ok(visit.page("Tokens", || view! { <TokensPage tokens repos /> }))
 }
 
-pub async fn create(visit: Visit, Posted(TokenForm { name, role, repo }): Posted<TokenForm>) -> Reply {
-    match visit.service().create_token(&visit.actor, &TokenRequest { name, role, repo: filled(&repo) }).await {
-        Ok(new) => page(&visit, Some(new.token), None).await,
-        Err(error) => page(&visit, None, Some(&error.into())).await,
-    }
+pub async fn create(visit: Visit, form: Typed) -> Handled {
+    let request = TokenRequest { name: form.get("name").into(), role: form.required("role")?, repo: form.text("repo") };
+    let value = visit.service().create_token(&visit.actor, &request).await?.token;
+    Ok(Outcome::show(to::tokens(), Receipt::Secret { title: "New token: it is not shown again".into(), value }))
 }
 
-pub async fn revoke(visit: Visit, Path(id): Path<TokenId>, _: Posted<Empty>) -> Reply {
+pub async fn revoke(visit: Visit, Path(id): Path<TokenId>) -> Handled {
     visit.service().revoke_token(&visit.actor, id).await?;
-    Ok(Redirect::to("/tokens").into_response())
+    Ok(Outcome::go(to::tokens()))
 }
 
-async fn page(visit: &Visit, new_token: Option<String>, failure: Option<&Failure>) -> Reply {
-    let tokens = visit.service().tokens(&visit.actor).await?;
-    let repos = visit.service().repos(&visit.actor).await?;
-    let list = if tokens.is_empty() {
-        empty(
-            "No tokens yet",
-            view! { <p>"Create one above for each worker or script, so that each can be revoked alone."</p> }
-                .into_any(),
-        )
-    } else {
-        Table::new("Tokens", &tokens)
-            .plain("Name", |it| it.name.clone().into_any())
-            .plain("Role", |it| grants::describe(&it.grant).into_any())
-            .plain("Created", |it| (time(it.created_at), format!(" by {}", it.created_by)).into_any())
-            .plain("Last used", |it| it.last_used_at.map_or_else(|| "never".into_any(), time))
-            .plain("Action", |it| match it.revoked {
-                true => view! { <span class="muted">"Revoked"</span> }.into_any(),
-                false => post_button(&visit.guest, format!("/tokens/{}/revoke", it.id), "Revoke", "quiet"),
-            })
-            .view()
-    };
-    let body = view! {
+#[component]
+fn TokensPage(tokens: Vec<Token>, repos: Vec<Repo>) -> impl IntoView {
+    let columns = Columns::of(&tokens)
+        .plain("Name", |it| it.name.clone())
+        .plain("Role", |it| describe_grant(&it.grant))
+        .plain("Created", |it| view! { <Moment at=it.created_at />{format!(" by {}", it.created_by)} })
+        .plain("Last used", |it| view! { <Moment at=it.last_used_at absent="never" /> })
+        .plain("Action", |it| match it.revoked {
+            true => Either::Left(view! { <span class="muted">"Revoked"</span> }),
+            false => Either::Right(view! { <PostButton action=to::revoke_token(it.id) label="Revoke" /> }),
+        });
+    view! {
         <h1>"Tokens"</h1>
         <p class="muted">"A token opens the API and the command line. A worker token can upload runs, and nothing else."</p>
-        {alert(failure)}
-        {new_token.map(|token| code("New token: it is not shown again", &token, ""))}
-        <form class="inline" method="post" action="/tokens">
-            {csrf(&visit.guest)}
-            <label>"Name" <input name="name" required maxlength="200" /></label>
-            {grants::fields(&visit.actor, &repos, Role::ALL, Role::Worker)}
+        <Form action=to::tokens()>
+            <Field label="Name" name="name" required=true />
+            <GrantFields repos roles=Role::ALL usual=Role::Worker />
             <button class="primary">"Create token"</button>
-        </form>
-        {list}
-    };
-    Ok(with_status(visit.page("Tokens", body.into_any()), failure))
+        </Form>
+        <Table name="Tokens" columns />
+        {tokens.is_empty().then(|| view! {
+            <EmptyState title="No tokens yet">"Create one above for each worker or script, so that each can be revoked alone."</EmptyState>
+        })}
+    }
 }

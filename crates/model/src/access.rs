@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::ids::{OfferId, RepoId, TokenId, UserId};
+use crate::version::Version;
 
 words! {
     /// From viewer on, each role can do all that the one before it can.
@@ -74,6 +75,8 @@ pub struct Actor {
     pub identity: Identity,
     pub name: String,
     pub grants: Vec<Grant>,
+    /// The versions that they were shown before they asked. `None` if they do not say, and so replace whatever is there.
+    pub seen: Option<Vec<Version>>,
 }
 
 /// The repos in which an actor has some ability.
@@ -98,9 +101,14 @@ impl Scope {
 }
 
 impl Actor {
+    pub fn has_seen(&self, version: &Version) -> bool {
+        self.seen.as_ref().is_none_or(|seen| seen.contains(version))
+    }
+
     pub fn operator() -> Self {
         Self {
             identity: Identity::Operator,
+            seen: None,
             name: "command line".into(),
             grants: vec![Grant { role: Role::Admin, repo: None }],
         }

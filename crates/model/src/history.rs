@@ -16,7 +16,7 @@ use crate::{
     upstream::ThreadKind,
 };
 
-/// One change. It never names a repo: a reader of the event may have no access to that one.
+/// One change.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Change {
@@ -48,11 +48,31 @@ pub enum Change {
     Assigned {
         to: Option<String>,
     },
+    /// The verdict was taken back, by anyone.
+    Reopened,
     Merged {
         findings: i64,
+        /// The finding whose group they joined.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        into: Option<FindingId>,
     },
-    Split,
-    Moved,
+    Split {
+        /// A finding of the group that it left.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        from: Option<FindingId>,
+    },
+    Moved {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        findings: Option<i64>,
+        /// Left out for a reader with no access to that repo.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        from: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        to: Option<String>,
+        /// The finding whose group they joined there.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        into: Option<FindingId>,
+    },
     Undone {
         what: String,
     },
@@ -182,7 +202,16 @@ pub enum Change {
     },
 }
 
+fn group_of(finding: Option<FindingId>) -> String {
+    finding.map_or("the group".into(), |id| format!("the group of #{id}"))
+}
+
 impl Change {
+    /// The names of repos in it. A reader of the event may have no access to them.
+    pub fn repo_names(&mut self) -> Vec<&mut Option<String>> {
+        if let Self::Moved { from, to, .. } = self { vec![from, to] } else { Vec::new() }
+    }
+
     /// The words that follow the actor's name.
     pub fn describe(&self) -> String {
         match self {
@@ -200,9 +229,17 @@ impl Change {
             Self::Commented => "commented".into(),
             Self::Assigned { to: Some(name) } => format!("assigned {name}"),
             Self::Assigned { to: None } => "removed the assignee".into(),
-            Self::Merged { findings } => format!("merged {} into the group", counted(*findings, "report")),
-            Self::Split => "split the report from its group".into(),
-            Self::Moved => "moved the report from another repo".into(),
+            Self::Reopened => "took the verdict back".into(),
+            Self::Merged { findings, into } => {
+                format!("merged {} into {}", counted(*findings, "report"), group_of(*into))
+            }
+            Self::Split { from } => format!("split the report from {}", group_of(*from)),
+            Self::Moved { findings, from, to, into } => {
+                let (from, to) = (from.as_deref().unwrap_or("another repo"), to.as_deref().unwrap_or("another"));
+                let what = findings.map_or("the report".into(), |count| counted(count, "report"));
+                let joined = into.map(|id| format!(", into {}", group_of(Some(id)))).unwrap_or_default();
+                format!("moved {what} from {from} to {to}{joined}")
+            }
             Self::Undone { what } => format!("undid: {what}"),
             Self::Joined => "joined".into(),
             Self::Invited { role } => format!("made an invitation for the {role} role"),

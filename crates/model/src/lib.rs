@@ -11,6 +11,7 @@ pub mod grouping;
 pub mod history;
 pub mod ids;
 pub mod job;
+pub mod mistake;
 pub mod money;
 pub mod property;
 pub mod query;
@@ -27,6 +28,7 @@ pub mod stored;
 pub mod team;
 pub mod text;
 pub mod upstream;
+pub mod version;
 
 pub use words::UnknownWord;
 

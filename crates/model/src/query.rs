@@ -15,7 +15,7 @@ use crate::{
 
 const MAX_LENGTH: usize = 1_000;
 const MAX_TERMS: usize = 40;
-const QUALIFIERS: &str = "repo, campaign, model, from, to, is, stage, reason, score, reproducibility, legitimacy, impact, replay, patch, severity, type, target, assignee, group, run, audit, sort";
+const QUALIFIERS: &str = "repo, campaign, model, from, to, is, stage, reason, score, reproducibility, legitimacy, impact, replay, patch, severity, type, target, assignee, id, group, run, audit, sort";
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Query {
@@ -57,6 +57,8 @@ pub enum Test {
     Type(BugType),
     Target(String),
     Assignee(Assignee),
+    /// One finding, by its number.
+    Finding(i64),
     Group(i64),
     Run(i64),
 }
@@ -134,7 +136,10 @@ impl Query {
             !name.is_empty() && name.chars().all(|c| c.is_ascii_alphabetic()) && !value.starts_with([':', '/'])
         });
         let any = match qualified.map(|(name, value)| (name.to_lowercase(), value)) {
-            None => vec![text_test(body)?],
+            None => match body.strip_prefix('#').and_then(|number| number.parse().ok()) {
+                Some(id) => vec![Test::Finding(id)],
+                None => vec![text_test(body)?],
+            },
             Some((name, value)) if name == "sort" => {
                 if negated || self.sort.replace(value.parse()?).is_some() {
                     return Err("give `sort:` once, and without a minus".into());
@@ -222,6 +227,7 @@ fn qualifier(name: &str, value: &str) -> Result<Test, String> {
             "none" => Assignee::Nobody,
             name => Assignee::Named(name.into()),
         }),
+        "id" => Test::Finding(id()?),
         "group" => Test::Group(id()?),
         "run" => Test::Run(id()?),
         "score" => range(value, 15).map(|(low, high)| Test::Score(None, low, high))?,

@@ -150,3 +150,9 @@ impl Prices {
         }
     }
 }
+
+impl Price {
+    pub fn describe(&self) -> String {
+        format!("${} for input, ${} for output", self.input.dollars(), self.output.dollars())
+    }
+}

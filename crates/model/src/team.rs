@@ -53,4 +53,6 @@ pub struct SavedView {
     pub id: ViewId,
     pub name: String,
     pub query: String,
+    /// It lists every finding, and not one for each group.
+    pub each: bool,
 }

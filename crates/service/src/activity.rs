@@ -1,7 +1,7 @@
 //! Writing and reading the history.
 
 use casebook_model::{
-    access::{Ability, Actor},
+    access::{Ability, Actor, Scope},
     history::{Change, Event},
     ids::EventId,
 };
@@ -21,6 +21,16 @@ pub struct Activity {
     pub next: Option<EventId>,
 }
 
+/// Takes out of events the names of repos that their reader has no access to.
+pub(crate) async fn hide_repos(db: &mut Db, readable: &Scope, events: &mut [Event]) -> Result<()> {
+    let names: Vec<_> = events.iter_mut().flat_map(|event| event.change.repo_names()).collect();
+    let repos = if names.is_empty() { Vec::new() } else { db.repos(readable).await? };
+    for name in names {
+        name.take_if(|name| repos.iter().all(|repo| repo.name != *name));
+    }
+    Ok(())
+}
+
 impl Service {
     pub(crate) fn record(&self, db: &mut Db, by: &str, subject: Subject, change: Change) {
         db.add_event(NewEvent { at: self.now(), by, subject, change: &change, note: None });
@@ -29,12 +39,9 @@ impl Service {
     /// Uploads of runs outnumber all else, so they are listed only `with_runs`.
     pub async fn activity(&self, actor: &Actor, with_runs: bool, before: Option<EventId>) -> Result<Activity> {
         let readable = guard::scope(actor, Ability::Read)?;
-        let events = self
-            .store
-            .read()
-            .await?
-            .activity(&readable, &actor.scope(Ability::Manage), with_runs, before, PAGE)
-            .await?;
+        let mut db = self.store.read().await?;
+        let mut events = db.activity(&readable, &actor.scope(Ability::Manage), with_runs, before, PAGE).await?;
+        hide_repos(&mut db, &readable, &mut events).await?;
         Ok(Activity { next: events.get(PAGE - 1).map(|last| last.id), events })
     }
 }

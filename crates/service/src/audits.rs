@@ -7,9 +7,11 @@ use casebook_model::{
     figures::sum_usd,
     history::Change,
     ids::{AuditId, RepoId},
+    mistake::InField,
     money::Usd,
     report::{Audit, Budget, Filter, Tags, draw},
     text::check_name,
+    version::{Unseen, Version},
 };
 use casebook_store::{CampaignSpend, Db, Subject};
 use serde::{Deserialize, Serialize};
@@ -73,7 +75,7 @@ impl Service {
     pub async fn start_audit(&self, actor: &Actor, AuditRequest { filter, size, seed }: AuditRequest) -> Result<Audit> {
         let scope = guard::scope(actor, Ability::Review)?;
         if !(1..=MAX_SAMPLE).contains(&size) {
-            return Err(Error::Invalid("an audit has 1 to 1,000 findings".into()));
+            return Err(Error::in_field("size", "an audit has 1 to 1,000 findings"));
         }
         let mut db = self.store.snapshot().await?;
         let scope = reach(&mut db, actor, &scope, &filter).await?;
@@ -151,14 +153,20 @@ impl Service {
         BudgetRequest { campaign, budget_usd }: BudgetRequest,
     ) -> Result<BudgetReceipt> {
         guard::require(actor, Ability::Manage, None)?;
-        check_name("the campaign's name", &campaign).map_err(Error::Invalid)?;
+        check_name("the campaign's name", &campaign).in_field("campaign")?;
         if budget_usd == Some(Usd::default()) {
-            return Err(Error::Invalid("a budget is more than $0; leave it out to remove it".into()));
+            return Err(Error::in_field("budget_usd", "a budget is more than $0; leave it out to remove it"));
         }
         let mut db = self.store.write().await?;
         let is_new_campaign = db.known_campaign(&campaign).await?.is_none();
         if is_new_campaign && budget_usd.is_none() {
             return Err(Error::NotFound(format!("the campaign `{campaign}`")));
+        }
+        db.lock_team().await?;
+        let saved = db.campaign_spend().await?.into_iter().find(|it| it.campaign == campaign).map(|it| it.budget);
+        if let Some(saved) = saved.filter(|saved| Some(*saved) != budget_usd) {
+            let unseen = Unseen::change(Version::budget(&campaign, saved), &format!("the budget of {campaign}"));
+            guard::seen(actor, unseen.between(saved, budget_usd.map_or("none".into(), |it| it.to_string())))?;
         }
         db.set_budget(&campaign, budget_usd).await?;
         self.record(&mut db, &actor.name, Subject::Team(None), Change::BudgetSet { campaign, budget_usd });

@@ -17,6 +17,7 @@ use casebook_model::{
         offer::Message,
         writing::{Description, Pitch, Written},
     },
+    version::Version,
 };
 use casebook_store::Search;
 use serde::Serialize;
@@ -24,6 +25,7 @@ use utoipa::ToSchema;
 
 use crate::{
     Error, Result, Service,
+    activity::hide_repos,
     edit::not_found,
     guard,
     ingest::Neighbours,
@@ -89,6 +91,18 @@ pub struct Dossier {
     pub can_decide: bool,
     /// The members to whom it can be assigned.
     pub reviewers: Vec<String>,
+}
+
+impl Dossier {
+    /// Of all in it that a request can replace.
+    pub fn versions(&self) -> Vec<Version> {
+        let written = [
+            Version::fix(self.row.id, self.fix.version),
+            Version::of("pitch", &self.pitch),
+            Version::of("description", &self.description),
+        ];
+        [self.row.versions(), written.into()].concat()
+    }
 }
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
@@ -180,6 +194,7 @@ impl Service {
 
         let mut history = db.history(id, state.group, EVENTS_SHOWN).await?;
         history.reverse();
+        hide_repos(&mut db, &scope, &mut history).await?;
         let can_review = actor.can(Ability::Review, state.repo);
         let users = if can_review { db.users().await? } else { Vec::new() };
         let jobs = db.jobs_of(id, self.now()).await?;

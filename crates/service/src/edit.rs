@@ -106,7 +106,7 @@ impl<'a> Edit<'a> {
     pub async fn log(&mut self, state: &FindingState, change: Change, note: Option<&str>) -> Result<Stamp> {
         let note = note.map(str::trim).filter(|note| !note.is_empty());
         if note.is_some_and(|note| note.chars().count() > MAX_NOTE) {
-            return Err(Error::Invalid("a note or comment holds at most 20,000 characters".into()));
+            return Err(Error::in_field("note", "a note or comment holds at most 20,000 characters"));
         }
         let subject = Subject::Finding(state.repo, state.id);
         let event = self

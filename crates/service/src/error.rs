@@ -1,4 +1,4 @@
-use casebook_model::query::QueryError;
+use casebook_model::{mistake::Mistake, query::QueryError, version::Unseen};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -15,14 +15,16 @@ pub enum Error {
     Gone(&'static str),
     #[error("{0}")]
     Invalid(String),
+    /// Invalid, in one field.
+    #[error(transparent)]
+    Mistake(#[from] Mistake),
     #[error(transparent)]
     Query(#[from] QueryError),
     /// The request is sound, but what is stored stands in its way.
     #[error("{0}")]
     Conflict(String),
-    /// Someone else answered first. Sending `replaces` with the event's id overrules them.
-    #[error("{message}")]
-    Answered { message: String, event: casebook_model::ids::EventId },
+    #[error(transparent)]
+    Unseen(Box<Unseen>),
     #[error("too many failed sign-ins; try again in {minutes} minutes")]
     Throttled { minutes: i64 },
     #[error(transparent)]
@@ -31,7 +33,17 @@ pub enum Error {
     Internal(String),
 }
 
+impl From<Unseen> for Error {
+    fn from(unseen: Unseen) -> Self {
+        Self::Unseen(Box::new(unseen))
+    }
+}
+
 impl Error {
+    pub(crate) fn in_field(field: &'static str, message: impl Into<String>) -> Self {
+        Mistake::new(field, message).into()
+    }
+
     /// The HTTP status that fits.
     pub fn status(&self) -> u16 {
         match self {
@@ -39,9 +51,9 @@ impl Error {
             Self::Unauthenticated(_) => 401,
             Self::Forbidden(_) => 403,
             Self::NotFound(_) => 404,
-            Self::Conflict(_) | Self::Answered { .. } => 409,
+            Self::Conflict(_) | Self::Unseen(_) => 409,
             Self::Gone(_) => 410,
-            Self::Invalid(_) => 422,
+            Self::Invalid(_) | Self::Mistake(_) => 422,
             Self::Throttled { .. } => 429,
             Self::Store(error) if error.outage().is_some() => 503,
             Self::Store(_) | Self::Internal(_) => 500,

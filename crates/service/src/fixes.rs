@@ -7,6 +7,7 @@ use casebook_model::{
     job::JobKind,
     replay::{Fix, FixVersion, RegressionTest},
     review::Plan,
+    version::{Unseen, Version},
 };
 use casebook_store::NewJob;
 use serde::Deserialize;
@@ -42,7 +43,7 @@ impl Service {
     pub async fn edit_fix(&self, actor: &Actor, id: FindingId, request: FixRequest) -> Result<Done> {
         let (mut edit, state) = Edit::of(self, actor, Ability::Review, id).await?;
         let mut fix = Fix { patch: request.patch, test: request.test };
-        fix.validate().map_err(Error::Invalid)?;
+        fix.validate()?;
         let claim = edit.db.finding_text(id).await?.ok_or_else(|| not_found(id))?.claim;
         let mut current = edit.db.fix(id, state.fix_version, &claim).await?;
         if current.fix.validate().is_ok() && current.fix == fix {
@@ -55,6 +56,7 @@ impl Service {
                 current.version
             )));
         }
+        guard::seen(actor, Unseen::change(Version::fix(id, current.version), "the fix"))?;
         let (version, has_patch) = (current.version + 1, fix.patch.is_some());
         edit.db.add_fix(id, &FixVersion { version, fix, by: Some(actor.name.clone()), at: Some(self.now()) }).await?;
         edit.log(&state, Change::FixEdited { version }, None).await?;

@@ -1,9 +1,10 @@
-//! Permission checks.
+//! The checks before a change: that the actor may make it, and has seen what it replaces.
 
 use casebook_model::{
     access::{Ability, Actor, Scope},
     ids::{FindingId, RepoId},
     stored::{FindingState, Repo},
+    version::Unseen,
 };
 use casebook_store::Db;
 
@@ -57,4 +58,9 @@ pub(crate) async fn readable(db: &mut Db, actor: &Actor, name: Option<&str>) -> 
         Some(name) => Ok(Scope::Repos(vec![repo(db, actor, Ability::Read, name).await?.id])),
         None => scope(actor, Ability::Read),
     }
+}
+
+/// Refuses an actor who says what they saw, if this is not among it. Ask with the lock held.
+pub(crate) fn seen(actor: &Actor, it: Unseen) -> Result<()> {
+    if actor.has_seen(&it.version) { Ok(()) } else { Err(it.into()) }
 }

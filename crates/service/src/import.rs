@@ -9,7 +9,7 @@ use casebook_model::{
     run::{Receipt, Tally, Upload},
     text::counted,
 };
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{Error, Result, Service};
@@ -19,14 +19,14 @@ const BATCH: usize = 256;
 /// An import is read whole, so the others wait on disk.
 pub(crate) const AT_ONCE: usize = 2;
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct FileNote {
     /// Empty for a note that is about no file in particular.
     pub file: String,
     pub message: String,
 }
 
-#[derive(Debug, Default, Serialize, ToSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 pub struct ImportSummary {
     pub run_ids: Vec<RunId>,
     pub runs: Tally,

@@ -16,6 +16,7 @@ mod import;
 mod ingest;
 mod jobs;
 mod judge;
+mod once;
 mod operate;
 mod prices;
 mod properties;
@@ -52,6 +53,7 @@ pub use self::{
     fixes::FixRequest,
     import::{FileNote, ImportSummary, next_batch},
     judge::{Judge, JudgeApi, JudgeSettings},
+    once::RequestKey,
     operate::Gauges,
     prices::{PriceList, PricesLoaded},
     properties::{PropertyChange, PropertyDetail},

@@ -6,9 +6,11 @@ use casebook_model::{
     access::{Ability, Actor},
     figures::RunFigures,
     history::Change,
+    mistake::InField,
     money::Usd,
     spend::Price,
     text::check_name,
+    version::{Unseen, Version},
 };
 use casebook_store::{Db, Subject};
 use serde::{Deserialize, Serialize};
@@ -32,6 +34,14 @@ pub struct PricesLoaded {
     pub runs_repriced: i64,
 }
 
+async fn check_seen(db: &mut Db, actor: &Actor, model: &str, yours: String) -> Result<()> {
+    let Some(saved) = db.prices_for(&[model]).await?.0.into_values().find(|it| it.model == model) else {
+        return Ok(());
+    };
+    let unseen = Unseen::new(Version::price(&saved), format!("`{model}` has a price that the page did not show"));
+    guard::seen(actor, unseen.between(saved.describe(), yours))
+}
+
 impl Service {
     pub async fn prices(&self, actor: &Actor) -> Result<PriceList> {
         guard::require(actor, Ability::Manage, None)?;
@@ -51,19 +61,21 @@ impl Service {
 
     pub async fn set_price(&self, actor: &Actor, price: Price) -> Result<PricesLoaded> {
         let mut db = self.edit_prices(actor).await?;
-        check_name("`model`", &price.model).map_err(Error::Invalid)?;
+        check_name("`model`", &price.model).in_field("model")?;
         let rates = [Some(price.input), Some(price.output), price.cache_write, price.cache_write_1h, price.cache_read];
         rates
             .into_iter()
             .flatten()
             .try_for_each(|rate| Usd::from_dollars(rate.dollars()).map(drop))
             .map_err(Error::Invalid)?;
+        check_seen(&mut db, actor, &price.model, price.describe()).await?;
         db.put_prices(&[Price { edited: true, ..price }]);
         self.reprice(db, actor, 1).await
     }
 
     pub async fn remove_price(&self, actor: &Actor, model: &str) -> Result<PricesLoaded> {
         let mut db = self.edit_prices(actor).await?;
+        check_seen(&mut db, actor, model, "no price".into()).await?;
         if !db.remove_price(model).await? {
             return Err(Error::NotFound(format!("a price for `{model}`")));
         }

@@ -5,8 +5,10 @@ use casebook_model::{
     access::{Ability, Actor, Scope},
     history::Change,
     ids::PropertyId,
+    mistake::InField,
     property::{PastResult, PropertyKind, PropertyRow, Status},
     text::check_name,
+    version::{Unseen, Version},
 };
 use casebook_store::{Db, Subject};
 use serde::{Deserialize, Serialize};
@@ -64,14 +66,16 @@ impl Service {
     pub async fn change_property(&self, actor: &Actor, id: PropertyId, change: PropertyChange) -> Result<PropertyRow> {
         guard::scope(actor, Ability::Review)?;
         let mut db = self.store.write().await?;
-        let (before, repo) = readable(&mut db, actor, id).await?;
+        let (_, repo) = readable(&mut db, actor, id).await?;
         guard::require(actor, Ability::Review, Some(repo))?;
         let tags = change.risk_tags.as_deref().unwrap_or_default();
-        tags.iter().try_for_each(|tag| check_name("a risk tag", tag)).map_err(Error::Invalid)?;
+        tags.iter().try_for_each(|tag| check_name("a risk tag", tag)).in_field("risk_tags")?;
         if tags.len() > MAX_TAGS {
-            return Err(Error::Invalid(format!("a property has at most {MAX_TAGS} risk tags")));
+            return Err(Error::in_field("risk_tags", format!("a property has at most {MAX_TAGS} risk tags")));
         }
         db.lock_repos(&[repo]).await?;
+        let (before, _) = readable(&mut db, actor, id).await?;
+        guard::seen(actor, Unseen::change(Version::property(&before), "the property"))?;
         let mut profiles = db.profiles(repo, std::slice::from_ref(&before.name)).await?;
         let profile = profiles.entry(before.name.clone()).or_default();
         profile.status = change.status.or(profile.status);

@@ -2,11 +2,12 @@
 
 use casebook_model::{
     access::{Ability, Actor},
-    grouping::{Exemplar, Fingerprint, SAME},
+    grouping::{Exemplar, Fingerprint, Match, SAME},
     history::Change,
-    ids::{FindingId, GroupId},
+    ids::FindingId,
     review::Facts,
     stored::{FindingState, Joined},
+    version::{Unseen, Version},
 };
 use casebook_store::Db;
 
@@ -37,7 +38,7 @@ impl Service {
         let states = edit.take(Ability::Review, &[id, other], None).await?;
         let [ours, theirs] = &states[..] else { return Err(not_found(other)) };
         if ours.repo != theirs.repo {
-            return Err(Error::Invalid(format!("#{id} and #{other} are in different repos; move one first")));
+            return Err(Error::in_field("other", format!("#{id} and #{other} are in different repos; move one first")));
         }
         if ours.group == theirs.group {
             return Err(Error::Conflict(format!("#{id} and #{other} are in one group already")));
@@ -57,7 +58,8 @@ impl Service {
             .await?;
         }
         edit.db.assign_group(kept.id, kept.assignee.or(emptied.assignee)).await?;
-        edit.log(theirs, Change::Merged { findings: members.len() as i64 }, None).await?;
+        edit.notices.extend(passed_on((id, &kept.facts), (other, &emptied.facts)));
+        edit.log(theirs, Change::Merged { findings: members.len() as i64, into: Some(id) }, None).await?;
         edit.finish(format!("#{other} merged with #{id}")).await
     }
 
@@ -84,7 +86,7 @@ impl Service {
             edit.notices
                 .push(format!("The answer was given on #{id}, so the rest of the group is {} now.", after.stage()));
         }
-        edit.log(&state, Change::Split, None).await?;
+        edit.log(&state, Change::Split { from: Some(heir.id) }, None).await?;
         edit.finish(format!("#{id} split from its group")).await
     }
 
@@ -105,36 +107,62 @@ impl Service {
             // The decision goes along, and will speak for the other repo's maintainers.
             guard::require(actor, Ability::Decide, Some(repo.id))?;
         }
-        let (group, joined) = destination(&mut edit.db, &FindingState { repo: repo.id, ..state.clone() }).await?;
+        let twin = twin(&mut edit.db, &FindingState { repo: repo.id, ..state.clone() }).await?;
+        let group = match &twin {
+            Some(twin) => {
+                let answer = passed_on((twin.nearest, &edit.db.group(twin.group).await?.facts), (id, &left.facts));
+                let message =
+                    format!("In {}, #{id} joins the group of #{}, which is the same bug.", repo.name, twin.nearest);
+                let message = [message].into_iter().chain(answer).collect::<Vec<_>>().join(" ");
+                guard::seen(actor, Unseen::new(Version::of("move", &message), &message))?;
+                edit.notices.push(message);
+                twin.group
+            }
+            None => edit.db.add_group(repo.id).await?,
+        };
+        let into = twin.as_ref().map(|it| it.nearest);
+        let joined = twin.map(|it| Joined::Matched { nearest: it.nearest, likeness: it.likeness });
         let users = edit.db.users().await?;
         let assignee = left
             .assignee
             .filter(|id| users.iter().any(|user| user.user() == Some(*id) && user.can(Ability::Review, repo.id)));
         let assignee = edit.db.group(group).await?.assignee.or(assignee);
         edit.db.assign_group(group, assignee).await?;
-        for member in edit.db.states_in_group(state.group).await? {
-            let moved = edit.change(&member, |it| {
+        let members = edit.db.states_in_group(state.group).await?;
+        for member in &members {
+            let moved = edit.change(member, |it| {
                 (it.repo, it.group) = (repo.id, group);
                 it.joined = joined.clone().filter(|_| it.id == id).unwrap_or(it.joined.clone());
             });
             let moved = moved.await?;
             publish(&mut edit.db, &moved).await?;
         }
-        edit.log(&FindingState { repo: repo.id, ..state }, Change::Moved, None).await?;
+        let from = rows.into_iter().next().map(|row| row.repo);
+        let change = Change::Moved { findings: Some(members.len() as i64), from, to: Some(repo.name), into };
+        edit.log(&FindingState { repo: repo.id, ..state }, change, None).await?;
+        // An undo repeats this in the history, for readers who may have no access to that repo.
         edit.finish(format!("#{id} moved to another repo")).await
     }
 }
 
-/// The group for a finding in its new repo: that of the same bug if their answers agree, or a new one.
-async fn destination(db: &mut Db, state: &FindingState) -> Result<(GroupId, Option<Joined>)> {
+/// The same bug in the repo that a finding moves to, if their answers agree.
+async fn twin(db: &mut Db, state: &FindingState) -> Result<Option<Match>> {
     let ours = db.group(state.group).await?;
     let fingerprint = fingerprint(db, state.id).await?;
     let twin =
         Neighbours::closest(db, state.repo, &fingerprint).await?.into_iter().find(|it| it.likeness.percent >= SAME);
-    if let Some(twin) = twin.filter(|_| !matches!(state.joined, Joined::Split { .. }))
-        && db.group(twin.group).await?.facts.can_join(&ours.facts)
-    {
-        return Ok((twin.group, Some(Joined::Matched { nearest: twin.nearest, likeness: twin.likeness })));
+    match twin.filter(|_| !matches!(state.joined, Joined::Split { .. })) {
+        Some(twin) if db.group(twin.group).await?.facts.can_join(&ours.facts) => Ok(Some(twin)),
+        _ => Ok(None),
     }
-    Ok((db.add_group(state.repo).await?, None))
+}
+
+/// Says which of two groups takes on the other's answer when they are joined.
+fn passed_on(first: (FindingId, &Facts), second: (FindingId, &Facts)) -> Option<String> {
+    let mut joined = first.1.clone();
+    joined.absorb(second.1);
+    let stage = joined.stage();
+    let ((taker, _), (giver, _)) = if first.1.stage() == stage { (second, first) } else { (first, second) };
+    (first.1.stage() != second.1.stage())
+        .then(|| format!("The answer on #{giver} covers #{taker} too, so both are at the stage “{}”.", stage.label()))
 }

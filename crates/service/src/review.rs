@@ -7,19 +7,20 @@ use casebook_model::{
     history::Change,
     ids::{EventId, FindingId, ReplayId},
     job::JobKind,
-    review::{Decision, DecisionKind, Fact, Plan, Reason, Stamp, Verdict, VerdictKind},
+    review::{Decision, DecisionKind, Fact, Facts, Plan, Reason, Stamp, Verdict, VerdictKind},
     score::{Dimension, MAX_RATING, Rater, Rating},
     settings::Section,
     stored::FindingState,
     text::counted,
     upstream::hook::NewsKind,
     upstream::policy::{Channel, Policy},
+    version::{Unseen, Version},
 };
 use casebook_store::NewJob;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use crate::{Done, Error, Result, Service, edit::Edit, upstream::has_forge};
+use crate::{Done, Error, Result, Service, edit::Edit, guard, upstream::has_forge};
 
 const MAX_BULK: usize = 500;
 
@@ -66,26 +67,46 @@ pub struct RatingRequest {
     pub reason: Option<String>,
 }
 
-/// Refuses to replace another person's answer unseen. Otherwise gives what to tell of an unseen one.
+/// Refuses to replace a person's answer unseen. Otherwise gives what to tell of an unseen one.
+///
+/// An actor who does not say what they saw is taken to know their own answers, and those in `replaces`.
 fn check_earlier<T: Copy>(
     actor: &Actor,
-    (id, answer): (FindingId, T),
+    (id, answer): (FindingId, String),
     earlier: Option<&Fact<T>>,
-    seen: &[EventId],
+    replaces: &[EventId],
     describe: fn(T) -> String,
 ) -> Result<Option<String>> {
-    let unseen = earlier.filter(|it| it.stamp.identity != Some(actor.identity) && !seen.contains(&it.stamp.event));
-    let Some(Fact { stamp, value }) = unseen else { return Ok(None) };
+    let is_known = |stamp: &Stamp| match &actor.seen {
+        _ if replaces.contains(&stamp.event) => true,
+        Some(seen) => seen.contains(&Version::answer(stamp.event)),
+        None => stamp.identity == Some(actor.identity),
+    };
+    let Some(Fact { stamp, value }) = earlier.filter(|it| !is_known(&it.stamp)) else { return Ok(None) };
+    let theirs = describe(*value);
     if stamp.identity.is_none() {
-        return Ok(Some(format!("#{id} had been imported as {}.", describe(*value))));
+        return Ok(Some(format!("#{id} had been imported as {theirs}.")));
     }
-    let message =
-        format!("#{id} was already {} by {} at {}", describe(*value), stamp.by, stamp.at.format("%Y-%m-%d %H:%M UTC"));
-    if describe(*value) == describe(answer) {
-        Ok(Some(format!("{message}.")))
-    } else {
-        Err(Error::Answered { message, event: stamp.event })
+    let message = format!("#{id} was already {theirs} by {} at {}", stamp.by, stamp.at.format("%Y-%m-%d %H:%M UTC"));
+    if theirs == answer {
+        return Ok(Some(format!("{message}.")));
     }
+    let unseen = Unseen::new(Version::answer(stamp.event), message).between(theirs, answer);
+    Err(Unseen { event: Some(stamp.event), ..unseen }.into())
+}
+
+/// A rejection holds back what a maintainer has asked for, so it is announced first. Gives what to tell afterwards.
+fn check_acceptance(actor: &Actor, id: FindingId, standing: &Facts) -> Result<Option<String>> {
+    let Some(Fact { stamp, value }) = standing.decision.as_ref().filter(|_| standing.is_accepted()) else {
+        return Ok(None);
+    };
+    let message = format!(
+        "#{id} was {} by {}. That decision stands, but nothing is sent for a finding that the team rejects",
+        value.describe(),
+        stamp.by
+    );
+    guard::seen(actor, Unseen::new(Version::of("rejection", &stamp.event), &message))?;
+    Ok(Some(format!("{message}.")))
 }
 
 /// Records a verdict on one finding, which covers its group.
@@ -97,8 +118,16 @@ async fn judge(
     request: &VerdictRequest,
 ) -> Result<()> {
     let standing = edit.db.group(state.group).await?.facts.standing();
-    let notice =
-        check_earlier(actor, (state.id, verdict), standing.verdict.as_ref(), &request.replaces, Verdict::describe)?;
+    let notice = check_earlier(
+        actor,
+        (state.id, verdict.describe()),
+        standing.verdict.as_ref(),
+        &request.replaces,
+        Verdict::describe,
+    )?;
+    if matches!(verdict, Verdict::Rejected(_)) {
+        edit.notices.extend(check_acceptance(actor, state.id, &standing)?);
+    }
     edit.notices.extend(notice);
     let stamp = edit.log(state, Change::Verdict { value: verdict, imported: false }, request.note.as_deref()).await?;
     if !matches!(verdict, Verdict::Rejected(_)) && has_forge(&mut edit.db, state.repo).await? {
@@ -141,7 +170,7 @@ impl Service {
         for state in &states {
             match judge(&mut edit, actor, state, verdict, request).await {
                 Ok(()) => given += 1,
-                Err(Error::Answered { message, .. }) => edit.notices.push(format!("{message}, and was left so.")),
+                Err(Error::Unseen(unseen)) => edit.notices.push(format!("{unseen}, and was left so.")),
                 Err(error) => return Err(error),
             }
         }
@@ -153,6 +182,29 @@ impl Service {
             summary += &format!("; {left} left as someone else had answered");
         }
         edit.finish(summary).await
+    }
+
+    /// Takes the verdict off a finding's group, whoever gave it.
+    pub async fn reopen(&self, actor: &Actor, id: FindingId) -> Result<Done> {
+        let (mut edit, state) = Edit::of(self, actor, Ability::Review, id).await?;
+        let standing = edit.db.group(state.group).await?.facts.standing();
+        let Some(Fact { stamp, value }) = standing.verdict else {
+            return Err(Error::Conflict(format!("#{id} has no verdict")));
+        };
+        if standing.decision.is_some() || standing.submission.is_some() {
+            return Err(Error::Conflict(format!(
+                "#{id} has reached its maintainers, so it cannot be unreviewed again"
+            )));
+        }
+        let theirs = format!("{} by {}", value.describe(), stamp.by);
+        guard::seen(actor, Unseen::change(Version::answer(stamp.event), "the verdict").between(theirs, "unreviewed"))?;
+        edit.log(&state, Change::Reopened, None).await?;
+        // A verdict from before a regression no longer stands, and stays as the record of that time.
+        let since = standing.regression.map(|it| it.stamp.event);
+        for member in edit.db.states_with_facts(state.group).await? {
+            edit.change(&member, |it| drop(it.facts.verdict.take_if(|own| Some(own.stamp.event) > since))).await?;
+        }
+        edit.finish(format!("#{id} waits for a verdict again")).await
     }
 
     pub async fn decide(&self, actor: &Actor, id: FindingId, request: &DecisionRequest) -> Result<Done> {
@@ -183,7 +235,7 @@ impl Service {
         let earlier = edit.db.group(state.group).await?.facts.standing().decision;
         edit.notices.extend(check_earlier(
             actor,
-            (id, value),
+            (id, value.describe()),
             earlier.as_ref(),
             &request.replaces,
             Decision::describe,
@@ -205,10 +257,16 @@ impl Service {
         let RatingRequest { dimension, value, .. } = *request;
         let reason = request.reason.as_deref().unwrap_or_default().trim();
         if value.is_some_and(|value| value > MAX_RATING) {
-            return Err(Error::Invalid(format!("a rating is a whole number from 0 to {MAX_RATING}")));
+            return Err(Error::in_field("value", format!("a rating is a whole number from 0 to {MAX_RATING}")));
         }
         if value.is_some() && !(1..=500).contains(&reason.chars().count()) {
-            return Err(Error::Invalid("an override needs a reason, of at most 500 characters".into()));
+            return Err(Error::in_field("reason", "an override needs a reason, of at most 500 characters"));
+        }
+        if let Some(it) = state.ratings.effective(dimension).filter(|it| it.source == Rater::Reviewer) {
+            let theirs = format!("{}, by {}: {}", it.value, it.by.as_deref().unwrap_or("a reviewer"), it.reason);
+            let yours = value.map_or("no override".into(), |value| format!("{value}: {reason}"));
+            let unseen = Unseen::change(Version::rating(id, dimension, it.value), &format!("the {dimension} of #{id}"));
+            guard::seen(actor, unseen.between(theirs, yours))?;
         }
         let change = Change::Rated { dimension, value };
         let summary = format!("#{id}: {}", change.describe());
@@ -227,7 +285,7 @@ impl Service {
     pub async fn comment(&self, actor: &Actor, id: FindingId, body: &str) -> Result<Done> {
         let (mut edit, state) = Edit::of(self, actor, Ability::Review, id).await?;
         if body.trim().is_empty() {
-            return Err(Error::Invalid("the comment is empty".into()));
+            return Err(Error::in_field("note", "the comment is empty"));
         }
         edit.log(&state, Change::Commented, Some(body)).await?;
         edit.finish(format!("Commented on #{id}")).await
@@ -247,7 +305,12 @@ impl Service {
                 .ok_or_else(|| Error::Invalid(format!("no member called `{name}` can review this repo")))
         };
         let assignee = member.map(find).transpose()?;
-        edit.db.assign_group(state.group, assignee.and_then(Actor::user)).await?;
+        let (old, new) = (edit.db.group(state.group).await?.assignee, assignee.and_then(Actor::user));
+        if let Some(theirs) = users.iter().find(|user| old.is_some() && user.user() == old && old != new) {
+            let unseen = Unseen::change(Version::assignee(id, &theirs.name), &format!("the assignee of #{id}"));
+            guard::seen(actor, unseen.between(&theirs.name, assignee.map_or("nobody", |user| &user.name)))?;
+        }
+        edit.db.assign_group(state.group, new).await?;
         let change = Change::Assigned { to: assignee.map(|user| user.name.clone()) };
         let summary = format!("#{id}: {}", change.describe());
         edit.log(&state, change, None).await?;

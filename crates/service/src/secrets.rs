@@ -34,7 +34,10 @@ async fn slowly<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) ->
 
 pub(crate) async fn hash_password(password: &str) -> Result<String> {
     if !(MIN_PASSWORD..=MAX_PASSWORD).contains(&password.chars().count()) {
-        return Err(Error::Invalid(format!("a password needs {MIN_PASSWORD} to {MAX_PASSWORD} characters")));
+        return Err(Error::in_field(
+            "password",
+            format!("a password needs {MIN_PASSWORD} to {MAX_PASSWORD} characters"),
+        ));
     }
     let password = password.to_owned();
     let hash =

@@ -7,11 +7,12 @@ use casebook_model::{
     replay::Recipe,
     settings::{RepoSettings, Section},
     upstream::{forge::ForgeSettings, policy::Policy},
+    version::Unseen,
 };
 use casebook_store::{Db, Subject};
 use serde::Serialize;
 
-use crate::{Error, Result, Service, guard, upstream::next_job};
+use crate::{Result, Service, guard, upstream::next_job};
 
 impl Service {
     pub async fn settings(&self, actor: &Actor, repo: &str) -> Result<RepoSettings> {
@@ -35,6 +36,8 @@ impl Service {
         section: Section,
         value: &(impl Serialize + Sync),
     ) -> Result<RepoSettings> {
+        let version = db.settings(repo).await?.version(section);
+        guard::seen(actor, Unseen::change(version, &format!("the {section} settings")))?;
         db.put_setting(repo, section, value).await?;
         self.record(&mut db, &actor.name, Subject::Team(Some(repo)), Change::SettingsChanged { section });
         let settings = db.settings(repo).await?;
@@ -46,7 +49,7 @@ impl Service {
     /// For admins alone, since workers fetch and run what it names. Replays that failed are queued again.
     pub async fn set_recipe(&self, actor: &Actor, repo: &str, recipe: &Recipe) -> Result<RepoSettings> {
         let (mut db, repo) = self.edit_settings(actor, Ability::Manage, repo).await?;
-        recipe.validate().map_err(Error::Invalid)?;
+        recipe.validate()?;
         self.withdraw_proposals(&mut db, repo, recipe).await?;
         self.after_new_setup(&mut db, repo).await?;
         self.save_settings((db, repo), actor, Section::Replay, recipe).await
@@ -54,7 +57,7 @@ impl Service {
 
     pub async fn set_policy(&self, actor: &Actor, repo: &str, policy: &Policy) -> Result<RepoSettings> {
         let edit = self.edit_settings(actor, Ability::Decide, repo).await?;
-        policy.validate().map_err(Error::Invalid)?;
+        policy.validate()?;
         self.save_settings(edit, actor, Section::Policy, policy).await
     }
 
@@ -62,7 +65,7 @@ impl Service {
     pub async fn set_forge(&self, actor: &Actor, repo: &str, forge: ForgeSettings) -> Result<RepoSettings> {
         let (mut db, repo) = self.edit_settings(actor, Ability::Manage, repo).await?;
         guard::require(actor, Ability::Manage, None)?;
-        let forge = forge.replacing(db.setting(repo, Section::Forge).await?).map_err(Error::Invalid)?;
+        let forge = forge.replacing(db.setting(repo, Section::Forge).await?)?;
         for filing in db.recent_filings(repo, self.now()).await? {
             db.queue_job(next_job(&filing), self.now()).await?;
         }

@@ -4,6 +4,7 @@ use casebook_model::{
     access::{Ability, Actor, Grant, Role},
     history::Change,
     ids::UserId,
+    mistake::InField,
     team::NamedGrant,
     text::{check_name, clipped},
 };
@@ -63,9 +64,9 @@ impl Service {
     pub async fn join(&self, secret: &str, name: &str, password: &str) -> Result<String> {
         self.invitation(secret).await?;
         let name = name.trim();
-        check_name("the name", name).map_err(Error::Invalid)?;
+        check_name("the name", name).in_field("name")?;
         if ["me", "none", "command line"].contains(&name.to_lowercase().as_str()) || name.ends_with("(token)") {
-            return Err(Error::Invalid(format!("the name `{name}` is reserved")));
+            return Err(Error::in_field("name", format!("the name `{name}` is reserved")));
         }
         let hash = hash_password(password).await?;
 
@@ -156,7 +157,7 @@ impl Service {
         let user = actor.user().ok_or(Error::Forbidden("only a user has a password".into()))?;
         let hash = hash_password(new).await?;
         self.sign_in(&actor.name, current, client).await.map_err(|error| match error {
-            Error::Unauthenticated(_) => Error::Invalid("the current password is wrong".into()),
+            Error::Unauthenticated(_) => Error::in_field("current", "the current password is wrong"),
             other => other,
         })?;
         let mut db = self.store.write().await?;

@@ -5,6 +5,7 @@ use casebook_model::{
     history::Change,
     ids::InviteId,
     team::{Invite, Member},
+    version::{Unseen, Version},
 };
 use casebook_store::{NewInvite, Subject};
 use chrono::TimeDelta;
@@ -88,6 +89,13 @@ impl Service {
         let role = request.role.map(for_people).transpose()?;
         db.lock_team().await?;
         let user = db.credentials(member).await?.ok_or_else(|| Error::NotFound(format!("the member `{member}`")))?;
+        let holder = db.members(&actor.scope(Ability::Manage)).await?.into_iter().find(|it| it.id == user.id);
+        let held = holder.and_then(|it| it.grants.into_iter().find(|grant| grant.repo == request.repo));
+        if let Some(held) = held.filter(|held| Some(held.role) != role) {
+            let version = Version::role(&user.name, held.repo.as_deref(), held.role);
+            let unseen = Unseen::change(version, &format!("the role of {}", user.name));
+            guard::seen(actor, unseen.between(held.role.label(), role.map_or("None", Role::label)))?;
+        }
         db.set_role(user.id, repo, role).await?;
         let users = db.users().await?;
         if !users.iter().any(|user| user.can_everywhere(Ability::Manage)) {

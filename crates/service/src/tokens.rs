@@ -4,6 +4,7 @@ use casebook_model::{
     access::{Ability, Actor, Grant, Identity, Role},
     history::Change,
     ids::TokenId,
+    mistake::InField,
     team::Token,
     text::check_name,
 };
@@ -38,7 +39,7 @@ impl Service {
         let mut db = self.store.write().await?;
         let repo = guard::managed(&mut db, actor, request.repo.as_deref()).await?;
         let (name, role) = (request.name.trim(), request.role);
-        check_name("the token's name", name).map_err(Error::Invalid)?;
+        check_name("the token's name", name).in_field("name")?;
         let token = format!("cbk_{}", new_secret());
         let grant = Grant { role, repo };
         let new = casebook_store::NewToken {
@@ -85,6 +86,7 @@ impl Service {
             let _ = tokio::time::timeout(std::time::Duration::from_millis(250), touch).await;
         }
         Ok(Actor {
+            seen: None,
             identity: Identity::Token(holder.id),
             name: format!("{} (token)", holder.name),
             grants: vec![holder.grant],

@@ -3,6 +3,7 @@
 use casebook_model::{
     access::{Ability, Actor},
     ids::ViewId,
+    mistake::InField,
     query::Query,
     team::SavedView,
     text::check_name,
@@ -16,15 +17,15 @@ impl Service {
         Ok(self.store.read().await?.views(actor.identity).await?)
     }
 
-    pub async fn save_view(&self, actor: &Actor, name: &str, query: &str) -> Result<SavedView> {
+    pub async fn save_view(&self, actor: &Actor, name: &str, query: &str, each: bool) -> Result<SavedView> {
         guard::scope(actor, Ability::Read)?;
         let (name, query) = (name.trim(), query.trim());
-        check_name("the view's name", name).map_err(Error::Invalid)?;
+        check_name("the view's name", name).in_field("name")?;
         query.parse::<Query>()?;
         let mut db = self.store.write().await?;
-        let id = db.put_view(actor.identity, name, query).await?;
+        let id = db.put_view(actor.identity, name, query, each).await?;
         db.commit().await?;
-        Ok(SavedView { id, name: name.into(), query: query.into() })
+        Ok(SavedView { id, name: name.into(), query: query.into(), each })
     }
 
     pub async fn remove_view(&self, actor: &Actor, id: ViewId) -> Result<()> {

@@ -88,6 +88,7 @@ impl Db {
         let read = |row: &Row| {
             let grant = row.opt::<String>("role")?.map(|_| grant(row)).transpose()?;
             Ok(Actor {
+                seen: None,
                 identity: Identity::User(row.get("id")?),
                 name: row.get("name")?,
                 grants: grant.into_iter().collect(),

@@ -30,6 +30,7 @@ mod properties;
 mod proposals;
 mod replays;
 mod repos;
+mod request_keys;
 mod row;
 mod runs;
 #[cfg(feature = "scratch")]
@@ -58,6 +59,7 @@ pub use self::{
     hooks::Endpoint,
     jobs::{Held, NewJob},
     proposals::ModuleShare,
+    request_keys::KeyUse,
     runs::StoredRun,
     search::{Listing, Search},
     sources::sha256,

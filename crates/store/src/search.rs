@@ -167,6 +167,7 @@ impl Search<'_> {
             Test::Assignee(Assignee::Named(name)) => {
                 sql!("g.assignee_id = (SELECT id FROM users WHERE folded = ?)", name.to_lowercase())
             }
+            Test::Finding(id) => sql!("f.id = ?", *id),
             Test::Group(id) => sql!("g.id = ?", *id),
             Test::Run(id) => sql!("(f.run_id = ? AND ?)", *id, within("f.origin_repo_id", self.scope)),
         }

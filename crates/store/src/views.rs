@@ -6,14 +6,21 @@ use crate::{Db, Result, row::Row};
 
 impl Db {
     /// Saves a view, replacing the owner's view of the same name.
-    pub async fn put_view(&mut self, owner: Identity, name: &str, query: &str) -> Result<ViewId> {
-        let insert = "INSERT INTO saved_views (owner, name, query) VALUES (?, ?, ?)
-            ON CONFLICT (owner, name) DO UPDATE SET query = excluded.query RETURNING id";
-        self.value(sql!(insert, owner, name, query), "id").await
+    pub async fn put_view(&mut self, owner: Identity, name: &str, query: &str, each: bool) -> Result<ViewId> {
+        let insert = "INSERT INTO saved_views (owner, name, query, lists_each) VALUES (?, ?, ?, ?)
+            ON CONFLICT (owner, name) DO UPDATE SET query = excluded.query, lists_each = excluded.lists_each RETURNING id";
+        self.value(sql!(insert, owner, name, query, each), "id").await
     }
 
     pub async fn views(&mut self, owner: Identity) -> Result<Vec<SavedView>> {
-        let read = |row: &Row| Ok(SavedView { id: row.get("id")?, name: row.get("name")?, query: row.get("query")? });
+        let read = |row: &Row| {
+            Ok(SavedView {
+                id: row.get("id")?,
+                name: row.get("name")?,
+                query: row.get("query")?,
+                each: row.get("lists_each")?,
+            })
+        };
         self.all(sql!("SELECT * FROM saved_views WHERE owner = ? ORDER BY id", owner), read).await
     }
 

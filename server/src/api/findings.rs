@@ -16,7 +16,10 @@ use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::{Body, Caller, Problem, Reply, Routes};
+use super::{
+    Body, Caller, Problem, Reply, Routes,
+    safeguards::{Versioned, versioned},
+};
 
 const MAX_PAGE: usize = 5_000;
 
@@ -100,8 +103,13 @@ async fn streamed(
 
 /// Get all about one finding
 #[utoipa::path(get, path = "/findings/{id}", tag = "findings", params(("id" = i64, Path)), responses((status = 200, body = Dossier)))]
-async fn get_finding(State(service): State<Service>, caller: Caller, Path(id): Path<FindingId>) -> Reply<Dossier> {
-    Ok(Json(service.dossier(&caller, id).await?))
+async fn get_finding(
+    State(service): State<Service>,
+    caller: Caller,
+    Path(id): Path<FindingId>,
+) -> Result<Versioned<Dossier>, Problem> {
+    let dossier = service.dossier(&caller, id).await?;
+    Ok(versioned(&dossier.versions(), dossier))
 }
 
 /// Download a finding's report, byte for byte
@@ -118,6 +126,9 @@ async fn get_finding_source(
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct ViewRequest {
+    /// List every finding, and not one for each group.
+    #[serde(default)]
+    each: bool,
     name: String,
     query: String,
 }
@@ -131,7 +142,7 @@ async fn list_views(State(service): State<Service>, caller: Caller) -> Reply<Vec
 /// Save a view, replacing yours of the same name
 #[utoipa::path(post, path = "/views", tag = "findings", request_body = ViewRequest, responses((status = 200, body = SavedView)))]
 async fn save_view(State(service): State<Service>, caller: Caller, Body(view): Body<ViewRequest>) -> Reply<SavedView> {
-    Ok(Json(service.save_view(&caller, &view.name, &view.query).await?))
+    Ok(Json(service.save_view(&caller, &view.name, &view.query, view.each).await?))
 }
 
 /// Remove a saved view

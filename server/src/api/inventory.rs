@@ -8,13 +8,17 @@ use axum::{
     response::IntoResponse,
 };
 use casebook_app::upload::MAX_SIDE_FILE;
+use casebook_model::version::Version;
 use casebook_model::{ids::PropertyId, property::PropertyRow, spend::Price};
 use casebook_service::{PriceList, PricesLoaded, PropertyChange, PropertyDetail, Service};
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
-use super::{Body, Caller, InRepo, Problem, Reply, Routes};
+use super::{
+    Body, Caller, InRepo, Problem, Reply, Routes,
+    safeguards::{Versioned, versioned},
+};
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -43,8 +47,9 @@ async fn get_property(
     State(service): State<Service>,
     caller: Caller,
     Path(id): Path<PropertyId>,
-) -> Reply<PropertyDetail> {
-    Ok(Json(service.property(&caller, id).await?))
+) -> Result<Versioned<PropertyDetail>, Problem> {
+    let detail = service.property(&caller, id).await?;
+    Ok(versioned(&[Version::property(&detail.property)], detail))
 }
 
 /// Change a property, which marks it as human-verified

@@ -12,6 +12,7 @@ mod replays;
 mod reports;
 mod review;
 mod runs;
+mod safeguards;
 mod settings;
 mod sources;
 mod team;
@@ -111,9 +112,9 @@ pub async fn authenticate(
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
         .map(|(_, token)| token.trim().to_owned());
     let token = token.ok_or(Error::Unauthenticated("send a token, as `Authorization: Bearer TOKEN`"))?;
-    let actor = service.token_actor(&token).await?;
+    let actor = Actor { seen: safeguards::seen(request.headers()), ..service.token_actor(&token).await? };
     request.extensions_mut().insert(actor);
-    Ok(next.run(request).await)
+    Ok(safeguards::run_once(&service, &token, request, next).await)
 }
 
 #[derive(serde::Deserialize, utoipa::IntoParams)]

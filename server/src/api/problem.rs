@@ -5,7 +5,7 @@ use axum::{
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
-use casebook_model::ids::EventId;
+use casebook_model::{ids::EventId, version::Version};
 use casebook_service::Error;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -24,20 +24,38 @@ pub struct Problem {
     /// With 409: someone else's answer. Send it in `replaces` to overrule them.
     #[serde(skip_serializing_if = "Option::is_none")]
     event: Option<EventId>,
+    /// With 409: what you had not seen. Add it to `Casebook-Seen` to go ahead.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    version: Option<Box<Version>>,
+    /// With 422: the field that the fault is in, where it is in one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    field: Option<Box<str>>,
 }
 
 impl Problem {
     pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
         let title = status.canonical_reason().unwrap_or("Error").into();
-        Self { kind: "about:blank".into(), title, status: status.as_u16(), detail: detail.into(), event: None }
+        Self {
+            kind: "about:blank".into(),
+            title,
+            status: status.as_u16(),
+            detail: detail.into(),
+            event: None,
+            version: None,
+            field: None,
+        }
     }
 }
 
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         let status = StatusCode::from_u16(error.status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-        let event = if let Error::Answered { event, .. } = error { Some(event) } else { None };
-        Self { event, ..Self::new(status, error.public_message()) }
+        let problem = Self::new(status, error.public_message());
+        match error {
+            Error::Unseen(it) => Self { event: it.event, version: Some(it.version.into()), ..problem },
+            Error::Mistake(it) => Self { field: Some(it.field.into()), ..problem },
+            _ => problem,
+        }
     }
 }
 

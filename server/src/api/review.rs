@@ -19,7 +19,7 @@ type Id = Path<FindingId>;
 
 pub fn routes() -> Routes {
     Routes::new()
-        .routes(routes!(give_verdict))
+        .routes(routes!(give_verdict, reopen))
         .routes(routes!(give_verdicts))
         .routes(routes!(decide))
         .routes(routes!(rate))
@@ -43,6 +43,12 @@ async fn give_verdict(
     Body(request): Body<VerdictRequest>,
 ) -> Reply<Done> {
     Ok(Json(service.give_verdict(&caller, id, &request).await?))
+}
+
+/// Take the verdict off a finding's group, whoever gave it
+#[utoipa::path(delete, path = "/findings/{id}/verdict", tag = "review", params(("id" = i64, Path)), responses((status = 200, body = Done)))]
+async fn reopen(State(service): State<Service>, caller: Caller, Path(id): Id) -> Reply<Done> {
+    Ok(Json(service.reopen(&caller, id).await?))
 }
 
 #[derive(Deserialize, ToSchema)]

@@ -6,13 +6,16 @@ use axum::{
 };
 use casebook_model::{
     replay::Recipe,
-    settings::RepoSettings,
+    settings::{RepoSettings, Section},
     upstream::{forge::ForgeSettings, policy::Policy},
 };
 use casebook_service::Service;
 use utoipa_axum::routes;
 
-use super::{Body, Caller, Reply, Routes};
+use super::{
+    Body, Caller, Problem, Reply, Routes,
+    safeguards::{Versioned, versioned},
+};
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -24,8 +27,13 @@ pub fn routes() -> Routes {
 
 /// Get a repo's settings
 #[utoipa::path(get, path = "/repos/{repo}/settings", tag = "settings", params(("repo" = String, Path)), responses((status = 200, body = RepoSettings)))]
-async fn get_settings(State(service): State<Service>, caller: Caller, Path(repo): Path<String>) -> Reply<RepoSettings> {
-    Ok(Json(service.settings(&caller, &repo).await?))
+async fn get_settings(
+    State(service): State<Service>,
+    caller: Caller,
+    Path(repo): Path<String>,
+) -> Result<Versioned<RepoSettings>, Problem> {
+    let settings = service.settings(&caller, &repo).await?;
+    Ok(versioned(&Section::ALL.iter().map(|it| settings.version(*it)).collect::<Vec<_>>(), settings))
 }
 
 /// Say where a repo's code is, and how its tests are run

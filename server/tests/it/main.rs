@@ -1,9 +1,11 @@
 mod agents;
 mod cli;
 mod faults;
+mod forms;
 mod http;
 mod own_worker;
 mod packages;
+mod page_form;
 mod permissions;
 mod projects;
 mod proofs;

@@ -22,6 +22,10 @@ const DECIDE: Needs = AtLeast(Role::Maintainer);
 const MANAGE: Needs = AtLeast(Role::Admin);
 const RUN: &str = r#"{"version": 1, "repo": "lib", "findings": []}"#;
 
+const ACT: &str = r#"{"caller": CALLER, "request": {
+    "key": "k", "command": {"findings": [1], "action": "Comment", "note": "x"}, "seen": [], "form": []
+}}"#;
+
 const ROUTES: &[(&str, &str, Needs)] = &[
     ("GET /healthz", "", Nothing),
     ("GET /readyz", "", Nothing),
@@ -67,6 +71,10 @@ const ROUTES: &[(&str, &str, Needs)] = &[
     ("POST /findings/{id}", "do=unrate&dimension=impact", REVIEW),
     ("POST /findings/{id}", "do=assign", REVIEW),
     ("POST /findings/{id}", "do=take", REVIEW),
+    ("POST /findings/{id}", "do=reopen", REVIEW),
+    ("POST /desk/pane", r#"{"caller": CALLER, "id": 1}"#, READ),
+    ("POST /desk/list", r#"{"caller": CALLER, "request": {"limit": 5}}"#, READ),
+    ("POST /desk/act", ACT, REVIEW),
     ("POST /findings/{id}", "do=merge&other=2", REVIEW),
     ("POST /findings/{id}", "do=split&other=1", REVIEW),
     ("POST /findings/{id}", "do=move&repo=lib", REVIEW),
@@ -165,7 +173,6 @@ const ROUTES: &[(&str, &str, Needs)] = &[
     ("POST /campaigns/{*campaign}", "do=pause", MANAGE),
     ("POST /campaigns/{*campaign}", "do=rerun", MANAGE),
     ("POST /campaigns/{*campaign}", "do=queue&target=1", MANAGE),
-    ("POST /campaigns/{*campaign}", "do=budget", MANAGE),
     ("GET /targets/{id}", "", READ),
     ("GET /api/v1/campaigns", "", READ),
     ("GET /api/v1/campaigns/{campaign}", "", READ),
@@ -220,6 +227,7 @@ const ROUTES: &[(&str, &str, Needs)] = &[
     ("POST /api/v1/views", r#"{"name": "v", "query": "x"}"#, READ),
     ("DELETE /api/v1/views/{id}", "", READ),
     ("POST /api/v1/findings/{id}/verdict", r#"{"verdict": "confirmed"}"#, REVIEW),
+    ("DELETE /api/v1/findings/{id}/verdict", "", REVIEW),
     ("POST /api/v1/verdicts", r#"{"findings": [1], "verdict": "confirmed"}"#, REVIEW),
     ("POST /api/v1/findings/{id}/rating", r#"{"dimension": "impact"}"#, REVIEW),
     ("POST /api/v1/findings/{id}/comments", r#"{"body": "x"}"#, REVIEW),
@@ -245,6 +253,12 @@ fn filled(route: &str) -> String {
     let name = if route.contains("/static/") { "boot.js" } else { "nobody" };
     let known = route.replace("{id}", "1").replace("{*name}", "lib").replace("{repo}", "lib").replace("{name}", name);
     known.replace(['{', '}', '*'], "")
+}
+
+/// The path of each route that a page's form posts to.
+pub fn form_routes() -> BTreeSet<&'static str> {
+    let posted = ROUTES.iter().filter_map(|route| route.0.strip_prefix("POST ")?.split('?').next());
+    posted.filter(|path| !path.starts_with("/api/") && !path.starts_with("/desk/")).collect()
 }
 
 fn is_refused(answer: &Answer) -> bool {
@@ -328,6 +342,8 @@ async fn an_admin_of_another_repo_finds_nothing_of_this_one() {
             "/targets/{",
             "campaign}/",
             "verdicts",
+            "/desk/pane",
+            "/desk/act",
         ]
         .iter()
         .any(|part| route.contains(part))

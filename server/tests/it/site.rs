@@ -88,7 +88,8 @@ impl Site {
         client
     }
 
-    /// `line` is a method and a path. A page's form gets the right anti-forgery token unless it has one.
+    /// `line` is a method and a path. A page's form gets the right anti-forgery token unless it has one, and a
+    /// call from the desk gets its `CALLER`.
     pub async fn send(&self, client: &Client, line: &str, body: &str, headers: &[(&str, &str)]) -> Answer {
         let (method, path) = line.split_once(' ').unwrap();
         let mut request = Request::builder().method(method).uri(path);
@@ -96,9 +97,15 @@ impl Site {
         if let Some(token) = &client.token {
             request = request.header("authorization", format!("Bearer {token}"));
         }
+        if body.starts_with(r#"{"caller""#) {
+            let actor = self.service.session_actor(client.cookie.as_deref().unwrap_or_default()).await.unwrap();
+            let user = actor.and_then(|it| it.user()).map_or(0, |id| id.0);
+            body = body.replace("CALLER", &json!({ "user": user, "key": "k", "address": "/queue" }).to_string());
+            request = request.header("content-type", "application/json");
+        }
         if let Some(cookie) = &client.cookie {
             request = request.header("cookie", format!("casebook_session={cookie}"));
-            if !path.starts_with("/api/") && !body.contains("csrf=") {
+            if !path.starts_with("/api/") && !body.starts_with(['{', '-']) && !body.contains("csrf=") {
                 body = format!("csrf={}&{body}", anti_forgery_token(cookie));
             }
         }

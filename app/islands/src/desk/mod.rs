@@ -1,51 +1,21 @@
-//! The review desk: keys, findings loaded ahead, and saving in the background.
+//! The review desk.
 //!
-//! The server renders the list and each finding; this moves between them and posts their forms.
+//! All that it knows is one [`State`], and all that happens is an [`Input`] to it. The state answers with [`Effect`]s,
+//! which `browser` carries out. `view` draws the state, and `api` is the way to the server.
 
-mod drafts;
-mod input;
-mod panes;
-mod saving;
+mod action;
+pub mod api;
+mod browser;
+mod state;
+mod view;
+mod wire;
 
-use leptos::prelude::*;
+pub use self::{
+    action::{Action, Command},
+    state::{Draft, Effect, Input, Keystroke, ListNeed, Memory, Overlay, State, Target},
+    view::Desk,
+    wire::*,
+};
 
-use self::saving::{Failed, Saver};
-
-#[island]
-pub fn Desk() -> impl IntoView {
-    let saver = Saver::new();
-    Effect::new(move || {
-        input::listen(saver);
-        panes::start();
-    });
-    let toast = move || {
-        saver.message.get().map(|message| {
-            view! {
-                <div class="toast">
-                    <span>{message}</span>
-                    {saver.can_undo().then(|| view! { <button class="quiet" on:click=move |_| saver.undo()>"Undo" <kbd aria-hidden="true">"u"</kbd></button> })}
-                </div>
-            }
-        })
-    };
-    view! {
-        <div class="toasts">
-            <div role="alert">{move || saver.failures.get().into_iter().map(|failed| failure(saver, failed)).collect_view()}</div>
-            <div role="status">{toast}</div>
-        </div>
-    }
-}
-
-fn failure(saver: Saver, failed: Failed) -> impl IntoView {
-    let (number, finding) = (failed.number, failed.post.finding);
-    let retry = if failed.event.is_some() { "Replace theirs" } else { "Retry" };
-    let dismiss = if failed.event.is_some() { "Keep theirs" } else { "Dismiss" };
-    view! {
-        <div class="toast bad">
-            <span><b>"Not saved. "</b>{failed.message}</span>
-            <button class="quiet" on:click=move |_| panes::go_to(finding)>{format!("Show #{finding}")}</button>
-            {failed.can_retry.then(|| view! { <button class="quiet" on:click=move |_| saver.retry(number)>{retry}</button> })}
-            <button class="quiet" on:click=move |_| drop(saver.dismiss(number))>{dismiss}</button>
-        </div>
-    }
-}
+/// The id of the search box, which is outside the island and takes the focus on `/`.
+pub const SEARCH_BOX: &str = "search";

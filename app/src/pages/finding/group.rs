@@ -1,14 +1,10 @@
 //! The finding's group: why each report is in it, what nearly joined, and how to correct both.
 
-use casebook_model::{grouping::Likeness, stored::Joined, text::counted};
-use casebook_service::{GroupMember, NearMiss};
-use leptos::prelude::*;
+use casebook_model::{finding::FindingRow, grouping::Likeness, stored::Joined};
+use casebook_service::{Dossier, GroupMember, NearMiss};
 
-use super::Pane;
-use crate::ui::{
-    links,
-    widgets::{finding_line, hidden, link},
-};
+use super::FindingForm;
+use crate::prelude::*;
 
 fn why(likeness: &Likeness) -> String {
     let reasons =
@@ -16,97 +12,94 @@ fn why(likeness: &Likeness) -> String {
     format!("{}% alike: {reasons}", likeness.percent)
 }
 
-impl Pane<'_> {
-    fn button(&self, fields: AnyView, action: &'static str, label: String, class: &'static str) -> Option<AnyView> {
-        let fields = view! { {fields}<button class=class name="do" value=action>{label}</button> };
-        self.dossier.can_review.then(|| self.form(None, "", fields.into_any()))
-    }
+fn how_it_joined(GroupMember { finding, joined }: &GroupMember, is_shown: bool) -> String {
+    let how = match joined {
+        Joined::First => "the first report".to_owned(),
+        Joined::Matched { nearest, likeness } => format!("like #{nearest}, {}", why(likeness)),
+        Joined::Merged { by } => format!("merged by {by}"),
+        Joined::Split { by } => format!("split off by {by}"),
+    };
+    let this = if is_shown { " (this one)" } else { "" };
+    format!("#{}{this}: {how}{}", finding.id, if finding.inherited { "; inherits the verdict" } else { "" })
+}
 
-    pub(super) fn misplaced(&self) -> AnyView {
-        let Some(repo) = &self.dossier.row.belongs_to else { return ().into_any() };
+#[component]
+pub fn Misplaced(dossier: Arc<Dossier>) -> impl IntoView {
+    dossier.row.belongs_to.clone().map(|repo| {
+        let label = format!("Move to {repo}");
         view! {
             <div class="notice warn">
-                <p>"The target seems to belong to "{link(links::repo(repo), repo)}". If you move this, its cost stays with its run."</p>
-                {self.button(hidden("repo", repo), "move", format!("Move to {repo}"), "")}
+                <p>"The target seems to belong to "<RepoLink name=&repo />". If you move this, its cost stays with its run."</p>
+                {dossier.can_review.then(|| view! {
+                    <FindingForm name="misplaced" hidden=vec![("repo", repo)]><button name="do" value="move">{label}</button></FindingForm>
+                })}
             </div>
         }
-        .into_any()
-    }
+    })
+}
 
-    pub(super) fn group(&self) -> AnyView {
-        let dossier = self.dossier;
-        let size = dossier.row.group_size;
-        let members = (size > 1).then(|| {
-            let rest = (size > dossier.members.len() as i64).then(|| {
-                let all =
-                    links::with_query("/queue", &[("q", &format!("group:{}", dossier.row.group)), ("each", "true")]);
-                view! { <p>"These are the best. "{link(all, "List all")}</p> }
-            });
-            view! {
-                <details open={size <= 4}>
-                    <summary>{format!("{} of this bug; a verdict covers them all", counted(size, "report"))}</summary>
-                    <ul class="lines">{dossier.members.iter().map(|member| self.member(member)).collect_view()}</ul>
-                    {rest}
-                </details>
-            }
-        });
-        let near = (!dossier.near_misses.is_empty()).then(|| {
-            view! {
-                <p class="muted">"Near misses, which were kept apart:"</p>
-                <ul class="lines">{dossier.near_misses.iter().map(|near| self.near_miss(near)).collect_view()}</ul>
-            }
-        });
+/// Another finding, and how it relates to this one. `correction` is an action, with its button's label.
+#[component]
+fn Relative(row: FindingRow, relation: String, correction: Option<(&'static str, &'static str)>) -> impl IntoView {
+    let id = row.id;
+    let button = correction.map(|(action, label)| {
         view! {
-            <section class="group">
-                <h3>"Group"</h3>
-                {(size == 1).then(|| view! { <p class="muted">"This is the only report of this bug."</p> })}
-                {members}
-                {near}
-                {dossier.can_review.then(|| self.corrections())}
-            </section>
+            <FindingForm name=format!("{action}{id}") hidden=vec![("other", id.to_string())]>
+                <button class="quiet" name="do" value=action>{label}</button>
+            </FindingForm>
         }
-        .into_any()
-    }
+    });
+    view! { <FindingLine row><div class="muted why">{relation}{button}</div></FindingLine> }
+}
 
-    fn member(&self, GroupMember { finding, joined }: &GroupMember) -> AnyView {
-        let how = match joined {
-            Joined::First => "the first report".to_owned(),
-            Joined::Matched { nearest, likeness } => format!("like #{nearest}, {}", why(likeness)),
-            Joined::Merged { by } => format!("merged by {by}"),
-            Joined::Split { by } => format!("split off by {by}"),
-        };
-        let this = if finding.id == self.dossier.row.id { " (this one)" } else { "" };
-        let inherited = if finding.inherited { "; inherits the verdict" } else { "" };
-        let split = self.button(hidden("other", finding.id), "split", "Split off".into(), "quiet");
-        finding_line(
-            finding,
-            view! { <div class="muted why">{format!("#{}{this}: {how}{inherited}", finding.id)}{split}</div> }
-                .into_any(),
-        )
-    }
-
-    fn near_miss(&self, NearMiss { finding, likeness }: &NearMiss) -> AnyView {
-        let merge = self.button(hidden("other", finding.id), "merge", "Same bug: merge".into(), "quiet");
-        let text = format!("#{}, {}: {}", finding.id, counted(finding.group_size, "report"), why(likeness));
-        finding_line(finding, view! { <div class="muted why">{text}{merge}</div> }.into_any())
-    }
-
-    fn corrections(&self) -> AnyView {
-        let merge = view! {
-            <label>"Same bug as finding" <input name="other" inputmode="numeric" placeholder="#123" required /></label>
-            <button name="do" value="merge">"Merge"</button>
-        };
-        let relocate = view! {
-            <label>"Belongs to repo" <input name="repo" required /></label>
-            <button name="do" value="move">"Move"</button>
-        };
+#[component]
+pub fn Group(dossier: Arc<Dossier>) -> impl IntoView {
+    let (size, may) = (dossier.row.group_size, dossier.can_review);
+    let member = |it: &GroupMember| {
+        let relation = how_it_joined(it, it.finding.id == dossier.row.id);
+        view! { <Relative row=it.finding.clone() relation correction=may.then_some(("split", "Split off")) /> }
+    };
+    let near_miss = |NearMiss { finding, likeness }: &NearMiss| {
+        let relation = format!("#{}, {}: {}", finding.id, counted(finding.group_size, "report"), why(likeness));
+        view! { <Relative row=finding.clone() relation correction=may.then_some(("merge", "Same bug: merge")) /> }
+    };
+    let all = to::search(&format!("group:{}", dossier.row.group)).with("each", true);
+    let members = (size > 1).then(|| view! {
+        <details open={size <= 4}>
+            <summary>{format!("{} of this bug; a verdict covers them all", counted(size, "report"))}</summary>
+            <ul class="lines">{dossier.members.iter().map(member).collect_view()}</ul>
+            {(size > dossier.members.len() as i64).then(|| view! { <p>"These are the best. "<Link to=all text="List all" /></p> })}
+        </details>
+    });
+    let near_misses = (!dossier.near_misses.is_empty()).then(|| {
         view! {
-            <details>
-                <summary>"Merge with another finding, or move to another repo"</summary>
-                {self.form(None, "inline", merge.into_any())}
-                {self.form(None, "inline", relocate.into_any())}
-            </details>
+            <p class="muted">"Near misses, which were kept apart:"</p>
+            <ul class="lines">{dossier.near_misses.iter().map(near_miss).collect_view()}</ul>
         }
-        .into_any()
+    });
+    view! {
+        <section class="group">
+            <h3>"Group"</h3>
+            {(size == 1).then(|| view! { <p class="muted">"This is the only report of this bug."</p> })}
+            {members}
+            {near_misses}
+            {may.then(Corrections)}
+        </section>
+    }
+}
+
+#[component]
+fn Corrections() -> impl IntoView {
+    view! {
+        <Fold title="Merge with another finding, or move to another repo" look="corrections">
+            <FindingForm name="merge">
+                <Field label="Same bug as finding" name="other" placeholder="#123" required=true />
+                <button name="do" value="merge">"Merge"</button>
+            </FindingForm>
+            <FindingForm name="move">
+                <Field label="Belongs to repo" name="repo" required=true />
+                <button name="do" value="move">"Move"</button>
+            </FindingForm>
+        </Fold>
     }
 }

@@ -1,93 +1,100 @@
-//! The score with its reasons, and the form that overrides it.
+//! The score with its reasons, the form that overrides it, and the questions that lead to a verdict.
 
+use casebook_islands::kit::KeyHint;
 use casebook_model::{
     job::JobKind,
+    review::Stage,
     score::{Dimension, MAX_RATING, Rater, Rating},
 };
-use leptos::prelude::*;
+use casebook_service::Dossier;
 
-use super::Pane;
-use crate::ui::{
-    figures::bar,
-    markdown::markdown,
-    widgets::{hidden, option},
-};
+use super::{FindingForm, JobControl};
+use crate::prelude::*;
 
-impl Pane<'_> {
-    pub(super) fn score(&self) -> AnyView {
-        if self.dossier.row.blind {
-            return view! { <p class="muted">"This finding is in an audit, so its scores are hidden until it has a verdict of its own."</p> }.into_any();
+#[component]
+pub fn ScoreCard(dossier: Arc<Dossier>) -> impl IntoView {
+    if dossier.row.blind {
+        let words = "This finding is in an audit, so its scores are hidden until it has a verdict of its own.";
+        return Either::Left(view! { <p class="muted">{words}</p> });
+    }
+    let line = |rating: &Rating| {
+        let outranked =
+            dossier.ratings.0.iter().filter(|it| it.dimension == rating.dimension && it.source < rating.source);
+        view! { <RatingLine rating=rating.clone() outranked=outranked.cloned().collect() can_review=dossier.can_review /> }
+    };
+    let ratings = Dimension::ALL.iter().filter_map(|dimension| dossier.ratings.effective(*dimension));
+    let score = dossier.row.score;
+    Either::Right(view! {
+        <section class="score">
+            <div class="heading">
+                <h3>{format!("Score {} of 15", score.total)}</h3>
+                {score.provisional.then(|| view! { <p class="muted">"Provisional: nobody has reproduced this yet"</p> })}
+                {dossier.has_judge.then(|| view! { <JobControl dossier=dossier.clone() kind=JobKind::Judge label="Ask the model judge" /> })}
+            </div>
+            <ul>{ratings.map(line).collect_view()}</ul>
+            {(!dossier.row.imported_scores.is_empty()).then(|| view! { <ImportedScores dossier=dossier.clone() /> })}
+        </section>
+    })
+}
+
+#[component]
+fn RatingLine(rating: Rating, outranked: Vec<Rating>, can_review: bool) -> impl IntoView {
+    let Rating { dimension, source, value, .. } = rating;
+    let mut rater = rating.by.map_or(source.label().to_owned(), |name| format!("{name}, reviewer"));
+    rater.extend(outranked.iter().map(|it| format!("; {} gave {}", it.source.label().to_lowercase(), it.value)));
+    view! {
+        <li>
+            <span class="dimension">{dimension.label()}</span>
+            <span class="with-bar">
+                <b>{value}</b>
+                <Bar parts=[("filled", f64::from(value) * 20.0)] label=format!("{value} of {MAX_RATING}") />
+            </span>
+            <span class="reason">{rating.reason}" "<Badge label=Label::tag(rater) /></span>
+            {can_review.then(|| view! { <OverrideMenu dimension value is_overridden=source == Rater::Reviewer /> })}
+        </li>
+    }
+}
+
+#[component]
+fn OverrideMenu(dimension: Dimension, value: u8, is_overridden: bool) -> impl IntoView {
+    view! {
+        <FormMenu label="Override" name=format!("Override {dimension}")>
+            <FindingForm name=dimension.word() hidden=vec![("dimension", dimension.to_string())]>
+                <Choice label="Value" name="value" value=value.to_string() options=options((0..=MAX_RATING).map(|it| (it, it))) />
+                <Field label="Reason" name="reason" required=true />
+                <button name="do" value="rate">"Save"</button>
+                {is_overridden.then(|| view! { <button class="quiet" name="do" value="unrate" formnovalidate>"Remove override"</button> })}
+            </FindingForm>
+        </FormMenu>
+    }
+}
+
+#[component]
+fn ImportedScores(dossier: Arc<Dossier>) -> impl IntoView {
+    let scores = dossier.row.imported_scores.iter();
+    let scores = scores.map(|it| view! { <span>{format!("{} ", it.name.replace('_', " "))}<b>{it.value}</b></span> });
+    let line = view! { <span class="meta"><span>"Imported, not part of ours:"</span>{scores.collect_view()}</span> };
+    match &dossier.imported_rationale {
+        Some(text) => {
+            Either::Left(view! { <details class="imported"><summary>{line}</summary><Markdown text /></details> })
         }
-        let score = self.dossier.row.score;
-        let ratings = Dimension::ALL.iter().filter_map(|dimension| self.dossier.ratings.effective(*dimension));
+        None => Either::Right(view! { <p class="imported">{line}</p> }),
+    }
+}
+
+/// The three questions that settle most findings, each with its answer. Its buttons belong to the desk's answer bar.
+#[component]
+pub fn Triage(dossier: Arc<Dossier>) -> impl IntoView {
+    let questions = [
+        ["Does the failure break a documented guarantee?", "confirm", "It is a bug: confirm", "c"],
+        ["Is the input outside a precondition?", "reject:outside_domain", "The generator is too broad: reject", "r 2"],
+        ["Is the contract silent?", "discuss", "Ask the maintainers: discuss", "d"],
+    ];
+    let question = |[question, action, answer, keys]: [&'static str; 4]| {
         view! {
-            <section class="score">
-                <div class="heading">
-                    <h3>{format!("Score {} of 15", score.total)}</h3>
-                    {score.provisional.then(|| view! { <p class="muted">"Provisional: nobody has reproduced this yet"</p> })}
-                    {self.dossier.has_judge.then(|| self.job_control(JobKind::Judge, "Ask the model judge"))}
-                </div>
-                <ul>{ratings.map(|rating| self.rating(rating)).collect_view()}</ul>
-                {self.imported_scores()}
-            </section>
+            <li>{question}<button class="quiet" form="answer" name="do" value=action>{answer}<KeyHint keys /></button></li>
         }
-        .into_any()
-    }
-
-    fn rating(&self, rating: &Rating) -> AnyView {
-        let Rating { dimension, source, value, .. } = *rating;
-        let outranked = self.dossier.ratings.0.iter().filter(|it| it.dimension == dimension && it.source < source);
-        let outranked: String =
-            outranked.map(|it| format!("; {} gave {}", it.source.label().to_lowercase(), it.value)).collect();
-        let rater = format!(
-            "{}{outranked}",
-            rating.by.as_ref().map_or(source.label().to_owned(), |name| format!("{name}, reviewer"))
-        );
-        view! {
-            <li>
-                <span class="dimension">{dimension.label()}</span>
-                <span class="with-bar"><b>{value}</b>{bar(&[("filled", f64::from(value) * 20.0)], format!("{value} of {MAX_RATING}"))}</span>
-                <span class="reason">{rating.reason.clone()}" "<span class="tag">{rater}</span></span>
-                {self.dossier.can_review.then(|| self.override_form(rating))}
-            </li>
-        }
-        .into_any()
-    }
-
-    fn override_form(&self, rating: &Rating) -> AnyView {
-        let values = (0..=MAX_RATING).map(|value| option(value, value, &rating.value.to_string())).collect_view();
-        let is_override = rating.source == Rater::Reviewer;
-        let fields = view! {
-            {hidden("dimension", rating.dimension)}
-            <label>"Value" <select name="value">{values}</select></label>
-            <label>"Reason" <input name="reason" required maxlength="500" /></label>
-            <button name="do" value="rate">"Save"</button>
-            {is_override.then(|| view! { <button class="quiet" name="do" value="unrate" formnovalidate>"Remove override"</button> })}
-        };
-        view! {
-            <details class="menu down">
-                <summary class="button quiet" aria-label=format!("Override {}", rating.dimension)>"Override"</summary>
-                <div>{self.form(None, "inline", fields.into_any())}</div>
-            </details>
-        }
-        .into_any()
-    }
-
-    fn imported_scores(&self) -> AnyView {
-        let scores = &self.dossier.row.imported_scores;
-        if scores.is_empty() {
-            return ().into_any();
-        }
-        let values = scores
-            .iter()
-            .map(|score| view! { <span>{format!("{} ", score.name.replace('_', " "))}<b>{score.value}</b></span> });
-        let line =
-            view! { <span class="meta"><span>"Imported, not part of ours:"</span>{values.collect_view()}</span> };
-        match self.dossier.imported_rationale.as_deref() {
-            Some(rationale) => {
-                view! { <details class="imported"><summary>{line}</summary>{markdown(rationale)}</details> }.into_any()
-            }
-            None => view! { <p class="imported">{line}</p> }.into_any(),
-        }
-    }
+    };
+    (dossier.can_review && matches!(dossier.row.stage, Stage::Unreviewed | Stage::Regressed | Stage::Discuss))
+        .then(|| view! { <ol class="triage" aria-label="Triage questions">{questions.map(question)}</ol> })
 }

@@ -1,70 +1,71 @@
 //! What people have said about a finding: the answers that stand, and the history.
 
 use casebook_model::{history::Event, review::Stamp};
-use leptos::prelude::*;
+use casebook_service::Dossier;
 
-use super::Pane;
-use crate::ui::{
-    markdown::markdown,
-    widgets::{link, sentence, time, upstream_link},
-};
+use crate::prelude::*;
 
-impl Pane<'_> {
-    pub(super) fn standing(&self) -> AnyView {
-        let row = &self.dossier.row;
-        let line = |label: &'static str, what: AnyView, stamp: &Stamp| {
-            let who = if stamp.identity.is_some() { format!(" By {}, ", stamp.by) } else { " Imported ".to_owned() };
-            let note = self
-                .dossier
-                .history
-                .iter()
-                .find(|event| event.id == stamp.event)
-                .and_then(|event| event.note.as_deref());
-            let inherited = (stamp.finding != row.id).then(|| {
-                (" Inherited from ", link(format!("/findings/{}", stamp.finding), format!("#{}", stamp.finding)), ".")
-            });
-            view! { <div><dt>{label}</dt><dd>{what}<span class="muted">{who}{time(stamp.at)}"."{inherited}</span>{note.map(markdown)}</dd></div> }.into_any()
-        };
-        let facts = &row.facts;
-        let lines = [
-            facts.regression.as_ref().map(|it| {
-                line("Regression", format!("Back in {} after a fix.", it.value.revision).into_any(), &it.stamp)
-            }),
-            facts.fixed.as_ref().map(|it| {
-                line(
-                    if it.value.by_replay { "Replay" } else { "Re-run" },
-                    format!("Fixed in {}.", it.value.revision).into_any(),
-                    &it.stamp,
-                )
-            }),
-            facts.verdict.as_ref().map(|it| line("Verdict", sentence(&it.value.describe()).into_any(), &it.stamp)),
-            facts.decision.as_ref().map(|it| line("Decision", sentence(&it.value.describe()).into_any(), &it.stamp)),
-            facts.submission.as_ref().map(|it| {
-                let answer = it.value.answer.as_ref().map(|answer| format!(" “{answer}”")).unwrap_or_default();
-                let answer = format!("{}.{answer}", it.value.state.label());
-                let url = it.value.url.as_deref().map(|url| (" ", upstream_link(url)));
-                line("Upstream", (answer, url).into_any(), &it.stamp)
-            }),
-        ];
-        let lines: Vec<AnyView> = lines.into_iter().flatten().collect();
-        ((!lines.is_empty()).then(|| view! { <dl class="standing">{lines}</dl> }), self.misplaced()).into_any()
+#[component]
+pub fn Standing(dossier: Arc<Dossier>) -> impl IntoView {
+    let facts = &dossier.row.facts;
+    let line = |label: &'static str, what: String, stamp: &Stamp, url: Option<String>| {
+        view! { <StandingLine dossier=dossier.clone() label what stamp=stamp.clone() url /> }
+    };
+    let lines = [
+        facts
+            .regression
+            .as_ref()
+            .map(|it| line("Regression", format!("Back in {} after a fix.", it.value.revision), &it.stamp, None)),
+        facts.fixed.as_ref().map(|it| {
+            let label = if it.value.by_replay { "Replay" } else { "Re-run" };
+            line(label, format!("Fixed in {}.", it.value.revision), &it.stamp, None)
+        }),
+        facts.verdict.as_ref().map(|it| line("Verdict", sentence(&it.value.describe()), &it.stamp, None)),
+        facts.decision.as_ref().map(|it| line("Decision", sentence(&it.value.describe()), &it.stamp, None)),
+        facts.submission.as_ref().map(|it| {
+            let answer = it.value.answer.as_ref().map(|answer| format!(" “{answer}”")).unwrap_or_default();
+            line("Upstream", format!("{}.{answer}", it.value.state.label()), &it.stamp, it.value.url.clone())
+        }),
+    ];
+    lines.iter().any(Option::is_some).then(|| view! { <dl class="standing">{lines}</dl> })
+}
+
+#[component]
+fn StandingLine(
+    dossier: Arc<Dossier>,
+    label: &'static str,
+    what: String,
+    stamp: Stamp,
+    url: Option<String>,
+) -> impl IntoView {
+    let who = if stamp.identity.is_some() { format!(" By {}, ", stamp.by) } else { " Imported ".to_owned() };
+    let note = dossier.history.iter().find(|event| event.id == stamp.event).and_then(|event| event.note.clone());
+    let inherited =
+        (stamp.finding != dossier.row.id).then(|| view! { " Inherited from "<FindingLink id=stamp.finding />"." });
+    view! {
+        <Fact label>
+            {what}
+            {url.map(|url| view! { " "<OutsideLink url /> })}
+            <span class="muted">{who}<Moment at=stamp.at />"."{inherited}</span>
+            {note.map(|text| view! { <Markdown text /> })}
+        </Fact>
     }
+}
 
-    pub(super) fn history(&self) -> AnyView {
-        let entry = |event: &Event| {
-            let other = event.finding.filter(|id| *id != self.dossier.row.id);
-            view! {
-                <li>
-                    <p>
-                        <b>{event.by.clone()}</b>
-                        {format!(" {} ", event.change.describe())}
-                        {other.map(|id| ("on ", link(format!("/findings/{id}"), format!("#{id}")), " "))}
-                        <span class="muted">{time(event.at)}</span>
-                    </p>
-                    {event.note.as_deref().map(markdown)}
-                </li>
-            }
-        };
-        view! { <section><h3>"History"</h3><ol class="history">{self.dossier.history.iter().map(entry).collect_view()}</ol></section> }.into_any()
-    }
+#[component]
+pub fn History(dossier: Arc<Dossier>) -> impl IntoView {
+    let entry = |event: &Event| {
+        view! {
+            <li>
+                <p>
+                    <b>{event.by.clone()}</b>
+                    {format!(" {} ", event.change.describe())}
+                    {event.finding.filter(|id| *id != dossier.row.id).map(|id| view! { "on "<FindingLink id />" " })}
+                    <span class="muted"><Moment at=event.at /></span>
+                </p>
+                {event.note.as_ref().map(|text| view! { <Markdown text /> })}
+            </li>
+        }
+    };
+    view! { <section><h3>"History"</h3><ol class="history">{dossier.history.iter().map(entry).collect_view()}</ol></section> }
 }

@@ -1,32 +1,10 @@
 //! One offered finding. A person's words come first, and the agent's are folded away.
 
-use casebook_model::replay::{PatchOutcome, ReplayOutcome};
+use casebook_model::replay::{Evidence, PatchOutcome, ReplayOutcome, assess::Assessment};
 use casebook_service::OfferedFinding;
-use leptos::prelude::*;
+use leptos::either::EitherOf3;
 
-use super::Screen;
-use crate::ui::{
-    markdown::markdown,
-    replay::{bug_mark, fixed_mark, outputs, patch_mark, strip},
-    widgets::{code, conversation, sentence, spans},
-};
-
-fn replay(it: &OfferedFinding) -> AnyView {
-    let Some((assessment, evidence)) = it.assessment.as_ref().zip(it.evidence.as_ref()) else {
-        return view! { <p class="caution">"This version has not been run yet. No pull request is opened until it has."</p> }.into_any();
-    };
-    let patch = (assessment.patch != PatchOutcome::None).then(|| patch_mark(assessment.patch, assessment.breaks_tests));
-    let fixed = (assessment.fixed_in_latest == Some(true)).then(|| fixed_mark(evidence.fixed_in.as_deref()));
-    let doubt = (assessment.outcome != ReplayOutcome::Reproduced).then(|| view! { <p>{spans(&assessment.why)}</p> });
-    view! {
-        <section>
-            <div class="heading"><h2>"We ran it"</h2><p class="actions">{bug_mark(assessment.outcome)}{patch}{fixed}</p></div>
-            {doubt}
-            {strip(evidence)}
-        </section>
-    }
-    .into_any()
-}
+use crate::prelude::*;
 
 fn provenance(it: &OfferedFinding) -> String {
     let agent = it.found_by.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
@@ -38,42 +16,71 @@ fn provenance(it: &OfferedFinding) -> String {
     format!("An AI agent{agent} found this. {vouched}")
 }
 
-impl Screen<'_> {
-    pub(super) fn finding(&self, it: &OfferedFinding) -> AnyView {
-        let pitch = &it.pitch.value;
-        let docstring = it.evidence.as_ref().and_then(|it| it.contract.as_ref()?.docstring.clone());
-        let contract = match (&pitch.contract, docstring) {
-            (Some(text), _) => markdown(text),
-            (None, Some(text)) => view! { <pre tabindex="0">{text}</pre> }.into_any(),
-            (None, None) => view! { <p class="muted">"None is written down."</p> }.into_any(),
-        };
-        let met = pitch.in_practice.as_deref().map_or("Nobody is known to have met it.".into(), sentence);
-        let test = it.test.as_ref().map(|test| {
-            let block = code(&test.path, &test.code, test.path.rsplit('.').next().unwrap_or_default());
-            view! { <details class="fold"><summary>"The regression test that comes with it"</summary>{block}</details> }
-        });
-        let claim = view! {
-            <h1>{spans(&pitch.summary)}</h1>
-            <p class="muted">{provenance(it)}</p>
-            {it.is_security.then(|| view! { <p class="notice warn">"This may be a security problem. Please keep the link private."</p> })}
-            {code(&it.target.as_deref().unwrap_or("To reproduce").replace('`', ""), &pitch.reproduction, it.language.as_deref().unwrap_or_default())}
-            <dl class="pairs">
-                <dt>"Expected"</dt><dd><code>{pitch.expected.clone()}</code></dd>
-                <dt>"Actual"</dt><dd><code>{pitch.actual.clone()}</code></dd>
-                <dt>"Contract"</dt><dd class="contract">{contract}</dd>
-                <dt>"In practice"</dt><dd>{spans(&met)}</dd>
-            </dl>
-        };
-        let fix = view! {
-            <section>
-                {it.patch.as_deref().map_or_else(|| view! { <p class="muted">"No fix is proposed."</p> }.into_any(), |patch| code("The fix", patch, "diff"))}
-                <div>
-                    {test}
-                    {it.evidence.as_ref().map(outputs)}
-                    <details class="fold"><summary>"What the agent wrote"</summary>{markdown(&it.agent_report)}</details>
-                </div>
-            </section>
-        };
-        vec![claim.into_any(), replay(it), fix.into_any(), conversation(&it.messages), self.answers(it)].into_any()
+#[component]
+pub fn FindingScreen(it: OfferedFinding) -> impl IntoView {
+    let replay = match it.assessment.clone().zip(it.evidence.clone()) {
+        Some((assessment, evidence)) => Either::Left(view! { <WeRanIt assessment evidence /> }),
+        None => Either::Right(view! {
+            <p class="caution">"This version has not been run yet. No pull request is opened until it has."</p>
+        }),
+    };
+    let (claim, report) = (view! { <Claim it=it.clone() /> }, it.agent_report);
+    let patch = match it.patch {
+        Some(code) => Either::Left(view! { <CodeBlock title="The fix" code language="diff" /> }),
+        None => Either::Right(view! { <p class="muted">"No fix is proposed."</p> }),
+    };
+    view! {
+        {claim}
+        {replay}
+        <section>
+            {patch}
+            <div>
+                {it.test.map(|test| view! {
+                    <Fold title="The regression test that comes with it"><CodeBlock title=&test.path code=test.code language=&test.path /></Fold>
+                })}
+                {it.evidence.map(|evidence| view! { <ReplayOutputs evidence /> })}
+                <Fold title="What the agent wrote"><Markdown text=report /></Fold>
+            </div>
+        </section>
+        <Conversation messages=it.messages />
+    }
+}
+
+#[component]
+fn Claim(it: OfferedFinding) -> impl IntoView {
+    let (provenance, pitch) = (provenance(&it), it.pitch.value);
+    let contract = match (pitch.contract, it.evidence.and_then(|it| it.contract?.docstring)) {
+        (Some(text), _) => EitherOf3::A(view! { <Markdown text /> }),
+        (None, Some(text)) => EitherOf3::B(view! { <pre tabindex="0">{text}</pre> }),
+        (None, None) => EitherOf3::C(view! { <p class="muted">"None is written down."</p> }),
+    };
+    let met = pitch.in_practice.as_deref().map_or("Nobody is known to have met it.".into(), sentence);
+    let title = it.target.as_deref().unwrap_or("To reproduce").replace('`', "");
+    view! {
+        <h1><Spans text=pitch.summary /></h1>
+        <p class="muted">{provenance}</p>
+        {it.is_security.then(|| view! { <p class="notice warn">"This may be a security problem. Please keep the link private."</p> })}
+        <CodeBlock title code=pitch.reproduction language=it.language.unwrap_or_default() />
+        <dl class="pairs">
+            <dt>"Expected"</dt><dd><code>{pitch.expected}</code></dd>
+            <dt>"Actual"</dt><dd><code>{pitch.actual}</code></dd>
+            <dt>"Contract"</dt><dd class="contract">{contract}</dd>
+            <dt>"In practice"</dt><dd><Spans text=met /></dd>
+        </dl>
+    }
+}
+
+#[component]
+fn WeRanIt(assessment: Assessment, evidence: Evidence) -> impl IntoView {
+    let Assessment { outcome, patch, breaks_tests, fixed_in_latest, why, .. } = assessment;
+    let patch = (patch != PatchOutcome::None).then(|| patch_label(patch, breaks_tests));
+    let fixed = (fixed_in_latest == Some(true)).then(|| fixed_label(evidence.fixed_in.as_deref()));
+    let labels = [bug_label(outcome)].into_iter().chain(patch).chain(fixed).collect();
+    view! {
+        <section>
+            <div class="heading"><h2>"We ran it"</h2><p class="actions"><Badges labels /></p></div>
+            {(outcome != ReplayOutcome::Reproduced).then(|| view! { <p><Spans text=why /></p> })}
+            <ReplayStrip evidence />
+        </section>
     }
 }

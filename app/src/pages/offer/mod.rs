@@ -1,54 +1,26 @@
 //! A maintainer's link: one finding on each screen, and no account.
 
-mod answers;
+pub mod answers;
 mod finding;
 
-use axum::{
-    extract::Path,
-    response::{IntoResponse, Redirect},
-};
 use casebook_model::{
-    ids::{EventId, FindingId, ReplayId},
+    ids::FindingId,
     upstream::{offer::Answer, policy::Channel},
 };
-use casebook_service::{AnswerRequest, Offered, OfferedFinding};
-use leptos::prelude::*;
+use casebook_service::{Offered, OfferedFinding};
 use serde::Deserialize;
 
-use crate::{
-    failure::{Failure, Reply},
-    form::{Posted, filled},
-    ui::{
-        links,
-        widgets::{alert, spans, with_status},
-    },
-    visit::Guest,
+use self::{
+    answers::{Answers, Farewell},
+    finding::FindingScreen,
 };
+use crate::prelude::*;
 
-#[derive(Default, Deserialize)]
+#[derive(Deserialize)]
 struct Address {
     finding: Option<FindingId>,
     /// The answer that was just given.
     said: Option<Answer>,
-}
-
-#[derive(Deserialize)]
-pub struct AnswerForm {
-    answer: Answer,
-    finding: Option<FindingId>,
-    #[serde(default)]
-    note: String,
-    fix_version: Option<u32>,
-    replay: Option<ReplayId>,
-    #[serde(default)]
-    seen: Vec<EventId>,
-}
-
-struct Screen<'a> {
-    guest: &'a Guest,
-    offered: &'a Offered,
-    /// The form that was refused.
-    draft: Option<&'a AnswerForm>,
 }
 
 fn is_due(it: &OfferedFinding) -> bool {
@@ -56,84 +28,81 @@ fn is_due(it: &OfferedFinding) -> bool {
 }
 
 pub async fn show(guest: Guest, Path(secret): Path<String>) -> Reply {
-    page(&guest, &secret, guest.query()?, None).await
-}
-
-pub async fn answer(guest: Guest, Path(secret): Path<String>, Posted(form): Posted<AnswerForm>) -> Reply {
-    let AnswerForm { answer, finding, fix_version, replay, .. } = form;
-    let request =
-        AnswerRequest { answer, finding, note: filled(&form.note), fix_version, replay, replaces: form.seen.clone() };
-    if let Err(error) = guest.site.service.answer_offer(&secret, guest.actor().await?.as_ref(), &request).await {
-        return page(&guest, &secret, Address { finding, said: None }, Some((&form, error.into()))).await;
-    }
-    let stay = finding.filter(|_| answer.decision().is_none()).map(|id| id.to_string()).unwrap_or_default();
-    Ok(Redirect::to(&links::with_query(guest.uri.path(), &[("finding", &stay), ("said", answer.word())]))
-        .into_response())
-}
-
-async fn page(guest: &Guest, secret: &str, address: Address, refused: Option<(&AnswerForm, Failure)>) -> Reply {
-    let offered = guest.site.service.offered(secret).await?;
-    let (draft, failure) = refused.unzip();
+    let (offered, Address { finding, said }) = (guest.site.service.offered(&secret).await?, guest.query()?);
     let is_stopped = offered.policy.channel == Channel::Nothing;
-    let asked_for = offered.findings.iter().find(|it| Some(it.id) == address.finding);
-    let shown = asked_for.or_else(|| offered.findings.iter().find(|it| is_due(it) && !is_stopped));
-    let screen = Screen { guest, offered: &offered, draft };
-    let receipt = address.said.map(|said| match said {
+    let asked_for = offered.findings.iter().find(|it| Some(it.id) == finding);
+    let shown = asked_for.or_else(|| offered.findings.iter().find(|it| is_due(it) && !is_stopped)).cloned();
+    // A refused form comes back to the finding that it was on, whichever is due by then.
+    let link = to::offer(&secret);
+    let guest = Guest { here: link.clone().with_some("finding", shown.as_ref().map(|it| it.id)), ..guest };
+    let title = format!("For the maintainers of {}", offered.repo);
+    Ok(guest.letter(&title, || view! { <OfferPage offered=Arc::new(offered) link shown said /> }))
+}
+
+#[component]
+fn OfferPage(offered: Arc<Offered>, link: Href, shown: Option<OfferedFinding>, said: Option<Answer>) -> impl IntoView {
+    let receipt = said.map(|said| match said {
         Answer::Question => format!("Your question has gone to {}. The reply will show here.", offered.from),
         Answer::Lead => "The next search will look there.".into(),
         Answer::Stop => "Understood, and sorry for the noise.".into(),
-        Answer::SendPr => format!(
-            "Your answer is saved: {}. It goes out once its checks and this project's policy allow.",
-            said.label()
-        ),
+        Answer::SendPr => {
+            format!(
+                "Your answer is saved: {}. It goes out once its checks and this project's policy allow.",
+                said.label()
+            )
+        }
         decision => format!("Your answer is saved: {}.", decision.label()),
     });
-    let body = view! {
-        {screen.top(shown)}
-        {alert(failure.as_ref())}
-        {receipt.map(|text| view! { <p class="notice" role="status">{text}</p> })}
-        {is_stopped.then(|| view! { <p class="notice warn">"Nothing more will be sent to this project."</p> })}
-        {shown.map_or_else(|| screen.overview(), |it| screen.finding(it))}
-        {screen.farewell(shown)}
+    let (id, channel) = (shown.as_ref().map(|it| it.id), offered.policy.channel);
+    let body = match shown {
+        Some(it) => Either::Left(view! { <FindingScreen it=it.clone() /><Answers it channel link=link.clone() /> }),
+        None => Either::Right(view! { <AllAnswers offered=offered.clone() link=link.clone() /> }),
     };
-    Ok(with_status(
-        guest.letter(&format!("For the maintainers of {}", offered.repo), body.into_any()),
-        failure.as_ref(),
-    ))
+    view! {
+        <Letterhead offered=offered.clone() link=link.clone() shown=id />
+        {receipt.map(|text| view! { <p class="notice" role="status">{text}</p> })}
+        {(channel == Channel::Nothing).then(|| view! { <p class="notice warn">"Nothing more will be sent to this project."</p> })}
+        {body}
+        <Farewell offered link shown=id />
+    }
 }
 
-impl Screen<'_> {
-    fn address(&self, it: &OfferedFinding) -> String {
-        format!("{}?finding={}", self.guest.uri.path(), it.id)
-    }
-
-    fn top(&self, shown: Option<&OfferedFinding>) -> AnyView {
-        let Offered { repo, recipient, from, findings, .. } = self.offered;
-        let step = |(index, it): (usize, &OfferedFinding)| {
-            let label = format!("Finding {}{}", index + 1, if is_due(it) { "" } else { ", answered" });
-            let is_here = shown.is_some_and(|shown| shown.id == it.id);
-            view! { <a href=self.address(it) class=(!is_due(it)).then_some("done") aria-label=label aria-current=is_here.then_some("page")>{index + 1}</a> }
-        };
-        let steps = (findings.len() > 1).then(|| view! { <nav class="steps" aria-label="Findings">{findings.iter().enumerate().map(step).collect_view()}</nav> });
-        view! { <header class="heading"><p class="muted"><b>{repo.clone()}</b>{format!(" · for {recipient}, from {from}")}</p>{steps}</header> }.into_any()
-    }
-
-    fn overview(&self) -> AnyView {
-        let line = |it: &OfferedFinding| {
-            let state = match (&it.submission, &it.decision) {
-                (Some(submission), _) => submission.state.label(),
-                (None, Some(decision)) => {
-                    decision.value.gist().map_or_else(|reason| reason.label(), |plan| plan.label())
-                }
-                (None, None) => "Not answered",
-            };
-            view! { <li><div><a href=self.address(it)>{spans(&it.pitch.value.summary)}</a></div><span class="muted">{state}</span></li> }
-        };
-        let findings = &self.offered.findings;
+#[component]
+fn Letterhead(offered: Arc<Offered>, link: Href, shown: Option<FindingId>) -> impl IntoView {
+    let Offered { repo, recipient, from, findings, .. } = &*offered;
+    let step = |(it, number): (&OfferedFinding, usize)| {
         view! {
-            <h1>{if findings.is_empty() { "These findings were withdrawn" } else { "That is all. Thank you." }}</h1>
-            <ul class="lines">{findings.iter().map(line).collect_view()}</ul>
+            <a href=link.clone().with("finding", it.id) class=(!is_due(it)).then_some("done")
+                aria-label=format!("Finding {number}{}", if is_due(it) { "" } else { ", answered" })
+                aria-current=(shown == Some(it.id)).then_some("page")>{number}</a>
         }
-        .into_any()
+    };
+    let steps = findings.iter().zip(1..).map(step).collect_view();
+    view! {
+        <header class="heading">
+            <p class="muted"><b>{repo.clone()}</b>{format!(" · for {recipient}, from {from}")}</p>
+            {(findings.len() > 1).then(|| view! { <nav class="steps" aria-label="Findings">{steps}</nav> })}
+        </header>
+    }
+}
+
+#[component]
+fn AllAnswers(offered: Arc<Offered>, link: Href) -> impl IntoView {
+    let line = |it: &OfferedFinding| {
+        let state = match (&it.submission, &it.decision) {
+            (Some(submission), _) => submission.state.label(),
+            (None, Some(decision)) => decision.value.gist().map_or_else(|reason| reason.label(), |plan| plan.label()),
+            (None, None) => "Not answered",
+        };
+        view! {
+            <li>
+                <div><a href=link.clone().with("finding", it.id)><Spans text=&it.pitch.value.summary /></a></div>
+                <span class="muted">{state}</span>
+            </li>
+        }
+    };
+    view! {
+        <h1>{if offered.findings.is_empty() { "These findings were withdrawn" } else { "That is all. Thank you." }}</h1>
+        <ul class="lines">{offered.findings.iter().map(line).collect_view()}</ul>
     }
 }

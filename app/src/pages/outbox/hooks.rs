@@ -1,61 +1,56 @@
 //! Outgoing webhooks.
 
-use axum::{
-    extract::Path,
-    response::{IntoResponse, Redirect},
+use casebook_model::{
+    ids::HookId,
+    stored::Repo,
+    upstream::hook::{Hook, HookForm},
 };
-use casebook_model::{ids::HookId, upstream::hook::HookForm};
 use casebook_service::HookRequest;
-use leptos::prelude::*;
 
-use super::frame;
-use crate::{
-    failure::{Failure, Reply},
-    form::{Empty, Posted, Typed},
-    ui::{
-        table::Table,
-        widgets::{code, csrf, empty, option, post_button, sentence},
-    },
-    visit::Visit,
-};
+use super::Heading;
+use crate::prelude::*;
 
 pub async fn show(visit: Visit) -> Reply {
-    page(&visit, None, None).await
+    let (hooks, repos) = (visit.service().hooks(&visit.actor).await?, visit.service().repos(&visit.actor).await?);
+    Ok(visit.page("Webhooks", || view! { <HooksPage hooks repos /> }))
 }
 
-pub async fn add(visit: Visit, Posted(typed): Posted<Typed>) -> Reply {
+pub async fn add(visit: Visit, typed: Typed) -> Handled {
     let form = typed.parsed("form")?.unwrap_or(HookForm::Json);
     let request = HookRequest { url: typed.secret("url").unwrap_or_default(), form, repo: typed.text("repo") };
-    match visit.service().add_hook(&visit.actor, request).await {
-        Ok(new) => page(&visit, Some(code("The signing secret: it is not shown again", &new.secret.0, "")), None).await,
-        Err(error) => page(&visit, None, Some(&error.into())).await,
-    }
+    let value = visit.service().add_hook(&visit.actor, request).await?.secret.0;
+    Ok(Outcome::show(
+        to::webhooks(),
+        Receipt::Secret { title: "The signing secret: it is not shown again".into(), value },
+    ))
 }
 
-pub async fn remove(visit: Visit, Path(id): Path<HookId>, _: Posted<Empty>) -> Reply {
+pub async fn remove(visit: Visit, Path(id): Path<HookId>) -> Handled {
     visit.service().remove_hook(&visit.actor, id).await?;
-    Ok(Redirect::to("/webhooks").into_response())
+    Ok(Outcome::go(to::webhooks()))
 }
 
-async fn page(visit: &Visit, made: Option<AnyView>, failure: Option<&Failure>) -> Reply {
-    let (hooks, repos) = (visit.service().hooks(&visit.actor).await?, visit.service().repos(&visit.actor).await?);
-    let table = Table::new("Webhooks", &hooks)
-        .plain("Host", |it| it.host.clone().into_any())
-        .plain("Form", |it| it.form.label().into_any())
-        .plain("Repo", |it| it.repo.clone().unwrap_or("All repos".into()).into_any())
-        .plain("Trouble", |it| view! { <span class="caution">{it.trouble.as_deref().map(sentence)}</span> }.into_any())
-        .plain("Action", |it| post_button(&visit.guest, format!("/webhooks/{}/remove", it.id), "Remove", "quiet"));
-    let advice = view! { <p>"Add one to hear of offers, questions, decisions and merges in Slack, or in a program of your own."</p> };
-    let body = view! {
-        {made}
-        <form class="inline" method="post" action="/webhooks">
-            {csrf(&visit.guest)}
-            <label class="grow">"URL" <input type="url" name="url" required autocomplete="off" /></label>
-            <label>"Form" <select name="form">{HookForm::ALL.iter().map(|it| option(it, it.label(), "")).collect_view()}</select></label>
-            <label>"Repo" <select name="repo">{option("", "All repos", "")}{repos.iter().map(|it| option(&it.name, &it.name, "")).collect_view()}</select></label>
+#[component]
+fn HooksPage(hooks: Vec<Hook>, repos: Vec<Repo>) -> impl IntoView {
+    let columns = Columns::of(&hooks)
+        .plain("Host", |it| it.host.clone())
+        .plain("Form", |it| it.form.label())
+        .plain("Repo", |it| it.repo.clone().unwrap_or("All repos".into()))
+        .plain("Trouble", |it| view! { <span class="caution">{it.trouble.as_deref().map(sentence)}</span> })
+        .plain("Action", |it| view! { <PostButton action=to::remove_webhook(it.id) label="Remove" /> });
+    view! {
+        <Heading title="Webhooks" />
+        <Form action=to::webhooks()>
+            <Field label="URL" name="url" kind=Kind::Long autocomplete="off" required=true />
+            <Choice label="Form" name="form" value=HookForm::Json.word() options=options(HookForm::ALL.iter().map(|it| (it, it.label()))) />
+            <Choice label="Repo" name="repo" options=or_none("All repos", options(repos.iter().map(|it| (&it.name, &it.name)))) />
             <button class="primary">"Add the webhook"</button>
-        </form>
-        {if hooks.is_empty() { empty("No webhooks yet", advice.into_any()) } else { table.view() }}
-    };
-    Ok(frame(visit, "Webhooks", failure, body.into_any()))
+        </Form>
+        <Table name="Webhooks" columns />
+        {hooks.is_empty().then(|| view! {
+            <EmptyState title="No webhooks yet">
+                "Add one to hear of offers, questions, decisions and merges in Slack, or in a program of your own."
+            </EmptyState>
+        })}
+    }
 }

@@ -1,5 +1,6 @@
 //! The queue's filters: in the URL, as a query, and as a form.
 
+use casebook_islands::{SubmitOnChoice, desk::SEARCH_BOX};
 use casebook_model::{
     finding::{BugType, Severity},
     query::{Flag, Query, Test, qualified},
@@ -7,10 +8,9 @@ use casebook_model::{
     review::Stage,
     stored::Repo,
 };
-use leptos::prelude::*;
 use serde::Deserialize;
 
-use crate::ui::widgets::{hidden, option};
+use crate::prelude::*;
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
@@ -39,14 +39,17 @@ impl Filters {
             it.stage = if self.q.is_empty() { "open" } else { "any" }.into();
         }
         let typed: Query = self.q.parse().unwrap_or_default();
-        for test in typed.terms.iter().filter(|term| !term.negated).flat_map(|term| &term.any) {
+        for (test, is_negated) in typed.terms.iter().flat_map(|term| term.any.iter().map(|it| (it, term.negated))) {
             match test {
-                Test::Repo(_) => it.repo.clear(),
+                // "To review" would hide most of what a term about stages asks for, also a negated one.
                 Test::Stage(_)
                 | Test::Reason(_)
                 | Test::Flag(Flag::Open | Flag::Reviewed | Flag::Valid | Flag::Approved | Flag::Filed) => {
-                    it.stage = "any".into()
+                    it.stage = "any".into();
                 }
+                _ if is_negated => {}
+                Test::Finding(_) => return Self { q: it.q, each: it.each, stage: "any".into(), ..Self::default() },
+                Test::Repo(_) => it.repo.clear(),
                 Test::Score(None, ..) => it.score.clear(),
                 Test::Replay(_) => it.replay.clear(),
                 Test::Patch(_) => it.patch.clear(),
@@ -80,48 +83,49 @@ impl Filters {
             menus.into_iter().filter(|(_, value)| !value.is_empty()).map(|(name, value)| qualified(name, value));
         terms.chain([it.q.clone()]).collect::<Vec<_>>().join(" ").trim().to_owned()
     }
+}
 
-    pub fn form(&self, repos: &[Repo], imported: &[String]) -> AnyView {
-        let it = self.effective();
-        let menu = |name: &'static str,
-                    label: &'static str,
-                    chosen: &str,
-                    first: (&str, &str),
-                    rest: Vec<(String, String)>| {
-            let is_listed = chosen == first.0 || rest.iter().any(|(value, _)| value == chosen);
-            let unlisted = (!is_listed).then(|| option(chosen, chosen, chosen));
-            let rest = rest.iter().map(|(value, label)| option(value, label, chosen)).collect_view();
-            let class = (chosen != first.0).then_some("set");
-            view! { <select name=name aria-label=label class=class>{option(first.0, first.1, chosen)}{rest}{unlisted}</select> }.into_any()
-        };
-        let pair = |value: &str, label: &str| (value.to_owned(), label.to_owned());
-        let stages =
-            [pair("open", "To review")].into_iter().chain(Stage::ALL.iter().map(|it| pair(it.word(), it.label())));
-        let replays =
-            ReplayOutcome::ALL.iter().map(|it| pair(it.word(), it.label())).chain([pair("none", "Not replayed")]);
-        let sorts = [
-            pair("worst", "Worst first"),
-            pair("reports", "Most reports"),
-            pair("newest", "Newest"),
-            pair("oldest", "Oldest"),
-        ];
-        let imported =
-            imported.iter().map(|name| (format!("imported.{name}"), format!("Imported: {}", name.replace('_', " "))));
-        view! {
-            <form class="filters" method="get" action="/queue" role="search">
-                <input id="search" type="search" name="q" value=it.q.clone() aria-label="Search" placeholder="Search, or repo:numpy score:>=12 \"round trip\"" />
-                {menu("repo", "Repo", &it.repo, ("", "All repos"), repos.iter().map(|repo| pair(&repo.name, &repo.name)).collect())}
-                {menu("stage", "Stage", &it.stage, ("any", "Any stage"), stages.collect())}
-                {menu("score", "Least score", &it.score, ("", "Any score"), (6..=14).rev().map(|least| (least.to_string(), format!("{least} or more"))).collect())}
-                {menu("replay", "Replay", &it.replay, ("", "Any replay"), replays.collect())}
-                {menu("patch", "Patch", &it.patch, ("", "Any patch"), PatchOutcome::ALL.iter().map(|it| pair(it.word(), it.label())).collect())}
-                {menu("severity", "Severity", &it.severity, ("", "Any severity"), Severity::ALL.iter().rev().map(|it| pair(it.word(), it.label())).collect())}
-                {menu("type", "Type", &it.kind, ("", "Any type"), BugType::ALL.iter().map(|it| pair(it.word(), it.label())).collect())}
-                {menu("sort", "Order", &it.sort, ("", "Best first"), sorts.into_iter().chain(imported).collect())}
-                {self.each.then(|| hidden("each", true))}
-                <button>"Apply"</button>
-            </form>
-        }
+/// Its first option narrows nothing.
+#[component]
+fn FilterMenu(name: &'static str, label: &'static str, chosen: String, options: Options) -> impl IntoView {
+    let is_set = options.first().is_some_and(|first| first.0 != chosen);
+    view! { <select name=name aria-label=label class=is_set.then_some("set")><OptionList options chosen /></select> }
         .into_any()
-    }
+}
+
+/// `imported` are the names of the imported scores that the list can be sorted by.
+#[component]
+pub fn FilterBar(filters: Filters, repos: Vec<Repo>, imported: Vec<String>) -> impl IntoView {
+    let it = filters.effective();
+    let repos = or_none("All repos", options(repos.iter().map(|it| (&it.name, &it.name))));
+    let stages = [("any", "Any stage"), ("open", "To review")];
+    let stages = options(stages.into_iter().chain(Stage::ALL.iter().map(|it| (it.word(), it.label()))));
+    let scores = or_none("Any score", options((6..=14).rev().map(|least| (least, format!("{least} or more")))));
+    let replays = ReplayOutcome::ALL.iter().map(|it| (it.word(), it.label())).chain([("none", "Not replayed")]);
+    let replays = or_none("Any replay", options(replays));
+    let patches = or_none("Any patch", options(PatchOutcome::ALL.iter().map(|it| (it, it.label()))));
+    let severities = or_none("Any severity", options(Severity::ALL.iter().rev().map(|it| (it, it.label()))));
+    let kinds = or_none("Any type", options(BugType::ALL.iter().map(|it| (it, it.label()))));
+    let sorts = [("worst", "Worst first"), ("reports", "Most reports"), ("newest", "Newest"), ("oldest", "Oldest")];
+    let mut sorts = or_none("Best first", options(sorts));
+    sorts.extend(
+        imported.iter().map(|name| (format!("imported.{name}"), format!("Imported: {}", name.replace('_', " ")))),
+    );
+    let form = view! {
+        <form class="filters" method="get" action=to::queue() role="search">
+            <input id=SEARCH_BOX type="search" name="q" value=it.q aria-label="Search"
+                placeholder="Search, or repo:numpy score:>=12 \"round trip\"" />
+            <FilterMenu name="repo" label="Repo" chosen=it.repo options=repos />
+            <FilterMenu name="stage" label="Stage" chosen=it.stage options=stages />
+            <FilterMenu name="score" label="Least score" chosen=it.score options=scores />
+            <FilterMenu name="replay" label="Replay" chosen=it.replay options=replays />
+            <FilterMenu name="patch" label="Patch" chosen=it.patch options=patches />
+            <FilterMenu name="severity" label="Severity" chosen=it.severity options=severities />
+            <FilterMenu name="type" label="Type" chosen=it.kind options=kinds />
+            <FilterMenu name="sort" label="Order" chosen=it.sort options=sorts />
+            {it.each.then(|| view! { <input type="hidden" name="each" value="true" /> })}
+            <button>"Apply"</button>
+        </form>
+    };
+    view! { <SubmitOnChoice>{form}</SubmitOnChoice> }
 }

@@ -2,110 +2,87 @@
 
 pub mod sources;
 
-use axum::{
-    extract::Path,
-    response::{Html, IntoResponse, Redirect},
-};
-use casebook_islands::Live;
 use casebook_model::{
-    access::Ability,
-    ids::BatchId,
+    ids::{BatchId, FindingId},
     replay::{
         batch::{Batch, BatchRequest, Progress},
         sources::ProposalState,
     },
-    text::{counted, thousands},
 };
-use casebook_service::{COUNTED, Sources};
-use leptos::prelude::*;
-use serde::Deserialize;
+use casebook_service::{COUNTED, ReplayStatus, Sources};
 
-use super::queue::selected;
-use crate::{
-    failure::{Failure, Reply},
-    form::{Empty, Posted, filled},
-    layout::to_html,
-    ui::{
-        figures::{bar, percent, tile},
-        links,
-        widgets::{alert, csrf, hidden, link, post_button, spans, time, with_status},
-    },
-    visit::Visit,
-};
+use crate::prelude::*;
 
 /// Each with its search, and what it counts.
-const TILES: [(&str, &str, &str); 5] = [
-    ("Proved", "is:proved", "patch and test hold"),
-    ("Reproduced", "replay:reproduced,flaky", "fail as claimed"),
-    ("Fixed upstream", "is:fixed_in_latest", "true, and fixed since"),
-    ("Replay failed", "replay:error", "could not be run here"),
-    ("Not replayed", "is:open replay:none", "in the queue"),
+const TILES: [[&str; 3]; 5] = [
+    ["Proved", "is:proved", "patch and test hold"],
+    ["Reproduced", "replay:reproduced,flaky", "fail as claimed"],
+    ["Fixed upstream", "is:fixed_in_latest", "true, and fixed since"],
+    ["Replay failed", "replay:error", "could not be run here"],
+    ["Not replayed", "is:open replay:none", "in the queue"],
 ];
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Address {
-    /// Only the part that keeps itself current.
-    live: bool,
-}
-
-#[derive(Deserialize)]
-pub struct BatchForm {
-    #[serde(default)]
-    finding: Vec<String>,
-    query: Option<String>,
-    #[serde(default)]
-    top: String,
-    #[serde(default)]
-    again: bool,
-}
-
 pub async fn show(visit: Visit) -> Reply {
-    page(&visit, None).await
-}
-
-pub async fn start(visit: Visit, Posted(form): Posted<BatchForm>) -> Reply {
-    let started = async {
-        let findings = selected(&form.finding)?.0;
-        if findings.is_empty() && form.query.is_none() {
-            return Err(Failure::malformed("tick the findings to replay"));
+    let (service, actor) = (visit.service(), &visit.actor);
+    let (status, sources) = (service.replay_status(actor).await?, service.sources(actor, None).await?);
+    let mut counts = Vec::new();
+    for [_, query, _] in TILES {
+        counts.push(service.count_findings(actor, query, true).await?);
+    }
+    let progress = || view! { <ReplayProgress status sources counts /> };
+    if visit.guest.wants_live_part {
+        return Ok(visit.fragment(progress));
+    }
+    Ok(visit.page("Replay", || {
+        view! {
+            <Heading current="Progress" />
+            <LivePart>{progress()}</LivePart>
+            {actor.can_somewhere(Ability::Review).then(ReplayAll)}
         }
-        let top = filled(&form.top).map(|it| it.parse()).transpose();
-        let top = top.map_err(|_| Failure::malformed("the number of groups must be a whole number"))?;
-        // Whoever ticks a row means that very row, replayed or not.
-        let request =
-            BatchRequest { query: form.query, top, again: form.again || !findings.is_empty(), findings, is_own: false };
-        Ok(visit.service().start_batch(&visit.actor, &request).await?)
-    };
-    match started.await {
-        Ok(_) => Ok(Redirect::to("/replays").into_response()),
-        Err(failure) => page(&visit, Some(&failure)).await,
-    }
+    }))
 }
 
-pub async fn stop(visit: Visit, Path(id): Path<BatchId>, _: Posted<Empty>) -> Reply {
+pub async fn start(visit: Visit, form: Typed) -> Handled {
+    let (findings, query) = (form.ids("finding", FindingId)?, form.all("query").next().map(str::to_owned));
+    if findings.is_empty() && query.is_none() {
+        return Err(Failure::invalid("tick the findings to replay"));
+    }
+    // Whoever ticks a row means that very row, replayed or not.
+    let again = form.is_ticked("again") || !findings.is_empty();
+    let request = BatchRequest { query, top: form.number("top")?, again, findings, is_own: false };
+    visit.service().start_batch(&visit.actor, &request).await?;
+    Ok(Outcome::go(to::replays()))
+}
+
+pub async fn stop(visit: Visit, Path(id): Path<BatchId>) -> Handled {
     visit.service().stop_batch(&visit.actor, id).await?;
-    Ok(Redirect::to("/replays").into_response())
+    Ok(Outcome::go(to::replays()))
 }
 
-fn heading(here: &str) -> AnyView {
-    let tab = |(path, label): (&'static str, &'static str)| view! { <a href=path aria-current=(path == here).then_some("page")>{label}</a> };
+#[component]
+fn Heading(current: &'static str) -> impl IntoView {
+    view! { <h1>"Replay"</h1><Tabs name="Replay" tabs=vec![("Progress", to::replays()), ("Sources", to::sources())] current /> }
+}
+
+#[component]
+fn ReplayAll() -> impl IntoView {
     view! {
-        <h1>"Replay"</h1>
-        <nav class="tabs" aria-label="Replay">{[("/replays", "Progress"), ("/sources", "Sources")].map(tab)}</nav>
+        <Form action=to::replays() layout=Layout::Row hidden=vec![("query", "is:open".into())]>
+            <button>"Replay the whole queue"</button>
+            <span class="muted">
+                "A worker replays the best findings by itself. A batch goes first, and shows the time left. For a search or a selection, use "
+                <a href=to::queue()>"the queue"</a>"."
+            </span>
+        </Form>
     }
-    .into_any()
-}
-
-pub fn worker_notice(trouble: Option<&str>) -> AnyView {
-    trouble.map(|why| view! { <p class="notice warn">{spans(why)}</p> }).into_any()
 }
 
 /// What keeps findings from being replayed for want of a source, if anything.
-pub fn sources_notice(sources: &Sources) -> AnyView {
+#[component]
+pub fn SourcesNotice(sources: Sources) -> impl IntoView {
     let proposed = sources.proposals.iter().filter(|it| it.state == ProposalState::Proposed).count() as i64;
     let words = match (proposed, (sources.unsearched.len() + sources.searches.len()) as i64) {
-        (0, 0) => return ().into_any(),
+        (0, 0) => return None,
         (0, repos) => {
             format!("The code of {} has yet to be found, and is needed to prove findings.", counted(repos, "repo"))
         }
@@ -114,14 +91,32 @@ pub fn sources_notice(sources: &Sources) -> AnyView {
             counted(proposed, "proposed source")
         ),
     };
-    view! { <div class="notice"><p>{words}</p><a class="button" href="/sources">"See the sources"</a></div> }.into_any()
+    Some(
+        view! { <div class="notice"><p>{words}</p><Link look="button" to=to::sources() text="See the sources" /></div> },
+    )
 }
 
-fn batch(visit: &Visit, it: &Batch) -> AnyView {
+/// `counts` are those of [`TILES`].
+#[component]
+fn ReplayProgress(status: ReplayStatus, sources: Sources, counts: Vec<i64>) -> impl IntoView {
+    let tile = |([label, query, note], count): ([&'static str; 3], i64)| {
+        let figure = Figure::text(Some(thousands(count) + if count == COUNTED { "+" } else { "" }));
+        view! { <Tile label note figure=figure.linked(to::search(query)) /> }
+    };
+    let batches: Vec<_> = status.batches.into_iter().map(|batch| view! { <BatchLine batch /> }).collect();
+    view! {
+        <Notice tone=Tone::Warn text=status.worker_trouble />
+        <SourcesNotice sources />
+        <section><h2>"Groups"</h2><dl class="tiles">{TILES.into_iter().zip(counts).map(tile).collect_view()}</dl></section>
+        {(!batches.is_empty()).then(|| view! { <section><h2>"Batches"</h2><ul class="batches">{batches}</ul></section> })}
+    }
+}
+
+#[component]
+fn BatchLine(batch: Batch) -> impl IntoView {
     let Progress { groups, done, known, without_source, reproduced, patch_fixes, proved, fixed_upstream, errors } =
-        it.progress;
+        batch.progress;
     let proved = proved.min(done);
-    let parts = [("accepted", percent(proved, groups)), ("filled", percent(done - proved, groups))];
     let counts = [
         (reproduced, "reproduced"),
         (patch_fixes, "fixed by their patch"),
@@ -129,57 +124,25 @@ fn batch(visit: &Visit, it: &Batch) -> AnyView {
         (errors, "not replayable"),
         (known, "replayed before"),
     ];
-    let counts = counts
+    let labels = counts
         .into_iter()
         .filter(|it| it.0 > 0)
-        .map(|(count, what)| view! { <span>{format!("{} {what}", thousands(count))}</span> });
-    let may_stop = !it.is_over() && visit.actor.can_somewhere(Ability::Review);
-    let is_held = without_source > 0 && !it.is_over() && !it.request.is_own;
+        .map(|(count, what)| Label::plain(format!("{} {what}", thousands(count))));
+    let may_stop = !batch.is_over() && viewer().can_somewhere(Ability::Review);
+    let held = (without_source > 0 && !batch.is_over() && !batch.request.is_own).then(|| {
+        view! {
+            " "<Link to=to::sources() text=format!("{} without a source", counted(without_source, "group")) />"."
+        }
+    });
     view! {
         <li>
             <div class="heading">
-                <b>{spans(&it.request.describe())}{it.is_stopped.then(|| view! { <span class="tag">"Stopped"</span> })}</b>
-                {may_stop.then(|| post_button(&visit.guest, format!("/replays/{}/stop", it.id), "Stop", "quiet"))}
+                <b><Spans text=batch.request.describe() /><Badge label=batch.is_stopped.then(|| Label::tag("Stopped")) /></b>
+                {may_stop.then(|| view! { <PostButton action=to::stop_batch(batch.id) label="Stop" /> })}
             </div>
-            {bar(&parts, it.standing())}
-            <p>{it.standing()}"."{is_held.then(|| (" ", link("/sources".into(), format!("{} without a source", counted(without_source, "group"))), "."))}</p>
-            <p class="meta">{counts.collect_view()}<span>{format!("By {}, ", it.by)}{time(it.at)}</span></p>
+            <Bar parts=[("accepted", percent(proved, groups)), ("filled", percent(done - proved, groups))] label=batch.standing() />
+            <p>{batch.standing()}"."{held}</p>
+            <p class="meta"><Badges labels=labels.collect() /><span>{format!("By {}, ", batch.by)}<Moment at=batch.at /></span></p>
         </li>
     }
-    .into_any()
-}
-
-async fn page(visit: &Visit, failure: Option<&Failure>) -> Reply {
-    let (service, actor) = (visit.service(), &visit.actor);
-    let (status, sources) = (service.replay_status(actor).await?, service.sources(actor, None).await?);
-    let mut tiles = Vec::new();
-    for (label, query, note) in TILES {
-        let count = service.count_findings(actor, query, true).await?;
-        tiles.push((label, links::search(query), thousands(count) + if count == COUNTED { "+" } else { "" }, note));
-    }
-    let live = || {
-        let tiles = tiles.into_iter().map(|(label, href, count, note)| tile(label, link(href, count), note));
-        let batches = status.batches.iter().map(|it| batch(visit, it)).collect_view();
-        view! {
-            {worker_notice(status.worker_trouble.as_deref())}
-            {sources_notice(&sources)}
-            <section><h2>"Groups"</h2><dl class="tiles">{tiles.collect_view()}</dl></section>
-            {(!status.batches.is_empty()).then(|| view! { <section><h2>"Batches"</h2><ul class="batches">{batches}</ul></section> })}
-        }
-        .into_any()
-    };
-    if visit.guest.query::<Address>()?.live {
-        return Ok(Html(to_html(live)).into_response());
-    }
-    let all = actor.can_somewhere(Ability::Review).then(|| view! {
-        <form class="actions" method="post" action="/replays">
-            {csrf(&visit.guest)}
-            {hidden("query", "is:open")}
-            <button>"Replay the whole queue"</button>
-            <span class="muted">"A worker replays the best findings by itself. A batch goes first, and shows the time left. For a search or a selection, use "{link("/queue".into(), "the queue")}"."</span>
-        </form>
-    });
-    let island = || view! { <Live url="/replays?live=true".to_owned() /> };
-    let body = view! { {heading("/replays")}{alert(failure)}<div id="live">{live()}</div>{all}{island} };
-    Ok(with_status(visit.page("Replay", body.into_any()), failure))
 }

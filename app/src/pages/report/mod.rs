@@ -1,113 +1,154 @@
 //! Cost and yield: the report, a comparison, a sheet to print, and exports.
 
-pub mod controls;
+pub mod audits;
+pub mod budgets;
 mod sections;
 
 use axum::http::StatusCode;
 use casebook_model::{
+    Time,
     report::{Filter, Report},
     source::Source,
+    stored::Repo,
 };
 use casebook_service::export;
-use leptos::prelude::*;
-use serde::Deserialize;
+use leptos::either::EitherOf3;
 
-use super::download::attachment;
-use crate::{
-    failure::{Failure, Reply},
-    form::filled,
-    ui::{
-        figures::tiles,
-        links,
-        table::Table,
-        widgets::{empty, link, time},
-    },
-    visit::Visit,
+use self::{
+    audits::{AuditFigures, Audits},
+    budgets::{BudgetWarnings, Budgets},
+    sections::*,
 };
+use super::download::attachment;
+use crate::{form::filled, prelude::*};
 
 const PRINTED_REPOS: usize = 6;
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Address {
-    repo: String,
-    campaign: String,
-    model: String,
-    from: String,
-    to: String,
-    versus: String,
-    format: String,
+/// The filter in the visit's address.
+pub fn filter(visit: &Visit) -> Result<Filter, Failure> {
+    let text = |name: &str| visit.guest.here.get(name).and_then(filled);
+    let malformed = |text| Failure::new(StatusCode::BAD_REQUEST, format!("`{text}` is not a date such as 2026-01-31"));
+    let day = |name: &str| text(name).map(|text| text.parse().map_err(|_| malformed(text))).transpose();
+    Ok(Filter {
+        repo: text("repo"),
+        campaign: text("campaign"),
+        model: text("model"),
+        from: day("from")?,
+        to: day("to")?,
+    })
 }
 
-impl Address {
-    pub fn filter(&self) -> Result<Filter, Failure> {
-        let day = |text: &str| {
-            let day = filled(text).map(|text| text.parse()).transpose();
-            day.map_err(|_| Failure::new(StatusCode::BAD_REQUEST, format!("`{text}` is not a date such as 2026-01-31")))
-        };
-        Ok(Filter {
-            repo: filled(&self.repo),
-            campaign: filled(&self.campaign),
-            model: filled(&self.model),
-            from: day(&self.from)?,
-            to: day(&self.to)?,
-        })
-    }
+fn filtered(page: Href, filter: &Filter) -> Href {
+    filter.parts().into_iter().fold(page, |page, (name, value)| page.with(name, value))
 }
 
-fn address(path: &str, filter: &Filter) -> String {
-    links::with_query(path, &filter.parts().iter().map(|(name, value)| (*name, value.as_str())).collect::<Vec<_>>())
-}
-
-async fn load(visit: &Visit) -> Result<(Address, Report), Failure> {
-    let address: Address = visit.guest.query()?;
-    let report = visit.service().report(&visit.actor, &address.filter()?).await?;
-    Ok((address, report))
+async fn load(visit: &Visit) -> Result<Arc<Report>, Failure> {
+    Ok(Arc::new(visit.service().report(&visit.actor, &filter(visit)?).await?))
 }
 
 pub async fn show(visit: Visit) -> Reply {
-    let (given, report) = load(&visit).await?;
-    let (url, figures) = (visit.guest.here(), &report.totals.figures);
-    let repos = visit.service().repos(&visit.actor).await?;
-    let body = if let Some(versus) = filled(&given.versus) {
-        let other = report.filter.versus(&versus).map_err(Failure::malformed)?;
-        comparison(&report, &visit.service().report(&visit.actor, &other).await?)
-    } else if figures.runs + figures.findings == 0 {
-        let advice = view! { <p><a href="/report">"Clear the filters"</a>", or "<a href="/import">"import a campaign"</a>". Runs with no time fall outside any range of dates."</p> };
-        (empty("No runs here", advice.into_any()), controls::budgets(&visit, &report)).into_any()
-    } else {
-        view! {
-            {report.as_of.map(|at| view! { <p class="notice" role="status">"These figures are of "{crate::ui::widgets::time(at)}". Reload in a minute for newer ones."</p> })}
-            {tiles(figures)}
-            <div class="columns">{sections::funnel(&report)}{sections::unit_costs(&report)}</div>
-            <div class="columns">{sections::precision(&report)}{controls::audits(&visit, &report)}</div>
-            {sections::scores(&report)}
-            {sections::discovery(&report)}
-            {sections::phases(&report, url)}
-            {sections::upstream(&report, url)}
-            {controls::budgets(&visit, &report)}
-            {sections::repos(&report, usize::MAX, url)}
+    let (report, repos) = (load(&visit).await?, visit.service().repos(&visit.actor).await?);
+    let other = match visit.guest.here.get("versus").and_then(filled) {
+        Some(it) => {
+            Some(visit.service().report(&visit.actor, &report.filter.versus(&it).map_err(Failure::invalid)?).await?)
         }
-        .into_any()
+        None => None,
     };
-    let export = |format: &str| links::changed(&address("/report/export", &report.filter), &[("format", format)]);
-    let page = view! {
+    Ok(visit.page("Cost and yield", || view! { <ReportPage report other repos /> }))
+}
+
+pub async fn sheet(visit: Visit) -> Reply {
+    let report = load(&visit).await?;
+    Ok(visit.page("Cost and yield", || view! { <Sheet report now=visit.service().now() /> }))
+}
+
+pub async fn download(visit: Visit) -> Reply {
+    let report = load(&visit).await?;
+    Ok(attachment(match visit.guest.here.get("format") {
+        Some("json") => {
+            Source { name: "report.json".into(), bytes: serde_json::to_vec_pretty(&*report).map_err(Failure::invalid)? }
+        }
+        _ => Source { name: "report.csv".into(), bytes: export::report(&report).to_csv() },
+    }))
+}
+
+#[component]
+fn ReportPage(report: Arc<Report>, other: Option<Report>, repos: Vec<Repo>) -> impl IntoView {
+    let body = match other {
+        Some(theirs) => EitherOf3::A(view! { <Comparison ours=report.clone() theirs /> }),
+        None if report.totals.figures.runs + report.totals.figures.findings == 0 => EitherOf3::B(view! {
+            <EmptyState title="No runs here">
+                <a href=to::report()>"Clear the filters"</a>", or "<a href=to::import()>"import a campaign"</a>
+                ". Runs with no time fall outside any range of dates."
+            </EmptyState>
+            <Budgets report=report.clone() />
+        }),
+        None => EitherOf3::C(view! { <AllSections report=report.clone() /> }),
+    };
+    let export = |format: &str| filtered(to::report_export(), &report.filter).with("format", format);
+    view! {
         <div class="heading">
             <h1>"Cost and yield"</h1>
             <div class="actions">
-                <a class="button" href=export("csv")>"CSV"</a>
-                <a class="button" href=export("json")>"JSON"</a>
-                <a class="button" href=address("/report/sheet", &report.filter)>"One page to print"</a>
+                <Link look="button" to=export("csv") text="CSV" />
+                <Link look="button" to=export("json") text="JSON" />
+                <Link look="button" to=filtered(to::report_sheet(), &report.filter) text="One page to print" />
             </div>
         </div>
-        {controls::filters(&report, &repos, &given.versus)}
-        {controls::budget_warnings(&report.budgets)}
+        <Narrowing report=report.clone() repos />
+        <BudgetWarnings budgets=report.budgets.clone() />
         {body}
-    };
-    Ok(visit.page("Cost and yield", page.into_any()))
+    }
 }
 
-fn comparison(ours: &Report, theirs: &Report) -> AnyView {
+#[component]
+fn Narrowing(report: Arc<Report>, repos: Vec<Repo>) -> impl IntoView {
+    let value = |name: &str| viewer().guest.here.get(name).unwrap_or_default().trim().to_owned();
+    let all_or = |names: &[String]| or_none("All", options(names.iter().map(|it| (it, it))));
+    let kinds =
+        [("campaign", &report.campaigns), ("model", &report.models)].into_iter().filter(|(_, names)| names.len() > 1);
+    let others =
+        kinds.flat_map(|(kind, names)| names.iter().map(move |it| (format!("{kind}:{it}"), format!("{kind} {it}"))));
+    let versus = Some(options(others)).filter(|it| !it.is_empty()).map(|others| {
+        view! {
+            <Choice label="Side by side with" name="versus" value=value("versus") options=or_none("Nothing", others) />
+        }
+    });
+    let repos: Vec<String> = repos.into_iter().map(|it| it.name).collect();
+    view! {
+        <form class="inline narrowing" action=to::report()>
+            <Choice label="Repo" name="repo" value=value("repo") options=all_or(&repos) />
+            <Choice label="Campaign" name="campaign" value=value("campaign") options=all_or(&report.campaigns) />
+            <Choice label="Model" name="model" value=value("model") options=all_or(&report.models) />
+            <Field label="From" name="from" kind=Kind::Date value=value("from") />
+            <Field label="To" name="to" kind=Kind::Date value=value("to") />
+            {versus}
+            <button>"Apply"</button>
+        </form>
+    }
+}
+
+#[component]
+fn AllSections(report: Arc<Report>) -> impl IntoView {
+    let it = || report.clone();
+    view! {
+        {report.as_of.map(|at| view! {
+            <p class="notice" role="status">"These figures are of "<Moment at />". Reload in a minute for newer ones."</p>
+        })}
+        <Totals figures=report.totals.figures.clone() />
+        <div class="columns"><Funnel report=it() /><UnitCosts report=it() /></div>
+        <div class="columns"><Precision report=it() /><Audits report=it() /></div>
+        <Scores report=it() />
+        <Discovery report=it() />
+        <Phases report=it() />
+        <Upstream report=it() />
+        <Budgets report=it() />
+        <Repos report=it() most=usize::MAX />
+    }
+}
+
+#[component]
+fn Comparison(ours: Arc<Report>, theirs: Report) -> impl IntoView {
     let caveats = |report: &Report| {
         report
             .cost_caveats()
@@ -116,45 +157,35 @@ fn comparison(ours: &Report, theirs: &Report) -> AnyView {
             .collect::<Vec<_>>()
             .join(" ")
     };
-    let mut rows = ours.beside(theirs);
-    rows.push(["Bear in mind".into(), caveats(ours), caveats(theirs)]);
-    let (first, second) = (ours.filter.describe(), theirs.filter.describe());
-    let table = Table::new("Side by side", &rows)
-        .plain("Figure", |it| it[0].clone().into_any())
-        .plain(&first, |it| it[1].clone().into_any())
-        .plain(&second, |it| it[2].clone().into_any());
-    sections::section("Side by side", table.view())
+    let mut rows = ours.beside(&theirs);
+    rows.push(["Bear in mind".into(), caveats(&ours), caveats(&theirs)]);
+    let columns = Columns::of(&rows)
+        .plain("Figure", |it| it[0].clone())
+        .plain(&ours.filter.describe(), |it| it[1].clone())
+        .plain(&theirs.filter.describe(), |it| it[2].clone());
+    view! { <section><h2>"Side by side"</h2><Table name="Side by side" columns /></section> }
 }
 
-pub async fn sheet(visit: Visit) -> Reply {
-    let (_, report) = load(&visit).await?;
-    let audit = report.audits.first().map(|audit| {
-        sections::section(
-            "Audit",
-            (view! { <p class="muted fine">{audit.describe()}</p> }, sections::lines(audit.lines())),
-        )
-    });
-    let body = view! {
-        <p class="notice unprinted">"This fits one page. Print it with your browser, or "{link(address("/report", &report.filter), "go back to the report")}"."</p>
+#[component]
+fn Sheet(report: Arc<Report>, now: Time) -> impl IntoView {
+    let it = || report.clone();
+    let audit =
+        report.audits.first().cloned().map(|audit| view! { <section><h2>"Audit"</h2><AuditFigures audit /></section> });
+    view! {
+        <p class="notice unprinted">
+            "This fits one page. Print it with your browser, or "
+            <Link to=filtered(to::report(), &report.filter) text="go back to the report" />"."
+        </p>
         <div class="sheet">
-            <div class="heading"><h1>{format!("Cost and yield: {}", report.filter.describe())}</h1><p class="muted">"Casebook, "{time(visit.service().now())}</p></div>
+            <div class="heading">
+                <h1>{format!("Cost and yield: {}", report.filter.describe())}</h1>
+                <p class="muted">"Casebook, "<Moment at=now /></p>
+            </div>
             {report.budgets.first().map(|budget| view! { <p>{budget.describe()}</p> })}
-            <div class="columns">{sections::funnel(&report)}{sections::unit_costs(&report)}</div>
-            <div class="columns">{sections::precision(&report)}{audit}</div>
-            {sections::discovery(&report)}
-            {sections::repos(&report, PRINTED_REPOS, visit.guest.here())}
+            <div class="columns"><Funnel report=it() /><UnitCosts report=it() /></div>
+            <div class="columns"><Precision report=it() />{audit}</div>
+            <Discovery report=it() />
+            <Repos report=it() most=PRINTED_REPOS />
         </div>
-    };
-    Ok(visit.page("Cost and yield", body.into_any()))
-}
-
-pub async fn download(visit: Visit) -> Reply {
-    let (address, report) = load(&visit).await?;
-    Ok(attachment(match address.format.as_str() {
-        "json" => Source {
-            name: "report.json".into(),
-            bytes: serde_json::to_vec_pretty(&report).map_err(Failure::malformed)?,
-        },
-        _ => Source { name: "report.csv".into(), bytes: export::report(&report).to_csv() },
-    }))
+    }
 }

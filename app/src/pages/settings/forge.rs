@@ -1,13 +1,8 @@
 //! Where a repo is hosted. Secrets are taken in, and never shown.
 
 use casebook_model::upstream::forge::{ForgeKind, ForgeSettings};
-use leptos::prelude::*;
 
-use crate::{
-    failure::Failure,
-    form::Typed,
-    ui::fields::{choice, field, secret, tick},
-};
+use crate::prelude::*;
 
 pub fn read(form: &Typed) -> Result<ForgeSettings, Failure> {
     Ok(ForgeSettings {
@@ -22,25 +17,25 @@ pub fn read(form: &Typed) -> Result<ForgeSettings, Failure> {
     })
 }
 
-pub fn fields(form: &Typed, saved: &ForgeSettings, webhook: &str) -> AnyView {
-    let field = |label, name, hint| field(label, name, form.get(name), hint);
-    let kinds =
-        [("", "None: export patches")].into_iter().chain(ForgeKind::ALL.iter().map(|it| (it.word(), it.label())));
+#[component]
+fn SecretField(label: &'static str, name: &'static str, is_set: bool, #[prop(into)] hint: String) -> impl IntoView {
+    let placeholder = if is_set { "Saved. Leave it empty to keep it." } else { "" };
+    view! { <Field label name kind=Kind::Secret autocomplete="new-password" placeholder hint /> }
+}
+
+#[component]
+pub fn ForgeFields(repo: String, saved: ForgeSettings) -> impl IntoView {
+    let kinds = or_none("None: export patches", options(ForgeKind::ALL.iter().map(|it| (it, it.label()))));
+    let webhook = format!("{}{}", viewer().guest.home(), to::forge_events(&repo));
     let hint =
         format!("Optional. With it, a JSON webhook to `{webhook}` brings news at once. Without it, Casebook polls.");
-    vec![
-        choice("Forge", "kind", form.get("kind"), kinds, ""),
-        field("Address", "url", "Its home page. For `github.com`, leave it empty."),
-        field("Repo", "repo", "`OWNER/NAME`"),
-        secret("Token", "token", saved.has_token, "Of the account that opens pull requests and issues."),
-        tick(
-            "Push to a fork",
-            "fork",
-            form.is_ticked("fork"),
-            "Otherwise the account needs the right to push to the repo.",
-        ),
-        field("Commit author", "author", "`Name <email>`. Also of exported patches. If empty, the token's account."),
-        secret("Webhook secret", "webhook_secret", saved.has_webhook_secret, &hint),
-    ]
-    .into_any()
+    view! {
+        <Choice label="Forge" name="kind" options=kinds />
+        <Field label="Address" name="url" hint="Its home page. For `github.com`, leave it empty." />
+        <Field label="Repo" name="repo" hint="`OWNER/NAME`" />
+        <SecretField label="Token" name="token" is_set=saved.has_token hint="Of the account that opens pull requests and issues." />
+        <Tick label="Push to a fork" name="fork" hint="Otherwise the account needs the right to push to the repo." />
+        <Field label="Commit author" name="author" hint="`Name <email>`. Also of exported patches. If empty, the token's account." />
+        <SecretField label="Webhook secret" name="webhook_secret" is_set=saved.has_webhook_secret hint />
+    }
 }

@@ -5,32 +5,19 @@ mod policy;
 mod replay;
 pub mod setup;
 
-use axum::{
-    extract::Path,
-    response::{Html, IntoResponse},
+use casebook_model::{
+    ids::RepoId,
+    settings::{RepoSettings, Section},
 };
-use casebook_islands::Live;
-use casebook_model::{access::Ability, settings::Section};
-use leptos::prelude::*;
+use leptos::either::EitherOf3;
 use serde::Deserialize;
 
-use crate::{
-    failure::{Failure, Reply},
-    form::{Posted, Typed},
-    layout::to_html,
-    ui::{
-        links,
-        widgets::{alert, csrf, link, with_status},
-    },
-    visit::Visit,
-};
+use self::{forge::ForgeFields, policy::PolicyFields, replay::ReplayFields, setup::SetupPanel};
+use crate::prelude::*;
 
 #[derive(Deserialize)]
 struct Address {
     section: Option<Section>,
-    /// Only the setup check, which keeps itself current.
-    #[serde(default)]
-    live: bool,
 }
 
 fn section(visit: &Visit) -> Result<Section, Failure> {
@@ -38,67 +25,57 @@ fn section(visit: &Visit) -> Result<Section, Failure> {
 }
 
 pub async fn show(visit: Visit, Path(repo): Path<String>) -> Reply {
-    page(&visit, &repo, None).await
-}
-
-pub async fn save(visit: Visit, Path(repo): Path<String>, Posted(form): Posted<Typed>) -> Reply {
-    let (service, actor) = (visit.service(), &visit.actor);
-    let saved = async {
-        match section(&visit)? {
-            Section::Replay => service.set_recipe(actor, &repo, &replay::read(&form)?).await?,
-            Section::Policy => service.set_policy(actor, &repo, &policy::read(&form)?).await?,
-            Section::Forge => service.set_forge(actor, &repo, forge::read(&form)?).await?,
-        };
-        Ok(())
-    };
-    let outcome = saved.await.map_err(|failure| (form, failure));
-    page(&visit, &repo, Some(outcome)).await
-}
-
-async fn page(visit: &Visit, repo: &str, outcome: Option<Result<(), (Typed, Failure)>>) -> Reply {
-    let (settings, section) = (visit.service().settings(&visit.actor, repo).await?, section(visit)?);
-    let id = visit.service().repos(&visit.actor).await?.into_iter().find(|it| it.name == repo).map(|it| it.id);
-    let (status, trouble) =
-        (visit.service().setup_status(&visit.actor, repo).await?, visit.service().worker_trouble().await?);
-    let check =
-        || setup::panel(visit, repo, &status, trouble.as_deref(), visit.actor.scope(Ability::Review).covers(id));
-    if visit.guest.query::<Address>()?.live {
-        return Ok(Html(to_html(check)).into_response());
+    let (service, actor, section) = (visit.service(), &visit.actor, section(&visit)?);
+    let settings = service.settings(actor, &repo).await?;
+    let id = service.repos(actor).await?.into_iter().find(|it| it.name == repo).map(|it| it.id);
+    let (status, trouble) = (service.setup_status(actor, &repo).await?, service.worker_trouble().await?);
+    let (is_going, may_ask, name) = (status.job.is_some(), actor.scope(Ability::Review).covers(id), repo.clone());
+    let check = move || view! { <SetupPanel repo=name status trouble may_ask /> };
+    if visit.guest.wants_live_part {
+        return Ok(visit.fragment(check));
     }
-    let url = format!("{}&live=true", links::settings(repo, section));
-    let island = status.job.is_some().then_some(move || view! { <Live url=url.clone() /> });
-    let check = (section == Section::Replay).then(|| view! { <div id="live">{check()}</div>{island} });
-    let is_saved = matches!(outcome, Some(Ok(())));
-    let (typed, failure) = outcome.and_then(Result::err).unzip();
-    let typed = typed.unwrap_or_else(|| Typed::of(&serde_json::json!(settings)[section.word()]));
-    let (fields, ability) = match section {
-        Section::Replay => (replay::fields(&typed), Ability::Manage),
-        Section::Policy => (policy::fields(&typed), Ability::Decide),
-        Section::Forge => {
-            let home = visit.service().public_url().unwrap_or(&visit.guest.origin);
-            (
-                forge::fields(&typed, &settings.forge, &format!("{home}/api/v1/forge-events/{}", links::segment(repo))),
-                Ability::Manage,
-            )
+    let tabs = Section::ALL.iter().map(|it| (it.label(), to::section(&repo, *it))).collect();
+    Ok(visit.page(&format!("Settings of {repo}"), || {
+        view! {
+            <h1>"Settings of "<RepoLink name=&repo /></h1>
+            <Tabs name="Settings" tabs current=section.label() />
+            {(section == Section::Replay).then(|| match is_going {
+                true => Either::Left(view! { <LivePart>{check()}</LivePart> }),
+                false => Either::Right(check()),
+            })}
+            <SectionForm repo id section settings />
         }
+    }))
+}
+
+pub async fn save(visit: Visit, Path(repo): Path<String>, form: Typed) -> Handled {
+    let (service, actor, section) = (visit.service(), &visit.actor, section(&visit)?);
+    match section {
+        Section::Replay => service.set_recipe(actor, &repo, &replay::read(&form)?).await?,
+        Section::Policy => service.set_policy(actor, &repo, &policy::read(&form)?).await?,
+        Section::Forge => service.set_forge(actor, &repo, forge::read(&form)?).await?,
     };
-    let may_save = visit.actor.scope(ability).covers(id.filter(|_| section != Section::Forge));
-    let reach = if section == Section::Forge { " for all repos" } else { "" };
-    let tab = |it: &Section| view! { <a href=links::settings(repo, *it) aria-current=(*it == section).then_some("page")>{it.label()}</a> };
-    let body = view! {
-        <h1>"Settings of "{link(links::repo(repo), repo)}</h1>
-        <nav class="tabs" aria-label="Settings">{Section::ALL.iter().map(tab).collect_view()}</nav>
-        {alert(failure.as_ref())}
-        {is_saved.then(|| view! { <p class="notice" role="status">"Saved."</p> })}
-        {(!may_save).then(|| view! { <p class="notice">{format!("Changing these needs {}{reach}.", ability.holders())}</p> })}
-        {check}
-        <form method="post" action=links::settings(repo, section)>
-            {csrf(&visit.guest)}
-            <fieldset class="fields" disabled=!may_save>
-                {fields}
-                {may_save.then(|| view! { <div class="actions"><button class="primary">"Save"</button></div> })}
-            </fieldset>
-        </form>
+    Ok(Outcome::show(to::section(&repo, section), Receipt::Notice("Saved.".into())))
+}
+
+#[component]
+fn SectionForm(repo: String, id: Option<RepoId>, section: Section, settings: RepoSettings) -> impl IntoView {
+    let (values, ability, scope, reach) = match section {
+        Section::Replay => (Typed::of(&settings.replay), Ability::Manage, id, ""),
+        Section::Policy => (Typed::of(&settings.policy), Ability::Decide, id, ""),
+        Section::Forge => (Typed::of(&settings.forge), Ability::Manage, None, " for all repos"),
     };
-    Ok(with_status(visit.page(&format!("Settings of {repo}"), body.into_any()), failure.as_ref()))
+    let may_save = viewer().actor.as_ref().is_some_and(|it| it.scope(ability).covers(scope));
+    let (action, seen) = (to::section(&repo, section), vec![settings.version(section)]);
+    view! {
+        <Notice text=(!may_save).then(|| format!("Changing these needs {}{reach}.", ability.holders())) />
+        <Form action layout=Layout::Fields values seen is_locked=!may_save>
+            {match section {
+                Section::Replay => EitherOf3::A(ReplayFields()),
+                Section::Policy => EitherOf3::B(PolicyFields()),
+                Section::Forge => EitherOf3::C(view! { <ForgeFields repo saved=settings.forge /> }),
+            }}
+            {may_save.then(|| view! { <div class="actions"><button class="primary">"Save"</button></div> })}
+        </Form>
+    }
 }

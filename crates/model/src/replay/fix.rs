@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::mistake::{InField, Mistake};
 use crate::{
     Time,
     finding::Claim,
@@ -64,19 +65,22 @@ fn tidied(text: &str) -> String {
 }
 
 impl RegressionTest {
-    pub fn validate(&mut self) -> Result<(), String> {
+    pub fn validate(&mut self) -> Result<(), Mistake> {
         (self.path, self.code) = (self.path.trim().to_owned(), tidied(&self.code));
         if self.path.is_empty() || self.code.trim().is_empty() || self.code.len() > MAX_TEXT {
-            return Err("a regression test needs a path, and code of at most 200 kB".into());
+            let field = if self.path.is_empty() { "path" } else { "code" };
+            return Err("a regression test needs a path, and code of at most 200 kB").in_field(field);
         }
-        check_path(&self.path)
+        check_path(&self.path).in_field("path")
     }
 
     /// Also refuses a test that would bring a property-testing library upstream.
-    pub fn validate_plain(&mut self) -> Result<(), String> {
+    pub fn validate_plain(&mut self) -> Result<(), Mistake> {
         self.validate()?;
         match machinery(&self.code) {
-            Some(name) => Err(format!("the regression test uses {name}; pin the failing input in a plain test")),
+            Some(name) => {
+                Err(format!("the regression test uses {name}; pin the failing input in a plain test")).in_field("code")
+            }
             None => Ok(()),
         }
     }
@@ -132,12 +136,13 @@ pub fn machinery(code: &str) -> Option<&str> {
 
 impl Fix {
     /// Tidies what a browser posts, then names what cannot be pinned.
-    pub fn validate(&mut self) -> Result<(), String> {
+    pub fn validate(&mut self) -> Result<(), Mistake> {
         self.patch = self.patch.take().filter(|it| !it.trim().is_empty()).map(|it| tidied(&it));
         if let Some(patch) = &self.patch
             && (patch.len() > MAX_TEXT || !patch.lines().any(|line| line.starts_with(['+', '-'])))
         {
-            return Err("the patch must be a diff of at most 200 kB, with lines that start with + or -".into());
+            return Err("the patch must be a diff of at most 200 kB, with lines that start with + or -")
+                .in_field("patch");
         }
         self.test.as_mut().map_or(Ok(()), RegressionTest::validate_plain)
     }

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::check_path;
+use crate::mistake::{InField, Mistake};
 use crate::{pattern, text::Pattern};
 
 /// Python with Hypothesis needs only a source. Commands run in the sandbox, through `sh`, in the repo's root.
@@ -60,25 +61,30 @@ impl Recipe {
         self.git.is_some() || self.package.is_some()
     }
 
-    pub fn validate(&self) -> Result<(), String> {
-        self.git.as_deref().map(check_git_url).transpose()?;
-        self.package.as_deref().map(split_package).transpose()?;
+    pub fn validate(&self) -> Result<(), Mistake> {
+        self.git.as_deref().map(check_git_url).transpose().in_field("git")?;
+        self.package.as_deref().map(split_package).transpose().in_field("package")?;
         if self.git.is_some() && self.package.is_some() {
-            return Err("give `git` or `package`, not both".into());
+            return Err("give `git` or `package`, not both").in_field("package");
         }
         if let Some(bad) = self.requirements.iter().find(|it| !PACKAGE.is_match(it) && !REQUIREMENT.is_match(it)) {
-            return Err(format!("`{bad}` is not a requirement such as `numpy` or `numpy>=2`"));
+            return Err(format!("`{bad}` is not a requirement such as `numpy` or `numpy>=2`")).in_field("requirements");
         }
-        for (name, file, command) in
-            [("test", &self.test_file, &self.test), ("script", &self.script_file, &self.script)]
-        {
+        for (name, file_name, file, command) in [
+            ("test", "test_file", &self.test_file, &self.test),
+            ("script", "script_file", &self.script_file, &self.script),
+        ] {
             if file.is_some() != command.is_some() {
-                return Err(format!("`{name}` and `{name}_file` go together"));
+                return Err(format!("`{name}` and `{file_name}` go together")).in_field(if file.is_some() {
+                    name
+                } else {
+                    file_name
+                });
             }
-            file.as_deref().map(check_path).transpose()?;
+            file.as_deref().map(check_path).transpose().in_field(file_name)?;
         }
         if self.timeout_seconds.is_some_and(|seconds| !(1..=3_600).contains(&seconds)) {
-            return Err("`timeout_seconds` is a number from 1 to 3600".into());
+            return Err("`timeout_seconds` is a number from 1 to 3600").in_field("timeout_seconds");
         }
         Ok(())
     }

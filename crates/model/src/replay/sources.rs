@@ -133,7 +133,7 @@ impl Guess {
         if self.module.len() > 200 || self.why.len() > 2_000 || self.requirements.len() > 100 {
             return Err("a guess is too long".into());
         }
-        Recipe { requirements: self.requirements.clone(), ..Recipe::default() }.validate()
+        Ok(Recipe { requirements: self.requirements.clone(), ..Recipe::default() }.validate()?)
     }
 
     /// Such as `tqdm from PyPI, with numpy`.

@@ -4,7 +4,11 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{ThreadKind, check_link, writing::split_author};
-use crate::{pattern, text::Pattern};
+use crate::{
+    mistake::{InField, Mistake},
+    pattern,
+    text::Pattern,
+};
 
 words! {
     ForgeKind {
@@ -89,29 +93,31 @@ impl ForgeSettings {
     }
 
     /// These settings, checked, with the secrets that they leave out. A token never follows to another host.
-    pub fn replacing(mut self, old: Self) -> Result<Self, String> {
+    pub fn replacing(mut self, old: Self) -> Result<Self, Mistake> {
         static REPO: Pattern = pattern!(r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}/\.?[A-Za-z0-9_-][A-Za-z0-9_.-]{0,99}$");
         static TOKEN: Pattern = pattern!(r"^[!-~]{8,1000}$");
-        self.author.as_deref().map(split_author).transpose()?;
+        self.author.as_deref().map(split_author).transpose().in_field("author")?;
         let Some(kind) = self.kind else {
             return match self.token.is_some() {
-                true => Err("a token needs a `kind`: `github` or `gitea`".into()),
+                true => Err("a token needs a `kind`: `github` or `gitea`").in_field("kind"),
                 // An exported patch has an author too.
                 false => Ok(Self { author: self.author, ..Self::default() }),
             };
         };
-        self.url.as_deref().map(|url| check_link("`url`", url)).transpose()?;
+        self.url.as_deref().map(|url| check_link("`url`", url)).transpose().in_field("url")?;
         let is_same_host = old.home() == self.home();
         self.token = self.token.or(old.token.filter(|_| is_same_host));
         self.webhook_secret = self.webhook_secret.or(old.webhook_secret);
+        let secrets = [("token", &self.token), ("webhook_secret", &self.webhook_secret)];
+        let malformed = secrets.into_iter().find(|it| it.1.as_ref().is_some_and(|it| !TOKEN.is_match(&it.0)));
         if kind == ForgeKind::Gitea && self.url.is_none() {
-            Err("Gitea needs its `url`".into())
+            Err("Gitea needs its `url`").in_field("url")
         } else if !self.repo.as_deref().is_some_and(|repo| REPO.is_match(repo)) {
-            Err("`repo` must be OWNER/NAME".into())
+            Err("`repo` must be OWNER/NAME").in_field("repo")
         } else if self.token.is_none() {
-            Err("the forge needs a `token`, and needs it again when `url` changes".into())
-        } else if [&self.token, &self.webhook_secret].into_iter().flatten().any(|it| !TOKEN.is_match(&it.0)) {
-            Err("a token or secret is 8 to 1,000 characters, with no spaces".into())
+            Err("the forge needs a `token`, and needs it again when `url` changes").in_field("token")
+        } else if let Some((field, _)) = malformed {
+            Err("a token or secret is 8 to 1,000 characters, with no spaces").in_field(field)
         } else {
             Ok(self)
         }

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::check_link;
+use crate::mistake::{InField, Mistake};
 
 words! {
     Channel {
@@ -72,17 +73,20 @@ impl Default for Policy {
 }
 
 impl Policy {
-    pub fn validate(&self) -> Result<(), String> {
-        self.source_url.as_deref().map(|url| check_link("`source_url`", url)).transpose()?;
+    pub fn validate(&self) -> Result<(), Mistake> {
+        self.source_url.as_deref().map(|url| check_link("`source_url`", url)).transpose().in_field("source_url")?;
         let rest = self.title_format.replacen("{title}", "", 1).replace("{module}", "");
+        let limits =
+            [("max_open", self.max_open), ("max_per_day", self.max_per_day), ("max_diff_lines", self.max_diff_lines)];
         if !self.title_format.contains("{title}") || rest.len() > 60 || rest.contains(['{', '}', '\n', '\r', '\0']) {
-            Err("`title_format` is one short line that holds `{title}` once, and may hold `{module}`".into())
+            Err("`title_format` is one short line that holds `{title}` once, and may hold `{module}`")
+                .in_field("title_format")
         } else if self.disclosure.trim().is_empty() || self.disclosure.len() > 2_000 {
-            Err("`disclosure` needs 1 to 2,000 characters".into())
+            Err("`disclosure` needs 1 to 2,000 characters").in_field("disclosure")
         } else if self.min_score > 15 {
-            Err("`min_score` is at most 15".into())
-        } else if [self.max_open, self.max_per_day, self.max_diff_lines].contains(&0) {
-            Err("a limit is at least 1; to send nothing, set `channel` to `nothing`".into())
+            Err("`min_score` is at most 15").in_field("min_score")
+        } else if let Some((field, _)) = limits.into_iter().find(|limit| limit.1 == 0) {
+            Err("a limit is at least 1; to send nothing, set `channel` to `nothing`").in_field(field)
         } else {
             Ok(())
         }

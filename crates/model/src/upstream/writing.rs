@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 use crate::{
     Time,
     finding::Claim,
+    mistake::{InField, Mistake},
     pattern,
     text::{Pattern, search_words, thousands},
 };
@@ -52,21 +53,21 @@ pub struct Written<T> {
     pub value: T,
 }
 
-fn check_text(name: &str, text: &mut String, limit: usize) -> Result<(), String> {
+fn check_text(name: &'static str, text: &mut String, limit: usize) -> Result<(), Mistake> {
     *text = text.replace("\r\n", "\n").replace('\0', "␀").trim().to_owned();
     if (1..=limit).contains(&text.chars().count()) {
         return Ok(());
     }
-    Err(format!("`{name}` needs 1 to {} characters", thousands(limit as i64)))
+    Err(Mistake::new(name, format!("`{name}` needs 1 to {} characters", thousands(limit as i64))))
 }
 
-fn check_line(name: &str, text: &mut String, limit: usize) -> Result<(), String> {
+fn check_line(name: &'static str, text: &mut String, limit: usize) -> Result<(), Mistake> {
     *text = text.replace(char::is_control, " ");
     check_text(name, text, limit)
 }
 
 impl Pitch {
-    pub fn validate(&mut self) -> Result<(), String> {
+    pub fn validate(&mut self) -> Result<(), Mistake> {
         check_line("summary", &mut self.summary, 240)?;
         check_text("reproduction", &mut self.reproduction, 1_500)?;
         check_text("expected", &mut self.expected, 300)?;
@@ -80,10 +81,10 @@ impl Pitch {
 }
 
 impl Description {
-    pub fn validate(&mut self) -> Result<(), String> {
+    pub fn validate(&mut self) -> Result<(), Mistake> {
         check_line("title", &mut self.title, 150)?;
         check_text("body", &mut self.body, 10_000)?;
-        self.signed_off_by.as_deref().map(split_author).transpose().map(drop)
+        self.signed_off_by.as_deref().map(split_author).transpose().map(drop).in_field("signed_off_by")
     }
 }
 

@@ -10,9 +10,11 @@ use casebook_model::{
     history::Change,
     ids::{CampaignId, RepoId, TargetId},
     job::JobKind,
+    mistake::InField,
     replay::{Recipe, split_package},
     settings::Section,
     text::check_name,
+    version::{Unseen, Version},
 };
 use casebook_store::{Db, StoredTarget, Subject};
 use serde::{Deserialize, Serialize};
@@ -65,9 +67,9 @@ async fn set_code(
     let source =
         plan.source.clone().or(known.as_ref().map(|it| it.source.clone())).or(git.map(CodeSource::Git)).or(package);
     let source = source.ok_or_else(|| {
-        Error::Invalid(format!("it is not known where the code of `{}` is; give its source", plan.repo))
+        Error::in_field("source", format!("it is not known where the code of `{}` is; give its source", plan.repo))
     })?;
-    source.validate().map_err(Error::Invalid)?;
+    source.validate().in_field("source")?;
     if let Some(known) = known.filter(|it| !is_default || (is_awaited && it.revision.is_some())) {
         let is_same = plan.revision.is_none() || [&known.revision, &known.pinned].contains(&&plan.revision);
         match known.pinned {
@@ -98,9 +100,9 @@ impl Service {
     pub async fn add_targets(&self, actor: &Actor, request: &TargetsRequest) -> Result<Queued> {
         let scope = guard::scope(actor, Ability::Manage)?;
         let name = request.campaign.as_deref().unwrap_or(DEFAULT_CAMPAIGN);
-        check_name("the campaign's name", name).map_err(Error::Invalid)?;
+        check_name("the campaign's name", name).in_field("campaign")?;
         if !(1..=MAX_TARGETS).contains(&request.repos.iter().map(|it| it.targets.len() + usize::from(it.plan)).sum()) {
-            return Err(Error::Invalid("give 1 to 5,000 targets, or ask for a planner".into()));
+            return Err(Error::in_field("targets", "give 1 to 5,000 targets, or ask for a planner"));
         }
         let (mut db, now) = (self.store.write().await?, self.now());
         let (campaign, mut done) = (db.campaign_id(name).await?, Queued { campaign: name.into(), ..Queued::default() });
@@ -108,9 +110,9 @@ impl Service {
             steered(&mut db, actor, campaign).await?;
         }
         for plan in &request.repos {
-            check_name("a repo's name", &plan.repo).map_err(Error::Invalid)?;
-            plan.revision.as_deref().map(check_revision).transpose().map_err(Error::Invalid)?;
-            plan.targets.iter().try_for_each(NewTarget::validate).map_err(Error::Invalid)?;
+            check_name("a repo's name", &plan.repo).in_field("repo")?;
+            plan.revision.as_deref().map(check_revision).transpose().in_field("revision")?;
+            plan.targets.iter().try_for_each(NewTarget::validate).in_field("targets")?;
             if scope != Scope::All {
                 guard::repo(&mut db, actor, Ability::Manage, &plan.repo).await?;
             }
@@ -175,8 +177,16 @@ impl Service {
         }
         let mut db = self.store.write().await?;
         for id in ids {
+            let repo = target(&mut db, actor, Ability::Manage, *id, self.now()).await?.repo;
+            db.lock_repos(&[repo]).await?;
             let it = target(&mut db, actor, Ability::Manage, *id, self.now()).await?;
-            db.lock_repos(&[it.repo]).await?;
+            let wanted =
+                if matches!(action, TargetAction::Queue) { TargetState::Queued } else { TargetState::Dismissed };
+            if it.row.state != wanted {
+                let unseen =
+                    Unseen::change(Version::target(*id, it.row.state), &format!("the target `{}`", it.row.name));
+                guard::seen(actor, unseen.between(it.row.state.label(), wanted.label()))?;
+            }
             let campaign = it.row.campaign.clone();
             let change = match action {
                 TargetAction::Queue if it.row.state == TargetState::Running => continue,

@@ -13,6 +13,7 @@ use casebook_model::{
     history::Change,
     ids::RepoId,
     job::JobKind,
+    mistake::InField,
     property::Status,
     review::{Fact, Facts, Fixed, Regression, Stamp},
     run::Run,
@@ -94,10 +95,10 @@ impl Service {
         if let Some(repo) = &request.repo {
             scope = Scope::Repos(vec![guard::repo(&mut db, actor, Ability::Manage, repo).await?.id]);
         }
-        request.revision.as_deref().map(check_revision).transpose().map_err(Error::Invalid)?;
+        request.revision.as_deref().map(check_revision).transpose().in_field("revision")?;
         let repos: Vec<RepoId> = db.campaign_repos(campaign.id, &scope).await?.into_iter().map(|it| it.0).collect();
         if request.revision.is_some() && repos.len() > 1 {
-            return Err(Error::Invalid("the campaign has several repos; say which one the revision is of".into()));
+            return Err(Error::in_field("repo", "the campaign has several repos; say which one the revision is of"));
         }
         db.lock_repos(&repos).await?;
         let mut done = Queued { campaign: name.into(), ..Queued::default() };

@@ -15,6 +15,7 @@ use casebook_model::{
     },
     settings::Section,
     stored::{FindingState, Repo},
+    version::{Unseen, Version},
 };
 use casebook_store::{Db, ModuleShare, NewJob, Subject};
 use serde::{Deserialize, Serialize};
@@ -222,6 +223,8 @@ impl Service {
         let mut named = db.proposals(&Scope::Repos(repos)).await?;
         named.retain(|it| is_named(it) && ![wanted, ProposalState::NotFound].contains(&it.1.state));
         for (repo, it) in &named {
+            let unseen = Unseen::change(Version::proposal(it.id, it.state), &format!("the proposal for {}", it.repo));
+            guard::seen(actor, unseen.between(it.state.label(), wanted.label()))?;
             match answer.approve {
                 true => approve(&mut db, *repo, it).await?,
                 false => db.set_proposal_state(it.id, wanted).await?,

@@ -41,6 +41,7 @@ impl Workers {
     pub fn own_actor(&self, token: &str) -> Option<Actor> {
         let grants = vec![Grant { role: Role::Worker, repo: None }];
         (self.own_token.get() == Some(&digest(token))).then(|| Actor {
+            seen: None,
             identity: Identity::Operator,
             name: OWN_NAME.into(),
             grants,

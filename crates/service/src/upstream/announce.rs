@@ -6,6 +6,7 @@ use casebook_model::{
     history::Change,
     ids::{FindingId, HookId, RepoId},
     job::JobKind,
+    mistake::InField,
     upstream::{
         forge::Secret,
         hook::{Hook, HookForm, News, NewsKind},
@@ -45,7 +46,7 @@ impl Service {
 
     pub async fn add_hook(&self, actor: &Actor, HookRequest { url, form, repo }: HookRequest) -> Result<NewHook> {
         guard::require(actor, Ability::Manage, None)?;
-        let host = casebook_http::url(url.0.trim()).map_err(Error::Invalid)?.host_str().unwrap_or_default().to_owned();
+        let host = casebook_http::url(url.0.trim()).in_field("url")?.host_str().unwrap_or_default().to_owned();
         let mut db = self.store.write().await?;
         let repo = guard::managed(&mut db, actor, repo.as_deref()).await?;
         let to = Endpoint { url, secret: Secret(new_secret()), form };

@@ -8,6 +8,7 @@ use casebook_model::{
     history::Change,
     ids::{FindingId, SubmissionId},
     job::JobKind,
+    mistake::InField,
     review::{Fact, Reason, Submission, SubmissionState},
     settings::Section,
     stored::FindingState,
@@ -17,6 +18,7 @@ use casebook_model::{
         forge::{ForgeSettings, thread_at},
         hook::NewsKind,
     },
+    version::{Unseen, Version},
 };
 use casebook_store::{NewEvent, Subject};
 use chrono::TimeDelta;
@@ -114,7 +116,7 @@ impl Service {
     pub async fn link_submission(&self, actor: &Actor, id: FindingId, request: &LinkRequest) -> Result<Done> {
         let (mut edit, state) = Edit::of(self, actor, Ability::Review, id).await?;
         let url = request.url.trim();
-        check_link("`url`", url).map_err(Error::Invalid)?;
+        check_link("`url`", url).in_field("url")?;
         let at = thread_at(url);
         let kind = at.map_or(ThreadKind::Issue, |it| it.1);
         let filings = edit.db.filings_of_group(state.group).await?;
@@ -133,7 +135,11 @@ impl Service {
         let was = filing.progress.filed.clone().or(imported).unwrap_or_else(|| opened(url));
         let now = request.state.unwrap_or(was.state);
         if request.reason.is_some() && now != SubmissionState::Closed {
-            return Err(Error::Invalid("only what was closed takes a `reason`".into()));
+            return Err(Error::in_field("reason", "only what was closed takes a `reason`"));
+        }
+        if filing.progress.filed.is_some() && now != was.state {
+            let version = Version::submission(filing.progress.url().unwrap_or(url), was.state);
+            crate::guard::seen(actor, Unseen::change(version, "its state").between(was.state.label(), now.label()))?;
         }
         let forge: ForgeSettings = edit.db.setting(filing.repo, Section::Forge).await?;
         if let Some(number) = number(&filing.progress, &forge).or(forge.number_in(url)) {

@@ -37,7 +37,7 @@ impl Service {
     pub(super) async fn keep_lead(&self, db: &mut Db, actor: &Actor, repo: RepoId, text: &str) -> Result<LeadId> {
         let (text, at) = (text.trim(), self.now());
         if !(1..=2_000).contains(&text.chars().count()) {
-            return Err(Error::Invalid("a lead needs 1 to 2,000 characters".into()));
+            return Err(Error::in_field("text", "a lead needs 1 to 2,000 characters"));
         }
         if db.leads(&Scope::Repos(vec![repo])).await?.iter().filter(|it| !it.closed).count() >= MAX_OPEN {
             return Err(Error::Conflict(format!("this repo has {MAX_OPEN} open leads, which is the most it can have")));

@@ -82,6 +82,9 @@ pub struct AnswerRequest {
     /// The event of another's decision that you have seen and mean to overrule.
     #[serde(default)]
     pub replaces: Vec<EventId>,
+    /// What the link's page showed. A link's holder has no actor to carry it.
+    #[serde(skip)]
+    pub seen: Option<Vec<casebook_model::version::Version>>,
 }
 
 async fn offered_finding(db: &mut Db, to: &Destination, id: FindingId) -> Result<Option<OfferedFinding>> {
@@ -148,6 +151,7 @@ impl Service {
             )));
         }
         let actor = Actor {
+            seen: request.seen.clone(),
             identity: Identity::Offer(offer.id),
             name: format!("{} (by {}'s link)", offer.recipient, offer.created_by),
             grants: vec![Grant { role: Role::Maintainer, repo: Some(offer.repo_id) }],
@@ -157,7 +161,7 @@ impl Service {
         self.live_offer(&mut edit.db, secret).await?;
         let note = request.note.as_deref().map(str::trim).filter(|it| !it.is_empty());
         if note.is_some_and(|note| note.chars().count() > 2_000) {
-            return Err(Error::Invalid("a note holds at most 2,000 characters".into()));
+            return Err(Error::in_field("note", "a note holds at most 2,000 characters"));
         }
         match request.answer {
             Answer::Lead => drop(self.keep_lead(&mut edit.db, &actor, offer.repo_id, note.unwrap_or_default()).await?),
@@ -192,7 +196,7 @@ impl Service {
         let shown = shown.ok_or_else(|| not_found(id))?;
         let state = edit.take(Ability::Decide, &[id], None).await?.pop().ok_or_else(|| not_found(id))?;
         let Some((decision, plan, reason)) = request.answer.decision() else {
-            edit.log(&state, Change::Asked, Some(note.ok_or(Error::Invalid("write your question first".into()))?))
+            edit.log(&state, Change::Asked, Some(note.ok_or(Error::in_field("note", "write your question first"))?))
                 .await?;
             let text = format!("{} asked a question on #{id}", actor.name);
             return self.announce(&mut edit.db, NewsKind::Question, (state.repo, Some(id)), text, None).await;

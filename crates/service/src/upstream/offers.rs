@@ -7,6 +7,7 @@ use casebook_model::{
     finding::FindingRow,
     history::Change,
     ids::{FindingId, OfferId},
+    mistake::InField,
     review::{Facts, Stage, Verdict},
     settings::Section,
     text::{check_name, counted},
@@ -77,13 +78,13 @@ impl Service {
     pub async fn create_offer(&self, actor: &Actor, request: &OfferRequest) -> Result<NewOffer> {
         let mut edit = Edit::new(self, actor, Ability::Review).await?;
         if !(1..=MAX_OFFERED).contains(&request.findings.len()) {
-            return Err(Error::Invalid(format!("a link holds 1 to {MAX_OFFERED} findings")));
+            return Err(Error::in_field("findings", format!("a link holds 1 to {MAX_OFFERED} findings")));
         }
         let states = edit.take(Ability::Review, &request.findings, None).await?;
         let (recipient, days, repo) = (request.recipient.trim(), request.days.unwrap_or(14), states[0].repo);
-        check_name("the maintainer's name", recipient).map_err(Error::Invalid)?;
+        check_name("the maintainer's name", recipient).in_field("recipient")?;
         if !(1..=90).contains(&days) {
-            return Err(Error::Invalid("a link works for 1 to 90 days".into()));
+            return Err(Error::in_field("days", "a link works for 1 to 90 days"));
         }
         if edit.db.setting::<Policy>(repo, Section::Policy).await?.channel == Channel::Nothing {
             return Err(Error::Conflict("this repo's policy is to send nothing, links included".into()));

@@ -11,6 +11,7 @@ use casebook_model::{
         policy::Policy,
         writing::{Description, Pitch, Written, lifted},
     },
+    version::{Unseen, Version},
 };
 use casebook_store::Db;
 use serde::Serialize;
@@ -19,6 +20,7 @@ use utoipa::ToSchema;
 use crate::{
     Done, Error, Result, Service,
     edit::{Edit, not_found},
+    guard,
 };
 
 /// How many reports of a group a text is compared with.
@@ -33,7 +35,7 @@ pub struct Refused {
 }
 
 /// Refuses texts that were lifted from the finding's report, or from another of the same bug.
-async fn check_own_words(db: &mut Db, state: &FindingState, texts: &[(&str, &str)]) -> Result<()> {
+async fn check_own_words(db: &mut Db, state: &FindingState, texts: &[(&'static str, &str)]) -> Result<()> {
     let others = db.states_in_group(state.group).await?.into_iter().map(|it| it.id).filter(|id| *id != state.id);
     let contract = db.replay(state.replay.as_ref().map(|it| it.id)).await?.and_then(|it| it.evidence.contract);
     let mut quotable: Vec<String> =
@@ -49,8 +51,12 @@ async fn check_own_words(db: &mut Db, state: &FindingState, texts: &[(&str, &str
     }
     let [prose, quotable] = [&prose, &quotable].map(|texts| texts.iter().map(String::as_str).collect::<Vec<_>>());
     match texts.iter().find_map(|(name, text)| Some((name, lifted(text, &prose, &quotable)?))) {
-        Some((name, words)) => {
-            Err(Error::Invalid(format!("the {name} repeats the agent's report (“{words}”); say it in your own words")))
+        Some((field, words)) => {
+            let name = field.replace("body", "description");
+            Err(Error::in_field(
+                field,
+                format!("the {name} repeats the agent's report (“{words}”); say it in your own words"),
+            ))
         }
         None => Ok(()),
     }
@@ -64,10 +70,11 @@ impl Service {
     /// Saves the summary that a maintainer will see. Its author vouches for the finding.
     pub async fn set_pitch(&self, actor: &Actor, id: FindingId, mut pitch: Pitch) -> Result<Done> {
         let (mut edit, state) = Edit::of(self, actor, Ability::Review, id).await?;
-        pitch.validate().map_err(Error::Invalid)?;
+        pitch.validate()?;
         check_own_words(&mut edit.db, &state, &[("summary", &pitch.summary)]).await?;
         edit.log(&state, Change::Pitched, Some(&pitch.summary)).await?;
         let mut write_up = edit.db.write_up(id).await?;
+        guard::seen(actor, Unseen::change(Version::of("pitch", &write_up.pitch), "the summary"))?;
         write_up.pitch = self.written(actor, pitch);
         edit.db.put_write_up(id, &write_up).await?;
         edit.finish_for_good(format!("Saved the summary of #{id}")).await
@@ -75,15 +82,19 @@ impl Service {
 
     pub async fn set_description(&self, actor: &Actor, id: FindingId, mut description: Description) -> Result<Done> {
         let (mut edit, state) = Edit::of(self, actor, Ability::Review, id).await?;
-        description.validate().map_err(Error::Invalid)?;
+        description.validate()?;
         if description.attested {
-            let texts = [("title", description.title.as_str()), ("description", &description.body)];
+            let texts = [("title", description.title.as_str()), ("body", &description.body)];
             check_own_words(&mut edit.db, &state, &texts).await?;
         } else if edit.db.setting::<Policy>(state.repo, Section::Policy).await?.human_description {
-            return Err(Error::Invalid("in this repo, you must attest that you wrote the description yourself".into()));
+            return Err(Error::in_field(
+                "attested",
+                "in this repo, you must attest that you wrote the description yourself",
+            ));
         }
         edit.log(&state, Change::Described { attested: description.attested }, Some(&description.body)).await?;
         let mut write_up = edit.db.write_up(id).await?;
+        guard::seen(actor, Unseen::change(Version::of("description", &write_up.description), "the description"))?;
         write_up.description = self.written(actor, description);
         edit.db.put_write_up(id, &write_up).await?;
         let done = edit.finish_for_good(format!("Saved the description of #{id}")).await?;
@@ -95,7 +106,7 @@ impl Service {
     pub async fn reply(&self, actor: &Actor, id: FindingId, text: &str) -> Result<Done> {
         let (mut edit, state) = Edit::of(self, actor, Ability::Review, id).await?;
         if text.trim().is_empty() {
-            return Err(Error::Invalid("the reply is empty".into()));
+            return Err(Error::in_field("reply", "the reply is empty"));
         }
         edit.log(&state, Change::Replied, Some(text)).await?;
         edit.finish_for_good(format!("Replied on #{id}")).await

@@ -42,7 +42,7 @@ async fn populate(world: &World) {
     service.join(&setup, "member", PASSWORD).await.unwrap();
     service.invite(admin, &from(json!({ "role": "viewer", "repo": "lib" }))).await.unwrap();
     let reviewer = world.actor("reviewer", Role::Reviewer, Some("lib")).await;
-    service.save_view(admin, "Mine", "repo:lib").await.unwrap();
+    service.save_view(admin, "Mine", "repo:lib", true).await.unwrap();
     service.start_audit(admin, from(json!({ "filter": { "repo": "lib" }, "size": 2, "seed": 1 }))).await.unwrap();
     world.confirm(&reviewer, ids[0]).await.unwrap();
     world.reject(&reviewer, ids[2], "unreachable").await.unwrap();

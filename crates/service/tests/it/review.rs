@@ -1,5 +1,8 @@
-use casebook_model::{access::Role, review::Stage};
-use casebook_service::Error;
+use casebook_model::{
+    access::{Actor, Role},
+    review::Stage,
+};
+use casebook_service::{Error, RequestKey};
 use serde_json::json;
 
 use crate::world::{bug, from, refusal};
@@ -35,7 +38,8 @@ stories! {
         let [first, twin] = world.report([bug("first"), bug("first")]).await;
         let other = world.actor("other", Role::Reviewer, None).await;
         world.confirm(&world.admin, first).await.unwrap();
-        let Err(Error::Answered { message, event }) = world.reject(&other, twin, "unreachable").await else { panic!("overwritten") };
+        let Err(Error::Unseen(unseen)) = world.reject(&other, twin, "unreachable").await else { panic!("overwritten") };
+        let (message, event) = (unseen.message, unseen.event);
         assert!(message.contains("already confirmed by command line"), "{message}");
         assert_eq!(world.stage(twin).await, Stage::Confirmed);
 
@@ -43,6 +47,39 @@ stories! {
         world.service.give_verdict(&other, twin, &overrule).await.unwrap();
         assert_eq!((world.stage(first).await, world.totals().await.valid), (Stage::Rejected, 0));
         assert!(world.reject(&world.admin, first, "unreachable").await.unwrap().notices[0].contains("by other"));
+    }
+
+    async fn anyone_can_take_a_verdict_back_until_a_maintainer_has_answered(world) {
+        let [first, twin] = world.report([bug("first"), bug("first")]).await;
+        let other = world.actor("other", Role::Reviewer, None).await;
+        world.confirm(&world.admin, first).await.unwrap();
+        let unaware = Actor { seen: Some(Vec::new()), ..other.clone() };
+        assert_eq!(refusal(world.service.reopen(&unaware, twin).await).0, 409);
+
+        let action = world.service.reopen(&other, twin).await.unwrap().action.unwrap();
+        assert_eq!((world.stage(first).await, world.totals().await.reviewed), (Stage::Unreviewed, 0));
+        world.service.undo(&other, action).await.unwrap();
+        assert_eq!(world.stage(twin).await, Stage::Confirmed);
+
+        world.service.decide(&world.admin, first, &from(json!({ "decision": "accepted" }))).await.unwrap();
+        assert!(refusal(world.service.reopen(&other, first).await).1.contains("reached its maintainers"));
+        let reader = Actor { seen: Some(world.row(first).await.versions()), ..other.clone() };
+        assert!(refusal(world.reject(&reader, first, "unreachable").await).1.contains("accepted (send the PR) by"));
+    }
+
+    async fn a_request_is_done_once_unless_it_failed(world) {
+        let [id] = world.report([bug("first")]).await;
+        let comment = async |key: &str, text: &'static str| {
+            let (service, admin) = (world.service.clone(), world.admin.clone());
+            let work = async move { service.comment(&admin, id, text).await.map(|done| done.action) };
+            world.service.once(RequestKey::new(&key), work).await
+        };
+        assert_eq!(refusal(comment("a", "").await).0, 422);
+        let (first, second) = tokio::join!(comment("a", "Once"), comment("a", "Once"));
+        assert_eq!(first.unwrap().unwrap(), second.unwrap().unwrap());
+        comment("b", "Twice").await.unwrap();
+        let history = world.service.dossier(&world.admin, id).await.unwrap().history;
+        assert_eq!(history.into_iter().filter_map(|it| it.note).collect::<Vec<_>>(), ["Once", "Twice"]);
     }
 
     async fn of_two_verdicts_at_once_exactly_one_stands(world) {

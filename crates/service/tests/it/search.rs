@@ -58,8 +58,8 @@ stories! {
 
     async fn views_are_personal_and_checked(world) {
         let other = world.actor("other", casebook_model::access::Role::Viewer, None).await;
-        assert_eq!(refusal(world.service.save_view(&other, "Bad", "score:x").await).0, 400);
-        let view = world.service.save_view(&other, "Crashes", "type:crash").await.unwrap();
+        assert_eq!(refusal(world.service.save_view(&other, "Bad", "score:x", false).await).0, 400);
+        let view = world.service.save_view(&other, "Crashes", "type:crash", true).await.unwrap();
         assert_eq!(refusal(world.service.remove_view(&world.admin, view.id).await).0, 404);
         assert_eq!((world.service.views(&other).await.unwrap(), world.service.views(&world.admin).await.unwrap()), (vec![view], vec![]));
     }

@@ -53,7 +53,7 @@ impl Runner<'_> {
         };
         self.builder.log(&format!("Derived from the {}: {}", source.label().to_lowercase(), test.path), &test.code);
         if let Err(why) = test.validate_plain() {
-            return Ok(Err(why));
+            return Ok(Err(why.message));
         }
         self.codes.insert(Check::Derived, test.code.clone());
         let attempts = self.run(stage, Check::Derived, &vec![None; times])?;

@@ -1,0 +1,149 @@
+//! The list that an address of the queue stands for, and its findings in the form that the desk takes.
+
+use std::sync::Arc;
+
+use casebook_islands::desk::{Fact, FixShown, List, ListRequest, NextRows, Pane, Row};
+use casebook_model::{
+    access::Ability,
+    finding::FindingRow,
+    query::{Query, Sort},
+    review::{Stage, Stamp},
+    score::Dimension,
+    stored::Repo,
+    text::counted,
+    version::Version,
+};
+use casebook_service::{COUNTED, Dossier, PageRequest};
+
+use crate::{
+    failure::Failure,
+    kit::Label,
+    pages::{finding, queue::Filters},
+    parts::{replay_labels, sample_label, stage_label, total_label},
+    to::{self, Href},
+    visit::Visit,
+};
+
+const MOST_ROWS: usize = 2_000;
+
+pub struct Listing {
+    pub(super) visit: Visit,
+    pub filters: Filters,
+    /// Without the finding that is shown, and what came of the last form.
+    pub address: Href,
+    /// The imported score that the list is sorted by.
+    sorted_by: Option<String>,
+}
+
+impl Listing {
+    pub fn of(visit: &Visit) -> Result<Self, Failure> {
+        let filters: Filters = visit.guest.query()?;
+        let sorted_by = match filters.query().parse::<Query>().ok().and_then(|query| query.sort) {
+            Some(Sort::Imported(name)) => Some(name),
+            _ => None,
+        };
+        let address = visit.guest.here.clone().without("finding").without("done").without("unseen");
+        Ok(Self { visit: visit.clone(), filters, address, sorted_by })
+    }
+
+    /// The page that shows a finding: in this list, or else alone.
+    pub(super) fn page_of(&self, row: &FindingRow) -> Href {
+        if self.address.path() == to::QUEUE {
+            self.address.clone().with("finding", row.id)
+        } else {
+            to::finding(row.id)
+        }
+    }
+
+    /// `repos` are those that the visitor can read.
+    pub async fn load(&self, request: ListRequest, repos: &[Repo]) -> Result<(List, Vec<FindingRow>), Failure> {
+        let (service, actor) = (self.visit.service(), &self.visit.actor);
+        let request = PageRequest {
+            query: self.filters.query(),
+            grouped: !self.filters.each,
+            after: request.after.or(self.address.get("after").map(Into::into)),
+            limit: request.limit.min(MOST_ROWS),
+        };
+        let page = service.findings(actor, &request).await?;
+        let count = service.count_findings(actor, &request.query, request.grouped).await?;
+        let list = List {
+            rows: self.rows(&page.rows, repos),
+            count: counted(count, if request.grouped { "group" } else { "finding" })
+                + if count == COUNTED { " or more" } else { "" },
+            next: page
+                .next
+                .map(|after| NextRows { address: self.address.clone().with("after", &after).to_string(), after }),
+        };
+        Ok((list, page.rows))
+    }
+
+    pub(super) fn rows(&self, rows: &[FindingRow], repos: &[Repo]) -> Vec<Arc<Row>> {
+        let can_review =
+            |name: &str| repos.iter().any(|it| it.name == name && self.visit.actor.can(Ability::Review, it.id));
+        rows.iter().map(|row| self.row(row, can_review(&row.repo))).collect()
+    }
+
+    fn row(&self, row: &FindingRow, can_review: bool) -> Arc<Row> {
+        let is_shown = |name: &str| !row.blind && self.sorted_by.as_ref().is_none_or(|it| it == name);
+        let imported = row.imported_scores.iter().find(|score| is_shown(&score.name));
+        let notes = [Some(Label::plain(&row.repo)), sample_label(row.sample)]
+            .into_iter()
+            .chain([(row.group_size > 1).then(|| Label::strong(counted(row.group_size, "report")))])
+            .flatten()
+            .chain(row.replay.iter().flat_map(replay_labels))
+            .chain(row.belongs_to.as_ref().map(|_| Label::mark(crate::kit::Tone::Warn, "wrong repo?")))
+            .chain(row.assignee.as_ref().map(|name| Label::plain(format!("@{name}"))))
+            .chain(imported.map(|it| Label::plain(format!("imported {} {}", it.name.replace('_', " "), it.value))));
+        Arc::new(Row {
+            id: row.id.0,
+            group: row.group.0,
+            page: to::finding(row.id).to_string(),
+            title: row.title.clone(),
+            total: total_label(row),
+            stage: stage_label(row.stage),
+            notes: notes.collect(),
+            facts: facts(row),
+            is_open: Stage::OPEN.contains(&row.stage),
+            can_review,
+        })
+    }
+
+    pub(super) fn pane(&self, dossier: Dossier) -> Arc<Pane> {
+        let (row, facts) = (&dossier.row, &dossier.row.facts);
+        let replay = dossier.last_replay.as_ref().filter(|it| it.patch_of(dossier.fix.version).is_some());
+        let pane = Pane {
+            row: self.row(row, dossier.can_review),
+            sections: Vec::new(),
+            fix: FixShown { version: dossier.fix.version, replay: replay.map(|it| it.id.0) },
+            assignee: row.assignee.clone().unwrap_or_default(),
+            reviewers: dossier.reviewers.clone(),
+            can_decide: dossier.can_decide,
+            can_reopen: facts.verdict.is_some() && facts.decision.is_none() && facts.submission.is_none(),
+            awaits_decision: dossier.can_decide && row.stage == Stage::Confirmed,
+        };
+        let (viewer, seen) = (self.visit.at(self.page_of(row)).viewer(), self.seen(row));
+        Arc::new(Pane { sections: viewer.render(|| finding::sections(dossier, seen)), ..pane })
+    }
+
+    /// The versions that changed while the reviewer did something else with a plain form.
+    pub(super) fn unseen(&self) -> Vec<Version> {
+        Version::split(self.visit.guest.here.get("unseen").unwrap_or_default())
+    }
+
+    pub(super) fn seen(&self, row: &FindingRow) -> Vec<Version> {
+        let unseen = self.unseen();
+        row.versions().into_iter().filter(|it| !unseen.contains(it)).collect()
+    }
+}
+
+fn facts(row: &FindingRow) -> Vec<Fact> {
+    let answer = |what: String, stamp: &Stamp| (Version::answer(stamp.event), Some(format!("{what} by {}", stamp.by)));
+    let told = [
+        row.facts.verdict.as_ref().map(|it| answer(it.value.describe(), &it.stamp)),
+        row.facts.decision.as_ref().map(|it| answer(it.value.describe(), &it.stamp)),
+        row.assignee.as_ref().map(|name| (Version::assignee(row.id, name), Some(format!("assigned to {name}")))),
+    ];
+    // A replay moves the ratings too, which is no news.
+    let ratings = Dimension::ALL.iter().map(|dimension| (row.rating_version(*dimension), None));
+    told.into_iter().flatten().chain(ratings).map(|(version, words)| Fact { version: version.0, words }).collect()
+}

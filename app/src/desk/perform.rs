@@ -1,0 +1,92 @@
+//! Carrying out a command, whether the island or a plain form sent it.
+
+use casebook_islands::desk::{Action, Command};
+use casebook_model::{
+    access::Actor,
+    finding::FindingRow,
+    ids::{ActionId, FindingId, ReplayId},
+    mistake::{InField, Mistake},
+    review::{DecisionKind, Stamp, VerdictKind},
+    score::Dimension,
+    version::Version,
+};
+use casebook_service::{DecisionRequest, Done, RatingRequest, VerdictRequest};
+
+use crate::{failure::Failure, form::filled, visit::Visit};
+
+fn other_finding(text: &str) -> Result<FindingId, Mistake> {
+    let number = text.trim().trim_start_matches('#').parse();
+    number.map(FindingId).map_err(|_| Mistake::new("other", "give a finding's number, such as #123"))
+}
+
+pub async fn perform(visit: &Visit, command: &Command) -> Result<Done, Failure> {
+    let (service, actor, note) = (visit.service(), &visit.actor, filled(&command.note));
+    let ids: Vec<FindingId> = command.findings.iter().copied().map(FindingId).collect();
+    let only =
+        || if let [id] = ids[..] { Ok(id) } else { Err(Failure::invalid("this is done to one finding at a time")) };
+    let judge = async |verdict, reason| {
+        let request = VerdictRequest { verdict, reason, note: note.clone(), replaces: Vec::new() };
+        match ids[..] {
+            [id] => service.give_verdict(actor, id, &request).await,
+            _ => service.give_verdicts(actor, &ids, &request).await,
+        }
+    };
+    let decision = |decision, plan, reason| DecisionRequest {
+        decision,
+        plan,
+        reason,
+        note: note.clone(),
+        replaces: Vec::new(),
+        fix_version: command.fix.map(|it| it.version),
+        replay: command.fix.and_then(|it| it.replay).map(ReplayId),
+    };
+    Ok(match &command.action {
+        Action::Confirm => judge(VerdictKind::Confirmed, None).await?,
+        Action::Discuss => judge(VerdictKind::Discuss, None).await?,
+        Action::Reject { reason } => judge(VerdictKind::Rejected, Some(reason.parse().in_field("do")?)).await?,
+        Action::Reopen => service.reopen(actor, only()?).await?,
+        Action::Accept { plan } => {
+            let request = decision(DecisionKind::Accepted, Some(plan.parse().in_field("do")?), None);
+            service.decide(actor, only()?, &request).await?
+        }
+        Action::Decline { reason } => {
+            let request = decision(DecisionKind::Declined, None, Some(reason.parse().in_field("do")?));
+            service.decide(actor, only()?, &request).await?
+        }
+        Action::Comment => service.comment(actor, only()?, &command.note).await?,
+        Action::Assign { member } => service.assign(actor, only()?, filled(member).as_deref()).await?,
+        Action::Take => service.assign(actor, only()?, Some(&actor.name)).await?,
+        Action::Rate { dimension, value, reason } => {
+            let (dimension, value) = (dimension.parse().in_field("dimension")?, value.parse().in_field("value")?);
+            service
+                .rate(actor, only()?, &RatingRequest { dimension, value: Some(value), reason: filled(reason) })
+                .await?
+        }
+        Action::Unrate { dimension } => {
+            let dimension = dimension.parse().in_field("dimension")?;
+            service.rate(actor, only()?, &RatingRequest { dimension, value: None, reason: None }).await?
+        }
+        Action::Job { kind } => service.request_job(actor, only()?, kind.parse().in_field("do")?).await?,
+        Action::Merge { other } => service.merge(actor, only()?, other_finding(other)?).await?,
+        Action::Split { other } => service.split(actor, other_finding(other)?).await?,
+        Action::Move { repo } => service.move_to_repo(actor, only()?, repo.trim()).await?,
+        Action::Undo { action } => service.undo(actor, ActionId(*action)).await?,
+    })
+}
+
+/// The versions in a finding that the action itself brought about, and so are no news to its actor.
+pub fn made(actor: &Actor, action: &Action, row: &FindingRow) -> Vec<Version> {
+    let stamps = [row.facts.verdict.as_ref().map(|it| &it.stamp), row.facts.decision.as_ref().map(|it| &it.stamp)];
+    let is_own = |stamp: &&Stamp| stamp.identity == Some(actor.identity);
+    let answers = stamps.into_iter().flatten().filter(is_own).map(|stamp| Version::answer(stamp.event));
+    match action {
+        Action::Assign { .. } | Action::Take => {
+            row.assignee.iter().map(|name| Version::assignee(row.id, name)).collect()
+        }
+        Action::Rate { dimension, .. } | Action::Unrate { dimension } => {
+            dimension.parse().into_iter().map(|dimension| row.rating_version(dimension)).collect()
+        }
+        Action::Undo { .. } => answers.chain(Dimension::ALL.iter().map(|it| row.rating_version(*it))).collect(),
+        _ => answers.filter(|_| action.is_answer()).collect(),
+    }
+}

@@ -1,0 +1,98 @@
+//! The forms that steer a campaign.
+
+use casebook_model::{
+    campaign::{Campaign, TargetRow, TargetState},
+    ids::TargetId,
+};
+use casebook_service::{RerunRequest, TargetAction};
+
+use crate::{pages::report::budgets, prelude::*};
+
+pub async fn act(visit: Visit, Path(name): Path<String>, form: Typed) -> Handled {
+    let (service, actor, targets) = (visit.service(), &visit.actor, form.ids("target", TargetId)?);
+    match form.get("do") {
+        verb @ ("pause" | "resume") => service.pause_campaign(actor, &name, verb == "pause").await?,
+        "queue" => service.steer_targets(actor, &targets, TargetAction::Queue).await?,
+        "dismiss" => service.steer_targets(actor, &targets, TargetAction::Dismiss).await?,
+        "rerun" => {
+            let request = RerunRequest {
+                repo: form.text("repo"),
+                revision: form.text("revision"),
+                only_changed: form.is_ticked("changed"),
+            };
+            service.rerun_campaign(actor, &name, &request).await?;
+        }
+        _ => return Err(Failure::invalid("the form names no action")),
+    }
+    Ok(Outcome::go(to::campaign(&name)))
+}
+
+#[component]
+pub fn PauseButton(campaign: Arc<Campaign>) -> impl IntoView {
+    let (action, label) = if campaign.paused { ("resume", "Resume") } else { ("pause", "Pause") };
+    view! {
+        <Form action=to::campaign(&campaign.name) name="pause" layout=Layout::Row><button name="do" value=action>{label}</button></Form>
+    }
+}
+
+#[component]
+pub fn ProposedTargets(campaign: Arc<Campaign>) -> impl IntoView {
+    let may_steer = viewer().can_somewhere(Ability::Manage);
+    let rows: Vec<TargetRow> =
+        campaign.targets.iter().filter(|row| row.state == TargetState::Proposed).cloned().collect();
+    let seen = rows.iter().map(|row| Version::target(row.id, row.state)).collect();
+    let line = move |row: TargetRow| {
+        view! {
+            <li>
+                {may_steer.then(|| view! { <RowTick name="target" id=row.id.0 label=format!("Choose {}", row.name) /> })}
+                <div>
+                    <b>{row.name}</b><Badge label=Label::tag(row.repo) />
+                    <p class="muted">{row.check.map(|text| view! { <Spans text /> })}</p>
+                </div>
+            </li>
+        }
+    };
+    (!rows.is_empty()).then(|| {
+        view! {
+            <Form action=to::campaign(&campaign.name) name="proposed" layout=Layout::Stack seen>
+                <h2>"Proposed by the planner"</h2>
+                <ul class="lines">{rows.into_iter().map(line).collect_view()}</ul>
+                {may_steer.then(|| view! {
+                    <div class="actions">
+                        <button class="primary" name="do" value="queue">"Approve the chosen"</button>
+                        <button name="do" value="dismiss">"Dismiss them"</button>
+                    </div>
+                })}
+            </Form>
+        }
+    })
+}
+
+#[component]
+pub fn BudgetForm(campaign: Arc<Campaign>) -> impl IntoView {
+    let value = campaign.budget.as_ref().map(|it| it.budget_usd.dollars().to_string()).unwrap_or_default();
+    let (hidden, seen) =
+        (vec![("campaign", campaign.name.clone())], campaign.budget.iter().map(budgets::version).collect());
+    view! {
+        <Form action=to::budgets() hidden seen>
+            <Field label="Budget, in dollars" name="dollars" kind=Kind::Number value />
+            <button>"Set the budget"</button>
+        </Form>
+    }
+}
+
+#[component]
+pub fn RerunForm(campaign: Arc<Campaign>) -> impl IntoView {
+    let repos = or_none("All", options(campaign.repos.iter().map(|it| (&it.repo, &it.repo))));
+    view! {
+        <section>
+            <h2>"Run again, with no agent and no token cost"</h2>
+            <Form action=to::campaign(&campaign.name) name="rerun">
+                <Choice label="Repo" name="repo" options=repos />
+                <Field label="Revision" name="revision" placeholder="The latest" />
+                <Tick label="Only targets whose files changed" name="changed" value=true />
+                <button name="do" value="rerun">"Run the suites again"</button>
+            </Form>
+        </section>
+    }
+}

@@ -1,0 +1,53 @@
+//! Campaigns' budgets.
+
+use casebook_model::report::{Budget, BudgetState, Report};
+use casebook_service::BudgetRequest;
+
+use crate::prelude::*;
+
+/// Sets the budget that a form's fields `campaign` and `dollars` give.
+pub async fn set(visit: Visit, form: Typed) -> Handled {
+    let request = BudgetRequest { campaign: form.get("campaign").trim().into(), budget_usd: form.parsed("dollars")? };
+    let saved = visit.service().set_budget(&visit.actor, request).await;
+    saved.map_err(|error| Failure::from(error).renamed("budget_usd", "dollars"))?;
+    Ok(Outcome::go(form.page().unwrap_or_else(to::report)))
+}
+
+pub fn version(it: &Budget) -> Version {
+    Version::budget(&it.campaign, it.budget_usd)
+}
+
+/// A notice for each budget that is nearly or wholly spent.
+#[component]
+pub fn BudgetWarnings(budgets: Vec<Budget>) -> impl IntoView {
+    let notice = |it: Budget| {
+        let tone = if it.state == BudgetState::Spent { Tone::Bad } else { Tone::Warn };
+        view! { <Notice tone text=it.describe() /> }
+    };
+    budgets.into_iter().filter(|it| it.state != BudgetState::Within).map(notice).collect_view()
+}
+
+#[component]
+pub fn Budgets(report: Arc<Report>) -> impl IntoView {
+    let one = |it: &Budget| {
+        let used = it.spent_usd.map_or(0.0, |spent| (spent.dollars() * 100.0 / it.budget_usd.dollars()).min(100.0));
+        let class = match it.state {
+            BudgetState::Within => "filled",
+            BudgetState::Warning => "discuss",
+            BudgetState::Spent => "failing",
+        };
+        view! { <p>{it.describe()}</p><Bar parts=[(class, used)] label=it.state.label() /> }
+    };
+    let (value, suggestions) = (report.filter.campaign.clone().unwrap_or_default(), report.campaigns.clone());
+    let form = viewer().can_everywhere(Ability::Manage).then(|| {
+        view! {
+            <Form action=to::budgets() seen=report.budgets.iter().map(version).collect()>
+                <Field label="Budget for campaign" name="campaign" value suggestions required=true />
+                <Field label="Dollars; empty removes it" name="dollars" />
+                <button>"Set budget"</button>
+            </Form>
+        }
+    });
+    (form.is_some() || !report.budgets.is_empty())
+        .then(|| view! { <section><h2>"Budgets"</h2>{report.budgets.iter().map(one).collect_view()}{form}</section> })
+}

@@ -1,0 +1,10 @@
+//! Components that show Casebook's own things, on more than one page.
+
+mod charts;
+mod figures;
+mod findings;
+mod grants;
+mod imports;
+mod replay;
+
+pub use self::{charts::*, figures::*, findings::*, grants::*, imports::*, replay::*};

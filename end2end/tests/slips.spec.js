@@ -1,0 +1,227 @@
+// Two people at once, a reload, Back, a double click: no answer is lost, or lands where it was not meant.
+import { deskReady, expect, expectShown, PASSWORD, press, stages, test } from "../support/casebook.js";
+
+const button = (page, name) => page.getByRole("button", { name, exact: true });
+const tick = (page, id) => page.getByLabel(`Select #${id}`);
+const told = (page, text) => expect(page.locator(".toasts")).toContainText(text);
+const verdict = (casebook, id) => casebook.api("POST", `findings/${id}/verdict`, { verdict: "confirmed" });
+const PITCH = { summary: "It breaks.", reproduction: "f()", expected: "1", actual: "2" };
+
+async function begin(casebook, page, count) {
+  casebook.importBugs(count);
+  await casebook.setUp(page);
+  await casebook.desk(page);
+}
+
+async function offer(casebook) {
+  await verdict(casebook, 1);
+  await casebook.api("PUT", "findings/1/pitch", PITCH);
+  return casebook.url + (await casebook.api("POST", "offers", { findings: [1], recipient: "Kim" })).path;
+}
+
+test("another's verdict is told after a comment, and on a row that was loaded ahead", async ({ casebook, page }) => {
+  await begin(casebook, page, 3);
+  await verdict(casebook, 1);
+  await verdict(casebook, 2);
+  await page.getByLabel("Note").fill("Hm");
+  await button(page, "Comment").click();
+  await expect(page.locator(".news")).toContainText("confirmed by tests");
+  await press(page, "ir1");
+  await told(page, "#1 was already confirmed by tests");
+  await expectShown(page, 2);
+  await press(page, "r1");
+  await told(page, "#2 was already confirmed by tests");
+  await expect(page.locator(".sides").first()).toContainText("Saved nowconfirmedYoursrejected");
+  expect(stages(casebook)).toEqual(["confirmed", "confirmed", "unreviewed"]);
+});
+
+test("another's override, assignment and acceptance are told first", async ({ casebook, page }) => {
+  await begin(casebook, page, 1);
+  await casebook.invite(page, "bo", "reviewer");
+  await casebook.desk(page);
+  await page.getByLabel("Override impact").click();
+  await page.locator(".score details[open]").getByLabel("Reason").fill("Mine");
+  await casebook.api("POST", "findings/1/rating", { dimension: "impact", value: 5, reason: "Theirs" });
+  await casebook.api("POST", "findings/1/assignee", { member: "bo" });
+  await page.keyboard.press("Enter");
+  await told(page, "The impact of #1 changed");
+  await button(page, "Keep theirs").click();
+  await press(page, "i");
+  await told(page, "Saved nowboYoursadmin");
+  expect(casebook.findings()[0]).toMatchObject({ assignee: "bo", score: { impact: 5 } });
+
+  await casebook.api("POST", "findings/1/decision", { decision: "accepted" });
+  await casebook.desk(page, "/findings/1");
+  await press(page, "r1");
+  await told(page, "nothing is sent for a finding that the team rejects");
+  await button(page, "Go ahead").click();
+  await told(page, "#1 rejected");
+});
+
+test("undo takes back what its toast names, also after a reload", async ({ casebook, page }) => {
+  await begin(casebook, page, 3);
+  await press(page, "c");
+  await told(page, "#1 confirmed");
+  await page.getByLabel("Note").fill("A remark");
+  await button(page, "Comment").click();
+  await told(page, "#2");
+  await button(page, "Undo").click();
+  await told(page, "Undone");
+  expect(stages(casebook)[0]).toBe("confirmed");
+  await page.reload();
+  await deskReady(page);
+  await press(page, "u");
+  await told(page, "Undone: #1 confirmed");
+  await expect(page.locator("#rows > li")).toHaveCount(3);
+
+  await verdict(casebook, 3);
+  await casebook.desk(page, "/findings/3");
+  await button(page, "Back to unreviewed").click();
+  await expect.poll(() => stages(casebook)).toEqual(Array(3).fill("unreviewed"));
+});
+
+test("ticks stay on their rows, are counted, and take a note", async ({ casebook, page }) => {
+  await begin(casebook, page, 5);
+  await tick(page, 3).check();
+  await tick(page, 4).check();
+  await page.getByRole("link", { name: "Runs" }).click();
+  await verdict(casebook, 1);
+  await page.goBack();
+  await expect(page.locator("#rows > li")).toHaveCount(4);
+  await deskReady(page);
+  expect(await page.locator("#rows input:checked").evaluateAll((all) => all.map((it) => it.value))).toEqual(["3", "4"]);
+  await expect(page.locator("#bulk")).toContainText("2 selected");
+
+  await press(page, "c");
+  await expect(page.getByRole("dialog")).toContainText("You are reading #2, but have selected #3, #4.");
+  await button(page, "Only #2").click();
+  await told(page, "#2 confirmed");
+  const [bar, toast] = [await page.locator("#bulk").boundingBox(), await page.locator(".toast").boundingBox()];
+  expect(toast.y).toBeGreaterThanOrEqual(bar.y + bar.height);
+
+  await page.getByLabel("Remark on all").fill("One cause");
+  await button(page.locator("#bulk"), "Discuss").click();
+  await expect.poll(() => stages(casebook)).toEqual(["confirmed", "confirmed", "discuss", "discuss", "unreviewed"]);
+  expect((await casebook.api("GET", "findings/4")).history.at(-1).note).toBe("One cause");
+});
+
+test("a double click, Enter on a tick, keys behind Help and stray text answer nothing more", async ({ casebook, page }) => {
+  await begin(casebook, page, 12);
+  await button(page, "Confirm").dblclick({ delay: 60 });
+  await expectShown(page, 2);
+  await tick(page, 2).focus();
+  await press(page, [" ", "Enter", " ", "?", "c", "d", "j", "Escape"]);
+  await expectShown(page, 2);
+
+  const { promise, resolve } = Promise.withResolvers();
+  await page.route("**/desk/pane", (route) => promise.then(() => route.continue()));
+  await page.getByRole("link", { name: "Bug 12" }).click();
+  await page.keyboard.type("docs ");
+  resolve();
+  await page.keyboard.type("could describe it", { delay: 40 });
+  await expectShown(page, 12);
+  await told(page, "the keys did nothing");
+  expect(stages(casebook)).toEqual(["confirmed", ...Array(11).fill("unreviewed")]);
+});
+
+test("a draft does not pass to the next person who signs in", async ({ casebook, page }) => {
+  await begin(casebook, page, 1);
+  await casebook.invite(page, "bo", "reviewer");
+  await casebook.desk(page);
+  await page.getByLabel("Note").fill("For my eyes");
+  await button(page, "Sign out").click();
+  await page.getByLabel("Name").fill("bo");
+  await page.getByLabel("Password").fill(PASSWORD);
+  await button(page, "Sign in").click();
+  await expect(page.locator(".who")).toContainText("bo");
+  await casebook.desk(page);
+  await expect(page.getByLabel("Note")).toHaveValue("");
+  expect(await page.evaluate(() => JSON.stringify(sessionStorage))).not.toContain("For my eyes");
+});
+
+test("the list follows a merge and a move, and history says what happened", async ({ casebook, page }) => {
+  await begin(casebook, page, 3);
+  await page.getByText("Merge with another finding").click();
+  await page.getByLabel("Same bug as finding").fill("the second");
+  await page.keyboard.press("Enter");
+  await expect(page.locator(".mistake")).toContainText("Give a finding's number");
+  await page.getByLabel("Same bug as finding").fill("#2");
+  await page.keyboard.press("Enter");
+  await expect(page.locator(".count")).toHaveText("2 groups");
+  await expect(page.locator("#rows > li")).toHaveCount(2);
+  await expect(page.locator(".history")).toContainText("merged 1 report into the group of #1");
+
+  await verdict(casebook, 3);
+  const { title, target, failing_input, script } = (await casebook.api("GET", "findings/3")).claim;
+  casebook.importRun({ repo: "gadgets", findings: [{ title, target, failing_input, script }] });
+  await casebook.desk(page, "/queue?repo=gadgets");
+  await button(page, "Move to widgets").click();
+  await told(page, "The answer on #3 covers #4 too");
+  expect(casebook.findings("repo:gadgets")).toHaveLength(1);
+  await button(page, "Go ahead").click();
+  await expect(page.locator(".count")).toHaveText("0 groups");
+  await expect(page.locator(".history")).toContainText("moved 1 report from gadgets to widgets, into the group of #3");
+});
+
+test("search takes a number and a negated stage, and a view keeps every report", async ({ casebook, page }) => {
+  await begin(casebook, page, 3);
+  await verdict(casebook, 2);
+  for (const query of ["-is:unreviewed", "#2"]) {
+    await casebook.desk(page);
+    await page.getByRole("searchbox").fill(query);
+    await page.keyboard.press("Enter");
+    await expectShown(page, 2);
+    await expect(page.locator("#rows > li")).toHaveCount(1);
+  }
+  await casebook.desk(page, "/queue?each=true");
+  await page.getByText("Views", { exact: true }).click();
+  await page.getByLabel("Save this view as").fill("All");
+  await page.keyboard.press("Enter");
+  await page.waitForURL(/stage=any.*each=true/);
+  await expect(page.locator(".count")).toHaveText("2 findings");
+});
+
+test("a policy form that was open does not cancel a maintainer's stop", async ({ casebook, page }) => {
+  await begin(casebook, page, 1);
+  const maintainer = await (await page.context().browser().newContext()).newPage();
+  await maintainer.goto(await offer(casebook));
+  await page.goto(`${casebook.url}/settings/widgets?section=policy`);
+  await page.getByLabel("Most open at once").fill("9");
+  await maintainer.getByText("Send this project nothing more").click();
+  await button(maintainer, "Stop sending").click();
+  await expect(maintainer.getByText("Nothing more will be sent")).toBeVisible();
+
+  await button(page, "Save").click();
+  await expect(page.getByRole("alert")).toContainText("changed after you loaded the page");
+  await expect(page.locator(".sides")).toHaveCount(1);
+  await button(page, "Save").click();
+  await expect(page.getByRole("status")).toHaveText("Saved.");
+  expect((await casebook.api("GET", "repos/widgets/settings")).policy).toMatchObject({ channel: "nothing", max_open: 9 });
+});
+
+test("saving the summary keeps the description, and another's security tick", async ({ casebook, page }) => {
+  await begin(casebook, page, 1);
+  await offer(casebook);
+  await page.goto(`${casebook.url}/findings/1/upstream`);
+  await page.getByLabel("Summary", { exact: true }).fill("It breaks badly.");
+  await page.getByLabel("Description", { exact: true }).fill("Half a thought");
+  await casebook.api("PUT", "findings/1/pitch", { ...PITCH, security: true });
+  await button(page, "Save the summary").click();
+  await expect(page.locator(".sides")).toContainText("Saved nowTickedYoursNot ticked");
+  await button(page, "Save the summary").click();
+  await expect(page.getByRole("status")).toContainText("is not saved yet");
+  await expect(page.getByLabel("Description", { exact: true })).toHaveValue("Half a thought");
+  const { pitch, description } = await casebook.api("GET", "findings/1");
+  expect([pitch.summary, pitch.security, description]).toEqual(["It breaks badly.", true, null]);
+});
+
+test("a double click and a reload make one token, and show it each time", async ({ casebook, page }) => {
+  await casebook.setUp(page);
+  await page.goto(`${casebook.url}/tokens`);
+  await page.getByLabel("Name").fill("ci");
+  await button(page, "Create token").dblclick();
+  const token = await page.locator("figure code").innerText();
+  await page.reload();
+  await expect(page.locator("figure code")).toHaveText(token);
+  await expect(page.getByRole("cell", { name: "ci", exact: true })).toHaveCount(1);
+});
