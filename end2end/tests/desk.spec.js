@@ -86,7 +86,8 @@ test("undo after a failed save does not undo the verdict before it", async ({ ca
   await casebook.setUp(page);
   await casebook.desk(page);
   await page.route("**/desk/act", (route) =>
- route.request().postDataJSON().request.command.findings[0] === 2 ? route.abort() : route.continue());
+    route.request().postDataJSON().request.command.findings[0] === 2 ? route.abort() : route.continue(),
+  );
   for (const id of [1, 2]) {
     await expectShown(page, id);
     await press(page, "c");

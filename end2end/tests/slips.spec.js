@@ -65,8 +65,9 @@ test("undo takes back what its toast names, also after a reload", async ({ caseb
   await page.getByLabel("Note").fill("A remark");
   await button(page, "Comment").click();
   await told(page, "#2");
-  await button(page, "Undo").click();
-  await told(page, "Undone");
+  await expect(button(page, "Undo")).toHaveCount(0);
+  await press(page, "u");
+  await told(page, "That cannot be undone: Commented on #2");
   expect(stages(casebook)[0]).toBe("confirmed");
   await page.reload();
   await deskReady(page);
@@ -105,7 +106,10 @@ test("ticks stay on their rows, are counted, and take a note", async ({ casebook
   expect((await casebook.api("GET", "findings/4")).history.at(-1).note).toBe("One cause");
 });
 
-test("a double click, Enter on a tick, keys behind Help and stray text answer nothing more", async ({ casebook, page }) => {
+test("a double click, Enter on a tick, keys behind Help and stray text answer nothing more", async ({
+  casebook,
+  page,
+}) => {
   await begin(casebook, page, 12);
   await button(page, "Confirm").dblclick({ delay: 60 });
   await expectShown(page, 2);
@@ -196,7 +200,10 @@ test("a policy form that was open does not cancel a maintainer's stop", async ({
   await expect(page.locator(".sides")).toHaveCount(1);
   await button(page, "Save").click();
   await expect(page.getByRole("status")).toHaveText("Saved.");
-  expect((await casebook.api("GET", "repos/widgets/settings")).policy).toMatchObject({ channel: "nothing", max_open: 9 });
+  expect((await casebook.api("GET", "repos/widgets/settings")).policy).toMatchObject({
+    channel: "nothing",
+    max_open: 9,
+  });
 });
 
 test("saving the summary keeps the description, and another's security tick", async ({ casebook, page }) => {

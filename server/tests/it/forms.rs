@@ -90,7 +90,8 @@ async fn review(walk: &mut Walk, both @ [ada, _]: [&Client; 2]) {
     walk.replace(both, "/findings/1", ANSWER, ["do=confirm&note=Mine", "do=reject:unreachable"]).await;
     let rating = ["do=rate&value=5&reason=Mine", "do=rate&value=0&reason=Theirs"];
     walk.replace(both, "/findings/1", "value=\"impact\"", rating).await;
-    let done = walk.add(ada, "/findings/2", ANSWER, "do=comment&note=Once").await;
+    walk.add(ada, "/findings/2", ANSWER, "do=comment&note=Once").await;
+    let done = walk.add(ada, "/findings/2", ANSWER, "do=confirm").await;
     walk.add(ada, done.header("location"), "/undo", "").await;
     walk.add(ada, "/queue", "id=\"bulk\"", "do=discuss&finding=2").await;
     walk.replace(both, "/findings/1/fix", "Save and replay", ["patch=-mine", "patch=-theirs"]).await;

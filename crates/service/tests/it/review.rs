@@ -71,12 +71,12 @@ stories! {
         let [id] = world.report([bug("first")]).await;
         let comment = async |key: &str, text: &'static str| {
             let (service, admin) = (world.service.clone(), world.admin.clone());
-            let work = async move { service.comment(&admin, id, text).await.map(|done| done.action) };
+            let work = async move { service.comment(&admin, id, text).await.map(|done| done.summary) };
             world.service.once(RequestKey::new(&key), work).await
         };
         assert_eq!(refusal(comment("a", "").await).0, 422);
         let (first, second) = tokio::join!(comment("a", "Once"), comment("a", "Once"));
-        assert_eq!(first.unwrap().unwrap(), second.unwrap().unwrap());
+        assert_eq!(first.unwrap(), second.unwrap());
         comment("b", "Twice").await.unwrap();
         let history = world.service.dossier(&world.admin, id).await.unwrap().history;
         assert_eq!(history.into_iter().filter_map(|it| it.note).collect::<Vec<_>>(), ["Once", "Twice"]);
