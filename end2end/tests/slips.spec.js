@@ -117,7 +117,10 @@ test("a double click, Enter on a tick, keys behind Help and stray text answer no
   await press(page, [" ", "Enter", " ", "?", "c", "d", "j", "Escape"]);
   await expectShown(page, 2);
 
-  const { promise, resolve } = Promise.withResolvers();
+  let resolve;
+  const promise = new Promise((done) => {
+    resolve = done;
+  });
   await page.route("**/desk/pane", (route) => promise.then(() => route.continue()));
   await page.getByRole("link", { name: "Bug 12" }).click();
   await page.keyboard.type("docs ");
@@ -155,16 +158,16 @@ test("the list follows a merge and a move, and history says what happened", asyn
   await expect(page.locator("#rows > li")).toHaveCount(2);
   await expect(page.locator(".history")).toContainText("merged 1 report into the group of #1");
 
-  await verdict(casebook, 3);
-  const { title, target, failing_input, script } = (await casebook.api("GET", "findings/3")).claim;
-  casebook.importRun({ repo: "gadgets", findings: [{ title, target, failing_input, script }] });
+  const twin = { title: "parse drops the last item", target: "widgets.parse", summary: "The final one is missing." };
+  for (const repo of ["widgets", "gadgets"]) casebook.importRun({ repo, findings: [twin] });
+  await verdict(casebook, 4);
   await casebook.desk(page, "/queue?repo=gadgets");
   await button(page, "Move to widgets").click();
-  await told(page, "The answer on #3 covers #4 too");
+  await told(page, "The answer on #4 covers #5 too");
   expect(casebook.findings("repo:gadgets")).toHaveLength(1);
   await button(page, "Go ahead").click();
   await expect(page.locator(".count")).toHaveText("0 groups");
-  await expect(page.locator(".history")).toContainText("moved 1 report from gadgets to widgets, into the group of #3");
+  await expect(page.locator(".history")).toContainText("moved 1 report from gadgets to widgets, into the group of #4");
 });
 
 test("search takes a number and a negated stage, and a view keeps every report", async ({ casebook, page }) => {
@@ -219,7 +222,7 @@ test("saving the summary keeps the description, and another's security tick", as
   await expect(page.getByRole("status")).toContainText("is not saved yet");
   await expect(page.getByLabel("Description", { exact: true })).toHaveValue("Half a thought");
   const { pitch, description } = await casebook.api("GET", "findings/1");
-  expect([pitch.summary, pitch.security, description]).toEqual(["It breaks badly.", true, null]);
+  expect([pitch.value.summary, pitch.value.security, description]).toEqual(["It breaks badly.", true, null]);
 });
 
 test("a double click and a reload make one token, and show it each time", async ({ casebook, page }) => {
