@@ -98,7 +98,7 @@ async fn review(walk: &mut Walk, both @ [ada, _]: [&Client; 2]) {
     walk.replace(both, "/properties/1", ">Save<", ["status=risky", "status=quarantined"]).await;
     walk.add(ada, "/queue", "Save this view", "name=Mine").await;
     walk.add(ada, "/queue", "/remove", "").await;
-    walk.add(ada, "/report", "Start an audit", "size=1").await;
+    walk.add(ada, "/report", "Start an audit", "size=3").await;
     walk.add(ada, "/report", "Discard", "").await;
 }
 
@@ -124,7 +124,7 @@ async fn upstream(walk: &mut Walk, both @ [ada, _]: [&Client; 2]) {
 async fn machinery(walk: &mut Walk, both @ [ada, _]: [&Client; 2]) {
     let run = json!({ "version": 1, "repo": "stray", "findings": [{ "title": "T", "target": "stray.f", "script": "import stray" }] });
     walk.add(ada, "/import", ">Import<", &format!("file={run}")).await;
-    let guess = json!({ "module": "stray", "source": { "package": "stray" }, "why": "It fits." });
+    let guess = json!({ "module": "stray", "source": { "package": "stray" }, "requirements": [], "why": "It fits." });
     walk.site
         .service
         .propose_sources(&Actor::operator(), "stray", &[serde_json::from_value(guess).unwrap()])
