@@ -1,4 +1,4 @@
-import { expect, PASSWORD, study, test } from "../support/casebook.js";
+import { deskReady, expect, PASSWORD, study, test } from "../support/casebook.js";
 
 test("a finding goes from the queue to acceptance, and is still there after a restart", async ({ casebook, page }) => {
   await casebook.setUp(page);
@@ -11,7 +11,7 @@ test("a finding goes from the queue to acceptance, and is still there after a re
   await page.getByLabel("Name").fill("admin");
   await page.getByLabel("Password").fill(PASSWORD);
   await page.getByRole("button", { name: "Sign in" }).click();
-  await page.locator("body[data-desk=ready]").waitFor();
+  await deskReady(page);
 
   const row = page.locator("#rows > li", { hasText: "split loses the remainder" });
   await row.getByRole("link").click();
@@ -65,7 +65,7 @@ test.describe("without JavaScript", () => {
     const long = `</textarea><b>${"x".repeat(20_001)}`;
     await page.getByLabel("Note").fill(long);
     await page.locator("#answer").getByRole("button", { name: "Confirm" }).click();
-    await expect(page.locator(".notice.bad")).toContainText("at most 20,000");
+    await expect(page.getByRole("alert")).toContainText("at most 20,000");
     await expect(page.getByLabel("Note")).toHaveValue(long);
   });
 });
