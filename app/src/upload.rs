@@ -10,8 +10,8 @@ use axum::{
 use casebook_formats::Options;
 use casebook_model::mistake::Mistake;
 use casebook_service::Error;
+use casebook_temp::TempFolder;
 use sha2::{Digest, Sha256};
-use tempfile::TempDir;
 use tokio::{fs, io::AsyncWriteExt};
 
 use crate::{failure::Failure, form::filled};
@@ -25,7 +25,7 @@ const MAX_FIELD: usize = 4_000;
 
 /// The files of a request, which are deleted with it, and its other fields.
 pub struct Received {
-    folder: TempDir,
+    folder: TempFolder,
     pub fields: BTreeMap<String, String>,
     files: usize,
     hasher: Sha256,
@@ -55,7 +55,12 @@ fn too_large() -> Failure {
 
 impl Received {
     pub fn empty() -> Result<Self, Failure> {
-        Ok(Self { folder: TempDir::new().map_err(internal)?, fields: BTreeMap::new(), files: 0, hasher: Sha256::new() })
+        Ok(Self {
+            folder: TempFolder::new().map_err(internal)?,
+            fields: BTreeMap::new(),
+            files: 0,
+            hasher: Sha256::new(),
+        })
     }
 
     /// `admit` sees the fields that come before each file, and can refuse it unread.

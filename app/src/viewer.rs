@@ -38,12 +38,15 @@ impl Viewer {
         self.actor.as_ref().map_or("", |it| &it.name)
     }
 
-    /// Runs `render` with this viewer in context, and with the shared context that islands need.
+    /// Runs `render` with this viewer in context, and with the shared context that islands need. Untrusted text
+    /// can take long, so the thread's other tasks are handed on first.
     pub fn render<T>(self, render: impl FnOnce() -> T) -> T {
         let owner = Owner::new_root(Some(Arc::new(SsrSharedContext::new_islands())));
-        let rendered = owner.with(|| {
-            provide_context(Arc::new(self));
-            render()
+        let rendered = tokio::task::block_in_place(|| {
+            owner.with(|| {
+                provide_context(Arc::new(self));
+                render()
+            })
         });
         owner.unset();
         rendered

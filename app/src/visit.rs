@@ -4,10 +4,10 @@ use std::{net::SocketAddr, sync::Arc};
 
 use axum::{
     extract::{ConnectInfo, FromRequestParts},
-    http::{HeaderMap, Method, StatusCode, header, request::Parts},
+    http::{HeaderMap, Method, StatusCode, request::Parts},
     response::{IntoResponse, Redirect, Response},
 };
-use axum_extra::extract::CookieJar;
+use axum_extra::extract::cookie::{Cookie, CookieJar, SameSite};
 use casebook_model::access::Actor;
 use casebook_service::{SESSION_DAYS, Service, new_secret};
 use serde::de::DeserializeOwned;
@@ -127,10 +127,10 @@ impl Guest {
     }
 
     pub fn set_cookie(&self, value: &str, response: impl IntoResponse) -> Response {
-        let secure = if self.origin.starts_with("https:") { "; Secure" } else { "" };
-        let cookie =
-            format!("{COOKIE}={value}; Path=/; HttpOnly; SameSite=Lax; Max-Age={}{secure}", SESSION_DAYS * 86_400);
-        ([(header::SET_COOKIE, cookie)], response).into_response()
+        let cookie = (Cookie::build((COOKIE, value.to_owned())).path("/").http_only(true).same_site(SameSite::Lax))
+            .secure(self.origin.starts_with("https:"))
+            .max_age(time::Duration::days(SESSION_DAYS));
+        (CookieJar::new().add(cookie), response).into_response()
     }
 }
 

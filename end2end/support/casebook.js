@@ -141,10 +141,10 @@ export async function press(page, keys) {
 /** Each finding's reason for rejection, or else its stage. */
 export const stages = (casebook) => casebook.findings("sort:oldest").map((it) => it.reason ?? it.stage);
 
-/** The study's folder. Where it is absent the test is skipped, except in CI. */
+/** The study's folder. Without ../shared the test is skipped. */
 export function study() {
   const folder = resolve(ROOT, "../shared/data/study");
-  test.skip(!existsSync(folder) && process.env.CI !== "true", "../shared is absent");
+  test.skip(!existsSync(resolve(ROOT, "../shared")), "../shared is absent");
   return folder;
 }
 

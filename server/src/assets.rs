@@ -5,6 +5,7 @@ use axum::{
     http::{HeaderMap, StatusCode, header},
     response::{IntoResponse, Response},
 };
+use fly_accept_encoding::{Encoding, encodings_iter};
 
 /// It holds a digest of the files, so that browsers may cache them for ever.
 pub const PREFIX: &str = env!("CASEBOOK_ASSETS");
@@ -41,14 +42,16 @@ pub async fn serve(Path((digest, name)): Path<(String, String)>, headers: Header
     let Some(asset) = ASSETS.iter().find(|asset| asset.name == name) else {
         return StatusCode::NOT_FOUND.into_response();
     };
-    let accepted = headers.get(header::ACCEPT_ENCODING).and_then(|value| value.to_str().ok()).unwrap_or_default();
-    let accepts = |coding: &str| accepted.split(',').any(|offer| offer.trim() == coding);
-    let (coding, bytes) =
-        [("br", asset.brotli), ("gzip", asset.gzip)].into_iter().find(|(coding, _)| accepts(coding)).unzip();
+    let accepted: Vec<_> = encodings_iter(&headers).flatten().filter(|(_, quality)| *quality > 0.0).collect();
+    let (coding, bytes) = [(Encoding::Brotli, asset.brotli), (Encoding::Gzip, asset.gzip)]
+        .into_iter()
+        .find(|(coding, _)| accepted.iter().any(|it| it.0 == Some(*coding)))
+        .unzip();
     // During an upgrade, one server can be asked for another's files.
     let cache =
         if PREFIX.rsplit('/').next() == Some(&digest) { "public, max-age=31536000, immutable" } else { "no-store" };
     let headers =
         [(header::CONTENT_TYPE, asset.content_type), (header::CACHE_CONTROL, cache), (header::VARY, "accept-encoding")];
-    (headers, coding.map(|coding| [(header::CONTENT_ENCODING, coding)]), bytes.unwrap_or(asset.plain)).into_response()
+    (headers, coding.map(|coding| [(header::CONTENT_ENCODING, coding.to_header_value())]), bytes.unwrap_or(asset.plain))
+        .into_response()
 }

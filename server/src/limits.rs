@@ -1,10 +1,13 @@
 //! Limits on a client's rate and on a request's time and size, and whom to take for the client.
 
 use std::{
-    collections::HashMap,
     net::{IpAddr, SocketAddr},
-    sync::{Arc, Mutex, PoisonError},
-    time::{Duration, Instant},
+    num::NonZeroU32,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::Duration,
 };
 
 use axum::{
@@ -15,11 +18,14 @@ use axum::{
 };
 use casebook_app::upload::MAX_UPLOAD;
 use casebook_http::header as header_text;
+use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 
 use crate::api::Problem;
 
 /// A client may use so many seconds of its rate at once.
-const BURST: Duration = Duration::from_secs(10);
+const BURST_SECONDS: NonZeroU32 = NonZeroU32::new(10).unwrap();
+/// After so many requests, clients that have rested are forgotten.
+const FORGET_EVERY: u64 = 10_000;
 /// A request with a body has so many times longer.
 const UPLOAD_PATIENCE: u32 = 10;
 
@@ -44,33 +50,27 @@ impl Default for Limits {
 
 pub struct Limiter {
     limits: Limits,
-    /// For each client, the time up to which it has used its rate.
-    used_until: Mutex<HashMap<IpAddr, Instant>>,
+    /// `None` for no limit.
+    rates: Option<DefaultKeyedRateLimiter<IpAddr>>,
+    requests: AtomicU64,
 }
 
 impl Limiter {
     pub fn new(limits: Limits) -> Arc<Self> {
-        Arc::new(Self { limits, used_until: Mutex::default() })
+        let quota = |rate: NonZeroU32| Quota::per_second(rate).allow_burst(rate.saturating_mul(BURST_SECONDS));
+        let rates = NonZeroU32::new(limits.rate_limit).map(|rate| RateLimiter::keyed(quota(rate)));
+        Arc::new(Self { limits, rates, requests: AtomicU64::default() })
     }
 
     fn admits(&self, client: IpAddr) -> bool {
-        let Some(step) = Duration::from_secs(1).checked_div(self.limits.rate_limit).filter(|_| !client.is_loopback())
-        else {
-            return true;
-        };
+        let Some(rates) = self.rates.as_ref().filter(|_| !client.is_loopback()) else { return true };
+        if self.requests.fetch_add(1, Ordering::Relaxed).is_multiple_of(FORGET_EVERY) {
+            rates.retain_recent();
+        }
         // One household has a whole /64.
         let client =
             if let IpAddr::V6(address) = client { IpAddr::V6((address.to_bits() >> 64 << 64).into()) } else { client };
-        let (mut all, now) = (self.used_until.lock().unwrap_or_else(PoisonError::into_inner), Instant::now());
-        if all.len() == all.capacity() {
-            all.retain(|_, until| *until > now);
-        }
-        let until = all.entry(client).or_insert(now);
-        let is_within = *until < now + BURST;
-        if is_within {
-            *until = now.max(*until) + step;
-        }
-        is_within
+        rates.check_key(&client).is_ok()
     }
 }
 

@@ -15,6 +15,7 @@ use axum::{
 };
 use casebook_model::{access::Actor, job::JobKind, review::Stage};
 use casebook_service::{Error, Gauges, Service, new_secret};
+use procfs_core::{FromRead, process::Status};
 use prometheus_client::{
     encoding::text::encode_registry,
     metrics::{counter::Counter, family::Family, gauge::Gauge, histogram::Histogram},
@@ -65,11 +66,7 @@ pub async fn watch(State(traffic): State<Arc<Traffic>>, request: Request, next: 
 }
 
 fn resident_bytes() -> Option<f64> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    Some(
-        status.lines().find_map(|line| line.strip_prefix("VmRSS:"))?.split_whitespace().next()?.parse::<f64>().ok()?
-            * 1024.0,
-    )
+    Some(Status::from_file("/proc/self/status").ok()?.vmrss? as f64 * 1024.0)
 }
 
 pub async fn metrics(

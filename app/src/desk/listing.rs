@@ -110,7 +110,7 @@ impl Listing {
 
     pub(super) fn pane(&self, dossier: Dossier) -> Arc<Pane> {
         let (row, facts) = (&dossier.row, &dossier.row.facts);
-        let replay = dossier.last_replay.as_ref().filter(|it| it.patch_of(dossier.fix.version).is_some());
+        let replay = dossier.replay_with_patch();
         let pane = Pane {
             row: self.row(row, dossier.can_review),
             sections: Vec::new(),

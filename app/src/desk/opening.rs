@@ -78,14 +78,14 @@ fn plain_form(visit: &Visit, name: &str, action: Href, seen: &[Version]) -> Plai
     PlainForm { action: action.to_string(), hidden }
 }
 
-fn answer_form(listing: &Listing, Dossier { row, fix, last_replay, .. }: &Dossier, rows: &[FindingRow]) -> PlainForm {
+fn answer_form(listing: &Listing, dossier: &Dossier, rows: &[FindingRow]) -> PlainForm {
+    let Dossier { row, fix, .. } = dossier;
     let mut form =
         plain_form(&listing.visit.at(listing.page_of(row)), "answer", to::finding(row.id), &listing.seen(row));
     let next =
         rows.iter().skip_while(|it| it.id != row.id).nth(1).map_or(listing.address.clone(), |it| listing.page_of(it));
-    let replay = last_replay.as_ref().filter(|it| it.patch_of(fix.version).is_some());
     form.hidden.extend([("next".into(), next.to_string()), ("fix_version".into(), fix.version.to_string())]);
-    form.hidden.extend(replay.map(|it| ("replay".into(), it.id.to_string())));
+    form.hidden.extend(dossier.replay_with_patch().map(|it| ("replay".into(), it.id.to_string())));
     form
 }
 

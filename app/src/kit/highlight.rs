@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use casebook_islands::kit::escape;
+use quick_cache::sync::Cache;
 use syntect::{
     easy::ScopeRegionIterator,
     parsing::{ParseState, Scope, ScopeStack, SyntaxSet},
@@ -43,13 +44,11 @@ pub fn highlight(code: &str, language: &str) -> String {
 
 /// Colouring takes most of a page's time, and a team reads the same few findings again and again.
 fn remembered(code: &str, language: &str) -> String {
-    static RECENT: std::sync::Mutex<Vec<[String; 3]>> = std::sync::Mutex::new(Vec::new());
-    let recent = || RECENT.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
-    let known = recent().iter().find(|it| it[0] == code && it[1] == language).map(|it| it[2].clone());
-    known.unwrap_or_else(|| {
-        let (html, mut recent) = (source(code, language).unwrap_or_else(|| escape(code)), recent());
-        recent.insert(0, [code.into(), language.into(), html.clone()]);
-        recent.truncate(128);
+    static RECENT: LazyLock<Cache<(String, String), String>> = LazyLock::new(|| Cache::new(128));
+    let key = (code.to_owned(), language.to_owned());
+    RECENT.get(&key).unwrap_or_else(|| {
+        let html = source(code, language).unwrap_or_else(|| escape(code));
+        RECENT.insert(key, html.clone());
         html
     })
 }

@@ -6,6 +6,9 @@ use ammonia::{Builder, UrlRelative};
 use leptos::prelude::*;
 use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
+/// The sanitiser's time grows with the square of the nesting. Deeper text is shown, without its markup.
+const MAX_DEPTH: usize = 32;
+
 static SANITISER: LazyLock<Builder<'static>> = LazyLock::new(|| {
     let mut builder = Builder::default();
     builder
@@ -18,6 +21,13 @@ static SANITISER: LazyLock<Builder<'static>> = LazyLock::new(|| {
 
 fn to_html(text: &str) -> String {
     let events = Parser::new_ext(text, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH).into_offset_iter();
+    let mut depth = 0;
+    let events = events.filter(|(event, _)| {
+        depth += usize::from(matches!(event, Event::Start(_)));
+        let is_kept = depth <= MAX_DEPTH || !matches!(event, Event::Start(_) | Event::End(_));
+        depth -= usize::from(matches!(event, Event::End(_)));
+        is_kept
+    });
     let events = events.map(|(event, range)| match event {
         // Reports about parsers are full of tags, which the reader must see as they were written.
         Event::Html(raw) | Event::InlineHtml(raw) => Event::Text(raw),
@@ -63,6 +73,14 @@ mod tests {
         }
         assert!(html.contains("&lt;script&gt;alert(1)"), "the text is still shown: {html}");
         assert!(html.contains(r#"<a href="https://example.com/a.png" rel="noopener noreferrer nofollow">pixel</a>"#));
+    }
+
+    #[test]
+    fn nesting_is_limited_and_its_text_is_kept() {
+        for (open, close) in [(">", ""), ("- ", ""), ("> 1. ", ""), ("*a **b ", " b** a*")] {
+            let html = to_html(&format!("{} deepest{}", open.repeat(20_000), close.repeat(20_000)));
+            assert!(html.contains("deepest") && html.matches("</").count() <= super::MAX_DEPTH, "{open}");
+        }
     }
 
     #[test]

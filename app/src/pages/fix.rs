@@ -42,8 +42,9 @@ fn PastVersion(it: FixVersion) -> impl IntoView {
 
 #[component]
 fn FixEditor(dossier: Dossier) -> impl IntoView {
-    let (id, FixVersion { version, fix, .. }) = (dossier.row.id, dossier.fix);
-    let derived = dossier.last_replay.as_ref().and_then(|it| it.test_of(version)).cloned();
+    let (id, FixVersion { version, fix, .. }) = (dossier.row.id, dossier.fix.clone());
+    let replayed = dossier.current_replay().map(|it| &it.evidence);
+    let derived = replayed.and_then(|it| it.derived_test.clone());
     let (test, about) = match (fix.test, derived, draft_test(&dossier.claim)) {
         (None, test @ Some(_), _) => (test, "Replay derived this one from the failure. Saving pins it as yours."),
         (None, None, test @ Some(_)) => (
@@ -52,9 +53,9 @@ fn FixEditor(dossier: Dossier) -> impl IntoView {
         ),
         (test, ..) => (test, "One plain test that fails without the patch, with no generators."),
     };
-    let replayed = dossier.last_replay.as_ref().map(|it| &it.evidence).filter(|it| it.fix_version == version);
     let patch = replayed.and_then(|it| it.clean_patch()).map(str::to_owned).or(fix.patch).unwrap_or_default();
-    let input = dossier.claim.failing_input.map(|input| format!(" The failing input was: {}", clipped(&input, 200)));
+    let input =
+        dossier.claim.failing_input.as_ref().map(|input| format!(" The failing input was: {}", clipped(input, 200)));
     view! {
         <Form action=to::fix(id) layout=Layout::Wide values=Typed::of(&test) seen=vec![Version::fix(id, version)]>
             <TextArea label="Patch" name="patch" rows=16 is_code=true value=patch

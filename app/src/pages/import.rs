@@ -73,9 +73,8 @@ fn SampleOffer() -> impl IntoView {
 #[component]
 pub fn WaysIn(has_sample: bool) -> impl IntoView {
     let viewer = viewer();
-    let origin = &viewer.guest.origin;
-    let upload =
-        format!("curl {origin}/api/v1/runs --json @run.json \\\n  -H \"Authorization: Bearer $CASEBOOK_TOKEN\"");
+    let home = viewer.guest.home();
+    let upload = format!("curl {home}/api/v1/runs --json @run.json \\\n  -H \"Authorization: Bearer $CASEBOOK_TOKEN\"");
     view! {
         <div class="panels">
             {(!has_sample && viewer.can_everywhere(Ability::Manage)).then(SampleOffer)}
@@ -84,7 +83,7 @@ pub fn WaysIn(has_sample: bool) -> impl IntoView {
                 <h2>"Import from the command line"</h2>
                 <p>"Name files, folders or archives. Importing again changes nothing."</p>
                 <CodeBlock title="On this machine, with the server's --database if it has one" code="casebook import PATH" />
-                <CodeBlock title="From another machine" code=format!("CASEBOOK_TOKEN=… casebook import PATH --server {origin}") />
+                <CodeBlock title="From another machine" code=format!("CASEBOOK_TOKEN=… casebook import PATH --server {home}") />
             </section>
             <section class="panel">
                 <h2>"Let workers upload"</h2>

@@ -29,7 +29,10 @@ pub async fn set_role(visit: Visit, form: Typed) -> Handled {
 pub async fn invite(visit: Visit, form: Typed) -> Handled {
     let invitation = visit.service().invite(&visit.actor, &grant(&form)?).await?;
     let title = "Invitation link: it works once, for 7 days, and is not shown again".into();
-    Ok(Outcome::show(to::members(), Receipt::Secret { title, value: visit.guest.origin + &invitation.path }))
+    Ok(Outcome::show(
+        to::members(),
+        Receipt::Secret { title, value: format!("{}{}", visit.guest.home(), invitation.path) },
+    ))
 }
 
 pub async fn revoke(visit: Visit, Path(id): Path<InviteId>) -> Handled {

@@ -19,6 +19,7 @@ fn search_in(repo: &str, terms: &str) -> String {
 pub async fn show(visit: Visit, Path(name): Path<String>) -> Reply {
     let (service, actor) = (visit.service(), &visit.actor);
     let repo = service.overview(actor, Some(&name)).await?.repos.pop().ok_or(Error::NotFound("the repo".into()))?;
+    let name = repo.name.clone();
     let request = PageRequest { query: search_in(&name, "is:open"), grouped: true, after: None, limit: BEST_SHOWN };
     let best = service.findings(actor, &request).await?.rows;
     let misplaced = service.count_findings(actor, &search_in(&name, "is:misplaced"), false).await?;

@@ -1,4 +1,6 @@
 //! GitHub and Gitea behind one trait. Nothing here decides what may be sent, or remembers anything.
+//!
+//! Start with [`Forge`]. `rest.rs` implements it for both, and `push.rs` makes the commit.
 
 mod api;
 mod push;

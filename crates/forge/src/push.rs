@@ -36,7 +36,8 @@ impl From<casebook_git::Error> for Error {
 impl Push {
     /// Blocks.
     pub fn run(self) -> Result<()> {
-        let folder = tempfile::tempdir().map_err(|error| Error::Unsure(format!("cannot make a folder: {error}")))?;
+        let folder = casebook_temp::TempFolder::new()
+            .map_err(|error| Error::Unsure(format!("cannot make a folder: {error}")))?;
         let credentials = BASE64_STANDARD.encode(format!("{}:{}", self.login, self.token));
         let git = Git::bare(folder.path())?
             .setting("http.extraHeader", &format!("Authorization: Basic {credentials}"))

@@ -8,8 +8,8 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
+use casebook_temp::TempFolder;
 use flate2::read::MultiGzDecoder;
-use tempfile::TempDir;
 
 use crate::files::{has_extension, name_of};
 
@@ -25,7 +25,7 @@ pub struct Unpacked {
     pub root: PathBuf,
     /// It was one gzipped file, not a collection.
     pub is_one_file: bool,
-    _space: TempDir,
+    _space: TempFolder,
 }
 
 fn head(path: &Path) -> Vec<u8> {
@@ -49,7 +49,7 @@ pub fn is_archive(path: &Path, named: bool) -> bool {
 
 pub fn unpack(path: &Path) -> Result<Unpacked, String> {
     let attempt = || -> io::Result<Unpacked> {
-        let space = TempDir::new()?;
+        let space = TempFolder::new()?;
         let name = name_of(path);
         let stem = [".gz", ".tgz", ".tar", ".zip"]
             .iter()

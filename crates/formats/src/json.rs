@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
-use casebook_model::{Time, pattern, text::Pattern};
+use casebook_model::{Time, pattern, run::MAX_FINDINGS, text::Pattern};
 use chrono::{DateTime, NaiveDateTime};
 use regex::Captures;
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Value;
 
 /// After this many faults a file is given up on.
@@ -48,6 +49,10 @@ pub fn documents(text: &str) -> Documents {
             rest = after_line(rest);
             continue;
         }
+        if let Err(fault) = check_outline(rest) {
+            found.faults.push(fault);
+            break;
+        }
         let mut stream = serde_json::Deserializer::from_str(rest).into_iter::<Value>();
         match stream.next() {
             Some(Ok(Value::Array(items))) => found.values.extend(items),
@@ -70,6 +75,23 @@ pub fn documents(text: &str) -> Documents {
         rest = rest[stream.byte_offset()..].trim_start_matches([' ', '\t']);
     }
     found
+}
+
+/// Refuses a run with too many findings at the start of `text`. It holds none of them in memory, where a [`Value`] would
+/// take fifty times the text's size.
+pub fn check_outline(text: &str) -> Result<(), String> {
+    #[derive(Deserialize)]
+    struct Outline {
+        #[serde(default)]
+        findings: Vec<IgnoredAny>,
+    }
+    let reader = &mut serde_json::Deserializer::from_str(text);
+    let runs =
+        if text.starts_with('[') { Vec::deserialize(reader) } else { Outline::deserialize(reader).map(|it| vec![it]) };
+    match runs.unwrap_or_default().iter().any(|run| run.findings.len() > MAX_FINDINGS) {
+        true => Err(format!("`findings` has more than {MAX_FINDINGS} entries")),
+        false => Ok(()),
+    }
 }
 
 pub fn items(value: &Value) -> impl Iterator<Item = &Value> {

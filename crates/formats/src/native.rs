@@ -7,7 +7,7 @@ use casebook_model::{
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
-use crate::decode;
+use crate::{decode, json};
 
 /// Reads a run. If it brings no sources of its own, the document becomes its source.
 pub fn run(document: Source) -> Result<Run, String> {
@@ -58,6 +58,7 @@ pub fn salvage(bytes: &[u8]) -> Vec<Finding> {
         fields.retain(|name, value| read(Map::from_iter([title.clone(), (name.clone(), value.clone())])).is_some());
         read(fields)
     };
-    let run: Value = decode::text(bytes).and_then(|text| parse(&text)).unwrap_or_default();
+    let run: Value =
+        decode::text(bytes).and_then(|text| json::check_outline(&text).and_then(|()| parse(&text))).unwrap_or_default();
     run["findings"].as_array().into_iter().flatten().filter_map(mend).collect()
 }

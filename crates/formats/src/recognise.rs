@@ -26,7 +26,7 @@ static OBSERVATIONS: Pattern = pattern!(r#"(?m)^\s*\{.*("type":\s*"test_case"|"r
 static JUNIT: Pattern = pattern!(r"(?m)^\s*(<\?xml[^>]*>\s*)?(<!DOCTYPE|<testsuites?[\s>/])");
 /// What makes a damaged or oversized file in a folder worth a complaint.
 static FAMILIAR: Pattern = pattern!(
-    r#""(testResults|propertyId|session_?[iI]d|thread_id|session_meta|usage_to_metrics|targetFunction|repo)"|sarif|<testsuite|test session starts|running \d+ test"#
+    r#""(testResults|propertyId|session_?[iI]d|thread_id|session_meta|usage_to_metrics|targetFunction|repo|findings)"|sarif|<testsuite|test session starts|running \d+ test"#
 );
 
 pub enum Recognised {

@@ -1,4 +1,6 @@
 //! Running `git`. Every call blocks. Hooks never run, and nothing prompts.
+//!
+//! Start with [`Git`].
 
 mod tree;
 

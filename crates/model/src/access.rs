@@ -80,7 +80,7 @@ pub struct Actor {
 }
 
 /// The repos in which an actor has some ability.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Scope {
     All,
     Repos(Vec<RepoId>),

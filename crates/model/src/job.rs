@@ -1,5 +1,6 @@
 //! Work that is done in the background, by the server or by a worker.
 
+use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -32,10 +33,31 @@ words! {
     }
 }
 
+/// What becomes of a job whose attempt has failed.
+#[derive(Debug, Clone, Copy)]
+pub struct RetryRule {
+    /// How often it is begun before it counts as failed.
+    pub attempts: i64,
+    /// The wait after the first attempt. Each further one is four times longer.
+    pub first_wait: TimeDelta,
+}
+
+impl RetryRule {
+    /// `None` if that attempt was the last.
+    pub fn wait_after(self, attempt: i64) -> Option<TimeDelta> {
+        (attempt < self.attempts).then(|| self.first_wait * (1 << (2 * (attempt.max(1) - 1))))
+    }
+}
+
 impl JobKind {
-    /// How often a job is begun before it counts as failed. Each try of an agent costs money.
-    pub fn max_attempts(self) -> i64 {
-        if matches!(self, Self::Agent | Self::Rerun) { 3 } else { 5 }
+    pub fn retry_rule(self) -> RetryRule {
+        let attempts = match self {
+            // Each try of an agent costs money.
+            Self::Agent | Self::Rerun => 3,
+            Self::Replay | Self::Sources | Self::Setup => 5,
+            Self::Judge | Self::Send | Self::Follow | Self::Search | Self::Announce => 5,
+        };
+        RetryRule { attempts, first_wait: TimeDelta::seconds(30) }
     }
 }
 
@@ -62,9 +84,4 @@ pub struct Lease {
     pub secret: String,
     /// Renew it well within this time.
     pub seconds: u32,
-}
-
-/// The wait after a failed attempt: 30 seconds, and four times longer for each further one.
-pub fn back_off(attempts: i64) -> chrono::TimeDelta {
-    chrono::TimeDelta::seconds(30 << (2 * (attempts.clamp(1, 6) - 1)))
 }

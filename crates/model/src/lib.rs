@@ -1,9 +1,12 @@
 //! Casebook's types and rules. Nothing here reads a file, a clock or a database.
+//!
+//! Start with [`run`], which is what gets imported, and [`review`], which turns the facts about a finding into its stage.
 
 #[macro_use]
 mod words;
 
 pub mod access;
+mod bounded;
 pub mod campaign;
 pub mod figures;
 pub mod finding;
@@ -11,6 +14,7 @@ pub mod grouping;
 pub mod history;
 pub mod ids;
 pub mod job;
+pub mod lease;
 pub mod mistake;
 pub mod money;
 pub mod property;

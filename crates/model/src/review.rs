@@ -280,6 +280,11 @@ impl Stage {
 }
 
 impl Facts {
+    /// The revision on which the bug was last seen to be gone.
+    pub fn fixed_in(&self) -> Option<&str> {
+        self.fixed.as_ref().map(|it| it.value.revision.as_str())
+    }
+
     /// Folds in a member's facts. The latest of each kind wins, but an import never outranks a person.
     pub fn absorb(&mut self, member: &Self) {
         fn keep<T: Clone>(ours: &mut Option<Fact<T>>, theirs: &Option<Fact<T>>) {

@@ -7,6 +7,8 @@ use utoipa::ToSchema;
 
 use crate::{
     Time,
+    bounded::at_most,
+    figures::{sum, sum_usd},
     finding::Claim,
     money::Usd,
     property::{Calibration, Declaration, PropertyResult},
@@ -22,6 +24,7 @@ pub const FORMAT_VERSION: u32 = 1;
 /// The most that one count of tokens, cases or milliseconds may be.
 pub const MAX_COUNT: i64 = 1_000_000_000_000;
 pub const MAX_FINDINGS: usize = 50_000;
+const MAX_SPENDS: usize = 1_000;
 const MAX_TITLE: usize = 1_000;
 const MAX_TEXT: usize = 1 << 20;
 
@@ -53,13 +56,13 @@ pub struct Run {
     /// The agent's closing words, in Markdown.
     pub summary: Option<String>,
     /// One entry per model.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "at_most::<MAX_SPENDS, _, _>")]
     pub spend: Vec<Spend>,
     #[serde(default)]
     pub properties: Vec<PropertyResult>,
     #[serde(default)]
     pub inventory: Inventory,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "at_most::<MAX_FINDINGS, _, _>")]
     pub findings: Vec<Finding>,
     /// Logs and other files to keep. Without any, the uploaded document itself is kept.
     #[serde(default)]
@@ -75,7 +78,7 @@ pub struct LooseFindings {
     pub repo: String,
     pub campaign: Option<String>,
     pub revision: Option<String>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "at_most::<MAX_FINDINGS, _, _>")]
     pub findings: Vec<Finding>,
     #[serde(default)]
     pub inventory: Inventory,
@@ -220,7 +223,7 @@ impl Run {
             return Err("`finished_at` is before `started_at`".into());
         }
         check_counts("`duration_ms` or `turns`", [self.duration_ms(), self.turns])?;
-        if self.spend.len() > 1_000 {
+        if self.spend.len() > MAX_SPENDS {
             return Err("`spend` has more than 1,000 entries; give one per model".into());
         }
         let mut models = HashSet::new();
@@ -250,7 +253,16 @@ impl Run {
             check_counts("`distinct_inputs`", [result.distinct_inputs])?;
             check_counts("a case count", result.cases.each())
         })?;
-        each("sources", &mut self.sources, |source| check_line("`name`", &source.name, 500))
+        each("sources", &mut self.sources, |source| check_line("`name`", &source.name, 500))?;
+        self.check_totals()
+    }
+
+    /// A whole run has the limits of one figure, which leaves room for the sums over all runs.
+    fn check_totals(&self) -> Result<(), String> {
+        let cost = sum_usd(self.spend.iter().map(|it| it.cost_usd)).unwrap_or_default();
+        Usd::from_dollars(cost.dollars()).map_err(|fault| format!("the sum of its costs: {fault}"))?;
+        check_counts("the sum of its tokens", [sum(self.spend.iter().map(Spend::tokens))])?;
+        check_counts("the sum of its cases", [sum(self.properties.iter().flat_map(|it| it.cases.each()))])
     }
 }
 

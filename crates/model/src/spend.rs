@@ -141,11 +141,14 @@ impl Prices {
     /// Reported cost wins. `model` is the run's, for spend that names none.
     pub fn cost(&self, spend: &Spend, model: Option<&str>) -> Cost {
         let price = spend.model.as_deref().or(model).and_then(|model| self.find(model));
-        match (spend.cost_usd, price.filter(|_| spend.tokens().is_some() && spend.other_tokens.is_none())) {
+        let estimate =
+            price.filter(|_| spend.tokens().is_some() && spend.other_tokens.is_none()).map(|it| it.of(spend));
+        // What would be refused as a reported cost is no estimate either.
+        match (spend.cost_usd, estimate.filter(|usd| usd.dollars() <= Usd::MAX_DOLLARS)) {
             (Some(usd), _) => {
                 Cost { usd: Some(usd), basis: if spend.estimated { Basis::Estimated } else { Basis::Reported } }
             }
-            (None, Some(price)) => Cost { usd: Some(price.of(spend)), basis: Basis::Estimated },
+            (None, Some(usd)) => Cost { usd: Some(usd), basis: Basis::Estimated },
             (None, None) => Cost { usd: None, basis: Basis::Unpriced },
         }
     }

@@ -98,3 +98,11 @@ impl FindingState {
         }
     }
 }
+
+impl Repo {
+    /// Case does not matter, except to choose between repos that version 1 let differ in nothing else.
+    pub fn named(name: &str, among: Vec<Self>) -> Option<Self> {
+        let folded = name.to_lowercase();
+        among.into_iter().filter(|it| it.name.to_lowercase() == folded).min_by_key(|it| (it.name != name, it.id))
+    }
+}

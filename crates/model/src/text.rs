@@ -45,6 +45,16 @@ pub fn clipped(text: &str, limit: usize) -> String {
     }
 }
 
+/// Whether printing it could move the cursor, change colours, or turn the text around.
+pub fn steers_terminal(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Untrusted text, made unable to move the cursor or recolour a terminal.
+pub fn plain(text: &str) -> String {
+    text.replace(steers_terminal, " ")
+}
+
 /// The words that search matches on. Both databases index these, so that both find the same.
 pub fn search_words(text: &str) -> impl Iterator<Item = String> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(|word| match word.is_ascii() {

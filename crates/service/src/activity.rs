@@ -5,7 +5,7 @@ use casebook_model::{
     history::{Change, Event},
     ids::EventId,
 };
-use casebook_store::{Db, NewEvent, Subject};
+use casebook_store::{Db, NewEvent, Subject, Tx};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -32,7 +32,7 @@ pub(crate) async fn hide_repos(db: &mut Db, readable: &Scope, events: &mut [Even
 }
 
 impl Service {
-    pub(crate) fn record(&self, db: &mut Db, by: &str, subject: Subject, change: Change) {
+    pub(crate) fn record(&self, db: &mut Tx, by: &str, subject: Subject, change: Change) {
         db.add_event(NewEvent { at: self.now(), by, subject, change: &change, note: None });
     }
 

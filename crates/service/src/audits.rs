@@ -79,11 +79,7 @@ impl Service {
         }
         let mut db = self.store.snapshot().await?;
         let scope = reach(&mut db, actor, &scope, &filter).await?;
-        let named = db
-            .repos(&scope)
-            .await?
-            .into_iter()
-            .filter(|repo| filter.repo.as_ref().is_none_or(|name| *name == repo.name));
+        let named = filter.repos_among(db.repos(&scope).await?).into_iter();
         let named: BTreeSet<RepoId> = named.map(|repo| repo.id).collect();
         let (mut population, mut repos, mut cost_usd) = (Vec::new(), BTreeSet::new(), None);
         let mut admits = |repo: RepoId, tags: &Tags| {

@@ -118,6 +118,18 @@ pub struct NearMiss {
     pub likeness: Likeness,
 }
 
+impl Dossier {
+    /// The last replay, unless the fix has been edited since.
+    pub fn current_replay(&self) -> Option<&Replay> {
+        self.last_replay.as_ref().filter(|it| it.is_of(self.fix.version))
+    }
+
+    /// That replay, if it has a patch to show to a maintainer.
+    pub fn replay_with_patch(&self) -> Option<&Replay> {
+        self.current_replay().filter(|it| it.evidence.clean_patch().is_some())
+    }
+}
+
 impl Service {
     pub async fn findings(&self, actor: &Actor, request: &PageRequest) -> Result<FindingPage> {
         let scope = guard::scope(actor, Ability::Read)?;

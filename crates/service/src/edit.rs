@@ -1,4 +1,4 @@
-//! One change to findings: its transaction, its history events, and its undo.
+//! One change to findings: its transaction, and its history events.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,7 +11,7 @@ use casebook_model::{
     review::Stamp,
     stored::FindingState,
 };
-use casebook_store::{Action, Db, NewEvent, Subject};
+use casebook_store::{Action, NewEvent, Subject, Tx};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -32,7 +32,7 @@ pub struct Done {
 }
 
 pub(crate) struct Edit<'a> {
-    pub db: Db,
+    pub db: Tx,
     pub notices: Vec<String>,
     actor: &'a Actor,
     now: Time,
@@ -160,55 +160,5 @@ impl<'a> Edit<'a> {
         let findings = self.db.finding_rows(&self.named, &self.actor.scope(Ability::Read)).await?;
         self.db.commit().await?;
         Ok(Done { summary, action, notices: self.notices, findings })
-    }
-}
-
-impl Service {
-    /// Takes back one of the actor's own actions, unless its findings have changed since.
-    pub async fn undo(&self, actor: &Actor, id: ActionId) -> Result<Done> {
-        let mut edit = Edit::new(self, actor, Ability::Review).await?;
-        let action =
-            edit.db.action(actor.identity, id).await?.ok_or_else(|| Error::NotFound(format!("action {id}")))?;
-        let pairs = || action.before.iter().zip(&action.after);
-        let is_decision = pairs().any(|(before, after)| before.facts.decision != after.facts.decision);
-        let ability = if is_decision { Ability::Decide } else { Ability::Review };
-        let moved_from = pairs().find(|(before, after)| before.repo != after.repo).map(|(before, _)| before.repo);
-        if moved_from.is_some() {
-            guard::require(actor, ability, moved_from)?;
-        }
-        let ids: Vec<FindingId> = action.after.iter().map(|state| state.id).collect();
-        let current = edit.take(ability, &ids, moved_from).await?;
-        if !edit.db.mark_undone(id).await? {
-            return Err(Error::Conflict("this was undone already".into()));
-        }
-        let differ =
-            |(now, then): &(&FindingState, &FindingState)| now.with_evidence_of(now) != then.with_evidence_of(now);
-        if let Some((state, _)) = current.iter().zip(&action.after).find(differ) {
-            return Err(Error::Conflict(format!("#{} has changed since, so this can no longer be undone", state.id)));
-        }
-        for (before, _) in pairs().filter(|(before, after)| before.group != after.group) {
-            if edit.db.group(before.group).await?.facts.contradicts(&before.facts) {
-                return Err(Error::Conflict(format!(
-                    "the group that #{} left has another answer now, so it cannot go back",
-                    before.id
-                )));
-            }
-        }
-        let mut told = BTreeSet::new();
-        for (state, before) in current.iter().zip(&action.before) {
-            edit.change(state, |state| *state = before.with_evidence_of(state)).await?;
-            if told.insert(before.group) {
-                edit.log(before, Change::Undone { what: action.summary.clone() }, None).await?;
-            }
-        }
-        edit.finish_for_good(format!("Undone: {}", action.summary)).await
-    }
-
-    /// The summary and notices of one of the actor's own actions, and whether it was undone.
-    pub async fn action_summary(&self, actor: &Actor, id: ActionId) -> Result<Option<(String, bool)>> {
-        Ok(self.store.read().await?.action(actor.identity, id).await?.map(|it| match it.undone {
-            true => (it.summary, true),
-            false => ([vec![it.summary], it.notices].concat().join(". ").replace("..", "."), false),
-        }))
     }
 }

@@ -39,6 +39,12 @@ impl From<Unseen> for Error {
     }
 }
 
+impl From<tokio::task::JoinError> for Error {
+    fn from(error: tokio::task::JoinError) -> Self {
+        Self::Internal(error.to_string())
+    }
+}
+
 impl Error {
     pub(crate) fn in_field(field: &'static str, message: impl Into<String>) -> Self {
         Mistake::new(field, message).into()

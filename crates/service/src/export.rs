@@ -6,6 +6,7 @@ use casebook_model::{
     money::Usd,
     property::PropertyRow,
     report::{RepoReport, Report},
+    text::steers_terminal,
 };
 
 pub enum Cell {
@@ -37,15 +38,17 @@ impl Table {
         Self { columns: columns.split_whitespace().map(str::to_owned).collect(), rows: rows.collect() }
     }
 
-    /// Unknown is an empty cell. Text that a spreadsheet would run as a formula gets a leading apostrophe.
+    /// Unknown is an empty cell. Text that a spreadsheet would run as a formula gets a leading apostrophe, and
+    /// what would steer a terminal is replaced.
     pub fn to_csv(&self) -> Vec<u8> {
         let safe = |cell: &Cell| match cell {
-            Cell::Text(text)
-                if text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']) =>
-            {
-                format!("'{text}")
+            Cell::Text(text) => {
+                let text =
+                    text.replace("\r\n", "\n").replace(|c| steers_terminal(c) && !"\t\n".contains(c), "\u{fffd}");
+                let is_formula = text.starts_with('\t') || text.trim_start().starts_with(['=', '+', '-', '@']);
+                if is_formula { format!("'{text}") } else { text }
             }
-            Cell::Text(text) | Cell::Number(text) => text.clone(),
+            Cell::Number(text) => text.clone(),
             Cell::Unknown => String::new(),
         };
         let mut writer = csv::WriterBuilder::new().flexible(true).from_writer(Vec::new());

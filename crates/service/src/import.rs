@@ -96,11 +96,12 @@ impl Service {
         dry_run: bool,
     ) -> Result<ImportSummary> {
         self.check_uploader(actor)?;
-        let _turn = self.importing.acquire().await;
+        let slot = self.import_slots.clone().acquire_owned().await;
         let base = folder.canonicalize().map_err(|error| Error::Internal(error.to_string()))?;
-        let read = tokio::task::spawn_blocking(move || casebook_formats::read_upload(&folder, &options));
-        let (mut summary, mut waiting) =
-            ImportSummary::begin(read.await.map_err(|error| Error::Internal(error.to_string()))?, &base);
+        // Reading cannot be cancelled, so it holds the slot even if the caller has gone.
+        let read = move || (casebook_formats::read_upload(&folder, &options), slot);
+        let (reading, _slot) = tokio::task::spawn_blocking(read).await?;
+        let (mut summary, mut waiting) = ImportSummary::begin(reading, &base);
         while let Some((files, uploads)) = next_batch(&mut waiting, BATCH) {
             let outcomes = self.upload_all(actor, uploads, dry_run).await?;
             files.into_iter().zip(outcomes).for_each(|(file, outcome)| summary.add(file, outcome));

@@ -2,6 +2,9 @@
 //!
 //! A use case reads top to bottom: permission, validity, effect, history. What an actor may not
 //! read is "not found", never "forbidden", so that its existence is not given away.
+//!
+//! Start with `tokens.rs`, a short one, and then `review.rs`, which changes findings through an `Edit`. `jobs/` has the
+//! work that is done in the background.
 
 mod activity;
 mod audits;
@@ -23,6 +26,7 @@ mod properties;
 mod regroup;
 mod replay;
 mod report;
+mod report_cache;
 mod review;
 mod runs;
 mod sample;
@@ -31,23 +35,24 @@ mod settings;
 mod sign_in;
 mod team;
 mod tokens;
+mod undo;
 mod upstream;
 mod views;
 
 use std::{
-    sync::{Arc, Mutex, atomic::AtomicBool},
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
 use casebook_forge::Forge;
-use casebook_model::{Time, ids::EventId};
+use casebook_model::Time;
 use casebook_store::Store;
 
 pub use self::{
     activity::Activity,
     audits::{AuditRequest, BudgetReceipt, BudgetRequest},
     browse::{COUNTED, Dossier, FindingPage, GroupMember, NearMiss, PageRequest},
-    campaign::{LeaseRequest, Pin, Queued, RerunRequest, TargetAction, TargetDetail, TargetsRequest},
+    campaign::{Queued, RerunRequest, TargetAction, TargetDetail, TargetsRequest},
     edit::Done,
     error::{Error, Result},
     fixes::FixRequest,
@@ -56,11 +61,8 @@ pub use self::{
     once::RequestKey,
     operate::Gauges,
     prices::{PriceList, PricesLoaded},
-    properties::{PropertyChange, PropertyDetail},
-    replay::{
-        Answered, LeasedReplay, LeasedSetup, ProposalAnswer, ReplayResult, ReplayStatus, SetupOutcome, SetupResult,
-        SetupStatus, SetupTask, Sources,
-    },
+    properties::{PropertyChange, PropertyDetail, PropertyPage},
+    replay::{Answered, ProposalAnswer, ReplayStatus, SetupStatus, Sources},
     review::{DecisionRequest, RatingRequest, VerdictRequest},
     runs::{CostedSpend, RunDetail, RunPage, WeighedResult},
     secrets::{MIN_PASSWORD, new_secret},
@@ -80,43 +82,40 @@ pub struct Service {
     store: Store,
     clock: Clock,
     judge: Option<Arc<Judge>>,
-    /// Tells the background loop that a job has come.
-    bell: Arc<tokio::sync::Notify>,
+    supervisor: Arc<jobs::Supervisor>,
     forges: upstream::Connect,
     /// How often an open pull request or issue is looked at.
     poll: Duration,
     /// How long after a worker's last sign of life its job goes to another.
     lease: chrono::TimeDelta,
     workers: Arc<replay::Workers>,
-    shelf: Arc<report::Shelf>,
+    reports: Arc<report_cache::ReportCache>,
     large: i64,
     /// Uploads wait here, and not for the database, so that a person's change never queues behind many.
-    turnstile: Arc<tokio::sync::Semaphore>,
-    importing: Arc<tokio::sync::Semaphore>,
-    is_stopping: Arc<AtomicBool>,
+    upload_slots: Arc<tokio::sync::Semaphore>,
+    import_slots: Arc<tokio::sync::Semaphore>,
     /// The address under which others reach this server, with no `/` at its end.
     public_url: Option<Arc<str>>,
-    /// The last event, and the time, when the outbox was last looked through.
-    looked: Arc<Mutex<Option<(EventId, Time)>>>,
+    /// The count of changes, and the time, when the outbox was last looked through.
+    looked: Arc<Mutex<Option<(i64, Time)>>>,
 }
 
 impl Service {
     pub async fn open(database_url: &str) -> Result<Self> {
         let store = Store::open(database_url).await?;
         Ok(Self {
-            turnstile: Arc::new(tokio::sync::Semaphore::new(store.writers())),
-            importing: Arc::new(tokio::sync::Semaphore::new(import::AT_ONCE)),
+            upload_slots: Arc::new(tokio::sync::Semaphore::new(store.writers())),
+            import_slots: Arc::new(tokio::sync::Semaphore::new(import::AT_ONCE)),
             store,
             clock: Arc::new(chrono::Utc::now),
             judge: None,
-            bell: Arc::default(),
+            supervisor: Arc::default(),
             forges: Arc::new(casebook_forge::connect),
             poll: Duration::from_secs(300),
             lease: jobs::LEASE,
             workers: Arc::default(),
-            shelf: Arc::default(),
+            reports: Arc::default(),
             large: report::LARGE,
-            is_stopping: Arc::default(),
             public_url: None,
             looked: Arc::default(),
         })

@@ -12,7 +12,7 @@ use casebook_model::{
     text::check_name,
     version::{Unseen, Version},
 };
-use casebook_store::{Db, Subject};
+use casebook_store::{Db, Subject, Tx};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -91,14 +91,14 @@ impl Service {
         self.reprice(db, actor, prices.len() as i64).await
     }
 
-    async fn edit_prices(&self, actor: &Actor) -> Result<Db> {
+    async fn edit_prices(&self, actor: &Actor) -> Result<Tx> {
         guard::require(actor, Ability::Manage, None)?;
         let mut db = self.store.write().await?;
         db.lock_prices().await?;
         Ok(db)
     }
 
-    async fn reprice(&self, mut db: Db, actor: &Actor, models: i64) -> Result<PricesLoaded> {
+    async fn reprice(&self, mut db: Tx, actor: &Actor, models: i64) -> Result<PricesLoaded> {
         let prices = db.prices().await?;
         let mut runs_repriced = 0;
         for stored in db.runs_priced_by_us().await? {

@@ -10,7 +10,7 @@ use casebook_model::{
     text::check_name,
     version::{Unseen, Version},
 };
-use casebook_store::{Db, Subject};
+use casebook_store::{Among, Db, Subject};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -18,6 +18,13 @@ use crate::{Error, Result, Service, guard};
 
 const RESULTS_SHOWN: usize = 100;
 const MAX_TAGS: usize = 20;
+
+#[derive(Debug)]
+pub struct PropertyPage {
+    pub rows: Vec<PropertyRow>,
+    /// Pass as `after` for more.
+    pub next: Option<PropertyId>,
+}
 
 #[derive(Debug, Serialize, ToSchema)]
 pub struct PropertyDetail {
@@ -40,7 +47,8 @@ pub struct PropertyChange {
 
 async fn readable(db: &mut Db, actor: &Actor, id: PropertyId) -> Result<(PropertyRow, casebook_model::ids::RepoId)> {
     let missing = || Error::NotFound(format!("property {id}"));
-    let property = db.properties(&guard::scope(actor, Ability::Read)?, Some(id)).await?.pop().ok_or_else(missing)?;
+    let property =
+        db.properties(&guard::scope(actor, Ability::Read)?, Among::These(&[id])).await?.pop().ok_or_else(missing)?;
     let repo = db.repo_named(&property.repo).await?.ok_or_else(missing)?;
     Ok((property, repo.id))
 }
@@ -49,7 +57,22 @@ impl Service {
     pub async fn properties(&self, actor: &Actor, repo: Option<&str>) -> Result<Vec<PropertyRow>> {
         let mut db = self.store.read().await?;
         let scope = guard::readable(&mut db, actor, repo).await?;
-        Ok(db.properties(&scope, None).await?)
+        Ok(db.properties(&scope, Among::All).await?)
+    }
+
+    pub async fn property_page(
+        &self,
+        actor: &Actor,
+        repo: Option<&str>,
+        after: Option<PropertyId>,
+        limit: usize,
+    ) -> Result<PropertyPage> {
+        let mut db = self.store.read().await?;
+        let scope = guard::readable(&mut db, actor, repo).await?;
+        let mut ids = db.property_ids(&scope, after, limit + 1).await?;
+        let more = ids.len() > limit;
+        ids.truncate(limit);
+        Ok(PropertyPage { rows: db.properties(&scope, Among::These(&ids)).await?, next: ids.pop().filter(|_| more) })
     }
 
     pub async fn property(&self, actor: &Actor, id: PropertyId) -> Result<PropertyDetail> {
@@ -111,7 +134,7 @@ impl Service {
     pub async fn export_to_propcheck(&self, actor: &Actor, repo: &str, store: &[u8]) -> Result<String> {
         let mut db = self.store.read().await?;
         let repo = guard::repo(&mut db, actor, Ability::Read, repo).await?;
-        let properties = db.properties(&Scope::Repos(vec![repo.id]), None).await?;
+        let properties = db.properties(&Scope::Repos(vec![repo.id]), Among::All).await?;
         let status_of =
             |name: &str| properties.iter().find(|it| it.human_verified && it.name == name).map(|it| it.status);
         propcheck::with_statuses(store, status_of).map_err(Error::Invalid)

@@ -9,7 +9,7 @@ use casebook_model::{
     stored::{FindingState, Joined},
     version::{Unseen, Version},
 };
-use casebook_store::Db;
+use casebook_store::{Db, Tx};
 
 use crate::{
     Done, Error, Result, Service,
@@ -23,7 +23,7 @@ async fn fingerprint(db: &mut Db, id: FindingId) -> Result<Fingerprint> {
 }
 
 /// Lets later duplicates find this exemplar's cluster in its repo.
-async fn publish(db: &mut Db, state: &FindingState) -> Result<()> {
+async fn publish(db: &mut Tx, state: &FindingState) -> Result<()> {
     let Some(cluster) = state.cluster else { return Ok(()) };
     let fingerprint = fingerprint(db, state.id).await?;
     let exemplar = Exemplar { finding: state.id, cluster, group: state.group, fingerprint };

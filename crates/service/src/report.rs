@@ -1,21 +1,16 @@
 //! Cost and yield per repo.
 
-use std::{
-    collections::HashMap,
-    sync::{Mutex, MutexGuard, PoisonError},
-};
+use std::collections::HashMap;
 
 use casebook_model::{
-    Time,
     access::{Ability, Actor, Scope},
     figures::{Figures, Overview, RepoFigures, quantile},
-    ids::{EventId, RepoId},
+    ids::RepoId,
     money::Usd,
     report::{Audit, Filter, Report, Tally},
     stored::Repo,
 };
 use casebook_store::Db;
-use chrono::TimeDelta;
 
 use crate::{
     Error, Result, Service,
@@ -27,33 +22,6 @@ use crate::{
 pub(crate) const LARGE: i64 = 50_000;
 /// A median needs every run, so the overview has one only up to so many.
 const MEDIAN_UP_TO: i64 = 2_000;
-const MOST_KEPT: usize = 32;
-/// A kept report that is out of date is made anew at most this often.
-const REST: TimeDelta = TimeDelta::seconds(60);
-
-struct Kept {
-    key: (Scope, Filter),
-    report: Report,
-    at: Time,
-    last_event: EventId,
-}
-
-#[derive(Default)]
-pub(crate) struct Shelf {
-    kept: Mutex<Vec<Kept>>,
-    /// Large reports are made one at a time, which bounds their memory.
-    making: tokio::sync::Mutex<()>,
-}
-
-impl Shelf {
-    fn kept(&self) -> MutexGuard<'_, Vec<Kept>> {
-        self.kept.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn find(&self, key: &(Scope, Filter)) -> Option<(Report, Time, EventId)> {
-        self.kept().iter().find(|it| it.key == *key).map(|it| (it.report.clone(), it.at, it.last_event))
-    }
-}
 
 /// Checks the filter, and gives the part of `scope` whose rows bear on it.
 pub(crate) async fn reach(db: &mut Db, actor: &Actor, scope: &Scope, filter: &Filter) -> Result<Scope> {
@@ -95,46 +63,23 @@ impl Service {
         budgets.retain(|budget| filter.campaign.as_ref().is_none_or(|name| *name == budget.campaign));
         let runs: i64 = db.run_sums(&scope).await?.iter().map(|it| it.1.runs).sum();
         let findings: i64 = db.stage_figures(&scope).await?.iter().map(|it| it.1.findings).sum();
-        let (key, last_event) = ((scope, filter.clone()), db.last_event().await?);
+        let (key, changes) = ((scope, filter.clone()), db.change_count().await?);
         drop(db);
         let report = if runs + findings < self.large {
             self.make_report(&key).await?.0
         } else {
-            self.kept_report(key, last_event).await?
+            self.cached_report(key, changes).await?
         };
         Ok(Report { audits, budgets, ..report })
     }
 
-    async fn make_report(&self, (scope, filter): &(Scope, Filter)) -> Result<(Report, EventId)> {
+    /// Also gives the count of changes that the report holds.
+    pub(crate) async fn make_report(&self, (scope, filter): &(Scope, Filter)) -> Result<(Report, i64)> {
         let mut db = self.store.snapshot().await?;
-        let (last_event, mut tally) = (db.last_event().await?, Tally::new(db.repos(scope).await?, filter.clone()));
+        let (changes, mut tally) = (db.change_count().await?, Tally::new(db.repos(scope).await?, filter.clone()));
         db.each_finding_record(scope, filter, |it| tally.add_finding(it)).await?;
         db.each_run_record(scope, |it| tally.add_run(&it)).await?;
-        Ok((tally.finish(), last_event))
-    }
-
-    async fn kept_report(&self, key: (Scope, Filter), last_event: EventId) -> Result<Report> {
-        let (kept, service, asked) = (self.shelf.find(&key), self.clone(), self.now());
-        let renew = async move {
-            let _turn = service.shelf.making.lock().await;
-            if let Some((report, ..)) = service.shelf.find(&key).filter(|it| it.1 + REST > asked) {
-                return Ok(report);
-            }
-            let (at, (report, last_event)) = (service.now(), service.make_report(&key).await?);
-            let mut shelf = service.shelf.kept();
-            shelf.retain(|it| it.key != key);
-            shelf.insert(0, Kept { key, report: report.clone(), at, last_event });
-            shelf.truncate(MOST_KEPT);
-            Ok(report)
-        };
-        // As a task of its own it is finished, and kept, even if the reader has given up.
-        let Some((report, at, seen)) = kept else {
-            return tokio::spawn(renew).await.map_err(|error| Error::Internal(error.to_string()))?;
-        };
-        if seen != last_event && at + REST <= asked && self.shelf.making.try_lock().is_ok() {
-            tokio::spawn(renew);
-        }
-        Ok(Report { as_of: (seen != last_event).then_some(at), ..report })
+        Ok((tally.finish(), changes))
     }
 
     /// The main figures of one repo, or of all that the actor can read. They are always current.

@@ -211,7 +211,7 @@ impl Service {
         let (mut edit, state) = Edit::of(self, actor, Ability::Decide, id).await?;
         let value = self.record_decision(&mut edit, actor, &state, request).await?;
         let done = edit.finish(format!("#{id} {}", value.describe())).await?;
-        self.bell.notify_one();
+        self.supervisor.wake();
         Ok(done)
     }
 
@@ -222,8 +222,8 @@ impl Service {
         state: &FindingState,
         request: &DecisionRequest,
     ) -> Result<Decision> {
-        let (id, replay) = (state.id, edit.db.replay(state.replay.as_ref().map(|it| it.id)).await?);
-        let replay = replay.filter(|it| it.patch_of(state.fix_version).is_some());
+        let (id, replay) = (state.id, edit.db.current_replay(state).await?);
+        let replay = replay.filter(|it| it.evidence.clean_patch().is_some());
         let current = (state.fix_version, replay.map(|it| it.id));
         let seen = request.fix_version.map_or(current, |version| (version, request.replay));
         let issue_only = edit.db.setting::<Policy>(state.repo, Section::Policy).await?.channel == Channel::Issues;

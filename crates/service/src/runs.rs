@@ -10,7 +10,7 @@ use casebook_model::{
     spend::{Cost, Spend},
     stored::{RunRow, SourceRow},
 };
-use casebook_store::{Db, StoredRun};
+use casebook_store::{Among, Db, StoredRun};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -76,8 +76,7 @@ impl Service {
         let mut db = self.store.read().await?;
         let StoredRun { row, run, repo, .. } = readable(&mut db, actor, id).await?;
         let (results, sources) = (db.run_results(id).await?, db.run_sources(id).await?);
-        let inventory =
-            if results.is_empty() { Vec::new() } else { db.properties(&Scope::Repos(vec![repo]), None).await? };
+        let inventory = db.properties(&Scope::Repos(vec![repo]), Among::OfRun(id)).await?;
         let weighed = |result: PropertyResult| {
             let property = &inventory[inventory.binary_search_by(|it| it.name.cmp(&result.name)).ok()?];
             let assurance = Assurance::of(Some(&result), property.tautological, property.calibration.as_ref());

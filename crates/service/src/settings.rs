@@ -9,7 +9,7 @@ use casebook_model::{
     upstream::{forge::ForgeSettings, policy::Policy},
     version::Unseen,
 };
-use casebook_store::{Db, Subject};
+use casebook_store::{Subject, Tx};
 use serde::Serialize;
 
 use crate::{Result, Service, guard, upstream::next_job};
@@ -22,7 +22,7 @@ impl Service {
     }
 
     /// Begins a change of settings, with the repo locked.
-    pub(crate) async fn edit_settings(&self, actor: &Actor, ability: Ability, repo: &str) -> Result<(Db, RepoId)> {
+    pub(crate) async fn edit_settings(&self, actor: &Actor, ability: Ability, repo: &str) -> Result<(Tx, RepoId)> {
         let mut db = self.store.write().await?;
         let repo = guard::repo(&mut db, actor, ability, repo).await?;
         db.lock_repos(&[repo.id]).await?;
@@ -31,7 +31,7 @@ impl Service {
 
     pub(crate) async fn save_settings(
         &self,
-        (mut db, repo): (Db, RepoId),
+        (mut db, repo): (Tx, RepoId),
         actor: &Actor,
         section: Section,
         value: &(impl Serialize + Sync),
@@ -42,7 +42,7 @@ impl Service {
         self.record(&mut db, &actor.name, Subject::Team(Some(repo)), Change::SettingsChanged { section });
         let settings = db.settings(repo).await?;
         db.commit().await?;
-        self.bell.notify_one();
+        self.supervisor.wake();
         Ok(settings)
     }
 
@@ -66,8 +66,8 @@ impl Service {
         let (mut db, repo) = self.edit_settings(actor, Ability::Manage, repo).await?;
         guard::require(actor, Ability::Manage, None)?;
         let forge = forge.replacing(db.setting(repo, Section::Forge).await?)?;
-        for filing in db.recent_filings(repo, self.now()).await? {
-            db.queue_job(next_job(&filing), self.now()).await?;
+        for submission in db.recent_submissions(repo, self.now()).await? {
+            db.queue_job(next_job(&submission), self.now()).await?;
         }
         self.save_settings((db, repo), actor, Section::Forge, &forge).await
     }

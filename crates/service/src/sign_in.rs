@@ -8,7 +8,7 @@ use casebook_model::{
     team::NamedGrant,
     text::{check_name, clipped},
 };
-use casebook_store::{Db, NewInvite, OpenInvite, Subject};
+use casebook_store::{Db, NewInvite, OpenInvite, Subject, Tx};
 use chrono::TimeDelta;
 
 use crate::{
@@ -105,7 +105,7 @@ impl Service {
         ))
     }
 
-    async fn use_invite(&self, db: &mut Db, invite: &OpenInvite, user: UserId, name: &str) -> Result<()> {
+    async fn use_invite(&self, db: &mut Tx, invite: &OpenInvite, user: UserId, name: &str) -> Result<()> {
         db.remove_invite(invite.id, &casebook_model::access::Scope::All).await?;
         db.set_role(user, invite.grant.repo, Some(invite.grant.role)).await?;
         self.record(db, name, Subject::Team(invite.grant.repo), Change::Joined);
@@ -135,7 +135,7 @@ impl Service {
         self.start_session(db, user).await
     }
 
-    async fn start_session(&self, mut db: Db, user: UserId) -> Result<String> {
+    async fn start_session(&self, mut db: Tx, user: UserId) -> Result<String> {
         let (secret, now) = (new_secret(), self.now());
         db.add_session(&digest(&secret), user, now, now + TimeDelta::days(SESSION_DAYS)).await?;
         db.commit().await?;

@@ -1,7 +1,7 @@
 //! Members, their roles, and invitations.
 
 use casebook_model::{
-    access::{Ability, Actor, Grant, Role},
+    access::{Ability, Actor, Grant, Role, Scope},
     history::Change,
     ids::InviteId,
     team::{Invite, Member},
@@ -90,7 +90,8 @@ impl Service {
         db.lock_team().await?;
         let user = db.credentials(member).await?.ok_or_else(|| Error::NotFound(format!("the member `{member}`")))?;
         let holder = db.members(&actor.scope(Ability::Manage)).await?.into_iter().find(|it| it.id == user.id);
-        let held = holder.and_then(|it| it.grants.into_iter().find(|grant| grant.repo == request.repo));
+        let name = db.repos(&Scope::Repos(repo.into_iter().collect())).await?.pop().map(|it| it.name);
+        let held = holder.and_then(|it| it.grants.into_iter().find(|grant| grant.repo == name));
         if let Some(held) = held.filter(|held| Some(held.role) != role) {
             let version = Version::role(&user.name, held.repo.as_deref(), held.role);
             let unseen = Unseen::change(version, &format!("the role of {}", user.name));
@@ -103,7 +104,7 @@ impl Service {
         }
         // Otherwise a former admin could use a link of their own to get the role back.
         if let Some(changed) = users.iter().find(|it| it.user() == Some(user.id)) {
-            db.remove_invites_of(&changed.name, &changed.scope(Ability::Manage)).await?;
+            db.remove_invites_of(&changed.name, &Scope::All, &changed.scope(Ability::Manage)).await?;
         }
         self.record(&mut db, &actor.name, Subject::Team(repo), Change::Granted { member: user.name, role });
         Ok(db.commit().await?)

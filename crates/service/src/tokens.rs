@@ -1,7 +1,7 @@
 //! API tokens.
 
 use casebook_model::{
-    access::{Ability, Actor, Grant, Identity, Role},
+    access::{Ability, Actor, Grant, Identity, Role, Scope},
     history::Change,
     ids::TokenId,
     mistake::InField,
@@ -32,6 +32,10 @@ pub struct NewToken {
     pub id: TokenId,
     /// It is not shown again.
     pub token: String,
+}
+
+fn name_in_history(token: &str) -> String {
+    format!("{token} (token)")
 }
 
 impl Service {
@@ -65,6 +69,9 @@ impl Service {
         let mut db = self.store.write().await?;
         let (name, repo) =
             db.revoke_token(id, &scope).await?.ok_or_else(|| Error::NotFound(format!("a live token {id}")))?;
+        // Otherwise its holder could come back through a link of their own.
+        let reach = repo.map_or(Scope::All, |repo| Scope::Repos(vec![repo]));
+        db.remove_invites_of(&name_in_history(&name), &reach, &Scope::Repos(Vec::new())).await?;
         self.record(&mut db, &actor.name, Subject::Team(repo), Change::TokenRevoked { name });
         Ok(db.commit().await?)
     }
@@ -88,7 +95,7 @@ impl Service {
         Ok(Actor {
             seen: None,
             identity: Identity::Token(holder.id),
-            name: format!("{} (token)", holder.name),
+            name: name_in_history(&holder.name),
             grants: vec![holder.grant],
         })
     }

@@ -8,7 +8,7 @@ use casebook_model::{
 };
 
 use crate::{
-    Db, Result,
+    Db, Result, Tx,
     row::Row,
     sql::{Sql, within},
 };
@@ -54,18 +54,8 @@ const INVITES: &str = "SELECT i.*, r.name AS repo FROM invites i LEFT JOIN repos
     WHERE i.expires_at > ? AND ? ORDER BY i.id DESC";
 
 impl Db {
-    /// Holds off other changes to users and roles until the transaction ends.
-    pub async fn lock_team(&mut self) -> Result<()> {
-        self.lock(sql!("LOCK TABLE grants IN SHARE ROW EXCLUSIVE MODE")).await
-    }
-
     pub async fn has_users(&mut self) -> Result<bool> {
         self.any(sql!("SELECT id FROM users LIMIT 1")).await
-    }
-
-    pub async fn add_user(&mut self, name: &str, password_hash: &str) -> Result<UserId> {
-        let insert = "INSERT INTO users (name, folded, password_hash) VALUES (?, ?, ?) RETURNING id";
-        self.value(sql!(insert, name, name.to_lowercase(), password_hash), "id").await
     }
 
     pub async fn credentials(&mut self, name: &str) -> Result<Option<Credentials>> {
@@ -73,14 +63,6 @@ impl Db {
             Ok(Credentials { id: row.get("id")?, name: row.get("name")?, password_hash: row.get("password_hash")? })
         };
         self.first(sql!("SELECT * FROM users WHERE folded = ?", name.to_lowercase()), read).await
-    }
-
-    /// Sets a password, and signs the user out everywhere.
-    pub async fn set_password(&mut self, user: UserId, password_hash: &str) -> Result<()> {
-        self.run(sql!("UPDATE users SET password_hash = ? WHERE id = ?", password_hash, user)).await?;
-        self.run(sql!("DELETE FROM sign_in_attempts WHERE account = (SELECT folded FROM users WHERE id = ?)", user))
-            .await?;
-        self.run(sql!("DELETE FROM sessions WHERE user_id = ?", user)).await
     }
 
     async fn actors(&mut self, condition: Sql) -> Result<Vec<Actor>> {
@@ -113,6 +95,69 @@ impl Db {
             .actors(sql!("u.id = (SELECT user_id FROM sessions WHERE hash = ? AND expires_at > ?)", hash, now))
             .await?
             .pop())
+    }
+
+    /// The users with a role within the scope, with those roles alone. [`Scope::All`] lists every user.
+    pub async fn members(&mut self, scope: &Scope) -> Result<Vec<Member>> {
+        let select = "SELECT u.id, u.name, g.role, r.name AS repo FROM users u LEFT JOIN grants g ON g.user_id = u.id
+            LEFT JOIN repos r ON r.id = g.repo_id WHERE ? ORDER BY u.id, COALESCE(r.id, 0)";
+        let read = |row: &Row| {
+            let grant = row.opt::<String>("role")?.map(|_| named_grant(row)).transpose()?;
+            Ok(Member { id: row.get("id")?, name: row.get("name")?, grants: grant.into_iter().collect() })
+        };
+        let mut members = self.all(sql!(select, within("g.repo_id", scope)), read).await?;
+        members.dedup_by(|next, kept| {
+            next.id == kept.id && {
+                kept.grants.append(&mut next.grants);
+                true
+            }
+        });
+        Ok(members)
+    }
+
+    pub async fn open_invite(&mut self, hash: &str, now: Time) -> Result<Option<OpenInvite>> {
+        let usable = sql!("i.hash = ? AND NOT (i.is_setup AND EXISTS (SELECT 1 FROM users))", hash);
+        let read = |row: &Row| {
+            Ok(OpenInvite {
+                id: row.get("id")?,
+                grant: grant(row)?,
+                named: named_grant(row)?,
+                is_setup: row.get("is_setup")?,
+            })
+        };
+        self.first(sql!(INVITES, now, usable), read).await
+    }
+
+    pub async fn invites(&mut self, scope: &Scope, now: Time) -> Result<Vec<Invite>> {
+        let read = |row: &Row| {
+            Ok(Invite {
+                id: row.get("id")?,
+                grant: named_grant(row)?,
+                created_by: row.get("created_by")?,
+                expires_at: row.get("expires_at")?,
+            })
+        };
+        self.all(sql!(INVITES, now, sql!("NOT i.is_setup AND ?", within("i.repo_id", scope))), read).await
+    }
+}
+
+impl Tx {
+    /// Holds off other changes to users and roles until the transaction ends.
+    pub async fn lock_team(&mut self) -> Result<()> {
+        self.lock(sql!("LOCK TABLE grants IN SHARE ROW EXCLUSIVE MODE")).await
+    }
+
+    pub async fn add_user(&mut self, name: &str, password_hash: &str) -> Result<UserId> {
+        let insert = "INSERT INTO users (name, folded, password_hash) VALUES (?, ?, ?) RETURNING id";
+        self.value(sql!(insert, name, name.to_lowercase(), password_hash), "id").await
+    }
+
+    /// Sets a password, and signs the user out everywhere.
+    pub async fn set_password(&mut self, user: UserId, password_hash: &str) -> Result<()> {
+        self.run(sql!("UPDATE users SET password_hash = ? WHERE id = ?", password_hash, user)).await?;
+        self.run(sql!("DELETE FROM sign_in_attempts WHERE account = (SELECT folded FROM users WHERE id = ?)", user))
+            .await?;
+        self.run(sql!("DELETE FROM sessions WHERE user_id = ?", user)).await
     }
 
     pub async fn add_session(&mut self, hash: &str, user: UserId, now: Time, expires_at: Time) -> Result<()> {
@@ -153,60 +198,18 @@ impl Db {
         self.run(sql!("INSERT INTO grants (user_id, repo_id, role) VALUES (?, ?, ?)", user, repo, role.word())).await
     }
 
-    /// The users with a role within the scope, with those roles alone. [`Scope::All`] lists every user.
-    pub async fn members(&mut self, scope: &Scope) -> Result<Vec<Member>> {
-        let select = "SELECT u.id, u.name, g.role, r.name AS repo FROM users u LEFT JOIN grants g ON g.user_id = u.id
-            LEFT JOIN repos r ON r.id = g.repo_id WHERE ? ORDER BY u.id, COALESCE(r.id, 0)";
-        let read = |row: &Row| {
-            let grant = row.opt::<String>("role")?.map(|_| named_grant(row)).transpose()?;
-            Ok(Member { id: row.get("id")?, name: row.get("name")?, grants: grant.into_iter().collect() })
-        };
-        let mut members = self.all(sql!(select, within("g.repo_id", scope)), read).await?;
-        members.dedup_by(|next, kept| {
-            next.id == kept.id && {
-                kept.grants.append(&mut next.grants);
-                true
-            }
-        });
-        Ok(members)
-    }
-
     pub async fn add_invite(&mut self, new: NewInvite<'_>) -> Result<InviteId> {
         let insert = "INSERT INTO invites (hash, role, repo_id, is_setup, created_by, expires_at) VALUES (?, ?, ?, ?, ?, ?) RETURNING id";
         let NewInvite { hash, grant, is_setup, created_by, expires_at } = new;
         self.value(sql!(insert, hash, grant.role.word(), grant.repo, is_setup, created_by, expires_at), "id").await
     }
 
-    pub async fn open_invite(&mut self, hash: &str, now: Time) -> Result<Option<OpenInvite>> {
-        let usable = sql!("i.hash = ? AND NOT (i.is_setup AND EXISTS (SELECT 1 FROM users))", hash);
-        let read = |row: &Row| {
-            Ok(OpenInvite {
-                id: row.get("id")?,
-                grant: grant(row)?,
-                named: named_grant(row)?,
-                is_setup: row.get("is_setup")?,
-            })
-        };
-        self.first(sql!(INVITES, now, usable), read).await
-    }
-
-    pub async fn invites(&mut self, scope: &Scope, now: Time) -> Result<Vec<Invite>> {
-        let read = |row: &Row| {
-            Ok(Invite {
-                id: row.get("id")?,
-                grant: named_grant(row)?,
-                created_by: row.get("created_by")?,
-                expires_at: row.get("expires_at")?,
-            })
-        };
-        self.all(sql!(INVITES, now, sql!("NOT i.is_setup AND ?", within("i.repo_id", scope))), read).await
-    }
-
-    /// Deletes the open invitations that someone made, other than those within the scope.
-    pub async fn remove_invites_of(&mut self, maker: &str, kept: &Scope) -> Result<()> {
+    /// Deletes the open invitations that someone made within `among`, other than those within `kept`.
+    pub async fn remove_invites_of(&mut self, maker: &str, among: &Scope, kept: &Scope) -> Result<()> {
         self.run(sql!(
-            "DELETE FROM invites WHERE created_by = ? AND NOT is_setup AND NOT COALESCE(?, FALSE)",
+            "DELETE FROM invites WHERE created_by = ? AND NOT is_setup AND ? AND NOT COALESCE(?, FALSE)",
             maker,
+            within("repo_id", among),
             within("repo_id", kept)
         ))
         .await

@@ -2,7 +2,7 @@
 
 use casebook_model::{access::Identity, ids::ActionId, stored::FindingState};
 
-use crate::{Db, Result, row::Row, sql::json};
+use crate::{Db, Result, Tx, row::Row, sql::json};
 
 pub struct Action {
     pub summary: String,
@@ -13,6 +13,21 @@ pub struct Action {
 }
 
 impl Db {
+    pub async fn action(&mut self, owner: Identity, id: ActionId) -> Result<Option<Action>> {
+        let read = |row: &Row| {
+            Ok(Action {
+                summary: row.get("summary")?,
+                notices: row.json("notices")?,
+                undone: row.get("undone")?,
+                before: row.json("states_before")?,
+                after: row.json("states_after")?,
+            })
+        };
+        self.first(sql!("SELECT * FROM actions WHERE id = ? AND owner = ?", id, owner), read).await
+    }
+}
+
+impl Tx {
     pub async fn add_action(&mut self, owner: Identity, action: &Action) -> Result<ActionId> {
         let insert = "INSERT INTO actions (owner, summary, notices, states_before, states_after) VALUES (?, ?, ?, ?, ?) RETURNING id";
         self.value(
@@ -27,19 +42,6 @@ impl Db {
             "id",
         )
         .await
-    }
-
-    pub async fn action(&mut self, owner: Identity, id: ActionId) -> Result<Option<Action>> {
-        let read = |row: &Row| {
-            Ok(Action {
-                summary: row.get("summary")?,
-                notices: row.json("notices")?,
-                undone: row.get("undone")?,
-                before: row.json("states_before")?,
-                after: row.json("states_after")?,
-            })
-        };
-        self.first(sql!("SELECT * FROM actions WHERE id = ? AND owner = ?", id, owner), read).await
     }
 
     /// False if it was undone already.

@@ -9,18 +9,12 @@ use casebook_model::{
 };
 
 use crate::{
-    Db, Held, Result,
+    Db, Held, Result, Tx,
     row::Row,
     sql::{Sql, within},
 };
 
 impl Db {
-    pub async fn add_assignment(&mut self, job: &Held, worker: &str, now: Time) -> Result<AssignmentId> {
-        let insert = "INSERT INTO assignments (target_id, job_id, is_rerun, lease, worker, started_at) VALUES (?, ?, ?, ?, ?, ?) RETURNING id";
-        self.value(sql!(insert, job.subject, job.id, job.kind == JobKind::Rerun, job.lease.as_str(), worker, now), "id")
-            .await
-    }
-
     /// The latest first.
     async fn assignments_where(&mut self, condition: Sql, now: Time) -> Result<Vec<Assignment>> {
         let select = "SELECT a.*, COALESCE(j.due_at > ?, FALSE) AS is_running FROM assignments a JOIN targets t ON t.id = a.target_id
@@ -64,6 +58,22 @@ impl Db {
         self.assignments_where(sql!("t.campaign_id = ? AND ?", id, within("t.repo_id", scope)), now).await
     }
 
+    /// Those that its runs reported, and that are still in its repo.
+    pub async fn findings_of_target(&mut self, id: TargetId) -> Result<Vec<FindingId>> {
+        let select =
+            "SELECT f.id FROM targets t JOIN assignments a ON a.target_id = t.id JOIN findings f ON f.run_id = a.run_id
+            WHERE t.id = ? AND f.repo_id = t.repo_id ORDER BY f.id";
+        self.all(sql!(select, id), |row| row.get("id")).await
+    }
+}
+
+impl Tx {
+    pub async fn add_assignment(&mut self, job: &Held, worker: &str, now: Time) -> Result<AssignmentId> {
+        let insert = "INSERT INTO assignments (target_id, job_id, is_rerun, lease, worker, started_at) VALUES (?, ?, ?, ?, ?, ?) RETURNING id";
+        self.value(sql!(insert, job.subject, job.id, job.kind == JobKind::Rerun, job.lease.as_str(), worker, now), "id")
+            .await
+    }
+
     pub async fn end_assignment(
         &mut self,
         id: AssignmentId,
@@ -79,13 +89,5 @@ impl Db {
             id
         ))
         .await
-    }
-
-    /// Those that its runs reported, and that are still in its repo.
-    pub async fn findings_of_target(&mut self, id: TargetId) -> Result<Vec<FindingId>> {
-        let select =
-            "SELECT f.id FROM targets t JOIN assignments a ON a.target_id = t.id JOIN findings f ON f.run_id = a.run_id
-            WHERE t.id = ? AND f.repo_id = t.repo_id ORDER BY f.id";
-        self.all(sql!(select, id), |row| row.get("id")).await
     }
 }

@@ -6,7 +6,7 @@ use casebook_model::{
     report::{Audit, AuditEstimate},
 };
 
-use crate::{Db, Result, deferred::Order, row::Row, sql::json};
+use crate::{Db, Result, Tx, deferred::Order, row::Row, sql::json};
 
 /// What one repo has spent in a campaign that has a budget.
 pub struct CampaignSpend {
@@ -19,25 +19,6 @@ pub struct CampaignSpend {
 }
 
 impl Db {
-    /// The audit's id and verdict counts are ignored. `repos` are those that it was drawn from.
-    pub async fn add_audit(&mut self, audit: &Audit, repos: &[RepoId], sample: &[FindingId]) -> Result<AuditId> {
-        let insert = "INSERT INTO audits (filter, repos, seed, created_by, created_at, population, cost) VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id";
-        let values = sql!(
-            insert,
-            json(&audit.filter),
-            json(&repos),
-            i64::from(audit.seed),
-            audit.by.as_str(),
-            audit.at,
-            audit.population,
-            audit.cost_usd
-        );
-        let id: AuditId = self.value(values, "id").await?;
-        let rows = sample.iter().enumerate().map(|(position, finding)| sql!("(?, ?, ?)", *finding, id, position));
-        self.defer(Order::Details, "INSERT INTO audit_findings (finding_id, audit_id, position) VALUES ?", rows);
-        Ok(id)
-    }
-
     /// Each with the repos that it was drawn from, the latest first.
     pub async fn audits(&mut self) -> Result<Vec<(Audit, Vec<RepoId>)>> {
         let select = "SELECT a.*, COUNT(*) AS size, COUNT(f.valid) AS reviewed, COUNT(CASE WHEN f.valid THEN 1 END) AS valid
@@ -64,15 +45,6 @@ impl Db {
         self.all(sql!(select), read).await
     }
 
-    pub async fn remove_audit(&mut self, id: AuditId) -> Result<()> {
-        self.run(sql!("DELETE FROM audits WHERE id = ?", id)).await
-    }
-
-    pub async fn set_budget(&mut self, campaign: &str, budget: Option<Usd>) -> Result<()> {
-        let id = self.campaign_id(campaign).await?;
-        self.run(sql!("UPDATE campaigns SET budget = ? WHERE id = ?", budget, id)).await
-    }
-
     /// In the order of their campaigns.
     pub async fn campaign_spend(&mut self) -> Result<Vec<CampaignSpend>> {
         let select = "SELECT c.name, c.budget, t.repo_id, CASE WHEN t.cost_known > 0 THEN t.cost END AS spent, COALESCE(t.runs - t.cost_known, 0) AS unknown
@@ -87,5 +59,35 @@ impl Db {
             })
         };
         self.all(sql!(select), read).await
+    }
+}
+
+impl Tx {
+    /// The audit's id and verdict counts are ignored. `repos` are those that it was drawn from.
+    pub async fn add_audit(&mut self, audit: &Audit, repos: &[RepoId], sample: &[FindingId]) -> Result<AuditId> {
+        let insert = "INSERT INTO audits (filter, repos, seed, created_by, created_at, population, cost) VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id";
+        let values = sql!(
+            insert,
+            json(&audit.filter),
+            json(&repos),
+            i64::from(audit.seed),
+            audit.by.as_str(),
+            audit.at,
+            audit.population,
+            audit.cost_usd
+        );
+        let id: AuditId = self.value(values, "id").await?;
+        let rows = sample.iter().enumerate().map(|(position, finding)| sql!("(?, ?, ?)", *finding, id, position));
+        self.defer(Order::Details, "INSERT INTO audit_findings (finding_id, audit_id, position) VALUES ?", rows);
+        Ok(id)
+    }
+
+    pub async fn remove_audit(&mut self, id: AuditId) -> Result<()> {
+        self.run(sql!("DELETE FROM audits WHERE id = ?", id)).await
+    }
+
+    pub async fn set_budget(&mut self, campaign: &str, budget: Option<Usd>) -> Result<()> {
+        let id = self.campaign_id(campaign).await?;
+        self.run(sql!("UPDATE campaigns SET budget = ? WHERE id = ?", budget, id)).await
     }
 }

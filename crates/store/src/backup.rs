@@ -11,21 +11,21 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use crate::{
-    Db, Error, Result, Store,
+    Db, Error, Result, Store, Tx,
     connection::check_known,
+    deferred::{MOST_BYTES, MOST_ROWS},
     row::Row,
     sql::{Argument, Dialect, Sql},
 };
 
 const FORMAT: &str = "casebook backup";
-const ROWS_AT_ONCE: usize = 64;
 
 /// Each after those that it refers to.
 pub const TABLES: &str = "repos repo_packages campaigns users grants sessions tokens invites sign_in_attempts saved_views blobs runs
     run_sources run_marks prices properties property_results calibrations taken finding_groups findings finding_texts
     imported_scores cluster_keys audits audit_findings events actions repo_settings fixes replays judgements jobs write_ups
     offers leads submissions forge_pauses hooks deliveries campaign_repos targets assignments run_tallies stage_tallies
-    replay_logs source_proposals repo_setups replay_batches batch_groups request_keys";
+    replay_logs source_proposals repo_setups replay_batches batch_groups request_keys change_counts";
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -112,6 +112,12 @@ impl Db {
         Ok(self.first(sql!(select, table), |row| row.opt("id")).await?.flatten().filter(|id| *id > 0))
     }
 
+    async fn migration(&mut self) -> Result<i64> {
+        self.value(sql!("SELECT MAX(version) AS version FROM _sqlx_migrations"), "version").await
+    }
+}
+
+impl Tx {
     async fn set_last_id(&mut self, table: &str, id: i64) -> Result<()> {
         if self.dialect() == Dialect::Postgres {
             return self.run(sql!("SELECT setval(pg_get_serial_sequence(?, 'id'), ?)", table, id)).await;
@@ -120,17 +126,16 @@ impl Db {
         self.run(sql!("INSERT INTO sqlite_sequence (name, seq) VALUES (?, ?)", table, id)).await
     }
 
-    async fn migration(&mut self) -> Result<i64> {
-        self.value(sql!("SELECT MAX(version) AS version FROM _sqlx_migrations"), "version").await
-    }
-
     /// Gives how many rows there were.
     async fn load(&mut self, lines: impl Iterator<Item = Result<Line>>) -> Result<u64> {
-        let (mut insert, mut kinds, mut waiting, mut count) = (Sql::default(), Vec::new(), Vec::new(), 0);
+        let (mut insert, mut kinds, mut count) = (Sql::default(), Vec::new(), 0);
+        let (mut waiting, mut size) = (Vec::new(), 0);
         for line in lines {
             let line = line?;
-            if !waiting.is_empty() && (waiting.len() == ROWS_AT_ONCE || !matches!(line, Line::Row(_))) {
-                self.run(sql!("? VALUES ?", insert.clone(), Sql::join(waiting.drain(..), ", "))).await?;
+            if waiting.len() == MOST_ROWS || size >= MOST_BYTES || !matches!(line, Line::Row(_)) {
+                self.insert_rows(|values| sql!("? VALUES ?", insert.clone(), values), std::mem::take(&mut waiting))
+                    .await?;
+                size = 0;
             }
             match line {
                 Line::Table { name, columns, last_id } => {
@@ -156,7 +161,9 @@ impl Db {
                         .into_iter()
                         .zip(&kinds)
                         .map(|(value, kind)| Ok(Sql::new("?", vec![argument(value, *kind)?])));
-                    waiting.push(sql!("(?)", Sql::join(cells.collect::<Result<Vec<_>>>()?, ", ")));
+                    let row = sql!("(?)", Sql::join(cells.collect::<Result<Vec<_>>>()?, ", "));
+                    size += row.size();
+                    waiting.push(row);
                     count += 1;
                 }
                 Line::End { rows } if rows == count => return Ok(count),

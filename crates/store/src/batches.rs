@@ -10,7 +10,7 @@ use casebook_model::{
 };
 
 use crate::{
-    Db, NewJob, Result,
+    Db, NewJob, Result, Tx,
     deferred::Order,
     jobs::without_job,
     proposals::has_source,
@@ -36,35 +36,11 @@ fn job(row: &Row) -> Result<NewJob> {
 }
 
 impl Db {
-    /// `firsts` are one finding of each group, each with whether it needs no replay.
-    pub async fn add_batch(
-        &mut self,
-        actor: &Actor,
-        now: Time,
-        request: &BatchRequest,
-        firsts: &[(FindingId, bool)],
-    ) -> Result<BatchId> {
-        let insert = "INSERT INTO replay_batches (owner, created_by, created_at, request, is_own) VALUES (?, ?, ?, ?, ?) RETURNING id";
-        let id: BatchId = self
-            .value(sql!(insert, actor.identity, actor.name.as_str(), now, json(request), request.is_own), "id")
-            .await?;
-        let rows = firsts
-            .iter()
-            .enumerate()
-            .map(|(position, (finding, is_done))| sql!("(?, ?, ?, ?)", id, position, *finding, *is_done));
-        self.defer(Order::Details, "INSERT INTO batch_groups (batch_id, position, finding_id, is_done) VALUES ?", rows);
-        Ok(id)
-    }
-
     /// The actor's latest batch with this request, unless it was stopped.
     pub async fn batch_like(&mut self, actor: &Actor, request: &BatchRequest) -> Result<Option<BatchId>> {
         let select =
             "SELECT id FROM replay_batches WHERE owner = ? AND request = ? AND NOT is_stopped ORDER BY id DESC LIMIT 1";
         self.first(sql!(select, actor.identity, json(request)), |row| row.get("id")).await
-    }
-
-    pub async fn stop_batch(&mut self, id: BatchId) -> Result<()> {
-        self.run(sql!("UPDATE replay_batches SET is_stopped = TRUE WHERE id = ?", id)).await
     }
 
     /// Those that lie wholly within the scope, the latest first. `sourced` are the repos that have a source.
@@ -151,6 +127,61 @@ impl Db {
         self.first(sql!(select, group, is_settled()), |row| row.get("id")).await
     }
 
+    /// What a worker should replay unasked: a batch's findings, then the best report of each group that has had
+    /// no replay, and then the others of groups that are not proved. `sourced` are the repos that have a source.
+    pub async fn next_to_replay(&mut self, scope: &Scope, sourced: &[RepoId]) -> Result<Option<NewJob>> {
+        let approved = sql!("SELECT DISTINCT repo_id FROM source_proposals WHERE state = 'approved'");
+        let mut repos: Vec<RepoId> = [self.all(approved, |row| row.get("repo_id")).await?, sourced.to_vec()].concat();
+        repos.retain(|repo| scope.covers(Some(*repo)));
+        if repos.is_empty() {
+            return Ok(None);
+        }
+        let is_free =
+            sql!("g.repo_id IN (?) AND ? AND ?", repos.as_slice(), has_source(sourced), without_job(JobKind::Replay));
+        let batched = "SELECT f.id, f.repo_id FROM ? JOIN replay_batches a ON a.id = b.batch_id
+            WHERE NOT b.is_done AND NOT a.is_own AND NOT a.is_stopped AND ? ORDER BY b.batch_id DESC, b.tried, b.position LIMIT 1";
+        if let Some(job) = self.first(sql!(batched, sql!(ITEMS), is_free.clone()), job).await? {
+            return Ok(Some(job));
+        }
+        let stages = [Stage::Unreviewed, Stage::Regressed, Stage::Discuss, Stage::Confirmed, Stage::Accepted];
+        let is_busy = "EXISTS (SELECT 1 FROM jobs WHERE kind = 'replay' AND subject = m.id AND error IS NULL)";
+        let select = "SELECT f.id, f.repo_id FROM findings f JOIN finding_groups g ON g.id = f.group_id
+            WHERE f.replay IS NULL AND ? AND ? AND NOT ? AND NOT ? ORDER BY f.rank DESC, f.id LIMIT 1";
+        for is_passed_over in [has_member("m.replay IS NOT NULL"), is_settled()] {
+            let select = sql!(select, at_stages(&stages), is_free.clone(), is_passed_over, has_member(is_busy));
+            if let Some(job) = self.first(select, job).await? {
+                return Ok(Some(job));
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl Tx {
+    /// `firsts` are one finding of each group, each with whether it needs no replay.
+    pub async fn add_batch(
+        &mut self,
+        actor: &Actor,
+        now: Time,
+        request: &BatchRequest,
+        firsts: &[(FindingId, bool)],
+    ) -> Result<BatchId> {
+        let insert = "INSERT INTO replay_batches (owner, created_by, created_at, request, is_own) VALUES (?, ?, ?, ?, ?) RETURNING id";
+        let id: BatchId = self
+            .value(sql!(insert, actor.identity, actor.name.as_str(), now, json(request), request.is_own), "id")
+            .await?;
+        let rows = firsts
+            .iter()
+            .enumerate()
+            .map(|(position, (finding, is_done))| sql!("(?, ?, ?, ?)", id, position, *finding, *is_done));
+        self.defer(Order::Details, "INSERT INTO batch_groups (batch_id, position, finding_id, is_done) VALUES ?", rows);
+        Ok(id)
+    }
+
+    pub async fn stop_batch(&mut self, id: BatchId) -> Result<()> {
+        self.run(sql!("UPDATE replay_batches SET is_stopped = TRUE WHERE id = ?", id)).await
+    }
+
     /// After a finding's replay, gives its turn in every batch to `next` or, with none, ends its group's.
     pub async fn advance_batches(
         &mut self,
@@ -179,34 +210,5 @@ impl Db {
             WHERE NOT is_done AND finding_id IN (SELECT subject FROM jobs WHERE kind = 'replay' AND failed)
                 AND batch_id IN (SELECT id FROM replay_batches WHERE NOT is_own)";
         self.run(sql!(update, now)).await
-    }
-
-    /// What a worker should replay unasked: a batch's findings, then the best report of each group that has had
-    /// no replay, and then the others of groups that are not proved. `sourced` are the repos that have a source.
-    pub async fn next_to_replay(&mut self, scope: &Scope, sourced: &[RepoId]) -> Result<Option<NewJob>> {
-        let approved = sql!("SELECT DISTINCT repo_id FROM source_proposals WHERE state = 'approved'");
-        let mut repos: Vec<RepoId> = [self.all(approved, |row| row.get("repo_id")).await?, sourced.to_vec()].concat();
-        repos.retain(|repo| scope.covers(Some(*repo)));
-        if repos.is_empty() {
-            return Ok(None);
-        }
-        let is_free =
-            sql!("g.repo_id IN (?) AND ? AND ?", repos.as_slice(), has_source(sourced), without_job(JobKind::Replay));
-        let batched = "SELECT f.id, f.repo_id FROM ? JOIN replay_batches a ON a.id = b.batch_id
-            WHERE NOT b.is_done AND NOT a.is_own AND NOT a.is_stopped AND ? ORDER BY b.batch_id DESC, b.tried, b.position LIMIT 1";
-        if let Some(job) = self.first(sql!(batched, sql!(ITEMS), is_free.clone()), job).await? {
-            return Ok(Some(job));
-        }
-        let stages = [Stage::Unreviewed, Stage::Regressed, Stage::Discuss, Stage::Confirmed, Stage::Accepted];
-        let is_busy = "EXISTS (SELECT 1 FROM jobs WHERE kind = 'replay' AND subject = m.id AND error IS NULL)";
-        let select = "SELECT f.id, f.repo_id FROM findings f JOIN finding_groups g ON g.id = f.group_id
-            WHERE f.replay IS NULL AND ? AND ? AND NOT ? AND NOT ? ORDER BY f.rank DESC, f.id LIMIT 1";
-        for is_passed_over in [has_member("m.replay IS NOT NULL"), is_settled()] {
-            let select = sql!(select, at_stages(&stages), is_free.clone(), is_passed_over, has_member(is_busy));
-            if let Some(job) = self.first(select, job).await? {
-                return Ok(Some(job));
-            }
-        }
-        Ok(None)
     }
 }

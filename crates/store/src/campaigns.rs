@@ -11,7 +11,7 @@ use casebook_model::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Db, Result,
+    Db, Result, Tx,
     row::Row,
     sql::{Sql, json, json_or_null, maybe, within},
 };
@@ -35,7 +35,7 @@ pub struct StoredTarget {
 
 /// A target's suite, and how its re-runs stand.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Kept {
+pub struct StoredSuite {
     pub suite: Suite,
     /// Where it last ran.
     pub ran_at: Option<String>,
@@ -88,10 +88,6 @@ impl Db {
         self.all(sql!(select, within("repo_id", scope), named, within("repo_id", scope)), read).await
     }
 
-    pub async fn pause_campaign(&mut self, id: CampaignId, paused: bool) -> Result<()> {
-        self.run(sql!("UPDATE campaigns SET paused = ? WHERE id = ?", paused, id)).await
-    }
-
     pub async fn campaign_repos(&mut self, id: CampaignId, scope: &Scope) -> Result<Vec<(RepoId, CampaignRepo)>> {
         let select = "SELECT c.*, r.name FROM campaign_repos c JOIN repos r ON r.id = c.repo_id WHERE campaign_id = ? AND ? ORDER BY r.id";
         let read = |row: &Row| {
@@ -104,12 +100,6 @@ impl Db {
             Ok((row.get("repo_id")?, it))
         };
         self.all(sql!(select, id, within("r.id", scope)), read).await
-    }
-
-    pub async fn put_campaign_repo(&mut self, id: CampaignId, repo: RepoId, it: &CampaignRepo) -> Result<()> {
-        let insert = "INSERT INTO campaign_repos (campaign_id, repo_id, source, revision, pinned) VALUES (?, ?, ?, ?, ?)
-            ON CONFLICT (campaign_id, repo_id) DO UPDATE SET source = excluded.source, revision = excluded.revision, pinned = excluded.pinned";
-        self.run(sql!(insert, id, repo, json(&it.source), it.revision.as_deref(), it.pinned.as_deref())).await
     }
 
     /// Where a campaign took the repo's code from: the finding's own, or else the latest.
@@ -126,10 +116,61 @@ impl Db {
     }
 
     /// What was kept of the target on which a finding was made.
-    pub async fn kept_of_finding(&mut self, finding: FindingId) -> Result<Option<Kept>> {
+    pub async fn suite_of_finding(&mut self, finding: FindingId) -> Result<Option<StoredSuite>> {
         let select = "SELECT t.kept FROM findings f JOIN assignments a ON a.run_id = f.run_id JOIN targets t ON t.id = a.target_id
             WHERE f.id = ? AND t.repo_id = f.repo_id";
         Ok(self.first(sql!(select, finding), |row| row.opt_json("kept")).await?.flatten())
+    }
+
+    async fn targets_where(&mut self, condition: Sql, now: Time) -> Result<Vec<StoredTarget>> {
+        let runs = "FROM assignments a JOIN runs u ON u.id = a.run_id WHERE a.target_id = t.id";
+        let select = "SELECT t.id, t.campaign_id, t.repo_id, t.name, t.role, t.method, t.state, t.note, t.kept IS NOT NULL AS has_suite,
+                c.name AS campaign, r.name AS repo, j.kind AS job, j.failed, j.lease, j.due_at, j.error, (SELECT COUNT(*) ?) AS runs,
+                (SELECT CAST(SUM(u.finding_count) AS BIGINT) ?) AS findings, (SELECT CAST(SUM(u.cost) AS BIGINT) ?) AS cost
+            FROM targets t JOIN campaigns c ON c.id = t.campaign_id JOIN repos r ON r.id = t.repo_id
+            LEFT JOIN jobs j ON j.kind IN ('agent', 'rerun') AND j.subject = t.id WHERE ? ORDER BY t.id";
+        self.all(sql!(select, sql!(runs), sql!(runs), sql!(runs), condition), |row| target(row, now)).await
+    }
+
+    pub async fn targets(&mut self, campaign: CampaignId, scope: &Scope, now: Time) -> Result<Vec<StoredTarget>> {
+        self.targets_where(sql!("t.campaign_id = ? AND ?", campaign, within("t.repo_id", scope)), now).await
+    }
+
+    pub async fn target(&mut self, id: TargetId, now: Time) -> Result<Option<StoredTarget>> {
+        Ok(self.targets_where(sql!("t.id = ?", id), now).await?.pop())
+    }
+
+    pub async fn suite(&mut self, id: TargetId) -> Result<Option<StoredSuite>> {
+        Ok(self.first(sql!("SELECT kept FROM targets WHERE id = ?", id), |row| row.opt_json("kept")).await?.flatten())
+    }
+
+    /// The best report of each of the repo's groups at these stages. Those near the target come first, and then the latest.
+    pub async fn best_near(
+        &mut self,
+        repo: RepoId,
+        stages: &[casebook_model::review::Stage],
+        target: &str,
+        limit: usize,
+    ) -> Result<Vec<FindingId>> {
+        let select = "SELECT f.id FROM finding_groups g JOIN findings f ON f.id = g.best_id LEFT JOIN runs u ON u.id = f.run_id WHERE g.repo_id = ? AND ?
+            ORDER BY COALESCE(u.target = ? OR substr(f.target_folded, 1, CAST(? AS INTEGER)) = ?, FALSE) DESC, g.id DESC LIMIT ?";
+        let (stages, folded) = (crate::search::at_stages(stages), target.to_lowercase());
+        self.all(sql!(select, repo, stages, target, folded.chars().count(), folded.as_str(), limit), |row| {
+            row.get("id")
+        })
+        .await
+    }
+}
+
+impl Tx {
+    pub async fn pause_campaign(&mut self, id: CampaignId, paused: bool) -> Result<()> {
+        self.run(sql!("UPDATE campaigns SET paused = ? WHERE id = ?", paused, id)).await
+    }
+
+    pub async fn put_campaign_repo(&mut self, id: CampaignId, repo: RepoId, it: &CampaignRepo) -> Result<()> {
+        let insert = "INSERT INTO campaign_repos (campaign_id, repo_id, source, revision, pinned) VALUES (?, ?, ?, ?, ?)
+            ON CONFLICT (campaign_id, repo_id) DO UPDATE SET source = excluded.source, revision = excluded.revision, pinned = excluded.pinned";
+        self.run(sql!(insert, id, repo, json(&it.source), it.revision.as_deref(), it.pinned.as_deref())).await
     }
 
     /// `None` if the campaign has it already.
@@ -154,46 +195,7 @@ impl Db {
         self.run(sql!("UPDATE targets SET state = ?, note = ? WHERE id = ?", state.word(), note, id)).await
     }
 
-    async fn targets_where(&mut self, condition: Sql, now: Time) -> Result<Vec<StoredTarget>> {
-        let runs = "FROM assignments a JOIN runs u ON u.id = a.run_id WHERE a.target_id = t.id";
-        let select = "SELECT t.id, t.campaign_id, t.repo_id, t.name, t.role, t.method, t.state, t.note, t.kept IS NOT NULL AS has_suite,
-                c.name AS campaign, r.name AS repo, j.kind AS job, j.failed, j.lease, j.due_at, j.error, (SELECT COUNT(*) ?) AS runs,
-                (SELECT CAST(SUM(u.finding_count) AS BIGINT) ?) AS findings, (SELECT CAST(SUM(u.cost) AS BIGINT) ?) AS cost
-            FROM targets t JOIN campaigns c ON c.id = t.campaign_id JOIN repos r ON r.id = t.repo_id
-            LEFT JOIN jobs j ON j.kind IN ('agent', 'rerun') AND j.subject = t.id WHERE ? ORDER BY t.id";
-        self.all(sql!(select, sql!(runs), sql!(runs), sql!(runs), condition), |row| target(row, now)).await
-    }
-
-    pub async fn targets(&mut self, campaign: CampaignId, scope: &Scope, now: Time) -> Result<Vec<StoredTarget>> {
-        self.targets_where(sql!("t.campaign_id = ? AND ?", campaign, within("t.repo_id", scope)), now).await
-    }
-
-    pub async fn target(&mut self, id: TargetId, now: Time) -> Result<Option<StoredTarget>> {
-        Ok(self.targets_where(sql!("t.id = ?", id), now).await?.pop())
-    }
-
-    pub async fn kept(&mut self, id: TargetId) -> Result<Option<Kept>> {
-        Ok(self.first(sql!("SELECT kept FROM targets WHERE id = ?", id), |row| row.opt_json("kept")).await?.flatten())
-    }
-
-    pub async fn put_kept(&mut self, id: TargetId, kept: &Kept) -> Result<()> {
+    pub async fn put_suite(&mut self, id: TargetId, kept: &StoredSuite) -> Result<()> {
         self.run(sql!("UPDATE targets SET kept = ? WHERE id = ?", json_or_null(kept), id)).await
-    }
-
-    /// The best report of each of the repo's groups at these stages. Those near the target come first, and then the latest.
-    pub async fn best_near(
-        &mut self,
-        repo: RepoId,
-        stages: &[casebook_model::review::Stage],
-        target: &str,
-        limit: usize,
-    ) -> Result<Vec<FindingId>> {
-        let select = "SELECT f.id FROM finding_groups g JOIN findings f ON f.id = g.best_id LEFT JOIN runs u ON u.id = f.run_id WHERE g.repo_id = ? AND ?
-            ORDER BY COALESCE(u.target = ? OR substr(f.target_folded, 1, CAST(? AS INTEGER)) = ?, FALSE) DESC, g.id DESC LIMIT ?";
-        let (stages, folded) = (crate::search::at_stages(stages), target.to_lowercase());
-        self.all(sql!(select, repo, stages, target, folded.chars().count(), folded.as_str(), limit), |row| {
-            row.get("id")
-        })
-        .await
     }
 }

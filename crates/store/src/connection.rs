@@ -1,6 +1,7 @@
 //! Pools, transactions, and running a statement on whichever database is open.
 
 use std::{
+    ops::{Deref, DerefMut},
     path::Path,
     pin::Pin,
     sync::{
@@ -36,11 +37,9 @@ static POSTGRES: Migrator = sqlx::migrate!("../../migrations/postgres");
 #[derive(Clone)]
 enum Pools {
     /// Writers queue for one connection, in order, instead of polling SQLite's lock.
-    Sqlite {
-        readers: SqlitePool,
-        writer: SqlitePool,
-    },
-    Postgres(PgPool),
+    Sqlite { readers: SqlitePool, writer: SqlitePool },
+    /// Writers that wait for a lock hold a connection, so they cannot have the readers'.
+    Postgres { readers: PgPool, writers: PgPool },
 }
 
 #[derive(Clone)]
@@ -50,18 +49,53 @@ pub struct Store {
 }
 
 enum Link {
-    SqliteRead(PoolConnection<Sqlite>),
-    SqliteWrite(Transaction<'static, Sqlite>),
-    PostgresRead(PoolConnection<Postgres>),
-    PostgresWrite(Transaction<'static, Postgres>),
+    Sqlite(PoolConnection<Sqlite>),
+    SqliteTransaction(Transaction<'static, Sqlite>),
+    Postgres(PoolConnection<Postgres>),
+    PostgresTransaction(Transaction<'static, Postgres>),
 }
 
-/// A connection or a transaction. A transaction that is dropped is rolled back.
+/// A connection that reads.
+///
+/// ```
+/// async fn count(store: casebook_store::Store) -> casebook_store::Result<i64> {
+///     store.read().await?.change_count().await
+/// }
+/// ```
+///
+/// It has no verb that writes:
+///
+/// ```compile_fail,E0599
+/// async fn remove(store: casebook_store::Store) -> casebook_store::Result<bool> {
+///     store.read().await?.remove_sample().await
+/// }
+/// ```
 pub struct Db {
     link: Link,
+    /// A transaction's reads must see the rows that it has deferred.
     pub(crate) deferred: Deferred,
-    pub(crate) untallied: Untallied,
     statements: Arc<AtomicU64>,
+}
+
+/// A transaction. It reads as a [`Db`] does, and it writes. Unless it is committed, it is rolled back.
+pub struct Tx {
+    db: Db,
+    pub(crate) untallied: Untallied,
+    pub(crate) has_events: bool,
+}
+
+impl Deref for Tx {
+    type Target = Db;
+
+    fn deref(&self) -> &Db {
+        &self.db
+    }
+}
+
+impl DerefMut for Tx {
+    fn deref_mut(&mut self) -> &mut Db {
+        &mut self.db
+    }
 }
 
 impl Store {
@@ -77,7 +111,7 @@ impl Store {
         let store = Self::connect(url, true).await?;
         let migrated = match &store.pools {
             Pools::Sqlite { writer, .. } => retried(|| SQLITE.run_to(target, writer)).await,
-            Pools::Postgres(pool) => POSTGRES.run_to(target, pool).await,
+            Pools::Postgres { writers, .. } => POSTGRES.run_to(target, writers).await,
         };
         match migrated {
             Ok(()) => Ok(store),
@@ -104,30 +138,31 @@ impl Store {
     }
 
     fn db(&self, link: Link) -> Db {
-        Db { link, deferred: Deferred::default(), untallied: Untallied::default(), statements: self.statements.clone() }
+        Db { link, deferred: Deferred::default(), statements: self.statements.clone() }
     }
 
     pub async fn read(&self) -> Result<Db> {
         Ok(self.db(match &self.pools {
-            Pools::Sqlite { readers, .. } => Link::SqliteRead(readers.acquire().await?),
-            Pools::Postgres(pool) => Link::PostgresRead(pool.acquire().await?),
+            Pools::Sqlite { readers, .. } => Link::Sqlite(readers.acquire().await?),
+            Pools::Postgres { readers, .. } => Link::Postgres(readers.acquire().await?),
         }))
     }
 
     /// Begins a transaction. On PostgreSQL, writers run side by side: lock what you will change.
-    pub async fn write(&self) -> Result<Db> {
-        Ok(self.db(match &self.pools {
-            Pools::Sqlite { writer, .. } => Link::SqliteWrite(writer.begin_with("BEGIN IMMEDIATE").await?),
-            Pools::Postgres(pool) => Link::PostgresWrite(pool.begin().await?),
-        }))
+    pub async fn write(&self) -> Result<Tx> {
+        let db = self.db(match &self.pools {
+            Pools::Sqlite { writer, .. } => Link::SqliteTransaction(writer.begin_with("BEGIN IMMEDIATE").await?),
+            Pools::Postgres { writers, .. } => Link::PostgresTransaction(writers.begin().await?),
+        });
+        Ok(Tx { db, untallied: Untallied::default(), has_events: false })
     }
 
     /// For reading all as it is at one moment.
     pub async fn snapshot(&self) -> Result<Db> {
         Ok(self.db(match &self.pools {
-            Pools::Sqlite { readers, .. } => Link::SqliteWrite(readers.begin().await?),
-            Pools::Postgres(pool) => {
-                Link::PostgresWrite(pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?)
+            Pools::Sqlite { readers, .. } => Link::SqliteTransaction(readers.begin().await?),
+            Pools::Postgres { readers, .. } => {
+                Link::PostgresTransaction(readers.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?)
             }
         }))
     }
@@ -149,7 +184,10 @@ impl Store {
                 readers.close().await;
                 writer.close().await;
             }
-            Pools::Postgres(pool) => pool.close().await,
+            Pools::Postgres { readers, writers } => {
+                readers.close().await;
+                writers.close().await;
+            }
         }
     }
 }
@@ -216,7 +254,8 @@ async fn open_postgres(url: &str) -> sqlx::Result<Pools> {
     let options = url.parse::<PgConnectOptions>()?.statement_cache_capacity(CACHED_STATEMENTS);
     // A pool would retry until its time is up, and then hide the cause.
     PgConnection::connect_with(&options).await?.close().await?;
-    Ok(Pools::Postgres(PgPoolOptions::new().max_connections(16).acquire_timeout(PATIENCE).connect_lazy_with(options)))
+    let pool = || PgPoolOptions::new().max_connections(8).acquire_timeout(PATIENCE).connect_lazy_with(options.clone());
+    Ok(Pools::Postgres { readers: pool(), writers: pool() })
 }
 
 /// The statement with its values bound, for either driver. `$list` adapts a list for it.
@@ -241,26 +280,33 @@ fn json_list<T: serde::Serialize>(values: Vec<T>) -> String {
     json(&values)
 }
 
-impl Db {
+impl Tx {
     pub async fn commit(mut self) -> Result<()> {
         self.retally().await?;
+        self.count_change().await?;
         self.flush().await?;
-        match self.link {
-            Link::SqliteWrite(transaction) => transaction.commit().await?,
-            Link::PostgresWrite(transaction) => transaction.commit().await?,
-            Link::SqliteRead(_) | Link::PostgresRead(_) => {}
+        match self.db.link {
+            Link::SqliteTransaction(transaction) => transaction.commit().await?,
+            Link::PostgresTransaction(transaction) => transaction.commit().await?,
+            Link::Sqlite(_) | Link::Postgres(_) => {}
         }
         Ok(())
     }
 
+    pub(crate) async fn run(&mut self, sql: Sql) -> Result<()> {
+        self.any(sql).await.map(drop)
+    }
+}
+
+impl Db {
     pub async fn ping(&mut self) -> Result<()> {
-        self.run(sql!("SELECT 1")).await
+        self.any(sql!("SELECT 1")).await.map(drop)
     }
 
     pub(crate) fn dialect(&self) -> Dialect {
         match self.link {
-            Link::SqliteRead(_) | Link::SqliteWrite(_) => Dialect::Sqlite,
-            Link::PostgresRead(_) | Link::PostgresWrite(_) => Dialect::Postgres,
+            Link::Sqlite(_) | Link::SqliteTransaction(_) => Dialect::Sqlite,
+            Link::Postgres(_) | Link::PostgresTransaction(_) => Dialect::Postgres,
         }
     }
 
@@ -285,10 +331,10 @@ impl Db {
         self.statements.fetch_add(1, Ordering::Relaxed);
         let (text, values) = sql.render(self.dialect());
         let postgres: &mut PgConnection = match &mut self.link {
-            Link::SqliteRead(connection) => return sqlite_rows(connection, text, values),
-            Link::SqliteWrite(transaction) => return sqlite_rows(transaction, text, values),
-            Link::PostgresRead(connection) => connection,
-            Link::PostgresWrite(transaction) => transaction,
+            Link::Sqlite(connection) => return sqlite_rows(connection, text, values),
+            Link::SqliteTransaction(transaction) => return sqlite_rows(transaction, text, values),
+            Link::Postgres(connection) => connection,
+            Link::PostgresTransaction(transaction) => transaction,
         };
         Box::pin(bound!(text, values, std::convert::identity).fetch(postgres).map_ok(Row::Postgres))
     }
@@ -324,10 +370,6 @@ impl Db {
     /// Whether the statement gave any row.
     pub(crate) async fn any(&mut self, sql: Sql) -> Result<bool> {
         Ok(self.first(sql, |_| Ok(())).await?.is_some())
-    }
-
-    pub(crate) async fn run(&mut self, sql: Sql) -> Result<()> {
-        self.any(sql).await.map(drop)
     }
 }
 

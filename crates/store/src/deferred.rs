@@ -6,11 +6,22 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    Db, Result,
+    Db, Result, Tx,
     sql::{Dialect, Sql},
 };
 
-const MOST_ROWS: usize = 256;
+pub(crate) const MOST_ROWS: usize = 256;
+/// A driver copies a statement's values several times. A row that is larger goes alone.
+pub(crate) const MOST_BYTES: usize = 4 << 20;
+
+/// How many of the first rows fit into one statement.
+fn fitting(rows: &[Sql]) -> usize {
+    let sizes = rows.iter().take(MOST_ROWS).scan(0, |size, row| {
+        *size += row.size();
+        Some(*size)
+    });
+    sizes.take_while(|size| *size <= MOST_BYTES).count().max(rows.len().min(1))
+}
 
 /// In the order of writing: a table comes after those that it refers to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,19 +45,27 @@ pub enum Numbered {
 }
 
 impl Db {
-    pub(crate) fn defer(&mut self, order: Order, statement: &'static str, rows: impl IntoIterator<Item = Sql>) {
-        self.deferred.0.entry((order, statement)).or_default().extend(rows);
-    }
-
     pub(crate) async fn flush(&mut self) -> Result<()> {
         for ((_, statement), rows) in std::mem::take(&mut self.deferred.0) {
-            let mut rows = rows.into_iter();
-            // Powers of two, so that few different statements have to be prepared.
-            while let Some(power) = rows.len().min(MOST_ROWS).checked_ilog2() {
-                self.at_once(sql!(statement, Sql::join(rows.by_ref().take(1 << power), ", "))).await?;
-            }
+            self.insert_rows(|values| sql!(statement, values), rows).await?;
         }
         Ok(())
+    }
+
+    /// `statement` is given a VALUES list.
+    pub(crate) async fn insert_rows(&mut self, statement: impl Fn(Sql) -> Sql, rows: Vec<Sql>) -> Result<()> {
+        let mut rows = rows.into_iter();
+        // Powers of two, so that few different statements have to be prepared.
+        while let Some(power) = fitting(rows.as_slice()).checked_ilog2() {
+            self.at_once(statement(Sql::join(rows.by_ref().take(1 << power), ", "))).await?;
+        }
+        Ok(())
+    }
+}
+
+impl Tx {
+    pub(crate) fn defer(&mut self, order: Order, statement: &'static str, rows: impl IntoIterator<Item = Sql>) {
+        self.deferred.0.entry((order, statement)).or_default().extend(rows);
     }
 
     /// Takes `count` ids, in rising order. Those that go unused leave a gap.

@@ -8,10 +8,10 @@ use casebook_model::{
 };
 
 use crate::{
-    Db, Result,
+    Db, Result, Tx,
     deferred::Order,
     row::Row,
-    sql::{Sql, json, maybe, within},
+    sql::{Dialect, Sql, json, maybe, within},
 };
 
 /// What an event is about.
@@ -71,13 +71,11 @@ fn values(NewEvent { at, by, subject, change, note }: NewEvent<'_>) -> Sql {
 }
 
 impl Db {
-    pub fn add_event(&mut self, event: NewEvent<'_>) {
-        self.defer(Order::Details, INSERT, [values(event)]);
-    }
-
-    /// Adds an event that a fact will point to.
-    pub async fn add_numbered_event(&mut self, event: NewEvent<'_>) -> Result<EventId> {
-        self.value(sql!("? RETURNING id", sql!(INSERT, values(event))), "id").await
+    /// How many transactions have added to the history. The highest event id cannot tell whether anything is new: on
+    /// PostgreSQL a lower one may be committed later.
+    pub async fn change_count(&mut self) -> Result<i64> {
+        self.value(sql!("SELECT CAST(COALESCE(SUM(changes), 0) AS BIGINT) AS changes FROM change_counts"), "changes")
+            .await
     }
 
     pub async fn event_note(&mut self, id: EventId) -> Result<Option<String>> {
@@ -107,5 +105,29 @@ impl Db {
             maybe(before.map(|id| sql!("e.id < ?", id)))
         );
         self.all(sql!(EVENTS, visible, limit), event).await
+    }
+}
+
+impl Tx {
+    pub fn add_event(&mut self, event: NewEvent<'_>) {
+        self.has_events = true;
+        self.defer(Order::Details, INSERT, [values(event)]);
+    }
+
+    /// Adds an event that a fact will point to.
+    pub async fn add_numbered_event(&mut self, event: NewEvent<'_>) -> Result<EventId> {
+        self.has_events = true;
+        self.value(sql!("? RETURNING id", sql!(INSERT, values(event))), "id").await
+    }
+
+    /// This comes last in a transaction, since it locks a row. Several rows share the count, so that commits seldom wait.
+    pub(crate) async fn count_change(&mut self) -> Result<()> {
+        if !self.has_events {
+            return Ok(());
+        }
+        let slot = sql!(if self.dialect() == Dialect::Postgres { "pg_backend_pid() % 64" } else { "0" });
+        let insert = "INSERT INTO change_counts (slot, changes) VALUES (?, 1)
+            ON CONFLICT (slot) DO UPDATE SET changes = change_counts.changes + 1";
+        self.run(sql!(insert, slot)).await
     }
 }

@@ -14,7 +14,7 @@ use casebook_model::{
 };
 
 use crate::{
-    Db, Result,
+    Db, Result, Tx,
     deferred::Order,
     row::Row,
     sql::{Dialect, Sql, json, json_or_null, maybe},
@@ -120,6 +120,63 @@ fn state(row: &Row) -> Result<FindingState> {
 }
 
 impl Db {
+    /// The findings that arrived in `repo` with one of these keys: those of `runs` and loose ones,
+    /// or all if `runs` is `None`.
+    pub async fn known_findings(
+        &mut self,
+        repo: RepoId,
+        runs: Option<&[RunId]>,
+        keys: &[String],
+    ) -> Result<Vec<KnownFinding>> {
+        let select = "SELECT id, key, run_id, revision, imported_scores, verdict_offered, facts FROM findings
+            WHERE origin_repo_id = ? AND key IN (?) AND ? ORDER BY id";
+        let of_run = maybe(runs.map(|runs| sql!("(run_id IS NULL OR run_id IN (?))", runs)));
+        let read = |row: &Row| {
+            Ok(KnownFinding {
+                id: row.get("id")?,
+                key: row.get("key")?,
+                run: row.opt("run_id")?,
+                revision: row.opt("revision")?,
+                imported_scores: row.json_or_default("imported_scores")?,
+                verdict_offered: row.get("verdict_offered")?,
+                submission: row.json_or_default::<Facts>("facts")?.submission.map(|fact| fact.value),
+            })
+        };
+        self.all(sql!(select, repo, keys, of_run), read).await
+    }
+
+    pub async fn finding_text(&mut self, id: FindingId) -> Result<Option<FindingText>> {
+        let select = "SELECT t.*, f.revision, f.seen_at, f.run_id, f.source_sha256 IS NOT NULL AS has_source
+            FROM finding_texts t JOIN findings f ON f.id = t.finding_id WHERE f.id = ?";
+        let read = |row: &Row| {
+            Ok(FindingText {
+                claim: row.json("claim")?,
+                fingerprint: row.json("fingerprint")?,
+                imported_rationale: row.opt("imported_rationale")?,
+                revision: row.opt("revision")?,
+                seen_at: row.opt("seen_at")?,
+                run: row.opt("run_id")?,
+                has_source: row.get("has_source")?,
+            })
+        };
+        self.first(sql!(select, id), read).await
+    }
+
+    pub async fn states(&mut self, ids: &[FindingId]) -> Result<Vec<FindingState>> {
+        self.all(sql!(STATES, sql!("id IN (?)", ids)), state).await
+    }
+
+    pub async fn states_in_group(&mut self, group: GroupId) -> Result<Vec<FindingState>> {
+        self.all(sql!(STATES, sql!("group_id = ?", group)), state).await
+    }
+
+    /// The members of a group that have facts of their own.
+    pub async fn states_with_facts(&mut self, group: GroupId) -> Result<Vec<FindingState>> {
+        self.all(sql!(STATES, sql!("group_id = ? AND facts IS NOT NULL", group)), state).await
+    }
+}
+
+impl Tx {
     /// Follow it with [`Db::recount_groups`].
     pub fn add_finding(&mut self, origin: &Origin, NewFinding { key, finding, fingerprint, state }: NewFinding<'_>) {
         let Finding { claim, source, .. } = finding;
@@ -212,31 +269,6 @@ impl Db {
         self.defer(Order::Details, insert, rows);
     }
 
-    /// The findings that arrived in `repo` with one of these keys: those of `runs` and loose ones,
-    /// or all if `runs` is `None`.
-    pub async fn known_findings(
-        &mut self,
-        repo: RepoId,
-        runs: Option<&[RunId]>,
-        keys: &[String],
-    ) -> Result<Vec<KnownFinding>> {
-        let select = "SELECT id, key, run_id, revision, imported_scores, verdict_offered, facts FROM findings
-            WHERE origin_repo_id = ? AND key IN (?) AND ? ORDER BY id";
-        let of_run = maybe(runs.map(|runs| sql!("(run_id IS NULL OR run_id IN (?))", runs)));
-        let read = |row: &Row| {
-            Ok(KnownFinding {
-                id: row.get("id")?,
-                key: row.get("key")?,
-                run: row.opt("run_id")?,
-                revision: row.opt("revision")?,
-                imported_scores: row.json_or_default("imported_scores")?,
-                verdict_offered: row.get("verdict_offered")?,
-                submission: row.json_or_default::<Facts>("facts")?.submission.map(|fact| fact.value),
-            })
-        };
-        self.all(sql!(select, repo, keys, of_run), read).await
-    }
-
     /// Gives a loose finding what was not known of its origin.
     pub async fn adopt_finding(&mut self, id: FindingId, origin: &Origin) -> Result<()> {
         let update = "UPDATE findings SET run_id = ?, campaign_id = COALESCE(?, campaign_id),
@@ -261,36 +293,6 @@ impl Db {
 
     pub async fn mark_verdict_offered(&mut self, id: FindingId) -> Result<()> {
         self.run(sql!("UPDATE findings SET verdict_offered = TRUE WHERE id = ?", id)).await
-    }
-
-    pub async fn finding_text(&mut self, id: FindingId) -> Result<Option<FindingText>> {
-        let select = "SELECT t.*, f.revision, f.seen_at, f.run_id, f.source_sha256 IS NOT NULL AS has_source
-            FROM finding_texts t JOIN findings f ON f.id = t.finding_id WHERE f.id = ?";
-        let read = |row: &Row| {
-            Ok(FindingText {
-                claim: row.json("claim")?,
-                fingerprint: row.json("fingerprint")?,
-                imported_rationale: row.opt("imported_rationale")?,
-                revision: row.opt("revision")?,
-                seen_at: row.opt("seen_at")?,
-                run: row.opt("run_id")?,
-                has_source: row.get("has_source")?,
-            })
-        };
-        self.first(sql!(select, id), read).await
-    }
-
-    pub async fn states(&mut self, ids: &[FindingId]) -> Result<Vec<FindingState>> {
-        self.all(sql!(STATES, sql!("id IN (?)", ids)), state).await
-    }
-
-    pub async fn states_in_group(&mut self, group: GroupId) -> Result<Vec<FindingState>> {
-        self.all(sql!(STATES, sql!("group_id = ?", group)), state).await
-    }
-
-    /// The members of a group that have facts of their own.
-    pub async fn states_with_facts(&mut self, group: GroupId) -> Result<Vec<FindingState>> {
-        self.all(sql!(STATES, sql!("group_id = ? AND facts IS NOT NULL", group)), state).await
     }
 
     /// Writes a state. Follow it with [`Db::settle_group`] for each group that it touches.

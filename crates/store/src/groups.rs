@@ -7,7 +7,7 @@ use casebook_model::{
     stored::FindingState,
 };
 
-use crate::{Db, Result, deferred::Order, row::Row, sql::json_or_null};
+use crate::{Db, Result, Tx, deferred::Order, row::Row, sql::json_or_null};
 
 #[derive(Debug, Clone)]
 pub struct Group {
@@ -29,10 +29,6 @@ const RERANK: &str = "UPDATE findings SET rank = rank + (found.others - rank / 1
     ) found WHERE findings.group_id = found.id AND rank / 100 % 10 <> found.others";
 
 impl Db {
-    pub async fn add_group(&mut self, repo: RepoId) -> Result<GroupId> {
-        self.value(sql!("INSERT INTO finding_groups (repo_id) VALUES (?) RETURNING id", repo), "id").await
-    }
-
     pub async fn group(&mut self, id: GroupId) -> Result<Group> {
         let read = |row: &Row| {
             Ok(Group {
@@ -47,6 +43,45 @@ impl Db {
             .ok_or(sqlx::Error::RowNotFound.into())
     }
 
+    /// Those whose bug is known to be fixed.
+    pub async fn fixed_groups(&mut self, repo: RepoId) -> Result<Vec<GroupId>> {
+        let select = "SELECT id FROM finding_groups WHERE stage <> 'unreviewed' AND stage IN ('merged', 'fixed', 'rejected', 'declined', 'closed', 'sent')
+            AND repo_id + 0 = ? AND (stage IN ('merged', 'fixed') OR reason = 'already_fixed')";
+        self.all(sql!(select, repo), |row| row.get("id")).await
+    }
+
+    /// The revisions on which a group's bug has been seen.
+    pub async fn sightings(&mut self, group: GroupId) -> Result<Vec<Sighting>> {
+        let select = "SELECT revision, MAX(seen_at) AS at FROM findings WHERE group_id = ? AND revision IS NOT NULL GROUP BY revision";
+        self.all(sql!(select, group), |row| Ok(Sighting { revision: row.get("revision")?, at: row.opt("at")? })).await
+    }
+
+    pub async fn postings(&mut self, repo: RepoId, keys: &[i64]) -> Result<Vec<(i64, GroupId)>> {
+        let select = "SELECT key, cluster_id FROM cluster_keys WHERE repo_id = ? AND key IN (?)";
+        self.all(sql!(select, repo, keys), |row| Ok((row.get("key")?, row.get("cluster_id")?))).await
+    }
+
+    pub async fn exemplars(&mut self, repo: RepoId, clusters: &[GroupId]) -> Result<Vec<Exemplar>> {
+        let select = "SELECT f.id, f.cluster_id, f.group_id, t.fingerprint FROM findings f
+            JOIN finding_texts t ON t.finding_id = f.id
+            WHERE f.cluster_id IN (?) AND f.cluster_id IS NOT NULL AND f.repo_id = ? ORDER BY f.id";
+        let read = |row: &Row| {
+            Ok(Exemplar {
+                finding: row.get("id")?,
+                cluster: row.get("cluster_id")?,
+                group: row.get("group_id")?,
+                fingerprint: row.json("fingerprint")?,
+            })
+        };
+        self.all(sql!(select, clusters, repo), read).await
+    }
+}
+
+impl Tx {
+    pub async fn add_group(&mut self, repo: RepoId) -> Result<GroupId> {
+        self.value(sql!("INSERT INTO finding_groups (repo_id) VALUES (?) RETURNING id", repo), "id").await
+    }
+
     /// Adds a group under a reserved id, with a new finding as its one member.
     pub fn add_reserved_group(&mut self, first: &FindingState) {
         self.untallied.groups.insert(first.group);
@@ -56,13 +91,6 @@ impl Db {
             "INSERT INTO finding_groups (id, repo_id, size, best_id, best_rank) VALUES ?",
             [row],
         );
-    }
-
-    /// Those whose bug is known to be fixed.
-    pub async fn fixed_groups(&mut self, repo: RepoId) -> Result<Vec<GroupId>> {
-        let select = "SELECT id FROM finding_groups WHERE stage <> 'unreviewed' AND stage IN ('merged', 'fixed', 'rejected', 'declined', 'closed', 'sent')
-            AND repo_id + 0 = ? AND (stage IN ('merged', 'fixed') OR reason = 'already_fixed')";
-        self.all(sql!(select, repo), |row| row.get("id")).await
     }
 
     /// Brings size, ranks and best report up to date, after members without facts have joined.
@@ -93,17 +121,6 @@ impl Db {
         self.run(sql!("UPDATE finding_groups SET assignee_id = ? WHERE id = ?", assignee, group)).await
     }
 
-    /// The revisions on which a group's bug has been seen.
-    pub async fn sightings(&mut self, group: GroupId) -> Result<Vec<Sighting>> {
-        let select = "SELECT revision, MAX(seen_at) AS at FROM findings WHERE group_id = ? AND revision IS NOT NULL GROUP BY revision";
-        self.all(sql!(select, group), |row| Ok(Sighting { revision: row.get("revision")?, at: row.opt("at")? })).await
-    }
-
-    pub async fn postings(&mut self, repo: RepoId, keys: &[i64]) -> Result<Vec<(i64, GroupId)>> {
-        let select = "SELECT key, cluster_id FROM cluster_keys WHERE repo_id = ? AND key IN (?)";
-        self.all(sql!(select, repo, keys), |row| Ok((row.get("key")?, row.get("cluster_id")?))).await
-    }
-
     pub fn post_keys(&mut self, repo: RepoId, keys: &[i64], cluster: GroupId) {
         let rows = keys.iter().map(|key| sql!("(?, ?, ?)", repo, *key, cluster));
         self.defer(
@@ -111,20 +128,5 @@ impl Db {
             "INSERT INTO cluster_keys (repo_id, key, cluster_id) VALUES ? ON CONFLICT DO NOTHING",
             rows,
         );
-    }
-
-    pub async fn exemplars(&mut self, repo: RepoId, clusters: &[GroupId]) -> Result<Vec<Exemplar>> {
-        let select = "SELECT f.id, f.cluster_id, f.group_id, t.fingerprint FROM findings f
-            JOIN finding_texts t ON t.finding_id = f.id
-            WHERE f.cluster_id IN (?) AND f.cluster_id IS NOT NULL AND f.repo_id = ? ORDER BY f.id";
-        let read = |row: &Row| {
-            Ok(Exemplar {
-                finding: row.get("id")?,
-                cluster: row.get("cluster_id")?,
-                group: row.get("group_id")?,
-                fingerprint: row.json("fingerprint")?,
-            })
-        };
-        self.all(sql!(select, clusters, repo), read).await
     }
 }

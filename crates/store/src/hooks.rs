@@ -9,7 +9,7 @@ use casebook_model::{
     },
 };
 
-use crate::{Db, Result, row::Row, sql::json};
+use crate::{Db, Result, Tx, row::Row, sql::json};
 
 /// Where announcements go.
 pub struct Endpoint {
@@ -19,12 +19,6 @@ pub struct Endpoint {
 }
 
 impl Db {
-    pub async fn add_hook(&mut self, to: &Endpoint, host: &str, repo: Option<RepoId>, by: &str) -> Result<HookId> {
-        let insert =
-            "INSERT INTO hooks (url, secret, form, host, repo_id, created_by) VALUES (?, ?, ?, ?, ?, ?) RETURNING id";
-        self.value(sql!(insert, to.url.0.as_str(), to.secret.0.as_str(), to.form.word(), host, repo, by), "id").await
-    }
-
     pub async fn hooks(&mut self) -> Result<Vec<Hook>> {
         let select =
             "SELECT h.*, r.name, (SELECT j.error FROM deliveries d JOIN jobs j ON j.kind = ? AND j.subject = d.id
@@ -43,6 +37,23 @@ impl Db {
         self.all(sql!(select, JobKind::Announce.word()), read).await
     }
 
+    pub async fn delivery(&mut self, id: i64) -> Result<Option<(Endpoint, News)>> {
+        let read = |row: &Row| {
+            let to =
+                Endpoint { url: Secret(row.get("url")?), secret: Secret(row.get("secret")?), form: row.word("form")? };
+            Ok((to, row.json("news")?))
+        };
+        self.first(sql!("SELECT * FROM deliveries d JOIN hooks h ON h.id = d.hook_id WHERE d.id = ?", id), read).await
+    }
+}
+
+impl Tx {
+    pub async fn add_hook(&mut self, to: &Endpoint, host: &str, repo: Option<RepoId>, by: &str) -> Result<HookId> {
+        let insert =
+            "INSERT INTO hooks (url, secret, form, host, repo_id, created_by) VALUES (?, ?, ?, ?, ?, ?) RETURNING id";
+        self.value(sql!(insert, to.url.0.as_str(), to.secret.0.as_str(), to.form.word(), host, repo, by), "id").await
+    }
+
     /// Gives its host, or `None` if there is no such hook.
     pub async fn remove_hook(&mut self, id: HookId) -> Result<Option<String>> {
         let owed = "DELETE FROM jobs WHERE kind = ? AND subject IN (SELECT id FROM deliveries WHERE hook_id = ?)";
@@ -54,15 +65,6 @@ impl Db {
     pub async fn add_deliveries(&mut self, repo: RepoId, news: &News) -> Result<Vec<i64>> {
         let insert = "INSERT INTO deliveries (hook_id, news) SELECT id, ? FROM hooks WHERE repo_id IS NULL OR repo_id = ? RETURNING id";
         self.all(sql!(insert, json(news), repo), |row| row.get("id")).await
-    }
-
-    pub async fn delivery(&mut self, id: i64) -> Result<Option<(Endpoint, News)>> {
-        let read = |row: &Row| {
-            let to =
-                Endpoint { url: Secret(row.get("url")?), secret: Secret(row.get("secret")?), form: row.word("form")? };
-            Ok((to, row.json("news")?))
-        };
-        self.first(sql!("SELECT * FROM deliveries d JOIN hooks h ON h.id = d.hook_id WHERE d.id = ?", id), read).await
     }
 
     pub async fn remove_delivery(&mut self, id: i64) -> Result<()> {

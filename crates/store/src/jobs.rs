@@ -11,7 +11,7 @@ use casebook_model::{
 };
 
 use crate::{
-    Db, Result,
+    Db, Result, Tx,
     row::Row,
     search::at_stages,
     sql::{Dialect, Sql, within},
@@ -68,83 +68,10 @@ pub(crate) fn without_job(kind: JobKind) -> Sql {
 }
 
 impl Db {
-    /// Adds a job, or starts a waiting or failed one afresh. One that is running is left.
-    pub async fn queue_job(&mut self, job: NewJob, now: Time) -> Result<()> {
-        let insert = "INSERT INTO jobs (kind, subject, repo_id, finding_id, due_at) VALUES (?, ?, ?, ?, ?)
-            ON CONFLICT (kind, subject) DO UPDATE SET due_at = excluded.due_at, attempts = 0, lease = NULL, failed = FALSE, error = NULL
-            WHERE jobs.lease IS NULL OR jobs.due_at <= excluded.due_at";
-        self.run(sql!(insert, job.kind.word(), job.subject, job.repo, job.finding, now)).await
-    }
-
     /// Lets an idle server look without writing.
     pub async fn has_due_job(&mut self, kind: JobKind, now: Time) -> Result<bool> {
         self.any(sql!("SELECT 1 FROM jobs WHERE kind = ? AND NOT failed AND due_at <= ? LIMIT 1", kind.word(), now))
             .await
-    }
-
-    /// Takes the job that has been due longest. One whose takers keep vanishing is marked as failed instead.
-    pub async fn take_job(
-        &mut self,
-        kind: JobKind,
-        scope: &Scope,
-        lease: &str,
-        now: Time,
-        until: Time,
-    ) -> Result<Option<Held>> {
-        self.take_job_where(kind, within(REPO, scope), lease, (now, until)).await
-    }
-
-    /// As [`Db::take_job`], for a target of one of these campaigns.
-    pub async fn take_target_job(
-        &mut self,
-        kind: JobKind,
-        scope: &Scope,
-        campaigns: &[CampaignId],
-        lease: &str,
-        times: (Time, Time),
-    ) -> Result<Option<Held>> {
-        let condition = sql!(
-            "? AND j.subject IN (SELECT id FROM targets WHERE campaign_id IN (?))",
-            within(REPO, scope),
-            campaigns
-        );
-        self.take_job_where(kind, condition, lease, times).await
-    }
-
-    async fn take_job_where(
-        &mut self,
-        kind: JobKind,
-        condition: Sql,
-        lease: &str,
-        (now, until): (Time, Time),
-    ) -> Result<Option<Held>> {
-        let abandon =
-            "UPDATE jobs SET failed = TRUE, lease = NULL, error = 'it was begun again and again, and never finished'
-            WHERE kind = ? AND NOT failed AND due_at <= ? AND lease IS NOT NULL AND attempts >= ?";
-        self.run(sql!(abandon, kind.word(), now, kind.max_attempts())).await?;
-        let locking = if self.dialect() == Dialect::Postgres { "FOR UPDATE OF j SKIP LOCKED" } else { "" };
-        let next = "SELECT j.id FROM ? WHERE j.kind = ? AND NOT j.failed AND j.due_at <= ? AND ? ORDER BY j.due_at, j.id LIMIT 1 ?";
-        let next = sql!(next, sql!(JOINED), kind.word(), now, condition, sql!(locking));
-        let take = "UPDATE jobs SET lease = ?, due_at = ?, attempts = attempts + 1 WHERE id = (?) RETURNING *";
-        self.first(sql!(take, lease, until, next), held).await
-    }
-
-    /// Extends a lease. `None` if someone else has taken the job since, or if it is gone.
-    pub async fn renew_job(&mut self, id: JobId, lease: &str, until: Time) -> Result<Option<Held>> {
-        self.first(sql!("UPDATE jobs SET due_at = ? WHERE id = ? AND lease = ? RETURNING *", until, id, lease), held)
-            .await
-    }
-
-    /// False if the lease was lost.
-    pub async fn finish_job(&mut self, job: &Held) -> Result<bool> {
-        self.any(sql!("DELETE FROM jobs WHERE ? RETURNING id", ours(job))).await
-    }
-
-    /// Gives a job back, to be tried again at `due` or, given `None`, not until someone asks.
-    pub async fn release_job(&mut self, job: &Held, due: Option<Time>, error: Option<&str>) -> Result<()> {
-        let update =
-            "UPDATE jobs SET lease = NULL, due_at = COALESCE(?, due_at), failed = ?, attempts = ?, error = ? WHERE ?";
-        self.run(sql!(update, due, due.is_none(), job.attempts, error, ours(job))).await
     }
 
     /// The job, if nobody has taken it since it was given out under this lease.
@@ -154,21 +81,6 @@ impl Db {
             held,
         )
         .await
-    }
-
-    /// Removes a job even if it is running. Its holder learns so at the next heartbeat.
-    pub async fn remove_job(&mut self, kind: JobKind, subject: i64) -> Result<()> {
-        self.run(sql!("DELETE FROM jobs WHERE kind = ? AND subject = ?", kind.word(), subject)).await
-    }
-
-    /// Removes a job that nobody is running.
-    pub async fn drop_job(&mut self, kind: JobKind, subject: i64) -> Result<()> {
-        self.run(sql!("DELETE FROM jobs WHERE kind = ? AND subject = ? AND lease IS NULL", kind.word(), subject)).await
-    }
-
-    pub async fn drop_troubled_jobs(&mut self, kind: JobKind, subjects: &[i64]) -> Result<()> {
-        let delete = "DELETE FROM jobs WHERE kind = ? AND subject IN (?) AND lease IS NULL AND error IS NOT NULL";
-        self.run(sql!(delete, kind.word(), subjects)).await
     }
 
     async fn jobs_where(&mut self, condition: Sql, now: Time, limit: usize) -> Result<Vec<Job>> {
@@ -249,5 +161,95 @@ impl Db {
     pub async fn has_troubled_job(&mut self, kind: JobKind, since: Time) -> Result<bool> {
         let select = "SELECT 1 FROM jobs WHERE kind = ? AND error IS NOT NULL AND (NOT failed OR due_at > ?) LIMIT 1";
         self.any(sql!(select, kind.word(), since)).await
+    }
+}
+
+impl Tx {
+    /// Adds a job, or starts a waiting or failed one afresh. One that is running is left.
+    pub async fn queue_job(&mut self, job: NewJob, now: Time) -> Result<()> {
+        let insert = "INSERT INTO jobs (kind, subject, repo_id, finding_id, due_at) VALUES (?, ?, ?, ?, ?)
+            ON CONFLICT (kind, subject) DO UPDATE SET due_at = excluded.due_at, attempts = 0, lease = NULL, failed = FALSE, error = NULL
+            WHERE jobs.lease IS NULL OR jobs.due_at <= excluded.due_at";
+        self.run(sql!(insert, job.kind.word(), job.subject, job.repo, job.finding, now)).await
+    }
+
+    /// Takes the job that has been due longest. One whose takers keep vanishing is marked as failed instead.
+    pub async fn take_job(
+        &mut self,
+        kind: JobKind,
+        scope: &Scope,
+        lease: &str,
+        now: Time,
+        until: Time,
+    ) -> Result<Option<Held>> {
+        self.take_job_where(kind, within(REPO, scope), lease, (now, until)).await
+    }
+
+    /// As [`Db::take_job`], for a target of one of these campaigns.
+    pub async fn take_target_job(
+        &mut self,
+        kind: JobKind,
+        scope: &Scope,
+        campaigns: &[CampaignId],
+        lease: &str,
+        times: (Time, Time),
+    ) -> Result<Option<Held>> {
+        let condition = sql!(
+            "? AND j.subject IN (SELECT id FROM targets WHERE campaign_id IN (?))",
+            within(REPO, scope),
+            campaigns
+        );
+        self.take_job_where(kind, condition, lease, times).await
+    }
+
+    async fn take_job_where(
+        &mut self,
+        kind: JobKind,
+        condition: Sql,
+        lease: &str,
+        (now, until): (Time, Time),
+    ) -> Result<Option<Held>> {
+        let abandon =
+            "UPDATE jobs SET failed = TRUE, lease = NULL, error = 'it was begun again and again, and never finished'
+            WHERE kind = ? AND NOT failed AND due_at <= ? AND lease IS NOT NULL AND attempts >= ?";
+        self.run(sql!(abandon, kind.word(), now, kind.retry_rule().attempts)).await?;
+        let locking = if self.dialect() == Dialect::Postgres { "FOR UPDATE OF j SKIP LOCKED" } else { "" };
+        let next = "SELECT j.id FROM ? WHERE j.kind = ? AND NOT j.failed AND j.due_at <= ? AND ? ORDER BY j.due_at, j.id LIMIT 1 ?";
+        let next = sql!(next, sql!(JOINED), kind.word(), now, condition, sql!(locking));
+        let take = "UPDATE jobs SET lease = ?, due_at = ?, attempts = attempts + 1 WHERE id = (?) RETURNING *";
+        self.first(sql!(take, lease, until, next), held).await
+    }
+
+    /// Extends a lease. `None` if someone else has taken the job since, or if it is gone.
+    pub async fn renew_job(&mut self, id: JobId, lease: &str, until: Time) -> Result<Option<Held>> {
+        self.first(sql!("UPDATE jobs SET due_at = ? WHERE id = ? AND lease = ? RETURNING *", until, id, lease), held)
+            .await
+    }
+
+    /// False if the lease was lost.
+    pub async fn finish_job(&mut self, job: &Held) -> Result<bool> {
+        self.any(sql!("DELETE FROM jobs WHERE ? RETURNING id", ours(job))).await
+    }
+
+    /// Gives a job back, to be tried again at `due` or, given `None`, not until someone asks.
+    pub async fn release_job(&mut self, job: &Held, due: Option<Time>, error: Option<&str>) -> Result<()> {
+        let update =
+            "UPDATE jobs SET lease = NULL, due_at = COALESCE(?, due_at), failed = ?, attempts = ?, error = ? WHERE ?";
+        self.run(sql!(update, due, due.is_none(), job.attempts, error, ours(job))).await
+    }
+
+    /// Removes a job even if it is running. Its holder learns so at the next heartbeat.
+    pub async fn remove_job(&mut self, kind: JobKind, subject: i64) -> Result<()> {
+        self.run(sql!("DELETE FROM jobs WHERE kind = ? AND subject = ?", kind.word(), subject)).await
+    }
+
+    /// Removes a job that nobody is running.
+    pub async fn drop_job(&mut self, kind: JobKind, subject: i64) -> Result<()> {
+        self.run(sql!("DELETE FROM jobs WHERE kind = ? AND subject = ? AND lease IS NULL", kind.word(), subject)).await
+    }
+
+    pub async fn drop_troubled_jobs(&mut self, kind: JobKind, subjects: &[i64]) -> Result<()> {
+        let delete = "DELETE FROM jobs WHERE kind = ? AND subject IN (?) AND lease IS NULL AND error IS NOT NULL";
+        self.run(sql!(delete, kind.word(), subjects)).await
     }
 }

@@ -9,9 +9,19 @@ use casebook_model::{
     money::Usd,
 };
 
-use crate::{Db, Result, sql::within};
+use crate::{Db, Result, Tx, sql::within};
 
 impl Db {
+    pub async fn judge_costs(&mut self, scope: &Scope) -> Result<HashMap<RepoId, Usd>> {
+        let select = "SELECT f.repo_id, CAST(SUM(j.cost) AS BIGINT) AS cost FROM judgements j JOIN findings f ON f.id = j.finding_id
+            WHERE ? GROUP BY f.repo_id";
+        let costs =
+            self.all(sql!(select, within("f.repo_id", scope)), |row| Ok((row.get("repo_id")?, row.get("cost")?)));
+        Ok(costs.await?.into_iter().collect())
+    }
+}
+
+impl Tx {
     /// All that the judge has cost. No other call can be booked until the transaction ends.
     pub async fn lock_judge_spend(&mut self) -> Result<Usd> {
         self.lock(sql!("LOCK TABLE judgements IN EXCLUSIVE MODE")).await?;
@@ -37,13 +47,5 @@ impl Db {
             None => sql!("DELETE FROM judgements WHERE id = ?", id),
         })
         .await
-    }
-
-    pub async fn judge_costs(&mut self, scope: &Scope) -> Result<HashMap<RepoId, Usd>> {
-        let select = "SELECT f.repo_id, CAST(SUM(j.cost) AS BIGINT) AS cost FROM judgements j JOIN findings f ON f.id = j.finding_id
-            WHERE ? GROUP BY f.repo_id";
-        let costs =
-            self.all(sql!(select, within("f.repo_id", scope)), |row| Ok((row.get("repo_id")?, row.get("cost")?)));
-        Ok(costs.await?.into_iter().collect())
     }
 }

@@ -1,7 +1,9 @@
 //! Every SQL statement, for SQLite and PostgreSQL alike.
 //!
-//! Get a [`Db`] from [`Store::read`] or [`Store::write`], and call its verbs. The store checks no
+//! Get a [`Db`] from [`Store::read`] or a [`Tx`] from [`Store::write`], and call its verbs. The store checks no
 //! permission; a verb that lists takes the [`casebook_model::access::Scope`] to stay within.
+//!
+//! Start with `views.rs`, a short example of a table's verbs. `sql.rs` says how one text serves both databases.
 
 #[macro_use]
 mod sql;
@@ -18,7 +20,6 @@ mod deferred;
 mod error;
 mod events;
 mod figures;
-mod filings;
 mod findings;
 mod groups;
 mod hooks;
@@ -39,6 +40,7 @@ mod search;
 mod settings;
 mod setups;
 mod sources;
+mod submissions;
 mod tallies;
 mod tokens;
 mod views;
@@ -49,8 +51,8 @@ pub use self::{
     actions::Action,
     audits::CampaignSpend,
     backup::TABLES,
-    campaigns::{Kept, StoredCampaign, StoredTarget},
-    connection::{Db, Store},
+    campaigns::{StoredCampaign, StoredSuite, StoredTarget},
+    connection::{Db, Store, Tx},
     deferred::Numbered,
     error::{Error, Result},
     events::{NewEvent, Subject},
@@ -58,6 +60,7 @@ pub use self::{
     groups::Group,
     hooks::Endpoint,
     jobs::{Held, NewJob},
+    properties::Among,
     proposals::ModuleShare,
     request_keys::KeyUse,
     runs::StoredRun,

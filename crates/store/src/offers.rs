@@ -9,20 +9,12 @@ use casebook_model::{
 };
 
 use crate::{
-    Db, Result,
+    Db, Result, Tx,
     row::Row,
     sql::{Sql, json, within},
 };
 
 impl Db {
-    /// The offer's own `id` is not read.
-    pub async fn add_offer(&mut self, it: &Offer, hash: &str) -> Result<OfferId> {
-        let insert = "INSERT INTO offers (repo_id, hash, recipient, findings, created_by, created_at, expires_at)
-            VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id";
-        let (to, by) = (it.recipient.as_str(), it.created_by.as_str());
-        self.value(sql!(insert, it.repo_id, hash, to, json(&it.findings), by, it.created_at, it.expires_at), "id").await
-    }
-
     async fn offers_where(&mut self, condition: Sql) -> Result<Vec<Offer>> {
         let read = |row: &Row| {
             Ok(Offer {
@@ -50,10 +42,6 @@ impl Db {
         Ok(self.offers_where(sql!("o.hash = ?", hash)).await?.pop())
     }
 
-    pub async fn revoke_offer(&mut self, id: OfferId) -> Result<()> {
-        self.run(sql!("UPDATE offers SET revoked = TRUE WHERE id = ?", id)).await
-    }
-
     /// The oldest first.
     pub async fn messages(&mut self, findings: &[FindingId]) -> Result<Vec<Message>> {
         let read = |row: &Row| {
@@ -68,11 +56,6 @@ impl Db {
         let select =
             "SELECT * FROM events WHERE finding_id IN (?) AND finding_id IS NOT NULL AND change IN (?, ?) ORDER BY id";
         self.all(sql!(select, findings, json(&Change::Asked), json(&Change::Replied)), read).await
-    }
-
-    pub async fn add_lead(&mut self, repo: RepoId, text: &str, by: &str, at: Time) -> Result<LeadId> {
-        let insert = "INSERT INTO leads (repo_id, text, created_by, created_at) VALUES (?, ?, ?, ?) RETURNING id";
-        self.value(sql!(insert, repo, text, by, at), "id").await
     }
 
     /// The open ones first, and then the latest.
@@ -90,6 +73,25 @@ impl Db {
         let select =
             "SELECT l.*, r.name FROM leads l JOIN repos r ON r.id = l.repo_id WHERE ? ORDER BY l.closed, l.id DESC";
         self.all(sql!(select, within("l.repo_id", scope)), read).await
+    }
+}
+
+impl Tx {
+    /// The offer's own `id` is not read.
+    pub async fn add_offer(&mut self, it: &Offer, hash: &str) -> Result<OfferId> {
+        let insert = "INSERT INTO offers (repo_id, hash, recipient, findings, created_by, created_at, expires_at)
+            VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id";
+        let (to, by) = (it.recipient.as_str(), it.created_by.as_str());
+        self.value(sql!(insert, it.repo_id, hash, to, json(&it.findings), by, it.created_at, it.expires_at), "id").await
+    }
+
+    pub async fn revoke_offer(&mut self, id: OfferId) -> Result<()> {
+        self.run(sql!("UPDATE offers SET revoked = TRUE WHERE id = ?", id)).await
+    }
+
+    pub async fn add_lead(&mut self, repo: RepoId, text: &str, by: &str, at: Time) -> Result<LeadId> {
+        let insert = "INSERT INTO leads (repo_id, text, created_by, created_at) VALUES (?, ?, ?, ?) RETURNING id";
+        self.value(sql!(insert, repo, text, by, at), "id").await
     }
 
     /// Gives its repo, or `None` if the scope has no such lead.

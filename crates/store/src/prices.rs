@@ -3,17 +3,12 @@
 use casebook_model::spend::{Price, Prices, price_names};
 
 use crate::{
-    Db, Result,
+    Db, Result, Tx,
     deferred::Order,
     sql::{Dialect, json},
 };
 
 impl Db {
-    /// Waits for uploads in flight and holds off new ones, so that none is priced from the old table.
-    pub async fn lock_prices(&mut self) -> Result<()> {
-        self.lock(sql!("LOCK TABLE prices IN ACCESS EXCLUSIVE MODE")).await
-    }
-
     /// The prices that could apply to these models.
     pub async fn prices_for(&mut self, models: &[&str]) -> Result<Prices> {
         let names: Vec<String> = models.iter().flat_map(|model| price_names(model)).collect();
@@ -32,6 +27,13 @@ impl Db {
                 .into_iter()
                 .collect(),
         ))
+    }
+}
+
+impl Tx {
+    /// Waits for uploads in flight and holds off new ones, so that none is priced from the old table.
+    pub async fn lock_prices(&mut self) -> Result<()> {
+        self.lock(sql!("LOCK TABLE prices IN ACCESS EXCLUSIVE MODE")).await
     }
 
     /// A price that is not `edited` never replaces one that is. No two may have the same model.

@@ -12,11 +12,19 @@ use casebook_model::{
 };
 
 use crate::{
-    Db, Result,
+    Db, Result, Tx,
     deferred::Order,
     row::Row,
     sql::{Sql, json, maybe, within},
 };
+
+/// Which of a scope's properties to read.
+#[derive(Clone, Copy)]
+pub enum Among<'a> {
+    All,
+    These(&'a [PropertyId]),
+    OfRun(RunId),
+}
 
 /// The latest result of property `p` that meets a condition.
 fn latest(condition: &'static str) -> Sql {
@@ -58,6 +66,79 @@ fn property_row(row: &Row, calibrations: &BTreeMap<(RepoId, String), Calibration
 }
 
 impl Db {
+    pub async fn run_results(&mut self, run: RunId) -> Result<Vec<PropertyResult>> {
+        self.all(sql!("SELECT result FROM property_results WHERE run_id = ? ORDER BY position", run), |row| {
+            row.json("result")
+        })
+        .await
+    }
+
+    /// The latest first.
+    pub async fn past_results(&mut self, property: PropertyId, limit: usize) -> Result<Vec<PastResult>> {
+        let select =
+            "SELECT s.run_id, s.at, s.result, u.revision FROM property_results s JOIN runs u ON u.id = s.run_id
+            WHERE s.property_id = ? ORDER BY s.at DESC, s.run_id DESC, s.position DESC LIMIT ?";
+        let read = |row: &Row| {
+            Ok(PastResult {
+                run: row.get("run_id")?,
+                revision: row.opt("revision")?,
+                at: row.get("at")?,
+                result: row.json("result")?,
+            })
+        };
+        self.all(sql!(select, property, limit), read).await
+    }
+
+    /// By repo and name, in the database's collation.
+    pub async fn property_ids(
+        &mut self,
+        scope: &Scope,
+        after: Option<PropertyId>,
+        limit: usize,
+    ) -> Result<Vec<PropertyId>> {
+        let joined = || sql!("repos r CROSS JOIN properties p WHERE p.repo_id = r.id AND ?", within("r.id", scope));
+        let later =
+            after.map(|id| sql!("(r.name, p.name) > (SELECT r.name, p.name FROM ? AND p.id = ?)", joined(), id));
+        let select = sql!("SELECT p.id FROM ? AND ? ORDER BY r.name, p.name LIMIT ?", joined(), maybe(later), limit);
+        self.all(select, |row| row.get("id")).await
+    }
+
+    /// By repo and name.
+    pub async fn properties(&mut self, scope: &Scope, among: Among<'_>) -> Result<Vec<PropertyRow>> {
+        let read = |row: &Row| Ok(((row.get("repo_id")?, row.get("subject")?), row.json("calibration")?));
+        let calibrations = self
+            .all(sql!("SELECT * FROM calibrations WHERE ?", within("repo_id", scope)), read)
+            .await?
+            .into_iter()
+            .collect();
+        let select = sql!(
+            "SELECT p.id, p.repo_id, p.name, p.profile, r.name AS repo, ? AS last, ? AS last_ran,
+                COUNT(CASE WHEN NOT s.skipped THEN 1 END) AS executions, COUNT(CASE WHEN s.skipped THEN 1 END) AS skipped,
+                CAST(SUM(s.passed) AS BIGINT) AS passed, CAST(SUM(s.failed) AS BIGINT) AS failed,
+                CAST(SUM(s.discarded) AS BIGINT) AS discarded
+             FROM properties p JOIN repos r ON r.id = p.repo_id LEFT JOIN property_results s ON s.property_id = p.id
+             WHERE ? AND ? GROUP BY p.id, r.name",
+            latest("TRUE"),
+            latest("NOT skipped"),
+            within("p.repo_id", scope),
+            match among {
+                Among::All => sql!("TRUE"),
+                Among::These(ids) => sql!("p.id IN (?)", ids),
+                Among::OfRun(run) => sql!("p.id IN (SELECT property_id FROM property_results WHERE run_id = ?)", run),
+            }
+        );
+        let mut rows = self.all(select, |row| property_row(row, &calibrations)).await?;
+        rows.sort_by(|a, b| (&a.repo, &a.name).cmp(&(&b.repo, &b.name)));
+        Ok(rows)
+    }
+
+    pub async fn profiles(&mut self, repo: RepoId, names: &[String]) -> Result<BTreeMap<String, Profile>> {
+        let select = sql!("SELECT name, profile FROM properties WHERE repo_id = ? AND name IN (?)", repo, names);
+        Ok(self.all(select, |row| Ok((row.get("name")?, row.json_or_default("profile")?))).await?.into_iter().collect())
+    }
+}
+
+impl Tx {
     /// `at` orders the results among those of other runs.
     pub fn add_results(&mut self, repo: RepoId, run: RunId, at: Time, results: &[PropertyResult]) {
         let names = results.iter().map(|result| sql!("(?, ?)", repo, result.name.as_str()));
@@ -84,59 +165,6 @@ impl Db {
 
     pub async fn remove_results(&mut self, run: RunId) -> Result<()> {
         self.run(sql!("DELETE FROM property_results WHERE run_id = ?", run)).await
-    }
-
-    pub async fn run_results(&mut self, run: RunId) -> Result<Vec<PropertyResult>> {
-        self.all(sql!("SELECT result FROM property_results WHERE run_id = ? ORDER BY position", run), |row| {
-            row.json("result")
-        })
-        .await
-    }
-
-    /// The latest first.
-    pub async fn past_results(&mut self, property: PropertyId, limit: usize) -> Result<Vec<PastResult>> {
-        let select =
-            "SELECT s.run_id, s.at, s.result, u.revision FROM property_results s JOIN runs u ON u.id = s.run_id
-            WHERE s.property_id = ? ORDER BY s.at DESC, s.run_id DESC, s.position DESC LIMIT ?";
-        let read = |row: &Row| {
-            Ok(PastResult {
-                run: row.get("run_id")?,
-                revision: row.opt("revision")?,
-                at: row.get("at")?,
-                result: row.json("result")?,
-            })
-        };
-        self.all(sql!(select, property, limit), read).await
-    }
-
-    /// All within the scope, or only one, by repo and name.
-    pub async fn properties(&mut self, scope: &Scope, only: Option<PropertyId>) -> Result<Vec<PropertyRow>> {
-        let read = |row: &Row| Ok(((row.get("repo_id")?, row.get("subject")?), row.json("calibration")?));
-        let calibrations = self
-            .all(sql!("SELECT * FROM calibrations WHERE ?", within("repo_id", scope)), read)
-            .await?
-            .into_iter()
-            .collect();
-        let select = sql!(
-            "SELECT p.id, p.repo_id, p.name, p.profile, r.name AS repo, ? AS last, ? AS last_ran,
-                COUNT(CASE WHEN NOT s.skipped THEN 1 END) AS executions, COUNT(CASE WHEN s.skipped THEN 1 END) AS skipped,
-                CAST(SUM(s.passed) AS BIGINT) AS passed, CAST(SUM(s.failed) AS BIGINT) AS failed,
-                CAST(SUM(s.discarded) AS BIGINT) AS discarded
-             FROM properties p JOIN repos r ON r.id = p.repo_id LEFT JOIN property_results s ON s.property_id = p.id
-             WHERE ? AND ? GROUP BY p.id, r.name",
-            latest("TRUE"),
-            latest("NOT skipped"),
-            within("p.repo_id", scope),
-            maybe(only.map(|id| sql!("p.id = ?", id)))
-        );
-        let mut rows = self.all(select, |row| property_row(row, &calibrations)).await?;
-        rows.sort_by(|a, b| (&a.repo, &a.name).cmp(&(&b.repo, &b.name)));
-        Ok(rows)
-    }
-
-    pub async fn profiles(&mut self, repo: RepoId, names: &[String]) -> Result<BTreeMap<String, Profile>> {
-        let select = sql!("SELECT name, profile FROM properties WHERE repo_id = ? AND name IN (?)", repo, names);
-        Ok(self.all(select, |row| Ok((row.get("name")?, row.json_or_default("profile")?))).await?.into_iter().collect())
     }
 
     pub fn put_profiles(&mut self, repo: RepoId, profiles: &BTreeMap<String, Profile>) {

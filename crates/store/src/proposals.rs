@@ -7,7 +7,7 @@ use casebook_model::{
 };
 
 use crate::{
-    Db, Result,
+    Db, Result, Tx,
     row::Row,
     sql::{Sql, json, within},
 };
@@ -50,6 +50,34 @@ impl Db {
         Ok(all)
     }
 
+    /// The largest first.
+    pub async fn module_shares(&mut self, repo: RepoId, limit: usize) -> Result<Vec<ModuleShare>> {
+        let select = "SELECT COALESCE(f.package, '') AS module, COUNT(*) AS findings
+            FROM finding_groups g JOIN findings f ON f.group_id = g.id WHERE g.repo_id = ?
+            GROUP BY COALESCE(f.package, '') ORDER BY COUNT(*) DESC, MIN(f.id) LIMIT ?";
+        self.all(sql!(select, repo, limit), |row| {
+            Ok(ModuleShare { module: row.get("module")?, findings: row.get("findings")? })
+        })
+        .await
+    }
+
+    /// The best first.
+    pub async fn findings_of_module(&mut self, repo: RepoId, module: &str, limit: usize) -> Result<Vec<FindingId>> {
+        let select = "SELECT f.id FROM finding_groups g JOIN findings f ON f.group_id = g.id
+            WHERE g.repo_id = ? AND COALESCE(f.package, '') = ? ORDER BY f.rank DESC, f.id LIMIT ?";
+        self.all(sql!(select, repo, module, limit), |row| row.get("id")).await
+    }
+
+    /// The repos that have gained or lost findings since their sources were looked for, with how many they have.
+    pub async fn unsearched_repos(&mut self, scope: &Scope) -> Result<Vec<(RepoId, i64)>> {
+        let select = "SELECT t.repo_id, CAST(SUM(t.findings) AS BIGINT) AS findings
+            FROM stage_tallies t JOIN repos r ON r.id = t.repo_id LEFT JOIN repo_setups s ON s.repo_id = r.id
+            WHERE NOT r.is_sample AND ? GROUP BY t.repo_id HAVING SUM(t.findings) <> COALESCE(MAX(s.searched_findings), 0) ORDER BY t.repo_id";
+        self.all(sql!(select, within("t.repo_id", scope)), |row| Ok((row.get("repo_id")?, row.get("findings")?))).await
+    }
+}
+
+impl Tx {
     pub async fn add_proposal(
         &mut self,
         repo: RepoId,
@@ -78,32 +106,6 @@ impl Db {
 
     pub async fn remove_proposal(&mut self, id: ProposalId) -> Result<()> {
         self.run(sql!("DELETE FROM source_proposals WHERE id = ?", id)).await
-    }
-
-    /// The largest first.
-    pub async fn module_shares(&mut self, repo: RepoId, limit: usize) -> Result<Vec<ModuleShare>> {
-        let select = "SELECT COALESCE(f.package, '') AS module, COUNT(*) AS findings
-            FROM finding_groups g JOIN findings f ON f.group_id = g.id WHERE g.repo_id = ?
-            GROUP BY COALESCE(f.package, '') ORDER BY COUNT(*) DESC, MIN(f.id) LIMIT ?";
-        self.all(sql!(select, repo, limit), |row| {
-            Ok(ModuleShare { module: row.get("module")?, findings: row.get("findings")? })
-        })
-        .await
-    }
-
-    /// The best first.
-    pub async fn findings_of_module(&mut self, repo: RepoId, module: &str, limit: usize) -> Result<Vec<FindingId>> {
-        let select = "SELECT f.id FROM finding_groups g JOIN findings f ON f.group_id = g.id
-            WHERE g.repo_id = ? AND COALESCE(f.package, '') = ? ORDER BY f.rank DESC, f.id LIMIT ?";
-        self.all(sql!(select, repo, module, limit), |row| row.get("id")).await
-    }
-
-    /// The repos that have gained or lost findings since their sources were looked for, with how many they have.
-    pub async fn unsearched_repos(&mut self, scope: &Scope) -> Result<Vec<(RepoId, i64)>> {
-        let select = "SELECT t.repo_id, CAST(SUM(t.findings) AS BIGINT) AS findings
-            FROM stage_tallies t JOIN repos r ON r.id = t.repo_id LEFT JOIN repo_setups s ON s.repo_id = r.id
-            WHERE NOT r.is_sample AND ? GROUP BY t.repo_id HAVING SUM(t.findings) <> COALESCE(MAX(s.searched_findings), 0) ORDER BY t.repo_id";
-        self.all(sql!(select, within("t.repo_id", scope)), |row| Ok((row.get("repo_id")?, row.get("findings")?))).await
     }
 
     pub async fn mark_searched(&mut self, repo: RepoId, findings: i64) -> Result<()> {

@@ -5,9 +5,10 @@ use casebook_model::{
     finding::Claim,
     ids::{FindingId, ReplayId, RepoId, RunId},
     replay::{Evidence, FixVersion, Replay, ReplayOutcome, assess::Assessment},
+    stored::FindingState,
 };
 
-use crate::{Db, Result, row::Row, sql::json};
+use crate::{Db, Result, Tx, row::Row, sql::json};
 
 const REPLAYS: &str =
     "SELECT *, EXISTS (SELECT 1 FROM replay_logs WHERE replay_id = replays.id) AS has_log FROM replays";
@@ -33,16 +34,9 @@ fn fix(row: &Row) -> Result<FixVersion> {
 }
 
 impl Db {
-    pub async fn add_replay(
-        &mut self,
-        finding: FindingId,
-        by: &str,
-        at: Time,
-        assessment: &Assessment,
-        evidence: &Evidence,
-    ) -> Result<ReplayId> {
-        let insert = "INSERT INTO replays (finding_id, created_by, created_at, assessment, evidence) VALUES (?, ?, ?, ?, ?) RETURNING id";
-        self.value(sql!(insert, finding, by, at, json(assessment), json(evidence)), "id").await
+    /// The replay that stands, unless the fix has been edited since.
+    pub async fn current_replay(&mut self, state: &FindingState) -> Result<Option<Replay>> {
+        Ok(self.replay(state.replay.as_ref().map(|it| it.id)).await?.filter(|it| it.is_of(state.fix_version)))
     }
 
     pub async fn replay(&mut self, id: Option<ReplayId>) -> Result<Option<Replay>> {
@@ -53,10 +47,6 @@ impl Db {
     /// The latest first.
     pub async fn replays(&mut self, finding: FindingId, limit: usize) -> Result<Vec<Replay>> {
         self.all(sql!("? WHERE finding_id = ? ORDER BY id DESC LIMIT ?", sql!(REPLAYS), finding, limit), replay).await
-    }
-
-    pub async fn add_replay_log(&mut self, id: ReplayId, log: &str) -> Result<()> {
-        self.run(sql!("INSERT INTO replay_logs (replay_id, log) VALUES (?, ?)", id, log)).await
     }
 
     /// With the finding that it is of.
@@ -83,11 +73,6 @@ impl Db {
         self.all(sql!(select, repo, ReplayOutcome::Error.word()), |row| row.get("id")).await
     }
 
-    pub async fn add_fix(&mut self, finding: FindingId, it: &FixVersion) -> Result<()> {
-        let insert = "INSERT INTO fixes (finding_id, version, created_by, created_at, fix) VALUES (?, ?, ?, ?, ?)";
-        self.run(sql!(insert, finding, it.version, it.by.as_deref(), it.at, json(&it.fix))).await
-    }
-
     pub async fn fix(&mut self, finding: FindingId, version: u32, claim: &Claim) -> Result<FixVersion> {
         if version == 0 {
             return Ok(FixVersion::reported(claim));
@@ -99,5 +84,28 @@ impl Db {
     /// People's versions, the latest first.
     pub async fn fixes(&mut self, finding: FindingId) -> Result<Vec<FixVersion>> {
         self.all(sql!("SELECT * FROM fixes WHERE finding_id = ? ORDER BY version DESC", finding), fix).await
+    }
+}
+
+impl Tx {
+    pub async fn add_replay(
+        &mut self,
+        finding: FindingId,
+        by: &str,
+        at: Time,
+        assessment: &Assessment,
+        evidence: &Evidence,
+    ) -> Result<ReplayId> {
+        let insert = "INSERT INTO replays (finding_id, created_by, created_at, assessment, evidence) VALUES (?, ?, ?, ?, ?) RETURNING id";
+        self.value(sql!(insert, finding, by, at, json(assessment), json(evidence)), "id").await
+    }
+
+    pub async fn add_replay_log(&mut self, id: ReplayId, log: &str) -> Result<()> {
+        self.run(sql!("INSERT INTO replay_logs (replay_id, log) VALUES (?, ?)", id, log)).await
+    }
+
+    pub async fn add_fix(&mut self, finding: FindingId, it: &FixVersion) -> Result<()> {
+        let insert = "INSERT INTO fixes (finding_id, version, created_by, created_at, fix) VALUES (?, ?, ?, ?, ?)";
+        self.run(sql!(insert, finding, it.version, it.by.as_deref(), it.at, json(&it.fix))).await
     }
 }

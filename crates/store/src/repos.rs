@@ -7,7 +7,7 @@ use casebook_model::{
 };
 
 use crate::{
-    Db, Result,
+    Db, Result, Tx,
     deferred::Order,
     row::Row,
     sql::{Dialect, Sql, within},
@@ -19,7 +19,7 @@ fn repo(row: &Row) -> Result<Repo> {
 
 impl Db {
     pub async fn repo_named(&mut self, name: &str) -> Result<Option<Repo>> {
-        self.first(sql!("SELECT * FROM repos WHERE name = ?", name), repo).await
+        Ok(Repo::named(name, self.all(sql!("SELECT * FROM repos WHERE folded = ?", name.to_lowercase()), repo).await?))
     }
 
     pub async fn repos(&mut self, scope: &Scope) -> Result<Vec<Repo>> {
@@ -28,11 +28,27 @@ impl Db {
         Ok(repos)
     }
 
+    pub async fn repo_packages(&mut self, repo: RepoId) -> Result<Vec<String>> {
+        self.all(sql!("SELECT package FROM repo_packages WHERE repo_id = ? ORDER BY package", repo), |row| {
+            row.get("package")
+        })
+        .await
+    }
+
+    pub async fn known_campaign(&mut self, name: &str) -> Result<Option<CampaignId>> {
+        self.first(sql!("SELECT id FROM campaigns WHERE name = ?", name), |row| row.get("id")).await
+    }
+}
+
+impl Tx {
     /// Creates the repo, or gives the one that a concurrent writer created first.
     pub async fn add_repo(&mut self, name: &str, sample: bool) -> Result<Repo> {
+        self.lock(sql!("SELECT 1 FROM pg_advisory_xact_lock(hashtext(?))", name.to_lowercase())).await?;
+        if let Some(repo) = self.repo_named(name).await? {
+            return Ok(repo);
+        }
         let insert = sql!(
-            "INSERT INTO repos (name, folded, is_sample) VALUES (?, ?, ?)
-             ON CONFLICT (name) DO UPDATE SET folded = excluded.folded RETURNING *",
+            "INSERT INTO repos (name, folded, is_sample) VALUES (?, ?, ?) RETURNING *",
             name,
             name.to_lowercase(),
             sample
@@ -62,13 +78,6 @@ impl Db {
         );
     }
 
-    pub async fn repo_packages(&mut self, repo: RepoId) -> Result<Vec<String>> {
-        self.all(sql!("SELECT package FROM repo_packages WHERE repo_id = ? ORDER BY package", repo), |row| {
-            row.get("package")
-        })
-        .await
-    }
-
     /// Notes the digest of something imported. False if it was noted before.
     pub async fn take_once(&mut self, repo: RepoId, key: &str) -> Result<bool> {
         self.any(sql!("INSERT INTO taken (repo_id, key) VALUES (?, ?) ON CONFLICT DO NOTHING RETURNING key", repo, key))
@@ -81,10 +90,6 @@ impl Db {
         }
         let insert = "INSERT INTO campaigns (name) VALUES (?) ON CONFLICT (name) DO UPDATE SET name = excluded.name RETURNING id";
         self.value(sql!(insert, name), "id").await
-    }
-
-    pub async fn known_campaign(&mut self, name: &str) -> Result<Option<CampaignId>> {
-        self.first(sql!("SELECT id FROM campaigns WHERE name = ?", name), |row| row.get("id")).await
     }
 
     /// Deletes the sample repos with all that is in them. False if there were none.

@@ -2,7 +2,7 @@
 
 use casebook_model::Time;
 
-use crate::{Db, Result};
+use crate::{Db, Result, Tx};
 
 pub enum KeyUse {
     Running,
@@ -10,15 +10,17 @@ pub enum KeyUse {
 }
 
 impl Db {
+    pub async fn key_use(&mut self, digest: &str) -> Result<Option<KeyUse>> {
+        let select = sql!("SELECT outcome FROM request_keys WHERE digest = ?", digest);
+        self.first(select, |row| Ok(row.opt("outcome")?.map_or(KeyUse::Running, KeyUse::Done))).await
+    }
+}
+
+impl Tx {
     /// False if the key is in use.
     pub async fn claim_key(&mut self, digest: &str, now: Time) -> Result<bool> {
         let insert = "INSERT INTO request_keys (digest, at) VALUES (?, ?) ON CONFLICT DO NOTHING RETURNING at";
         self.any(sql!(insert, digest, now)).await
-    }
-
-    pub async fn key_use(&mut self, digest: &str) -> Result<Option<KeyUse>> {
-        let select = sql!("SELECT outcome FROM request_keys WHERE digest = ?", digest);
-        self.first(select, |row| Ok(row.opt("outcome")?.map_or(KeyUse::Running, KeyUse::Done))).await
     }
 
     pub async fn finish_key(&mut self, digest: &str, outcome: &str) -> Result<()> {

@@ -12,7 +12,7 @@ use casebook_model::{
 };
 
 use crate::{
-    Db, Origin, Result,
+    Db, Origin, Result, Tx,
     deferred::Order,
     row::Row,
     sql::{Sql, json, within},
@@ -158,6 +158,13 @@ impl Db {
         self.all(sql!(RUNS, marked), stored_run).await
     }
 
+    /// The runs whose cost depends on the price table.
+    pub async fn runs_priced_by_us(&mut self) -> Result<Vec<StoredRun>> {
+        self.all(sql!(RUNS, sql!("unpriced OR estimated_cost IS NOT NULL")), stored_run).await
+    }
+}
+
+impl Tx {
     pub fn add_marks(&mut self, repo: RepoId, run: RunId, marks: &[String]) {
         let rows = marks.iter().map(|mark| sql!("(?, ?, ?)", repo, mark.as_str(), run));
         self.defer(
@@ -165,11 +172,6 @@ impl Db {
             "INSERT INTO run_marks (repo_id, mark, run_id) VALUES ? ON CONFLICT DO NOTHING",
             rows,
         );
-    }
-
-    /// The runs whose cost depends on the price table.
-    pub async fn runs_priced_by_us(&mut self) -> Result<Vec<StoredRun>> {
-        self.all(sql!(RUNS, sql!("unpriced OR estimated_cost IS NOT NULL")), stored_run).await
     }
 
     pub async fn set_cost(&mut self, id: RunId, figures: RunFigures) -> Result<()> {

@@ -1,9 +1,44 @@
-//! Empty databases for tests: always SQLite, and PostgreSQL if `CASEBOOK_TEST_POSTGRES` names a server.
+//! Empty databases for tests: on SQLite, and on the PostgreSQL server that `CASEBOOK_TEST_POSTGRES` names.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use tempfile::TempDir;
+
+/// Makes two tests of each `async fn(Database)`. The one on PostgreSQL shows as ignored unless it is asked for, as
+/// `scripts/test` does.
+#[macro_export]
+macro_rules! on_each_database {
+    ($($test:ident),+) => {$(
+        mod $test {
+            #[tokio::test(flavor = "multi_thread")]
+            async fn sqlite() {
+                super::$test($crate::scratch::Database::Sqlite).await;
+            }
+
+            #[tokio::test(flavor = "multi_thread")]
+            #[ignore = "needs PostgreSQL"]
+            async fn postgres() {
+                super::$test($crate::scratch::Database::Postgres).await;
+            }
+        }
+    )+};
+}
+
+#[derive(Clone, Copy)]
+pub enum Database {
+    Sqlite,
+    Postgres,
+}
+
+impl Database {
+    pub async fn scratch(self) -> Scratch {
+        match self {
+            Self::Sqlite => Scratch::sqlite(),
+            Self::Postgres => Scratch::postgres().await,
+        }
+    }
+}
 
 /// A database that lasts until [`Scratch::remove`].
 pub struct Scratch {
@@ -22,22 +57,14 @@ impl Scratch {
         Self { url: format!("sqlite://{}", folder.path().join("casebook.db").display()), place: Place::Folder(folder) }
     }
 
-    /// A schema of its own. Without a server this says so and gives `None`, but fails in CI.
-    pub async fn postgres() -> Option<Self> {
+    /// A schema of its own.
+    pub async fn postgres() -> Self {
         static NEXT: AtomicU32 = AtomicU32::new(0);
-        let Ok(server) = std::env::var("CASEBOOK_TEST_POSTGRES") else {
-            assert!(std::env::var("CI").as_deref() != Ok("true"), "CI must set CASEBOOK_TEST_POSTGRES");
-            eprintln!("skipped on PostgreSQL: CASEBOOK_TEST_POSTGRES is not set");
-            return None;
-        };
+        let server = std::env::var("CASEBOOK_TEST_POSTGRES").expect("CASEBOOK_TEST_POSTGRES names a server");
         let name = format!("test_{}_{}", std::process::id(), NEXT.fetch_add(1, Ordering::Relaxed));
         execute(&server, format!("DROP SCHEMA IF EXISTS {name} CASCADE; CREATE SCHEMA {name}")).await;
         let url = format!("{server}{}options=-csearch_path%3D{name}", if server.contains('?') { '&' } else { '?' });
-        Some(Self { url, place: Place::Schema { server, name } })
-    }
-
-    pub async fn each() -> Vec<Self> {
-        [Self::sqlite()].into_iter().chain(Self::postgres().await).collect()
+        Self { url, place: Place::Schema { server, name } }
     }
 
     pub async fn remove(self) {

@@ -103,12 +103,17 @@ impl Search<'_> {
             return all;
         }
         if !matches!(self.query.sort, Some(Sort::Imported(_))) {
-            // Unlike numbering each group's matches, this lets a page end the scan.
-            let better = "SELECT 1 FROM ? WHERE f.group_id = best.group_id AND (f.rank > best.rank OR (f.rank = best.rank AND f.id < best.id)) AND ?";
+            // Unlike numbering each group's matches, this lets a page end the scan. Each match looks only as far as the
+            // next better one, so a large group is read once.
+            let next_better = |is_better: &'static str| {
+                let select = "(SELECT f.id FROM ? WHERE f.group_id = best.group_id AND ? AND ? ORDER BY f.rank, f.id DESC LIMIT 1)";
+                sql!(select, sql!(JOINED), sql!(is_better), self.condition(dialect, repos))
+            };
             return sql!(
-                "SELECT id, place FROM (?) best WHERE NOT EXISTS (?)",
+                "SELECT id, place FROM (?) best WHERE COALESCE(?, ?) IS NULL",
                 all,
-                sql!(better, sql!(JOINED), self.condition(dialect, repos))
+                next_better("f.rank = best.rank AND f.id < best.id"),
+                next_better("f.rank > best.rank")
             );
         }
         let numbered = "SELECT id, place FROM (

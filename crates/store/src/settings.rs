@@ -7,7 +7,7 @@ use casebook_model::{
 };
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{Db, Result, sql::json};
+use crate::{Db, Result, Tx, sql::json};
 
 impl Db {
     /// The default, for a section that was never saved.
@@ -30,7 +30,9 @@ impl Db {
             forge: self.setting::<ForgeSettings>(repo, Section::Forge).await?.redacted(),
         })
     }
+}
 
+impl Tx {
     pub async fn put_setting(&mut self, repo: RepoId, section: Section, value: &(impl Serialize + Sync)) -> Result<()> {
         let insert = "INSERT INTO repo_settings (repo_id, section, value) VALUES (?, ?, ?)
             ON CONFLICT (repo_id, section) DO UPDATE SET value = excluded.value";

@@ -2,7 +2,7 @@
 
 use casebook_model::{ids::RepoId, replay::setup::SetupCheck};
 
-use crate::{Db, Result, sql::json};
+use crate::{Db, Result, Tx, sql::json};
 
 impl Db {
     pub async fn setup_check(&mut self, repo: RepoId) -> Result<Option<SetupCheck>> {
@@ -16,7 +16,9 @@ impl Db {
             .await?
             .flatten())
     }
+}
 
+impl Tx {
     /// Without a log, the one that is there stays.
     pub async fn put_setup_check(&mut self, repo: RepoId, check: &SetupCheck, log: Option<&str>) -> Result<()> {
         let insert = "INSERT INTO repo_setups (repo_id, last_check, log) VALUES (?, ?, ?)

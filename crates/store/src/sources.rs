@@ -7,7 +7,7 @@ use casebook_model::{
 };
 use sha2::{Digest, Sha256};
 
-use crate::{Db, Result, deferred::Order, row::Row};
+use crate::{Db, Result, Tx, deferred::Order, row::Row};
 
 pub fn sha256(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
@@ -18,25 +18,6 @@ fn source(row: &Row) -> Result<Source> {
 }
 
 impl Db {
-    pub(crate) fn keep_bytes(&mut self, bytes: &[u8]) -> String {
-        let digest = sha256(bytes);
-        let row = sql!("(?, ?)", digest.as_str(), bytes);
-        self.defer(Order::Independent, "INSERT INTO blobs (sha256, bytes) VALUES ? ON CONFLICT DO NOTHING", [row]);
-        digest
-    }
-
-    pub fn add_run_sources(&mut self, run: RunId, sources: &[Source]) {
-        for source in sources {
-            let row =
-                sql!("(?, ?, ?, ?)", run, source.name.as_str(), self.keep_bytes(&source.bytes), source.bytes.len());
-            self.defer(
-                Order::Details,
-                "INSERT INTO run_sources (run_id, name, sha256, size) VALUES ? ON CONFLICT DO NOTHING",
-                [row],
-            );
-        }
-    }
-
     pub async fn run_sources(&mut self, run: RunId) -> Result<Vec<SourceRow>> {
         let read =
             |row: &Row| Ok(SourceRow { name: row.get("name")?, sha256: row.get("sha256")?, bytes: row.get("size")? });
@@ -54,5 +35,26 @@ impl Db {
     pub async fn finding_source(&mut self, finding: FindingId) -> Result<Option<Source>> {
         let select = "SELECT f.source_name AS name, b.bytes FROM findings f JOIN blobs b ON b.sha256 = f.source_sha256 WHERE f.id = ?";
         self.first(sql!(select, finding), source).await
+    }
+}
+
+impl Tx {
+    pub(crate) fn keep_bytes(&mut self, bytes: &[u8]) -> String {
+        let digest = sha256(bytes);
+        let row = sql!("(?, ?)", digest.as_str(), bytes);
+        self.defer(Order::Independent, "INSERT INTO blobs (sha256, bytes) VALUES ? ON CONFLICT DO NOTHING", [row]);
+        digest
+    }
+
+    pub fn add_run_sources(&mut self, run: RunId, sources: &[Source]) {
+        for source in sources {
+            let row =
+                sql!("(?, ?, ?, ?)", run, source.name.as_str(), self.keep_bytes(&source.bytes), source.bytes.len());
+            self.defer(
+                Order::Details,
+                "INSERT INTO run_sources (run_id, name, sha256, size) VALUES ? ON CONFLICT DO NOTHING",
+                [row],
+            );
+        }
     }
 }

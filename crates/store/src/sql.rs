@@ -73,6 +73,16 @@ impl Sql {
         Self(pieces)
     }
 
+    /// Of the text and bytes that are bound to it.
+    pub fn size(&self) -> usize {
+        let size = |piece: &Piece| match piece {
+            Piece::Value(Value::Text(Some(text))) => text.len(),
+            Piece::Value(Value::Bytes(bytes)) => bytes.len(),
+            _ => 0,
+        };
+        self.0.iter().map(size).sum()
+    }
+
     pub fn render(self, dialect: Dialect) -> (String, Vec<Value>) {
         let mut text = String::new();
         let mut values = Vec::new();

@@ -11,7 +11,7 @@ use casebook_model::{
 };
 
 use crate::{
-    Db, Result,
+    Db, Result, Tx,
     row::Row,
     sql::{Sql, within},
 };
@@ -93,6 +93,30 @@ fn run_sums(row: &Row) -> Result<RunSums> {
 }
 
 impl Db {
+    /// A repo may come several times.
+    pub async fn run_sums(&mut self, scope: &Scope) -> Result<Vec<(RepoId, RunSums)>> {
+        self.all(sql!("SELECT * FROM run_tallies WHERE ?", within("repo_id", scope)), |row| {
+            Ok((row.get("repo_id")?, run_sums(row)?))
+        })
+        .await
+    }
+
+    pub async fn stage_figures(&mut self, scope: &Scope) -> Result<Vec<(RepoId, StageFigures)>> {
+        let read = |row: &Row| {
+            let figures = StageFigures {
+                stage: row.word("stage")?,
+                groups: row.get("group_count")?,
+                findings: row.get("findings")?,
+                reviewed: row.get("reviewed")?,
+                valid: row.get("valid")?,
+            };
+            Ok((row.get("repo_id")?, figures))
+        };
+        self.all(sql!("SELECT * FROM stage_tallies WHERE group_count > 0 AND ?", within("repo_id", scope)), read).await
+    }
+}
+
+impl Tx {
     async fn tally(&mut self, runs: &[RunId], groups: &[GroupId], sign: &'static str) -> Result<()> {
         if !runs.is_empty() {
             let key = ("repo_id, campaign_id", "repo_id, COALESCE(campaign_id, 0)");
@@ -115,27 +139,5 @@ impl Db {
     pub(crate) async fn retally(&mut self) -> Result<()> {
         let Untallied { runs, groups } = std::mem::take(&mut self.untallied);
         self.tally(&Vec::from_iter(runs), &Vec::from_iter(groups), "").await
-    }
-
-    /// A repo may come several times.
-    pub async fn run_sums(&mut self, scope: &Scope) -> Result<Vec<(RepoId, RunSums)>> {
-        self.all(sql!("SELECT * FROM run_tallies WHERE ?", within("repo_id", scope)), |row| {
-            Ok((row.get("repo_id")?, run_sums(row)?))
-        })
-        .await
-    }
-
-    pub async fn stage_figures(&mut self, scope: &Scope) -> Result<Vec<(RepoId, StageFigures)>> {
-        let read = |row: &Row| {
-            let figures = StageFigures {
-                stage: row.word("stage")?,
-                groups: row.get("group_count")?,
-                findings: row.get("findings")?,
-                reviewed: row.get("reviewed")?,
-                valid: row.get("valid")?,
-            };
-            Ok((row.get("repo_id")?, figures))
-        };
-        self.all(sql!("SELECT * FROM stage_tallies WHERE group_count > 0 AND ?", within("repo_id", scope)), read).await
     }
 }

@@ -8,7 +8,7 @@ use casebook_model::{
 };
 
 use crate::{
-    Db, Result,
+    Db, Result, Tx,
     accounts::{grant, named_grant},
     row::Row,
     sql::within,
@@ -30,15 +30,6 @@ pub struct TokenHolder {
 }
 
 impl Db {
-    pub async fn add_token(&mut self, new: NewToken<'_>) -> Result<TokenId> {
-        let insert = "INSERT INTO tokens (hash, name, role, repo_id, created_by, created_at) VALUES (?, ?, ?, ?, ?, ?) RETURNING id";
-        self.value(
-            sql!(insert, new.hash, new.name, new.grant.role.word(), new.grant.repo, new.created_by, new.created_at),
-            "id",
-        )
-        .await
-    }
-
     pub async fn token_holder(&mut self, hash: &str) -> Result<Option<TokenHolder>> {
         let read = |row: &Row| {
             Ok(TokenHolder {
@@ -49,10 +40,6 @@ impl Db {
             })
         };
         self.first(sql!("SELECT * FROM tokens WHERE hash = ? AND NOT revoked", hash), read).await
-    }
-
-    pub async fn touch_token(&mut self, id: TokenId, now: Time) -> Result<()> {
-        self.run(sql!("UPDATE tokens SET last_used_at = ? WHERE id = ?", now, id)).await
     }
 
     pub async fn tokens(&mut self, scope: &Scope) -> Result<Vec<Token>> {
@@ -69,6 +56,21 @@ impl Db {
             })
         };
         self.all(sql!(select, within("t.repo_id", scope)), read).await
+    }
+}
+
+impl Tx {
+    pub async fn add_token(&mut self, new: NewToken<'_>) -> Result<TokenId> {
+        let insert = "INSERT INTO tokens (hash, name, role, repo_id, created_by, created_at) VALUES (?, ?, ?, ?, ?, ?) RETURNING id";
+        self.value(
+            sql!(insert, new.hash, new.name, new.grant.role.word(), new.grant.repo, new.created_by, new.created_at),
+            "id",
+        )
+        .await
+    }
+
+    pub async fn touch_token(&mut self, id: TokenId, now: Time) -> Result<()> {
+        self.run(sql!("UPDATE tokens SET last_used_at = ? WHERE id = ?", now, id)).await
     }
 
     /// Revokes a live token within the scope, and gives its name and repo.

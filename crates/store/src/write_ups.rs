@@ -8,7 +8,7 @@ use casebook_model::{
     },
 };
 
-use crate::{Db, Result, row::Row, sql::json_or_null};
+use crate::{Db, Result, Tx, row::Row, sql::json_or_null};
 
 #[derive(Debug, Clone, Default)]
 pub struct WriteUp {
@@ -29,19 +29,6 @@ impl Db {
         Ok(self.first(sql!("SELECT * FROM write_ups WHERE finding_id = ?", finding), read).await?.unwrap_or_default())
     }
 
-    pub async fn put_write_up(&mut self, finding: FindingId, it: &WriteUp) -> Result<()> {
-        let insert = "INSERT INTO write_ups (finding_id, pitch, description, earlier) VALUES (?, ?, ?, ?) ON CONFLICT (finding_id)
-            DO UPDATE SET pitch = excluded.pitch, description = excluded.description, earlier = excluded.earlier";
-        self.run(sql!(
-            insert,
-            finding,
-            json_or_null(&it.pitch),
-            json_or_null(&it.description),
-            json_or_null(&it.earlier)
-        ))
-        .await
-    }
-
     /// The findings that have a summary for maintainers.
     pub async fn pitched(&mut self, scope: &casebook_model::access::Scope) -> Result<Vec<FindingId>> {
         let select = "SELECT f.id FROM write_ups w JOIN findings f ON f.id = w.finding_id
@@ -56,5 +43,20 @@ impl Db {
             Ok([row.opt::<String>("agent")?, row.opt("model")?].into_iter().flatten().collect::<Vec<_>>().join(":"))
         };
         Ok(self.first(sql!(select, finding), read).await?.filter(|it| !it.is_empty()))
+    }
+}
+
+impl Tx {
+    pub async fn put_write_up(&mut self, finding: FindingId, it: &WriteUp) -> Result<()> {
+        let insert = "INSERT INTO write_ups (finding_id, pitch, description, earlier) VALUES (?, ?, ?, ?) ON CONFLICT (finding_id)
+            DO UPDATE SET pitch = excluded.pitch, description = excluded.description, earlier = excluded.earlier";
+        self.run(sql!(
+            insert,
+            finding,
+            json_or_null(&it.pitch),
+            json_or_null(&it.description),
+            json_or_null(&it.earlier)
+        ))
+        .await
     }
 }

@@ -10,6 +10,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use procfs_core::{FromRead, process::Stat};
 use rustix::{
     event::{PollFd, PollFlags, Timespec, poll},
     process::{Pid, Signal, kill_process, kill_process_group},
@@ -85,10 +86,8 @@ fn family(root: u32) -> Vec<(u32, u64)> {
     let mut children: HashMap<u32, Vec<(u32, u64)>> = HashMap::new();
     let read = |entry: std::fs::DirEntry| {
         let pid: u32 = entry.file_name().to_str()?.parse().ok()?;
-        let stat = std::fs::read(entry.path().join("stat")).ok()?;
-        let stat = String::from_utf8_lossy(&stat);
-        let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
-        Some((pid, fields.get(1)?.parse().ok()?, fields.get(21)?.parse().ok()?))
+        let stat = Stat::from_file(entry.path().join("stat")).ok()?;
+        Some((pid, stat.ppid.try_into().ok()?, stat.rss))
     };
     for (pid, parent, pages) in std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(read) {
         children.entry(if pid == root { u32::MAX } else { parent }).or_default().push((pid, pages));

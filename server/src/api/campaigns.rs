@@ -12,9 +12,10 @@ use casebook_model::{
         work::{HandIn, WorkOrder},
     },
     ids::{AssignmentId, TargetId},
+    lease::{LeaseRequest, Pin},
     run::Receipt,
 };
-use casebook_service::{LeaseRequest, Pin, Queued, RerunRequest, Service, TargetAction, TargetDetail, TargetsRequest};
+use casebook_service::{Queued, RerunRequest, Service, TargetAction, TargetDetail, TargetsRequest};
 use serde::Deserialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;

@@ -18,10 +18,9 @@ use utoipa_axum::routes;
 
 use super::{
     Body, Caller, Problem, Reply, Routes,
+    paging::{self, MAX_PAGE},
     safeguards::{Versioned, versioned},
 };
-
-const MAX_PAGE: usize = 5_000;
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -59,19 +58,11 @@ async fn list_findings(
     Query(search): Query<Search>,
 ) -> Result<Response, Problem> {
     let Search { q, grouped, limit, after } = search;
-    let Some(limit) = limit.or(after.is_some().then_some(MAX_PAGE)) else {
+    let Some(limit) = paging::limit(limit, after.is_some())? else {
         return streamed(service, caller.0, PageRequest { query: q, grouped, after, limit: MAX_PAGE }).await;
     };
-    if !(1..=MAX_PAGE).contains(&limit) {
-        return Err(Error::Invalid(format!("`limit` is a number from 1 to {MAX_PAGE}")).into());
-    }
     let page = service.findings(&caller, &PageRequest { query: q, grouped, after, limit }).await?;
-    let kept: Vec<&str> =
-        uri.query().unwrap_or_default().split('&').filter(|pair| !pair.starts_with("after=")).collect();
-    let link = page
-        .next
-        .map(|after| [(header::LINK, format!("<{}?{}&after={after}>; rel=\"next\"", uri.path(), kept.join("&")))]);
-    Ok((link, Json(page.rows)).into_response())
+    Ok((paging::link(&uri, page.next), Json(page.rows)).into_response())
 }
 
 /// All matches as one JSON list, of which one page at a time is in memory.

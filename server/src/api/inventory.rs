@@ -2,21 +2,20 @@
 
 use axum::{
     Json,
-    body::Bytes,
-    extract::{DefaultBodyLimit, Path, Query, State},
+    extract::{DefaultBodyLimit, OriginalUri, Path, Query, State},
     http::header,
     response::IntoResponse,
 };
 use casebook_app::upload::MAX_SIDE_FILE;
 use casebook_model::version::Version;
 use casebook_model::{ids::PropertyId, property::PropertyRow, spend::Price};
-use casebook_service::{PriceList, PricesLoaded, PropertyChange, PropertyDetail, Service};
+use casebook_service::{PriceList, PricesLoaded, PropertyChange, PropertyDetail, PropertyPage, Service};
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
 use super::{
-    Body, Caller, InRepo, Problem, Reply, Routes,
+    Body, Caller, Problem, RawBody, Reply, Routes, paging,
     safeguards::{Versioned, versioned},
 };
 
@@ -31,14 +30,32 @@ pub fn routes() -> Routes {
         .routes(routes!(remove_price))
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+struct PropertyQuery {
+    /// Without it, all repos that you can read.
+    repo: Option<String>,
+    /// 1 to 5,000. Without it or `after`, all are sent.
+    limit: Option<usize>,
+    /// From the `Link` header of the page before.
+    after: Option<i64>,
+}
+
 /// List properties
-#[utoipa::path(get, path = "/properties", tag = "properties", params(InRepo), responses((status = 200, body = Vec<PropertyRow>)))]
+#[utoipa::path(get, path = "/properties", tag = "properties", params(PropertyQuery),
+    responses((status = 200, body = Vec<PropertyRow>, headers(("Link" = String, description = "`rel=\"next\"`, if there are more")))))]
 async fn list_properties(
     State(service): State<Service>,
     caller: Caller,
-    Query(filter): Query<InRepo>,
-) -> Reply<Vec<PropertyRow>> {
-    Ok(Json(service.properties(&caller, filter.repo.as_deref()).await?))
+    OriginalUri(uri): OriginalUri,
+    Query(PropertyQuery { repo, limit, after }): Query<PropertyQuery>,
+) -> Result<impl IntoResponse, Problem> {
+    let page = match paging::limit(limit, after.is_some())? {
+        Some(limit) => service.property_page(&caller, repo.as_deref(), after.map(PropertyId), limit).await?,
+        None => PropertyPage { rows: service.properties(&caller, repo.as_deref()).await?, next: None },
+    };
+    Ok((paging::link(&uri, page.next), Json(page.rows)))
 }
 
 /// Get a property with its history of results
@@ -77,7 +94,7 @@ async fn export_to_propcheck(
     State(service): State<Service>,
     caller: Caller,
     Query(of): Query<OfRepo>,
-    store: Bytes,
+    RawBody(store): RawBody,
 ) -> Result<impl IntoResponse, Problem> {
     Ok(([(header::CONTENT_TYPE, "application/json")], service.export_to_propcheck(&caller, &of.repo, &store).await?))
 }
@@ -106,6 +123,6 @@ async fn remove_price(
 
 /// Load LiteLLM's price file; prices that were set here stay
 #[utoipa::path(post, path = "/prices/litellm", tag = "prices", request_body = Object, responses((status = 200, body = PricesLoaded)))]
-async fn load_prices(State(service): State<Service>, caller: Caller, file: Bytes) -> Reply<PricesLoaded> {
+async fn load_prices(State(service): State<Service>, caller: Caller, RawBody(file): RawBody) -> Reply<PricesLoaded> {
     Ok(Json(service.load_prices(&caller, &file).await?))
 }

@@ -6,7 +6,9 @@ mod findings;
 mod hooks;
 mod imports;
 mod inventory;
+mod local;
 mod offers;
+mod paging;
 mod problem;
 mod replays;
 mod reports;
@@ -20,7 +22,8 @@ mod upstream;
 
 use axum::{
     Extension, Json, Router,
-    extract::{FromRequest, Request, State},
+    body::Bytes,
+    extract::{DefaultBodyLimit, FromRequest, Request, State},
     http::{StatusCode, header},
     middleware::{self, Next},
     response::Response,
@@ -38,7 +41,7 @@ use utoipa::{
 };
 use utoipa_axum::router::OpenApiRouter;
 
-pub use self::{problem::Problem, team::NewPassword};
+pub use self::{local::Local, problem::Problem, team::NewPassword};
 
 type Reply<T> = Result<Json<T>, Problem>;
 type Caller = Extension<Actor>;
@@ -52,7 +55,8 @@ type Routes = OpenApiRouter<Service>;
 )]
 struct Document;
 
-pub fn router(service: Service) -> Router {
+/// Those that need a caller.
+fn guarded_routes() -> Routes {
     let routes = [
         runs::routes(),
         imports::routes(),
@@ -70,8 +74,12 @@ pub fn router(service: Service) -> Router {
         hooks::routes(),
         campaigns::routes(),
     ];
+    routes.into_iter().fold(Routes::new(), Routes::merge)
+}
+
+pub fn router(service: Service) -> Router {
     let with_token = middleware::from_fn_with_state(service.clone(), authenticate);
-    let routes = routes.into_iter().fold(Routes::new(), Routes::merge).layer(with_token.clone());
+    let routes = guarded_routes().layer(with_token.clone());
     let routes = routes.merge(offers::open_routes()).merge(hooks::open_routes());
     let (router, document) = OpenApiRouter::with_openapi(Document::openapi()).nest("/api/v1", routes).split_for_parts();
     let document = Json(completed(document));
@@ -125,6 +133,23 @@ struct InRepo {
     repo: Option<String>,
 }
 
+/// A body within its route's limit, which does not hold for this process's own requests.
+struct RawBody(Bytes);
+
+impl<S: Send + Sync> FromRequest<S> for RawBody {
+    type Rejection = Problem;
+
+    async fn from_request(mut request: Request, state: &S) -> Result<Self, Problem> {
+        if request.extensions().get::<local::IsLocal>().is_some() {
+            DefaultBodyLimit::disable().apply(&mut request);
+        }
+        Bytes::from_request(request, state)
+            .await
+            .map(Self)
+            .map_err(|error| Problem::new(error.status(), error.body_text()))
+    }
+}
+
 /// A JSON body. A fault in it is named by its path.
 struct Body<T>(T);
 
@@ -132,9 +157,9 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
     type Rejection = Problem;
 
     async fn from_request(request: Request, state: &S) -> Result<Self, Problem> {
-        let text = String::from_request(request, state)
-            .await
-            .map_err(|error| Problem::new(error.status(), error.body_text()))?;
-        Ok(Self(casebook_formats::native::parse(&text).map_err(Error::Invalid)?))
+        let RawBody(bytes) = RawBody::from_request(request, state).await?;
+        let text = str::from_utf8(&bytes)
+            .map_err(|error| Problem::new(StatusCode::BAD_REQUEST, format!("the body is not UTF-8: {error}")))?;
+        Ok(Self(casebook_formats::native::parse(text).map_err(Error::Invalid)?))
     }
 }

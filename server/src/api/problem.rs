@@ -1,23 +1,22 @@
 //! Errors as RFC 9457 problem documents.
 
 use axum::{
-    Json,
+    Extension, Json,
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
 use casebook_model::{ids::EventId, version::Version};
 use casebook_service::Error;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use utoipa::ToSchema;
 
 pub const CONTENT_TYPE: &str = "application/problem+json";
 
-#[derive(Debug, Serialize, Deserialize, ToSchema, thiserror::Error)]
-#[error("{detail}")]
+#[derive(Debug, Serialize, ToSchema)]
 pub struct Problem {
     #[serde(rename = "type")]
-    kind: String,
-    title: String,
+    kind: Box<str>,
+    title: Box<str>,
     pub status: u16,
     /// What went wrong, in words.
     pub detail: String,
@@ -30,7 +29,13 @@ pub struct Problem {
     /// With 422: the field that the fault is in, where it is in one.
     #[serde(skip_serializing_if = "Option::is_none")]
     field: Option<Box<str>>,
+    #[serde(skip)]
+    cause: Option<Cause>,
 }
+
+/// Of a fault of the server's. It travels in the response's extensions, so only this process can see it.
+#[derive(Debug, Clone)]
+pub(super) struct Cause(pub Box<str>);
 
 impl Problem {
     pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
@@ -43,6 +48,7 @@ impl Problem {
             event: None,
             version: None,
             field: None,
+            cause: None,
         }
     }
 }
@@ -54,7 +60,7 @@ impl From<Error> for Problem {
         match error {
             Error::Unseen(it) => Self { event: it.event, version: Some(it.version.into()), ..problem },
             Error::Mistake(it) => Self { field: Some(it.field.into()), ..problem },
-            _ => problem,
+            _ => Self { cause: status.is_server_error().then(|| Cause(error.to_string().into())), ..problem },
         }
     }
 }
@@ -69,7 +75,8 @@ impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let status = StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
         let challenge = (status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
-        (status, [(header::CONTENT_TYPE, CONTENT_TYPE)], challenge, Json(self)).into_response()
+        (status, [(header::CONTENT_TYPE, CONTENT_TYPE)], challenge, self.cause.clone().map(Extension), Json(self))
+            .into_response()
     }
 }
 

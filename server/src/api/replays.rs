@@ -9,9 +9,10 @@ use axum::{
 use casebook_model::{
     ids::{FindingId, JobId, ReplayId},
     job::{Job, JobKind},
+    lease::{LeasedReplay, ReplayResult},
     replay::{Evidence, FixVersion, MAX_LOG, Replay, ReplayOrder, assess::Assessment},
 };
-use casebook_service::{Done, FixRequest, LeasedReplay, ReplayResult, Service};
+use casebook_service::{Done, FixRequest, Service};
 use serde::Deserialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;

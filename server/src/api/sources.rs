@@ -8,12 +8,13 @@ use axum::{
 };
 use casebook_model::{
     ids::JobId,
+    lease::{LeasedSetup, SetupResult},
     replay::{
         setup::{SetupCheck, SetupOrder, SetupReport},
         sources::{Guess, SourceSearch},
     },
 };
-use casebook_service::{Answered, LeasedSetup, ProposalAnswer, Service, SetupResult, SetupStatus, Sources};
+use casebook_service::{Answered, ProposalAnswer, Service, SetupStatus, Sources};
 use utoipa_axum::routes;
 
 use super::{

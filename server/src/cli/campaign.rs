@@ -13,11 +13,9 @@ use casebook_service::{
     export::{Table, number, text},
 };
 use casebook_worker::agent::{SKILL, SKILL_NAME};
-use reqwest::Method;
-use serde_json::json;
 
 use super::{
-    backend::Backend,
+    calls::Api,
     output::{Format, aligned, emit, plain, print},
     read_file,
 };
@@ -142,12 +140,9 @@ impl Placing {
         RepoPlan { repo, source, revision: self.revision.clone(), ..RepoPlan::default() }
     }
 
-    async fn add(self, repos: Vec<RepoPlan>, backend: &Backend) -> Result<()> {
+    async fn add(self, repos: Vec<RepoPlan>, api: &Api) -> Result<()> {
         let request = TargetsRequest { campaign: self.campaign, repos, again: self.again };
-        tell(match backend {
-            Backend::Local(service, actor) => service.add_targets(actor, &request).await?,
-            Backend::Remote(remote) => remote.post(&["targets"], &request).await?,
-        })
+        tell(api.add_targets(&request).await?)
     }
 }
 
@@ -157,12 +152,12 @@ fn tell(Queued { campaign, queued, left }: Queued) -> Result<()> {
 }
 
 impl Target {
-    pub async fn run(self, backend: &Backend) -> Result<()> {
+    pub async fn run(self, api: &Api) -> Result<()> {
         match self {
             Self::Add { repo, targets, check, placing } => {
                 let targets = targets.into_iter().map(|target| NewTarget { target, check: check.clone() }).collect();
                 let plan = RepoPlan { targets, ..placing.plan(repo) };
-                placing.add(vec![plan], backend).await
+                placing.add(vec![plan], api).await
             }
             Self::Import { file, repo, placing } => {
                 let plans = casebook_formats::targets::read(&read_file(&file)?, placing.plan(repo.unwrap_or_default()));
@@ -172,15 +167,15 @@ impl Target {
                     "{} does not name its repo; give --repo",
                     file.display()
                 );
-                placing.add(plans, backend).await
+                placing.add(plans, api).await
             }
             Self::Plan { repo, placing } => {
                 let plan = RepoPlan { plan: true, ..placing.plan(repo) };
-                placing.add(vec![plan], backend).await
+                placing.add(vec![plan], api).await
             }
             Self::List { campaign, format } => {
                 let rows: Vec<TargetRow> =
-                    backend.campaigns(campaign).await?.into_iter().flat_map(|it| it.targets).collect();
+                    api.campaigns(campaign).await?.into_iter().flat_map(|it| it.targets).collect();
                 let table = |width: usize| {
                     let cells = |it: &TargetRow| {
                         let note = clipped(it.note.as_deref().or(it.check.as_deref()).unwrap_or_default(), width);
@@ -196,27 +191,18 @@ impl Target {
                 };
                 emit(format, &rows, || table(usize::MAX), || aligned(&table(60)))
             }
-            Self::Approve { ids } => backend.steer_targets(ids, TargetAction::Queue).await,
-            Self::Dismiss { ids } => backend.steer_targets(ids, TargetAction::Dismiss).await,
-            Self::Brief { id } => print(match backend {
-                Backend::Local(service, actor) => service.brief(actor, TargetId(id)).await?,
-                Backend::Remote(remote) => {
-                    remote
-                        .send(remote.request(Method::GET, &["targets", &id.to_string(), "brief"]))
-                        .await?
-                        .text()
-                        .await?
-                }
-            }),
+            Self::Approve { ids } => Ok(api.steer_targets(ids, TargetAction::Queue).await?),
+            Self::Dismiss { ids } => Ok(api.steer_targets(ids, TargetAction::Dismiss).await?),
+            Self::Brief { id } => print(api.brief(TargetId(id)).await?),
         }
     }
 }
 
 impl CampaignCommand {
-    pub async fn run(self, backend: &Backend) -> Result<()> {
+    pub async fn run(self, api: &Api) -> Result<()> {
         match self {
             Self::List { format } => {
-                let all = backend.campaigns(None).await?;
+                let all = api.campaigns(None).await?;
                 let cells = |it: &Campaign| {
                     let counts = TargetState::ALL.iter().map(|state| number(Some(it.count(*state))));
                     // To have no budget is not to have an unknown one.
@@ -232,53 +218,12 @@ impl CampaignCommand {
                 };
                 emit(format, &all, table, || aligned(&table()))
             }
-            Self::Pause { name } => backend.pause_campaign(&name, true).await,
-            Self::Resume { name } => backend.pause_campaign(&name, false).await,
+            Self::Pause { name } => Ok(api.pause_campaign(&name, true).await?),
+            Self::Resume { name } => Ok(api.pause_campaign(&name, false).await?),
             Self::Rerun { name, repo, revision, changed } => {
                 let request = RerunRequest { repo, revision, only_changed: changed };
-                tell(match backend {
-                    Backend::Local(service, actor) => service.rerun_campaign(actor, &name, &request).await?,
-                    Backend::Remote(remote) => remote.post(&["campaigns", &name, "reruns"], &request).await?,
-                })
+                tell(api.rerun_campaign(&name, &request).await?)
             }
-        }
-    }
-}
-
-impl Backend {
-    async fn campaigns(&self, only: Option<String>) -> Result<Vec<Campaign>> {
-        Ok(match (self, only) {
-            (Self::Local(service, actor), None) => service.campaigns(actor, None).await?,
-            (Self::Local(service, actor), Some(name)) => vec![service.campaign(actor, &name).await?],
-            (Self::Remote(remote), None) => remote.json(remote.request(Method::GET, &["campaigns"])).await?,
-            (Self::Remote(remote), Some(name)) => {
-                vec![remote.json(remote.request(Method::GET, &["campaigns", &name])).await?]
-            }
-        })
-    }
-
-    async fn steer_targets(&self, ids: Vec<i64>, action: TargetAction) -> Result<()> {
-        let ids: Vec<TargetId> = ids.into_iter().map(TargetId).collect();
-        match self {
-            Self::Local(service, actor) => Ok(service.steer_targets(actor, &ids, action).await?),
-            Self::Remote(remote) => remote
-                .send(
-                    remote
-                        .request(Method::POST, &["target-actions"])
-                        .json(&json!({ "targets": ids, "action": action })),
-                )
-                .await
-                .map(drop),
-        }
-    }
-
-    async fn pause_campaign(&self, name: &str, paused: bool) -> Result<()> {
-        match self {
-            Self::Local(service, actor) => Ok(service.pause_campaign(actor, name, paused).await?),
-            Self::Remote(remote) => remote
-                .send(remote.request(Method::PUT, &["campaigns", name, "pause"]).json(&json!({ "paused": paused })))
-                .await
-                .map(drop),
         }
     }
 }

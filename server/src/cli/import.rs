@@ -5,14 +5,15 @@ use std::{collections::BTreeSet, path::PathBuf, time::Duration};
 use anyhow::{Result, bail};
 use casebook_formats::Options;
 use casebook_model::{
-    run::Tally,
+    access::Actor,
+    run::{Receipt, Tally, Upload},
     text::{check_name, counted, thousands},
 };
-use casebook_service::{FileNote, ImportSummary, next_batch};
+use casebook_service::{FileNote, ImportSummary, Service, next_batch};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{
-    backend::Backend,
+    calls::Api,
     output::{plain, print},
 };
 
@@ -46,8 +47,31 @@ fn tell(kind: &str, FileNote { file, message }: &FileNote) {
     eprintln!("{}", plain(&format!("{kind}: {file}{}{message}", if file.is_empty() { "" } else { ": " })));
 }
 
+/// For each upload, its receipt or why it was refused. An error is about none in particular.
+///
+/// The API takes one run at a time. With the database at hand, many share a transaction, which is several times faster.
+async fn upload(
+    api: &Api,
+    local: Option<&Service>,
+    uploads: Vec<Upload>,
+    dry_run: bool,
+) -> Result<Vec<Result<Receipt>>> {
+    if let Some(service) = local {
+        let outcomes = service.upload_all(&Actor::operator(), uploads, dry_run).await?;
+        return Ok(outcomes.into_iter().map(|outcome| Ok(outcome?)).collect());
+    }
+    let mut outcomes = Vec::new();
+    for upload in uploads {
+        match api.upload(&upload, dry_run).await {
+            Err(error) if !matches!(error.refusal(), Some(403 | 409 | 413 | 422)) => return Err(error.into()),
+            outcome => outcomes.push(outcome.map_err(Into::into)),
+        }
+    }
+    Ok(outcomes)
+}
+
 impl Import {
-    pub async fn run(self, backend: &Backend) -> Result<()> {
+    pub async fn run(self, api: &Api, local: Option<&Service>) -> Result<()> {
         let options = Options { repo: self.repo, revision: self.revision, campaign: self.campaign, model: self.model };
         let progress = ProgressBar::new_spinner().with_message("Reading files");
         progress.enable_steady_tick(Duration::from_millis(100));
@@ -57,10 +81,10 @@ impl Import {
         progress.set_style(ProgressStyle::with_template("Importing {wide_bar} {pos}/{len}")?);
         progress.set_length(waiting.len() as u64);
         // A large transaction writes each index page once, and holds other writers up for about a second.
-        let (batch, mut stopped) = (if matches!(backend, Backend::Local(..)) { 2_048 } else { 64 }, None);
+        let (batch, mut stopped) = (if local.is_some() { 2_048 } else { 64 }, None);
         while let Some((files, uploads)) = next_batch(&mut waiting, batch).filter(|_| stopped.is_none()) {
             progress.inc(files.len() as u64);
-            match backend.upload(uploads, self.dry_run).await {
+            match upload(api, local, uploads, self.dry_run).await {
                 Ok(outcomes) => files.into_iter().zip(outcomes).for_each(|(file, outcome)| summary.add(file, outcome)),
                 Err(error) => stopped = Some(error),
             }

@@ -1,7 +1,7 @@
 //! The command line. Data goes to stdout; progress, warnings and errors go to stderr.
 
-mod backend;
 mod backup;
+mod calls;
 mod campaign;
 mod import;
 mod judge;
@@ -10,7 +10,6 @@ mod outbox;
 mod output;
 mod own_worker;
 mod prices;
-mod remote;
 mod replay;
 mod report;
 mod serve;
@@ -22,16 +21,17 @@ use std::{
     process::ExitCode,
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
+use casebook_client::{Client, Remote};
 use casebook_model::{access::Role, ids::TokenId, money::Usd};
 use casebook_service::{BudgetRequest, Service, TokenRequest};
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::{
-    backend::Backend,
+    calls::Api,
     output::{Format, print},
-    remote::Remote,
 };
+use crate::api::Local;
 
 /// Score, review and cost the bugs that property-testing agents report.
 #[derive(Parser)]
@@ -185,12 +185,17 @@ async fn dispatch(Arguments { mut database, server, command }: Arguments) -> Res
         }
         (Command::Serve(serve), None) => serve.run(Service::open(&database_url(database)?).await?).await,
         (Command::Work(work), Some(url)) => {
-            perform(work, &Backend::Remote(Remote::new(&url, token)?), url.trim_end_matches('/')).await
+            let base = casebook_http::url(&url).map_err(|cause| anyhow!("--server: {cause}"))?;
+            let token = token.map(|token| token.trim().to_owned()).filter(|token| !token.is_empty());
+            let token = token.context(
+                "--server needs a token in CASEBOOK_TOKEN; an admin creates one with `casebook token create`",
+            )?;
+            perform(work, &Api(Client::new(Remote::new(base, token)?)), None, url.trim_end_matches('/')).await
         }
         (Command::Work(work), None) => {
             let url = database_url(database)?;
             let service = Service::open(&url).await?;
-            let outcome = perform(work, &Backend::local(service.clone()), &url).await;
+            let outcome = perform(work, &Api(Client::new(Local::new(service.clone()))), Some(&service), &url).await;
             service.close().await;
             outcome
         }
@@ -206,47 +211,44 @@ fn database_url(given: Option<String>) -> Result<String> {
 }
 
 /// `place` is the server's or the database's URL.
-async fn perform(work: Work, backend: &Backend, place: &str) -> Result<()> {
+async fn perform(work: Work, api: &Api, local: Option<&Service>, place: &str) -> Result<()> {
     match work {
-        Work::Import(import) => import.run(backend).await,
+        Work::Import(import) => import.run(api, local).await,
         Work::Findings { query, grouped, format } => {
-            listings::findings(&backend.findings(&query.unwrap_or_default(), grouped).await?, format)
+            listings::findings(&api.findings(&query.unwrap_or_default(), grouped).await?, format)
         }
-        Work::Properties { repo, format } => listings::properties(&backend.properties(repo.as_deref()).await?, format),
-        Work::Replay(replay) => replay.run(backend).await,
-        Work::Sources(sources) => sources.run(backend).await,
-        Work::CheckSetup(check) => check.run(backend).await,
-        Work::Outbox(outbox) => outbox.run(backend).await,
-        Work::Worker(worker) => worker.run(backend, place).await,
-        Work::Target(target) => target.run(backend).await,
-        Work::Campaign(campaign) => campaign.run(backend).await,
-        Work::Settings(settings) => settings.run(backend).await,
-        Work::Report(report) => report.run(backend).await,
-        Work::Audit(audit) => audit.run(backend).await,
+        Work::Properties { repo, format } => listings::properties(&api.properties(repo.as_deref()).await?, format),
+        Work::Replay(replay) => replay.run(api).await,
+        Work::Sources(sources) => sources.run(api).await,
+        Work::CheckSetup(check) => check.run(api).await,
+        Work::Outbox(outbox) => outbox.run(api).await,
+        Work::Worker(worker) => worker.run(api, place).await,
+        Work::Target(target) => target.run(api).await,
+        Work::Campaign(campaign) => campaign.run(api).await,
+        Work::Settings(settings) => settings.run(api).await,
+        Work::Report(report) => report.run(api).await,
+        Work::Audit(audit) => audit.run(api).await,
         Work::Budget { campaign, dollars } => {
-            if backend
-                .set_budget(BudgetRequest { campaign: campaign.clone(), budget_usd: dollars })
-                .await?
-                .is_new_campaign
+            if api.set_budget(BudgetRequest { campaign: campaign.clone(), budget_usd: dollars }).await?.is_new_campaign
             {
                 eprintln!("warning: no campaign was named `{campaign}`, so this budget is for a new one");
             }
             Ok(())
         }
         Work::ExportPropcheck { repo, store } => {
-            let updated = backend.export_to_propcheck(&repo, read_file(&store)?).await?;
+            let updated = api.export_to_propcheck(&repo, read_file(&store)?).await?;
             // Written beside it and then renamed, so that a failure cannot leave half a store.
             let draft = store.with_added_extension("new");
             let written = std::fs::write(&draft, updated).and_then(|()| std::fs::rename(&draft, &store));
             written.with_context(|| format!("cannot write {}", store.display()))
         }
-        Work::Prices(prices) => prices.run(backend).await,
+        Work::Prices(prices) => prices.run(api).await,
         Work::Token(TokenCommand::Create { name, role, repo }) => {
-            print(format!("{}\n", backend.create_token(&TokenRequest { name, role, repo }).await?.token))
+            print(format!("{}\n", api.create_token(&TokenRequest { name, role, repo }).await?.token))
         }
-        Work::Token(TokenCommand::List { format }) => listings::tokens(&backend.tokens().await?, format),
-        Work::Token(TokenCommand::Revoke { token }) => backend.revoke_token(live_token(backend, &token).await?).await,
-        Work::User(UserCommand::ResetPassword { name }) => print(format!("{}\n", backend.reset_password(&name).await?)),
+        Work::Token(TokenCommand::List { format }) => listings::tokens(&api.tokens().await?, format),
+        Work::Token(TokenCommand::Revoke { token }) => Ok(api.revoke_token(live_token(api, &token).await?).await?),
+        Work::User(UserCommand::ResetPassword { name }) => print(format!("{}\n", api.reset_password(&name).await?)),
     }
 }
 
@@ -254,8 +256,8 @@ fn read_file(path: &Path) -> Result<Vec<u8>> {
     std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))
 }
 
-async fn live_token(backend: &Backend, wanted: &str) -> Result<TokenId> {
-    let mut tokens = backend.tokens().await?;
+async fn live_token(api: &Api, wanted: &str) -> Result<TokenId> {
+    let mut tokens = api.tokens().await?;
     tokens.retain(|token| !token.revoked && (token.name == wanted || token.id.to_string() == wanted));
     match &tokens[..] {
         [token] => Ok(token.id),

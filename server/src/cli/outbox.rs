@@ -6,10 +6,9 @@ use casebook_service::{
     Export,
     export::{Table, number, text},
 };
-use reqwest::Method;
 
 use super::{
-    backend::Backend,
+    calls::Api,
     output::{Format, aligned, emit, plain, print},
 };
 
@@ -25,13 +24,13 @@ pub struct Outbox {
 }
 
 impl Outbox {
-    pub async fn run(self, backend: &Backend) -> Result<()> {
+    pub async fn run(self, api: &Api) -> Result<()> {
         if let Some(id) = self.export {
-            let Export { title, body, patch } = backend.export_submission(FindingId(id)).await?;
+            let Export { title, body, patch } = api.export_submission(FindingId(id)).await?;
             let words = format!("# {title}\n\n{body}").lines().map(|line| plain(line) + "\n").collect::<String>();
             return print(patch.inspect(|_| eprint!("{words}")).unwrap_or(words));
         }
-        let lines = backend.outbox(self.repo.as_deref()).await?;
+        let lines = api.outbox(self.repo.as_deref()).await?;
         let table = |width: usize| {
             let cells = |it: &Outgoing| {
                 let holds = it.holds.iter().map(|hold| &hold.why);
@@ -53,23 +52,5 @@ impl Outbox {
                 }
             },
         )
-    }
-}
-
-impl Backend {
-    async fn outbox(&self, repo: Option<&str>) -> Result<Vec<Outgoing>> {
-        match self {
-            Self::Local(service, actor) => Ok(service.outbox(actor, repo).await?),
-            Self::Remote(remote) => remote.get("outbox", &[("repo", repo)]).await,
-        }
-    }
-
-    async fn export_submission(&self, id: FindingId) -> Result<Export> {
-        match self {
-            Self::Local(service, actor) => Ok(service.export_submission(actor, id).await?),
-            Self::Remote(remote) => {
-                remote.json(remote.request(Method::GET, &["findings", &id.to_string(), "export"])).await
-            }
-        }
     }
 }

@@ -3,6 +3,7 @@
 use std::io::{ErrorKind, Write};
 
 use anyhow::Result;
+pub use casebook_model::text::plain;
 use casebook_service::export::{Cell, Table};
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
@@ -12,11 +13,6 @@ pub enum Format {
     Table,
     Json,
     Csv,
-}
-
-/// Untrusted text, made unable to move the cursor or recolour a terminal.
-pub fn plain(text: &str) -> String {
-    text.replace(|c: char| c.is_control() || ('\u{202a}'..='\u{202e}').contains(&c), " ")
 }
 
 /// A reader that stops early, as `head` does, is no error.

@@ -7,7 +7,7 @@ use casebook_model::{money::Usd, spend::Price, text::counted};
 use casebook_service::export::{Table, number, text};
 
 use super::{
-    backend::Backend,
+    calls::Api,
     output::{Format, aligned, emit, plain, print},
     read_file,
 };
@@ -38,13 +38,12 @@ pub enum Prices {
 }
 
 impl Prices {
-    pub async fn run(self, backend: &Backend) -> Result<()> {
+    pub async fn run(self, api: &Api) -> Result<()> {
         let done = match self {
-            Self::List { format } => return list(backend, format).await,
-            Self::Load { file } => backend.load_prices(read_file(&file)?).await?,
+            Self::List { format } => return list(api, format).await,
+            Self::Load { file } => api.load_prices(read_file(&file)?).await?,
             Self::Set { model, input, output, cache_write, cache_write_1h, cache_read } => {
-                backend
-                    .set_price(Price { model, input, output, cache_write, cache_write_1h, cache_read, edited: true })
+                api.set_price(Price { model, input, output, cache_write, cache_write_1h, cache_read, edited: true })
                     .await?
             }
         };
@@ -56,8 +55,8 @@ impl Prices {
     }
 }
 
-async fn list(backend: &Backend, format: Format) -> Result<()> {
-    let list = backend.prices().await?;
+async fn list(api: &Api, format: Format) -> Result<()> {
+    let list = api.prices().await?;
     list.unpriced.iter().for_each(|model| eprintln!("warning: runs use `{}`, which is unpriced", plain(model)));
     let cells = |it: &Price| {
         let rates = [Some(it.input), Some(it.output), it.cache_write, it.cache_write_1h, it.cache_read];

@@ -13,7 +13,7 @@ use casebook_service::{
 use chrono::NaiveDate;
 
 use super::{
-    backend::Backend,
+    calls::Api,
     output::{Format, aligned, emit, plain, print},
 };
 
@@ -63,10 +63,9 @@ pub struct Audit {
 }
 
 impl Audit {
-    pub async fn run(self, backend: &Backend) -> Result<()> {
-        let audit = backend
-            .start_audit(AuditRequest { filter: self.narrowing.into(), size: self.size, seed: self.seed })
-            .await?;
+    pub async fn run(self, api: &Api) -> Result<()> {
+        let audit =
+            api.start_audit(AuditRequest { filter: self.narrowing.into(), size: self.size, seed: self.seed }).await?;
         print(format!(
             "{}.\nReview it from the Report page. The search `audit:{}` lists its findings.\n",
             plain(&audit.describe()),
@@ -76,8 +75,8 @@ impl Audit {
 }
 
 impl Report {
-    pub async fn run(self, backend: &Backend) -> Result<()> {
-        let report = backend.report(&self.narrowing.into()).await?;
+    pub async fn run(self, api: &Api) -> Result<()> {
+        let report = api.report(&self.narrowing.into()).await?;
         for (kind, name, known) in
             [("campaign", &report.filter.campaign, &report.campaigns), ("model", &report.filter.model, &report.models)]
         {
@@ -98,7 +97,7 @@ impl Report {
             return emit(self.format, &report, || export::report(&report), || for_people(&report));
         };
 
-        let other = backend.report(&report.filter.versus(&versus).map_err(|fault| anyhow!(fault))?).await?;
+        let other = api.report(&report.filter.versus(&versus).map_err(|fault| anyhow!(fault))?).await?;
         let table = || Table {
             columns: vec!["figure".into(), report.filter.describe(), other.filter.describe()],
             rows: report.beside(&other).into_iter().map(|row| row.map(|cell| text(Some(cell))).into()).collect(),

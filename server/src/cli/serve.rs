@@ -86,6 +86,7 @@ impl Serve {
         println!("Casebook is at http://{address}");
 
         tokio::task::spawn_blocking(casebook_app::warm_up);
+        tokio::task::spawn_blocking(|| casebook_temp::remove_abandoned(&std::env::temp_dir()));
         let app = crate::router(service.clone(), self.limits).into_make_service_with_connect_info::<SocketAddr>();
         let listener = axum::serve::ListenerExt::tap_io(listener, |stream| drop(stream.set_nodelay(true)));
         let worker = service.clone();

@@ -1,12 +1,10 @@
 //! `casebook settings`
 
-use anyhow::{Context, Result, anyhow, ensure};
-use casebook_formats::native::parse;
-use casebook_model::settings::{RepoSettings, Section};
-use reqwest::Method;
+use anyhow::{Context, Result, ensure};
+use casebook_model::settings::Section;
 use serde_json::Value;
 
-use super::{backend::Backend, output::print};
+use super::{calls::Api, output::print};
 
 #[derive(clap::Args)]
 pub struct Settings {
@@ -18,8 +16,8 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub async fn run(self, backend: &Backend) -> Result<()> {
-        let mut settings = backend.settings(&self.repo).await?;
+    pub async fn run(self, api: &Api) -> Result<()> {
+        let mut settings = api.settings(&self.repo).await?;
         let mut sections: Vec<(Section, Value)> = Vec::new();
         for change in &self.changes {
             let parts = change.split_once('=').and_then(|(key, value)| Some((key.split_once('.')?, value)));
@@ -39,7 +37,7 @@ impl Settings {
             }
         }
         for (section, value) in sections {
-            settings = backend.save_settings(&self.repo, section, &value).await?;
+            settings = api.save_settings(&self.repo, section, &value).await?;
         }
         print(serde_json::to_string_pretty(&settings)? + "\n")
     }
@@ -51,31 +49,4 @@ fn read_secret(name: &str, given: &str) -> Result<String> {
     std::io::stdin().read_line(&mut line)?;
     ensure!(!line.trim().is_empty(), "stdin has no line for `{name}`");
     Ok(line.trim().into())
-}
-
-impl Backend {
-    async fn settings(&self, repo: &str) -> Result<RepoSettings> {
-        match self {
-            Self::Local(service, actor) => Ok(service.settings(actor, repo).await?),
-            Self::Remote(remote) => remote.json(remote.request(Method::GET, &["repos", repo, "settings"])).await,
-        }
-    }
-
-    async fn save_settings(&self, repo: &str, section: Section, value: &Value) -> Result<RepoSettings> {
-        let (text, bad) = (value.to_string(), |cause: String| anyhow!("in `{section}`: {cause}"));
-        match (self, section) {
-            (Self::Local(service, actor), Section::Replay) => {
-                Ok(service.set_recipe(actor, repo, &parse(&text).map_err(bad)?).await?)
-            }
-            (Self::Local(service, actor), Section::Policy) => {
-                Ok(service.set_policy(actor, repo, &parse(&text).map_err(bad)?).await?)
-            }
-            (Self::Local(service, actor), Section::Forge) => {
-                Ok(service.set_forge(actor, repo, parse(&text).map_err(bad)?).await?)
-            }
-            (Self::Remote(remote), _) => {
-                remote.json(remote.request(Method::PUT, &["repos", repo, "settings", section.word()]).json(value)).await
-            }
-        }
-    }
 }

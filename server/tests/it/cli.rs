@@ -47,7 +47,11 @@ impl Shell {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_casebook"));
+        self.command_of(env!("CARGO_BIN_EXE_casebook"), arguments)
+    }
+
+    pub fn command_of(&self, program: &str, arguments: &[&str]) -> Command {
+        let mut command = Command::new(program);
         command
             .args(arguments)
             .current_dir(self.folder.path())
@@ -144,6 +148,8 @@ fn a_report_cannot_drive_the_terminal() {
         r#"{"version": 1, "repo": "lib", "properties": [{"name": "\u001b[2Jp", "outcome": "passed"}]}"#,
     );
     shell.run(&["import", "run.json"]);
-    let table = shell.run(&["properties"]);
-    assert!(table.contains("[2Jp") && !table.contains('\x1b'));
+    for format in ["table", "csv"] {
+        let listed = shell.run(&["properties", "--format", format]);
+        assert!(listed.contains("[2Jp") && !listed.contains('\x1b'), "{format}");
+    }
 }

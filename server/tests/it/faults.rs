@@ -10,7 +10,10 @@ use std::{
     time::Duration,
 };
 
-use casebook_store::scratch::Scratch;
+use casebook_store::{
+    on_each_database,
+    scratch::{Database, Scratch},
+};
 use reqwest::{Client, RequestBuilder};
 use serde_json::{Value, json};
 use tokio::time::sleep;
@@ -22,33 +25,33 @@ use crate::{
 };
 
 #[derive(Clone)]
-struct Api {
-    client: Client,
-    url: String,
+pub struct Api {
+    pub client: Client,
+    pub url: String,
     token: String,
 }
 
-fn admin_token(shell: &Shell) -> String {
+pub fn admin_token(shell: &Shell) -> String {
     shell.run(&["token", "create", "t", "--role", "admin"]).trim().into()
 }
 
 impl Api {
-    fn new(server: &Server, token: &str) -> Self {
+    pub fn new(server: &Server, token: &str) -> Self {
         let client = casebook_http::client(&server.url.parse().unwrap()).build().unwrap();
         Self { client, url: server.url.clone(), token: token.into() }
     }
 
     /// `None` if no whole answer came.
-    async fn send(&self, request: RequestBuilder) -> Option<(u16, Value)> {
+    pub async fn send(&self, request: RequestBuilder) -> Option<(u16, Value)> {
         let response = request.bearer_auth(&self.token).send().await.ok()?;
         Some((response.status().as_u16(), response.json().await.ok()?))
     }
 
-    async fn post(&self, path: &str, body: &Value) -> Option<(u16, Value)> {
+    pub async fn post(&self, path: &str, body: &Value) -> Option<(u16, Value)> {
         self.send(self.client.post(format!("{}/api/v1/{path}", self.url)).json(body)).await
     }
 
-    async fn get(&self, path: &str) -> Value {
+    pub async fn get(&self, path: &str) -> Value {
         self.send(self.client.get(format!("{}/api/v1/{path}", self.url))).await.unwrap().1
     }
 
@@ -65,53 +68,52 @@ fn run(id: &str, findings: usize) -> Value {
     json!({ "version": 1, "repo": "lib", "id": id, "spend": [{ "cost_usd": 1 }], "findings": Vec::from_iter((0..findings).map(finding)) })
 }
 
-#[tokio::test]
-async fn fifty_kills_lose_nothing_that_was_acknowledged_and_leave_no_half_run() {
-    for scratch in Scratch::each().await {
-        let shell = Shell::new(Some(&scratch.url));
-        let (token, mut runs, mut verdicts) = (admin_token(&shell), Vec::new(), Vec::new());
-        for round in 0..50 {
-            let server = shell.serve();
-            let api = Api::new(&server, &token);
-            // The first of each is waited for, so that the kill comes in the thick of it on any machine.
-            let first = api.post("runs", &run(&format!("r{round}"), 20)).await.unwrap().1;
-            runs.push(format!("r{round}"));
-            let upload = async {
-                for id in (0..).map(|number| format!("r{round}n{number}")) {
-                    let Some((status, _)) = api.post("runs", &run(&id, 20)).await else { break };
-                    assert_eq!(status, 201);
-                    runs.push(id);
-                }
-            };
-            let review = async {
-                for id in first["finding_ids"].as_array().unwrap() {
-                    let verdict = json!({ "verdict": "confirmed" });
-                    let Some((status, _)) = api.post(&format!("findings/{id}/verdict"), &verdict).await else { break };
-                    assert_eq!(status, 200);
-                    verdicts.push(id.clone());
-                }
-            };
-            tokio::join!(upload, review, async {
-                sleep(Duration::from_millis(round * 37 % 120)).await;
-                drop(server);
-            });
-        }
-        let findings = shell.json(&["findings"]);
-        let mut sizes: BTreeMap<&str, usize> = BTreeMap::new();
-        for finding in findings.as_array().unwrap() {
-            *sizes.entry(finding["title"].as_str().unwrap().split(' ').next().unwrap()).or_default() += 1;
-        }
-        assert!(runs.iter().all(|id| sizes.contains_key(id.as_str())) && sizes.values().all(|size| *size == 20));
-        let stages: HashMap<_, _> = findings.as_array().unwrap().iter().map(|it| (&it["id"], &it["stage"])).collect();
-        assert!(!verdicts.is_empty() && verdicts.iter().all(|id| stages[id] == "confirmed"));
-        let totals = &shell.json(&["report"])["totals"];
-        assert_eq!((&totals["runs"], &totals["cost_usd"]), (&json!(sizes.len()), &json!(sizes.len() as f64)));
-        scratch.remove().await;
+on_each_database!(fifty_kills_lose_nothing_that_was_acknowledged_and_leave_no_half_run);
+async fn fifty_kills_lose_nothing_that_was_acknowledged_and_leave_no_half_run(database: Database) {
+    let scratch = database.scratch().await;
+    let shell = Shell::new(Some(&scratch.url));
+    let (token, mut runs, mut verdicts) = (admin_token(&shell), Vec::new(), Vec::new());
+    for round in 0..50 {
+        let server = shell.serve();
+        let api = Api::new(&server, &token);
+        // The first of each is waited for, so that the kill comes in the thick of it on any machine.
+        let first = api.post("runs", &run(&format!("r{round}"), 20)).await.unwrap().1;
+        runs.push(format!("r{round}"));
+        let upload = async {
+            for id in (0..).map(|number| format!("r{round}n{number}")) {
+                let Some((status, _)) = api.post("runs", &run(&id, 20)).await else { break };
+                assert_eq!(status, 201);
+                runs.push(id);
+            }
+        };
+        let review = async {
+            for id in first["finding_ids"].as_array().unwrap() {
+                let verdict = json!({ "verdict": "confirmed" });
+                let Some((status, _)) = api.post(&format!("findings/{id}/verdict"), &verdict).await else { break };
+                assert_eq!(status, 200);
+                verdicts.push(id.clone());
+            }
+        };
+        tokio::join!(upload, review, async {
+            sleep(Duration::from_millis(round * 37 % 120)).await;
+            drop(server);
+        });
     }
+    let findings = shell.json(&["findings"]);
+    let mut sizes: BTreeMap<&str, usize> = BTreeMap::new();
+    for finding in findings.as_array().unwrap() {
+        *sizes.entry(finding["title"].as_str().unwrap().split(' ').next().unwrap()).or_default() += 1;
+    }
+    assert!(runs.iter().all(|id| sizes.contains_key(id.as_str())) && sizes.values().all(|size| *size == 20));
+    let stages: HashMap<_, _> = findings.as_array().unwrap().iter().map(|it| (&it["id"], &it["stage"])).collect();
+    assert!(!verdicts.is_empty() && verdicts.iter().all(|id| stages[id] == "confirmed"));
+    let totals = &shell.json(&["report"])["totals"];
+    assert_eq!((&totals["runs"], &totals["cost_usd"]), (&json!(sizes.len()), &json!(sizes.len() as f64)));
+    scratch.remove().await;
 }
 
 /// The server runs on a small file system in memory, most of which a ballast takes until a line comes on stdin.
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_full_disk_is_named_and_work_goes_on_once_there_is_room() {
     let Some(shell) = equipped() else { return };
     let script = r#"head -c 12000000 /dev/zero > /mnt/ballast; export CASEBOOK_DATABASE=sqlite:///mnt/casebook.db
@@ -148,7 +150,7 @@ async fn a_full_disk_is_named_and_work_goes_on_once_there_is_room() {
     assert_eq!(api.post("runs", &large).await.unwrap().1["findings"]["new"], 3);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_locked_file_is_named_and_can_be_read_meanwhile() {
     let scratch = Scratch::sqlite();
     let shell = Shell::new(Some(&scratch.url));
@@ -197,13 +199,12 @@ impl Drop for Cluster {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL"]
 async fn a_restart_of_postgresql_is_named_and_outlived() {
     let versions = std::fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
-    let Some(programs) = versions.map(|it| it.path().join("bin")).find(|it| it.join("initdb").exists()) else {
-        assert!(std::env::var("CI").as_deref() != Ok("true"), "CI needs PostgreSQL's programs");
-        return eprintln!("skipped: PostgreSQL is not installed");
-    };
+    let programs = versions.map(|it| it.path().join("bin")).find(|it| it.join("initdb").exists());
+    let programs = programs.expect("PostgreSQL's programs, where Debian puts them");
     let cluster = Cluster { programs, folder: tempfile::tempdir_in("/tmp").unwrap() };
     assert!(cluster.run("initdb", "-U|casebook|-A|trust|-E|UTF8|--locale=C|--no-sync"));
     cluster.start();
@@ -254,7 +255,7 @@ fn sigterm_lets_a_request_finish_and_takes_no_new_one() {
     assert_eq!(shell.json(&["report"])["totals"]["runs"], 1);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn too_large_too_slow_and_too_often_are_refused() {
     let mut shell = Shell::new(None);
     for (name, value) in [("BEHIND_PROXY", "true"), ("RATE_LIMIT", "1"), ("REQUEST_SECONDS", "0.3")] {
@@ -280,9 +281,10 @@ async fn too_large_too_slow_and_too_often_are_refused() {
     assert_eq!(from("198.51.100.2").await.status(), 401);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL"]
 async fn two_servers_share_sign_ins_and_do_no_job_twice() {
-    let Some(scratch) = Scratch::postgres().await else { return };
+    let scratch = Scratch::postgres().await;
     let shell = Shell::new(Some(&scratch.url));
     let (servers, token) = ([shell.serve(), shell.serve()], admin_token(&shell));
     let apis = servers.each_ref().map(|server| Api::new(server, &token));
@@ -331,7 +333,7 @@ async fn two_servers_share_sign_ins_and_do_no_job_twice() {
     scratch.remove().await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn logs_and_metrics_name_the_route_and_the_request_but_no_secret() {
     let shell = Shell::new(None);
     let log = shell.folder.path().join("log");

@@ -164,7 +164,7 @@ async fn team(walk: &mut Walk, both @ [ada, bo]: [&Client; 2]) {
     walk.add(bo, "/", "Sign out", "").await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn every_form_acts_once_and_replaces_nothing_unseen() {
     let mut walk = Walk { site: Site::new().await, actions: BTreeSet::new() };
     let setup = format!("/setup/{}", walk.site.service.setup_secret().await.unwrap().unwrap());
@@ -184,7 +184,7 @@ async fn every_form_acts_once_and_replaces_nothing_unseen() {
     assert_eq!(form_routes().into_iter().filter(|it| !is_walked(it)).collect::<Vec<_>>(), ["/properties/propcheck"]);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_mistake_shows_beside_its_field_with_all_that_was_typed() {
     let walk = Walk { site: Site::new().await, actions: BTreeSet::new() };
     let ada = walk.site.client("ada", Role::Admin, None).await;
@@ -213,7 +213,7 @@ async fn a_mistake_shows_beside_its_field_with_all_that_was_typed() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn without_javascript_a_comment_does_not_pass_off_a_verdict_as_seen() {
     let mut walk = Walk { site: Site::new().await, actions: BTreeSet::new() };
     let (ada, bo) = (walk.site.client("ada", Role::Admin, None).await, walk.site.client("bo", Role::Admin, None).await);
@@ -225,7 +225,7 @@ async fn without_javascript_a_comment_does_not_pass_off_a_verdict_as_seen() {
     assert!(refusal.status == 409 && refusal.text.contains("already confirmed by bo"), "{}", refusal.status);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_api_has_the_same_safeguards() {
     let site = Site::new().await;
     let ada = site.client("ada", Role::Admin, None).await;

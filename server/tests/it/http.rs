@@ -1,9 +1,14 @@
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
+
 use casebook_model::access::Role;
-use serde_json::Value;
+use serde_json::json;
 
 use crate::site::{Client, PASSWORD, Site, run};
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn every_api_error_is_a_problem_document() {
     let site = Site::new().await;
     let admin = site.client("admin", Role::Admin, None).await;
@@ -29,7 +34,7 @@ async fn every_api_error_is_a_problem_document() {
     assert_eq!(site.send(&admin, "POST /api/v1/runs", "", &[("content-length", "999999999")]).await.status, 413);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_upload_is_created_once_and_findings_come_in_linked_pages() {
     let site = Site::new().await;
     let admin = site.client("admin", Role::Admin, None).await;
@@ -43,7 +48,7 @@ async fn an_upload_is_created_once_and_findings_come_in_linked_pages() {
     assert_eq!(second.header("link"), "");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_worker_uploads_raw_output() {
     let site = Site::new().await;
     let worker = site.client("ci", Role::Worker, None).await;
@@ -61,31 +66,7 @@ async fn a_worker_uploads_raw_output() {
     }
 }
 
-fn references(value: &Value) -> Vec<&str> {
-    match value {
-        Value::Object(fields) => {
-            fields.get("$ref").and_then(Value::as_str).into_iter().chain(fields.values().flat_map(references)).collect()
-        }
-        Value::Array(items) => items.iter().flat_map(references).collect(),
-        _ => Vec::new(),
-    }
-}
-
-#[tokio::test]
-async fn the_openapi_document_is_whole() {
-    let site = Site::new().await;
-    let document =
-        site.send(&site.client("ci", Role::Worker, None).await, "GET /api/v1/openapi.json", "", &[]).await.json();
-    let body = &document["paths"]["/api/v1/runs"]["post"]["requestBody"]["content"]["application/json"]["schema"];
-    assert_eq!(body["$ref"], "#/components/schemas/Run");
-    // schemathesis found an audit's unknown cost described as a number.
-    assert!(document["components"]["schemas"]["CostRange"]["properties"]["high"].to_string().contains("null"));
-    for reference in references(&document) {
-        assert!(document.pointer(&reference[1..]).is_some(), "{reference} is not defined");
-    }
-}
-
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn pages_carry_a_strict_policy_and_sources_are_only_downloads() {
     let site = Site::new().await;
     let viewer = site.client("viewer", Role::Viewer, None).await;
@@ -101,7 +82,7 @@ async fn pages_carry_a_strict_policy_and_sources_are_only_downloads() {
     assert_eq!((source.header("content-type"), source.text.as_str()), ("application/octet-stream", "<script>"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn signing_in_gives_a_new_cookie_and_stays_on_this_site() {
     let site = Site::new().await;
     site.client("member", Role::Viewer, None).await;
@@ -115,7 +96,7 @@ async fn signing_in_gives_a_new_cookie_and_stays_on_this_site() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn no_secret_is_in_the_database_file() {
     let site = Site::new().await;
     let client = site.client("member", Role::Admin, None).await;
@@ -123,4 +104,60 @@ async fn no_secret_is_in_the_database_file() {
     let file = String::from_utf8_lossy(&std::fs::read(site.scratch.url.replace("sqlite://", "")).unwrap()).into_owned();
     assert!(file.contains("$argon2id$"));
     assert!([PASSWORD, &client.token.unwrap(), &client.cookie.unwrap()].iter().all(|secret| !file.contains(*secret)));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_server_is_not_ready_while_looking_for_jobs_panics() {
+    let (mut site, is_broken) = (Site::new().await, Arc::new(AtomicBool::new(true)));
+    let (flag, now) = (is_broken.clone(), site.service.now());
+    let service =
+        site.service.clone().with_clock(move || if flag.load(Ordering::SeqCst) { panic!("a bug") } else { now });
+    site.router = casebook::router(service.clone(), Default::default());
+    let becomes = async |status| {
+        while site.send(&Client::default(), "GET /readyz", "", &[]).await.status != status {
+            tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+        }
+    };
+    let watch = async {
+        becomes(503).await;
+        is_broken.store(false, Ordering::SeqCst);
+        becomes(200).await;
+        service.stop_working();
+    };
+    let both = async { tokio::join!(service.work(), watch) };
+    tokio::time::timeout(std::time::Duration::from_secs(120), both).await.expect("readiness follows the supervisor");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_invitation_has_the_public_address() {
+    let mut site = Site::new().await;
+    site.router =
+        casebook::router(site.service.clone().with_public_url(Some("https://bugs.example/")), Default::default());
+    let admin = site.client("admin", Role::Admin, None).await;
+    let answer = site.send(&admin, "POST /members/invitations", "role=viewer", &[("host", "10.0.0.1:3000")]).await;
+    assert!(answer.text.contains("https://bugs.example/join/"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn properties_come_in_linked_pages() {
+    let site = Site::new().await;
+    let admin = site.client("admin", Role::Admin, None).await;
+    let properties = Vec::from_iter((0..600).map(|n| json!({ "name": format!("test_{n:03}"), "outcome": "passed" })));
+    site.send(
+        &admin,
+        "POST /api/v1/runs",
+        &json!({ "version": 1, "repo": "big", "properties": properties }).to_string(),
+        &[],
+    )
+    .await;
+    let get = async |path: &str| site.send(&admin, &format!("GET {path}"), "", &[]).await;
+    assert_eq!(get("/api/v1/properties?repo=big").await.json().as_array().unwrap().len(), 600);
+    let first = get("/api/v1/properties?repo=big&limit=500").await;
+    let next = first.header("link").split(['<', '>']).nth(1).unwrap();
+    assert_eq!(get(next).await.json()[0]["name"], "test_500");
+
+    let (page, after) = (get("/properties?repo=big").await.text, next.rsplit('&').next().unwrap());
+    assert!(page.contains("test_499") && !page.contains("test_500") && page.contains(after));
+    let page = get(&format!("/properties?repo=big&{after}")).await.text;
+    assert!(page.contains("test_599") && !page.contains("test_499") && !page.contains("More properties"));
 }

@@ -3,6 +3,8 @@ mod cli;
 mod faults;
 mod forms;
 mod http;
+mod openapi;
+mod oversize;
 mod own_worker;
 mod packages;
 mod page_form;

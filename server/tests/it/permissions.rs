@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use casebook_model::access::Role;
+use casebook_model::access::{Actor, Role};
+use casebook_service::GrantRequest;
 
 use self::Needs::*;
 use crate::site::{Answer, Client, FILE, Site};
@@ -21,6 +22,8 @@ const REVIEW: Needs = AtLeast(Role::Reviewer);
 const DECIDE: Needs = AtLeast(Role::Maintainer);
 const MANAGE: Needs = AtLeast(Role::Admin);
 const RUN: &str = r#"{"version": 1, "repo": "lib", "findings": []}"#;
+const PITCH: &str = r#"{"summary": "x", "reproduction": "x", "expected": "x", "actual": "x"}"#;
+const OFFER: &str = r#"{"findings": [1], "recipient": "x"}"#;
 
 const ACT: &str = r#"{"caller": CALLER, "request": {
     "key": "k", "command": {"findings": [1], "action": "Comment", "note": "x"}, "seen": [], "form": []
@@ -77,7 +80,7 @@ const ROUTES: &[(&str, &str, Needs)] = &[
     ("POST /desk/act", ACT, REVIEW),
     ("POST /findings/{id}", "do=merge&other=2", REVIEW),
     ("POST /findings/{id}", "do=split&other=1", REVIEW),
-    ("POST /findings/{id}", "do=move&repo=lib", REVIEW),
+    ("POST /findings/{id}", "do=move&repo=other", REVIEW),
     ("POST /findings/{id}", "do=accept:send_pr", DECIDE),
     ("POST /findings/{id}", "do=decline:too_many", DECIDE),
     ("POST /queue/verdicts", "do=confirm&finding=1", REVIEW),
@@ -120,7 +123,11 @@ const ROUTES: &[(&str, &str, Needs)] = &[
     ("POST /api/v1/repos/{repo}/source-search", "[]", MANAGE),
     ("GET /api/v1/repos/{repo}/setup-order", "", REVIEW),
     ("GET /api/v1/repos/{repo}/setup-check", "", READ),
-    ("POST /api/v1/repos/{repo}/setup-check", r#"{"steps": []}"#, REVIEW),
+    (
+        "POST /api/v1/repos/{repo}/setup-check",
+        r#"{"steps": [{"step": "fetch", "passed": false, "detail": "x"}]}"#,
+        REVIEW,
+    ),
     ("GET /api/v1/repos/{repo}/setup-log", "", READ),
     ("POST /api/v1/repos/{repo}/jobs", r#"{"kind": "setup"}"#, REVIEW),
     ("POST /api/v1/setup-leases", "", Uploader),
@@ -135,28 +142,28 @@ const ROUTES: &[(&str, &str, Needs)] = &[
     ("POST /leads", "repo=lib&text=x", REVIEW),
     ("POST /leads/{id}/close", "", REVIEW),
     ("GET /webhooks", "", MANAGE),
-    ("POST /webhooks", "url=x", MANAGE),
+    ("POST /webhooks", "url=https://hooks.invalid/b&form=json", MANAGE),
     ("POST /webhooks/{id}/remove", "", MANAGE),
     ("GET /findings/{id}/upstream", "", READ),
     ("GET /findings/{id}/upstream/export", "", REVIEW),
-    ("POST /findings/{id}/upstream", "form=pitch", REVIEW),
-    ("POST /findings/{id}/upstream", "form=description", REVIEW),
+    ("POST /findings/{id}/upstream", "form=pitch&summary=x&reproduction=x&expected=x&actual=x", REVIEW),
+    ("POST /findings/{id}/upstream", "form=description&title=x&body=x&attested=on", REVIEW),
     ("POST /findings/{id}/upstream", "form=link", REVIEW),
-    ("POST /findings/{id}/upstream", "form=reply", REVIEW),
+    ("POST /findings/{id}/upstream", "form=reply&reply=x", REVIEW),
     ("POST /findings/{id}/upstream", "form=again", REVIEW),
     ("POST /settings/{*name}?section=policy", "", DECIDE),
     ("POST /settings/{*name}?section=forge", "", MANAGE),
     ("PUT /api/v1/repos/{repo}/settings/policy", "{}", DECIDE),
     ("PUT /api/v1/repos/{repo}/settings/forge", "{}", MANAGE),
     ("GET /api/v1/outbox", "", READ),
-    ("PUT /api/v1/findings/{id}/pitch", r#"{"summary": "", "reproduction": "", "expected": "", "actual": ""}"#, REVIEW),
-    ("PUT /api/v1/findings/{id}/description", r#"{"title": "", "body": ""}"#, REVIEW),
+    ("PUT /api/v1/findings/{id}/pitch", PITCH, REVIEW),
+    ("PUT /api/v1/findings/{id}/description", r#"{"title": "x", "body": "x", "attested": true}"#, REVIEW),
     ("POST /api/v1/findings/{id}/replies", r#"{"body": "x"}"#, REVIEW),
     ("GET /api/v1/findings/{id}/preview", "", READ),
     ("GET /api/v1/findings/{id}/export", "", REVIEW),
     ("POST /api/v1/findings/{id}/submissions", r#"{"url": "x"}"#, REVIEW),
     ("GET /api/v1/offers", "", READ),
-    ("POST /api/v1/offers", r#"{"findings": [1], "recipient": "x"}"#, REVIEW),
+    ("POST /api/v1/offers", OFFER, REVIEW),
     ("DELETE /api/v1/offers/{id}", "", REVIEW),
     ("GET /api/v1/offer/{secret}", "", Nothing),
     ("POST /api/v1/offer/{secret}", r#"{"answer": "stop"}"#, Nothing),
@@ -164,7 +171,7 @@ const ROUTES: &[(&str, &str, Needs)] = &[
     ("POST /api/v1/leads", r#"{"repo": "lib", "text": "x"}"#, REVIEW),
     ("POST /api/v1/leads/{id}/close", "", REVIEW),
     ("GET /api/v1/webhooks", "", MANAGE),
-    ("POST /api/v1/webhooks", r#"{"url": "x", "form": "json"}"#, MANAGE),
+    ("POST /api/v1/webhooks", r#"{"url": "https://hooks.invalid/b", "form": "json"}"#, MANAGE),
     ("DELETE /api/v1/webhooks/{id}", "", MANAGE),
     ("POST /api/v1/forge-events/{repo}", "{}", Nothing),
     ("GET /campaigns", "", READ),
@@ -234,7 +241,7 @@ const ROUTES: &[(&str, &str, Needs)] = &[
     ("POST /api/v1/findings/{id}/assignee", "{}", REVIEW),
     ("POST /api/v1/findings/{id}/merge", r#"{"finding": 2}"#, REVIEW),
     ("POST /api/v1/findings/{id}/split", "", REVIEW),
-    ("POST /api/v1/findings/{id}/move", r#"{"repo": "lib"}"#, REVIEW),
+    ("POST /api/v1/findings/{id}/move", r#"{"repo": "other"}"#, REVIEW),
     ("POST /api/v1/actions/{id}/undo", "", REVIEW),
     ("POST /api/v1/findings/{id}/decision", r#"{"decision": "accepted"}"#, DECIDE),
     ("GET /api/v1/members", "", MANAGE),
@@ -249,10 +256,57 @@ const ROUTES: &[(&str, &str, Needs)] = &[
     ("DELETE /api/v1/sample", "", MANAGE),
 ];
 
+/// A route and its body.
+type Call = (&'static str, &'static str);
+
+const CONFIRMED: Call = ("POST /api/v1/findings/1/verdict", r#"{"verdict": "confirmed"}"#);
+const PITCHED: Call = ("PUT /api/v1/findings/1/pitch", PITCH);
+const MERGED: Call = ("POST /api/v1/findings/1/merge", r#"{"finding": 2}"#);
+
+/// What a caller must have done for a route to succeed.
+const BEFORE: &[(&str, &[Call])] = &[
+    ("POST /views/{id}/remove", &[("POST /views", "name=v&query=x")]),
+    ("DELETE /api/v1/views/{id}", &[("POST /api/v1/views", r#"{"name": "v", "query": "x"}"#)]),
+    ("POST /actions/{id}/undo", &[("POST /findings/1", "do=confirm")]),
+    ("POST /api/v1/actions/{id}/undo", &[CONFIRMED]),
+    ("POST /api/v1/findings/{id}/split", &[MERGED]),
+    ("DELETE /api/v1/findings/{id}/verdict", &[CONFIRMED]),
+    ("POST /offers", &[CONFIRMED, PITCHED]),
+    ("POST /api/v1/offers", &[CONFIRMED, PITCHED]),
+    ("POST /offers/{id}/revoke", &[CONFIRMED, PITCHED, ("POST /api/v1/offers", OFFER)]),
+    ("DELETE /api/v1/offers/{id}", &[CONFIRMED, PITCHED, ("POST /api/v1/offers", OFFER)]),
+];
+
+/// Those who are allowed succeed, except on these routes. There they get this answer, which comes after the check.
+/// Each names a route, the start of its body, a status and some of the words.
+const OBSTACLES: &[(&str, &str, u16, &str)] = &[
+    ("POST /account", "", 422, "A password needs"),
+    ("POST /findings/{id}", "do=split", 409, "is alone in its group"),
+    ("POST /findings/{id}", "do=reopen", 409, "has no verdict"),
+    ("POST /api/v1/jobs/{id}/renew", "", 409, "the lease has ended"),
+    ("POST /api/v1/jobs/{id}/evidence", "", 409, "the lease has ended"),
+    ("POST /api/v1/jobs/{id}/setup-outcome", "", 409, "the lease has ended"),
+    ("POST /api/v1/assignments/{id}/pin", "", 404, "assignment 1 does not exist"),
+    ("POST /api/v1/assignments/{id}/results", "", 404, "assignment 1 does not exist"),
+    ("GET /findings/{id}/upstream/export", "", 409, "No maintainer has accepted it"),
+    ("GET /api/v1/findings/{id}/export", "", 409, "No maintainer has accepted it"),
+    ("POST /findings/{id}/upstream", "form=link", 422, "must be an address"),
+    ("POST /findings/{id}/upstream", "form=again", 409, "This repo has no forge"),
+    ("POST /api/v1/findings/{id}/submissions", "", 422, "must be an address"),
+    ("POST /campaigns", "", 422, "give its source"),
+    ("POST /campaigns/{*campaign}", "do=rerun", 409, "has left a suite"),
+    ("POST /api/v1/campaigns/{campaign}/reruns", "", 409, "has left a suite"),
+    ("POST /api/v1/targets", "", 422, "give 1 to 5,000 targets"),
+    ("POST /properties/propcheck", "", 422, "not propcheck's"),
+    ("POST /api/v1/properties/propcheck?repo=lib", "", 422, "not propcheck's"),
+    ("POST /prices/file", "", 422, "not LiteLLM's"),
+    ("POST /api/v1/prices/litellm", "", 422, "not LiteLLM's"),
+];
+
 fn filled(route: &str) -> String {
     let name = if route.contains("/static/") { "boot.js" } else { "nobody" };
     let known = route.replace("{id}", "1").replace("{*name}", "lib").replace("{repo}", "lib").replace("{name}", name);
-    known.replace(['{', '}', '*'], "")
+    known.replace("{sha256}", &casebook_store::sha256(b"<script>")).replace(['{', '}', '*'], "")
 }
 
 /// The path of each route that a page's form posts to.
@@ -281,7 +335,7 @@ async fn routes_of(site: &Site) -> BTreeSet<String> {
     routes
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_table_names_every_route() {
     let site = Site::new().await;
     let (listed, served): (BTreeSet<String>, _) =
@@ -289,17 +343,44 @@ async fn the_table_names_every_route() {
     assert_eq!(served.symmetric_difference(&listed).collect::<Vec<_>>(), Vec::<&String>::new());
 }
 
-#[tokio::test]
+/// Gives each `{id}` and name in `ROUTES` something to stand for.
+async fn furnish(site: &Site) {
+    let viewer = GrantRequest { role: Some(Role::Viewer), repo: None };
+    site.service.invite(&Actor::operator(), &viewer).await.unwrap();
+    let admin = site.client("nobody", Role::Admin, None).await;
+    let proposal = r#"[{"module": "a", "source": {"package": "a"}, "requirements": [], "why": "It fits."}]"#;
+    for (route, body) in [
+        ("POST /api/v1/findings/1/replays", r#"{"error": "x", "log": "x"}"#),
+        ("POST /api/v1/audits", r#"{"size": 1}"#),
+        ("POST /api/v1/repos/other/source-search", proposal),
+        (
+            "POST /api/v1/repos/lib/setup-check",
+            r#"{"steps": [{"step": "fetch", "passed": false, "detail": "x"}], "log": "x"}"#,
+        ),
+        ("POST /api/v1/replay-batches", r#"{"again": true}"#),
+        ("POST /api/v1/leads", r#"{"repo": "lib", "text": "x"}"#),
+        ("POST /api/v1/webhooks", r#"{"url": "https://hooks.invalid/a", "form": "json"}"#),
+        ("POST /api/v1/prices", r#"{"model": "model", "input": 1, "output": 1}"#),
+    ] {
+        let answer = site.send(&admin, route, body, &[]).await;
+        assert!(answer.status < 300, "{route}: {}", answer.text);
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn each_role_gets_exactly_its_routes() {
-    let site = Site::new().await;
+    let mut site = Site::new().await;
     // The first token is there for the revoking routes to revoke.
     site.client("spare", Role::Worker, None).await;
+    furnish(&site).await;
     let guest = Client { token: Some("cbk_wrong".into()), cookie: Some("0".repeat(64)) };
     let mut clients = vec![(None, Client::default()), (None, guest)];
     for role in Role::ALL {
         clients.push((Some(*role), site.client(role.word(), *role, None).await));
     }
+    let (saved, mut wrong) = (site.save().await, Vec::new());
     for &(route, body, needs) in ROUTES.iter().filter(|route| route.2 != Nothing) {
+        let obstacle = OBSTACLES.iter().find(|it| it.0 == route && body.starts_with(it.1));
         for (role, client) in &clients {
             let role = role.filter(|role| *role != Role::Worker || route.contains("/api/"));
             let allowed = role.is_some_and(|role| match needs {
@@ -307,14 +388,29 @@ async fn each_role_gets_exactly_its_routes() {
                 Uploader => role != Role::Viewer,
                 AtLeast(least) => role >= least,
             });
+            for (first, body) in BEFORE.iter().filter(|it| allowed && it.0 == route).flat_map(|it| it.1) {
+                site.send(client, first, body, &[]).await;
+            }
             let answer = site.send(client, &filled(route), body, &[]).await;
-            assert_eq!(!is_refused(&answer), allowed, "{route} {body} as {role:?}: {} {}", answer.status, answer.text);
-            assert!(answer.status < 500, "{route} {body} as {role:?}: {}", answer.text);
+            let is_right = match obstacle {
+                _ if !allowed => is_refused(&answer),
+                Some((_, _, status, words)) => answer.status == *status && answer.text.contains(words),
+                None => answer.status < 400 && !is_refused(&answer),
+            };
+            if !is_right {
+                let words = answer.text.rsplit(r#"role="alert""#).next().unwrap_or_default();
+                let words = words.rsplit("<main").next().unwrap_or_default();
+                wrong.push(format!("{route} {body} as {role:?}: {} {words:.200}", answer.status));
+            }
+            if allowed && !route.starts_with("GET") {
+                site.go_back_to(&saved).await;
+            }
         }
     }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn open_routes_give_a_guest_no_data() {
     let site = Site::new().await;
     for &(route, body, _) in ROUTES.iter().filter(|route| route.2 == Nothing) {
@@ -327,7 +423,7 @@ async fn open_routes_give_a_guest_no_data() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_admin_of_another_repo_finds_nothing_of_this_one() {
     let site = Site::new().await;
     let outsider = site.client("outsider", Role::Admin, Some("other")).await;
@@ -353,7 +449,7 @@ async fn an_admin_of_another_repo_finds_nothing_of_this_one() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn every_form_refuses_a_forgery() {
     let site = Site::new().await;
     let admin = site.client("admin", Role::Admin, None).await;

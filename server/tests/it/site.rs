@@ -72,6 +72,22 @@ impl Site {
         Self { router: casebook::router(service.clone(), Default::default()), service, scratch }
     }
 
+    /// The database as it is now.
+    pub async fn save(&mut self) -> Vec<u8> {
+        self.service.close().await;
+        let saved = std::fs::read(self.scratch.url.trim_start_matches("sqlite://")).unwrap();
+        self.go_back_to(&saved).await;
+        saved
+    }
+
+    pub async fn go_back_to(&mut self, saved: &[u8]) {
+        self.service.close().await;
+        self.scratch = Scratch::sqlite();
+        std::fs::write(self.scratch.url.trim_start_matches("sqlite://"), saved).unwrap();
+        self.service = Service::open(&self.scratch.url).await.unwrap();
+        self.router = casebook::router(self.service.clone(), Default::default());
+    }
+
     /// A client with a token and, unless it is a worker, a session too.
     pub async fn client(&self, name: &str, role: Role, repo: Option<&str>) -> Client {
         let (admin, repo) = (Actor::operator(), repo.map(String::from));

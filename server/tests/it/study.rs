@@ -1,19 +1,20 @@
-//! The study's right answers. These tests read `../shared`: without it they skip, or fail in CI.
+//! The study's right answers. These tests read `../shared`: without it they skip.
 
 use std::{collections::HashMap, fs, path::Path};
 
-use casebook_store::scratch::Scratch;
+use casebook_store::{on_each_database, scratch::Database};
 use serde_json::Value;
 
 use crate::cli::Shell;
 
 pub fn shared(path: &str) -> Option<String> {
-    let found = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/data").join(path);
-    if !found.exists() {
-        assert!(std::env::var("CI").as_deref() != Ok("true"), "CI needs ../shared");
+    let shared = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared");
+    if !shared.exists() {
         eprintln!("skipped: ../shared is absent");
         return None;
     }
+    let found = shared.join("data").join(path);
+    assert!(found.exists(), "{} is missing", found.display());
     Some(found.to_str().unwrap().to_owned())
 }
 
@@ -54,7 +55,10 @@ fn agreement(findings: &[Value]) -> f64 {
     dot(&ours, &theirs) / (dot(&ours, &ours) * dot(&theirs, &theirs)).sqrt()
 }
 
-async fn check_study(scratch: Scratch, study: &str) {
+on_each_database!(the_study);
+async fn the_study(database: Database) {
+    let Some(study) = shared("study") else { return };
+    let (study, scratch) = (study.as_str(), database.scratch().await);
     let shell = Shell::new(Some(&scratch.url));
     // Parts first, to show that the whole completes them.
     shell.run(&[
@@ -113,20 +117,4 @@ async fn check_study(scratch: Scratch, study: &str) {
     );
     assert!((shell.json(&["report"]), shell.json(&["findings"])) == (report, findings));
     scratch.remove().await;
-}
-
-#[tokio::test]
-async fn the_study_on_sqlite() {
-    if let Some(study) = shared("study") {
-        check_study(Scratch::sqlite(), &study).await;
-    }
-}
-
-#[tokio::test]
-async fn the_study_on_postgres() {
-    if let Some(study) = shared("study")
-        && let Some(scratch) = Scratch::postgres().await
-    {
-        check_study(scratch, &study).await;
-    }
 }

@@ -54,7 +54,7 @@ pub fn LastReplay(dossier: Arc<Dossier>) -> impl IntoView {
 }
 
 fn outcomes(dossier: &Dossier, Replay { assessment: it, evidence, .. }: &Replay) -> Vec<(Label, String)> {
-    let (current, is_current) = (dossier.fix.version, evidence.fix_version == dossier.fix.version);
+    let (current, is_current) = (dossier.fix.version, dossier.current_replay().is_some());
     let patch = match dossier.row.replay.as_ref().filter(|_| !is_current) {
         Some(now) => (
             patch_label(now.patch, None),
@@ -121,7 +121,7 @@ pub fn CurrentFix(dossier: Arc<Dossier>) -> impl IntoView {
     if version.fix == Default::default() && version.version == 0 && !dossier.can_review {
         return None;
     }
-    let evidence = dossier.last_replay.as_ref().map(|it| &it.evidence).filter(|it| it.fix_version == version.version);
+    let evidence = dossier.current_replay().map(|it| &it.evidence);
     let diff = |title: &'static str, code: &str| view! { <CodeBlock title code language="diff" /> };
     let patch = match evidence.and_then(|it| it.placement()) {
         Some(Placement::Applied { clean, repairs }) => {

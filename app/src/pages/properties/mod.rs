@@ -5,12 +5,22 @@ pub mod one;
 use std::collections::BTreeMap;
 
 use casebook_model::{
+    ids::PropertyId,
     property::{Assurance, PropertyRow},
     source::Source,
 };
+use casebook_service::PropertyPage;
+use serde::Deserialize;
 
 use super::{download::attachment, runs::with_cases};
 use crate::prelude::*;
+
+const PAGE: usize = 500;
+
+#[derive(Deserialize)]
+struct Address {
+    after: Option<PropertyId>,
+}
 
 pub fn assurance_label(it: Assurance) -> Label {
     Label::stage(it.word(), it.label())
@@ -18,13 +28,23 @@ pub fn assurance_label(it: Assurance) -> Label {
 
 pub async fn list(visit: Visit) -> Reply {
     let repo = visit.guest.here.get("repo").map(str::to_owned);
-    let rows = visit.service().properties(&visit.actor, repo.as_deref()).await?;
+    let Address { after } = visit.guest.query()?;
+    let PropertyPage { rows, next } = visit.service().property_page(&visit.actor, repo.as_deref(), after, PAGE).await?;
+    let part = after.or(next).map(|_| {
+        format!(
+            "This page has {}, by repo and name. Counts and sorting cover only these.",
+            counted(rows.len() as i64, "property")
+        )
+    });
+    let next = next.map(|id| visit.guest.here.clone().with("after", id));
     let title = repo.as_ref().map_or("Properties".into(), |repo| format!("Properties of {repo}"));
     let exported = repo.clone().filter(|_| rows.iter().any(|it| it.name.contains("::prop_")));
     Ok(visit.page(&title, || {
         view! {
             <h1>{title.clone()}</h1>
+            {part.map(|text| view! { <p class="muted">{text}</p> })}
             <section><Inventory rows with_repo=repo.is_none() /></section>
+            {next.map(|to| view! { <p><Link to text="More properties" /></p> })}
             {exported.map(|repo| view! { <PropcheckExport repo /> })}
         }
     }))

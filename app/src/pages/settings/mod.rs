@@ -8,6 +8,7 @@ pub mod setup;
 use casebook_model::{
     ids::RepoId,
     settings::{RepoSettings, Section},
+    stored::Repo,
 };
 use leptos::either::EitherOf3;
 use serde::Deserialize;
@@ -27,7 +28,7 @@ fn section(visit: &Visit) -> Result<Section, Failure> {
 pub async fn show(visit: Visit, Path(repo): Path<String>) -> Reply {
     let (service, actor, section) = (visit.service(), &visit.actor, section(&visit)?);
     let settings = service.settings(actor, &repo).await?;
-    let id = service.repos(actor).await?.into_iter().find(|it| it.name == repo).map(|it| it.id);
+    let id = Repo::named(&repo, service.repos(actor).await?).map(|it| it.id);
     let (status, trouble) = (service.setup_status(actor, &repo).await?, service.worker_trouble().await?);
     let (is_going, may_ask, name) = (status.job.is_some(), actor.scope(Ability::Review).covers(id), repo.clone());
     let check = move || view! { <SetupPanel repo=name status trouble may_ask /> };

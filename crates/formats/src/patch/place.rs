@@ -61,26 +61,27 @@ fn solid<'a>(lines: impl IntoIterator<Item = &'a str>) -> Vec<Solid<'a>> {
 
 /// One run of removed and added lines, with all the hunk's old lines around it.
 struct Change<'a> {
-    above: Vec<Solid<'a>>,
-    removed: Vec<Solid<'a>>,
+    above: &'a [Solid<'a>],
+    removed: &'a [Solid<'a>],
     added: Vec<&'a str>,
-    below: Vec<Solid<'a>>,
+    below: &'a [Solid<'a>],
     /// Blank lines of context between the last solid one and the change.
     gap: usize,
 }
 
-fn changes(hunk: &Hunk) -> Vec<Change<'_>> {
-    fn old(lines: &[(Mark, String)]) -> Vec<Solid<'_>> {
-        solid(lines.iter().filter(|it| it.0 != Mark::Added).map(|it| it.1.as_str()))
-    }
-    let (mut found, mut at) = (Vec::new(), 0);
+/// `old` is the hunk's solid old lines.
+fn changes<'a>(hunk: &'a Hunk, old: &'a [Solid<'a>]) -> Vec<Change<'a>> {
+    let (mut found, mut at, mut old_at) = (Vec::new(), 0, 0);
+    let before = |index: usize| old.partition_point(|it| it.index < index);
     for run in hunk.lines.chunk_by(|a, b| (a.0 == Mark::Context) == (b.0 == Mark::Context)) {
-        let (above, below) = (&hunk.lines[..at], &hunk.lines[at + run.len()..]);
+        let (above, start) = (&hunk.lines[..at], before(old_at));
         at += run.len();
+        old_at += run.iter().filter(|it| it.0 != Mark::Added).count();
         if run[0].0 != Mark::Context {
             let added = run.iter().filter(|it| it.0 == Mark::Added).map(|it| it.1.as_str()).collect();
             let gap = above.iter().rev().take_while(|it| it.1.trim().is_empty()).count();
-            found.push(Change { above: old(above), removed: old(run), added, below: old(below), gap });
+            let end = before(old_at);
+            found.push(Change { above: &old[..start], removed: &old[start..end], added, below: &old[end..], gap });
         }
     }
     found
@@ -158,8 +159,10 @@ impl<'a> Text<'a> {
         let file = solid(self.lines.iter().copied());
         let mut placed =
             Placed { text: String::new(), weight: 0, repairs: vec!["its context or spacing differs from the code"] };
-        let mut done = 0;
-        for change in changes(hunk).iter().filter(|it| !it.removed.is_empty() || !solid(it.added.clone()).is_empty()) {
+        let (mut done, old) = (0, solid(hunk.old_lines()));
+        for change in
+            changes(hunk, &old).iter().filter(|it| !it.removed.is_empty() || !solid(it.added.clone()).is_empty())
+        {
             let Spot { at, weight, touches_above } = spot(&file, change)?;
             // The lines to replace, and a line that diff and file have in common.
             let (start, end, theirs, ours) = match (change.removed.first(), change.above.last(), change.below.first()) {
@@ -226,7 +229,7 @@ fn spot(file: &[Solid<'_>], change: &Change<'_>) -> Result<Spot, Miss> {
         };
         is_enough.then_some(Spot { at, weight, touches_above })
     };
-    let places = (0..=file.len()).filter(|at| if own > 0 { holds(*at, &change.removed) } else { touches(*at) });
+    let places = (0..=file.len()).filter(|at| if own > 0 { holds(*at, change.removed) } else { touches(*at) });
     let mut spots: Vec<Spot> = places.take(MOST_PLACES).filter_map(weigh).collect();
     spots.sort_by_key(|spot| (std::cmp::Reverse(spot.weight), spot.at));
     let added = solid(change.added.iter().copied());

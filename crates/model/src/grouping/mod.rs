@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub use self::regression::{Sighting, is_newer, is_older_version};
+pub use self::regression::{Sighting, is_newer, is_older_version, is_regression};
 use crate::ids::{FindingId, GroupId};
 
 /// The likeness, in percent, from which a finding joins a group.

@@ -27,6 +27,7 @@ pub struct Assessment {
     /// Null unless the latest version is another one, and the patch was tried on it.
     pub patch_on_latest: Option<PatchOutcome>,
     /// Null if the repo's own tests were not run.
+    #[schema(required)]
     pub breaks_tests: Option<bool>,
     pub fixed_in_latest: Option<bool>,
     /// The regression test failed before the patch and passes after it.

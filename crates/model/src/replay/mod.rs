@@ -265,6 +265,7 @@ pub struct ReplaySummary {
     /// Of the current version of the patch: `untested` from an edit until its replay.
     pub patch: PatchOutcome,
     /// The repo's own tests fail with the patch where they passed without. Null if they were not run.
+    #[schema(required)]
     pub breaks_tests: Option<bool>,
     /// Null if that is not known.
     pub fixed_in_latest: Option<bool>,
@@ -292,14 +293,9 @@ pub struct Replay {
 }
 
 impl Replay {
-    /// The repaired patch that a maintainer is shown, if this has one for that version of the fix.
-    pub fn patch_of(&self, fix_version: u32) -> Option<&str> {
-        self.evidence.clean_patch().filter(|_| self.evidence.fix_version == fix_version)
-    }
-
-    /// The regression test that it derived, if it is of that version of the fix.
-    pub fn test_of(&self, fix_version: u32) -> Option<&RegressionTest> {
-        self.evidence.derived_test.as_ref().filter(|_| self.evidence.fix_version == fix_version)
+    /// Only then does it say anything of that version's patch and test.
+    pub fn is_of(&self, fix_version: u32) -> bool {
+        self.evidence.fix_version == fix_version
     }
 }
 

@@ -27,10 +27,11 @@ use crate::{
     query::qualified,
     review::{Reason, Stage, Submission, Verdict},
     score::ImportedScore,
+    stored::Repo,
 };
 
 /// Which runs and findings a report covers. A finding goes by its own repo, and by its run for the rest.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, utoipa::IntoParams)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema, utoipa::IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Filter {
     pub repo: Option<String>,
@@ -48,6 +49,13 @@ pub struct Filter {
 }
 
 impl Filter {
+    pub fn repos_among(&self, all: Vec<Repo>) -> Vec<Repo> {
+        match &self.repo {
+            Some(name) => Vec::from_iter(Repo::named(name, all)),
+            None => all,
+        }
+    }
+
     /// The parts that are set, by name.
     pub fn parts(&self) -> Vec<(&'static str, String)> {
         let day = |day: Option<NaiveDate>| day.map(|day| day.to_string());

@@ -86,7 +86,7 @@ pub struct Tally {
 
 impl Tally {
     pub fn new(mut repos: Vec<Repo>, filter: Filter) -> Self {
-        repos.retain(|repo| filter.repo.as_ref().is_none_or(|name| *name == repo.name));
+        repos = filter.repos_among(repos);
         // A repo with nothing in it is listed, unless it is a filter that left it so.
         let is_listed = filter.parts().iter().all(|part| part.0 == "repo");
         Self {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    Filing, ThreadKind,
+    StoredSubmission, ThreadKind,
     policy::{Channel, Policy, TrailerRule},
     writing::Description,
 };
@@ -76,7 +76,7 @@ pub struct Case {
     pub outline: Outline,
     pub description: Option<Description>,
     /// Those of its group, but for the one that is asking.
-    pub filings: Vec<Filing>,
+    pub submissions: Vec<StoredSubmission>,
 }
 
 impl Case {
@@ -97,10 +97,10 @@ impl Case {
         }
     }
 
-    /// The filings that still count. One that was closed is set aside by a later acceptance of another
+    /// The submissions that still count. One that was closed is set aside by a later acceptance of another
     /// fix, and one that was merged by a regression.
-    fn standing_filings(&self) -> impl Iterator<Item = &Filing> {
-        self.filings.iter().filter(|Filing { finding, progress, .. }| {
+    fn standing_filings(&self) -> impl Iterator<Item = &StoredSubmission> {
+        self.submissions.iter().filter(|StoredSubmission { finding, progress, .. }| {
             let Some((ended, _)) = progress.ended else { return true };
             let version = progress.ours.as_ref().map(|it| it.fix_version);
             let is_another_fix = (*finding, version) != (self.finding, Some(self.fix.version));
@@ -112,8 +112,8 @@ impl Case {
     }
 
     /// The open issue that a pull request would answer.
-    pub fn issue(&self) -> Option<&Filing> {
-        let is_open = |it: &&Filing| it.progress.state() == Some(SubmissionState::Open);
+    pub fn issue(&self) -> Option<&StoredSubmission> {
+        let is_open = |it: &&StoredSubmission| it.progress.state() == Some(SubmissionState::Open);
         self.standing_filings().filter(is_open).find(|it| it.progress.kind == ThreadKind::Issue)
     }
 
@@ -138,7 +138,7 @@ impl Case {
     }
 
     fn is_sent(&self, kind: ThreadKind) -> bool {
-        let leads_to_pr = |it: &Filing| {
+        let leads_to_pr = |it: &StoredSubmission| {
             (kind, it.progress.kind, it.progress.state())
                 == (ThreadKind::PullRequest, ThreadKind::Issue, Some(SubmissionState::Open))
         };

@@ -51,7 +51,7 @@ pub struct EarlierThreads {
 
 /// One pull request or issue about a finding, from the moment that we set out to open it.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Filing {
+pub struct StoredSubmission {
     pub id: SubmissionId,
     pub finding: FindingId,
     pub repo: RepoId,

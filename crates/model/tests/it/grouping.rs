@@ -45,6 +45,12 @@ fn newer_revisions() {
     };
     assert!(is_newer(&seen("1.10", None), &[seen("v1.9.0", None)]));
     assert!(!is_newer(&seen("1.8", Some(9)), &[seen("1.9", Some(1))]));
+    for (older, newer) in
+        [("1.0rc1", "1.0"), ("1.0", "1.0.post1"), ("2.0.dev3", "2.0a1"), ("v1.0.0-next.2", "v1.0.0"), ("9.1", "1!1.0")]
+    {
+        assert!(!is_newer(&seen(older, Some(2)), &[seen(newer, Some(1))]), "{older}");
+        assert!(is_newer(&seen(newer, Some(1)), &[seen(older, Some(2))]), "{newer}");
+    }
     assert!(!is_newer(&seen("1.9.0", None), &[seen("1.9", None)]));
     assert!(is_newer(&seen("bbbbbbb", Some(2)), &[seen("aaaaaaa", Some(1))]));
     assert!(!is_newer(&seen("bbbbbbb", Some(1)), &[seen("aaaaaaa", Some(2))]));

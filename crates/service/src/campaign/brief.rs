@@ -11,7 +11,7 @@ use casebook_model::{
     settings::Section,
     text::clipped,
 };
-use casebook_store::{Db, StoredTarget};
+use casebook_store::{Among, Db, StoredTarget};
 
 use super::{code_of, no_target};
 use crate::{Result, Service};
@@ -78,7 +78,7 @@ pub(super) async fn write(db: &mut Db, target: &StoredTarget, now: Time) -> Resu
         leads: db.leads(&scope).await?.into_iter().filter(|it| !it.closed).map(|it| it.text).collect(),
         rejected,
         known: db.finding_rows(&known, &scope).await?.iter().map(known_bug).collect(),
-        weak_properties: db.properties(&scope, None).await?.iter().filter_map(weakness).collect(),
+        weak_properties: db.properties(&scope, Among::All).await?.iter().filter_map(weakness).collect(),
         other_targets: others.map(|it| format!("`{}`: {}", it.name, it.state)).collect(),
     };
     Ok(brief.render())

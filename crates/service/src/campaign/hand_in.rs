@@ -11,14 +11,14 @@ use casebook_model::{
     run::{Receipt, Run, Upload},
     text::clipped,
 };
-use casebook_store::Kept;
+use casebook_store::StoredSuite;
 
 use super::code_of;
 use crate::{Error, Result, Service, ingest::Intake, jobs::Setback, secrets::digest};
 
 impl Service {
     pub async fn hand_in(&self, actor: &Actor, id: AssignmentId, mut work: HandIn) -> Result<Receipt> {
-        let _turn = self.turnstile.acquire().await;
+        let _turn = self.upload_slots.acquire().await;
         let mut db = self.store.write().await?;
         let (assignment, target) = self.assigned(&mut db, actor, id, &work.secret).await?;
         work.validate().map_err(Error::Invalid)?;
@@ -58,12 +58,13 @@ impl Service {
         let held = db.job_under(kind, row.id.0, &lease).await?;
         // A late result also ends a second try, whose worker then stops its agent.
         let ends_job = settles && (held.is_some() || (!assignment.is_rerun && db.is_job_undone(id).await?));
-        let kept = db.kept(row.id).await?;
+        let kept = db.suite(row.id).await?;
         // What an unfinished or overtaken try left does not replace a finished suite.
         let fresh = work.suite.filter(|_| !assignment.is_rerun && (ends_job || kept.is_none()));
-        let kept = fresh.map(|suite| Kept { suite, ..Kept::default() }).or(kept.filter(|_| assignment.is_rerun));
+        let kept =
+            fresh.map(|suite| StoredSuite { suite, ..StoredSuite::default() }).or(kept.filter(|_| assignment.is_rerun));
         if let Some(kept) = kept {
-            db.put_kept(row.id, &Kept { ran_at: ran_at.or(kept.ran_at.clone()), ..kept }).await?;
+            db.put_suite(row.id, &StoredSuite { ran_at: ran_at.or(kept.ran_at.clone()), ..kept }).await?;
         }
         for proposal in work.proposals.iter().filter(|_| row.role == AgentRole::Planner) {
             db.add_target((target.campaign, target.repo), proposal, AgentRole::Tester, TargetState::Proposed).await?;
@@ -76,7 +77,7 @@ impl Service {
             db.set_target_state(row.id, TargetState::Done, note.as_deref()).await?;
         } else if let Some(job) = held {
             let why = note.unwrap_or(work.ending.label().into());
-            if work.ending == WorkEnding::Interrupted && job.attempts < kind.max_attempts() {
+            if work.ending == WorkEnding::Interrupted && job.attempts < kind.retry_rule().attempts {
                 db.release_job(&job, Some(self.now()), Some(&why)).await?;
             } else {
                 self.set_back(&mut db, job, Setback::Retry(why)).await?;

@@ -8,39 +8,17 @@ use casebook_model::{
     },
     ids::{AssignmentId, TargetId},
     job::{JobKind, Lease},
+    lease::{LeaseRequest, Pin},
     money::Usd,
     text::check_name,
 };
-use casebook_store::{Db, StoredCampaign, StoredTarget};
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use casebook_store::{StoredCampaign, StoredTarget, Tx};
 
 use super::{brief, code_of, no_target, rerun};
 use crate::{
     Error, Result, Service, guard,
     secrets::{digest, new_secret},
 };
-
-#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct LeaseRequest {
-    /// A name for the campaign's page.
-    pub worker: String,
-    /// Ask for a suite to run again, and not for a target to give to an agent.
-    #[serde(default)]
-    pub rerun: bool,
-    /// Without it, any.
-    pub campaign: Option<String>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Pin {
-    /// The lease's.
-    pub secret: String,
-    /// The commit or version that the order's revision came to.
-    pub revision: String,
-}
 
 fn budget_left(it: &StoredCampaign) -> Option<Usd> {
     it.budget.map(|budget| Usd::from_nanos((budget.nanos() - it.spent.unwrap_or_default().nanos()).max(0)))
@@ -89,7 +67,7 @@ impl Service {
     /// The assignment that a secret was given for, with its repo locked.
     pub(super) async fn assigned(
         &self,
-        db: &mut Db,
+        db: &mut Tx,
         actor: &Actor,
         id: AssignmentId,
         secret: &str,

@@ -17,7 +17,6 @@ use casebook_model::{
 use casebook_store::{Db, NewJob, StoredCampaign, StoredTarget};
 
 pub use self::{
-    lease::{LeaseRequest, Pin},
     plan::{Queued, TargetAction, TargetsRequest},
     rerun::RerunRequest,
     watch::TargetDetail,

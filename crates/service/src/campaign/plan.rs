@@ -16,7 +16,7 @@ use casebook_model::{
     text::check_name,
     version::{Unseen, Version},
 };
-use casebook_store::{Db, StoredTarget, Subject};
+use casebook_store::{Db, StoredTarget, Subject, Tx};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -55,7 +55,7 @@ pub enum TargetAction {
 /// Settles where a repo's code comes from in a campaign. Once agents have had it, only `Default` may change that, and
 /// not while a target waits for a revision that was asked for by name.
 async fn set_code(
-    db: &mut Db,
+    db: &mut Tx,
     (campaign, repo): (CampaignId, RepoId),
     plan: &RepoPlan,
     is_default: bool,
@@ -161,7 +161,7 @@ impl Service {
         Ok(done)
     }
 
-    async fn queue_agent(&self, db: &mut Db, it: &StoredTarget) -> Result<TargetId> {
+    async fn queue_agent(&self, db: &mut Tx, it: &StoredTarget) -> Result<TargetId> {
         let id = it.row.id;
         db.remove_job(JobKind::Rerun, id.0).await?;
         db.set_target_state(id, TargetState::Queued, None).await?;

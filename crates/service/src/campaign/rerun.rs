@@ -9,7 +9,7 @@ use casebook_model::{
         work::{HandIn, RerunOrder, Task, Watched, fails_in, is_same_property},
     },
     finding::Claim,
-    grouping::{Sighting, is_newer},
+    grouping::{Sighting, is_regression},
     history::Change,
     ids::RepoId,
     job::JobKind,
@@ -21,7 +21,7 @@ use casebook_model::{
     spend::Spend,
     stored::FindingState,
 };
-use casebook_store::{Db, Kept, NewEvent, StoredTarget, Subject};
+use casebook_store::{Among, Db, NewEvent, StoredSuite, StoredTarget, Subject, Tx};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -40,7 +40,7 @@ pub struct RerunRequest {
 }
 
 async fn skipped(db: &mut Db, repo: RepoId) -> Result<Vec<String>> {
-    let properties = db.properties(&Scope::Repos(vec![repo]), None).await?.into_iter();
+    let properties = db.properties(&Scope::Repos(vec![repo]), Among::All).await?.into_iter();
     Ok(properties.filter(|it| matches!(it.status, Status::Quarantined | Status::Dropped)).map(|it| it.name).collect())
 }
 
@@ -58,13 +58,13 @@ async fn earlier(db: &mut Db, target: &StoredTarget) -> Result<Vec<(FindingState
 
 /// Where a fixed bug was found, and where it was seen to be fixed.
 fn landmarks(found: &Watched, facts: &Facts) -> impl Iterator<Item = String> + use<> {
-    [found.revision.clone()].into_iter().chain(facts.fixed.as_ref().map(|it| it.value.revision.clone()))
+    [found.revision.clone()].into_iter().chain(facts.fixed_in().map(str::to_owned))
 }
 
 /// The revision to run on, and the task.
 pub(super) async fn order(db: &mut Db, target: &StoredTarget) -> Result<(Option<String>, Task)> {
-    let Kept { suite, ran_at, next, only_if_changed } =
-        db.kept(target.row.id).await?.ok_or_else(|| no_target(target.row.id))?;
+    let StoredSuite { suite, ran_at, next, only_if_changed } =
+        db.suite(target.row.id).await?.ok_or_else(|| no_target(target.row.id))?;
     let (mut watched, mut passed) = (Vec::new(), BTreeSet::new());
     for (state, _, it) in earlier(db, target).await? {
         let facts = db.group(state.group).await?.facts;
@@ -106,13 +106,13 @@ impl Service {
             let before = done.queued.len();
             for StoredTarget { row, .. } in db.targets(campaign.id, &Scope::Repos(vec![repo]), now).await? {
                 let is_free = row.state == TargetState::Done || (row.is_rerun && row.state != TargetState::Running);
-                let Some(kept) = db.kept(row.id).await?.filter(|_| is_free) else {
+                let Some(kept) = db.suite(row.id).await?.filter(|_| is_free) else {
                     done.left.push(row.id);
                     continue;
                 };
-                db.put_kept(
+                db.put_suite(
                     row.id,
-                    &Kept { next: request.revision.clone(), only_if_changed: request.only_changed, ..kept },
+                    &StoredSuite { next: request.revision.clone(), only_if_changed: request.only_changed, ..kept },
                 )
                 .await?;
                 db.queue_job(job(JobKind::Rerun, row.id, repo), now).await?;
@@ -137,7 +137,7 @@ impl Service {
     /// Marks earlier findings as fixed or regressed, and takes from the run what is skipped or known.
     pub(super) async fn weigh_rerun(
         &self,
-        db: &mut Db,
+        db: &mut Tx,
         actor: &Actor,
         target: &StoredTarget,
         run: &mut Run,
@@ -167,7 +167,7 @@ impl Service {
                     let is_back = is_fixed
                         && failures.iter().any(is_this_bug)
                         && !landmarks(&watched, &facts).any(|it| precedes.contains(&it));
-                    if !is_back || !is_newer(&sighting, &db.sightings(state.group).await?) {
+                    if !is_back || !is_regression(&sighting, &db.sightings(state.group).await?, facts.fixed_in()) {
                         continue;
                     }
                     Change::Regressed { revision: revision.clone() }

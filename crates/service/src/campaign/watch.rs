@@ -58,7 +58,7 @@ impl Service {
         let it = target(&mut db, actor, Ability::Read, id, self.now()).await?;
         Ok(TargetDetail {
             assignments: db.assignments_of_target(id, self.now()).await?,
-            suite: db.kept(id).await?.map(|it| it.suite),
+            suite: db.suite(id).await?.map(|it| it.suite),
             can_steer: actor.can(Ability::Manage, it.repo),
             row: it.row,
         })

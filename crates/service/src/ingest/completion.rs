@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use casebook_model::{figures::sum, property::PropertyResult, run::Run, spend::Spend};
+use casebook_model::{Time, figures::sum, property::PropertyResult, run::Run, spend::Spend};
 
 use crate::{Error, Result};
 
@@ -103,12 +103,14 @@ pub(super) fn complete(mut run: Run, new: &Run) -> Result<(Run, Vec<String>)> {
         run.summary = new.summary.clone().or(run.summary);
     }
     fill(&mut run.summary, &new.summary);
+    // As the store keeps it, which knows no leap second.
+    let stored = |time: Option<Time>| Time::from_timestamp_micros(time?.timestamp_micros());
     let about = [
         ("target", fill(&mut run.target, &new.target)),
         ("agent", fill(&mut run.agent, &new.agent)),
         ("model", fill(&mut run.model, &new.model)),
-        ("started_at", fill(&mut run.started_at, &new.started_at)),
-        ("finished_at", fill(&mut run.finished_at, &new.finished_at)),
+        ("started_at", fill(&mut run.started_at, &stored(new.started_at))),
+        ("finished_at", fill(&mut run.finished_at, &stored(new.finished_at))),
         ("duration_ms", fill(&mut run.duration_ms, &new.duration_ms())),
         ("turns", fill(&mut run.turns, &new.turns)),
     ];

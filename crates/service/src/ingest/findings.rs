@@ -2,7 +2,7 @@
 
 use casebook_model::{
     access::Ability,
-    grouping::{EXEMPLARS, Exemplar, Match, SAME, Sighting, is_newer, is_older_version},
+    grouping::{EXEMPLARS, Exemplar, Match, SAME, Sighting, is_regression},
     history::Change,
     ids::{FindingId, GroupId},
     review::{Fact, Facts, Regression, Stamp},
@@ -135,14 +135,7 @@ impl Intake<'_> {
             self.fixed = Some(self.db.fixed_groups(self.repo).await?.into_iter().collect());
         }
         let is_back = self.fixed.as_ref().is_some_and(|fixed| fixed.contains(&group))
-            && is_newer(&sighting, &self.db.sightings(group).await?)
-            && self
-                .db
-                .group(group)
-                .await?
-                .facts
-                .fixed
-                .is_none_or(|it| !is_older_version(&sighting.revision, &it.value.revision));
+            && is_regression(&sighting, &self.db.sightings(group).await?, self.db.group(group).await?.facts.fixed_in());
         Ok(is_back.then_some(Regression { revision: sighting.revision }))
     }
 

@@ -15,14 +15,14 @@ use casebook_model::{
     score::Ratings,
     spend::Prices,
 };
-use casebook_store::{Db, KnownFinding, NewEvent, Numbered, Origin, StoredRun, Subject};
+use casebook_store::{KnownFinding, NewEvent, Numbered, Origin, StoredRun, Subject, Tx};
 use rayon::prelude::*;
 
 use super::{Neighbours, findings::finding_key, run::run_key};
 use crate::{Error, Result};
 
 pub(crate) struct Intake<'a> {
-    pub db: &'a mut Db,
+    pub db: &'a mut Tx,
     pub actor: &'a Actor,
     pub repo: RepoId,
     pub now: Time,
@@ -72,7 +72,7 @@ pub(crate) fn models_to_price(run: &Run) -> Vec<&str> {
 
 impl<'a> Intake<'a> {
     pub async fn take(
-        db: &'a mut Db,
+        db: &'a mut Tx,
         actor: &'a Actor,
         repo: RepoId,
         now: Time,

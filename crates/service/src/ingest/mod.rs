@@ -15,7 +15,7 @@ use casebook_model::{
     run::{Receipt, Upload},
     stored::Repo,
 };
-use casebook_store::Db;
+use casebook_store::Tx;
 
 pub(crate) use self::{
     intake::{Intake, models_to_price},
@@ -84,7 +84,7 @@ impl Service {
     ) -> Result<Vec<Receipt>> {
         batch.iter_mut().try_for_each(Upload::validate).map_err(Error::Invalid)?;
         let Some(first) = batch.first() else { return Ok(Vec::new()) };
-        let _turn = self.turnstile.acquire().await;
+        let _turn = self.upload_slots.acquire().await;
         let mut db = self.store.write().await?;
         let repo = open_repo(&mut db, actor, first.repo(), mode == Mode::Sample).await?;
         let mut receipts = Intake::take(&mut db, actor, repo.id, self.now(), batch).await?;
@@ -100,7 +100,7 @@ impl Service {
 }
 
 /// Finds or creates the repo, and locks it.
-pub(crate) async fn open_repo(db: &mut Db, actor: &Actor, name: &str, sample: bool) -> Result<Repo> {
+pub(crate) async fn open_repo(db: &mut Tx, actor: &Actor, name: &str, sample: bool) -> Result<Repo> {
     let known = db.repo_named(name).await?;
     // One answer whether or not the repo exists.
     if !actor.scope(Ability::Upload).covers(known.as_ref().map(|repo| repo.id)) {

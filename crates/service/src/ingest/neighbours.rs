@@ -7,7 +7,7 @@ use casebook_model::{
     grouping::{Exemplar, Fingerprint, Match, POSTINGS_PER_KEY, candidates},
     ids::{GroupId, RepoId},
 };
-use casebook_store::Db;
+use casebook_store::{Db, Tx};
 
 use crate::Result;
 
@@ -44,7 +44,7 @@ impl Neighbours {
     }
 
     /// Points the exemplar's keys at its cluster, where they have room.
-    pub fn add(&mut self, db: &mut Db, exemplar: Exemplar) {
+    pub fn add(&mut self, db: &mut Tx, exemplar: Exemplar) {
         let mut keys = exemplar.fingerprint.keys();
         keys.retain(|key| {
             let clusters = self.clusters_by_key.entry(*key).or_default();

@@ -14,6 +14,7 @@ use casebook_model::{
     score::{Dimension, Rater, Rating},
     spend::Spend,
 };
+use casebook_store::Held;
 use chrono::TimeDelta;
 
 pub use self::api::{Judge, JudgeApi, JudgeSettings};
@@ -24,19 +25,40 @@ use self::{
 use crate::{
     Result, Service,
     edit::{Edit, not_found},
-    jobs::Setback,
+    jobs::{ServerJob, Setback},
     replay::replayable,
 };
 
 /// How long to wait for a person to raise the cap or set a price.
 const PAUSE: Duration = Duration::from_secs(600);
 
+/// Has the judge rate a finding.
+pub(crate) struct JudgeJob(FindingId);
+
+impl ServerJob for JudgeJob {
+    const KIND: JobKind = JobKind::Judge;
+    const AT_ONCE: usize = 1;
+
+    fn from_row(row: &Held) -> Self {
+        Self(FindingId(row.subject))
+    }
+
+    fn is_enabled(service: &Service) -> bool {
+        service.judge.is_some()
+    }
+
+    async fn plan(service: &Service) -> Result<bool> {
+        service.queue_judging().await
+    }
+
+    async fn run(self, service: &Service) -> std::result::Result<(), Setback> {
+        service.judge_finding(self.0).await
+    }
+}
+
 impl Service {
     /// Queues the next finding that the judge should see, unless the judge is in trouble. True if there was one.
-    pub(crate) async fn queue_judging(&self) -> Result<bool> {
-        if self.judge.is_none() {
-            return Ok(false);
-        }
+    async fn queue_judging(&self) -> Result<bool> {
         let mut db = self.store.read().await?;
         if db.has_troubled_job(JobKind::Judge, self.now() - TimeDelta::minutes(10)).await? {
             return Ok(false);
@@ -49,7 +71,7 @@ impl Service {
         Ok(db.commit().await.map(|()| true)?)
     }
 
-    pub(crate) async fn judge_finding(&self, id: FindingId) -> std::result::Result<(), Setback> {
+    async fn judge_finding(&self, id: FindingId) -> std::result::Result<(), Setback> {
         let judge = self.judge.as_ref().ok_or_else(|| Setback::Fail("this server has no model judge".into()))?;
         let JudgeSettings { model, cap, .. } = &judge.settings;
 

@@ -5,14 +5,13 @@ use casebook_model::{
     history::Change,
     ids::{FindingId, JobId, ReplayId},
     job::{JobKind, Lease},
+    lease::{LeasedReplay, ReplayResult},
     replay::{Evidence, Replay, ReplayOrder, ReplayOutcome, assess::Assessment},
     review::{Fact, Fixed},
     score::{Dimension, Rater},
     source::Source,
     stored::FindingState,
 };
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
 use super::{
     order::{order, sourced},
@@ -27,20 +26,6 @@ use crate::{
 };
 
 const REPLAYS_LISTED: usize = 20;
-
-#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
-pub struct LeasedReplay {
-    pub lease: Lease,
-    pub order: ReplayOrder,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct ReplayResult {
-    /// The lease's.
-    pub secret: String,
-    pub evidence: Evidence,
-}
 
 /// Takes a group out of the queue once its bug is gone from the latest version, and puts it back if it is not.
 async fn weigh_latest(edit: &mut Edit<'_>, state: &FindingState, is_fixed: bool, evidence: &Evidence) -> Result<()> {
@@ -96,11 +81,11 @@ impl Service {
     pub async fn add_replay(&self, actor: &Actor, id: FindingId, evidence: Evidence) -> Result<Replay> {
         let (mut edit, state) = Edit::of(self, actor, Ability::Review, id).await?;
         let replay = self.keep_replay(&mut edit, actor, &state, evidence).await?;
-        if replay.evidence.error.is_none() && replay.evidence.fix_version == state.fix_version {
+        if replay.evidence.error.is_none() && replay.is_of(state.fix_version) {
             edit.db.drop_job(JobKind::Replay, id.0).await?;
         }
         edit.finish_for_good(String::new()).await?;
-        self.bell.notify_one();
+        self.supervisor.wake();
         Ok(replay)
     }
 
@@ -220,7 +205,7 @@ impl Service {
             edit.db.finish_job(&job).await?;
         }
         edit.finish_for_good(String::new()).await?;
-        self.bell.notify_one();
+        self.supervisor.wake();
         Ok(assessment)
     }
 }

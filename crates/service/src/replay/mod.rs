@@ -9,8 +9,7 @@ mod workers;
 
 pub use self::{
     batches::ReplayStatus,
-    evidence::{LeasedReplay, ReplayResult},
-    setup::{LeasedSetup, SetupOutcome, SetupResult, SetupStatus, SetupTask},
+    setup::SetupStatus,
     sources::{Answered, ProposalAnswer, Sources},
 };
 pub(crate) use self::{order::replayable, workers::Workers};

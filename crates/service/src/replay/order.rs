@@ -78,7 +78,7 @@ pub(super) async fn order(db: &mut Db, state: &FindingState, asker: Option<&Acto
     // The revision, the suite and the commands are the repo's, and say nothing of another package.
     let is_own = other.is_none();
     if is_own {
-        context.suite = db.kept_of_finding(id).await?.map(|it| it.suite);
+        context.suite = db.suite_of_finding(id).await?.map(|it| it.suite);
         context.files = if repo.sample { sample::code_of(&repo.name) } else { context.files };
     }
     let mut recipe = other.map_or(own.clone(), |other| Recipe { timeout_seconds: own.timeout_seconds, ..other });

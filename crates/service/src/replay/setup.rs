@@ -5,15 +5,15 @@ use casebook_model::{
     finding::Claim,
     ids::{JobId, RepoId},
     job::{Job, JobKind, Lease},
+    lease::{LeasedSetup, SetupOutcome, SetupResult, SetupTask},
     replay::{
         ReplayOrder, RunContext,
         setup::{SetupCheck, SetupOrder, SetupReport},
-        sources::{Guess, SourceSearch},
     },
     source::Source,
     stored::Repo,
 };
-use casebook_store::{Db, NewJob};
+use casebook_store::{Db, NewJob, Tx};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -33,36 +33,6 @@ pub struct SetupStatus {
     pub check: Option<SetupCheck>,
     /// The next one, if it has been asked for.
     pub job: Option<Job>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum SetupTask {
-    Search(Box<SourceSearch>),
-    Check(Box<SetupOrder>),
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
-pub struct LeasedSetup {
-    pub lease: Lease,
-    pub task: SetupTask,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum SetupOutcome {
-    Found(Vec<Guess>),
-    Checked(SetupReport),
-    /// It could not be done, and is tried again later.
-    Failed(String),
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct SetupResult {
-    /// The lease's.
-    pub secret: String,
-    pub outcome: SetupOutcome,
 }
 
 async fn repo_with_id(db: &mut Db, id: RepoId) -> Result<Repo> {
@@ -117,7 +87,7 @@ impl Service {
 
     async fn keep_setup_check(
         &self,
-        db: &mut Db,
+        db: &mut Tx,
         actor: &Actor,
         repo: RepoId,
         report: SetupReport,

@@ -17,7 +17,7 @@ use casebook_model::{
     stored::{FindingState, Repo},
     version::{Unseen, Version},
 };
-use casebook_store::{Db, ModuleShare, NewJob, Subject};
+use casebook_store::{Db, ModuleShare, NewJob, Subject, Tx};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -111,7 +111,7 @@ pub(super) async fn search(db: &mut Db, repo: &Repo, scope: &Scope) -> Result<So
 }
 
 /// Python's own library is no stranger's code, and needs no approval. The repo must be locked.
-pub(super) async fn keep_guesses(db: &mut Db, repo: RepoId, scope: &Scope, guesses: &[Guess]) -> Result<()> {
+pub(super) async fn keep_guesses(db: &mut Tx, repo: RepoId, scope: &Scope, guesses: &[Guess]) -> Result<()> {
     guesses.iter().try_for_each(Guess::validate).map_err(Error::Invalid)?;
     let (open, known) = (open_modules(db, repo, scope).await?, proposals_of(db, repo).await?);
     let answered: Vec<(&Module, &Guess)> = open
@@ -135,7 +135,7 @@ pub(super) async fn keep_guesses(db: &mut Db, repo: RepoId, scope: &Scope, guess
 }
 
 /// Proposes the widely used packages that a replay lacked.
-pub(super) async fn propose_requirements(db: &mut Db, state: &FindingState, evidence: &Evidence) -> Result<()> {
+pub(super) async fn propose_requirements(db: &mut Tx, state: &FindingState, evidence: &Evidence) -> Result<()> {
     let (order, known) = (order(db, state, None).await?, proposals_of(db, state.repo).await?);
     let module = order.claim.package().unwrap_or_default();
     let is_proposed =
@@ -158,7 +158,7 @@ pub(super) async fn propose_requirements(db: &mut Db, state: &FindingState, evid
 }
 
 /// Moves what is the whole repo's into its settings. Anything else stays, for the findings of its module.
-async fn approve(db: &mut Db, repo: RepoId, it: &Proposal) -> Result<()> {
+async fn approve(db: &mut Tx, repo: RepoId, it: &Proposal) -> Result<()> {
     let mut recipe: Recipe = db.setting(repo, Section::Replay).await?;
     let is_apart = |other: &Proposal| other.guess.module == it.guess.module && other.guess.source.is_some();
     let is_the_repos = match &it.guess.source {
@@ -240,7 +240,7 @@ impl Service {
     }
 
     /// A source that an admin types outranks the guesses at it. Without one, the guessing starts again.
-    pub(crate) async fn withdraw_proposals(&self, db: &mut Db, repo: RepoId, recipe: &Recipe) -> Result<()> {
+    pub(crate) async fn withdraw_proposals(&self, db: &mut Tx, repo: RepoId, recipe: &Recipe) -> Result<()> {
         // Those for misfiled reports come back with the next search.
         let is_unasked = |it: &Proposal| {
             it.state == ProposalState::NotFound || matches!(it.guess.source, Some(CodeSource::Standard(_)))
@@ -253,7 +253,7 @@ impl Service {
     }
 
     /// Replays that failed are queued again, and the last setup check no longer speaks for the repo.
-    pub(crate) async fn after_new_setup(&self, db: &mut Db, repo: RepoId) -> Result<()> {
+    pub(crate) async fn after_new_setup(&self, db: &mut Tx, repo: RepoId) -> Result<()> {
         for finding in db.failed_replays(repo).await? {
             db.queue_job(NewJob::about(JobKind::Replay, repo, finding), self.now()).await?;
         }

@@ -12,13 +12,17 @@ use casebook_model::{
         hook::{Hook, HookForm, News, NewsKind},
     },
 };
-use casebook_store::{Db, Endpoint, NewJob, Subject};
+use casebook_store::{Endpoint, Held, NewJob, Subject, Tx};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
 
 use super::case::is_security;
-use crate::{Error, Result, Service, guard, jobs::Setback, secrets::new_secret};
+use crate::{
+    Error, Result, Service, guard,
+    jobs::{ServerJob, Setback},
+    secrets::new_secret,
+};
 
 #[derive(Debug, Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -36,6 +40,22 @@ pub struct NewHook {
     /// The key of the HMAC in `X-Casebook-Signature-256`. It is not shown again.
     #[schema(value_type = String)]
     pub secret: Secret,
+}
+
+/// Posts the delivery with this id to its webhook.
+pub(crate) struct AnnounceJob(i64);
+
+impl ServerJob for AnnounceJob {
+    const KIND: JobKind = JobKind::Announce;
+    const AT_ONCE: usize = 4;
+
+    fn from_row(row: &Held) -> Self {
+        Self(row.subject)
+    }
+
+    async fn run(self, service: &Service) -> std::result::Result<(), Setback> {
+        service.deliver(self.0).await
+    }
 }
 
 impl Service {
@@ -67,7 +87,7 @@ impl Service {
     /// Queues the deliveries in the transaction of the change itself, so that neither exists without the other.
     pub(crate) async fn announce(
         &self,
-        db: &mut Db,
+        db: &mut Tx,
         event: NewsKind,
         (repo, finding): (RepoId, Option<FindingId>),
         text: String,
@@ -88,7 +108,7 @@ impl Service {
     }
 
     /// A delivery may arrive twice; its id then is the same.
-    pub(crate) async fn deliver(&self, id: i64) -> std::result::Result<(), Setback> {
+    async fn deliver(&self, id: i64) -> std::result::Result<(), Setback> {
         let Some((to, news)) = self.store.read().await?.delivery(id).await? else { return Ok(()) };
         let body = match to.form {
             HookForm::Json => json!(news),

@@ -13,7 +13,7 @@ use casebook_model::{
     settings::Section,
     stored::{FindingState, Repo},
     upstream::{
-        Filing, ThreadKind,
+        StoredSubmission, ThreadKind,
         forge::ForgeSettings,
         gate::{self, Case, Hold, Load},
         parcel::Parcel,
@@ -32,7 +32,7 @@ pub(super) struct Destination {
     pub policy: Policy,
     pub forge: ForgeSettings,
     /// What counts towards its limits.
-    pub recent: Vec<Filing>,
+    pub recent: Vec<StoredSubmission>,
     since: Time,
 }
 
@@ -43,7 +43,7 @@ impl Destination {
             repo: db.repos(&Scope::Repos(vec![repo])).await?.pop().ok_or(Error::NotFound("the repo".into()))?,
             policy: db.setting(repo, Section::Policy).await?,
             forge: db.setting::<ForgeSettings>(repo, Section::Forge).await?.redacted(),
-            recent: db.recent_filings(repo, since).await?,
+            recent: db.recent_submissions(repo, since).await?,
             since,
         })
     }
@@ -81,15 +81,16 @@ pub(crate) async fn has_gone(db: &mut Db, state: &FindingState, now: Time) -> Re
 }
 
 impl Gathered {
-    /// `asking` is the filing on whose behalf the gate is asked.
+    /// `asking` is the submission on whose behalf the gate is asked.
     pub async fn of(db: &mut Db, state: &FindingState, to: &Destination, asking: Option<SubmissionId>) -> Result<Self> {
         let id = state.id;
         let claim = db.finding_text(id).await?.ok_or_else(|| not_found(id))?.claim;
         let facts = db.group(state.group).await?.facts.standing();
-        let is_current = |it: &Replay| it.evidence.fix_version == state.fix_version;
-        let replay = db.replay(state.replay.as_ref().map(|it| it.id)).await?.filter(is_current);
+        let replay = db.current_replay(state).await?;
         let seen = match facts.decision.as_ref().filter(|it| it.stamp.finding == id).map(|it| it.value) {
-            Some(Decision::Accepted { replay, .. }) => db.replay(replay).await?.filter(is_current),
+            Some(Decision::Accepted { replay, .. }) => {
+                db.replay(replay).await?.filter(|it| it.is_of(state.fix_version))
+            }
             _ => None,
         };
         // A later replay speaks for the accepted patch only if it placed it alike, and derived the same test.
@@ -109,8 +110,8 @@ impl Gathered {
         let is_test_unseen = is_unseen && derived.is_some();
         fix.fix.test = fix.fix.test.or(derived);
         let write_up = db.write_up(id).await?;
-        let mut filings = db.filings_of_group(state.group).await?;
-        filings.retain(|it| Some(it.id) != asking);
+        let mut submissions = db.submissions_of_group(state.group).await?;
+        submissions.retain(|it| Some(it.id) != asking);
         let case = Case {
             finding: id,
             is_sample: to.repo.sample,
@@ -123,7 +124,7 @@ impl Gathered {
             is_test_unseen,
             patch,
             description: write_up.description.as_ref().map(|it| it.value.clone()),
-            filings,
+            submissions,
         };
         Ok(Self { case, claim, write_up, replay, finder: db.finder(id).await? })
     }

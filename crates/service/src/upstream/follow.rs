@@ -14,19 +14,23 @@ use casebook_model::{
     stored::FindingState,
     text::clipped,
     upstream::{
-        Filing, Progress, Thread, ThreadKind, check_link,
+        Progress, StoredSubmission, Thread, ThreadKind, check_link,
         forge::{ForgeSettings, thread_at},
         hook::NewsKind,
     },
     version::{Unseen, Version},
 };
-use casebook_store::{NewEvent, Subject};
+use casebook_store::{Held, NewEvent, Subject};
 use chrono::TimeDelta;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::{Connection, casebook, send::job};
-use crate::{Done, Error, Result, Service, edit::Edit, jobs::Setback};
+use crate::{
+    Done, Error, Result, Service,
+    edit::Edit,
+    jobs::{ServerJob, Setback},
+};
 
 /// One that was closed is still watched for so long, since the reason, or a reopening, may come later.
 const AFTERMATH: TimeDelta = TimeDelta::days(7);
@@ -52,21 +56,37 @@ fn number(progress: &Progress, forge: &ForgeSettings) -> Option<i64> {
     known.map(|it| it.1).or_else(|| forge.number_in(progress.url()?))
 }
 
+/// Asks the forge how a pull request or issue stands.
+pub(crate) struct FollowJob(SubmissionId);
+
+impl ServerJob for FollowJob {
+    const KIND: JobKind = JobKind::Follow;
+    const AT_ONCE: usize = 2;
+
+    fn from_row(row: &Held) -> Self {
+        Self(SubmissionId(row.subject))
+    }
+
+    async fn run(self, service: &Service) -> std::result::Result<(), Setback> {
+        service.follow(self.0).await
+    }
+}
+
 impl Service {
-    /// Stores what is now known of a filing, and tells history and webhooks of a new state.
+    /// Stores what is now known of a submission, and tells history and webhooks of a new state.
     async fn advance(
         &self,
         edit: &mut Edit<'_>,
         state: &FindingState,
-        mut filing: Filing,
+        mut submission: StoredSubmission,
         now: Submission,
     ) -> Result<()> {
-        let (kind, was) = (filing.progress.kind, filing.progress.filed.replace(now.clone()));
+        let (kind, was) = (submission.progress.kind, submission.progress.filed.replace(now.clone()));
         let mut stamp = None;
         if was.as_ref().is_none_or(|was| (was.state, was.reason) != (now.state, now.reason)) {
             let url = now.url.clone().unwrap_or_default();
             let change = match &was {
-                None if filing.progress.ours.is_some() && now.state == SubmissionState::Open => {
+                None if submission.progress.ours.is_some() && now.state == SubmissionState::Open => {
                     Change::Filed { thread: kind, url }
                 }
                 None if now.state == SubmissionState::Open => Change::Linked { thread: kind, url },
@@ -74,7 +94,7 @@ impl Service {
             };
             let logged = edit.log(state, change, None).await?;
             if was.is_none_or(|was| was.state != now.state) {
-                filing.progress.ended = (now.state != SubmissionState::Open).then_some((logged.event, logged.at));
+                submission.progress.ended = (now.state != SubmissionState::Open).then_some((logged.event, logged.at));
                 let (news, what) = match now.state {
                     SubmissionState::Open => (NewsKind::Filed, "is open"),
                     SubmissionState::Merged => (NewsKind::Merged, "was merged"),
@@ -85,31 +105,41 @@ impl Service {
                 stamp = Some(logged);
             }
         }
-        edit.db.put_filing(&filing).await?;
+        edit.db.put_submission(&submission).await?;
         // A finding's latest pull request speaks for it. Its issue does so only until there is one.
-        let all = edit.db.filings_of_group(state.group).await?;
+        let all = edit.db.submissions_of_group(state.group).await?;
         let own = all.iter().filter(|it| it.finding == state.id && it.progress.filed.is_some());
         let speaker = own.max_by_key(|it| (it.progress.kind == ThreadKind::PullRequest, it.id));
         let stamp = stamp.or(state.facts.submission.as_ref().map(|it| it.stamp.clone()));
-        if let Some(stamp) = stamp.filter(|_| speaker.is_some_and(|it| it.id == filing.id)) {
+        if let Some(stamp) = stamp.filter(|_| speaker.is_some_and(|it| it.id == submission.id)) {
             edit.change(state, |it| it.facts.submission = Some(Fact { stamp, value: now })).await?;
         }
         Ok(())
     }
 
-    pub(super) async fn record_opened(&self, filing: &Filing, forge: &ForgeSettings, thread: Thread) -> Result<()> {
+    pub(super) async fn record_opened(
+        &self,
+        submission: &StoredSubmission,
+        forge: &ForgeSettings,
+        thread: Thread,
+    ) -> Result<()> {
         let actor = casebook();
-        let (mut edit, state) = Edit::of(self, &actor, Ability::Review, filing.finding).await?;
-        let mut filing = match edit.db.filing(filing.id).await? {
+        let (mut edit, state) = Edit::of(self, &actor, Ability::Review, submission.finding).await?;
+        let mut submission = match edit.db.submission(submission.id).await? {
             Some(it) if it.progress.filed.is_some() => return Ok(()),
             Some(it) => it,
-            None => edit.db.add_filing(filing.finding, filing.repo, filing.progress.clone()).await?,
+            None => edit.db.add_submission(submission.finding, submission.repo, submission.progress.clone()).await?,
         };
-        filing.progress.place = forge.place().zip(Some(thread.number));
+        submission.progress.place = forge.place().zip(Some(thread.number));
         let next_look = if thread.state == SubmissionState::Open { self.poll } else { Duration::ZERO };
-        edit.db.queue_job(job(JobKind::Follow, &filing), self.now() + next_look).await?;
-        self.advance(&mut edit, &state, filing, Submission { filed_at: Some(thread.opened_at), ..opened(&thread.url) })
-            .await?;
+        edit.db.queue_job(job(JobKind::Follow, &submission), self.now() + next_look).await?;
+        self.advance(
+            &mut edit,
+            &state,
+            submission,
+            Submission { filed_at: Some(thread.opened_at), ..opened(&thread.url) },
+        )
+        .await?;
         edit.finish_for_good(String::new()).await.map(drop)
     }
 
@@ -119,37 +149,37 @@ impl Service {
         check_link("`url`", url).in_field("url")?;
         let at = thread_at(url);
         let kind = at.map_or(ThreadKind::Issue, |it| it.1);
-        let filings = edit.db.filings_of_group(state.group).await?;
+        let submissions = edit.db.submissions_of_group(state.group).await?;
         let is_same = |other: &str| other == url || (at.is_some() && thread_at(other) == at);
-        let known = filings.into_iter().find(|it| it.progress.url().is_some_and(is_same));
+        let known = submissions.into_iter().find(|it| it.progress.url().is_some_and(is_same));
         if let Some(other) = known.as_ref().map(|it| it.finding).filter(|other| *other != id) {
             return Err(Error::Conflict(format!("it is linked to #{other}, in the same group; change it there")));
         }
-        let mut filing = match known {
-            Some(filing) => filing,
-            None => edit.db.add_filing(id, state.repo, Progress::new(kind, None, self.now())).await?,
+        let mut submission = match known {
+            Some(submission) => submission,
+            None => edit.db.add_submission(id, state.repo, Progress::new(kind, None, self.now())).await?,
         };
         let imported = state.facts.submission.as_ref().map(|it| it.value.clone());
         let imported = imported.filter(|it| it.url.as_deref().is_none_or(is_same));
         let imported = imported.map(|it| Submission { url: Some(url.into()), ..it });
-        let was = filing.progress.filed.clone().or(imported).unwrap_or_else(|| opened(url));
+        let was = submission.progress.filed.clone().or(imported).unwrap_or_else(|| opened(url));
         let now = request.state.unwrap_or(was.state);
         if request.reason.is_some() && now != SubmissionState::Closed {
             return Err(Error::in_field("reason", "only what was closed takes a `reason`"));
         }
-        if filing.progress.filed.is_some() && now != was.state {
-            let version = Version::submission(filing.progress.url().unwrap_or(url), was.state);
+        if submission.progress.filed.is_some() && now != was.state {
+            let version = Version::submission(submission.progress.url().unwrap_or(url), was.state);
             crate::guard::seen(actor, Unseen::change(version, "its state").between(was.state.label(), now.label()))?;
         }
-        let forge: ForgeSettings = edit.db.setting(filing.repo, Section::Forge).await?;
-        if let Some(number) = number(&filing.progress, &forge).or(forge.number_in(url)) {
-            (filing.progress.place, filing.progress.etag) = (forge.place().zip(Some(number)), None);
-            edit.db.queue_job(job(JobKind::Follow, &filing), self.now()).await?;
+        let forge: ForgeSettings = edit.db.setting(submission.repo, Section::Forge).await?;
+        if let Some(number) = number(&submission.progress, &forge).or(forge.number_in(url)) {
+            (submission.progress.place, submission.progress.etag) = (forge.place().zip(Some(number)), None);
+            edit.db.queue_job(job(JobKind::Follow, &submission), self.now()).await?;
         }
         let reason = request.reason.or(was.reason).filter(|_| now == SubmissionState::Closed);
-        self.advance(&mut edit, &state, filing, Submission { state: now, reason, ..was }).await?;
+        self.advance(&mut edit, &state, submission, Submission { state: now, reason, ..was }).await?;
         let done = edit.finish_for_good(format!("#{id} is linked to {url}")).await?;
-        self.bell.notify_one();
+        self.supervisor.wake();
         Ok(done)
     }
 
@@ -161,19 +191,19 @@ impl Service {
         let forge: ForgeSettings = db.setting(repo.id, Section::Forge).await?;
         forge.webhook_secret.filter(|secret| signature::verify(&secret.0, body, signed)).ok_or_else(refusal)?;
         let Some(number) = signature::subject(body) else { return Ok(()) };
-        let filings = db.filings_numbered(repo.id, number).await?;
+        let submissions = db.submissions_numbered(repo.id, number).await?;
         drop(db);
-        for filing in filings {
+        for submission in submissions {
             let mut db = self.store.write().await?;
-            db.queue_job(job(JobKind::Follow, &filing), self.now()).await?;
+            db.queue_job(job(JobKind::Follow, &submission), self.now()).await?;
             db.commit().await?;
-            self.bell.notify_one();
+            self.supervisor.wake();
         }
         Ok(())
     }
 
-    /// A filing is followed for as long as it is open, whatever goes wrong meanwhile.
-    pub(crate) async fn follow(&self, id: SubmissionId) -> std::result::Result<(), Setback> {
+    /// A submission is followed for as long as it is open, whatever goes wrong meanwhile.
+    async fn follow(&self, id: SubmissionId) -> std::result::Result<(), Setback> {
         match self.look_at(id).await {
             Err(Setback::Retry(why) | Setback::Fail(why)) => Err(Setback::Wait(self.poll * 3, why)),
             outcome => outcome,
@@ -182,16 +212,18 @@ impl Service {
 
     async fn look_at(&self, id: SubmissionId) -> std::result::Result<(), Setback> {
         let mut db = self.store.read().await?;
-        let Some(filing) = db.filing(id).await? else { return Ok(()) };
-        let Some(number) = number(&filing.progress, &db.setting(filing.repo, Section::Forge).await?) else {
+        let Some(submission) = db.submission(id).await? else { return Ok(()) };
+        let Some(number) = number(&submission.progress, &db.setting(submission.repo, Section::Forge).await?) else {
             return Ok(());
         };
         drop(db);
-        let Connection { forge, settings } = self.connect(filing.repo).await?;
-        if let Some(update) = self.heed(&settings, forge.follow(number, filing.progress.etag.as_deref()).await).await? {
-            self.record_update(&filing, &settings, update).await?;
+        let Connection { forge, settings } = self.connect(submission.repo).await?;
+        if let Some(update) =
+            self.or_setback(&settings, forge.follow(number, submission.progress.etag.as_deref()).await).await?
+        {
+            self.record_update(&submission, &settings, update).await?;
         }
-        let progress = self.store.read().await?.filing(id).await?.map(|it| it.progress);
+        let progress = self.store.read().await?.submission(id).await?.map(|it| it.progress);
         match progress.map(|it| (it.state(), it.ended)) {
             Some((_, None)) => Err(Setback::Again(self.poll)),
             Some((Some(SubmissionState::Closed), Some((_, at)))) if self.now() < at + AFTERMATH => {
@@ -203,15 +235,15 @@ impl Service {
 
     async fn record_update(
         &self,
-        filing: &Filing,
+        submission: &StoredSubmission,
         forge: &ForgeSettings,
         Update { thread, remarks, etag }: Update,
     ) -> Result<()> {
         let actor = casebook();
-        let (mut edit, state) = Edit::of(self, &actor, Ability::Review, filing.finding).await?;
-        let Some(mut filing) = edit.db.filing(filing.id).await? else { return Ok(()) };
+        let (mut edit, state) = Edit::of(self, &actor, Ability::Review, submission.finding).await?;
+        let Some(mut submission) = edit.db.submission(submission.id).await? else { return Ok(()) };
         for remark in &remarks {
-            if edit.db.take_once(filing.repo, &format!("remark {} {}", filing.id, remark.key)).await? {
+            if edit.db.take_once(submission.repo, &format!("remark {} {}", submission.id, remark.key)).await? {
                 let (by, subject) =
                     (format!("{} (upstream)", clipped(&remark.by, 100)), Subject::Finding(state.repo, state.id));
                 let change = Change::Remarked { thread: thread.kind };
@@ -224,7 +256,7 @@ impl Service {
                 });
             }
         }
-        let was = filing.progress.filed.as_ref();
+        let was = submission.progress.filed.as_ref();
         let first_answer = remarks.first().map(|it| it.at).into_iter().chain(thread.closed_at).min();
         let now = Submission {
             state: thread.state,
@@ -234,9 +266,9 @@ impl Service {
             filed_at: Some(thread.opened_at),
             answered_at: was.and_then(|it| it.answered_at).or(first_answer),
         };
-        (filing.progress.kind, filing.progress.etag) = (thread.kind, etag);
-        filing.progress.place = forge.place().zip(Some(thread.number));
-        self.advance(&mut edit, &state, filing, now).await?;
+        (submission.progress.kind, submission.progress.etag) = (thread.kind, etag);
+        submission.progress.place = forge.place().zip(Some(thread.number));
+        self.advance(&mut edit, &state, submission, now).await?;
         edit.finish_for_good(String::new()).await.map(drop)
     }
 }

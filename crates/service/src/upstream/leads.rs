@@ -6,7 +6,7 @@ use casebook_model::{
     ids::{LeadId, RepoId},
     upstream::offer::Lead,
 };
-use casebook_store::{Db, NewEvent, Subject};
+use casebook_store::{NewEvent, Subject, Tx};
 
 use crate::{Error, Result, Service, guard};
 
@@ -34,7 +34,7 @@ impl Service {
         })
     }
 
-    pub(super) async fn keep_lead(&self, db: &mut Db, actor: &Actor, repo: RepoId, text: &str) -> Result<LeadId> {
+    pub(super) async fn keep_lead(&self, db: &mut Tx, actor: &Actor, repo: RepoId, text: &str) -> Result<LeadId> {
         let (text, at) = (text.trim(), self.now());
         if !(1..=2_000).contains(&text.chars().count()) {
             return Err(Error::in_field("text", "a lead needs 1 to 2,000 characters"));

@@ -15,7 +15,7 @@ use casebook_model::{
         writing::{Pitch, Written},
     },
 };
-use casebook_store::{Db, NewEvent, Subject};
+use casebook_store::{Db, NewEvent, Subject, Tx};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -91,10 +91,10 @@ async fn offered_finding(db: &mut Db, to: &Destination, id: FindingId) -> Result
     let Some(state) = db.states(&[id]).await?.pop().filter(|it| it.repo == to.repo.id) else { return Ok(None) };
     let Gathered { case, claim, write_up, replay, finder } = Gathered::of(db, &state, to, None).await?;
     let Some(pitch) = write_up.pitch.filter(|_| may_be_offered(&case.facts)) else { return Ok(None) };
-    let clean = replay.as_ref().and_then(|it| Some((it.id, it.patch_of(case.fix.version)?.to_owned())));
+    let clean = replay.as_ref().and_then(|it| Some((it.id, it.evidence.clean_patch()?.to_owned())));
     let (seen, patch) = clean.unzip();
     let pinned = db.fix(id, state.fix_version, &claim).await?.fix.test;
-    let test = pinned.or_else(|| replay.as_ref()?.test_of(state.fix_version).cloned());
+    let test = pinned.or_else(|| replay.as_ref()?.evidence.derived_test.clone());
     let (assessment, evidence) = replay.map(|it| (it.assessment, it.evidence)).unzip();
     let can_answer = !case.has_gone(&to.policy);
     Ok(Some(OfferedFinding {
@@ -169,11 +169,11 @@ impl Service {
             _ => self.answer_finding(&mut edit, &actor, &offer, request, note).await?,
         }
         edit.finish_for_good(String::new()).await?;
-        self.bell.notify_one();
+        self.supervisor.wake();
         Ok(())
     }
 
-    async fn stop_sending(&self, db: &mut Db, actor: &Actor, offer: &Offer, note: Option<&str>) -> Result<()> {
+    async fn stop_sending(&self, db: &mut Tx, actor: &Actor, offer: &Offer, note: Option<&str>) -> Result<()> {
         let policy: Policy = db.setting(offer.repo_id, Section::Policy).await?;
         db.put_setting(offer.repo_id, Section::Policy, &Policy { channel: Channel::Nothing, ..policy }).await?;
         let subject = Subject::Team(Some(offer.repo_id));

@@ -19,11 +19,11 @@ use casebook_model::{
     ids::RepoId,
     job::JobKind,
     settings::Section,
-    upstream::{Filing, forge::ForgeSettings},
+    upstream::{StoredSubmission, forge::ForgeSettings},
 };
 use casebook_store::{Db, NewJob};
 
-pub(crate) use self::case::has_gone;
+pub(crate) use self::{announce::AnnounceJob, case::has_gone, follow::FollowJob, search::SearchJob, send::SendJob};
 pub use self::{
     announce::{HookRequest, NewHook},
     follow::LinkRequest,
@@ -46,8 +46,8 @@ pub(crate) async fn has_forge(db: &mut Db, repo: RepoId) -> crate::Result<bool> 
 }
 
 /// Sending, until it is known to exist, and then following.
-pub(crate) fn next_job(filing: &Filing) -> NewJob {
-    send::job(if filing.progress.filed.is_some() { JobKind::Follow } else { JobKind::Send }, filing)
+pub(crate) fn next_job(submission: &StoredSubmission) -> NewJob {
+    send::job(if submission.progress.filed.is_some() { JobKind::Follow } else { JobKind::Send }, submission)
 }
 
 struct Connection {
@@ -67,12 +67,12 @@ impl Service {
         if let Some(wait) = pause.and_then(|until| (until - self.now()).to_std().ok()).filter(|it| !it.is_zero()) {
             return Err(Setback::Wait(wait, LIMITED.into()));
         }
-        let forge = self.heed(&settings, (self.forges)(&settings)).await?;
+        let forge = self.or_setback(&settings, (self.forges)(&settings)).await?;
         Ok(Connection { forge, settings })
     }
 
     /// Turns a forge's error into what the job is to do about it.
-    async fn heed<T>(&self, settings: &ForgeSettings, outcome: casebook_forge::Result<T>) -> Result<T, Setback> {
+    async fn or_setback<T>(&self, settings: &ForgeSettings, outcome: casebook_forge::Result<T>) -> Result<T, Setback> {
         match outcome {
             Ok(value) => Ok(value),
             Err(casebook_forge::Error::Refused(why)) => Err(Setback::Fail(why)),

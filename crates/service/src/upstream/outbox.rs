@@ -9,7 +9,7 @@ use casebook_model::{
     job::JobKind,
     review::{Decision, Plan, SubmissionState},
     upstream::{
-        Dispatch, Filing, OutboxState, Outgoing, Progress, ThreadKind,
+        Dispatch, OutboxState, Outgoing, Progress, StoredSubmission, ThreadKind,
         gate::{Hold, HoldKind},
         parcel::Parcel,
         policy::Policy,
@@ -72,7 +72,7 @@ pub(super) async fn line_up(db: &mut Db, to: &mut Destination, ids: &[FindingId]
         let ours = Dispatch { mark: it.mark(kind), fix_version: state.fix_version, asked_at: None, asked_by: None };
         let progress = Progress::new(kind, Some(ours), now);
         if holds.is_empty() {
-            to.recent.push(Filing {
+            to.recent.push(StoredSubmission {
                 id: SubmissionId(0),
                 finding: state.id,
                 repo: state.repo,
@@ -115,16 +115,16 @@ fn line(finding: FindingId, repo: &str, title: &str, progress: &Progress, holds:
 }
 
 /// The latest first.
-async fn lines_of(db: &mut Db, filings: &[Filing], scope: &Scope) -> Result<Vec<Outgoing>> {
-    let ids: Vec<FindingId> = filings.iter().map(|it| it.finding).collect();
+async fn lines_of(db: &mut Db, submissions: &[StoredSubmission], scope: &Scope) -> Result<Vec<Outgoing>> {
+    let ids: Vec<FindingId> = submissions.iter().map(|it| it.finding).collect();
     let rows: HashMap<_, _> = db.finding_rows(&ids, scope).await?.into_iter().map(|row| (row.id, row)).collect();
-    let subjects: Vec<i64> = filings.iter().map(|it| it.id.0).collect();
+    let subjects: Vec<i64> = submissions.iter().map(|it| it.id.0).collect();
     let troubles = db.troubles(&[JobKind::Send, JobKind::Follow], &subjects).await?;
-    let outgoing = |it: &Filing| {
+    let outgoing = |it: &StoredSubmission| {
         let (row, trouble) = (rows.get(&it.finding)?, troubles.get(&it.id.0).cloned());
         Some(Outgoing { trouble, ..line(it.finding, &row.repo, &row.title, &it.progress, Vec::new()) })
     };
-    Ok(filings.iter().rev().filter_map(outgoing).collect())
+    Ok(submissions.iter().rev().filter_map(outgoing).collect())
 }
 
 impl Service {
@@ -132,8 +132,8 @@ impl Service {
     pub async fn outbox(&self, actor: &Actor, repo: Option<&str>) -> Result<Vec<Outgoing>> {
         let (mut db, now) = (self.store.snapshot().await?, self.now());
         let scope = guard::readable(&mut db, actor, repo).await?;
-        let filings = db.filings(&scope).await?;
-        let mut lines = lines_of(&mut db, &filings, &scope).await?;
+        let submissions = db.submissions(&scope).await?;
+        let mut lines = lines_of(&mut db, &submissions, &scope).await?;
         for (repo, ids) in wanted(&mut db, &scope).await? {
             let mut to = Destination::of(&mut db, repo, now).await?;
             for it in line_up(&mut db, &mut to, &ids, now).await? {
@@ -161,7 +161,7 @@ impl Service {
             parcel: it.parcel(&to),
             policy: to.policy.clone(),
             is_security: it.case.is_security,
-            submissions: lines_of(&mut db, &it.case.filings, &scope).await?,
+            submissions: lines_of(&mut db, &it.case.submissions, &scope).await?,
         };
         Ok((preview, to))
     }

@@ -6,16 +6,18 @@ use casebook_model::{
     access::Ability,
     finding::Claim,
     ids::FindingId,
+    job::JobKind,
     settings::Section,
     text::search_words,
     upstream::{EarlierThreads, Thread, policy::Policy},
 };
+use casebook_store::Held;
 
 use super::{Connection, case::is_security, casebook};
 use crate::{
     Service,
     edit::{Edit, not_found},
-    jobs::Setback,
+    jobs::{ServerJob, Setback},
 };
 
 const THREADS_KEPT: usize = 5;
@@ -26,8 +28,24 @@ fn keyword(claim: &Claim) -> Option<String> {
     path.rsplit(['.', ':', '/']).find(|part| part.len() > 2 && !part.starts_with("__")).map(Into::into)
 }
 
+/// Searches the forge for a finding's target.
+pub(crate) struct SearchJob(FindingId);
+
+impl ServerJob for SearchJob {
+    const KIND: JobKind = JobKind::Search;
+    const AT_ONCE: usize = 1;
+
+    fn from_row(row: &Held) -> Self {
+        Self(FindingId(row.subject))
+    }
+
+    async fn run(self, service: &Service) -> Result<(), Setback> {
+        service.search_upstream(self.0).await
+    }
+}
+
 impl Service {
-    pub(crate) async fn search_upstream(&self, id: FindingId) -> Result<(), Setback> {
+    async fn search_upstream(&self, id: FindingId) -> Result<(), Setback> {
         let mut db = self.store.read().await?;
         let state = db.states(&[id]).await?.pop().ok_or_else(|| not_found(id))?;
         let claim = db.finding_text(id).await?.ok_or_else(|| not_found(id))?.claim;
@@ -35,11 +53,11 @@ impl Service {
         if policy.keep_security_private && is_security(&db.write_up(id).await?, &claim) {
             return Err(Setback::Fail("it counts as a security problem, so the forge is not told its target".into()));
         }
-        let ours = db.filings_of_group(state.group).await?;
+        let ours = db.submissions_of_group(state.group).await?;
         drop(db);
         let query = keyword(&claim).ok_or(Setback::Fail("the report names no target to search for".into()))?;
         let Connection { forge, settings } = self.connect(state.repo).await?;
-        let mut threads = self.heed(&settings, forge.search(&query).await).await?;
+        let mut threads = self.or_setback(&settings, forge.search(&query).await).await?;
         threads.retain(|thread| ours.iter().all(|it| it.progress.url() != Some(&thread.url)));
         let words: HashSet<String> = search_words(&claim.headline()).filter(|word| word.len() > 3).collect();
         let shared = |thread: &Thread| search_words(&thread.title).filter(|word| words.contains(word)).count();

@@ -1,8 +1,8 @@
 //! Opening pull requests and issues, each at most once.
 //!
-//! A filing is stored, with the repo locked, before the forge is asked anything, and holds its
+//! A submission is stored, with the repo locked, before the forge is asked anything, and holds its
 //! finding's place from then on. Whoever takes its job first looks for it on the forge. The request
-//! that opens it is announced in the filing beforehand, by the holder of a fresh lease alone; until
+//! that opens it is announced in the submission beforehand, by the holder of a fresh lease alone; until
 //! that request has surely ended, nobody concludes that it had no effect.
 
 use std::time::Duration;
@@ -10,10 +10,10 @@ use std::time::Duration;
 use casebook_model::{
     Time,
     access::Scope,
-    ids::{EventId, SubmissionId},
+    ids::SubmissionId,
     job::JobKind,
     settings::Section,
-    upstream::{Dispatch, Filing, forge::ForgeSettings, parcel::Parcel},
+    upstream::{Dispatch, StoredSubmission, forge::ForgeSettings, parcel::Parcel},
 };
 use casebook_store::{Db, Held, NewJob};
 use chrono::TimeDelta;
@@ -26,7 +26,7 @@ use super::{
 use crate::{
     Result, Service,
     edit::not_found,
-    jobs::{LEASE, Setback, lost},
+    jobs::{LEASE, ServerJob, Setback, lost},
 };
 
 /// How long after it began a request may still take effect.
@@ -34,31 +34,52 @@ const SETTLING: Duration = casebook_forge::TIME_LIMIT.saturating_mul(4);
 /// Limits lapse with time, so the outbox is looked at this often even if nobody has changed anything.
 const LOOK_AGAIN: TimeDelta = TimeDelta::seconds(30);
 
-pub(super) fn job(kind: JobKind, filing: &Filing) -> NewJob {
-    NewJob { kind, subject: filing.id.0, repo: filing.repo, finding: Some(filing.finding) }
+pub(super) fn job(kind: JobKind, submission: &StoredSubmission) -> NewJob {
+    NewJob { kind, subject: submission.id.0, repo: submission.repo, finding: Some(submission.finding) }
 }
 
-/// What the filing may send now, if the gate lets it and it still stands for the same acceptance.
-async fn cleared(db: &mut Db, filing: &Filing, now: Time) -> Result<Option<Parcel>> {
-    let state = db.states(&[filing.finding]).await?.pop().ok_or_else(|| not_found(filing.finding))?;
+/// What the submission may send now, if the gate lets it and it still stands for the same acceptance.
+async fn cleared(db: &mut Db, submission: &StoredSubmission, now: Time) -> Result<Option<Parcel>> {
+    let state = db.states(&[submission.finding]).await?.pop().ok_or_else(|| not_found(submission.finding))?;
     let to = Destination::of(db, state.repo, now).await?;
-    let it = Gathered::of(db, &state, &to, Some(filing.id)).await?;
-    let is_ours = |kind| filing.progress.ours.as_ref().is_some_and(|ours| ours.mark == it.mark(kind));
-    let is_clear = state.repo == filing.repo && to.forge.kind.is_some() && it.check(&to).is_ok_and(is_ours);
+    let it = Gathered::of(db, &state, &to, Some(submission.id)).await?;
+    let is_ours = |kind| submission.progress.ours.as_ref().is_some_and(|ours| ours.mark == it.mark(kind));
+    let is_clear = state.repo == submission.repo && to.forge.kind.is_some() && it.check(&to).is_ok_and(is_ours);
     Ok(is_clear.then(|| it.parcel(&to)))
 }
 
-fn asked_at(filing: &Filing) -> Option<Time> {
-    filing.progress.ours.as_ref()?.asked_at
+fn asked_at(submission: &StoredSubmission) -> Option<Time> {
+    submission.progress.ours.as_ref()?.asked_at
+}
+
+/// Opens a pull request or issue. It keeps its whole row, to prove its lease to the gate.
+pub(crate) struct SendJob(Held);
+
+impl ServerJob for SendJob {
+    const KIND: JobKind = JobKind::Send;
+    /// Forges ask that requests which create something come one at a time.
+    const AT_ONCE: usize = 1;
+
+    fn from_row(row: &Held) -> Self {
+        Self(row.clone())
+    }
+
+    async fn plan(service: &Service) -> Result<bool> {
+        service.dispatch().await
+    }
+
+    async fn run(self, service: &Service) -> std::result::Result<(), Setback> {
+        service.send(&self.0).await
+    }
 }
 
 impl Service {
     /// Begins to send whatever the gate lets through. True if there was any.
-    pub(crate) async fn dispatch(&self) -> Result<bool> {
+    async fn dispatch(&self) -> Result<bool> {
         let (mut db, now) = (self.store.read().await?, self.now());
-        let last: EventId = db.last_event().await?;
+        let changes = db.change_count().await?;
         let looked = self.looked.lock().map_or(None, |it| *it);
-        if looked.is_some_and(|(event, at)| event == last && now < at + LOOK_AGAIN) {
+        if looked.is_some_and(|(seen, at)| seen == changes && now < at + LOOK_AGAIN) {
             return Ok(false);
         }
         let mut due = Vec::new();
@@ -75,11 +96,11 @@ impl Service {
             let mut db = self.store.write().await?;
             db.lock_repos(&[repo]).await?;
             // One that is no longer wanted gives up its place, even if its job has failed.
-            for filing in Destination::of(&mut db, repo, now).await?.recent {
-                let is_untried = filing.progress.filed.is_none() && asked_at(&filing).is_none();
-                if is_untried && cleared(&mut db, &filing, now).await?.is_none() {
-                    db.remove_filing(filing.id).await?;
-                    db.drop_job(JobKind::Send, filing.id.0).await?;
+            for submission in Destination::of(&mut db, repo, now).await?.recent {
+                let is_untried = submission.progress.filed.is_none() && asked_at(&submission).is_none();
+                if is_untried && cleared(&mut db, &submission, now).await?.is_none() {
+                    db.remove_submission(submission.id).await?;
+                    db.drop_job(JobKind::Send, submission.id.0).await?;
                 }
             }
             let mut to = Destination::of(&mut db, repo, now).await?;
@@ -87,81 +108,82 @@ impl Service {
                 wanted(&mut db, &Scope::Repos(vec![repo])).await?.remove(&repo).filter(|_| to.forge.kind.is_some());
             for it in line_up(&mut db, &mut to, &ids.unwrap_or_default(), now).await? {
                 if it.holds.is_empty() {
-                    let filing = db.add_filing(it.finding, repo, it.progress).await?;
-                    db.queue_job(job(JobKind::Send, &filing), now).await?;
+                    let submission = db.add_submission(it.finding, repo, it.progress).await?;
+                    db.queue_job(job(JobKind::Send, &submission), now).await?;
                     is_busy = true;
                 }
             }
             db.commit().await?;
         }
-        self.note_look(Some((last, now)));
+        self.note_look(Some((changes, now)));
         Ok(is_busy)
     }
 
-    fn note_look(&self, look: Option<(EventId, Time)>) {
+    fn note_look(&self, look: Option<(i64, Time)>) {
         if let Ok(mut looked) = self.looked.lock() {
             *looked = look;
         }
     }
 
-    pub(crate) async fn send(&self, held: &Held) -> std::result::Result<(), Setback> {
-        let filing = self.store.read().await?.filing(SubmissionId(held.subject)).await?;
-        let Some(filing) = filing.filter(|it| it.progress.filed.is_none()) else { return Ok(()) };
-        let Some(Dispatch { mark, asked_at, asked_by, .. }) = &filing.progress.ours else { return Ok(()) };
-        let (Connection { forge, settings }, began) = (self.connect(filing.repo).await?, self.now());
+    async fn send(&self, held: &Held) -> std::result::Result<(), Setback> {
+        let submission = self.store.read().await?.submission(SubmissionId(held.subject)).await?;
+        let Some(submission) = submission.filter(|it| it.progress.filed.is_none()) else { return Ok(()) };
+        let Some(Dispatch { mark, asked_at, asked_by, .. }) = &submission.progress.ours else { return Ok(()) };
+        let (Connection { forge, settings }, began) = (self.connect(submission.repo).await?, self.now());
         if let Some(thread) =
-            self.heed(&settings, forge.find(mark, filing.progress.kind, asked_by.as_deref()).await).await?
+            self.or_setback(&settings, forge.find(mark, submission.progress.kind, asked_by.as_deref()).await).await?
         {
-            return Ok(self.record_opened(&filing, &settings, thread).await?);
+            return Ok(self.record_opened(&submission, &settings, thread).await?);
         }
         if let Some(wait) = asked_at.and_then(|at| (at + SETTLING - began).to_std().ok()) {
             return Err(Setback::Wait(wait, "it is not known yet whether the last try opened it".into()));
         }
-        let Some(parcel) = self.ask_gate(held, &filing, None).await? else { return Ok(()) };
+        let Some(parcel) = self.ask_gate(held, &submission, None).await? else { return Ok(()) };
         let mut branch = None;
         if let Some(commit) = &parcel.commit {
-            branch = Some(self.heed(&settings, forge.push(mark, commit, filing.progress.begun_at).await).await?);
+            branch =
+                Some(self.or_setback(&settings, forge.push(mark, commit, submission.progress.begun_at).await).await?);
         }
-        let account = self.heed(&settings, forge.account().await).await?;
+        let account = self.or_setback(&settings, forge.account().await).await?;
         // Pushing takes a while, in which anything may have changed.
-        match self.ask_gate(held, &filing, Some((&parcel, &settings, &account))).await? {
+        match self.ask_gate(held, &submission, Some((&parcel, &settings, &account))).await? {
             None => return Ok(()),
             Some(now) if now != parcel => return Err(Setback::Wait(Duration::ZERO, "it changed on its way".into())),
             Some(_) => {}
         }
         let opened = forge.open(mark, &parcel, branch.as_ref()).await;
         if let Err(casebook_forge::Error::Refused(_) | casebook_forge::Error::Limited(_)) = opened {
-            self.ask_gate(held, &filing, None).await?;
+            self.ask_gate(held, &submission, None).await?;
         }
-        let thread = self.heed(&settings, opened).await?;
-        Ok(self.record_opened(&filing, &settings, thread).await?)
+        let thread = self.or_setback(&settings, opened).await?;
+        Ok(self.record_opened(&submission, &settings, thread).await?)
     }
 
-    /// Asks the gate on behalf of a filing that is known not to exist upstream, and drops it if it is held.
-    /// If `about_to_open` is what the gate lets through, the filing is marked as asked for.
+    /// Asks the gate on behalf of a submission that is known not to exist upstream, and drops it if it is held.
+    /// If `about_to_open` is what the gate lets through, the submission is marked as asked for.
     async fn ask_gate(
         &self,
         held: &Held,
-        filing: &Filing,
+        submission: &StoredSubmission,
         about_to_open: Option<(&Parcel, &ForgeSettings, &str)>,
     ) -> Result<Option<Parcel>> {
         let mut db = self.store.write().await?;
-        db.lock_repos(&[filing.repo]).await?;
+        db.lock_repos(&[submission.repo]).await?;
         let now = self.now();
         db.renew_job(held.id, &held.lease, now + LEASE).await?.ok_or_else(lost)?;
-        let Some(mut filing) = db.filing(filing.id).await?.filter(|it| it.progress.filed.is_none()) else {
+        let Some(mut submission) = db.submission(submission.id).await?.filter(|it| it.progress.filed.is_none()) else {
             return Ok(None);
         };
-        let forge: ForgeSettings = db.setting(filing.repo, Section::Forge).await?;
+        let forge: ForgeSettings = db.setting(submission.repo, Section::Forge).await?;
         let is_same_forge = about_to_open.is_none_or(|(_, settings, _)| settings.place() == forge.place());
-        let parcel = cleared(&mut db, &filing, now).await?.filter(|_| is_same_forge);
-        match (&parcel, &mut filing.progress.ours) {
+        let parcel = cleared(&mut db, &submission, now).await?.filter(|_| is_same_forge);
+        match (&parcel, &mut submission.progress.ours) {
             (Some(parcel), Some(ours)) => {
                 (ours.asked_at, ours.asked_by) =
                     about_to_open.filter(|it| it.0 == parcel).map(|it| (now, it.2.to_owned())).unzip();
-                db.put_filing(&filing).await?;
+                db.put_submission(&submission).await?;
             }
-            _ => db.remove_filing(filing.id).await?,
+            _ => db.remove_submission(submission.id).await?,
         }
         db.commit().await?;
         self.note_look(None);

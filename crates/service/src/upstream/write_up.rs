@@ -98,7 +98,7 @@ impl Service {
         write_up.description = self.written(actor, description);
         edit.db.put_write_up(id, &write_up).await?;
         let done = edit.finish_for_good(format!("Saved the description of #{id}")).await?;
-        self.bell.notify_one();
+        self.supervisor.wake();
         Ok(done)
     }
 

@@ -87,4 +87,15 @@ stories! {
         assert!(world.confirm(&member, id).await.is_ok());
         assert!(refusal(world.service.set_role(&admin, "lead", &from(json!({}))).await).1.contains("no admin"));
     }
+
+    async fn a_revoked_tokens_invitations_lapse_and_no_others(world) {
+        let service = &world.service;
+        let new = service.create_token(&world.admin, &from(json!({ "name": "script", "role": "admin" }))).await.unwrap();
+        let holder = service.token_actor(&new.token).await.unwrap();
+        let path = service.invite(&holder, &from(json!({ "role": "admin" }))).await.unwrap().path;
+        let other = link(world, json!({ "role": "viewer" })).await;
+        service.revoke_token(&world.admin, new.id).await.unwrap();
+        assert_eq!(refusal(service.invitation(&path.replace("/join/", "")).await).0, 403);
+        assert!(service.invitation(&other).await.is_ok());
+    }
 }

@@ -1,5 +1,4 @@
-use casebook_model::{access::Role, ids::FindingId, replay::Evidence};
-use casebook_service::ReplayResult;
+use casebook_model::{access::Role, ids::FindingId, lease::ReplayResult, replay::Evidence};
 use chrono::TimeDelta;
 use serde_json::json;
 

@@ -36,6 +36,7 @@ pub enum Point {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Fault {
     Stall,
+    Panic,
     Unsure,
     Refused,
     Limited,
@@ -90,6 +91,7 @@ impl Memory {
                 self.stalled.notify_one();
                 released.await.map_err(|_| Error::Unsure("cut off".into()))
             }
+            Some(Fault::Panic) => panic!("a bug in the forge's client"),
             Some(Fault::Refused) if point != Point::AfterOpening => Err(Error::Refused("no".into())),
             Some(Fault::Limited) if point != Point::AfterOpening => Err(Error::Limited(Duration::from_secs(600))),
             Some(_) => Err(Error::Unsure("timed out".into())),

@@ -15,7 +15,10 @@ use casebook_model::{
     replay::Evidence,
 };
 use casebook_service::Service;
-use casebook_store::scratch::Scratch;
+use casebook_store::{
+    on_each_database,
+    scratch::{Database, Scratch},
+};
 use flate2::{Compression, bufread::GzDecoder, bufread::GzEncoder};
 use serde_json::{Value, json};
 
@@ -163,21 +166,19 @@ fn unpacked(path: PathBuf) -> Vec<u8> {
     bytes
 }
 
-#[tokio::test]
-async fn every_earlier_format_opens_whole() {
+on_each_database!(every_earlier_format_opens_whole);
+async fn every_earlier_format_opens_whole(database: Database) {
     let folders: Vec<_> = fs::read_dir(fixtures()).unwrap().map(|it| it.unwrap().path()).collect();
     assert!(!folders.is_empty());
     for folder in folders {
-        let (file, restored) = (Scratch::sqlite(), Scratch::each().await);
+        let (file, restored) = (Scratch::sqlite(), database.scratch().await);
         fs::write(file.url.trim_start_matches("sqlite://"), unpacked(folder.join("casebook.db.gz"))).unwrap();
-        for scratch in &restored {
-            Service::restore(&scratch.url, &unpacked(folder.join("backup.gz"))[..]).await.unwrap();
-        }
+        Service::restore(&restored.url, &unpacked(folder.join("backup.gz"))[..]).await.unwrap();
         let expected = String::from_utf8(unpacked(folder.join("expected.json.gz"))).unwrap();
         // Format 1 said `false` where no suite had run, as none did here.
         let expected =
             serde_json::from_str(&expected.replace(r#""breaks_tests":false"#, r#""breaks_tests":null"#)).unwrap();
-        for scratch in restored.into_iter().chain([file]) {
+        for scratch in [restored, file] {
             let now = everything(&scratch.url).await;
             assert_holds(&now, &expected, "");
             let mut replays = now["findings"].as_array().unwrap().iter().map(|it| &it[0]["replay"]);
@@ -215,14 +216,14 @@ async fn write_fixture() {
     .await;
 }
 
-#[tokio::test]
-async fn a_backup_moves_an_install_between_the_databases_and_back() {
+on_each_database!(a_backup_moves_an_install_between_the_databases_and_back);
+async fn a_backup_moves_an_install_between_the_databases_and_back(database: Database) {
     let scratch = Scratch::sqlite();
     let url = scratch.url.clone();
     World::tell(scratch, async |world| {
         populate(world).await;
         let (mut backup, expected) = (backup_of(&url).await, everything(&url).await);
-        for scratch in Scratch::each().await.into_iter().chain([Scratch::sqlite()]) {
+        for scratch in [database.scratch().await, Scratch::sqlite()] {
             let cut = Service::restore(&scratch.url, &backup[..backup.len() - 30]).await;
             assert!(cut.unwrap_err().to_string().contains("damaged"));
             Service::restore(&scratch.url, &backup[..]).await.unwrap();
@@ -244,15 +245,14 @@ async fn a_backup_moves_an_install_between_the_databases_and_back() {
     .await;
 }
 
-#[tokio::test]
-async fn a_database_that_holds_no_casebook_is_neither_backed_up_nor_changed() {
-    for scratch in Scratch::each().await {
-        for _ in 0..2 {
-            let refusal = Service::back_up(&scratch.url, Vec::new()).await.unwrap_err().to_string();
-            assert!(refusal.contains("there is no database") || refusal.contains("holds no Casebook"), "{refusal}");
-        }
-        scratch.remove().await;
+on_each_database!(a_database_that_holds_no_casebook_is_neither_backed_up_nor_changed);
+async fn a_database_that_holds_no_casebook_is_neither_backed_up_nor_changed(database: Database) {
+    let scratch = database.scratch().await;
+    for _ in 0..2 {
+        let refusal = Service::back_up(&scratch.url, Vec::new()).await.unwrap_err().to_string();
+        assert!(refusal.contains("there is no database") || refusal.contains("holds no Casebook"), "{refusal}");
     }
+    scratch.remove().await;
 }
 
 #[test]

@@ -2,7 +2,7 @@ use casebook_model::{
     access::Role,
     figures::Cases,
     review::Stage,
-    run::{Tally, Upload},
+    run::{MAX_COUNT, Tally, Upload},
 };
 use serde_json::{Value, json};
 
@@ -141,5 +141,33 @@ stories! {
 
         world.service.remove_sample(&world.admin).await.unwrap();
         assert_eq!((world.totals().await, world.search("remainder").await), (before, vec![]));
+    }
+
+    async fn a_repos_name_is_the_same_in_any_case(world) {
+        let upload = |repo: &str, id: &str| world.upload(with(run(id, [bug("first")]), json!({ "repo": repo })));
+        tokio::join!(upload("NumPy", "a"), upload("numpy", "b"));
+        assert_eq!(upload("NUMPY", "a").await.runs.unchanged, 1);
+        assert_eq!(world.service.repos(&world.admin).await.unwrap().len(), 1);
+        let report = world.service.report(&world.admin, &from(json!({ "repo": "Numpy" }))).await.unwrap();
+        assert_eq!((report.totals.figures.runs, report.totals.figures.groups), (2, 1));
+    }
+
+    async fn counts_that_would_overflow_a_sum_are_refused(world) {
+        let spend = Vec::from_iter((0..1_000).map(|n| json!({ "model": format!("m{n}"), "input_tokens": MAX_COUNT })));
+        let (status, message) = refusal(world.upload_as(&world.admin, with(run("a", []), json!({ "spend": spend }))).await);
+        assert!(status == 422 && message.contains("the sum of its tokens"), "{message}");
+
+        world.service.set_price(&world.admin, from(json!({ "model": "m0", "input": 900, "output": 900 }))).await.unwrap();
+        for id in 0..12 {
+            world.upload(with(run(&id.to_string(), []), json!({ "spend": spend[..1] }))).await;
+        }
+        let totals = world.totals().await;
+        assert_eq!((totals.tokens, totals.cost_usd), (Some(12 * MAX_COUNT), None));
+    }
+
+    async fn a_run_that_began_in_a_leap_second_is_unchanged_the_second_time(world) {
+        let leap = with(run("a", []), json!({ "started_at": "2016-12-31T23:59:60.5Z" }));
+        world.upload(leap.clone()).await;
+        assert_eq!(world.upload(leap).await.runs.unchanged, 1);
     }
 }

@@ -13,6 +13,7 @@ mod groups;
 mod ingest;
 mod inventory;
 mod isolation;
+mod jobs;
 mod judge;
 mod offers;
 mod outbox;

@@ -1,9 +1,9 @@
 use casebook_model::{
     access::Role,
     job::{JobKind, JobState},
+    lease::{LeasedReplay, ReplayResult},
     replay::{Evidence, PatchOutcome, ReplayOutcome},
 };
-use casebook_service::{LeasedReplay, ReplayResult};
 use chrono::TimeDelta;
 use serde_json::{Value, json};
 

@@ -1,5 +1,6 @@
 //! What keeps a large install fast: few statements, running sums, and kept reports.
 
+use casebook_model::access::Role;
 use casebook_service::PageRequest;
 use chrono::TimeDelta;
 use serde_json::json;
@@ -64,6 +65,24 @@ stories! {
         world.wait(TimeDelta::minutes(2));
         while seen().await != (2, None) {
             tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+        }
+    }
+
+    async fn pages_of_properties_hold_each_once_and_only_those_in_reach(world) {
+        let properties = Vec::from_iter((0..7).map(|n| json!({ "name": format!("test_{}", n * 5 % 7), "outcome": "passed" })));
+        for repo in ["lib", "other", "first"] {
+            world.upload(json!({ "version": 1, "repo": repo, "properties": properties })).await;
+        }
+        let viewer = world.actor("viewer", Role::Viewer, Some("lib")).await;
+        for (actor, count) in [(&world.admin, 21), (&viewer, 7)] {
+            let mut page = world.service.property_page(actor, None, None, 3).await.unwrap();
+            let mut seen = page.rows;
+            while page.next.is_some() {
+                page = world.service.property_page(actor, None, page.next, 3).await.unwrap();
+                assert!((1..=3).contains(&page.rows.len()));
+                seen.extend(page.rows);
+            }
+            assert_eq!((seen.len(), seen), (count, world.service.properties(actor, None).await.unwrap()));
         }
     }
 }

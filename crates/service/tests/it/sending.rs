@@ -10,7 +10,7 @@ use casebook_model::{
     upstream::{OutboxState, ThreadKind},
 };
 use casebook_service::Service;
-use casebook_store::scratch::Scratch;
+use casebook_store::scratch::Database;
 use chrono::TimeDelta;
 use proptest::{
     prelude::*,
@@ -261,7 +261,7 @@ async fn walk(world: &World, steps: &[Step]) -> usize {
 }
 
 /// `PROPTEST_CASES` asks for a longer search.
-fn explore(cases: u32, scratch: impl AsyncFn() -> Option<Scratch>) {
+fn explore(cases: u32, database: Database) {
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let cases = std::env::var("PROPTEST_CASES").map_or(cases, |text| text.parse().unwrap());
     let config = Config {
@@ -274,7 +274,7 @@ fn explore(cases: u32, scratch: impl AsyncFn() -> Option<Scratch>) {
     let (walks, opened) = (std::cell::Cell::new(0), std::cell::Cell::new(0));
     let outcome = TestRunner::new(config).run(&steps(), |steps| {
         runtime.block_on(async {
-            let Some(scratch) = scratch().await else { return };
+            let scratch = database.scratch().await;
             walks.update(|it| it + 1);
             World::tell(scratch, async |world| opened.set(opened.get() + walk(world, &steps).await)).await;
         });
@@ -286,10 +286,11 @@ fn explore(cases: u32, scratch: impl AsyncFn() -> Option<Scratch>) {
 
 #[test]
 fn sqlite() {
-    explore(60, async || Some(Scratch::sqlite()));
+    explore(60, Database::Sqlite);
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn postgres() {
-    explore(12, Scratch::postgres);
+    explore(12, Database::Postgres);
 }

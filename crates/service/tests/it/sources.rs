@@ -2,9 +2,10 @@ use casebook_model::{
     access::{Actor, Role},
     ids::FindingId,
     job::JobKind,
+    lease::SetupTask,
     replay::sources::{Proposal, ProposalState, SourceSearch},
 };
-use casebook_service::{ProposalAnswer, SetupTask};
+use casebook_service::ProposalAnswer;
 use serde_json::{Value, json};
 
 use crate::world::{World, bug, from, refusal, with};

@@ -30,10 +30,9 @@ macro_rules! stories {
             }
 
             #[tokio::test]
+            #[ignore = "needs PostgreSQL"]
             async fn postgres() {
-                if let Some(scratch) = Scratch::postgres().await {
-                    crate::world::World::tell(scratch, story).await;
-                }
+                crate::world::World::tell(Scratch::postgres().await, story).await;
             }
         }
     )+};

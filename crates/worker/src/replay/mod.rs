@@ -10,7 +10,6 @@ mod contract;
 mod derive;
 mod environment;
 mod index;
-mod kept;
 mod locate;
 mod project;
 mod proof;
@@ -19,6 +18,7 @@ mod rerun;
 mod runner;
 mod session;
 mod setup;
+mod suite_bench;
 mod versions;
 
 use std::{

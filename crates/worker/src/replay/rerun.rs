@@ -17,7 +17,7 @@ use casebook_model::{
 use super::{
     Builder, Origin, Replayer,
     environment::Environment,
-    kept::{KeptSuite, SuiteRun},
+    suite_bench::{SuiteBench, SuiteRun},
     versions::Code,
 };
 use crate::process::Limits;
@@ -50,7 +50,7 @@ impl Rerun<'_> {
             return Ok(HandIn::new(secret, WorkEnding::Skipped, Some("its files have not changed".into())));
         }
         let environment = self.environment(&revision)?;
-        let suite = KeptSuite::new(self.builder, &environment, &task.suite)?;
+        let suite = SuiteBench::new(self.builder, &environment, &task.suite)?;
         let started_at = Some(chrono::Utc::now());
         let (run, trouble) = self.whole(self.run(&suite, &environment, &task.skip)?);
         let finished_at = started_at.max(Some(chrono::Utc::now()));
@@ -80,11 +80,11 @@ impl Rerun<'_> {
         &self,
         mut watched: Vec<&'w Watched>,
         old: &str,
-        now: (&KeptSuite<'_>, &Environment),
+        now: (&SuiteBench<'_>, &Environment),
         first: &Run,
     ) -> Result<Vec<&'w Watched>> {
         let environment = self.environment(old)?;
-        let then = (&KeptSuite::new(self.builder, &environment, &self.task.suite)?, &environment);
+        let then = (&SuiteBench::new(self.builder, &environment, &self.task.suite)?, &environment);
         let others = first.properties.iter().map(|it| it.name.clone());
         let others = others.filter(|name| !watched.iter().any(|it| is_same_property(name, &it.property)));
         let skip: Vec<String> = others.chain(self.task.skip.clone()).collect();
@@ -142,7 +142,7 @@ impl Rerun<'_> {
         Ok(environment)
     }
 
-    fn run(&self, suite: &KeptSuite<'_>, environment: &Environment, skip: &[String]) -> Result<SuiteRun> {
+    fn run(&self, suite: &SuiteBench<'_>, environment: &Environment, skip: &[String]) -> Result<SuiteRun> {
         let settings = &self.builder.replayer.settings;
         let each = settings.timeout.or(environment.recipe.timeout_seconds.map(|it| Duration::from_secs(it.into())));
         let limits = Limits { time: each.unwrap_or(Duration::from_secs(120)) * 10, memory_mib: settings.memory_mib };

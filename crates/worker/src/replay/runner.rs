@@ -21,8 +21,8 @@ use super::{
     Builder, Subject,
     bench::{Bench, Execution},
     environment::{Environment, RECIPE_FILE, has_commands},
-    kept::KeptSuite,
     session::Session,
+    suite_bench::SuiteBench,
 };
 use crate::process::{Finished, Limits};
 
@@ -266,13 +266,13 @@ impl<'a> Runner<'a> {
             _ => return Ok(Vec::new()),
         };
         // The patch and the pinned test come after `prepare`, which has the network.
-        let kept = KeptSuite::new(self.builder, &stage.environment, &suite)?;
-        kept.bench.change(
+        let staged = SuiteBench::new(self.builder, &stage.environment, &suite)?;
+        staged.bench.change(
             &stage.changes.iter().filter(|it| !suite.files.contains_key(&it.path)).cloned().collect::<Vec<_>>(),
         )?;
-        pinned.map(|test| kept.bench.write(&test.path, &test.code)).transpose()?;
+        pinned.map(|test| staged.bench.write(&test.path, &test.code)).transpose()?;
         self.repeat(stage, check, seeds, |_, seed| {
-            let it = kept.run(repo, seed.into(), &[], limits)?;
+            let it = staged.run(repo, seed.into(), &[], limits)?;
             let whole = weigh_command(check, it.done.exit_code, &it.log, claim);
             let weighed =
                 match claim.property.as_deref().filter(|_| pinned.is_none()).map(|name| fails_in(&it.run, name)) {

@@ -19,13 +19,13 @@ use casebook_service::ProposalAnswer;
 use casebook_worker::{Origin, Replayer};
 use tokio::{sync::OnceCell, task::JoinSet};
 
-use super::{Backend, Replayed, plain, setup::look_for_sources, tell, with_replayer};
+use super::{Api, Replayed, plain, setup::look_for_sources, tell, with_replayer};
 
 /// One package that a replay lacked can hide the next.
 const MOST_ADDITIONS: usize = 3;
 
 pub struct Bulk {
-    backend: Backend,
+    api: Api,
     replayer: Arc<Replayer>,
     given: Option<Origin>,
     guesses: bool,
@@ -35,21 +35,15 @@ pub struct Bulk {
 }
 
 impl Bulk {
-    pub fn new(
-        backend: &Backend,
-        replayer: Arc<Replayer>,
-        given: Option<Origin>,
-        guesses: bool,
-        jobs: usize,
-    ) -> Arc<Self> {
-        Arc::new(Self { backend: backend.clone(), replayer, given, guesses, jobs, searched: Mutex::default() })
+    pub fn new(api: &Api, replayer: Arc<Replayer>, given: Option<Origin>, guesses: bool, jobs: usize) -> Arc<Self> {
+        Arc::new(Self { api: api.clone(), replayer, given, guesses, jobs, searched: Mutex::default() })
     }
 
     /// Approves all that is proposed for the repo.
     async fn approve(&self, repo: &str) -> Result<()> {
-        let proposals = self.backend.sources(Some(repo)).await?.proposals.into_iter();
+        let proposals = self.api.sources(Some(repo)).await?.proposals.into_iter();
         let proposals = proposals.filter(|it| it.state == ProposalState::Proposed).map(|it| it.id).collect();
-        for it in self.backend.answer_proposals(&ProposalAnswer { proposals, approve: true }).await?.proposals {
+        for it in self.api.answer_proposals(&ProposalAnswer { proposals, approve: true }).await?.proposals {
             eprintln!("{}", plain(&format!("{repo}: approved {}. {}", it.guess.describe(), it.guess.why)));
         }
         Ok(())
@@ -57,19 +51,19 @@ impl Bulk {
 
     /// With what to say if it has no source after a search.
     async fn order(&self, id: FindingId) -> Result<(ReplayOrder, Option<String>)> {
-        let order = self.backend.replay_order(id).await?;
+        let order = self.api.replay_order(id).await?;
         if !self.guesses {
             return Ok((order, None));
         }
         let search =
             self.searched.lock().unwrap_or_else(PoisonError::into_inner).entry(order.repo.clone()).or_default().clone();
         let once = async || {
-            let failure = look_for_sources(&self.backend, &self.replayer, &order.repo).await?;
+            let failure = look_for_sources(&self.api, &self.replayer, &order.repo).await?;
             self.approve(&order.repo).await.map(|()| failure)
         };
         let failure = search.get_or_try_init(once).await?.clone();
         let why = failure.unwrap_or(format!("no source was found for `{}`; set one in its settings", order.repo));
-        Ok((self.backend.replay_order(id).await?, Some(why)))
+        Ok((self.api.replay_order(id).await?, Some(why)))
     }
 
     /// `None` if nobody has said where its code is, and it was not looked for.
@@ -82,10 +76,10 @@ impl Bulk {
                 (Err(_), Some(why)) => Evidence::failed(order.fix_version, why),
                 (Err(_), None) => return Ok((finding, None)),
             };
-            let replay = self.backend.add_replay(finding, evidence).await?;
+            let replay = self.api.add_replay(finding, evidence).await?;
             if self.guesses && replay.evidence.lacking().next().is_some() && additions < MOST_ADDITIONS {
                 self.approve(&repo).await?;
-                (order, additions) = (self.backend.replay_order(finding).await?, additions + 1);
+                (order, additions) = (self.api.replay_order(finding).await?, additions + 1);
                 if order.recipe != recipe {
                     continue;
                 }
@@ -99,7 +93,7 @@ impl Bulk {
     pub async fn named(self: &Arc<Self>, ids: &[FindingId]) -> Result<Vec<Replayed>> {
         // A mistyped id is told before anything slow begins.
         for id in ids {
-            let order = self.backend.replay_order(*id).await?;
+            let order = self.api.replay_order(*id).await?;
             if let (false, Err(unknown)) = (self.guesses, Origin::of(&order, self.given.clone())) {
                 bail!("{unknown}, or give --guess-sources, --package, --source or --git");
             }
@@ -116,7 +110,7 @@ impl Bulk {
 
     /// Adds its replays to `all`, and says what was left undone.
     pub async fn batch(self: &Arc<Self>, request: &BatchRequest, all: &mut Vec<Replayed>) -> Result<Option<String>> {
-        let mut batch = self.backend.start_batch(request).await?;
+        let mut batch = self.api.start_batch(request).await?;
         introduce(&batch);
         let (mut begun, mut running, mut sourceless) = (BTreeSet::new(), JoinSet::new(), 0);
         loop {
@@ -128,11 +122,11 @@ impl Bulk {
                 continue;
             };
             all.push(replayed);
-            batch = self.backend.batch(batch.id).await?;
+            batch = self.api.batch(batch.id).await?;
             eprintln!("[{}]", batch.standing());
         }
         // Only an interrupted batch is to be resumed.
-        self.backend.stop_batch(batch.id).await?;
+        self.api.stop_batch(batch.id).await?;
         let Progress { groups, reproduced, patch_fixes, proved, fixed_upstream, errors, .. } = batch.progress;
         eprintln!(
             "Of {}, {reproduced} reproduce, {patch_fixes} are fixed by their patch, {proved} are proved, {fixed_upstream} are fixed upstream, and {errors} could not be replayed.",

@@ -1,26 +1,25 @@
 //! `casebook replay`
 
 mod bulk;
-mod client;
 mod sandboxing;
 pub mod setup;
 
-use std::{path::PathBuf, sync::Arc};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use casebook_model::{
     ids::FindingId,
-    replay::{Replay, ReplayOutcome, assess::Assessment, batch::BatchRequest, check_git_url, split_package},
+    replay::{Replay, ReplayOutcome, batch::BatchRequest, check_git_url, split_package},
     text::counted,
 };
 use casebook_service::export::{Table, number, text};
-use casebook_worker::{Origin, Replayer};
+use casebook_worker::{Origin, tell, with_replayer};
 use serde::Serialize;
 
 use self::bulk::Bulk;
 pub use self::sandboxing::Sandboxing;
 use super::{
-    backend::Backend,
+    calls::Api,
     output::{Format, aligned, emit, plain},
 };
 
@@ -69,24 +68,6 @@ struct Replayed {
     replay: Replay,
 }
 
-/// Does work that blocks.
-pub async fn with_replayer<T: Send + 'static>(
-    replayer: &Arc<Replayer>,
-    work: impl FnOnce(&Replayer) -> T + Send + 'static,
-) -> Result<T> {
-    let replayer = replayer.clone();
-    Ok(tokio::task::spawn_blocking(move || work(&replayer)).await?)
-}
-
-pub fn tell(finding: FindingId, it: &Assessment, fixed_in: Option<&str>) {
-    let fixed = match it.fixed_in_latest {
-        Some(true) => format!(" It is fixed in {}.", fixed_in.unwrap_or("the latest version")),
-        _ => String::new(),
-    };
-    let proved = if it.proved { "Proved. " } else { "" };
-    eprintln!("{}", plain(&format!("#{finding}: {proved}{}{fixed} Patch: {}", it.why, it.patch_why)));
-}
-
 fn table(all: &[Replayed]) -> Table {
     let cells = |Replayed { finding, replay }: &Replayed| {
         let it = replay.assessment.summary(replay.id, &replay.evidence);
@@ -122,9 +103,9 @@ impl Command {
         })
     }
 
-    pub async fn run(self, backend: &Backend) -> Result<()> {
+    pub async fn run(self, api: &Api) -> Result<()> {
         let given = self.origin()?;
-        let bulk = Bulk::new(backend, self.sandboxing.replayer()?, given, self.guess_sources, self.jobs.into());
+        let bulk = Bulk::new(api, self.sandboxing.replayer()?, given, self.guess_sources, self.jobs.into());
         let ids: Vec<FindingId> = self.findings.into_iter().map(FindingId).collect();
         let mut all = bulk.named(&ids).await?;
         let failed = all.iter().filter(|it| it.replay.assessment.outcome == ReplayOutcome::Error).count();

@@ -16,7 +16,7 @@ use casebook_service::{
 };
 use casebook_worker::Replayer;
 
-use super::{Backend, Format, Sandboxing, aligned, emit, plain, with_replayer};
+use super::{Api, Format, Sandboxing, aligned, emit, plain, with_replayer};
 
 #[derive(clap::Args)]
 pub struct SourcesCommand {
@@ -50,13 +50,13 @@ pub struct CheckSetup {
 }
 
 /// Stores what is found as proposals. Gives the reason if the search itself failed, which need hold up no other.
-pub async fn look_for_sources(backend: &Backend, replayer: &Arc<Replayer>, repo: &str) -> Result<Option<String>> {
-    let search = backend.source_search(repo).await?;
+pub async fn look_for_sources(api: &Api, replayer: &Arc<Replayer>, repo: &str) -> Result<Option<String>> {
+    let search = api.source_search(repo).await?;
     if search.wanted.is_empty() {
         return Ok(None);
     }
     match with_replayer(replayer, move |it| it.locate(&search)).await? {
-        Ok(guesses) => backend.propose_sources(repo, &guesses).await.map(|_| None),
+        Ok(guesses) => Ok(api.propose_sources(repo, &guesses).await.map(|_| None)?),
         Err(error) => {
             let why = format!("cannot look for the source of `{repo}`: {error:#}");
             eprintln!("warning: {}", plain(&why));
@@ -66,8 +66,8 @@ pub async fn look_for_sources(backend: &Backend, replayer: &Arc<Replayer>, repo:
 }
 
 impl SourcesCommand {
-    pub async fn run(self, backend: &Backend) -> Result<()> {
-        let known = backend.sources(self.repo.as_deref()).await?;
+    pub async fn run(self, api: &Api) -> Result<()> {
+        let known = api.sources(self.repo.as_deref()).await?;
         for (ids, approve) in [(self.approve, true), (self.dismiss, false)].into_iter().filter(|it| !it.0.is_empty()) {
             let proposals: Vec<ProposalId> = ids.into_iter().map(ProposalId).collect();
             let is_answerable = |id: &&ProposalId| {
@@ -76,7 +76,7 @@ impl SourcesCommand {
             if let Some(id) = proposals.iter().find(|id| !is_answerable(id)) {
                 bail!("no proposal that can be answered has the id {id}; see `casebook sources`");
             }
-            backend.answer_proposals(&ProposalAnswer { proposals, approve }).await?;
+            api.answer_proposals(&ProposalAnswer { proposals, approve }).await?;
         }
         if self.find {
             let replayer = self.sandboxing.replayer()?;
@@ -84,10 +84,10 @@ impl SourcesCommand {
             for repo in
                 self.repo.clone().map_or_else(|| known.unsearched.into_iter().chain(failed).collect(), |it| vec![it])
             {
-                look_for_sources(backend, &replayer, &repo).await?;
+                look_for_sources(api, &replayer, &repo).await?;
             }
         }
-        let sources = backend.sources(self.repo.as_deref()).await?;
+        let sources = api.sources(self.repo.as_deref()).await?;
         let cells = |it: &Proposal| {
             let words = [
                 it.repo.clone(),
@@ -111,10 +111,10 @@ impl SourcesCommand {
 }
 
 impl CheckSetup {
-    pub async fn run(self, backend: &Backend) -> Result<()> {
-        let order = backend.setup_order(&self.repo).await?;
+    pub async fn run(self, api: &Api) -> Result<()> {
+        let order = api.setup_order(&self.repo).await?;
         let report = with_replayer(&self.sandboxing.replayer()?, move |it| it.check_setup(&order)).await?;
-        let check = backend.add_setup_check(&self.repo, &report).await?;
+        let check = api.add_setup_check(&self.repo, &report).await?;
         if let Some(file) = &self.log {
             std::fs::write(file, &report.log).with_context(|| format!("cannot write {}", file.display()))?;
         }

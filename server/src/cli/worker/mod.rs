@@ -1,32 +1,16 @@
-//! `casebook worker`: taking jobs until told to stop.
+//! `casebook worker`: its flags, and its signals.
 
-mod lease;
-mod replays;
 pub mod secrets;
-mod targets;
 
-use std::{
-    path::PathBuf,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, AtomicU32, Ordering},
-    },
-    time::Duration,
-};
+use std::{path::PathBuf, pin::pin, time::Duration};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use casebook_worker::{
-    Replayer,
-    agent::{Agent, Checkouts, Preset, Spool},
+    Options, Until,
+    agent::{Agent, Preset, Spool},
 };
-use tokio::task::JoinSet;
 
-use super::{backend::Backend, output::plain, replay::Sandboxing, serve::stop_requested};
-use crate::api::Problem;
-
-const IDLE: Duration = Duration::from_secs(3);
-/// A worker whose agent fails so often in a row is set up wrongly, and would use up every target's tries.
-const FAILURES_IN_A_ROW: u32 = 3;
+use super::{calls::Api, replay::Sandboxing, serve::stop_requested};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum PresetName {
@@ -80,33 +64,9 @@ pub struct Worker {
     sandboxing: Sandboxing,
 }
 
-/// What a worker's slots share.
-struct Crew {
-    backend: Backend,
-    name: String,
-    campaign: Option<String>,
-    agent: Option<(Agent, Checkouts)>,
-    replayer: Option<Arc<Replayer>>,
-    spool: Spool,
-    is_once: bool,
-    is_stopping: AtomicBool,
-    failures: AtomicU32,
-}
-
-/// The HTTP status of an error that is the server's own refusal, and so will not pass.
-fn refusal(error: &anyhow::Error) -> Option<u16> {
-    let remote = error.downcast_ref::<Problem>().map(|it| it.status);
-    let status = remote.or(error.downcast_ref::<casebook_service::Error>().map(|it| it.status()));
-    status.filter(|status| *status < 500 && ![408, 429].contains(status))
-}
-
-fn warn(error: &anyhow::Error) {
-    eprintln!("warning: {}", plain(&format!("{error:#}")));
-}
-
 impl Worker {
     /// `place` tells this server or database from others.
-    pub async fn run(self, backend: &Backend, place: &str) -> Result<()> {
+    pub async fn run(self, api: &Api, place: &str) -> Result<()> {
         if self.with_parent {
             casebook_worker::end_with_parent();
         }
@@ -119,27 +79,25 @@ impl Worker {
         });
         let usual = || directories::ProjectDirs::from("", "", "casebook").map(|it| it.data_local_dir().join("work"));
         let work_dir = self.work_dir.or_else(usual).context("no home directory is known; give --work-dir")?;
-        let crew = Arc::new(Crew {
-            backend: backend.clone(),
+        let worker = casebook_worker::Worker::new(Options {
+            client: api.0.clone(),
             name: self.name.unwrap_or_else(casebook_worker::own_name),
             campaign: self.campaign,
             agent: agent.map(|agent| self.sandboxing.checkouts().map(|it| (agent, it))).transpose()?,
             replayer: self.replays.then(|| self.sandboxing.replayer()).transpose()?,
             spool: Spool::open(&work_dir, place)?,
-            is_once: self.once,
-            is_stopping: AtomicBool::new(false),
-            failures: AtomicU32::new(0),
+            until: match (self.once, self.drain) {
+                (true, _) => Until::OneJob,
+                (_, true) => Until::Drained,
+                _ => Until::Stopped,
+            },
         });
-        let mut slots: JoinSet<_> = (0..self.jobs).map(|_| crew.clone().slot(self.drain)).collect();
-        let mut outcome = Ok(());
+        let mut work = pin!(worker.work(self.jobs));
         loop {
             tokio::select! {
-                ended = slots.join_next() => match ended {
-                    Some(ended) => outcome = outcome.and(ended?),
-                    None => return outcome,
-                },
+                outcome = &mut work => return outcome,
                 () = stop_requested() => {
-                    if crew.is_stopping.swap(true, Ordering::Relaxed) {
+                    if worker.stop() {
                         // Blocking work would hold up a return. What is on disk is handed in at the next start.
                         std::process::exit(130);
                     }
@@ -147,46 +105,5 @@ impl Worker {
                 }
             }
         }
-    }
-}
-
-impl Crew {
-    async fn slot(self: Arc<Self>, drain: bool) -> Result<()> {
-        let once = self.is_once;
-        while !self.is_stopping.load(Ordering::Relaxed) {
-            if self.failures.load(Ordering::Relaxed) >= FAILURES_IN_A_ROW {
-                bail!(
-                    "the agent failed {FAILURES_IN_A_ROW} times in a row with nothing to show, so this worker takes no more"
-                );
-            }
-            match self.next_job().await {
-                Ok(true) if !once => continue,
-                Ok(true) => break,
-                Ok(false) if once || drain => {
-                    eprintln!("No job is due.");
-                    break;
-                }
-                Ok(false) => {}
-                Err(error) if once || drain || refusal(&error).is_some_and(|status| status != 409) => {
-                    return Err(error);
-                }
-                Err(error) => warn(&error),
-            }
-            tokio::time::sleep(IDLE).await;
-        }
-        Ok(())
-    }
-
-    /// False if none was due.
-    async fn next_job(self: &Arc<Self>) -> Result<bool> {
-        self.hand_in_left_overs().await?;
-        if let Some(replayer) = &self.replayer
-            && (self.next_target(true).await?
-                || replays::next_setup(&self.backend, replayer).await?
-                || replays::next(&self.backend, replayer).await?)
-        {
-            return Ok(true);
-        }
-        Ok(self.agent.is_some() && self.next_target(false).await?)
     }
 }

@@ -3,18 +3,18 @@
 use casebook_model::{
     Time,
     access::Scope,
-    ids::{EventId, FindingId, GroupId, RepoId, SubmissionId},
-    upstream::{Filing, Progress},
+    ids::{FindingId, GroupId, RepoId, SubmissionId},
+    upstream::{Progress, StoredSubmission},
 };
 
 use crate::{
-    Db, Result,
+    Db, Result, Tx,
     row::Row,
     sql::{Sql, json, within},
 };
 
-fn filing(row: &Row) -> Result<Filing> {
-    Ok(Filing {
+fn submission(row: &Row) -> Result<StoredSubmission> {
+    Ok(StoredSubmission {
         id: row.get("id")?,
         finding: row.get("finding_id")?,
         repo: row.get("repo_id")?,
@@ -27,48 +27,29 @@ fn values(it: &Progress) -> Sql {
 }
 
 impl Db {
-    pub async fn add_filing(&mut self, finding: FindingId, repo: RepoId, progress: Progress) -> Result<Filing> {
-        let insert = "INSERT INTO submissions (finding_id, repo_id, progress, live, sent_at, number) VALUES (?, ?, ?) RETURNING id";
-        Ok(Filing {
-            id: self.value(sql!(insert, finding, repo, values(&progress)), "id").await?,
-            finding,
-            repo,
-            progress,
-        })
+    async fn submissions_where(&mut self, condition: Sql) -> Result<Vec<StoredSubmission>> {
+        self.all(sql!("SELECT * FROM submissions WHERE ? ORDER BY id", condition), submission).await
     }
 
-    pub async fn put_filing(&mut self, it: &Filing) -> Result<()> {
-        let update = "UPDATE submissions SET (progress, live, sent_at, number) = (?) WHERE id = ?";
-        self.run(sql!(update, values(&it.progress), it.id)).await
+    pub async fn submission(&mut self, id: SubmissionId) -> Result<Option<StoredSubmission>> {
+        Ok(self.submissions_where(sql!("id = ?", id)).await?.pop())
     }
 
-    pub async fn remove_filing(&mut self, id: SubmissionId) -> Result<()> {
-        self.run(sql!("DELETE FROM submissions WHERE id = ?", id)).await
+    pub async fn submissions_of_group(&mut self, group: GroupId) -> Result<Vec<StoredSubmission>> {
+        self.submissions_where(sql!("finding_id IN (SELECT id FROM findings WHERE group_id = ?)", group)).await
     }
 
-    async fn filings_where(&mut self, condition: Sql) -> Result<Vec<Filing>> {
-        self.all(sql!("SELECT * FROM submissions WHERE ? ORDER BY id", condition), filing).await
+    pub async fn submissions(&mut self, scope: &Scope) -> Result<Vec<StoredSubmission>> {
+        self.submissions_where(within("repo_id", scope)).await
     }
 
-    pub async fn filing(&mut self, id: SubmissionId) -> Result<Option<Filing>> {
-        Ok(self.filings_where(sql!("id = ?", id)).await?.pop())
-    }
-
-    pub async fn filings_of_group(&mut self, group: GroupId) -> Result<Vec<Filing>> {
-        self.filings_where(sql!("finding_id IN (SELECT id FROM findings WHERE group_id = ?)", group)).await
-    }
-
-    pub async fn filings(&mut self, scope: &Scope) -> Result<Vec<Filing>> {
-        self.filings_where(within("repo_id", scope)).await
-    }
-
-    pub async fn filings_numbered(&mut self, repo: RepoId, number: i64) -> Result<Vec<Filing>> {
-        self.filings_where(sql!("repo_id = ? AND number = ?", repo, number)).await
+    pub async fn submissions_numbered(&mut self, repo: RepoId, number: i64) -> Result<Vec<StoredSubmission>> {
+        self.submissions_where(sql!("repo_id = ? AND number = ?", repo, number)).await
     }
 
     /// Those that are open or on their way, and those that we sent after `since`.
-    pub async fn recent_filings(&mut self, repo: RepoId, since: Time) -> Result<Vec<Filing>> {
-        self.filings_where(sql!("repo_id = ? AND (live OR sent_at > ?)", repo, since)).await
+    pub async fn recent_submissions(&mut self, repo: RepoId, since: Time) -> Result<Vec<StoredSubmission>> {
+        self.submissions_where(sql!("repo_id = ? AND (live OR sent_at > ?)", repo, since)).await
     }
 
     /// The groups that a maintainer has accepted, but for those that are merged.
@@ -92,13 +73,34 @@ impl Db {
         self.all(sql!(select, finding, groups, limit), |row| row.get("best_id")).await
     }
 
-    /// It rises with every change that people make.
-    pub async fn last_event(&mut self) -> Result<EventId> {
-        self.value(sql!("SELECT COALESCE(MAX(id), 0) AS id FROM events"), "id").await
-    }
-
     pub async fn forge_paused_until(&mut self, home: &str) -> Result<Option<Time>> {
         self.first(sql!("SELECT ends_at FROM forge_pauses WHERE home = ?", home), |row| row.get("ends_at")).await
+    }
+}
+
+impl Tx {
+    pub async fn add_submission(
+        &mut self,
+        finding: FindingId,
+        repo: RepoId,
+        progress: Progress,
+    ) -> Result<StoredSubmission> {
+        let insert = "INSERT INTO submissions (finding_id, repo_id, progress, live, sent_at, number) VALUES (?, ?, ?) RETURNING id";
+        Ok(StoredSubmission {
+            id: self.value(sql!(insert, finding, repo, values(&progress)), "id").await?,
+            finding,
+            repo,
+            progress,
+        })
+    }
+
+    pub async fn put_submission(&mut self, it: &StoredSubmission) -> Result<()> {
+        let update = "UPDATE submissions SET (progress, live, sent_at, number) = (?) WHERE id = ?";
+        self.run(sql!(update, values(&it.progress), it.id)).await
+    }
+
+    pub async fn remove_submission(&mut self, id: SubmissionId) -> Result<()> {
+        self.run(sql!("DELETE FROM submissions WHERE id = ?", id)).await
     }
 
     pub async fn pause_forge(&mut self, home: &str, until: Time) -> Result<()> {

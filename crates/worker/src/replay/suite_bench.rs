@@ -19,7 +19,7 @@ const PYTEST: &str = "python -m pytest -p no:cacheprovider -rA --continue-on-col
 const ADD_PROPTEST: &str = "grep -q proptest Cargo.toml || cargo add --dev proptest; cargo fetch";
 
 /// A bench with the suite's files on it, and what they need.
-pub struct KeptSuite<'a> {
+pub struct SuiteBench<'a> {
     pub bench: Bench<'a>,
     suite: &'a Suite,
     with_tools: bool,
@@ -56,7 +56,7 @@ fn command<'a>(suite: &'a Suite, skip: &[String]) -> Result<(&'a str, Vec<String
     })
 }
 
-impl<'a> KeptSuite<'a> {
+impl<'a> SuiteBench<'a> {
     pub fn new(builder: &'a Builder<'a>, environment: &'a Environment, suite: &'a Suite) -> Result<Self> {
         suite.validate().map_err(anyhow::Error::msg)?;
         let with_tools = has(suite, ".py") || command(suite, &[])?.0.contains("pytest");

@@ -8,36 +8,36 @@ use std::sync::{
 use anyhow::{Context, Result, anyhow};
 use casebook_model::{
     campaign::work::{HandIn, Task, WorkEnding, WorkOrder},
-    ids::AssignmentId,
-    run::Receipt,
+    lease::{LeaseRequest, Pin},
     text::counted,
 };
-use casebook_service::{LeaseRequest, Pin};
-use casebook_worker::agent::{NOT_RUN, Shift};
 use tokio::{runtime::Handle, task::spawn_blocking};
 
-use super::{Backend, Crew, plain, refusal, warn};
+use super::{Until, Worker, lease::holding, plain, refusal, warn};
+use crate::agent::{NOT_RUN, Shift};
 
-impl Crew {
+impl Worker {
     /// False if none was due.
     pub(super) async fn next_target(self: &Arc<Self>, rerun: bool) -> Result<bool> {
-        let request = LeaseRequest { worker: self.name.clone(), rerun, campaign: self.campaign.clone() };
-        let Some(order) = self.backend.lease_target(&request).await? else { return Ok(false) };
+        let request =
+            LeaseRequest { worker: self.options.name.clone(), rerun, campaign: self.options.campaign.clone() };
+        let Some(order) = self.options.client.lease_target(&request).await? else { return Ok(false) };
         eprintln!("{}", plain(&format!("{} in {}: started", order.target, order.repo)));
-        let (lease, mut shift) = (order.lease.clone(), self.spool.begin(order)?);
+        let (lease, mut shift) = (order.lease.clone(), self.options.spool.begin(order)?);
         let is_lost = Arc::new(AtomicBool::new(false));
-        let (crew, lost) = (self.clone(), is_lost.clone());
+        let (worker, lost) = (self.clone(), is_lost.clone());
         let work = spawn_blocking(move || {
             let not_started = |error: anyhow::Error, secret: &str| {
                 HandIn::new(secret, WorkEnding::NotStarted, Some(format!("{error:#}")))
             };
-            let work =
-                crew.perform(&mut shift, &lost).unwrap_or_else(|error| not_started(error, &shift.order().lease.secret));
+            let work = worker
+                .perform(&mut shift, &lost)
+                .unwrap_or_else(|error| not_started(error, &shift.order().lease.secret));
             // On a full disk, the server may still be there to take it.
             shift.seal(&work).unwrap_or_else(|error| warn(&error));
             (shift, work)
         });
-        let (shift, work) = self.backend.holding(&lease, &is_lost, work).await?;
+        let (shift, work) = holding(&self.options.client, &lease, &is_lost, work).await?;
         let fault = work
             .note
             .clone()
@@ -47,7 +47,7 @@ impl Crew {
         }
         self.deliver(shift, work).await?;
         match fault {
-            Some(why) if self.is_once => Err(anyhow!(why)),
+            Some(why) if self.options.until == Until::OneJob => Err(anyhow!(why)),
             _ => Ok(true),
         }
     }
@@ -57,14 +57,14 @@ impl Crew {
         let order = shift.order().clone();
         let task = match &order.task {
             Task::Rerun(task) => {
-                return Ok(self.replayer.as_ref().context("this worker has no sandbox")?.rerun(&order, task));
+                return Ok(self.options.replayer.as_ref().context("this worker has no sandbox")?.rerun(&order, task));
             }
             Task::Agent(task) => task,
         };
-        let (agent, checkouts) = self.agent.as_ref().context("this worker has no agent")?;
+        let (agent, checkouts) = self.options.agent.as_ref().context("this worker has no agent")?;
         let found = checkouts.make(&shift.folder, &order.source, order.revision.as_deref())?;
         let pin = Pin { secret: order.lease.secret.clone(), revision: found.clone() };
-        let pinned = Handle::current().block_on(self.backend.pin_revision(order.assignment, pin))?;
+        let pinned = Handle::current().block_on(self.options.client.pin_revision(order.assignment, &pin))?;
         if pinned != found {
             checkouts.make(&shift.folder, &order.source, Some(&pinned))?;
         }
@@ -76,7 +76,7 @@ impl Crew {
     }
 
     pub(super) async fn hand_in_left_overs(&self) -> Result<()> {
-        for shift in self.spool.left_over() {
+        for shift in self.options.spool.left_over() {
             let (work, shift) = spawn_blocking(|| (shift.recover(), shift)).await?;
             self.deliver(shift, work).await?;
         }
@@ -92,7 +92,7 @@ impl Crew {
             .unwrap_or_default();
         let (ending, note) =
             (work.ending.label().to_lowercase(), work.note.as_ref().map(|it| format!(" ({it})")).unwrap_or_default());
-        match self.backend.hand_in(assignment, &work).await {
+        match self.options.client.hand_in(assignment, &work).await.map_err(anyhow::Error::from) {
             Ok(receipt) => {
                 let findings = counted(receipt.findings.new, "finding");
                 eprintln!("{}", plain(&format!("{target} in {repo}: {ending}{run}, {findings}{note}")));
@@ -104,18 +104,18 @@ impl Crew {
             }
             // A worker with another token may share this folder.
             Err(error) if refusal(&error) == Some(404) => {
-                let folder = self.spool.pass_over(shift);
+                let folder = self.options.spool.pass_over(shift);
                 warn(&error.context(format!("the results of {target} are left in {}", folder.display())));
             }
             Err(error) if refusal(&error).is_some_and(|status| ![401, 403].contains(&status)) => {
                 let note = format!(
                     "its results were refused ({error}), and are in {} at {}",
                     shift.results().display(),
-                    self.name
+                    self.options.name
                 );
                 warn(&anyhow!("{target} in {repo}: {note}"));
-                match self.backend.hand_in(assignment, &work.spend_alone(note)).await {
-                    Err(error) if refusal(&error).is_none() => return Err(error),
+                match self.options.client.hand_in(assignment, &work.spend_alone(note)).await {
+                    Err(error) if error.refusal().is_none() => return Err(error.into()),
                     _ => shift.set_aside(),
                 }
                 self.failures.fetch_add(1, Ordering::Relaxed);
@@ -125,28 +125,5 @@ impl Crew {
             }
         }
         Ok(())
-    }
-}
-
-impl Backend {
-    async fn lease_target(&self, request: &LeaseRequest) -> Result<Option<WorkOrder>> {
-        match self {
-            Self::Local(service, actor) => Ok(service.lease_target(actor, request).await?),
-            Self::Remote(remote) => remote.post(&["assignments"], request).await,
-        }
-    }
-
-    async fn pin_revision(&self, id: AssignmentId, pin: Pin) -> Result<String> {
-        match self {
-            Self::Local(service, actor) => Ok(service.pin_revision(actor, id, pin).await?),
-            Self::Remote(remote) => remote.post(&["assignments", &id.to_string(), "pin"], &pin).await,
-        }
-    }
-
-    async fn hand_in(&self, id: AssignmentId, work: &HandIn) -> Result<Receipt> {
-        match self {
-            Self::Local(service, actor) => Ok(service.hand_in(actor, id, work.clone()).await?),
-            Self::Remote(remote) => remote.post(&["assignments", &id.to_string(), "results"], work).await,
-        }
     }
 }

@@ -1,0 +1,129 @@
+//! Background work: leases and retries, for the server's jobs and for workers' alike.
+
+mod kinds;
+mod supervisor;
+
+use std::time::Duration;
+
+use casebook_model::{
+    access::{Ability, Actor},
+    ids::{FindingId, JobId},
+    job::{Job, JobKind},
+    text::clipped,
+};
+use casebook_store::{Held, NewJob, Tx};
+use chrono::TimeDelta;
+
+pub(crate) use self::{kinds::ServerJob, supervisor::Supervisor};
+use crate::{
+    Done, Error, Result, Service,
+    edit::Edit,
+    guard,
+    secrets::digest,
+    upstream::{has_forge, next_job},
+};
+
+/// How long after its holder's last sign of life a job goes to someone else.
+pub(crate) const LEASE: TimeDelta = TimeDelta::seconds(90);
+const JOBS_LISTED: usize = 500;
+
+/// Why a job did not finish.
+#[derive(Debug)]
+pub(crate) enum Setback {
+    /// It may pass.
+    Retry(String),
+    /// It is nobody's fault, so this does not count as an attempt.
+    Wait(Duration, String),
+    /// It will not pass by itself.
+    Fail(String),
+    /// All is well, and it is to be done again after this time.
+    Again(Duration),
+}
+
+impl From<Error> for Setback {
+    fn from(error: Error) -> Self {
+        Self::Retry(error.public_message())
+    }
+}
+
+impl From<casebook_store::Error> for Setback {
+    fn from(error: casebook_store::Error) -> Self {
+        Error::from(error).into()
+    }
+}
+
+pub(crate) fn lost() -> Error {
+    Error::Conflict("the lease has ended: the job is done, or is someone else's now".into())
+}
+
+impl Service {
+    /// The first 500 in one repo or in all, the failed ones first.
+    pub async fn jobs(&self, actor: &Actor, repo: Option<&str>) -> Result<Vec<Job>> {
+        let mut db = self.store.read().await?;
+        let scope = guard::readable(&mut db, actor, repo).await?;
+        Ok(db.jobs(&scope, self.now(), JOBS_LISTED).await?)
+    }
+
+    /// Asks for a finding to be replayed, judged or searched for, or for its sending or following to be tried again.
+    pub async fn request_job(&self, actor: &Actor, id: FindingId, kind: JobKind) -> Result<Done> {
+        let (mut edit, state) = Edit::of(self, actor, Ability::Review, id).await?;
+        let summary = match kind {
+            JobKind::Replay => format!("#{id} waits for a worker to replay it"),
+            JobKind::Judge if self.judge.is_some() => format!("#{id} waits for the model judge"),
+            JobKind::Judge => {
+                return Err(Error::Conflict("this server has no model judge; see `casebook serve --help`".into()));
+            }
+            JobKind::Announce | JobKind::Agent | JobKind::Rerun | JobKind::Sources | JobKind::Setup => {
+                return Err(Error::Invalid(format!("a job of the kind `{kind}` is not about a finding")));
+            }
+            _ if !has_forge(&mut edit.db, state.repo).await? => {
+                return Err(Error::Conflict("this repo has no forge; see its settings".into()));
+            }
+            JobKind::Search => format!("The forge will be searched for #{id}"),
+            JobKind::Send | JobKind::Follow => format!("The forge will be asked about #{id} again"),
+        };
+        if let JobKind::Send | JobKind::Follow = kind {
+            for submission in edit.db.submissions_of_group(state.group).await? {
+                edit.db.queue_job(next_job(&submission), self.now()).await?;
+            }
+        } else {
+            edit.db.queue_job(NewJob::about(kind, state.repo, id), self.now()).await?;
+        }
+        let done = edit.finish_for_good(summary).await?;
+        self.supervisor.wake();
+        Ok(done)
+    }
+
+    /// Renews a worker's lease.
+    pub async fn renew_lease(&self, actor: &Actor, id: JobId, secret: &str) -> Result<()> {
+        self.held(actor, id, secret).await.map(drop)
+    }
+
+    pub(crate) async fn held(&self, actor: &Actor, id: JobId, secret: &str) -> Result<Held> {
+        guard::scope(actor, Ability::Upload)?;
+        self.renew(id, &digest(secret), self.lease).await
+    }
+
+    async fn renew(&self, id: JobId, lease: &str, time: TimeDelta) -> Result<Held> {
+        let mut db = self.store.write().await?;
+        let job = db.renew_job(id, lease, self.now() + time).await?.ok_or_else(lost)?;
+        db.commit().await?;
+        Ok(job)
+    }
+
+    pub(crate) async fn set_back(&self, db: &mut Tx, mut job: Held, setback: Setback) -> Result<()> {
+        let (due, why) = match setback {
+            Setback::Retry(why) => (job.kind.retry_rule().wait_after(job.attempts).map(|wait| self.now() + wait), why),
+            Setback::Fail(why) => (None, why),
+            Setback::Again(time) => {
+                job.attempts = 0;
+                return Ok(db.release_job(&job, Some(self.now() + time), None).await?);
+            }
+            Setback::Wait(time, why) => {
+                job.attempts -= 1;
+                (Some(self.now() + time.max(Duration::from_secs(1))), why)
+            }
+        };
+        Ok(db.release_job(&job, due, Some(&clipped(&why, 1_000))).await?)
+    }
+}

@@ -1,0 +1,62 @@
+//! Taking back what a person did to findings.
+
+use std::collections::BTreeSet;
+
+use casebook_model::{
+    access::{Ability, Actor},
+    history::Change,
+    ids::{ActionId, FindingId},
+    stored::FindingState,
+};
+
+use crate::{Done, Error, Result, Service, edit::Edit, guard};
+
+impl Service {
+    /// Takes back one of the actor's own actions, unless its findings have changed since.
+    pub async fn undo(&self, actor: &Actor, id: ActionId) -> Result<Done> {
+        let mut edit = Edit::new(self, actor, Ability::Review).await?;
+        let action =
+            edit.db.action(actor.identity, id).await?.ok_or_else(|| Error::NotFound(format!("action {id}")))?;
+        let pairs = || action.before.iter().zip(&action.after);
+        let is_decision = pairs().any(|(before, after)| before.facts.decision != after.facts.decision);
+        let ability = if is_decision { Ability::Decide } else { Ability::Review };
+        let moved_from = pairs().find(|(before, after)| before.repo != after.repo).map(|(before, _)| before.repo);
+        if moved_from.is_some() {
+            guard::require(actor, ability, moved_from)?;
+        }
+        let ids: Vec<FindingId> = action.after.iter().map(|state| state.id).collect();
+        let current = edit.take(ability, &ids, moved_from).await?;
+        if !edit.db.mark_undone(id).await? {
+            return Err(Error::Conflict("this was undone already".into()));
+        }
+        let differ =
+            |(now, then): &(&FindingState, &FindingState)| now.with_evidence_of(now) != then.with_evidence_of(now);
+        if let Some((state, _)) = current.iter().zip(&action.after).find(differ) {
+            return Err(Error::Conflict(format!("#{} has changed since, so this can no longer be undone", state.id)));
+        }
+        for (before, _) in pairs().filter(|(before, after)| before.group != after.group) {
+            if edit.db.group(before.group).await?.facts.contradicts(&before.facts) {
+                return Err(Error::Conflict(format!(
+                    "the group that #{} left has another answer now, so it cannot go back",
+                    before.id
+                )));
+            }
+        }
+        let mut told = BTreeSet::new();
+        for (state, before) in current.iter().zip(&action.before) {
+            edit.change(state, |state| *state = before.with_evidence_of(state)).await?;
+            if told.insert(before.group) {
+                edit.log(before, Change::Undone { what: action.summary.clone() }, None).await?;
+            }
+        }
+        edit.finish_for_good(format!("Undone: {}", action.summary)).await
+    }
+
+    /// The summary and notices of one of the actor's own actions, and whether it was undone.
+    pub async fn action_summary(&self, actor: &Actor, id: ActionId) -> Result<Option<(String, bool)>> {
+        Ok(self.store.read().await?.action(actor.identity, id).await?.map(|it| match it.undone {
+            true => (it.summary, true),
+            false => ([vec![it.summary], it.notices].concat().join(". ").replace("..", "."), false),
+        }))
+    }
+}

@@ -1,0 +1,180 @@
+//! The commands' calls to the API, with their types.
+
+use casebook_client::{Client, Result};
+use casebook_model::{
+    campaign::Campaign,
+    finding::FindingRow,
+    ids::{BatchId, FindingId, TargetId, TokenId},
+    property::PropertyRow,
+    replay::{
+        Evidence, Replay, ReplayOrder,
+        batch::{Batch, BatchRequest},
+        setup::{SetupCheck, SetupOrder, SetupReport},
+        sources::{Guess, SourceSearch},
+    },
+    report::{Audit, Filter, Report},
+    run::{Receipt, Upload},
+    settings::{RepoSettings, Section},
+    spend::Price,
+    team::Token,
+    upstream::Outgoing,
+};
+use casebook_service::{
+    Answered, AuditRequest, BudgetReceipt, BudgetRequest, Export, NewToken, PriceList, PricesLoaded, ProposalAnswer,
+    Queued, RerunRequest, Sources, TargetAction, TargetsRequest, TokenRequest,
+};
+use serde_json::{Value, json};
+
+use crate::api::NewPassword;
+
+#[derive(Clone)]
+pub struct Api(pub Client);
+
+impl Api {
+    pub async fn upload(&self, upload: &Upload, dry_run: bool) -> Result<Receipt> {
+        let call = match upload {
+            Upload::Run(run) => self.0.post(&["runs"]).json(run),
+            Upload::Loose(loose) => self.0.post(&["findings"]).json(loose),
+        };
+        call.query(&[("dry_run", dry_run)]).read().await
+    }
+
+    pub async fn campaigns(&self, only: Option<String>) -> Result<Vec<Campaign>> {
+        match only {
+            Some(name) => Ok(vec![self.0.get(&["campaigns", &name]).read().await?]),
+            None => self.0.get(&["campaigns"]).read().await,
+        }
+    }
+
+    pub async fn findings(&self, query: &str, grouped: bool) -> Result<Vec<FindingRow>> {
+        self.0.get(&["findings"]).query(&[("q", query), ("grouped", &grouped.to_string())]).read().await
+    }
+
+    pub async fn properties(&self, repo: Option<&str>) -> Result<Vec<PropertyRow>> {
+        self.0.get(&["properties"]).query(&[("repo", repo)]).read().await
+    }
+
+    pub async fn export_to_propcheck(&self, repo: &str, store: Vec<u8>) -> Result<Vec<u8>> {
+        self.0.post(&["properties", "propcheck"]).query(&[("repo", repo)]).bytes(store).send().await
+    }
+
+    pub async fn report(&self, filter: &Filter) -> Result<Report> {
+        self.0.get(&["report"]).query(filter).read().await
+    }
+
+    pub async fn start_audit(&self, request: AuditRequest) -> Result<Audit> {
+        self.0.post(&["audits"]).json(&request).read().await
+    }
+
+    pub async fn set_budget(&self, request: BudgetRequest) -> Result<BudgetReceipt> {
+        self.0.post(&["budgets"]).json(&request).read().await
+    }
+
+    pub async fn prices(&self) -> Result<PriceList> {
+        self.0.get(&["prices"]).read().await
+    }
+
+    pub async fn set_price(&self, price: Price) -> Result<PricesLoaded> {
+        self.0.post(&["prices"]).json(&price).read().await
+    }
+
+    pub async fn load_prices(&self, file: Vec<u8>) -> Result<PricesLoaded> {
+        self.0.post(&["prices", "litellm"]).bytes(file).read().await
+    }
+
+    pub async fn create_token(&self, request: &TokenRequest) -> Result<NewToken> {
+        self.0.post(&["tokens"]).json(request).read().await
+    }
+
+    pub async fn tokens(&self) -> Result<Vec<Token>> {
+        self.0.get(&["tokens"]).read().await
+    }
+
+    pub async fn revoke_token(&self, id: TokenId) -> Result<()> {
+        self.0.delete(&["tokens", &id.to_string()]).send().await.map(drop)
+    }
+
+    pub async fn reset_password(&self, name: &str) -> Result<String> {
+        self.0.post(&["members", name, "password"]).read().await.map(|it: NewPassword| it.password)
+    }
+
+    pub async fn settings(&self, repo: &str) -> Result<RepoSettings> {
+        self.0.get(&["repos", repo, "settings"]).read().await
+    }
+
+    pub async fn save_settings(&self, repo: &str, section: Section, value: &Value) -> Result<RepoSettings> {
+        self.0.put(&["repos", repo, "settings", section.word()]).json(value).read().await
+    }
+
+    pub async fn outbox(&self, repo: Option<&str>) -> Result<Vec<Outgoing>> {
+        self.0.get(&["outbox"]).query(&[("repo", repo)]).read().await
+    }
+
+    pub async fn export_submission(&self, id: FindingId) -> Result<Export> {
+        self.0.get(&["findings", &id.to_string(), "export"]).read().await
+    }
+
+    pub async fn add_targets(&self, request: &TargetsRequest) -> Result<Queued> {
+        self.0.post(&["targets"]).json(request).read().await
+    }
+
+    pub async fn steer_targets(&self, ids: Vec<i64>, action: TargetAction) -> Result<()> {
+        self.0.post(&["target-actions"]).json(&json!({ "targets": ids, "action": action })).send().await.map(drop)
+    }
+
+    pub async fn brief(&self, id: TargetId) -> Result<Vec<u8>> {
+        self.0.get(&["targets", &id.to_string(), "brief"]).send().await
+    }
+
+    pub async fn pause_campaign(&self, name: &str, paused: bool) -> Result<()> {
+        self.0.put(&["campaigns", name, "pause"]).json(&json!({ "paused": paused })).send().await.map(drop)
+    }
+
+    pub async fn rerun_campaign(&self, name: &str, request: &RerunRequest) -> Result<Queued> {
+        self.0.post(&["campaigns", name, "reruns"]).json(request).read().await
+    }
+
+    pub async fn replay_order(&self, id: FindingId) -> Result<ReplayOrder> {
+        self.0.get(&["findings", &id.to_string(), "replay-order"]).read().await
+    }
+
+    pub async fn add_replay(&self, id: FindingId, evidence: Evidence) -> Result<Replay> {
+        self.0.post(&["findings", &id.to_string(), "replays"]).json(&evidence).read().await
+    }
+
+    pub async fn start_batch(&self, request: &BatchRequest) -> Result<Batch> {
+        self.0.post(&["replay-batches"]).json(request).read().await
+    }
+
+    pub async fn batch(&self, id: BatchId) -> Result<Batch> {
+        self.0.get(&["replay-batches", &id.to_string()]).read().await
+    }
+
+    pub async fn stop_batch(&self, id: BatchId) -> Result<()> {
+        self.0.post(&["replay-batches", &id.to_string(), "stop"]).send().await.map(drop)
+    }
+
+    pub async fn sources(&self, repo: Option<&str>) -> Result<Sources> {
+        self.0.get(&["sources"]).query(&[("repo", repo)]).read().await
+    }
+
+    pub async fn source_search(&self, repo: &str) -> Result<SourceSearch> {
+        self.0.get(&["repos", repo, "source-search"]).read().await
+    }
+
+    pub async fn propose_sources(&self, repo: &str, guesses: &[Guess]) -> Result<Sources> {
+        self.0.post(&["repos", repo, "source-search"]).json(guesses).read().await
+    }
+
+    pub async fn answer_proposals(&self, answer: &ProposalAnswer) -> Result<Answered> {
+        self.0.post(&["sources", "answers"]).json(answer).read().await
+    }
+
+    pub async fn setup_order(&self, repo: &str) -> Result<SetupOrder> {
+        self.0.get(&["repos", repo, "setup-order"]).read().await
+    }
+
+    pub async fn add_setup_check(&self, repo: &str, report: &SetupReport) -> Result<SetupCheck> {
+        self.0.post(&["repos", repo, "setup-check"]).json(report).read().await
+    }
+}
