@@ -117,7 +117,9 @@ test("one verdict on many, undone as one", async ({ casebook, page }) => {
   casebook.importBugs(4);
   await casebook.setUp(page);
   await casebook.desk(page);
-  await press(page, "xjjxr4");
+  await press(page, "xjj");
+  await expectShown(page, 3);
+  await press(page, "xr4");
   await expect(page.getByRole("status")).toContainText("2 groups rejected");
   expect(stages(casebook)).toEqual(["does_not_reproduce", "unreviewed", "does_not_reproduce", "unreviewed"]);
   await press(page, "u");
