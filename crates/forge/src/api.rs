@@ -82,7 +82,11 @@ impl Api {
             let unsure = |cause: String| Error::Unsure(format!("cannot reach the forge: {cause}"));
             let response = request.send().await.map_err(|error| unsure(casebook_http::cause(error)))?;
             let (status, headers) = (response.status(), response.headers().clone());
-            let reply = Reply { status, headers, body: casebook_http::body(response).await.map_err(unsure)? };
+            let reply = Reply {
+                status,
+                headers,
+                body: casebook_http::body(response).await.map_err(|error| unsure(error.to_string()))?,
+            };
             if let 403 | 429 = status.as_u16() {
                 let is_limit = status == 429 || reply.complaint().contains("rate limit");
                 if let Some(wait) = asked_wait(&reply.headers).or(is_limit.then_some(Duration::from_secs(60))) {

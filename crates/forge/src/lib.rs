@@ -33,6 +33,12 @@ pub enum Error {
     Unsure(String),
 }
 
+impl Error {
+    fn refused(why: impl ToString) -> Self {
+        Self::Refused(why.to_string())
+    }
+}
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// A branch that is ready for a pull request.

@@ -66,7 +66,7 @@ impl Push {
     fn commit_on(&self, git: &Git, parent: &str) -> Result<String> {
         let tree = Snapshot::of(git, parent)?;
         let stale = |why: String| Error::Refused(format!("the fix does not fit `{}` as it is now: {why}", self.base));
-        let applied = patch::apply(&self.commit.patch, &tree, None).map_err(stale)?;
+        let applied = patch::apply(&self.commit.patch, &tree, None).map_err(|error| stale(error.to_string()))?;
         // Its lines may have moved, but any other repair would make a change that nobody accepted.
         let [now, accepted] =
             [&applied.git_patch(), &self.commit.patch].map(|it| patch::outline(it, &self.commit.patch));
@@ -83,7 +83,7 @@ impl Push {
         git.run(&["read-tree", parent])?;
         let mut entries = String::new();
         for FileChange { path, after, .. } in &changes {
-            check_path(path).map_err(stale)?;
+            check_path(path).map_err(|error| stale(error.to_string()))?;
             let (mode, object) = match after {
                 Some(text) => {
                     let object = git.feed(&["hash-object", "-w", "--stdin"], text.as_bytes())?;
@@ -99,8 +99,8 @@ impl Push {
         if git.run(&["diff-tree", "-r", "--name-only", parent, &written])?.lines().count() != changes.len() {
             return Err(stale("one of its paths is a file on one side and a folder on the other".into()));
         }
-        let committer = split_author(&self.committer).map_err(Error::Refused)?;
-        let author = self.commit.author.as_deref().map_or(Ok(committer), split_author).map_err(Error::Refused)?;
+        let committer = split_author(&self.committer).map_err(Error::refused)?;
+        let author = self.commit.author.as_deref().map_or(Ok(committer), split_author).map_err(Error::refused)?;
         let date = format!("{} +0000", self.at.timestamp());
         let signed = (git.clone().with("GIT_AUTHOR_NAME", author.0).with("GIT_AUTHOR_EMAIL", author.1))
             .with("GIT_COMMITTER_NAME", committer.0)

@@ -40,7 +40,7 @@ fn hidden(mark: &str) -> String {
     format!("<!-- casebook:{mark} -->")
 }
 
-fn api_base(kind: ForgeKind, home: &Url) -> std::result::Result<Url, String> {
+fn api_base(kind: ForgeKind, home: &Url) -> std::result::Result<Url, casebook_http::Error> {
     match (kind, home.host_str().unwrap_or_default()) {
         (ForgeKind::Gitea, _) => Ok(casebook_http::join(home, &["api", "v1"])),
         (ForgeKind::GitHub, host) if host == "github.com" || host.ends_with(".ghe.com") => {
@@ -54,8 +54,8 @@ impl Rest {
     pub fn new(settings: &ForgeSettings) -> Result<Self> {
         let (kind, token) =
             settings.kind.zip(settings.token.clone()).ok_or(Error::Refused("no forge is set up".into()))?;
-        let home = casebook_http::url(settings.home()).map_err(Error::Refused)?;
-        let api = Api::new(api_base(kind, &home).map_err(Error::Refused)?, &token.0)?;
+        let home = casebook_http::url(settings.home()).map_err(Error::refused)?;
+        let api = Api::new(api_base(kind, &home).map_err(Error::refused)?, &token.0)?;
         Ok(Self { kind, api, home, settings: settings.clone(), token: token.0, parties: OnceCell::new() })
     }
 

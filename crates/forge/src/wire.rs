@@ -52,7 +52,7 @@ pub struct Item {
 
 impl Item {
     pub fn thread(self) -> Result<Thread> {
-        check_link("the link that the forge gave", &self.html_url).map_err(Error::Unsure)?;
+        check_link("the link that the forge gave", &self.html_url).map_err(|error| Error::Unsure(error.to_string()))?;
         let is_pull = self.head.is_some() || self.pull_request.is_some();
         let state = match self.merged_at.or(self.pull_request.and_then(|it| it.merged_at)) {
             Some(_) => SubmissionState::Merged,

@@ -11,7 +11,10 @@ use std::{
 use casebook_temp::TempFolder;
 use flate2::read::MultiGzDecoder;
 
-use crate::files::{has_extension, name_of};
+use crate::{
+    ReadError,
+    files::{has_extension, name_of},
+};
 
 const MAX_ENTRIES: usize = 100_000;
 const MAX_UNPACKED: u64 = 4 << 30;
@@ -47,7 +50,7 @@ pub fn is_archive(path: &Path, named: bool) -> bool {
     head.starts_with(b"PK\x03\x04") || head.starts_with(&[0x1f, 0x8b]) || is_tar(&head)
 }
 
-pub fn unpack(path: &Path) -> Result<Unpacked, String> {
+pub fn unpack(path: &Path) -> Result<Unpacked, ReadError> {
     let attempt = || -> io::Result<Unpacked> {
         let space = TempFolder::new()?;
         let name = name_of(path);
@@ -72,7 +75,7 @@ pub fn unpack(path: &Path) -> Result<Unpacked, String> {
         }
         Ok(Unpacked { root, is_one_file, _space: space })
     };
-    attempt().map_err(|error| format!("cannot unpack it: {error}"))
+    attempt().map_err(|error| ReadError::Archive { error })
 }
 
 struct Output<'a> {
@@ -134,15 +137,15 @@ impl Output<'_> {
 }
 
 /// An untrusted name as a path that stays below the folder that it is joined to.
-pub fn safe_path(name: &str) -> Result<PathBuf, String> {
+pub fn safe_path(name: &str) -> Result<PathBuf, ReadError> {
     let path = PathBuf::from(name.replace('\\', "/"));
     let shown = casebook_model::text::clipped(name, 100);
     if path.file_name().is_none()
         || !path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
     {
-        Err(format!("the name `{shown}` leads outside its folder"))
+        Err(ReadError::NameLeadsOut { shown })
     } else if path.components().count() > MAX_DEPTH {
-        Err(format!("the name `{shown}` is nested deeper than the limit of {MAX_DEPTH} folders"))
+        Err(ReadError::NameTooDeep { shown, limit: MAX_DEPTH })
     } else {
         Ok(path)
     }

@@ -10,7 +10,7 @@ use casebook_model::source::Source;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
-use crate::Reading;
+use crate::{ReadError, Reading};
 
 /// The largest file that is read whole.
 pub const MAX_FILE: u64 = 64 << 20;
@@ -73,16 +73,15 @@ pub fn has_extension(path: &Path, wanted: &[&str]) -> bool {
 }
 
 /// Never follows a link: agents write these folders, and a link could point at any file of the importer.
-pub fn load(path: &Path) -> Result<Source, String> {
-    let cause = |error: std::io::Error| format!("cannot read it: {error}");
-    let about = path.symlink_metadata().map_err(cause)?;
+pub fn load(path: &Path) -> Result<Source, ReadError> {
+    let about = path.symlink_metadata()?;
     if !about.is_file() {
-        return Err("it is not a regular file".into());
+        return Err(ReadError::NotAFile);
     }
     if about.len() > MAX_FILE {
-        return Err(format!("it is larger than the limit of {} MiB", MAX_FILE >> 20));
+        return Err(ReadError::TooLarge { limit: MAX_FILE });
     }
     let mut bytes = Vec::new();
-    File::open(path).and_then(|file| file.take(MAX_FILE).read_to_end(&mut bytes)).map_err(cause)?;
+    File::open(path).and_then(|file| file.take(MAX_FILE).read_to_end(&mut bytes))?;
     Ok(Source { name: name_of(path), bytes })
 }

@@ -2,11 +2,13 @@
 
 use std::borrow::Cow;
 
-use casebook_model::{Time, pattern, run::MAX_FINDINGS, text::Pattern};
+use casebook_model::{Time, invalid::Invalid, pattern, run::MAX_FINDINGS, text::Pattern};
 use chrono::{DateTime, NaiveDateTime};
 use regex::Captures;
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Value;
+
+use crate::ReadError;
 
 /// After this many faults a file is given up on.
 const MAX_FAULTS: usize = 20;
@@ -50,7 +52,7 @@ pub fn documents(text: &str) -> Documents {
             continue;
         }
         if let Err(fault) = check_outline(rest) {
-            found.faults.push(fault);
+            found.faults.push(fault.to_string());
             break;
         }
         let mut stream = serde_json::Deserializer::from_str(rest).into_iter::<Value>();
@@ -79,7 +81,7 @@ pub fn documents(text: &str) -> Documents {
 
 /// Refuses a run with too many findings at the start of `text`. It holds none of them in memory, where a [`Value`] would
 /// take fifty times the text's size.
-pub fn check_outline(text: &str) -> Result<(), String> {
+pub fn check_outline(text: &str) -> Result<(), ReadError> {
     #[derive(Deserialize)]
     struct Outline {
         #[serde(default)]
@@ -89,7 +91,7 @@ pub fn check_outline(text: &str) -> Result<(), String> {
     let runs =
         if text.starts_with('[') { Vec::deserialize(reader) } else { Outline::deserialize(reader).map(|it| vec![it]) };
     match runs.unwrap_or_default().iter().any(|run| run.findings.len() > MAX_FINDINGS) {
-        true => Err(format!("`findings` has more than {MAX_FINDINGS} entries")),
+        true => Err(Invalid::TooManyFindings.into()),
         false => Ok(()),
     }
 }

@@ -7,6 +7,7 @@ mod agents;
 mod archive;
 mod bundle;
 pub mod decode;
+mod error;
 mod files;
 mod json;
 pub mod litellm;
@@ -21,4 +22,5 @@ pub mod targets;
 pub mod tools;
 
 pub use archive::safe_path;
+pub use error::{ReadError, XmlFault};
 pub use reading::{Labelled, Note, Options, Reading, read, read_upload};

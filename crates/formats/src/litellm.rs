@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use casebook_model::{money::Usd, spend::Price, text::check_name};
 use serde_json::Value;
 
-use crate::{decode, json, native};
+use crate::{ReadError, decode, json, native};
 
 const NOT_MODELS: &[&str] = &["sample_spec", "fallback_generalizations"];
 
 /// The base rates of each model that has both an input and an output price.
-pub fn prices(bytes: &[u8]) -> Result<Vec<Price>, String> {
+pub fn prices(bytes: &[u8]) -> Result<Vec<Price>, ReadError> {
     let entries: BTreeMap<String, Value> = native::parse(&json::strict(&decode::text(bytes)?))?;
     let price = |(model, entry): (&String, &Value)| {
         let original = entry["alias_of"].as_str().and_then(|name| entries.get(name));
@@ -31,9 +31,7 @@ pub fn prices(bytes: &[u8]) -> Result<Vec<Price>, String> {
         entries.iter().filter(|(name, _)| !NOT_MODELS.contains(&name.as_str()) && check_name("", name).is_ok());
     let prices: BTreeMap<String, Price> = models.filter_map(price).collect();
     if prices.is_empty() {
-        return Err(
-            "this is not LiteLLM's price file: no entry has `input_cost_per_token` and `output_cost_per_token`".into(),
-        );
+        return Err(ReadError::NotPrices);
     }
     Ok(prices.into_values().collect())
 }

@@ -12,7 +12,7 @@ use casebook_model::{
 };
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Parser, Tag};
 
-use crate::decode;
+use crate::{ReadError, decode};
 
 static FIELD: Pattern = pattern!(
     r"(?i)^\s*(?:[-*|]\s+)?[*_]{0,2}(target|function|component|severity|priority|bug type|type|category|date|seed|(?:minimal )?failing (?:input|example|case)s?|falsifying example|counterexample)[*_]{0,2}\s*(?::(?:\*\*|__)?|\|)(.*)$"
@@ -37,7 +37,7 @@ enum Block {
     Prose,
 }
 
-pub fn report(bytes: &[u8]) -> Result<Claim, String> {
+pub fn report(bytes: &[u8]) -> Result<Claim, ReadError> {
     let text = decode::text(bytes)?;
     let text = decode::without_ansi(&text);
     let mut reader = Reader { claim: Claim::default(), section: Section::Opening, level: None, wants_input: false };
@@ -59,7 +59,7 @@ pub fn report(bytes: &[u8]) -> Result<Claim, String> {
     claim.tidy();
     let evidence = [&claim.target, &claim.failing_input, &claim.script, &claim.property_test];
     if claim.title.is_empty() || evidence.iter().all(|part| part.is_none()) {
-        return Err("not a bug report: it needs a title, and a target, a failing input, a script or a test".into());
+        return Err(ReadError::NotAReport);
     }
     Ok(claim)
 }

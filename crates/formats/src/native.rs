@@ -7,10 +7,10 @@ use casebook_model::{
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
-use crate::{decode, json};
+use crate::{ReadError, decode, json};
 
 /// Reads a run. If it brings no sources of its own, the document becomes its source.
-pub fn run(document: Source) -> Result<Run, String> {
+pub fn run(document: Source) -> Result<Run, ReadError> {
     let mut run: Run = versioned(&document.bytes)?;
     if run.sources.is_empty() {
         run.sources.push(document);
@@ -18,12 +18,12 @@ pub fn run(document: Source) -> Result<Run, String> {
     Ok(run)
 }
 
-pub fn loose_findings(bytes: &[u8]) -> Result<LooseFindings, String> {
+pub fn loose_findings(bytes: &[u8]) -> Result<LooseFindings, ReadError> {
     versioned(bytes)
 }
 
 /// Checks the version first, so that a newer document is not blamed for its new fields.
-fn versioned<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
+fn versioned<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, ReadError> {
     #[derive(Deserialize)]
     #[serde(expecting = "a JSON object")]
     struct Head {
@@ -35,15 +35,16 @@ fn versioned<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
 }
 
 /// Parses JSON, naming the path of the field at fault.
-pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, ReadError> {
     let mut reader = serde_json::Deserializer::from_str(text);
-    let value =
-        serde_path_to_error::deserialize(&mut reader).map_err(|error| match error.path().to_string().as_str() {
-            _ if !error.inner().is_data() => format!("not valid JSON: {}", error.inner()),
-            "." => error.inner().to_string(),
-            path => format!("{path}: {}", error.inner()),
-        })?;
-    reader.end().map_err(|error| format!("not valid JSON: {error}"))?;
+    let value = serde_path_to_error::deserialize(&mut reader).map_err(|error| {
+        match (error.path().to_string(), error.into_inner()) {
+            (_, error) if !error.is_data() => ReadError::Json(error),
+            (path, error) if path == "." => ReadError::Shape(error),
+            (path, error) => ReadError::Field { path, error },
+        }
+    })?;
+    reader.end().map_err(ReadError::Json)?;
     Ok(value)
 }
 

@@ -9,6 +9,7 @@ use casebook_model::run::Upload;
 use rayon::prelude::*;
 
 use crate::{
+    ReadError,
     archive::{self, Unpacked},
     bundle::{self, Piece},
     files::{self, name_of},
@@ -49,8 +50,8 @@ pub struct Reading {
 }
 
 impl Reading {
-    pub(crate) fn skip(&mut self, path: &Path, message: impl Into<String>) {
-        self.skipped.push(Note { path: path.into(), message: message.into() });
+    pub(crate) fn skip(&mut self, path: &Path, message: impl ToString) {
+        self.skipped.push(Note { path: path.into(), message: message.to_string() });
     }
 
     pub(crate) fn warn(&mut self, path: &Path, message: impl Into<String>) {
@@ -58,7 +59,7 @@ impl Reading {
     }
 
     /// The value, or a note of why there is none.
-    pub(crate) fn keep<T>(&mut self, path: &Path, result: Result<T, String>) -> Option<T> {
+    pub(crate) fn keep<T>(&mut self, path: &Path, result: Result<T, impl ToString>) -> Option<T> {
         result.map_err(|cause| self.skip(path, cause)).ok()
     }
 
@@ -100,7 +101,7 @@ pub fn read(paths: &[PathBuf], options: &Options) -> Reading {
 pub fn read_upload(folder: &Path, options: &Options) -> Reading {
     let mut survey = Survey::new(options);
     let entries = folder.canonicalize().and_then(|folder| folder.read_dir()?.map(|entry| Ok(entry?.path())).collect());
-    let entries: Option<BTreeSet<PathBuf>> = survey.reading.keep(folder, entries.map_err(|error| error.to_string()));
+    let entries: Option<BTreeSet<PathBuf>> = survey.reading.keep(folder, entries);
     for (index, entry) in entries.unwrap_or_default().iter().enumerate() {
         survey.take(entry, index, entry.is_dir().then(|| name_of(entry)));
     }
@@ -179,7 +180,7 @@ impl<'a> Survey<'a> {
     fn file(
         &mut self,
         path: PathBuf,
-        content: Result<Recognised, String>,
+        content: Result<Recognised, ReadError>,
         place: Vec<String>,
         repo: Option<&str>,
     ) -> bool {

@@ -11,7 +11,7 @@ use casebook_model::{
 use serde_json::Value;
 
 use crate::{
-    agents, decode,
+    ReadError, agents, decode,
     files::{self, MAX_FILE, MAX_KEPT_FILE, digest, has_extension, name_of},
     json, markdown, native,
     tools::{Content, Form, fast_check, hypothesis, junit, propcheck, proptest, pytest, rapid, sarif, vitest},
@@ -37,14 +37,14 @@ pub enum Recognised {
 }
 
 /// `named` is true if the user gave this very path, and so expects it to be read.
-pub fn recognise(path: &Path, named: bool) -> Result<Recognised, String> {
+pub fn recognise(path: &Path, named: bool) -> Result<Recognised, ReadError> {
     if !named && (has_extension(path, SOURCE_CODE) || !path.is_file()) {
         return Ok(Recognised::Nothing);
     }
-    let open = || File::open(path).map_err(|error| format!("cannot read it: {error}"));
-    let size = path.metadata().ok().filter(|about| about.is_file()).ok_or("it is not a regular file")?.len();
+    let open = || File::open(path);
+    let size = path.metadata().ok().filter(|about| about.is_file()).ok_or(ReadError::NotAFile)?.len();
     let mut head = Vec::new();
-    open()?.take(HEAD).read_to_end(&mut head).map_err(|error| format!("cannot read it: {error}"))?;
+    open()?.take(HEAD).read_to_end(&mut head)?;
     let is_markdown = has_extension(path, &["md", "markdown"]);
     let expected = named || (is_markdown && name_of(path).to_lowercase().starts_with("bug"));
     let start = match decode::text(&head) {
@@ -67,7 +67,7 @@ pub fn recognise(path: &Path, named: bool) -> Result<Recognised, String> {
 }
 
 /// Unless a report is `expected`, it must have two of a target, a script and a failing input: a README is not one.
-fn report(source: Source, expected: bool) -> Result<Recognised, String> {
+fn report(source: Source, expected: bool) -> Result<Recognised, ReadError> {
     let claim = markdown::report(&source.bytes)?;
     let signs = [&claim.target, &claim.script, &claim.failing_input].into_iter().flatten().count();
     if !expected && signs < 2 {
@@ -78,7 +78,7 @@ fn report(source: Source, expected: bool) -> Result<Recognised, String> {
     Ok(Recognised::Content(Box::new(Content { findings: vec![finding], ..Content::new(Form::Report) }), None))
 }
 
-fn output(source: Source) -> Result<Recognised, String> {
+fn output(source: Source) -> Result<Recognised, ReadError> {
     let text = decode::text(&source.bytes)?;
     let text = decode::without_ansi(&text);
     if let Some(start) = JUNIT.find(&text).filter(|_| text.contains("<testsuite")) {
@@ -100,7 +100,7 @@ fn output(source: Source) -> Result<Recognised, String> {
         return Ok(Recognised::Content(Box::new(content), Some(source)));
     }
     match documents.faults.into_iter().next().or(documents.cut_off) {
-        Some(fault) => Err(fault),
+        Some(fault) => Err(ReadError::Damaged(fault)),
         None if text.starts_with("# ") => report(source, false).or(Ok(Recognised::Nothing)),
         None => Ok(Recognised::Nothing),
     }
@@ -111,9 +111,9 @@ fn is_native(value: &Value) -> bool {
     has("repo") && (value["version"].is_number() || has("findings") || has("spend"))
 }
 
-fn native_runs(source: Source, documents: &json::Documents) -> Result<Vec<Run>, String> {
+fn native_runs(source: Source, documents: &json::Documents) -> Result<Vec<Run>, ReadError> {
     if let Some(fault) = documents.faults.first().or(documents.cut_off.as_ref()) {
-        return Err(fault.clone());
+        return Err(ReadError::Damaged(fault.clone()));
     }
     let read = |value: &Value| {
         let mut run = native::run(Source { name: source.name.clone(), bytes: value.to_string().into_bytes() })?;
@@ -125,7 +125,7 @@ fn native_runs(source: Source, documents: &json::Documents) -> Result<Vec<Run>, 
     documents.values.iter().map(read).collect()
 }
 
-fn from_documents(values: &[Value]) -> Result<Content, String> {
+fn from_documents(values: &[Value]) -> Result<Content, ReadError> {
     let mut content = Content { sessions: agents::sessions(values)?, ..Content::new(Form::Json) };
     let readers = [vitest::document, fast_check::run_details, propcheck::document, sarif::document];
     for value in values {

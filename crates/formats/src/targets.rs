@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use casebook_model::campaign::{CodeSource, NewTarget, RepoPlan};
 use serde::Deserialize;
 
-use crate::{decode, native};
+use crate::{ReadError, decode, native};
 
 #[derive(Deserialize)]
 struct Package {
@@ -18,7 +18,7 @@ struct Package {
 }
 
 /// Lines are taken as targets of `base`, each perhaps with ` # ` and its way of checking. JSON names its own repos.
-pub fn read(bytes: &[u8], base: RepoPlan) -> Result<Vec<RepoPlan>, String> {
+pub fn read(bytes: &[u8], base: RepoPlan) -> Result<Vec<RepoPlan>, ReadError> {
     if bytes.trim_ascii().is_empty() {
         return Ok(vec![base]);
     }
@@ -37,7 +37,7 @@ pub fn read(bytes: &[u8], base: RepoPlan) -> Result<Vec<RepoPlan>, String> {
             ("pypi", _) => CodeSource::Package(repo.clone()),
             ("stdlib", _) => CodeSource::Standard(repo.split('.').next().unwrap_or_default().into()),
             ("git", Some(url)) => CodeSource::Git(url),
-            _ => return Err(format!("`{repo}`: its `type` must be `pypi`, `stdlib`, or `git` with a `url`")),
+            _ => return Err(ReadError::SourceType { repo: repo.to_string() }),
         };
         let targets = it.modules.into_iter().map(|target| NewTarget { target, check: None }).collect();
         Ok(RepoPlan { repo, source: Some(source), revision: it.revision, targets, plan: base.plan })

@@ -1,6 +1,6 @@
 //! What outgoing requests have in common: the client, limits on replies, and being told to wait.
 
-use std::{error::Error, time::Duration};
+use std::time::Duration;
 
 use reqwest::{Client, ClientBuilder, Response, Url, header::HeaderMap, redirect::Policy};
 
@@ -8,11 +8,11 @@ const MAX_REPLY: usize = 16 << 20;
 const LONGEST_WAIT: Duration = Duration::from_secs(24 * 3_600);
 
 /// An `http` or `https` URL with no password in it.
-pub fn url(text: &str) -> Result<Url, String> {
+pub fn url(text: &str) -> Result<Url, Error> {
     match Url::parse(text).ok().filter(|url| ["http", "https"].contains(&url.scheme())) {
         Some(url) if url.username().is_empty() && url.password().is_none() => Ok(url),
-        Some(_) => Err("a URL must not hold a name or password".into()),
-        None => Err("a URL must start with https:// or http://".into()),
+        Some(_) => Err(Error::SecretInUrl),
+        None => Err(Error::NotHttp),
     }
 }
 
@@ -41,16 +41,16 @@ pub fn client(base: &Url) -> ClientBuilder {
 /// The innermost cause, and never the URL, which may itself be a secret.
 pub fn cause(error: reqwest::Error) -> String {
     let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn Error), |it| (*it).source());
+    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |it| (*it).source());
     causes.last().map(ToString::to_string).unwrap_or_default()
 }
 
-pub async fn body(mut response: Response) -> Result<Vec<u8>, String> {
+pub async fn body(mut response: Response) -> Result<Vec<u8>, Error> {
     let mut bytes = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(cause)? {
+    while let Some(chunk) = response.chunk().await? {
         bytes.extend_from_slice(&chunk);
         if bytes.len() > MAX_REPLY {
-            return Err("the reply is larger than 16 MiB".into());
+            return Err(Error::LargeReply);
         }
     }
     Ok(bytes)
@@ -71,4 +71,22 @@ pub fn asked_wait(headers: &HeaderMap) -> Option<Duration> {
         header(headers, "x-ratelimit-reset")?.parse().ok().map(until)
     };
     after.or_else(reset).map(|seconds| Duration::from_secs(seconds).min(LONGEST_WAIT))
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("a URL must not hold a name or password")]
+    SecretInUrl,
+    #[error("a URL must start with https:// or http://")]
+    NotHttp,
+    #[error("the reply is larger than 16 MiB")]
+    LargeReply,
+    #[error("{0}")]
+    Transport(String),
+}
+
+impl From<reqwest::Error> for Error {
+    fn from(error: reqwest::Error) -> Self {
+        Self::Transport(cause(error))
+    }
 }

@@ -13,6 +13,7 @@ pub mod finding;
 pub mod grouping;
 pub mod history;
 pub mod ids;
+pub mod invalid;
 pub mod job;
 pub mod lease;
 pub mod mistake;

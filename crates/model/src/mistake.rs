@@ -24,10 +24,3 @@ impl<T, E: std::fmt::Display> InField<T> for Result<T, E> {
         self.map_err(|error| Mistake::new(field, error.to_string()))
     }
 }
-
-/// For a check of something larger, in which the field's name would mislead.
-impl From<Mistake> for String {
-    fn from(mistake: Mistake) -> Self {
-        mistake.message
-    }
-}

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
-use crate::text::thousands;
+use crate::{invalid::Invalid, text::thousands};
 
 /// US dollars. JSON carries a number of dollars; sums are exact.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, utoipa::ToSchema)]
@@ -18,11 +18,11 @@ impl Usd {
     /// The most that one input figure may be.
     pub const MAX_DOLLARS: f64 = 1_000_000.0;
 
-    pub fn from_dollars(dollars: f64) -> Result<Self, String> {
+    pub fn from_dollars(dollars: f64) -> Result<Self, Invalid> {
         if (0.0..=Self::MAX_DOLLARS).contains(&dollars) {
             Ok(Self((dollars * NANOS as f64).round() as i64))
         } else {
-            Err(format!("{dollars} is not an amount from 0 to {} dollars", Self::MAX_DOLLARS))
+            Err(Invalid::Amount { dollars })
         }
     }
 
@@ -46,10 +46,10 @@ impl Usd {
 }
 
 impl std::str::FromStr for Usd {
-    type Err = String;
+    type Err = Invalid;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        text.parse().map_err(|_| format!("`{text}` is not a number of dollars")).and_then(Self::from_dollars)
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        text.parse().map_err(|_| Invalid::Dollars { text: text.to_string() }).and_then(Self::from_dollars)
     }
 }
 
@@ -75,7 +75,7 @@ impl<'de> Deserialize<'de> for Usd {
         // Totals are read back too, so the limit on one figure is checked where figures come in.
         match f64::deserialize(deserializer)? {
             dollars if dollars >= 0.0 => Ok(Self((dollars * NANOS as f64).round() as i64)),
-            dollars => Err(D::Error::custom(format!("{dollars} is not an amount of dollars"))),
+            dollars => Err(D::Error::custom(Invalid::Amount { dollars })),
         }
     }
 }

@@ -103,32 +103,66 @@ pub enum Sort {
 #[error("cannot search for `{part}`: {fault}")]
 pub struct QueryError {
     pub part: String,
-    pub fault: String,
+    pub fault: Fault,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Fault {
+    #[error("a query holds at most 1,000 bytes, and no NUL")]
+    TooLong,
+    #[error("a query holds at most 40 terms")]
+    TooManyTerms,
+    #[error("the quote is never closed")]
+    OpenQuote,
+    #[error("give `sort:` once, and without a minus")]
+    SortTwice,
+    #[error("search matches letters and digits, and this has none")]
+    NoWords,
+    #[error("`{name}:` takes a number")]
+    NotANumber { name: String },
+    #[error("`{name}:` takes a date such as 2026-01-31")]
+    NotADate { name: String },
+    #[error("`{name}:` is not a qualifier; use one of {QUALIFIERS}, or put the text in quotes")]
+    UnknownQualifier { name: String },
+    #[error("`{name}:` needs a value, with no space after the colon")]
+    NoValue { name: String },
+    #[error("expected a whole number from 0 to {most}, as in 3, >=3, <3 or 2..4")]
+    NotAScore { most: u8 },
+    #[error("`{sign}` is not a comparison; use >, >=, <, <= or =")]
+    UnknownSign { sign: String },
+    #[error("no score lies in this range")]
+    EmptyRange,
+    #[error("sort by best, worst, newest, oldest, reports or imported.NAME")]
+    UnknownSort,
+    #[error("`after` is not a cursor from an earlier page")]
+    NotACursor,
+    #[error(transparent)]
+    Word(#[from] UnknownWord),
 }
 
 impl FromStr for Query {
     type Err = QueryError;
 
     fn from_str(text: &str) -> Result<Self, QueryError> {
-        let fail = |part: &str, fault: &str| QueryError { part: crate::text::clipped(part, 60), fault: fault.into() };
+        let fail = |part: &str, fault: Fault| QueryError { part: crate::text::clipped(part, 60), fault };
         if text.len() > MAX_LENGTH || text.contains('\0') {
-            return Err(fail(text, "a query holds at most 1,000 bytes, and no NUL"));
+            return Err(fail(text, Fault::TooLong));
         }
         let mut query = Self::default();
         for part in split_outside_quotes(text, char::is_whitespace) {
-            query.add(part).map_err(|fault| fail(part, &fault))?;
+            query.add(part).map_err(|fault| fail(part, fault))?;
         }
         if query.terms.iter().map(|term| term.any.len()).sum::<usize>() > MAX_TERMS {
-            return Err(fail(text, "a query holds at most 40 terms"));
+            return Err(fail(text, Fault::TooManyTerms));
         }
         Ok(query)
     }
 }
 
 impl Query {
-    fn add(&mut self, part: &str) -> Result<(), String> {
+    fn add(&mut self, part: &str) -> Result<(), Fault> {
         if part.matches('"').count() % 2 == 1 {
-            return Err("the quote is never closed".into());
+            return Err(Fault::OpenQuote);
         }
         let (negated, body) = part.strip_prefix('-').map_or((false, part), |rest| (true, rest));
         // `std::fs` and `https://…` are text, not qualifiers.
@@ -142,7 +176,7 @@ impl Query {
             },
             Some((name, value)) if name == "sort" => {
                 if negated || self.sort.replace(value.parse()?).is_some() {
-                    return Err("give `sort:` once, and without a minus".into());
+                    return Err(Fault::SortTwice);
                 }
                 return Ok(());
             }
@@ -181,25 +215,22 @@ fn split_outside_quotes(text: &str, is_separator: fn(char) -> bool) -> Vec<&str>
     pieces.filter(|piece| !piece.is_empty()).collect()
 }
 
-fn text_test(body: &str) -> Result<Test, String> {
+fn text_test(body: &str) -> Result<Test, Fault> {
     let words: Vec<String> = search_words(body).collect();
     if words.is_empty() {
-        return Err("search matches letters and digits, and this has none".into());
+        return Err(Fault::NoWords);
     }
     Ok(Test::Text { words, prefix: body.trim_end_matches('"').ends_with('*') })
 }
 
-fn qualifier(name: &str, value: &str) -> Result<Test, String> {
-    fn word<T: FromStr<Err = UnknownWord>>(value: &str) -> Result<T, String> {
-        value.parse().map_err(|error: UnknownWord| error.to_string())
-    }
-    let id = || value.trim_start_matches('#').parse().map_err(|_| format!("`{name}:` takes a number"));
-    let day = || value.parse().map_err(|_| format!("`{name}:` takes a date such as 2026-01-31"));
+fn qualifier(name: &str, value: &str) -> Result<Test, Fault> {
+    let id = || value.trim_start_matches('#').parse().map_err(|_| Fault::NotANumber { name: name.to_string() });
+    let day = || value.parse().map_err(|_| Fault::NotADate { name: name.to_string() });
     if !QUALIFIERS.split(", ").any(|known| known == name) {
-        return Err(format!("`{name}:` is not a qualifier; use one of {QUALIFIERS}, or put the text in quotes"));
+        return Err(Fault::UnknownQualifier { name: name.to_string() });
     }
     if value.is_empty() {
-        return Err(format!("`{name}:` needs a value, with no space after the colon"));
+        return Err(Fault::NoValue { name: name.to_string() });
     }
     Ok(match name {
         "repo" => Test::Repo(value.into()),
@@ -212,15 +243,19 @@ fn qualifier(name: &str, value: &str) -> Result<Test, String> {
             (Ok(stage), _) => Test::Stage(stage),
             (_, Ok(flag)) => Test::Flag(flag),
             (Err(stages), Err(flags)) => {
-                return Err(UnknownWord { allowed: [stages.allowed, flags.allowed].concat(), ..stages }.to_string());
+                return Err(UnknownWord { allowed: [stages.allowed, flags.allowed].concat(), ..stages }.into());
             }
         },
-        "reason" => Test::Reason(word(value)?),
+        "reason" => Test::Reason(value.parse()?),
         "replay" if value == "none" => Test::Replay(None),
-        "replay" => Test::Replay(Some(word(value).map_err(|words| format!("{words}, none"))?)),
-        "patch" => Test::Patch(word(value)?),
-        "severity" => Test::Severity(word(value)?),
-        "type" => Test::Type(word(value)?),
+        "replay" => Test::Replay(Some(
+            value
+                .parse()
+                .map_err(|it: UnknownWord| UnknownWord { allowed: [it.allowed, vec!["none"]].concat(), ..it })?,
+        )),
+        "patch" => Test::Patch(value.parse()?),
+        "severity" => Test::Severity(value.parse()?),
+        "type" => Test::Type(value.parse()?),
         "target" => Test::Target(value.into()),
         "assignee" => Test::Assignee(match value {
             "me" | "@me" => Assignee::Me,
@@ -233,15 +268,15 @@ fn qualifier(name: &str, value: &str) -> Result<Test, String> {
         "score" => range(value, 15).map(|(low, high)| Test::Score(None, low, high))?,
         dimension => {
             let (low, high) = range(value, 5)?;
-            Test::Score(Some(word(dimension)?), low, high)
+            Test::Score(Some(dimension.parse()?), low, high)
         }
     })
 }
 
-fn range(value: &str, most: u8) -> Result<(u8, u8), String> {
+fn range(value: &str, most: u8) -> Result<(u8, u8), Fault> {
     let number = |text: &str| {
         let number = text.parse().ok().filter(|number| *number <= most);
-        number.ok_or_else(|| format!("expected a whole number from 0 to {most}, as in 3, >=3, <3 or 2..4"))
+        number.ok_or(Fault::NotAScore { most })
     };
     let digits = value.trim_start_matches(['<', '>', '=']);
     let (low, high) = match (&value[..value.len() - digits.len()], digits.split_once("..")) {
@@ -251,15 +286,15 @@ fn range(value: &str, most: u8) -> Result<(u8, u8), String> {
         (">", _) => (number(digits)? + 1, Some(most)),
         ("<=", _) => (0, Some(number(digits)?)),
         ("<", _) => (0, number(digits)?.checked_sub(1)),
-        (sign, _) => return Err(format!("`{sign}` is not a comparison; use >, >=, <, <= or =")),
+        (sign, _) => return Err(Fault::UnknownSign { sign: sign.to_string() }),
     };
-    high.filter(|high| low <= *high).map(|high| (low, high)).ok_or_else(|| "no score lies in this range".into())
+    high.filter(|high| low <= *high).map(|high| (low, high)).ok_or(Fault::EmptyRange)
 }
 
 impl FromStr for Sort {
-    type Err = String;
+    type Err = Fault;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Fault> {
         match text.to_lowercase().as_str() {
             "best" | "score" => Ok(Self::Best),
             "worst" => Ok(Self::Worst),
@@ -268,7 +303,7 @@ impl FromStr for Sort {
             "reports" => Ok(Self::Reports),
             other => match other.strip_prefix("imported.") {
                 Some(name) if !name.is_empty() => Ok(Self::Imported(name.into())),
-                _ => Err("sort by best, worst, newest, oldest, reports or imported.NAME".into()),
+                _ => Err(Fault::UnknownSort),
             },
         }
     }
@@ -288,10 +323,10 @@ impl std::fmt::Display for Cursor {
 }
 
 impl FromStr for Cursor {
-    type Err = String;
+    type Err = Fault;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Fault> {
         let parts = text.split_once('_').and_then(|(key, id)| key.parse().ok().zip(id.parse().ok()));
-        parts.map(|(key, id)| Self { key, id }).ok_or_else(|| "`after` is not a cursor from an earlier page".into())
+        parts.map(|(key, id)| Self { key, id }).ok_or(Fault::NotACursor)
     }
 }

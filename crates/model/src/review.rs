@@ -7,6 +7,7 @@ use crate::{
     Time,
     access::Identity,
     ids::{EventId, FindingId, ReplayId},
+    invalid::Invalid,
 };
 
 words! {
@@ -75,13 +76,13 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    pub fn new(kind: VerdictKind, reason: Option<Reason>) -> Result<Self, String> {
+    pub fn new(kind: VerdictKind, reason: Option<Reason>) -> Result<Self, Invalid> {
         match (kind, reason) {
             (VerdictKind::Confirmed, None) => Ok(Self::Confirmed),
             (VerdictKind::Discuss, None) => Ok(Self::Discuss),
             (VerdictKind::Rejected, Some(reason)) => Ok(Self::Rejected(reason)),
-            (VerdictKind::Rejected, None) => Err(needs_reason("a rejection")),
-            (_, Some(_)) => Err("only a rejection takes a `reason`".into()),
+            (VerdictKind::Rejected, None) => Err(Invalid::NoReason("a rejection")),
+            (_, Some(_)) => Err(Invalid::StrayReason),
         }
     }
 
@@ -144,15 +145,15 @@ impl Decision {
         reason: Option<Reason>,
         (fix_version, replay): (u32, Option<ReplayId>),
         issue_only: bool,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, Invalid> {
         match (kind, plan, reason) {
             (DecisionKind::Accepted, plan, None) => {
                 Ok(Self::Accepted { plan: plan.unwrap_or(Plan::SendPr), fix_version, replay, issue_only })
             }
-            (DecisionKind::Accepted, _, Some(_)) => Err("an acceptance takes no `reason`".into()),
+            (DecisionKind::Accepted, _, Some(_)) => Err(Invalid::ReasonForAcceptance),
             (DecisionKind::Declined, None, Some(reason)) => Ok(Self::Declined { reason }),
-            (DecisionKind::Declined, None, None) => Err(needs_reason("declining")),
-            (DecisionKind::Declined, Some(_), _) => Err("only an acceptance takes a `plan`".into()),
+            (DecisionKind::Declined, None, None) => Err(Invalid::NoReason("declining")),
+            (DecisionKind::Declined, Some(_), _) => Err(Invalid::StrayPlan),
         }
     }
 
@@ -171,11 +172,6 @@ impl Decision {
             Self::Declined { reason } => format!("declined ({})", lower_first(reason.label())),
         }
     }
-}
-
-fn needs_reason(what: &str) -> String {
-    let words: Vec<_> = Reason::ALL.iter().map(|reason| reason.word()).collect();
-    format!("{what} needs a `reason`, one of: {}", words.join(", "))
 }
 
 fn lower_first(label: &str) -> String {

@@ -10,6 +10,7 @@ use crate::{
     bounded::at_most,
     figures::{sum, sum_usd},
     finding::Claim,
+    invalid::Invalid,
     money::Usd,
     property::{Calibration, Declaration, PropertyResult},
     review::{Submission, Verdict},
@@ -179,7 +180,7 @@ impl Upload {
     }
 
     /// Tidies the texts, then names the first field that cannot be stored.
-    pub fn validate(&mut self) -> Result<(), String> {
+    pub fn validate(&mut self) -> Result<(), Invalid> {
         self.inventory().validate()?;
         let (version, repo, campaign, revision, findings) = match self {
             Self::Run(run) => {
@@ -192,17 +193,17 @@ impl Upload {
         check_name("`repo`", repo)?;
         check_names([("`campaign`", campaign), ("`revision`", revision)])?;
         if findings.len() > MAX_FINDINGS {
-            return Err(format!("`findings` has more than {MAX_FINDINGS} entries"));
+            return Err(Invalid::TooManyFindings);
         }
         each("findings", findings, Finding::validate)
     }
 }
 
-pub fn check_version(version: u64) -> Result<(), String> {
+pub fn check_version(version: u64) -> Result<(), Invalid> {
     if version == u64::from(FORMAT_VERSION) {
         return Ok(());
     }
-    Err(format!("`version` is {version}, but this Casebook reads version {FORMAT_VERSION} of the run format"))
+    Err(Invalid::Version { version })
 }
 
 impl Run {
@@ -210,7 +211,7 @@ impl Run {
         self.duration_ms.or_else(|| Some((self.finished_at? - self.started_at?).num_milliseconds()))
     }
 
-    fn validate(&mut self) -> Result<(), String> {
+    fn validate(&mut self) -> Result<(), Invalid> {
         check_names([("`id`", &self.id), ("`agent`", &self.agent), ("`model`", &self.model)])?;
         for (field, text) in [("`target`", &mut self.target), ("`summary`", &mut self.summary)] {
             tidy_text(field, text)?;
@@ -220,16 +221,16 @@ impl Run {
             *time = chrono::SubsecRound::trunc_subsecs(*time, 6);
         }
         if self.started_at.zip(self.finished_at).is_some_and(|(start, end)| end < start) {
-            return Err("`finished_at` is before `started_at`".into());
+            return Err(Invalid::FinishedBeforeStart);
         }
         check_counts("`duration_ms` or `turns`", [self.duration_ms(), self.turns])?;
         if self.spend.len() > MAX_SPENDS {
-            return Err("`spend` has more than 1,000 entries; give one per model".into());
+            return Err(Invalid::TooManySpends);
         }
         let mut models = HashSet::new();
         each("spend", &mut self.spend, |spend| {
             if !models.insert((spend.session.clone(), spend.model.clone())) {
-                return Err("this model is listed twice; give one entry per model".into());
+                return Err(Invalid::ModelTwice);
             }
             check_names([("`model`", &spend.model), ("`session`", &spend.session)])?;
             check_counts("a token count", [spend.cache_write_1h_tokens])?;
@@ -243,11 +244,11 @@ impl Run {
             check_line("`name`", &result.name, 500)?;
             let count = executions.entry(result.name.clone()).and_modify(|count| *count += 1).or_insert(1);
             if *count > 2_000 || result.marks.len() > 16 {
-                return Err("a run holds at most 2,000 results of one property, each with at most 16 `marks`".into());
+                return Err(Invalid::TooManyResults);
             }
             result.marks.iter().try_for_each(|mark| check_line("a mark", mark, 200))?;
             if result.events.len() > 100 || result.events.iter().any(|event| !(0.0..=100.0).contains(&event.percent)) {
-                return Err("`events` holds at most 100 entries, each with a `percent` from 0 to 100".into());
+                return Err(Invalid::Events);
             }
             tidy_text("`note`", &mut result.note)?;
             check_counts("`distinct_inputs`", [result.distinct_inputs])?;
@@ -258,41 +259,39 @@ impl Run {
     }
 
     /// A whole run has the limits of one figure, which leaves room for the sums over all runs.
-    fn check_totals(&self) -> Result<(), String> {
+    fn check_totals(&self) -> Result<(), Invalid> {
         let cost = sum_usd(self.spend.iter().map(|it| it.cost_usd)).unwrap_or_default();
-        Usd::from_dollars(cost.dollars()).map_err(|fault| format!("the sum of its costs: {fault}"))?;
+        Usd::from_dollars(cost.dollars()).map_err(|fault| fault.at("the sum of its costs"))?;
         check_counts("the sum of its tokens", [sum(self.spend.iter().map(Spend::tokens))])?;
         check_counts("the sum of its cases", [sum(self.properties.iter().flat_map(|it| it.cases.each()))])
     }
 }
 
 impl Inventory {
-    fn validate(&self) -> Result<(), String> {
+    fn validate(&self) -> Result<(), Invalid> {
         for (index, it) in self.properties.iter().enumerate() {
             let mut texts = [&it.name].into_iter().chain(it.risk_tags.iter().flatten());
             let checked = texts.try_for_each(|text| check_line("`name` or a risk tag", text, 500));
-            checked.map_err(|fault| format!("inventory.properties[{index}]: {fault}"))?;
+            checked.map_err(|fault| fault.at(format!("inventory.properties[{index}]")))?;
         }
         match self
             .calibrations
             .iter()
             .position(|it| it.caught > it.planted || check_line("", &it.subject, 500).is_err())
         {
-            Some(index) => Err(format!(
-                "inventory.calibrations[{index}]: it needs a `subject`, and no more `caught` than `planted`"
-            )),
+            Some(index) => Err(Invalid::Calibration.at(format!("inventory.calibrations[{index}]"))),
             None => Ok(()),
         }
     }
 }
 
 impl Finding {
-    pub fn validate(&mut self) -> Result<(), String> {
+    pub fn validate(&mut self) -> Result<(), Invalid> {
         self.claim.tidy();
         check_names([("`id`", &self.id)])?;
         check_line("`title`", &self.claim.title, MAX_TITLE)?;
         if self.claim.texts().into_iter().flatten().any(|text| text.len() > MAX_TEXT) {
-            return Err("a text is larger than 1 MiB; send logs as `sources`".into());
+            return Err(Invalid::LargeText);
         }
         tidy_text("`imported_rationale`", &mut self.imported_rationale)?;
         self.claim.regression_test.as_mut().map(crate::replay::RegressionTest::validate).transpose()?;
@@ -305,19 +304,19 @@ impl Finding {
             .and_then(|it| it.filed_at.zip(it.answered_at))
             .is_some_and(|(filed, answered)| answered < filed)
         {
-            return Err("`submission.answered_at` is before `filed_at`".into());
+            return Err(Invalid::AnsweredBeforeFiled);
         }
         let url = self.submission.as_ref().and_then(|it| it.url.as_deref());
         if url.is_some_and(|url| !url.starts_with("https://") && !url.starts_with("http://")) {
-            return Err("`submission.url` must start with https:// or http://".into());
+            return Err(Invalid::SubmissionUrl);
         }
         let mut names = HashSet::new();
         each("imported_scores", &mut self.imported_scores, |score| {
             let plain = score.name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_');
             if !plain || !(1..=64).contains(&score.name.len()) || !names.insert(score.name.clone()) {
-                Err("`name` must be unique, of 1 to 64 lower-case letters, digits and underscores".into())
+                Err(Invalid::ScoreName)
             } else if !(-1e9..=1e9).contains(&score.value) {
-                Err("`value` is out of range".into())
+                Err(Invalid::ScoreValue)
             } else {
                 Ok(())
             }
@@ -325,38 +324,38 @@ impl Finding {
     }
 }
 
-fn each<T>(field: &str, items: &mut [T], mut check: impl FnMut(&mut T) -> Result<(), String>) -> Result<(), String> {
+fn each<T>(field: &str, items: &mut [T], mut check: impl FnMut(&mut T) -> Result<(), Invalid>) -> Result<(), Invalid> {
     items
         .iter_mut()
         .enumerate()
-        .try_for_each(|(index, item)| check(item).map_err(|fault| format!("{field}[{index}]: {fault}")))
+        .try_for_each(|(index, item)| check(item).map_err(|fault| fault.at(format!("{field}[{index}]"))))
 }
 
-fn check_names<const N: usize>(names: [(&str, &Option<String>); N]) -> Result<(), String> {
+fn check_names<const N: usize>(names: [(&str, &Option<String>); N]) -> Result<(), Invalid> {
     names.into_iter().try_for_each(|(field, name)| name.as_ref().map_or(Ok(()), |name| check_name(field, name)))
 }
 
-fn check_line(field: &str, text: &str, limit: usize) -> Result<(), String> {
+fn check_line(field: &str, text: &str, limit: usize) -> Result<(), Invalid> {
     if text.trim().is_empty() {
-        Err(format!("{field} is missing or empty"))
+        Err(Invalid::Missing { what: field.into() })
     } else if text.chars().count() > limit || text.contains('\0') {
-        Err(format!("{field} is longer than {limit} characters, or holds a NUL"))
+        Err(Invalid::LongLine { what: field.into(), limit })
     } else {
         Ok(())
     }
 }
 
-fn tidy_text(field: &str, text: &mut Option<String>) -> Result<(), String> {
+fn tidy_text(field: &str, text: &mut Option<String>) -> Result<(), Invalid> {
     *text = text.take().filter(|it| !it.trim().is_empty()).map(|it| it.replace('\0', "␀"));
     match text {
-        Some(text) if text.len() > MAX_TEXT => Err(format!("{field} is larger than 1 MiB")),
+        Some(text) if text.len() > MAX_TEXT => Err(Invalid::LargeField { what: field.into() }),
         _ => Ok(()),
     }
 }
 
-fn check_counts<const N: usize>(what: &str, counts: [Option<i64>; N]) -> Result<(), String> {
+fn check_counts<const N: usize>(what: &str, counts: [Option<i64>; N]) -> Result<(), Invalid> {
     match counts.into_iter().flatten().find(|count| !(0..=MAX_COUNT).contains(count)) {
-        Some(count) => Err(format!("{what} is {count}, not a number from 0 to {MAX_COUNT}")),
+        Some(count) => Err(Invalid::Count { what: what.into(), count }),
         None => Ok(()),
     }
 }

@@ -4,6 +4,8 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use serde::{Deserialize, Serialize};
 use utoipa::{PartialSchema, ToSchema, openapi};
 
+use crate::invalid::Invalid;
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "Encoded", into = "Encoded")]
 pub struct Source {
@@ -32,13 +34,13 @@ impl From<Source> for Encoded {
 }
 
 impl TryFrom<Encoded> for Source {
-    type Error = String;
+    type Error = Invalid;
 
-    fn try_from(encoded: Encoded) -> Result<Self, String> {
+    fn try_from(encoded: Encoded) -> Result<Self, Invalid> {
         let bytes = match (encoded.text, encoded.base64) {
             (Some(text), None) => text.into_bytes(),
-            (None, Some(code)) => STANDARD.decode(code).map_err(|error| format!("bad base64: {error}"))?,
-            _ => return Err("a source needs exactly one of `text` and `base64`".into()),
+            (None, Some(code)) => STANDARD.decode(code).map_err(|error| Invalid::Base64 { error })?,
+            _ => return Err(Invalid::SourceForm),
         };
         Ok(Self { name: encoded.name, bytes })
     }

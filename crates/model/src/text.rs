@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::invalid::Invalid;
+
 /// A pattern that is compiled on first use.
 pub type Pattern = LazyLock<Regex>;
 
@@ -69,15 +71,15 @@ pub fn code_spans(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Checks the name of a repo, campaign, member, token or view.
-pub fn check_name(what: &str, name: &str) -> Result<(), String> {
+pub fn check_name(what: &str, name: &str) -> Result<(), Invalid> {
     if name.trim().is_empty() {
-        Err(format!("{what} is empty"))
+        Err(Invalid::EmptyName { what: what.into() })
     } else if name.chars().count() > 200 {
-        Err(format!("{what} is longer than 200 characters"))
+        Err(Invalid::LongName { what: what.into() })
     } else if name != name.trim() || name.chars().any(|c| c.is_control() || c == '"') {
-        Err(format!("{what} holds a control character or a double quote, or has space at an end"))
+        Err(Invalid::OddName { what: what.into() })
     } else if name.chars().all(|c| c == '.') {
-        Err(format!("{what} must be more than dots"))
+        Err(Invalid::DotsForName { what: what.into() })
     } else {
         Ok(())
     }

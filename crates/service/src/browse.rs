@@ -134,7 +134,12 @@ impl Service {
     pub async fn findings(&self, actor: &Actor, request: &PageRequest) -> Result<FindingPage> {
         let scope = guard::scope(actor, Ability::Read)?;
         let query = request.query.parse()?;
-        let after = request.after.as_deref().map(str::parse).transpose().map_err(Error::Invalid)?;
+        let after = request
+            .after
+            .as_deref()
+            .map(str::parse)
+            .transpose()
+            .map_err(|fault: casebook_model::query::Fault| Error::Invalid(fault.to_string()))?;
         let search = Search { query: &query, scope: &scope, me: actor.user(), grouped: request.grouped };
         let listing = self.store.read().await?.search(search, after, request.limit).await?;
         Ok(FindingPage { rows: listing.rows, next: listing.next.map(|cursor| cursor.to_string()) })

@@ -1,4 +1,5 @@
-use casebook_model::{mistake::Mistake, query::QueryError, version::Unseen};
+use casebook_formats::ReadError;
+use casebook_model::{invalid::Invalid, mistake::Mistake, query::QueryError, version::Unseen};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -42,6 +43,18 @@ impl From<Unseen> for Error {
 impl From<tokio::task::JoinError> for Error {
     fn from(error: tokio::task::JoinError) -> Self {
         Self::Internal(error.to_string())
+    }
+}
+
+impl From<Invalid> for Error {
+    fn from(invalid: Invalid) -> Self {
+        Self::Invalid(invalid.to_string())
+    }
+}
+
+impl From<ReadError> for Error {
+    fn from(error: ReadError) -> Self {
+        Self::Invalid(error.to_string())
     }
 }
 

@@ -63,11 +63,7 @@ impl Service {
         let mut db = self.edit_prices(actor).await?;
         check_name("`model`", &price.model).in_field("model")?;
         let rates = [Some(price.input), Some(price.output), price.cache_write, price.cache_write_1h, price.cache_read];
-        rates
-            .into_iter()
-            .flatten()
-            .try_for_each(|rate| Usd::from_dollars(rate.dollars()).map(drop))
-            .map_err(Error::Invalid)?;
+        rates.into_iter().flatten().try_for_each(|rate| Usd::from_dollars(rate.dollars()).map(drop))?;
         check_seen(&mut db, actor, &price.model, price.describe()).await?;
         db.put_prices(&[Price { edited: true, ..price }]);
         self.reprice(db, actor, 1).await
@@ -85,7 +81,7 @@ impl Service {
     /// Loads LiteLLM's price file. Prices that an admin has set stay.
     pub async fn load_prices(&self, actor: &Actor, file: &[u8]) -> Result<PricesLoaded> {
         guard::require(actor, Ability::Manage, None)?;
-        let prices = casebook_formats::litellm::prices(file).map_err(Error::Invalid)?;
+        let prices = casebook_formats::litellm::prices(file)?;
         let mut db = self.edit_prices(actor).await?;
         db.put_prices(&prices);
         self.reprice(db, actor, prices.len() as i64).await

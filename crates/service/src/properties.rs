@@ -137,6 +137,6 @@ impl Service {
         let properties = db.properties(&Scope::Repos(vec![repo.id]), Among::All).await?;
         let status_of =
             |name: &str| properties.iter().find(|it| it.human_verified && it.name == name).map(|it| it.status);
-        propcheck::with_statuses(store, status_of).map_err(Error::Invalid)
+        propcheck::with_statuses(store, status_of).map_err(Error::from)
     }
 }

@@ -151,7 +151,7 @@ async fn judge(
 impl Service {
     pub async fn give_verdict(&self, actor: &Actor, id: FindingId, request: &VerdictRequest) -> Result<Done> {
         let (mut edit, state) = Edit::of(self, actor, Ability::Review, id).await?;
-        let verdict = Verdict::new(request.verdict, request.reason).map_err(Error::Invalid)?;
+        let verdict = Verdict::new(request.verdict, request.reason)?;
         judge(&mut edit, actor, &state, verdict, request).await?;
         edit.finish(format!("#{id} {}", verdict.describe())).await
     }
@@ -163,7 +163,7 @@ impl Service {
             return Err(Error::Invalid(format!("select 1 to {MAX_BULK} findings")));
         }
         let mut states = edit.take(Ability::Review, ids, None).await?;
-        let verdict = Verdict::new(request.verdict, request.reason).map_err(Error::Invalid)?;
+        let verdict = Verdict::new(request.verdict, request.reason)?;
         let mut groups = BTreeSet::new();
         states.retain(|state| groups.insert(state.group));
         let mut given = 0;
@@ -227,8 +227,7 @@ impl Service {
         let current = (state.fix_version, replay.map(|it| it.id));
         let seen = request.fix_version.map_or(current, |version| (version, request.replay));
         let issue_only = edit.db.setting::<Policy>(state.repo, Section::Policy).await?.channel == Channel::Issues;
-        let value =
-            Decision::new(request.decision, request.plan, request.reason, seen, issue_only).map_err(Error::Invalid)?;
+        let value = Decision::new(request.decision, request.plan, request.reason, seen, issue_only)?;
         if value.gist() == Ok(Plan::SendPr) && seen != current && seen != (current.0, None) {
             return Err(Error::Conflict("the fix has changed since you saw it; look at it again, then answer".into()));
         }

@@ -27,7 +27,8 @@ pub(crate) fn code_of(repo: &str) -> BTreeMap<String, String> {
 impl Service {
     pub async fn load_sample(&self, actor: &Actor) -> Result<()> {
         guard::require(actor, Ability::Manage, None)?;
-        let runs: Vec<Run> = casebook_formats::native::parse(RUNS).map_err(Error::Internal)?;
+        let runs: Vec<Run> =
+            casebook_formats::native::parse(RUNS).map_err(|error| Error::Internal(error.to_string()))?;
         for run in runs {
             self.check_and_store(actor, &mut [Upload::Run(Box::new(run))], Mode::Sample).await?;
         }

@@ -160,6 +160,6 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
         let RawBody(bytes) = RawBody::from_request(request, state).await?;
         let text = str::from_utf8(&bytes)
             .map_err(|error| Problem::new(StatusCode::BAD_REQUEST, format!("the body is not UTF-8: {error}")))?;
-        Ok(Self(casebook_formats::native::parse(text).map_err(Error::Invalid)?))
+        Ok(Self(casebook_formats::native::parse(text).map_err(casebook_service::Error::from)?))
     }
 }

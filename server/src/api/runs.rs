@@ -6,7 +6,7 @@ use axum::{
     http::{StatusCode, header},
     response::Response,
 };
-use casebook_formats::native;
+use casebook_formats::{ReadError, native};
 use casebook_model::{
     access::Actor,
     ids::RunId,
@@ -46,7 +46,7 @@ async fn store(
     actor: &Actor,
     request: Request,
     dry_run: bool,
-    read: fn(Vec<u8>) -> Result<Upload, String>,
+    read: fn(Vec<u8>) -> Result<Upload, ReadError>,
 ) -> Stored {
     service.check_uploader(actor)?;
     let too_large =
@@ -60,7 +60,7 @@ async fn store(
     static MEGABYTES: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(16);
     let _room = MEGABYTES.acquire_many(length.map_or(8, |length| (length >> 20).min(16) as u32)).await;
     let bytes = axum::body::to_bytes(request.into_body(), MAX_UPLOAD).await.map_err(|_| too_large())?;
-    let receipt = service.upload(actor, read(bytes.into()).map_err(Error::Invalid)?, dry_run).await?;
+    let receipt = service.upload(actor, read(bytes.into()).map_err(Error::from)?, dry_run).await?;
     let is_new = !dry_run && receipt.runs.new + receipt.findings.new > 0;
     Ok((if is_new { StatusCode::CREATED } else { StatusCode::OK }, Json(receipt)))
 }

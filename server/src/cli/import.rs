@@ -39,7 +39,7 @@ pub struct Import {
     dry_run: bool,
 }
 
-fn name(text: &str) -> Result<String, String> {
+fn name(text: &str) -> Result<String, casebook_model::invalid::Invalid> {
     check_name("it", text).map(|()| text.to_owned())
 }
 

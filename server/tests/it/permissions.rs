@@ -147,7 +147,7 @@ const ROUTES: &[(&str, &str, Needs)] = &[
     ("GET /findings/{id}/upstream", "", READ),
     ("GET /findings/{id}/upstream/export", "", REVIEW),
     ("POST /findings/{id}/upstream", "form=pitch&summary=x&reproduction=x&expected=x&actual=x", REVIEW),
-    ("POST /findings/{id}/upstream", "form=description&title=x&body=x&attested=on", REVIEW),
+    ("POST /findings/{id}/upstream", "form=description&title=x&body=x&attested=true", REVIEW),
     ("POST /findings/{id}/upstream", "form=link", REVIEW),
     ("POST /findings/{id}/upstream", "form=reply&reply=x", REVIEW),
     ("POST /findings/{id}/upstream", "form=again", REVIEW),

@@ -6,7 +6,10 @@ use casebook_model::{figures::sum, spend::Spend};
 use serde_json::Value;
 
 use super::{Session, dollars, final_total, has_cost, id_from_content};
-use crate::json::{self, count};
+use crate::{
+    ReadError,
+    json::{self, count},
+};
 
 fn is_total(line: &Value) -> bool {
     let has_figures = ["total_cost_usd", "cost_usd", "usage", "modelUsage"].iter().any(|name| line.get(name).is_some());
@@ -17,7 +20,7 @@ fn is_request(line: &Value) -> bool {
     line["type"] == "assistant" && line["message"]["usage"].is_object() && line["message"]["model"] != "<synthetic>"
 }
 
-pub fn sessions(lines: &[Value]) -> Result<Vec<Session>, String> {
+pub fn sessions(lines: &[Value]) -> Result<Vec<Session>, ReadError> {
     let mut by_id: BTreeMap<Option<&str>, Vec<&Value>> = BTreeMap::new();
     let mut id = None;
     for line in lines {
@@ -28,7 +31,7 @@ pub fn sessions(lines: &[Value]) -> Result<Vec<Session>, String> {
     by_id.into_iter().map(|(id, own)| session(id.map_or_else(|| id_from_content(lines), str::to_owned), &own)).collect()
 }
 
-fn session(id: String, lines: &[&Value]) -> Result<Session, String> {
+fn session(id: String, lines: &[&Value]) -> Result<Session, ReadError> {
     let mut session = Session::new("claude-code", id);
     let main = lines.iter().filter(|line| line["parent_tool_use_id"].is_null() && line["isSidechain"] != true);
     let model =
@@ -70,11 +73,11 @@ fn usage(usage: &Value, model: Option<&str>) -> Spend {
 }
 
 /// `modelUsage` where there is one: `usage` leaves out subagents and auxiliary calls.
-fn totals(result: &Value, model: Option<&str>) -> Result<Vec<Spend>, String> {
+fn totals(result: &Value, model: Option<&str>) -> Result<Vec<Spend>, ReadError> {
     let cost =
         [&result["total_cost_usd"], &result["totalCostUSD"], &result["cost_usd"]].into_iter().find(|it| !it.is_null());
     if cost.is_some_and(|cost| !cost.is_number()) {
-        return Err("`total_cost_usd` is not a number".into());
+        return Err(ReadError::TotalCost);
     }
     let cost = dollars(cost.unwrap_or(&Value::Null))?;
     let mut all = Vec::new();

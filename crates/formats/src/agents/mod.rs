@@ -16,7 +16,7 @@ use casebook_model::{
 };
 use serde_json::Value;
 
-use crate::{files::digest, json};
+use crate::{ReadError, files::digest, json};
 
 /// One session, or as much of it as one file holds.
 #[derive(Debug, Clone, Default)]
@@ -81,8 +81,8 @@ fn has_cost(spend: &[Spend]) -> bool {
     spend.iter().any(|it| it.cost_usd.is_some())
 }
 
-fn dollars(value: &Value) -> Result<Option<Usd>, String> {
-    value.as_f64().map(Usd::from_dollars).transpose().map_err(|cause| format!("a cost is wrong: {cause}"))
+fn dollars(value: &Value) -> Result<Option<Usd>, ReadError> {
+    value.as_f64().map(Usd::from_dollars).transpose().map_err(|cause| cause.at("a cost is wrong").into())
 }
 
 /// An id for a transcript that has none.
@@ -114,7 +114,7 @@ fn final_total(series: impl IntoIterator<Item = Vec<Spend>>) -> Vec<Spend> {
 }
 
 /// The sessions in one file's JSON documents.
-pub fn sessions(values: &[Value]) -> Result<Vec<Session>, String> {
+pub fn sessions(values: &[Value]) -> Result<Vec<Session>, ReadError> {
     Ok([claude::sessions(values)?, codex::sessions(values), openhands::sessions(values)?].concat())
 }
 

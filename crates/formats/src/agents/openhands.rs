@@ -4,9 +4,12 @@ use casebook_model::spend::Spend;
 use serde_json::Value;
 
 use super::{Session, by_model, dollars, id_from_content};
-use crate::json::{self, count};
+use crate::{
+    ReadError,
+    json::{self, count},
+};
 
-pub fn sessions(documents: &[Value]) -> Result<Vec<Session>, String> {
+pub fn sessions(documents: &[Value]) -> Result<Vec<Session>, ReadError> {
     let mut sessions = Vec::new();
     for state in documents {
         let stats = state.get("stats").unwrap_or(state);
@@ -26,7 +29,7 @@ pub fn sessions(documents: &[Value]) -> Result<Vec<Session>, String> {
 }
 
 /// The accumulated figures; the lists beside them itemise the same spend.
-fn spend((is_acp, metrics): (bool, &Value)) -> Result<Spend, String> {
+fn spend((is_acp, metrics): (bool, &Value)) -> Result<Spend, ReadError> {
     let usage = &metrics["accumulated_token_usage"];
     let (prompt, read) = (count(&usage["prompt_tokens"]), count(&usage["cache_read_tokens"]));
     // Cache reads are inside the prompt tokens, except for ACP agents.

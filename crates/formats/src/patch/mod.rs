@@ -8,7 +8,7 @@ mod place;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use casebook_model::{replay::check_path, text::clipped};
+use casebook_model::{invalid::Invalid, replay::check_path, text::clipped};
 
 pub use self::outline::outline;
 use self::{
@@ -49,12 +49,12 @@ struct Work<'a, T> {
 }
 
 /// `hint` is the file of the finding's target, where a diff that names no file is looked for first.
-pub fn apply(diff: &str, tree: &impl Tree, hint: Option<&str>) -> Result<Applied, String> {
+pub fn apply(diff: &str, tree: &impl Tree, hint: Option<&str>) -> Result<Applied, PatchError> {
     let mut work = Work { tree, hint, changes: BTreeMap::new(), repairs: BTreeSet::new() };
     parse::sections(diff).iter().try_for_each(|section| work.section(section))?;
     let changes: Vec<FileChange> = work.changes.into_values().filter(|it| it.before != it.after).collect();
     if changes.is_empty() {
-        return Err("it changes nothing".into());
+        return Err(PatchError::NoChange);
     }
     Ok(Applied { changes, repairs: work.repairs.into_iter().collect() })
 }
@@ -89,7 +89,7 @@ impl<'a, T: Tree> Work<'a, T> {
         vec![closest, hinted, all().filter(is_source).collect()]
     }
 
-    fn section(&mut self, section: &Section) -> Result<(), String> {
+    fn section(&mut self, section: &Section) -> Result<(), PatchError> {
         let named = section.path.as_deref();
         match (section.kind, named) {
             (Kind::Create, Some(path)) => {
@@ -98,14 +98,14 @@ impl<'a, T: Tree> Work<'a, T> {
                     format!("{it}/").starts_with(&format!("{path}/")) || path.starts_with(&format!("{it}/"))
                 };
                 if self.tree.paths().iter().any(in_the_way) {
-                    return Err(format!("it creates {path}, which is there already"));
+                    return Err(PatchError::Exists { path: path.to_string() });
                 }
                 self.put(path, Some(section.hunks.iter().flat_map(Hunk::new_lines).collect()));
             }
             (Kind::Delete, Some(path)) => {
                 let old: String = section.hunks.iter().flat_map(Hunk::old_lines).collect();
                 if !self.tree.paths().iter().any(|it| it == path) || self.text(path) != Some(old) {
-                    return Err(format!("it deletes {path}, which is missing or has other content"));
+                    return Err(PatchError::Differs { path: path.to_string() });
                 }
                 self.put(path, None);
             }
@@ -121,7 +121,7 @@ impl<'a, T: Tree> Work<'a, T> {
     }
 
     /// `shift` is how far the earlier hunks have moved this one's lines.
-    fn hunk(&mut self, hunk: &Hunk, named: Option<&str>, shift: isize) -> Result<(), String> {
+    fn hunk(&mut self, hunk: &Hunk, named: Option<&str>, shift: isize) -> Result<(), PatchError> {
         let stated = hunk.start.and_then(|start| start.checked_add_signed(shift));
         let what = clipped(hunk.first_change().trim(), 60);
         let mut miss = Miss::Nowhere;
@@ -132,7 +132,11 @@ impl<'a, T: Tree> Work<'a, T> {
                 match Text::new(&text).apply(hunk, stated) {
                     Ok(placed) => found.push((path, placed)),
                     Err(Miss::Ambiguous(lines)) => {
-                        return Err(format!("the place of `{what}` is ambiguous: it fits {path} at lines {lines}"));
+                        return Err(PatchError::SeveralPlaces {
+                            what: what.to_string(),
+                            path: path.to_string(),
+                            lines,
+                        });
                     }
                     Err(other) => miss = miss.max(other),
                 }
@@ -142,7 +146,11 @@ impl<'a, T: Tree> Work<'a, T> {
             if let Some((other, _)) =
                 found.last().filter(|(_, rival)| !place::is_clearly_better(placed.weight, rival.weight))
             {
-                return Err(format!("the place of `{what}` is ambiguous: it fits both {other} and {path}"));
+                return Err(PatchError::SeveralFiles {
+                    what: what.to_string(),
+                    other: other.to_string(),
+                    path: path.to_string(),
+                });
             }
             self.repairs.extend(placed.repairs.into_iter().map(str::to_owned));
             self.repairs.extend(match named {
@@ -153,10 +161,31 @@ impl<'a, T: Tree> Work<'a, T> {
             return Ok(());
         }
         Err(match miss {
-            Miss::Applied => format!("`{what}` is in the code already"),
-            _ => format!("the lines at `{what}` are not in {}", named.unwrap_or("the code")),
+            Miss::Applied => PatchError::AppliedAlready { what: what.to_string() },
+            _ => PatchError::NoPlace { what: what.to_string(), file: named.unwrap_or("the code").into() },
         })
     }
+}
+
+/// Why a diff does not apply.
+#[derive(Debug, thiserror::Error)]
+pub enum PatchError {
+    #[error(transparent)]
+    Path(#[from] Invalid),
+    #[error("it changes nothing")]
+    NoChange,
+    #[error("it creates {path}, which is there already")]
+    Exists { path: String },
+    #[error("it deletes {path}, which is missing or has other content")]
+    Differs { path: String },
+    #[error("the place of `{what}` is ambiguous: it fits {path} at lines {lines}")]
+    SeveralPlaces { what: String, path: String, lines: String },
+    #[error("the place of `{what}` is ambiguous: it fits both {other} and {path}")]
+    SeveralFiles { what: String, other: String, path: String },
+    #[error("`{what}` is in the code already")]
+    AppliedAlready { what: String },
+    #[error("the lines at `{what}` are not in {file}")]
+    NoPlace { what: String, file: String },
 }
 
 impl Applied {

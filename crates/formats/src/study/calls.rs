@@ -4,6 +4,7 @@ use casebook_model::Time;
 use serde::Deserialize;
 
 use crate::{
+    ReadError,
     agents::{self, Account},
     decode, json,
 };
@@ -31,7 +32,7 @@ pub struct Log {
 }
 
 impl Log {
-    pub fn parse(bytes: &[u8]) -> Result<Self, String> {
+    pub fn parse(bytes: &[u8]) -> Result<Self, ReadError> {
         let text = decode::text(bytes)?;
         let documents = json::documents(&text);
         let field = |name: &str| documents.values.iter().rev().find_map(|value| value[name].as_str());
@@ -44,7 +45,7 @@ impl Log {
                 Account { summary: Some(error.into()), ..Account::default() }
             }
             (true, None) => {
-                return Err(warnings.pop().unwrap_or_else(|| "it is not an agent's result or transcript".into()));
+                return Err(warnings.pop().map_or(ReadError::NotATranscript, ReadError::Damaged));
             }
         };
         Ok(Self {

@@ -75,7 +75,7 @@ fn read_report(path: &Path, reading: &mut Reading) -> Option<Finding> {
     let finding = files::load(path).and_then(|source| {
         let mut finding =
             Finding { claim: markdown::report(&source.bytes)?, source: Some(source), ..Finding::default() };
-        finding.validate().map(|()| finding)
+        Ok(finding.validate().map(|()| finding)?)
     });
     reading.keep(path, finding)
 }

@@ -18,7 +18,7 @@ use super::{
     sidecars::Extras,
 };
 use crate::{
-    Options, Reading, decode,
+    Options, ReadError, Reading, decode,
     files::{self, name_of},
     json, native,
 };
@@ -109,7 +109,7 @@ impl Package {
             let call = native::parse::<Call>(line).and_then(|call| {
                 let plain =
                     !call.call_id.is_empty() && call.call_id.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));
-                if plain { Ok(call) } else { Err("`call_id` must be letters and digits".into()) }
+                if plain { Ok(call) } else { Err(ReadError::CallId) }
             });
             if let Some(call) = reading.keep(&path, call.map_err(|cause| format!("line {}: {cause}", index + 1))) {
                 calls.push((call, Some(Source { name: MAPPINGS.into(), bytes: format!("{line}\n").into_bytes() })));

@@ -8,7 +8,7 @@ use casebook_model::{
 use csv::StringRecord;
 
 use super::sidecars::{Entry, Sheet};
-use crate::decode;
+use crate::{ReadError, decode};
 
 /// Spreadsheets put a title or a `sep=` line above the header.
 const HEADER_WITHIN: usize = 20;
@@ -21,13 +21,13 @@ pub struct Row {
     pub verdict: Option<Verdict>,
 }
 
-pub fn parse(bytes: &[u8]) -> Result<Sheet<Row>, String> {
+pub fn parse(bytes: &[u8]) -> Result<Sheet<Row>, ReadError> {
     let text = decode::text(bytes)?;
     let (columns, records) = [b',', b';', b'\t', b'|']
         .into_iter()
         .find_map(|delimiter| table(&text, delimiter))
-        .ok_or("no header row with a `file` column")?;
-    let records = records.map_err(|error| error.to_string())?;
+        .ok_or(ReadError::NoHeader)?;
+    let records = records?;
     let is_score = |&index: &usize| {
         let name = columns[index].as_str();
         let cells = || records.iter().filter_map(|record| record.get(index)).filter(|cell| !is_blank(cell));
@@ -61,11 +61,11 @@ fn names(record: &StringRecord) -> Vec<String> {
     record.iter().map(|cell| search_words(cell).collect::<Vec<_>>().join("_").chars().take(64).collect()).collect()
 }
 
-fn entry(columns: &[String], scored: &[usize], record: &StringRecord) -> Result<Option<Entry<Row>>, String> {
+fn entry(columns: &[String], scored: &[usize], record: &StringRecord) -> Result<Option<Entry<Row>>, ReadError> {
     let cell =
         |name: &str| record.get(columns.iter().position(|it| it == name)?).map(str::trim).filter(|it| !is_blank(it));
     let Some(file) = cell("file").map(|file| file.trim_matches(['"', ' '])) else {
-        return Err("the `file` cell is empty".into());
+        return Err(ReadError::NoFileCell);
     };
     if !file.contains('.') {
         // A totals row or a footnote.
@@ -74,17 +74,19 @@ fn entry(columns: &[String], scored: &[usize], record: &StringRecord) -> Result<
     if record.iter().skip(columns.len()).any(|extra| !is_blank(extra))
         || scored.iter().any(|&index| index >= record.len())
     {
-        return Err(format!("{} cells under a header of {}", record.len(), columns.len()));
+        return Err(ReadError::RowLength { cells: record.len(), columns: columns.len() });
     }
     let mut scores = Vec::new();
     for name in scored.iter().map(|&index| &columns[index]) {
         let Some(text) = cell(name) else { continue };
-        let value = number(text).ok_or_else(|| format!("`{name}` is `{}`, not a number", clipped(text, 40)))?;
+        let value =
+            number(text).ok_or_else(|| ReadError::NotANumber { name: name.to_string(), text: clipped(text, 40) })?;
         scores.push(ImportedScore { name: name.clone(), value });
     }
     let flag = |name: &str| {
-        let read =
-            |text: &str| yes_or_no(text).ok_or_else(|| format!("`{name}` is `{}`; use 1 or 0", clipped(text, 40)));
+        let read = |text: &str| {
+            yes_or_no(text).ok_or_else(|| ReadError::NotYesOrNo { name: name.to_string(), text: clipped(text, 40) })
+        };
         cell(name).map(read).transpose()
     };
     let verdict = match (flag("valid")?, flag("reportable")?) {

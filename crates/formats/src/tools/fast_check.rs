@@ -9,7 +9,7 @@ use casebook_model::{
 use serde_json::Value;
 
 use super::{Content, Execution, Form, found, number};
-use crate::json;
+use crate::{ReadError, json};
 
 static FAILED_AFTER: Pattern = pattern!(r"Property failed after (\d+) tests");
 static COUNTEREXAMPLE: Pattern = pattern!(r"(?s)Counterexample: (.*?)\n\s*Shrunk \d+ time");
@@ -54,9 +54,9 @@ pub fn judge(name: &str, outcome: Outcome, error: &str) -> Execution {
 }
 
 /// A `RunDetails` object with a `name` added, as a custom reporter can write it.
-pub fn run_details(value: &Value) -> Result<Option<Content>, String> {
+pub fn run_details(value: &Value) -> Result<Option<Content>, ReadError> {
     let Some((runs, failed)) = json::count(&value["numRuns"]).zip(value["failed"].as_bool()) else { return Ok(None) };
-    let name = value["name"].as_str().ok_or("a RunDetails object needs a `name`, which the reporter must add")?;
+    let name = value["name"].as_str().ok_or(ReadError::UnnamedRunDetails)?;
     let path = value["counterexamplePath"].as_str();
     let mut execution = match (failed, path) {
         (false, _) => Execution::new(name, Outcome::Passed),

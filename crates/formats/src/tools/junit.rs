@@ -9,7 +9,7 @@ use quick_xml::{
 };
 
 use super::{Content, Execution, Form, fast_check, hypothesis, proptest, rapid, vitest};
-use crate::{decode::without_ansi, json};
+use crate::{ReadError, decode::without_ansi, error::XmlFault, json};
 
 const MAX_DEPTH: usize = 128;
 
@@ -33,7 +33,7 @@ struct Case {
     output: String,
 }
 
-pub fn read(xml: &str) -> Result<Content, String> {
+pub fn read(xml: &str) -> Result<Content, ReadError> {
     let report = parse(xml)?;
     let suites = report.suites.to_lowercase();
     let executions = if suites.contains("vitest") || suites.contains("jest tests") {
@@ -137,33 +137,33 @@ impl Case {
 }
 
 /// Line breaks in a value are kept, though XML would make them spaces: tools rely on that.
-fn attribute(element: &BytesStart, name: &str) -> Result<Option<String>, String> {
-    let found = element.try_get_attribute(name).map_err(|error| error.to_string())?;
+fn attribute(element: &BytesStart, name: &str) -> Result<Option<String>, XmlFault> {
+    let found = element.try_get_attribute(name)?;
     found
-        .map(|it| unescape(&it.value).map(|value| without_ansi(&value).into_owned()).map_err(|error| error.to_string()))
+        .map(|it| unescape(&it.value).map(|value| without_ansi(&value).into_owned()).map_err(XmlFault::from))
         .transpose()
 }
 
-fn parse(xml: &str) -> Result<Report, String> {
+fn parse(xml: &str) -> Result<Report, ReadError> {
     let mut reader = Reader::from_str(xml);
     reader.config_mut().expand_empty_elements = true;
     let (mut report, mut open) = (Report::default(), Vec::<String>::new());
     loop {
         let event = reader.read_event();
-        let fault = |cause: String| {
+        let fault = |cause: XmlFault| {
             let line =
                 xml.as_bytes().iter().take(reader.buffer_position() as usize).filter(|byte| **byte == b'\n').count()
                     + 1;
-            format!("the XML cannot be read at line {line}: {cause}")
+            ReadError::Xml { line, cause }
         };
-        let text = match event.map_err(|error| fault(error.to_string()))? {
+        let text = match event.map_err(|error| fault(error.into()))? {
             Event::Eof if open.is_empty() => break,
-            Event::Eof => return Err(fault(format!("it is cut off inside <{}>", open.pop().unwrap_or_default()))),
+            Event::Eof => return Err(fault(XmlFault::CutOff { element: open.pop().unwrap_or_default() })),
             Event::DocType(declaration) if declaration.contains("ENTITY") => {
-                return Err(fault("entities are not expanded".into()));
+                return Err(fault(XmlFault::Entities));
             }
             Event::Start(_) if open.len() == MAX_DEPTH => {
-                return Err(fault(format!("it is nested deeper than the limit of {MAX_DEPTH}")));
+                return Err(fault(XmlFault::TooDeep { limit: MAX_DEPTH }));
             }
             Event::Start(element) => {
                 report.element(&element, open.last().is_some_and(|parent| parent == "testcase")).map_err(fault)?;
@@ -177,7 +177,7 @@ fn parse(xml: &str) -> Result<Report, String> {
             Event::Text(text) => text.to_string(),
             Event::CData(text) => text.to_string(),
             Event::GeneralRef(name) => {
-                unescape(&format!("&{};", &*name)).map_err(|error| fault(error.to_string()))?.into_owned()
+                unescape(&format!("&{};", &*name)).map_err(|error| fault(error.into()))?.into_owned()
             }
             _ => continue,
         };
@@ -196,7 +196,7 @@ fn parse(xml: &str) -> Result<Report, String> {
 }
 
 impl Report {
-    fn element(&mut self, element: &BytesStart, in_case: bool) -> Result<(), String> {
+    fn element(&mut self, element: &BytesStart, in_case: bool) -> Result<(), XmlFault> {
         let get = |name: &str| attribute(element, name).map(Option::unwrap_or_default);
         let outcome = match element.local_name().into_inner() {
             "testsuites" | "testsuite" => {
@@ -206,15 +206,12 @@ impl Report {
                 return Ok(());
             }
             "property" if get("name")?.starts_with("hypothesis-statistics-") => {
-                let bytes = STANDARD
-                    .decode(get("value")?)
-                    .map_err(|error| format!("Hypothesis's statistics are not base64: {error}"))?;
+                let bytes = STANDARD.decode(get("value")?).map_err(|error| XmlFault::Statistics { error })?;
                 self.statistics.extend([&*String::from_utf8_lossy(&bytes), "\n"]);
                 return Ok(());
             }
             "testcase" => {
-                let name =
-                    Some(get("name")?).filter(|name| !name.trim().is_empty()).ok_or("a <testcase> has no name")?;
+                let name = Some(get("name")?).filter(|name| !name.trim().is_empty()).ok_or(XmlFault::NamelessCase)?;
                 let (message, body, output) = Default::default();
                 self.cases.push(Case {
                     class: get("classname")?,

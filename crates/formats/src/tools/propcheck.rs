@@ -16,18 +16,18 @@ use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
 use super::{Content, Execution, Form, fast_check, found, hypothesis, quoted};
-use crate::{agents::Session, decode, files::digest, json};
+use crate::{ReadError, agents::Session, decode, files::digest, json};
 
 static QUALITY: Pattern = pattern!(r"(?is)Mutation Testing: (\S+).*?Total mutants: +(\d+)\s+Killed: +(\d+)");
 static USAGE: Pattern = pattern!(r"(?i)AI usage: (\d[\d,.'’ \u{a0}\u{202f}]*) tokens \| Cost: \$(\d+\.\d+)");
 static DISCOVERED: Pattern = pattern!(r"(Discovered \d+ rules? for \S+)");
 
-fn name(file: Option<&str>, id: &Value) -> Result<String, String> {
-    let id = id.as_str().ok_or("a propcheck property has no id")?;
+fn name(file: Option<&str>, id: &Value) -> Result<String, ReadError> {
+    let id = id.as_str().ok_or(ReadError::PropertyWithoutId)?;
     Ok(file.map_or_else(|| id.to_owned(), |file| format!("{file}::{id}")))
 }
 
-pub(crate) fn document(value: &Value) -> Result<Option<Content>, String> {
+pub(crate) fn document(value: &Value) -> Result<Option<Content>, ReadError> {
     if value["passed"].is_array() && value["failed"].is_array() && value["summary"].is_object() {
         return run(value).map(Some);
     }
@@ -45,7 +45,7 @@ pub(crate) fn document(value: &Value) -> Result<Option<Content>, String> {
                     .as_str()
                     .map(str::parse)
                     .transpose()
-                    .map_err(|error| format!("the status of {name}: {error}"))?,
+                    .map_err(|error| ReadError::PropertyStatus { name: name.clone(), error })?,
                 risk_tags: Some(json::items(&it["riskTags"]).filter_map(json::text).collect()),
                 human_verified: it["humanVerified"] == true,
                 name,
@@ -55,7 +55,7 @@ pub(crate) fn document(value: &Value) -> Result<Option<Content>, String> {
     Ok(Some(content))
 }
 
-fn run(value: &Value) -> Result<Content, String> {
+fn run(value: &Value) -> Result<Content, ReadError> {
     let file = value["filePath"].as_str();
     let mut content = Content { at: value["timestamp"].as_str().and_then(json::time), ..Content::new(Form::Json) };
     for (list, outcome) in [
@@ -153,10 +153,9 @@ struct Stored<'a> {
 }
 
 /// The store with these statuses set and marked as human-verified. Every other byte stays, so that its diff is small.
-pub fn with_statuses(store: &[u8], status_of: impl Fn(&str) -> Option<Status>) -> Result<String, String> {
+pub fn with_statuses(store: &[u8], status_of: impl Fn(&str) -> Option<Status>) -> Result<String, ReadError> {
     let mut text = decode::text(store)?;
-    let parsed: Store =
-        serde_json::from_str(&text).map_err(|error| format!("this is not propcheck's properties.json: {error}"))?;
+    let parsed: Store = serde_json::from_str(&text).map_err(|error| ReadError::NotPropcheck { error })?;
     let span = |raw: &RawValue| {
         let start = raw.get().as_ptr().addr() - text.as_ptr().addr();
         start..start + raw.get().len()

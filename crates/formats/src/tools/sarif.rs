@@ -10,15 +10,15 @@ use casebook_model::{
 use serde_json::Value;
 
 use super::{Content, Form};
-use crate::{files::digest, json};
+use crate::{ReadError, files::digest, json};
 
-pub fn document(value: &Value) -> Result<Option<Content>, String> {
+pub fn document(value: &Value) -> Result<Option<Content>, ReadError> {
     let is_sarif = value["$schema"].as_str().is_some_and(|schema| schema.contains("sarif"))
         || value["runs"][0]["tool"].is_object();
     if !is_sarif {
         return Ok(None);
     } else if value["version"] != "2.1.0" {
-        return Err(format!("its SARIF version is {}, and only 2.1.0 is read", value["version"]));
+        return Err(ReadError::SarifVersion { version: value["version"].to_string() });
     }
     let mut content = Content { tool: Some("sarif".into()), ..Content::new(Form::Json) };
     let mut seen: HashMap<String, usize> = HashMap::new();

@@ -6,7 +6,7 @@ use casebook_model::{Time, pattern, property::Outcome, text::Pattern};
 use serde_json::Value;
 
 use super::{Content, Execution, Form, fast_check::judge};
-use crate::{files::digest, json};
+use crate::{ReadError, files::digest, json};
 
 static BANNER: Pattern = pattern!(r"(?m)^ *(RUN|DEV) +v\d+\.\d|^ *Test Files +\d");
 static LINE: Pattern = pattern!(r"^( +)([✓√×✗↓❯]) (.+?)(?: (\d+)ms)?(?: \[.*\])?$");
@@ -116,7 +116,7 @@ fn listed(text: &str) -> Vec<Test> {
     tests
 }
 
-pub fn document(value: &Value) -> Result<Option<Content>, String> {
+pub fn document(value: &Value) -> Result<Option<Content>, ReadError> {
     if !value["testResults"].is_array() {
         return Ok(None);
     }
@@ -131,7 +131,7 @@ pub fn document(value: &Value) -> Result<Option<Content>, String> {
                 "failed" => Outcome::Failed,
                 "skipped" | "pending" | "todo" | "disabled" => Outcome::Skipped,
                 _ => {
-                    return Err(format!("the test `{}` has the unknown status {}", titles.join(" > "), test["status"]));
+                    return Err(ReadError::TestStatus { test: titles.join(" > "), status: test["status"].to_string() });
                 }
             };
             let errors: Vec<&str> = json::items(&test["failureMessages"]).filter_map(Value::as_str).collect();

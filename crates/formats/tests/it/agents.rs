@@ -157,5 +157,5 @@ fn litellm_prices_are_per_token_and_may_be_aliases() {
     let read: Vec<_> =
         prices.iter().map(|it| (it.model.as_str(), it.input.dollars(), it.cache_read.unwrap().dollars())).collect();
     assert_eq!(read, [("alias", 2.0, 0.1), ("big", 2.0, 0.1)]);
-    assert!(litellm::prices(b"{}").unwrap_err().contains("not LiteLLM's"));
+    assert!(litellm::prices(b"{}").unwrap_err().to_string().contains("not LiteLLM's"));
 }

@@ -51,7 +51,7 @@ fn a_report_that_strays_from_the_template() {
 fn what_is_not_a_report_is_refused_with_its_cause() {
     let noise: Vec<u8> = (0..=255).collect();
     for (bytes, cause) in [(&b""[..], "empty"), (&noise, "binary"), (b"# Shopping\n\nMilk.", "not a bug report")] {
-        assert!(report(bytes).unwrap_err().contains(cause), "{cause}");
+        assert!(report(bytes).unwrap_err().to_string().contains(cause), "{cause}");
     }
 }
 

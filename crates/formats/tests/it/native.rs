@@ -3,7 +3,7 @@ use casebook_model::{run::Upload, source::Source};
 
 fn fault(json: &str) -> String {
     let run = native::run(Source { name: "run.json".into(), bytes: json.into() });
-    run.and_then(|run| Upload::Run(Box::new(run)).validate()).unwrap_err()
+    run.and_then(|run| Ok(Upload::Run(Box::new(run)).validate()?)).unwrap_err().to_string()
 }
 
 #[test]

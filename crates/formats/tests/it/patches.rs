@@ -17,7 +17,7 @@ impl Tree for Files {
 
 fn applied(diff: &str, files: &[(&str, &str)]) -> Result<Applied, String> {
     let files: BTreeMap<String, String> = files.iter().map(|it| (it.0.into(), it.1.into())).collect();
-    apply(diff, &Files(files.keys().cloned().collect(), files), None)
+    apply(diff, &Files(files.keys().cloned().collect(), files), None).map_err(|error| error.to_string())
 }
 
 fn after(diff: &str, text: &str) -> Result<String, String> {

@@ -29,7 +29,7 @@ fn a_spreadsheet_may_save_it_as_it_likes() {
     let european = "sep=;\nScores;;\n\n File ;Score;Clarity;Response;Valid;Reportable;\n\
         results\\ledger\\bug_reports\\a.md;12;4,5;\"Fine,\nreally\";TRUE;TRUE;\nb.md;9;3;;TRUE;FALSE\n;;;;;\nc.md;3;1;;0;0\nd.md;7;;;;\nTotal;31;;;;\n";
     for bytes in crate::saved_variously(SHEET).into_iter().chain([european.into()]) {
-        assert_eq!(parse(&bytes), parse(SHEET.as_bytes()));
+        assert_eq!(parse(&bytes).unwrap(), parse(SHEET.as_bytes()).unwrap());
     }
 }
 
@@ -38,5 +38,5 @@ fn a_bad_row_is_named_and_the_rest_go_in() {
     let sheet = parse(b"file,score,valid\na.md,high,\nb.md,3,perhaps\nc.md,3,\n").unwrap();
     assert_eq!(sheet.faults, ["line 2: `score` is `high`, not a number", "line 3: `valid` is `perhaps`; use 1 or 0"]);
     assert_eq!(sheet.entries.len(), 1);
-    assert!(parse(b"a,b\n1,2\n").unwrap_err().contains("`file` column"));
+    assert!(parse(b"a,b\n1,2\n").unwrap_err().to_string().contains("`file` column"));
 }

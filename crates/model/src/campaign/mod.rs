@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 use crate::{
     Time,
     ids::{AssignmentId, RunId, TargetId},
+    invalid::Invalid,
     money::Usd,
     pattern,
     replay::{check_git_url, split_package},
@@ -33,14 +34,12 @@ pub enum CodeSource {
 }
 
 impl CodeSource {
-    pub fn validate(&self) -> Result<(), String> {
+    pub fn validate(&self) -> Result<(), Invalid> {
         static MODULE: Pattern = pattern!(r"^[A-Za-z_][A-Za-z0-9_]*$");
         match self {
             Self::Git(url) => check_git_url(url),
-            Self::Package(name) if split_package(name)?.2.is_some() => {
-                Err("give a package's version as its revision".into())
-            }
-            Self::Standard(name) if !MODULE.is_match(name) => Err(format!("`{name}` is not the name of a module")),
+            Self::Package(name) if split_package(name)?.2.is_some() => Err(Invalid::VersionInPackage),
+            Self::Standard(name) if !MODULE.is_match(name) => Err(Invalid::Module { name: name.to_string() }),
             _ => Ok(()),
         }
     }
@@ -54,13 +53,9 @@ impl CodeSource {
     }
 }
 
-pub fn check_revision(revision: &str) -> Result<(), String> {
+pub fn check_revision(revision: &str) -> Result<(), Invalid> {
     static REVISION: Pattern = pattern!(r"^[A-Za-z0-9_][A-Za-z0-9_./+!@-]{0,199}$");
-    if REVISION.is_match(revision) {
-        Ok(())
-    } else {
-        Err(format!("`{revision}` is not a branch, tag, commit or version"))
-    }
+    if REVISION.is_match(revision) { Ok(()) } else { Err(Invalid::Revision { revision: revision.to_string() }) }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -73,12 +68,10 @@ pub struct NewTarget {
 }
 
 impl NewTarget {
-    pub fn validate(&self) -> Result<(), String> {
+    pub fn validate(&self) -> Result<(), Invalid> {
         check_name("a target's name", &self.target)?;
         match &self.check {
-            Some(check) if check.len() > 2_000 => {
-                Err(format!("the `check` of `{}` is longer than 2,000 characters", self.target))
-            }
+            Some(check) if check.len() > 2_000 => Err(Invalid::LongCheck { target: self.target.clone() }),
             _ => Ok(()),
         }
     }

@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 use super::{AgentRole, CodeSource, NewTarget, check_revision};
 use crate::{
     ids::{AssignmentId, FindingId},
+    invalid::Invalid,
     job::Lease,
     money::Usd,
     property::Outcome,
@@ -34,13 +35,13 @@ pub struct Suite {
 }
 
 impl Suite {
-    pub fn validate(&self) -> Result<(), String> {
+    pub fn validate(&self) -> Result<(), Invalid> {
         self.files.keys().chain(&self.covers).try_for_each(|path| check_path(path))?;
         let texts = self.files.values().chain(&self.command).chain(&self.prepare);
         if self.files.is_empty() && self.command.is_none() {
-            Err("a suite needs `files` or a `command`".into())
+            Err(Invalid::EmptySuite)
         } else if texts.map(String::len).sum::<usize>() > MAX_SUITE || self.files.len() + self.covers.len() > 500 {
-            Err("a suite holds at most 2 MiB, and names at most 500 paths".into())
+            Err(Invalid::LargeSuite)
         } else {
             Ok(())
         }
@@ -149,7 +150,7 @@ impl HandIn {
         }
     }
 
-    pub fn validate(&self) -> Result<(), String> {
+    pub fn validate(&self) -> Result<(), Invalid> {
         self.suite.as_ref().map(Suite::validate).transpose()?;
         self.run.as_ref().and_then(|run| run.revision.as_deref()).map(check_revision).transpose()?;
         check_proposals(&self.proposals)
@@ -181,9 +182,9 @@ impl HandIn {
     }
 }
 
-pub fn check_proposals(proposals: &[NewTarget]) -> Result<(), String> {
+pub fn check_proposals(proposals: &[NewTarget]) -> Result<(), Invalid> {
     if proposals.len() > MAX_PROPOSALS {
-        return Err(format!("a plan holds at most {MAX_PROPOSALS} targets"));
+        return Err(Invalid::LargePlan { most: MAX_PROPOSALS });
     }
     proposals.iter().try_for_each(NewTarget::validate)
 }

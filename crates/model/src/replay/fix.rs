@@ -3,11 +3,14 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::mistake::{InField, Mistake};
 use crate::{
     Time,
     finding::Claim,
     text::{clipped, search_words},
+};
+use crate::{
+    invalid::Invalid,
+    mistake::{InField, Mistake},
 };
 
 const MAX_TEXT: usize = 200_000;
@@ -48,7 +51,7 @@ impl FixVersion {
 }
 
 /// Checks a path that is to be created inside a repo.
-pub fn check_path(path: &str) -> Result<(), String> {
+pub fn check_path(path: &str) -> Result<(), Invalid> {
     let is_plain = |part: &str| {
         part.chars().all(|c| c.is_alphanumeric() || "._-+@".contains(c))
             && !part.chars().all(|c| c == '.')
@@ -57,7 +60,7 @@ pub fn check_path(path: &str) -> Result<(), String> {
     if path.len() <= 300 && path.split('/').all(is_plain) {
         return Ok(());
     }
-    Err(format!("`{}` is not a plain path inside the repo", clipped(path, 80)))
+    Err(Invalid::Path { path: clipped(path, 80) })
 }
 
 fn tidied(text: &str) -> String {

@@ -24,6 +24,7 @@ use crate::{
     campaign::work::Suite,
     finding::Claim,
     ids::{FindingId, ReplayId},
+    invalid::Invalid,
 };
 
 /// The most that the log of one replay or setup check holds.
@@ -356,20 +357,20 @@ impl Evidence {
         Self { fix_version, error: Some(error.to_string()), ..Self::default() }
     }
 
-    pub fn validate(&mut self) -> Result<(), String> {
+    pub fn validate(&mut self) -> Result<(), Invalid> {
         self.derived_test.as_mut().map(RegressionTest::validate_plain).transpose()?;
         let mut sides = [&self.before, &self.after, &self.latest, &self.latest_after].into_iter().flatten();
         let is_unplaced = |(after, patch): (&Option<Side>, &Option<Placement>)| {
             after.is_some() && patch.as_ref().and_then(Placement::clean).is_none()
         };
         if self.before.is_some() == self.error.is_some() {
-            Err("a replay has exactly one of `before` and `error`".into())
+            Err(Invalid::BeforeOrError)
         } else if [(&self.after, &self.patch), (&self.latest_after, &self.latest_patch)].into_iter().any(is_unplaced) {
-            Err("`after` needs a `patch` that was applied".into())
+            Err(Invalid::AfterWithoutPatch)
         } else if sides.any(|side| side.attempts.len() > 40) {
-            Err("a side holds at most 40 attempts".into())
+            Err(Invalid::TooManyAttempts)
         } else if self.log.len() > MAX_LOG {
-            Err("a log holds at most 8 MiB".into())
+            Err(Invalid::LargeLog)
         } else {
             self.fixed_in.as_deref().map_or(Ok(()), crate::campaign::check_revision)
         }

@@ -4,7 +4,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::check_path;
-use crate::mistake::{InField, Mistake};
+use crate::{
+    invalid::Invalid,
+    mistake::{InField, Mistake},
+};
 use crate::{pattern, text::Pattern};
 
 /// Python with Hypothesis needs only a source. Commands run in the sandbox, through `sh`, in the repo's root.
@@ -38,19 +41,19 @@ static PACKAGE: Pattern = pattern!(r"^([A-Za-z0-9][\w.-]*)(\[[\w,.-]+\])?(?:==([
 static REQUIREMENT: Pattern = pattern!(r"^[A-Za-z0-9][\w.-]*(\[[\w,.-]+\])?[<>=!~][\w<>=!~.,*+]*$");
 
 /// The name, the extras and the version of `NAME[EXTRAS]==VERSION`.
-pub fn split_package(text: &str) -> Result<(&str, &str, Option<&str>), String> {
-    let parts = PACKAGE.captures(text).ok_or_else(|| format!("`{text}` is not a package as NAME or NAME==VERSION"))?;
+pub fn split_package(text: &str) -> Result<(&str, &str, Option<&str>), Invalid> {
+    let parts = PACKAGE.captures(text).ok_or_else(|| Invalid::Package { text: text.to_string() })?;
     let part = |index| parts.get(index).map(|it| it.as_str());
     Ok((part(1).unwrap_or_default(), part(2).unwrap_or_default(), part(3)))
 }
 
-pub fn check_git_url(url: &str) -> Result<(), String> {
+pub fn check_git_url(url: &str) -> Result<(), Invalid> {
     static URL: Pattern = pattern!(r"^((https?|ssh|git|file)://\S+|[\w.-]+@[\w.-]+:\S+|/[^\x00-\x1f]+)$");
     static SECRET: Pattern = pattern!(r"^(https?://[^/]*|\w+://[^/]*:[^/]*)@");
     if SECRET.is_match(url) {
-        Err("the git URL holds a password or token; give that to git's credential helper instead".into())
+        Err(Invalid::SecretInGitUrl)
     } else if !URL.is_match(url) || url.len() > 500 {
-        Err(format!("`{url}` is not a git URL or an absolute path"))
+        Err(Invalid::GitUrl { url: url.to_string() })
     } else {
         Ok(())
     }

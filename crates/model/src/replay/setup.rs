@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{MAX_LOG, Recipe, RunContext};
-use crate::{Time, finding::Claim};
+use crate::{Time, finding::Claim, invalid::Invalid};
 
 words! {
     /// In their order.
@@ -55,14 +55,10 @@ pub struct SetupCheck {
 }
 
 impl SetupReport {
-    pub fn validate(&self) -> Result<(), String> {
+    pub fn validate(&self) -> Result<(), Invalid> {
         let is_sound = (1..=Step::ALL.len()).contains(&self.steps.len())
             && self.steps.iter().all(|it| it.detail.len() <= 4_000)
             && self.log.len() <= MAX_LOG;
-        if is_sound {
-            Ok(())
-        } else {
-            Err("a setup check has one to four short steps, and a log of at most 8 MiB".into())
-        }
+        if is_sound { Ok(()) } else { Err(Invalid::SetupCheck) }
     }
 }

@@ -10,7 +10,7 @@ use super::{
     modules::{distribution_of, imports, is_python, is_standard, normalised, top},
     split_package,
 };
-use crate::{campaign::CodeSource, finding::Claim, ids::ProposalId};
+use crate::{campaign::CodeSource, finding::Claim, ids::ProposalId, invalid::Invalid};
 
 const MOST_PATHS: usize = 20;
 /// Top-level names that many distributions share.
@@ -118,20 +118,20 @@ impl Wanted {
 }
 
 impl Guess {
-    pub fn validate(&self) -> Result<(), String> {
+    pub fn validate(&self) -> Result<(), Invalid> {
         match &self.source {
-            Some(CodeSource::Git(_)) => return Err("a git source is never guessed".into()),
+            Some(CodeSource::Git(_)) => return Err(Invalid::GuessedGit),
             Some(CodeSource::Standard(name)) if !is_standard(name) => {
-                return Err(format!("`{name}` is not in Python's own library"));
+                return Err(Invalid::NotStandard { name: name.to_string() });
             }
             // It is approved by nobody, so it must install nothing.
             Some(CodeSource::Standard(name)) if !self.requirements.is_empty() || name.to_lowercase() != self.module => {
-                return Err("a module of Python's own library is its own source, and takes no requirements".into());
+                return Err(Invalid::StandardWithSource);
             }
             source => source.as_ref().map(CodeSource::validate).transpose()?,
         };
         if self.module.len() > 200 || self.why.len() > 2_000 || self.requirements.len() > 100 {
-            return Err("a guess is too long".into());
+            return Err(Invalid::LongGuess);
         }
         Ok(Recipe { requirements: self.requirements.clone(), ..Recipe::default() }.validate()?)
     }

@@ -23,6 +23,7 @@ use crate::{
     Time,
     figures::{Figures, RunFigures},
     ids::{FindingId, GroupId, RepoId, RunId},
+    invalid::Invalid,
     money::Usd,
     query::qualified,
     review::{Reason, Stage, Submission, Verdict},
@@ -75,11 +76,11 @@ impl Filter {
     }
 
     /// The same filter with another campaign or model, given as `campaign:NAME` or `model:NAME`.
-    pub fn versus(&self, other: &str) -> Result<Self, String> {
+    pub fn versus(&self, other: &str) -> Result<Self, Invalid> {
         match other.split_once(':') {
             Some(("campaign", name)) => Ok(Self { campaign: Some(name.into()), ..self.clone() }),
             Some(("model", name)) => Ok(Self { model: Some(name.into()), ..self.clone() }),
-            _ => Err("compare with `campaign:NAME` or `model:NAME`".into()),
+            _ => Err(Invalid::Comparison),
         }
     }
 

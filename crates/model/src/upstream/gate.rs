@@ -79,21 +79,34 @@ pub struct Case {
     pub submissions: Vec<StoredSubmission>,
 }
 
+/// Why no acceptance covers a fix.
+#[derive(Debug, thiserror::Error)]
+pub enum Unaccepted {
+    #[error("No maintainer has accepted it.")]
+    NoDecision,
+    #[error("The maintainer accepted the fix of #{finding}, not this one.")]
+    OtherFinding { finding: FindingId },
+    #[error("The maintainer accepted version {fix_version} of the fix, and it has been edited since.")]
+    Edited { fix_version: u32 },
+    #[error("The maintainer {}, so there is nothing to send.", decision.describe())]
+    OtherDecision { decision: Decision },
+}
+
 impl Case {
     /// The event at which a maintainer asked for this very version to be sent.
-    pub fn acceptance(&self) -> Result<EventId, String> {
+    pub fn acceptance(&self) -> Result<EventId, Unaccepted> {
         let Some(Fact { stamp, value }) = &self.facts.decision else {
-            return Err("No maintainer has accepted it.".into());
+            return Err(Unaccepted::NoDecision);
         };
         match *value {
             Decision::Accepted { plan: Plan::SendPr, .. } if stamp.finding != self.finding => {
-                Err(format!("The maintainer accepted the fix of #{}, not this one.", stamp.finding))
+                Err(Unaccepted::OtherFinding { finding: stamp.finding })
             }
             Decision::Accepted { plan: Plan::SendPr, fix_version, .. } if fix_version != self.fix.version => {
-                Err(format!("The maintainer accepted version {fix_version} of the fix, and it has been edited since."))
+                Err(Unaccepted::Edited { fix_version })
             }
             Decision::Accepted { plan: Plan::SendPr, .. } => Ok(stamp.event),
-            other => Err(format!("The maintainer {}, so there is nothing to send.", other.describe())),
+            other => Err(Unaccepted::OtherDecision { decision: other }),
         }
     }
 
@@ -174,7 +187,7 @@ pub fn check(case: &Case, policy: &Policy, load: Load) -> Result<ThreadKind, Vec
         return Err(holds.0);
     }
     if let Err(why) = case.acceptance() {
-        holds.add(true, Kind::NotAccepted, why);
+        holds.add(true, Kind::NotAccepted, why.to_string());
     }
     let is_rejected = case.facts.verdict.as_ref().is_some_and(|it| matches!(it.value, Verdict::Rejected(_)));
     holds.add(is_rejected, Kind::Rejected, "The review team has rejected it.");

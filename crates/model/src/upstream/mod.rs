@@ -14,6 +14,7 @@ use utoipa::ToSchema;
 use crate::{
     Time,
     ids::{EventId, FindingId, RepoId, SubmissionId},
+    invalid::Invalid,
     review::{Reason, Submission, SubmissionState},
 };
 
@@ -139,10 +140,10 @@ pub struct Outgoing {
 }
 
 /// Checks a link that pages will show.
-pub fn check_link(what: &str, url: &str) -> Result<(), String> {
+pub fn check_link(what: &str, url: &str) -> Result<(), Invalid> {
     static LINK: crate::text::Pattern = crate::pattern!(r"^https?://[^\s/@\p{C}]+(/[^\s\p{C}]*)?$");
     if LINK.is_match(url) && url.len() <= 1_000 {
         return Ok(());
     }
-    Err(format!("{what} must be an address that starts with https:// or http://, with no password in it"))
+    Err(Invalid::Link { what: what.into() })
 }

@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 use crate::{
     Time,
     finding::Claim,
+    invalid::Invalid,
     mistake::{InField, Mistake},
     pattern,
     text::{Pattern, search_words, thousands},
@@ -89,10 +90,9 @@ impl Description {
 }
 
 /// The two parts of `Name <email>`.
-pub fn split_author(text: &str) -> Result<(&str, &str), String> {
+pub fn split_author(text: &str) -> Result<(&str, &str), Invalid> {
     static AUTHOR: Pattern = pattern!(r"^(\w[^<>\p{C}]*) <([^<>@\s\p{C}]+@[^<>@\s\p{C}]+)>$");
-    let (_, [name, email]) =
-        AUTHOR.captures(text).filter(|_| text.len() <= 300).ok_or("write an author as `Name <email>`")?.extract();
+    let (_, [name, email]) = AUTHOR.captures(text).filter(|_| text.len() <= 300).ok_or(Invalid::Author)?.extract();
     Ok((name, email))
 }
 

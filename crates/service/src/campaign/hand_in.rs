@@ -14,14 +14,14 @@ use casebook_model::{
 use casebook_store::StoredSuite;
 
 use super::code_of;
-use crate::{Error, Result, Service, ingest::Intake, jobs::Setback, secrets::digest};
+use crate::{Result, Service, ingest::Intake, jobs::Setback, secrets::digest};
 
 impl Service {
     pub async fn hand_in(&self, actor: &Actor, id: AssignmentId, mut work: HandIn) -> Result<Receipt> {
         let _turn = self.upload_slots.acquire().await;
         let mut db = self.store.write().await?;
         let (assignment, target) = self.assigned(&mut db, actor, id, &work.secret).await?;
-        work.validate().map_err(Error::Invalid)?;
+        work.validate()?;
         if assignment.ending.is_some() {
             return Ok(Receipt {
                 run: assignment.run,
@@ -50,7 +50,7 @@ impl Service {
             }
             ran_at = run.revision.clone().filter(|_| !run.properties.is_empty() || !assignment.is_rerun);
             let mut upload = Upload::Run(Box::new(run));
-            upload.validate().map_err(Error::Invalid)?;
+            upload.validate()?;
             receipt =
                 Intake::take(&mut db, &worker, target.repo, self.now(), &[upload]).await?.pop().unwrap_or_default();
         }

@@ -28,7 +28,7 @@ impl Service {
     /// The target that has waited longest, in a campaign that is not paused and, for an agent, has money left.
     pub async fn lease_target(&self, actor: &Actor, request: &LeaseRequest) -> Result<Option<WorkOrder>> {
         let (scope, now) = (guard::scope(actor, Ability::Upload)?, self.now());
-        check_name("the worker's name", &request.worker).map_err(Error::Invalid)?;
+        check_name("the worker's name", &request.worker)?;
         let kind = if request.rerun { JobKind::Rerun } else { JobKind::Agent };
         if !self.store.read().await?.has_due_job(kind, now).await? {
             return Ok(None);
@@ -85,7 +85,7 @@ impl Service {
     pub async fn pin_revision(&self, actor: &Actor, id: AssignmentId, Pin { secret, revision }: Pin) -> Result<String> {
         let mut db = self.store.write().await?;
         let (assignment, target) = self.assigned(&mut db, actor, id, &secret).await?;
-        check_revision(&revision).map_err(Error::Invalid)?;
+        check_revision(&revision)?;
         if assignment.is_rerun || !assignment.is_running {
             return Err(Error::Conflict("only a running agent's worker pins a revision".into()));
         }

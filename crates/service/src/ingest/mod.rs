@@ -82,7 +82,7 @@ impl Service {
         batch: &mut [Upload],
         mode: Mode,
     ) -> Result<Vec<Receipt>> {
-        batch.iter_mut().try_for_each(Upload::validate).map_err(Error::Invalid)?;
+        batch.iter_mut().try_for_each(Upload::validate)?;
         let Some(first) = batch.first() else { return Ok(Vec::new()) };
         let _turn = self.upload_slots.acquire().await;
         let mut db = self.store.write().await?;

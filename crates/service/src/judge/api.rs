@@ -6,6 +6,7 @@ use casebook_model::{money::Usd, spend::Spend, text::clipped};
 use reqwest::{Client, Url};
 use serde_json::{Value, json};
 
+use super::prompt::Useless;
 use crate::jobs::Setback;
 
 /// Leaves room for a model that thinks before it answers.
@@ -36,7 +37,7 @@ pub struct Judge {
 
 pub(super) struct Reply {
     /// The answer, or why there is none.
-    pub text: Result<String, String>,
+    pub text: Result<String, Useless>,
     pub spend: Option<Spend>,
 }
 
@@ -61,8 +62,8 @@ fn anthropic(body: &Value) -> Reply {
     });
     let blocks = body["content"].as_array().into_iter().flatten().filter(|block| block["type"] == "text");
     let text = match body["stop_reason"].as_str() {
-        Some("max_tokens" | "model_context_window_exceeded") => Err("the reply was cut short".into()),
-        Some("refusal") => Err("the model refused".into()),
+        Some("max_tokens" | "model_context_window_exceeded") => Err(Useless::CutShort),
+        Some("refusal") => Err(Useless::Refused),
         _ => Ok(blocks.filter_map(|block| block["text"].as_str()).collect()),
     };
     Reply { text, spend }
@@ -81,24 +82,22 @@ fn open_ai(body: &Value) -> Reply {
         }
     });
     let text = match choice["finish_reason"].as_str() {
-        Some("length") => Err("the reply was cut short".into()),
-        reason if reason == Some("content_filter") || choice["message"]["refusal"].is_string() => {
-            Err("the model refused".into())
-        }
+        Some("length") => Err(Useless::CutShort),
+        reason if reason == Some("content_filter") || choice["message"]["refusal"].is_string() => Err(Useless::Refused),
         _ => Ok(choice["message"]["content"].as_str().unwrap_or_default().into()),
     };
     Reply { text, spend }
 }
 
 impl Judge {
-    pub fn new(settings: JudgeSettings) -> Result<Self, String> {
+    pub fn new(settings: JudgeSettings) -> Result<Self, casebook_http::Error> {
         let (default, path) = match settings.api {
             JudgeApi::Anthropic => ("https://api.anthropic.com", ["v1", "messages"]),
             JudgeApi::OpenAi => ("https://api.openai.com/v1", ["chat", "completions"]),
         };
         let endpoint = casebook_http::join(&casebook_http::url(settings.url.as_deref().unwrap_or(default))?, &path);
         let client = casebook_http::client(&endpoint).timeout(Duration::from_secs(180)).build();
-        Ok(Self { settings, endpoint, client: client.map_err(casebook_http::cause)? })
+        Ok(Self { settings, endpoint, client: client? })
     }
 
     fn request(&self, instructions: &str, question: &str) -> reqwest::RequestBuilder {
@@ -128,7 +127,8 @@ impl Judge {
             unreachable(casebook_http::cause(error), was_sent)
         })?;
         let (status, wait) = (response.status(), casebook_http::asked_wait(response.headers()));
-        let body = casebook_http::body(response).await.map_err(|cause| unreachable(cause, status.is_success()))?;
+        let body =
+            casebook_http::body(response).await.map_err(|cause| unreachable(cause.to_string(), status.is_success()))?;
         let body: Value = serde_json::from_slice(&body).unwrap_or_default();
         if status.is_success() {
             return Ok(if self.settings.api == JudgeApi::Anthropic { anthropic(&body) } else { open_ai(&body) });

@@ -131,7 +131,7 @@ impl Service {
                 })
                 .await?;
             }
-            Err(why) => drop(edit.log(&state, Change::NotJudged { why }, None).await?),
+            Err(why) => drop(edit.log(&state, Change::NotJudged { why: why.to_string() }, None).await?),
         }
         edit.finish_for_good(String::new()).await?;
         Ok(())

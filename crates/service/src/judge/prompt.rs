@@ -54,17 +54,30 @@ pub struct Opinion {
     pub impact: Mark,
 }
 
+/// Why a reply holds no opinion.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Useless {
+    #[error("the reply is not the JSON object that was asked for")]
+    NotJson,
+    #[error("the reply has a rating beyond 5, or one with no reason")]
+    BadRating,
+    #[error("the reply was cut short")]
+    CutShort,
+    #[error("the model refused")]
+    Refused,
+}
+
 impl Opinion {
     /// Takes one JSON object, perhaps in a code fence or between sentences. Two objects are no answer:
     /// one of them may be quoted from the report.
-    pub fn read(reply: &str) -> Result<Self, String> {
+    pub fn read(reply: &str) -> Result<Self, Useless> {
         let object = reply.find('{').zip(reply.rfind('}')).and_then(|(start, end)| reply.get(start..=end));
         let opinion = object.and_then(|text| serde_json::from_str::<Self>(text).ok());
-        let mut opinion = opinion.ok_or("the reply is not the JSON object that was asked for")?;
+        let mut opinion = opinion.ok_or(Useless::NotJson)?;
         for mark in [&mut opinion.legitimacy, &mut opinion.impact] {
             mark.reason = clipped(mark.reason.replace(char::is_control, " ").trim(), 500);
             if mark.rating > MAX_RATING || mark.reason.is_empty() {
-                return Err("the reply has a rating beyond 5, or one with no reason".into());
+                return Err(Useless::BadRating);
             }
         }
         Ok(opinion)

@@ -98,7 +98,7 @@ impl Service {
         state: &FindingState,
         mut evidence: Evidence,
     ) -> Result<Replay> {
-        evidence.validate().map_err(Error::Invalid)?;
+        evidence.validate()?;
         let log = std::mem::take(&mut evidence.log);
         let fix_version = evidence.fix_version;
         if fix_version > state.fix_version {

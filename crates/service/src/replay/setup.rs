@@ -92,7 +92,7 @@ impl Service {
         repo: RepoId,
         report: SetupReport,
     ) -> Result<SetupCheck> {
-        report.validate().map_err(Error::Invalid)?;
+        report.validate()?;
         let check = SetupCheck { by: actor.name.clone(), at: self.now(), steps: report.steps, is_outdated: false };
         db.put_setup_check(repo, &check, Some(&report.log)).await?;
         Ok(check)

@@ -22,7 +22,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::order::{context, order, sourced};
-use crate::{Error, Result, Service, guard};
+use crate::{Result, Service, guard};
 
 const MOST_MODULES: usize = 20;
 const CLAIMS_READ: usize = 40;
@@ -112,7 +112,7 @@ pub(super) async fn search(db: &mut Db, repo: &Repo, scope: &Scope) -> Result<So
 
 /// Python's own library is no stranger's code, and needs no approval. The repo must be locked.
 pub(super) async fn keep_guesses(db: &mut Tx, repo: RepoId, scope: &Scope, guesses: &[Guess]) -> Result<()> {
-    guesses.iter().try_for_each(Guess::validate).map_err(Error::Invalid)?;
+    guesses.iter().try_for_each(Guess::validate)?;
     let (open, known) = (open_modules(db, repo, scope).await?, proposals_of(db, repo).await?);
     let answered: Vec<(&Module, &Guess)> = open
         .iter()

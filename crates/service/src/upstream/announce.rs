@@ -114,7 +114,8 @@ impl Service {
             HookForm::Json => json!(news),
             HookForm::Slack => json!({ "text": news.for_slack(), "unfurl_links": false }),
         };
-        let (url, body) = (casebook_http::url(to.url.0.trim()).map_err(Setback::Fail)?, body.to_string());
+        let (url, body) =
+            (casebook_http::url(to.url.0.trim()).map_err(|error| Setback::Fail(error.to_string()))?, body.to_string());
         let unreachable = |error| Setback::Retry(format!("cannot reach the webhook: {}", casebook_http::cause(error)));
         let request = (casebook_http::client(&url).timeout(TIME_LIMIT).build().map_err(unreachable)?.post(url))
             .header("content-type", "application/json")

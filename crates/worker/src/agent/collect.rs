@@ -6,6 +6,7 @@ use std::{
     path::Path,
 };
 
+use anyhow::{Context, Result};
 use casebook_formats::{Options, native};
 use casebook_model::{
     Time,
@@ -153,22 +154,21 @@ impl Shift {
         HandIn { note: Some(notes.join("; ")).filter(|it| !it.is_empty()), ..work }
     }
 
-    fn plan(&self) -> Result<Vec<NewTarget>, String> {
-        let text = folder::read(&self.folder, "results/out/plan.json").ok_or("the planner did not write it")?;
+    fn plan(&self) -> Result<Vec<NewTarget>> {
+        let text = folder::read(&self.folder, "results/out/plan.json").context("the planner did not write it")?;
         let Plan { targets } = native::parse(&text)?;
-        check_proposals(&targets).map(|()| targets)
+        Ok(check_proposals(&targets).map(|()| targets)?)
     }
 
     /// What `suite.json` names, or else each new file that uses a property-testing library.
-    fn suite(&self, began: &Began) -> Result<Option<Suite>, String> {
+    fn suite(&self, began: &Began) -> Result<Option<Suite>> {
         let said = folder::read(&self.folder, "results/out/suite.json").map(|text| native::parse::<SuiteFile>(&text));
         let SuiteFile { files, covers, prepare, command } = said.transpose()?.unwrap_or_default();
-        let [tree, out] =
-            ["tree", "results/out"].map(|name| folder::below(&self.folder, name).map_err(|error| error.to_string()));
+        let [tree, out] = ["tree", "results/out"].map(|name| folder::below(&self.folder, name));
         let (roots, mut suite) = ([tree?, out?], Suite { covers, prepare, command, ..Suite::default() });
         for path in &files {
             let text = roots.iter().find_map(|root| folder::read(root, path));
-            suite.files.insert(path.clone(), text.ok_or_else(|| format!("`{}` cannot be read", clipped(path, 100)))?);
+            suite.files.insert(path.clone(), text.with_context(|| format!("`{}` cannot be read", clipped(path, 100)))?);
         }
         let tracked: BTreeSet<&String> = began.tracked.iter().collect();
         let is_test = |path: &String| {
@@ -190,7 +190,7 @@ impl Shift {
         if suite.covers.is_empty() {
             suite.covers = covered(&self.order().target, &began.tracked);
         }
-        suite.validate().map(|()| Some(suite))
+        Ok(suite.validate().map(|()| Some(suite))?)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Making a plain regression test from a failure.
 
 use anyhow::Result;
+use casebook_model::mistake::Mistake;
 use casebook_model::replay::{Attempt, Check, RegressionTest, test_name};
 use serde::Deserialize;
 use serde_json::json;
@@ -29,12 +30,28 @@ fn path_for(name: &str, paths: &[String]) -> String {
     if paths.contains(&path) { format!("{folder}/{name}_regression.py") } else { path }
 }
 
+/// Why no regression test was derived.
+#[derive(Debug, thiserror::Error)]
+pub enum Underivable {
+    #[error("the failure raised no exception")]
+    NoException,
+    #[error("its code could not be rewritten")]
+    NotRewritten,
+    #[error("with its values written out, it does not fail every time in the same way")]
+    FailsOtherwise,
+    /// In the harness's words.
+    #[error("{0}")]
+    Refused(String),
+    #[error(transparent)]
+    NotPlain(Mistake),
+}
+
 impl Runner<'_> {
     /// From the failure of `source` on this stage, or else why there is none. It becomes the check `Derived`.
-    pub fn derive(&mut self, stage: &Stage, source: Check, times: usize) -> Result<Result<Derived, String>> {
+    pub fn derive(&mut self, stage: &Stage, source: Check, times: usize) -> Result<Result<Derived, Underivable>> {
         let failure = self.failures.get(&source).and_then(|it| Some((it.raised.clone()?, it.was_caught)));
         let Some(((raised, was_caught), code)) = failure.zip(self.source_of(source, &stage.environment)) else {
-            return Ok(Err("the failure raised no exception".into()));
+            return Ok(Err(Underivable::NoException));
         };
         let name = test_name(self.subject.claim);
         let request = json!({
@@ -45,15 +62,15 @@ impl Runner<'_> {
             Some(Answer::Test { name, code }) => {
                 RegressionTest { path: path_for(&name, &stage.environment.files.paths), code }
             }
-            Some(Answer::Refused(why)) => return Ok(Err(why)),
+            Some(Answer::Refused(why)) => return Ok(Err(Underivable::Refused(why))),
             None => {
                 self.builder.log("Deriving a test", &done.stderr);
-                return Ok(Err("its code could not be rewritten".into()));
+                return Ok(Err(Underivable::NotRewritten));
             }
         };
         self.builder.log(&format!("Derived from the {}: {}", source.label().to_lowercase(), test.path), &test.code);
         if let Err(why) = test.validate_plain() {
-            return Ok(Err(why.message));
+            return Ok(Err(Underivable::NotPlain(why)));
         }
         self.codes.insert(Check::Derived, test.code.clone());
         let attempts = self.run(stage, Check::Derived, &vec![None; times])?;
@@ -61,7 +78,7 @@ impl Runner<'_> {
             self.failures.remove(&Check::Derived).and_then(|it| it.raised).is_some_and(|it| it.name == raised.name);
         if !is_alike || !attempts.iter().all(Attempt::has_failed) {
             self.codes.remove(&Check::Derived);
-            return Ok(Err("with its values written out, it does not fail every time in the same way".into()));
+            return Ok(Err(Underivable::FailsOtherwise));
         }
         Ok(Ok(Derived { test, attempts }))
     }

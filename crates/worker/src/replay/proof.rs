@@ -125,7 +125,7 @@ impl Proof<'_> {
         let hint = self.evidence.contract.as_ref().map(|contract| contract.path.as_str());
         match self.order.fix.patch.as_deref().map(|diff| patch::apply(diff, &environment.files, hint)) {
             None => (None, None),
-            Some(Err(why)) => (Some(Placement::Refused { why }), None),
+            Some(Err(why)) => (Some(Placement::Refused { why: why.to_string() }), None),
             Some(Ok(it)) => {
                 let placement = Placement::Applied { clean: it.git_patch(), repairs: it.repairs };
                 (Some(placement), Some(Stage::new(environment, it.changes)))
@@ -191,7 +191,7 @@ impl Proof<'_> {
                     self.derived = Some(it.test);
                     return Ok(it.attempts);
                 }
-                Err(why) => _ = first_refusal.get_or_insert(why),
+                Err(why) => _ = first_refusal.get_or_insert(why.to_string()),
             }
         }
         self.evidence.notes.extend(first_refusal.map(|why| format!("No regression test could be derived: {why}")));

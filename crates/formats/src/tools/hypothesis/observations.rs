@@ -23,7 +23,7 @@ use super::{
     statistics::{MAX_EVENTS, outcome_of, statistics},
 };
 use crate::{
-    decode, json,
+    ReadError, decode, json,
     tools::{Content, Execution, Form},
 };
 
@@ -78,7 +78,7 @@ struct Reader {
 }
 
 /// `head` is the file's first bytes, which tell its encoding.
-pub fn observations(file: impl Read, head: &[u8]) -> Result<Content, String> {
+pub fn observations(file: impl Read, head: &[u8]) -> Result<Content, ReadError> {
     let mut decoder = DecodeReaderBytesBuilder::new();
     let mut lines = BufReader::with_capacity(
         1 << 16,
@@ -88,15 +88,10 @@ pub fn observations(file: impl Read, head: &[u8]) -> Result<Content, String> {
     let (mut faults, mut warnings) = (Vec::new(), Vec::new());
     for number in 1.. {
         bytes.clear();
-        match lines
-            .by_ref()
-            .take(MAX_LINE)
-            .read_until(b'\n', &mut bytes)
-            .map_err(|error| format!("cannot read it: {error}"))?
-        {
+        match lines.by_ref().take(MAX_LINE).read_until(b'\n', &mut bytes)? {
             0 => break,
             length if length as u64 == MAX_LINE => {
-                return Err(format!("line {number} is longer than the limit of 16 MiB"));
+                return Err(ReadError::LongLine { number });
             }
             _ => {}
         }
@@ -109,14 +104,14 @@ pub fn observations(file: impl Read, head: &[u8]) -> Result<Content, String> {
             Ok(()) => {}
         }
         if faults.len() > MAX_FAULTS {
-            return Err(format!("more than {MAX_FAULTS} lines are damaged; the first: {}", faults[0]));
+            return Err(ReadError::ManyDamagedLines { limit: MAX_FAULTS, first: faults.swap_remove(0) });
         } else if reader.tallies.len() + reader.infos.len() > MAX_EXECUTIONS {
-            return Err("it holds more than the limit of 50,000 executions; split the file".into());
+            return Err(ReadError::TooManyExecutions);
         }
     }
     let content = reader.finish();
     match faults.first().or(warnings.first()) {
-        Some(cause) if content.is_empty() => Err(cause.clone()),
+        Some(cause) if content.is_empty() => Err(ReadError::Damaged(cause.clone())),
         _ => Ok(Content { faults, warnings, ..content }),
     }
 }
