@@ -60,8 +60,9 @@ fn build_islands(root: &Path, out: &Path) -> Result<PathBuf> {
     let target_dir = out.ancestors().nth(4).unwrap_or(out).join("islands");
     let status = Command::new(env::var("CARGO")?)
         .current_dir(root)
-        .args(["build", "--locked", "--package", "casebook-islands", "--features", "hydrate", "--profile", "wasm"])
-        .args(["--target", TARGET, "--target-dir"])
+        .args(["rustc", "--locked", "--package", "casebook-islands", "--features", "hydrate", "--profile", "wasm"])
+        // Named here and not in its manifest, since cargo leaves out LTO for a crate that is also an rlib.
+        .args(["--crate-type", "cdylib", "--target", TARGET, "--target-dir"])
         .arg(&target_dir)
         // These are meant for the outer build: native flags, and clippy.
         .env_remove("CARGO_ENCODED_RUSTFLAGS")
