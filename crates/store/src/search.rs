@@ -104,9 +104,10 @@ impl Search<'_> {
         }
         if !matches!(self.query.sort, Some(Sort::Imported(_))) {
             // Unlike numbering each group's matches, this lets a page end the scan. Each match looks only as far as the
-            // next better one, so a large group is read once.
+            // next better one, so a large group is read once. COALESCE keeps the planner from starting each of these
+            // looks at the list of all that match a word.
             let next_better = |is_better: &'static str| {
-                let select = "(SELECT f.id FROM ? WHERE f.group_id = best.group_id AND ? AND ? ORDER BY f.rank, f.id DESC LIMIT 1)";
+                let select = "(SELECT f.id FROM ? WHERE f.group_id = best.group_id AND ? AND COALESCE(?, FALSE) ORDER BY f.rank, f.id DESC LIMIT 1)";
                 sql!(select, sql!(JOINED), sql!(is_better), self.condition(dialect, repos))
             };
             return sql!(

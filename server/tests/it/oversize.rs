@@ -14,7 +14,7 @@ use crate::{
 };
 
 fn capped(shell: &Shell, megabytes: u32, arguments: &[&str]) -> Command {
-    let script = format!(r#"ulimit -d {}; ulimit -t 90; exec "$0" "$@""#, megabytes << 10);
+    let script = format!(r#"ulimit -d {}; ulimit -t 30; exec "$0" "$@""#, megabytes << 10);
     let mut command =
         shell.command_of("/bin/sh", &[&["-c", &script, env!("CARGO_BIN_EXE_casebook")], arguments].concat());
     // Each thread's stack counts, so their number must not follow the machine's cores.
@@ -56,6 +56,23 @@ async fn a_backup_of_large_logs_is_restored_a_few_at_a_time(database: Database) 
     assert!(done.status.success(), "{}", String::from_utf8_lossy(&done.stderr));
     assert_eq!(shell.json(&["report", "--database", &restored.url])["totals"]["runs"], 24);
     restored.remove().await;
+}
+
+on_each_database!(a_search_reads_a_large_group_once);
+async fn a_search_reads_a_large_group_once(database: Database) {
+    let scratch = database.scratch().await;
+    let shell = Shell::new(Some(&scratch.url));
+    let twin = |id: u32| json!({ "id": id.to_string(), "title": "head drops an item", "target": "lib.head", "severity": "high" });
+    shell.write("run.json", json!({ "version": 1, "repo": "lib", "findings": Vec::from_iter((0..12_000).map(twin)) }));
+    shell.run(&["import", "run.json"]);
+    let server = Server::of(&mut capped(&shell, 400, &["serve", "--listen", "127.0.0.1:0"]));
+    let api = Api::new(&server, &admin_token(&shell));
+    for query in ["drops", "dro*", "-absent", "severity:high"] {
+        let rows = api.get(&format!("findings?grouped=true&limit=50&q={query}")).await;
+        assert_eq!((&rows[0]["group_size"], rows.get(1)), (&json!(12_000), None), "{query}: {rows}");
+    }
+    drop(server);
+    scratch.remove().await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
