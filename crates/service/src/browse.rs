@@ -7,7 +7,7 @@ use casebook_model::{
     history::Event,
     ids::FindingId,
     job::{Job, JobKind},
-    query::{Query, Term, Test},
+    query::{Fault, Query, Term, Test},
     replay::{FixVersion, Replay},
     score::Ratings,
     source::Source,
@@ -139,7 +139,7 @@ impl Service {
             .as_deref()
             .map(str::parse)
             .transpose()
-            .map_err(|fault: casebook_model::query::Fault| Error::Invalid(fault.to_string()))?;
+            .map_err(|fault: Fault| Error::Invalid(fault.to_string()))?;
         let search = Search { query: &query, scope: &scope, me: actor.user(), grouped: request.grouped };
         let listing = self.store.read().await?.search(search, after, request.limit).await?;
         Ok(FindingPage { rows: listing.rows, next: listing.next.map(|cursor| cursor.to_string()) })

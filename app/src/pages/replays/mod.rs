@@ -19,7 +19,7 @@ const TILES: [[&str; 3]; 5] = [
     ["Reproduced", "replay:reproduced,flaky", "fail as claimed"],
     ["Fixed upstream", "is:fixed_in_latest", "true, and fixed since"],
     ["Replay failed", "replay:error", "could not be run here"],
-    ["Not replayed", "is:open replay:none", "in the queue"],
+    ["Not fully replayed", "is:open replay:none", "have an untried report"],
 ];
 
 pub async fn show(visit: Visit) -> Reply {

@@ -112,7 +112,7 @@ impl Case {
 
     /// The submissions that still count. One that was closed is set aside by a later acceptance of another
     /// fix, and one that was merged by a regression.
-    fn standing_filings(&self) -> impl Iterator<Item = &StoredSubmission> {
+    fn standing_submissions(&self) -> impl Iterator<Item = &StoredSubmission> {
         self.submissions.iter().filter(|StoredSubmission { finding, progress, .. }| {
             let Some((ended, _)) = progress.ended else { return true };
             let version = progress.ours.as_ref().map(|it| it.fix_version);
@@ -127,7 +127,7 @@ impl Case {
     /// The open issue that a pull request would answer.
     pub fn issue(&self) -> Option<&StoredSubmission> {
         let is_open = |it: &&StoredSubmission| it.progress.state() == Some(SubmissionState::Open);
-        self.standing_filings().filter(is_open).find(|it| it.progress.kind == ThreadKind::Issue)
+        self.standing_submissions().filter(is_open).find(|it| it.progress.kind == ThreadKind::Issue)
     }
 
     /// No pull request follows where the policy says so, or said so when the maintainer answered.
@@ -159,7 +159,7 @@ impl Case {
         let is_imported = imported.is_some_and(|it| {
             it.value.state != SubmissionState::Closed || !self.acceptance().is_ok_and(|event| event > it.stamp.event)
         });
-        is_imported || self.standing_filings().any(|it| !leads_to_pr(it))
+        is_imported || self.standing_submissions().any(|it| !leads_to_pr(it))
     }
 
     /// A maintainer who saw no replay accepted the diff as it was written.
