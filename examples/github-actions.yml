@@ -28,6 +28,7 @@ jobs:
       - name: Upload to Casebook
         env:
           CASEBOOK_URL: ${{ vars.CASEBOOK_URL }}
+          # From `casebook token create ci --role uploader --repo NAME`. It can upload, and nothing else.
           CASEBOOK_TOKEN: ${{ secrets.CASEBOOK_TOKEN }}
           CASEBOOK_REPO: ${{ github.event.repository.name }}
         run: |

@@ -8,7 +8,7 @@ test("the workflow's upload fails a job for new failures, and not for known ones
   test.skip(spawnSync("jq", ["--version"]).status !== 0, "jq is not installed");
   const script = readFileSync(join(ROOT, "examples/github-actions.yml"), "utf8").split("run: |\n")[1];
   copyFileSync(join(CAPTURES, "hypothesis/plain/junit.xml"), join(casebook.folder, "junit.xml"));
-  const token = casebook.run("token", "create", "ci", "--role", "worker", "--repo", "lib").trim();
+  const token = casebook.run("token", "create", "ci", "--role", "uploader", "--repo", "lib").trim();
   const job = (GITHUB_REF_NAME, GITHUB_SHA, CASEBOOK_TOKEN = token) => {
     const server = { CASEBOOK_URL: casebook.url, CASEBOOK_TOKEN, CASEBOOK_REPO: "lib" };
     const env = { PATH: process.env.PATH, ...server, GITHUB_REF_NAME, GITHUB_SHA, GITHUB_STEP_SUMMARY: "summary.md" };

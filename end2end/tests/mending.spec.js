@@ -61,8 +61,7 @@ test("at phone width, an admin merges and deletes, and is shown a verdict that c
 
 test("the text about a worker token owns up to what it can take", async ({ casebook, page }) => {
   await casebook.setUp(page);
-  for (const path of ["/tokens", "/import"]) {
-    await page.goto(casebook.url + path);
-    await expect(page.locator("main")).toContainText("take its repos' targets and replays");
-  }
+  await page.goto(`${casebook.url}/tokens`);
+  await expect(page.locator("main")).toContainText("take its repos' targets and replays");
+  await expect(page.getByLabel("Role")).toHaveValue("uploader");
 });

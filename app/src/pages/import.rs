@@ -6,7 +6,7 @@ use casebook_formats::Options;
 use casebook_model::ids::ImportId;
 use casebook_service::ImportPage;
 
-use super::tokens::WORKER_RIGHTS;
+use super::tokens::UPLOADER_RIGHTS;
 use crate::prelude::*;
 
 #[derive(serde::Deserialize)]
@@ -102,8 +102,8 @@ pub fn WaysIn(has_sample: bool) -> impl IntoView {
                 <CodeBlock title="From another machine" code=format!("CASEBOOK_TOKEN=… casebook import PATH --server {home}") />
             </section>
             <section class="panel">
-                <h2>"Let workers upload"</h2>
-                <p>"An admin creates a worker token under Settings, Tokens. "{WORKER_RIGHTS}</p>
+                <h2>"Let CI and scripts upload"</h2>
+                <p>"An admin creates a token under Settings, Tokens. "{UPLOADER_RIGHTS}</p>
                 <CodeBlock title="After each run" code=upload />
             </section>
         </div>

@@ -5,7 +5,8 @@ use casebook_service::TokenRequest;
 
 use crate::prelude::*;
 
-pub const WORKER_RIGHTS: &str = "A worker token can upload runs, and take its repos' targets and replays. So it can read their briefs and what those jobs hold, reports included, and spend their budgets. It cannot browse, or give a verdict.";
+pub const UPLOADER_RIGHTS: &str = "An uploader token can upload results and nothing else, so it is the one for CI.";
+const WORKER_RIGHTS: &str = "A worker token can upload runs, and take its repos' targets and replays. So it can read their briefs and what those jobs hold, reports included, and spend their budgets. It cannot browse, or give a verdict.";
 
 pub async fn show(visit: Visit) -> Reply {
     let (tokens, repos) = (visit.service().tokens(&visit.actor).await?, visit.service().repos(&visit.actor).await?);
@@ -49,10 +50,10 @@ fn TokensPage(tokens: Vec<Token>, repos: Vec<Repo>) -> impl IntoView {
         });
     view! {
         <h1>"Tokens"</h1>
-        <p class="muted">"A token opens the API and the command line. "{WORKER_RIGHTS}</p>
+        <p class="muted">"A token opens the API and the command line. "{UPLOADER_RIGHTS}" "{WORKER_RIGHTS}</p>
         <Form action=to::tokens()>
             <Field label="Name" name="name" required=true />
-            <GrantFields repos roles=Role::ALL usual=Role::Worker />
+            <GrantFields repos roles=Role::ALL usual=Role::Uploader />
             {viewer().can_everywhere(Ability::Manage).then(|| view! { <Field label="Or in a repo with no upload yet" name="new_repo" /> })}
             <button class="primary">"Create token"</button>
         </Form>

@@ -7,8 +7,9 @@ use crate::ids::{OfferId, RepoId, TokenId, UserId};
 use crate::version::Version;
 
 words! {
-    /// From viewer on, each role can do all that the one before it can.
+    /// Uploader and worker are for tokens only. From viewer on, each role can do all that the one before it can.
     Role {
+        Uploader "uploader" "Uploader",
         Worker "worker" "Worker",
         Viewer "viewer" "Viewer",
         Reviewer "reviewer" "Reviewer",
@@ -20,6 +21,8 @@ words! {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Ability {
     Upload,
+    /// Take jobs, read what they hold, hand in their results, and book runs to a campaign.
+    Work,
     Read,
     Review,
     Decide,
@@ -30,7 +33,8 @@ impl Ability {
     /// The roles that have this ability, for a refusal to name.
     pub fn holders(self) -> &'static str {
         match self {
-            Self::Upload => "the worker, reviewer, maintainer or admin role",
+            Self::Upload => "the uploader, worker, reviewer, maintainer or admin role",
+            Self::Work => "the worker, reviewer, maintainer or admin role",
             Self::Read => "the viewer role or higher",
             Self::Review => "the reviewer role or higher",
             Self::Decide => "the maintainer or admin role",
@@ -40,9 +44,14 @@ impl Ability {
 }
 
 impl Role {
+    pub fn is_for_people(self) -> bool {
+        self >= Self::Viewer
+    }
+
     pub fn allows(self, ability: Ability) -> bool {
         match ability {
             Ability::Upload => self != Self::Viewer,
+            Ability::Work => self == Self::Worker || self >= Self::Reviewer,
             Ability::Read => self >= Self::Viewer,
             Ability::Review => self >= Self::Reviewer,
             Ability::Decide => self >= Self::Maintainer,

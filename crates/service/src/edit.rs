@@ -80,8 +80,8 @@ impl<'a> Edit<'a> {
 
     /// Begins an edit of a finding on which the actor holds a job, and so needs no right to read.
     pub async fn of_job(service: &Service, actor: &'a Actor, id: FindingId) -> Result<(Self, FindingState)> {
-        let mut edit = Self::new(service, actor, Ability::Upload).await?;
-        let state = edit.lock(&[id], None).await?.pop().filter(|it| actor.can(Ability::Upload, it.repo));
+        let mut edit = Self::new(service, actor, Ability::Work).await?;
+        let state = edit.lock(&[id], None).await?.pop().filter(|it| actor.can(Ability::Work, it.repo));
         Ok((edit, state.ok_or_else(|| not_found(id))?))
     }
 

@@ -42,11 +42,10 @@ pub struct NewInvitation {
 }
 
 fn for_people(role: Role) -> Result<Role> {
-    if role == Role::Worker {
-        Err(Error::Invalid("the worker role is for tokens, not people".into()))
-    } else {
-        Ok(role)
+    if !role.is_for_people() {
+        return Err(Error::Invalid(format!("the {role} role is for tokens, not people")));
     }
+    Ok(role)
 }
 
 impl Service {

@@ -163,7 +163,7 @@ enum TokenCommand {
     /// Create a token and print it; it is not shown again
     Create {
         name: String,
-        /// worker, viewer, reviewer, maintainer or admin
+        /// uploader, worker, viewer, reviewer, maintainer or admin
         #[arg(long)]
         role: Role,
         /// Limit the token to one repo, which is made if it is new

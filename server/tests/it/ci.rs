@@ -16,7 +16,7 @@ fn a_job_fails_for_new_failures_alone() {
     let mut admin = Shell::new(None);
     admin.set("CASEBOOK_DATABASE", format!("sqlite://{}/casebook.db", admin.folder.path().display()));
     let (server, mut job) = (admin.serve(), Shell::new(None));
-    job.set("CASEBOOK_TOKEN", admin.run(&["token", "create", "ci", "--role", "worker", "--repo", "lib"]));
+    job.set("CASEBOOK_TOKEN", admin.run(&["token", "create", "ci", "--role", "uploader", "--repo", "lib"]));
     job.set("GITHUB_STEP_SUMMARY", "summary.md");
     for (time, branch, fails, passes_job, said) in [
         ("10:00", "main", true, false, "1 new, 0 known, 0 fixed"),

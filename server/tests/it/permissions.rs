@@ -14,6 +14,9 @@ enum Needs {
     /// Any token for the API, and any session for a page.
     Identity,
     Uploader,
+    Worker,
+    /// Anyone else is told that it does not exist.
+    WorkerOrReader,
     AtLeast(Role),
 }
 
@@ -144,9 +147,9 @@ const ROUTES: &[(&str, &str, Needs)] = &[
     ("POST /api/v1/findings/{id}/fixes", "{}", REVIEW),
     ("POST /api/v1/findings/{id}/jobs", r#"{"kind": "replay"}"#, REVIEW),
     ("GET /api/v1/jobs", "", READ),
-    ("POST /api/v1/replay-leases", "", Uploader),
-    ("POST /api/v1/jobs/{id}/renew", r#"{"secret": "x"}"#, Uploader),
-    ("POST /api/v1/jobs/{id}/evidence", r#"{"secret": "x", "evidence": {}}"#, Uploader),
+    ("POST /api/v1/replay-leases", "", Worker),
+    ("POST /api/v1/jobs/{id}/renew", r#"{"secret": "x"}"#, Worker),
+    ("POST /api/v1/jobs/{id}/evidence", r#"{"secret": "x", "evidence": {}}"#, Worker),
     ("GET /replays", "", READ),
     ("POST /replays", "finding=1", REVIEW),
     ("POST /replays/{id}/stop", "", REVIEW),
@@ -175,8 +178,8 @@ const ROUTES: &[(&str, &str, Needs)] = &[
     ),
     ("GET /api/v1/repos/{repo}/setup-log", "", READ),
     ("POST /api/v1/repos/{repo}/jobs", r#"{"kind": "setup"}"#, REVIEW),
-    ("POST /api/v1/setup-leases", "", Uploader),
-    ("POST /api/v1/jobs/{id}/setup-outcome", r#"{"secret": "x", "outcome": {"failed": "x"}}"#, Uploader),
+    ("POST /api/v1/setup-leases", "", Worker),
+    ("POST /api/v1/jobs/{id}/setup-outcome", r#"{"secret": "x", "outcome": {"failed": "x"}}"#, Worker),
     ("GET /outbox", "", READ),
     ("GET /offers", "", READ),
     ("POST /offers", "finding=1&recipient=x", REVIEW),
@@ -241,10 +244,10 @@ const ROUTES: &[(&str, &str, Needs)] = &[
     ("POST /api/v1/targets", r#"{"repos": []}"#, MANAGE),
     ("POST /api/v1/target-actions", r#"{"targets": [1], "action": "queue"}"#, MANAGE),
     ("GET /api/v1/targets/{id}", "", READ),
-    ("GET /api/v1/targets/{id}/brief", "", Identity),
-    ("POST /api/v1/assignments", r#"{"worker": "w", "rerun": true}"#, Uploader),
-    ("POST /api/v1/assignments/{id}/pin", r#"{"secret": "x", "revision": "1"}"#, Uploader),
-    ("POST /api/v1/assignments/{id}/results", r#"{"secret": "x", "ending": "failed"}"#, Uploader),
+    ("GET /api/v1/targets/{id}/brief", "", WorkerOrReader),
+    ("POST /api/v1/assignments", r#"{"worker": "w", "rerun": true}"#, Worker),
+    ("POST /api/v1/assignments/{id}/pin", r#"{"secret": "x", "revision": "1"}"#, Worker),
+    ("POST /api/v1/assignments/{id}/results", r#"{"secret": "x", "ending": "failed"}"#, Worker),
     ("GET /import", "", Uploader),
     ("POST /import", FILE, Uploader),
     ("GET /properties", "", READ),
@@ -452,10 +455,12 @@ async fn each_role_gets_exactly_its_routes() {
     for &(route, body, needs) in ROUTES.iter().filter(|route| route.2 != Nothing) {
         let obstacle = OBSTACLES.iter().find(|it| it.0 == route && body.starts_with(it.1));
         for (role, client) in &clients {
-            let role = role.filter(|role| *role != Role::Worker || route.contains("/api/"));
+            let role = role.filter(|role| role.is_for_people() || route.contains("/api/"));
             let allowed = role.is_some_and(|role| match needs {
                 Nothing | Identity => true,
                 Uploader => role != Role::Viewer,
+                Worker => ![Role::Uploader, Role::Viewer].contains(&role),
+                WorkerOrReader => role != Role::Uploader,
                 AtLeast(least) => role >= least,
             });
             for (first, body) in BEFORE.iter().filter(|it| allowed && it.0 == route).flat_map(|it| it.1) {
@@ -463,6 +468,7 @@ async fn each_role_gets_exactly_its_routes() {
             }
             let answer = site.send(client, &filled(route), body, &[]).await;
             let is_right = match obstacle {
+                _ if !allowed && role.is_some() && needs == WorkerOrReader => answer.status == 404,
                 _ if !allowed => is_refused(&answer),
                 Some((_, _, status, words)) => answer.status == *status && answer.text.contains(words),
                 None => answer.status < 400 && !is_refused(&answer),

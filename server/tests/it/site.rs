@@ -94,7 +94,7 @@ impl Site {
         self.router = casebook::router(self.service.clone(), Default::default());
     }
 
-    /// A client with a token and, unless it is a worker, a session too.
+    /// A client with a token and, if people can have its role, a session too.
     pub async fn client(&self, name: &str, role: Role, repo: Option<&str>) -> Client {
         let (admin, repo) = (Actor::operator(), repo.map(String::from));
         let token = self
@@ -103,7 +103,7 @@ impl Site {
             .await
             .unwrap();
         let mut client = Client { token: Some(token.token), cookie: None };
-        if role != Role::Worker {
+        if role.is_for_people() {
             let link = self.service.invite(&admin, &GrantRequest { role: Some(role), repo }).await.unwrap().path;
             client.cookie = Some(self.service.join(&link.replace("/join/", ""), name, PASSWORD).await.unwrap());
         }

@@ -109,7 +109,7 @@ impl Service {
     }
 
     pub(crate) async fn held(&self, actor: &Actor, id: JobId, secret: &str) -> Result<Held> {
-        guard::scope(actor, Ability::Upload)?;
+        guard::scope(actor, Ability::Work)?;
         self.renew(id, &digest(secret), self.lease).await
     }
 

@@ -157,7 +157,7 @@ impl Service {
 
     /// Gives a worker a replay that someone asked for, or else the next that is worth doing.
     pub async fn lease_replay(&self, actor: &Actor) -> Result<Option<LeasedReplay>> {
-        let scope = guard::scope(actor, Ability::Upload)?;
+        let scope = guard::scope(actor, Ability::Work)?;
         let (secret, now) = (new_secret(), self.now());
         self.workers.heard_from(actor, now);
         let mut next = None;

@@ -131,7 +131,7 @@ impl Service {
 
     /// Gives a worker a setup check that someone asked for, or else a search for sources.
     pub async fn lease_setup(&self, actor: &Actor) -> Result<Option<LeasedSetup>> {
-        let scope = guard::scope(actor, Ability::Upload)?;
+        let scope = guard::scope(actor, Ability::Work)?;
         let (secret, now) = (new_secret(), self.now());
         self.workers.heard_from(actor, now);
         let job = loop {
@@ -164,7 +164,7 @@ impl Service {
     ) -> Result<()> {
         let job = self.held(actor, id, &secret).await?;
         let (mut db, repo) = (self.store.write().await?, RepoId(job.subject));
-        if ![JobKind::Setup, JobKind::Sources].contains(&job.kind) || !actor.can(Ability::Upload, repo) {
+        if ![JobKind::Setup, JobKind::Sources].contains(&job.kind) || !actor.can(Ability::Work, repo) {
             return Err(lost());
         }
         db.lock_repos(&[repo]).await?;
@@ -174,7 +174,7 @@ impl Service {
                 return Ok(db.commit().await?);
             }
             (JobKind::Sources, SetupOutcome::Found(guesses)) => {
-                keep_guesses(&mut db, repo, &actor.scope(Ability::Upload), &guesses).await?;
+                keep_guesses(&mut db, repo, &actor.scope(Ability::Work), &guesses).await?;
             }
             (JobKind::Setup, SetupOutcome::Checked(report)) => {
                 _ = self.keep_setup_check(&mut db, actor, repo, report).await?
