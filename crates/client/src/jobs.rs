@@ -4,7 +4,8 @@ use casebook_model::{
     campaign::work::{HandIn, WorkOrder},
     ids::AssignmentId,
     job::Lease,
-    lease::{LeaseRequest, LeasedReplay, LeasedSetup, Pin, ReplayResult, SetupResult},
+    lease::{LeaseRequest, LeasedReplay, LeasedSetup, Pin, PriceRequest, ReplayResult, SetupResult},
+    price::Price,
     replay::assess::Assessment,
     run::Receipt,
 };
@@ -43,6 +44,12 @@ impl Client {
 
     pub async fn pin_revision(&self, id: AssignmentId, pin: &Pin) -> Result<String> {
         self.post(&["assignments", &id.to_string(), "pin"]).json(pin).read().await
+    }
+
+    /// The model's price, or the assumed one if it has none.
+    pub async fn price_for(&self, assignment: AssignmentId, secret: &str, model: Option<&str>) -> Result<Price> {
+        let request = PriceRequest { secret: secret.into(), model: model.map(Into::into) };
+        self.post(&["assignments", &assignment.to_string(), "price"]).json(&request).read().await
     }
 
     pub async fn hand_in(&self, id: AssignmentId, work: &HandIn) -> Result<Receipt> {

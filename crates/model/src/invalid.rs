@@ -75,6 +75,10 @@ pub enum Invalid {
     StrayPlan,
     #[error("{0} needs a `reason`, one of: {reasons}", reasons = Vec::from_iter(Reason::ALL.iter().map(|it| it.word())).join(", "))]
     NoReason(&'static str),
+    #[error("the refused host {host:?} is not a host: that has 1 to 260 letters, digits and `.-_:[]`")]
+    RefusedHost { host: String },
+    #[error("`refused` has more than {most} hosts")]
+    TooManyRefusedHosts { most: usize },
     #[error("give a package's version as its revision")]
     VersionInPackage,
     #[error("`{name}` is not the name of a module")]

@@ -79,3 +79,12 @@ pub struct Pin {
     /// The commit or version that the order's revision came to.
     pub revision: String,
 }
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PriceRequest {
+    /// The lease's.
+    pub secret: String,
+    /// Null if the worker cannot tell.
+    pub model: Option<String>,
+}

@@ -53,7 +53,24 @@ impl Tier {
 }
 
 impl Price {
-    fn of(&self, spend: &Spend) -> Usd {
+    /// What a model with no price is taken to cost where a budget must bound it: the rates of a dear model. No cost
+    /// figure rests on it.
+    pub fn assumed() -> Self {
+        let cents = |cents: i64| Usd::from_nanos(cents * 10_000_000);
+        Self {
+            model: "assumed".into(),
+            input: cents(1_500),
+            output: cents(7_500),
+            cache_write: Some(cents(1_875)),
+            cache_write_1h: Some(cents(3_000)),
+            cache_read: Some(cents(150)),
+            tiers: Vec::new(),
+            edited: false,
+        }
+    }
+
+    /// What the tokens come to. A reported cost, and tokens of which only the sum is known, play no part.
+    pub fn of(&self, spend: &Spend) -> Usd {
         let &Self { input, output, cache_write, cache_write_1h, cache_read, .. } = self;
         let base = Tier { above_tokens: 0, input, output, cache_write, cache_write_1h, cache_read };
         let (mut rest, mut total) = (spend.by_rate(), 0);

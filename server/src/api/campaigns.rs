@@ -13,7 +13,8 @@ use casebook_model::{
         work::{HandIn, WorkOrder},
     },
     ids::{AssignmentId, TargetId},
-    lease::{LeaseRequest, Pin},
+    lease::{LeaseRequest, Pin, PriceRequest},
+    price::Price,
     run::Receipt,
 };
 use casebook_service::{Queued, RerunRequest, Service, TargetAction, TargetDetail, TargetsRequest};
@@ -38,6 +39,7 @@ pub fn routes() -> Routes {
         .routes(routes!(brief))
         .routes(routes!(lease_target))
         .routes(routes!(pin_revision))
+        .routes(routes!(price_for))
 }
 
 /// List the campaigns that have targets
@@ -144,6 +146,20 @@ async fn pin_revision(
     Body(it): Body<Pin>,
 ) -> Reply<String> {
     Ok(Json(service.pin_revision(&caller, id, it).await?))
+}
+
+/// Get the price by which a worker meters its agent
+///
+/// A model with no price gets the assumed one, whose `model` is `assumed`.
+#[utoipa::path(post, path = "/assignments/{id}/price", tag = "campaigns", params(("id" = i64, Path)), request_body = PriceRequest,
+    responses((status = 200, body = Price)))]
+async fn price_for(
+    State(service): State<Service>,
+    caller: Caller,
+    Path(id): Path<AssignmentId>,
+    Body(it): Body<PriceRequest>,
+) -> Reply<Price> {
+    Ok(Json(service.price_for(&caller, id, &it).await?))
 }
 
 /// Hand in an assignment

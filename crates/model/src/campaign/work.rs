@@ -12,14 +12,17 @@ use crate::{
     invalid::Invalid,
     job::Lease,
     money::Usd,
+    pattern,
     property::Outcome,
     replay::{Recipe, check_path},
     run::Run,
-    text::check_name,
+    text::{Pattern, check_name, clipped},
 };
 
 const MAX_SUITE: usize = 2 << 20;
 const MAX_PROPOSALS: usize = 200;
+/// How many refused hosts one hand-in may name.
+pub const MAX_REFUSED_HOSTS: usize = 50;
 
 /// A target's property tests, kept so that they can run again with no agent.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -63,7 +66,7 @@ pub struct AgentOrder {
     pub role: AgentRole,
     /// Markdown.
     pub brief: String,
-    /// What is left of the campaign's budget.
+    /// This assignment's share of the campaign's budget. Null if the campaign has none.
     pub budget_usd: Option<Usd>,
 }
 
@@ -106,12 +109,30 @@ words! {
         /// The agent or the suite ended with an error.
         Failed "failed" "Failed",
         TimedOut "timed_out" "Timed out",
+        /// Its worker stopped the agent, which had spent its share of the budget.
+        OverBudget "over_budget" "Spent its share",
         /// Its worker was stopped, or lost its lease.
         Interrupted "interrupted" "Interrupted",
         /// The code could not be fetched or prepared.
         NotStarted "not_started" "Not started",
         /// A re-run whose files had not changed.
         Skipped "skipped" "Skipped",
+    }
+}
+
+/// A host that the sandbox's proxy did not let the work reach.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RefusedHost {
+    /// As `--allow-host` takes it: `example.org`, `example.org:8443` or `[::1]:80`.
+    pub host: String,
+    pub requests: u32,
+}
+
+impl RefusedHost {
+    pub fn validate(&self) -> Result<(), Invalid> {
+        static HOST: Pattern = pattern!(r"^[A-Za-z0-9._:\[\]-]{1,260}$");
+        if HOST.is_match(&self.host) { Ok(()) } else { Err(Invalid::RefusedHost { host: clipped(&self.host, 80) }) }
     }
 }
 
@@ -138,6 +159,12 @@ pub struct HandIn {
     /// From a re-run: the landmarks that its revision comes before. A failure there is no regression.
     #[serde(default)]
     pub precedes: Vec<String>,
+    /// Whether the work ran in the sandbox. Null if the worker does not say.
+    #[serde(default)]
+    pub sandboxed: Option<bool>,
+    /// At most 50.
+    #[serde(default)]
+    pub refused: Vec<RefusedHost>,
 }
 
 impl HandIn {
@@ -152,6 +179,8 @@ impl HandIn {
             check: None,
             cured: Vec::new(),
             precedes: Vec::new(),
+            sandboxed: None,
+            refused: Vec::new(),
         }
     }
 
@@ -159,10 +188,14 @@ impl HandIn {
         self.check.as_mut().map(CheckReport::validate).transpose()?;
         self.suite.as_ref().map(Suite::validate).transpose()?;
         self.run.as_ref().and_then(|run| run.revision.as_deref()).map(check_revision).transpose()?;
+        if self.refused.len() > MAX_REFUSED_HOSTS {
+            return Err(Invalid::TooManyRefusedHosts { most: MAX_REFUSED_HOSTS });
+        }
+        self.refused.iter().try_for_each(RefusedHost::validate)?;
         check_proposals(&self.proposals)
     }
 
-    /// What is left to say when the server refuses this: that the work is over, and what it cost.
+    /// What is left to say when the server refuses this: that the work is over, what it cost, and how it was contained.
     pub fn spend_alone(&self, note: String) -> Self {
         let bare = |run: &Run| Run {
             version: run.version,
@@ -174,14 +207,21 @@ impl HandIn {
             ..Run::default()
         };
         let ending = if self.settles() { WorkEnding::Finished } else { self.ending };
-        Self { run: self.run.as_ref().map(bare), ..Self::new(&self.secret, ending, Some(note)) }
+        // A host's name may be what the server refused.
+        let valid_hosts = self.refused.iter().filter(|refused| refused.validate().is_ok());
+        Self {
+            run: self.run.as_ref().map(bare),
+            sandboxed: self.sandboxed,
+            refused: valid_hosts.take(MAX_REFUSED_HOSTS).cloned().collect(),
+            ..Self::new(&self.secret, ending, Some(note))
+        }
     }
 
-    /// Whether the target needs no other try. An agent that ran out of time would only do so again.
+    /// Whether the target needs no other try. An agent that ran out of time or money would only do so again.
     pub fn settles(&self) -> bool {
         let has_results = self.run.as_ref().is_some_and(|run| !run.findings.is_empty() || !run.properties.is_empty());
         match self.ending {
-            WorkEnding::Finished | WorkEnding::TimedOut | WorkEnding::Skipped => true,
+            WorkEnding::Finished | WorkEnding::TimedOut | WorkEnding::OverBudget | WorkEnding::Skipped => true,
             WorkEnding::Failed => has_results || !self.proposals.is_empty() || self.check.is_some(),
             WorkEnding::Interrupted | WorkEnding::NotStarted => self.check.is_some(),
         }

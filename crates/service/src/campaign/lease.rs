@@ -8,11 +8,12 @@ use casebook_model::{
     },
     ids::{AssignmentId, TargetId},
     job::{JobKind, Lease},
-    lease::{LeaseRequest, Pin},
+    lease::{LeaseRequest, Pin, PriceRequest},
     money::Usd,
+    price::Price,
     text::check_name,
 };
-use casebook_store::{StoredCampaign, StoredTarget, Tx};
+use casebook_store::{Db, StoredCampaign, StoredTarget, Tx};
 
 use super::{brief, checker, code_of, no_target, rerun};
 use crate::{
@@ -85,6 +86,23 @@ impl Service {
         Ok(Some(order))
     }
 
+    /// The assignment that a secret was given for.
+    async fn find_assignment(
+        &self,
+        db: &mut Db,
+        actor: &Actor,
+        id: AssignmentId,
+        secret: &str,
+    ) -> Result<(Assignment, StoredTarget)> {
+        guard::scope(actor, Ability::Upload)?;
+        let missing = || Error::NotFound(format!("assignment {id}"));
+        let assignment = db.assignment(id, &digest(secret), self.now()).await?.ok_or_else(missing)?;
+        match db.target(assignment.target, self.now()).await? {
+            Some(target) if actor.can(Ability::Upload, target.repo) => Ok((assignment, target)),
+            _ => Err(missing()),
+        }
+    }
+
     /// The assignment that a secret was given for, with its repo locked.
     pub(super) async fn assigned(
         &self,
@@ -93,13 +111,21 @@ impl Service {
         id: AssignmentId,
         secret: &str,
     ) -> Result<(Assignment, StoredTarget)> {
-        guard::scope(actor, Ability::Upload)?;
-        let (lease, missing) = (digest(secret), || Error::NotFound(format!("assignment {id}")));
-        let target = db.assignment(id, &lease, self.now()).await?.ok_or_else(missing)?.target;
-        let repo =
-            db.target(target, self.now()).await?.map(|it| it.repo).filter(|repo| actor.can(Ability::Upload, *repo));
-        db.lock_repos(&[repo.ok_or_else(missing)?]).await?;
-        db.assignment(id, &lease, self.now()).await?.zip(db.target(target, self.now()).await?).ok_or_else(missing)
+        let (_, target) = self.find_assignment(db, actor, id, secret).await?;
+        db.lock_repos(&[target.repo]).await?;
+        self.find_assignment(db, actor, id, secret).await
+    }
+
+    /// The price by which a worker turns its agent's tokens into dollars. A model with none gets the assumed price, so
+    /// that its share bounds it too.
+    pub async fn price_for(&self, actor: &Actor, id: AssignmentId, request: &PriceRequest) -> Result<Price> {
+        let mut db = self.store.read().await?;
+        self.find_assignment(&mut db, actor, id, &request.secret).await?;
+        let Some(model) = request.model.as_deref() else { return Ok(Price::assumed()) };
+        check_name("`model`", model)?;
+
+        let prices = db.prices_for(&[model]).await?;
+        Ok(prices.find(model).cloned().unwrap_or_else(Price::assumed))
     }
 
     /// The first worker to say what a campaign's revision came to decides it for all. Gives the one to work on.

@@ -5,6 +5,7 @@ use casebook_model::{
         work::{Task, WorkOrder},
     },
     ids::TargetId,
+    price::Price,
     review::Stage,
     run::Receipt,
 };
@@ -141,6 +142,22 @@ stories! {
         assert_eq!(add(world, &["a", "b", "c", "d"], json!({})).await.queued, [TargetId(4)]);
         assert_eq!(lease(world, admin, false).await.unwrap().target, "c");
         assert_eq!(states(world).await, [Done, Done, Running, Queued]);
+    }
+
+    async fn a_worker_is_given_its_models_price_or_the_assumed_one(world) {
+        add(world, &["a"], json!({})).await;
+        let (service, admin) = (&world.service, &world.admin);
+        service.set_price(admin, from(json!({ "model": "small", "input": 1, "output": 5 }))).await.unwrap();
+        let order = lease(world, admin, false).await.unwrap();
+        let price_for = async |secret: &str, model: Option<&str>| {
+            service.price_for(admin, order.assignment, &from(json!({ "secret": secret, "model": model }))).await
+        };
+
+        let secret = &order.lease.secret;
+        assert_eq!(price_for(secret, Some("maker/Small-20260101")).await.unwrap().output.dollars(), 5.0);
+        assert_eq!(price_for(secret, Some("unheard-of")).await.unwrap(), Price::assumed());
+        assert_eq!(price_for(secret, None).await.unwrap(), Price::assumed());
+        assert_eq!(refusal(price_for("guessed", Some("small")).await).0, 404);
     }
 
     async fn a_planner_reads_the_leads_and_a_person_approves(world) {
