@@ -1,10 +1,13 @@
 //! The list of runs, and one run.
 
-use casebook_model::{figures::Cases, finding::FindingRow, ids::RunId, price::Basis, stored::RunRow};
+use casebook_model::{
+    campaign::Assignment, figures::Cases, finding::FindingRow, ids::RunId, price::Basis, stored::RunRow,
+};
 use casebook_service::{CostedSpend, RunDetail, WeighedResult};
 use serde::Deserialize;
 
 use super::{
+    campaigns::target::{RefusedHosts, sandbox_use, unsandboxed_label},
     properties::{Assurances, assurance_label},
     report,
 };
@@ -70,14 +73,14 @@ pub async fn show(visit: Visit, Path(id): Path<RunId>) -> Reply {
 
 #[component]
 fn RunPage(detail: RunDetail) -> impl IntoView {
-    let RunDetail { run, summary, spend, properties, findings, sources } = detail;
+    let RunDetail { run, summary, spend, properties, findings, sources, assignment } = detail;
     let (id, figures) = (run.id, &run.figures);
     let files = Columns::of(&sources)
         .plain("Name", |it| view! { <Link to=to::run_file(id, &it.sha256) text=&it.name /> })
         .figure("Bytes", |it| Figure::count(Some(it.bytes)));
     view! {
         <p class="muted"><RepoLink name=&run.repo />{format!(" · run {id}")}</p>
-        <h1>{name(&run)}<Badge label=sample_label(run.sample) /></h1>
+        <h1>{name(&run)}<Badge label=sample_label(run.sample) /><Badge label=assignment.as_ref().and_then(unsandboxed_label) /></h1>
         <dl class="tiles">
             <Tile label="Cost" figure=run_cost(&run) />
             <Tile label="Findings" figure=Figure::count(Some(figures.findings)) />
@@ -85,17 +88,18 @@ fn RunPage(detail: RunDetail) -> impl IntoView {
             <Tile label="Agent time" figure=Figure::duration(figures.duration_ms) note=run.turns.map(|it| counted(it, "turn")).unwrap_or_default() />
             <Tile label="Cases" figure=Figure::large(figures.cases.total()) note=cases_note(figures.cases) />
         </dl>
-        <RunFacts run=run.clone() />
+        <RunFacts run=run.clone() assignment=assignment.clone() />
         <RunFindings id count=figures.findings rows=findings />
         {(!properties.is_empty()).then(|| view! { <RunProperties properties /> })}
         {(!spend.is_empty()).then(|| view! { <RunSpend spend model=run.model.clone() /> })}
+        <RefusedHosts assignments=Vec::from_iter(assignment) />
         {summary.map(|text| view! { <section><h2>"Summary"</h2><Markdown text /></section> })}
         {(!sources.is_empty()).then(|| view! { <section><h2>"Files"</h2><Table name="Files" columns=files /></section> })}
     }
 }
 
 #[component]
-fn RunFacts(run: RunRow) -> impl IntoView {
+fn RunFacts(run: RunRow, assignment: Option<Assignment>) -> impl IntoView {
     let (started, finished) = (run.started_at, run.finished_at);
     view! {
         <dl class="facts">
@@ -104,6 +108,13 @@ fn RunFacts(run: RunRow) -> impl IntoView {
             <TextFact label="Revision" text=run.revision />
             {run.branch.map(|text| view! { <TextFact label="Branch" text /> })}
             <TextFact label="Campaign" text=run.campaign.unwrap_or("none".into()) />
+            {assignment.map(|it| {
+                let figure = sandbox_use(&it);
+                view! {
+                    <Fact label="Worker"><Link to=to::target(it.target) text=it.worker /></Fact>
+                    <Fact label="Sandbox"><FigureText figure /></Fact>
+                }
+            })}
             <Fact label="Started"><Moment at=started /></Fact>
             <Fact label="Finished"><Moment at=finished /></Fact>
             <TextFact label="Id" text=run.key />

@@ -34,6 +34,10 @@ impl Usd {
         Self(nanos)
     }
 
+    pub const fn from_cents(cents: i64) -> Self {
+        Self(cents * CENT)
+    }
+
     pub fn nanos(self) -> i64 {
         self.0
     }
@@ -42,6 +46,16 @@ impl Usd {
     pub fn scaled(self, times: i64, over: i64) -> Option<Self> {
         let over = Some(i128::from(over)).filter(|over| *over > 0)?;
         Some(Self(((i128::from(self.0) * i128::from(times) + over / 2) / over).try_into().unwrap_or(i64::MAX)))
+    }
+
+    /// Never less than nothing.
+    pub fn saturating_sub(self, other: Self) -> Self {
+        Self(self.0.saturating_sub(other.0).max(0))
+    }
+
+    /// One of so many equal parts, rounded down to whole cents.
+    pub fn split(self, parts: i64) -> Self {
+        Self::from_cents(self.0 / CENT / parts.max(1))
     }
 
     pub fn dollars(self) -> f64 {

@@ -56,14 +56,13 @@ impl Price {
     /// What a model with no price is taken to cost where a budget must bound it: the rates of a dear model. No cost
     /// figure rests on it.
     pub fn assumed() -> Self {
-        let cents = |cents: i64| Usd::from_nanos(cents * 10_000_000);
         Self {
             model: "assumed".into(),
-            input: cents(1_500),
-            output: cents(7_500),
-            cache_write: Some(cents(1_875)),
-            cache_write_1h: Some(cents(3_000)),
-            cache_read: Some(cents(150)),
+            input: Usd::from_cents(1_500),
+            output: Usd::from_cents(7_500),
+            cache_write: Some(Usd::from_cents(1_875)),
+            cache_write_1h: Some(Usd::from_cents(3_000)),
+            cache_read: Some(Usd::from_cents(150)),
             tiers: Vec::new(),
             edited: false,
         }

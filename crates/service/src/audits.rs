@@ -1,4 +1,4 @@
-//! Audits and budgets. Both sum over repos, so each is shown only to those who can read all of its repos.
+//! Audits, and setting budgets. An audit sums over repos, so it is shown only to those who can read all of its repos.
 
 use std::collections::BTreeSet;
 
@@ -9,11 +9,11 @@ use casebook_model::{
     ids::{AuditId, RepoId},
     mistake::InField,
     money::Usd,
-    report::{Audit, Budget, Filter, Tags, draw},
+    report::{Audit, Filter, Tags, draw},
     text::check_name,
     version::{Unseen, Version},
 };
-use casebook_store::{CampaignSpend, Db, Subject, Tx};
+use casebook_store::{Db, Subject, Tx};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -36,7 +36,7 @@ pub struct AuditRequest {
 #[serde(deny_unknown_fields)]
 pub struct BudgetRequest {
     pub campaign: String,
-    /// Null removes the budget.
+    /// Null removes the budget. The campaign `Checks` then has its default one again.
     pub budget_usd: Option<Usd>,
 }
 
@@ -50,22 +50,6 @@ pub(crate) async fn audits(db: &mut Db, actor: &Actor) -> Result<Vec<(Audit, Vec
     let mut audits = db.audits().await?;
     audits.retain(|(_, repos)| repos.iter().all(|repo| actor.can(Ability::Read, *repo)));
     Ok(audits)
-}
-
-/// Every budget, with the repos that have spent from it. `None` stands for no repo yet.
-pub(crate) async fn all_budgets(db: &mut Db) -> Result<Vec<(Budget, Vec<Option<RepoId>>)>> {
-    let budget = |rows: &[CampaignSpend]| {
-        let (spent, unknown) =
-            (sum_usd(rows.iter().map(|it| it.spent)), rows.iter().map(|it| it.runs_without_cost).sum());
-        let spent = sum_usd([spent, rows[0].judging]).or((unknown == 0).then(Usd::default));
-        (Budget::new(rows[0].campaign.clone(), rows[0].budget, spent, unknown), rows.iter().map(|it| it.repo).collect())
-    };
-    Ok(db.campaign_spend().await?.chunk_by(|a, b| a.campaign == b.campaign).map(budget).collect())
-}
-
-pub(crate) async fn budgets(db: &mut Db, actor: &Actor) -> Result<Vec<Budget>> {
-    let (scope, all) = (actor.scope(Ability::Read), all_budgets(db).await?);
-    Ok(all.into_iter().filter(|(_, repos)| repos.iter().all(|it| scope.covers(*it))).map(|it| it.0).collect())
 }
 
 /// An event that one repo's team may see, or else only those who can read everything.
@@ -183,7 +167,7 @@ impl Service {
             return Err(Error::in_field("budget_usd", "a budget is more than $0; leave it out to have none"));
         }
         db.lock_team().await?;
-        let saved = db.campaign_spend().await?.into_iter().find(|it| it.campaign == campaign).map(|it| it.budget);
+        let saved = db.budget(&campaign).await?;
         if let Some(saved) = saved.filter(|saved| Some(*saved) != budget_usd) {
             let unseen = Unseen::change(Version::budget(&campaign, saved), &format!("the budget of {campaign}"));
             guard::seen(actor, unseen.between(saved, budget_usd.map_or("none".into(), |it| it.to_string())))?;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use casebook_model::{
     access::{Ability, Actor, Scope},
-    campaign::{TargetRow, TargetState},
+    campaign::TargetRow,
     checker::SecondOpinion,
     finding::{Claim, FindingRow},
     grouping::{Fingerprint, Likeness, NEAR},
@@ -30,6 +30,7 @@ use utoipa::ToSchema;
 use crate::{
     Error, Result, Service,
     activity::hide_repos,
+    campaign::open_errands,
     edit::not_found,
     guard,
     ingest::Neighbours,
@@ -264,7 +265,7 @@ impl Service {
         let can_review = actor.can(Ability::Review, state.repo);
         let users = if can_review { db.users().await? } else { Vec::new() };
         let jobs = db.jobs_of(id, self.now()).await?;
-        let errands = db.errands(state.group, self.now()).await?.into_iter().map(|it| it.row);
+        let errands = open_errands(&mut db, state.group, self.now()).await?;
         let sent =
             if row.facts.submission.is_some() { db.submissions_of_group(state.group).await? } else { Vec::new() };
         let is_waiting = jobs.iter().any(|job| job.kind == JobKind::Replay);
@@ -274,7 +275,7 @@ impl Service {
             fix: db.fix(id, state.fix_version, &text.claim).await?,
             last_replay: db.replay(state.replay.as_ref().map(|it| it.id)).await?,
             checks: db.checks_of_group(state.group, id, CHECKS_SHOWN).await?,
-            errands: errands.filter(|it| ![TargetState::Done, TargetState::Dismissed].contains(&it.state)).collect(),
+            errands,
             jobs,
             has_judge: self.judge.is_some(),
             has_forge: has_forge(&mut db, state.repo).await?,

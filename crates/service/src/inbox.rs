@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use casebook_model::{
     access::{Ability, Actor, Scope},
+    campaign::share::BudgetWait,
     figures::StageFigures,
     finding::FindingRow,
     history::Change,
@@ -24,7 +25,7 @@ use casebook_model::{
 use casebook_store::{Db, Search};
 use chrono::TimeDelta;
 
-use crate::{COUNTED, Result, Service, audits::all_budgets, guard, upstream::lines_of};
+use crate::{COUNTED, Result, Service, campaign::Budgets, guard, upstream::lines_of};
 
 const SHOWN: usize = 5;
 /// How many of a week's bugs, and of its events, are counted.
@@ -173,23 +174,25 @@ impl Service {
             campaign: Some(name.into()),
             ..InboxItem::default()
         };
-        let mut spent = all_budgets(db).await?;
-        spent.retain(|it| it.0.state == BudgetState::Spent);
+        let in_force = Budgets::load(db, now).await?;
         let waiting = db.stalled_campaigns(&manage, now - PATIENCE, now).await?;
         let mut budgets = Vec::new();
-        for (budget, repos) in &spent {
-            let detail = match repos.iter().all(|it| read.covers(*it)) {
-                true => budget.describe(),
-                false => "An admin of all repos can raise it.".into(),
+        for it in &in_force.0 {
+            let name = &it.budget.campaign;
+            let is_stalled = waiting.iter().any(|(campaign, _)| campaign == name);
+            let is_ours = is_stalled || it.repos.iter().any(|repo| manage.covers(*repo));
+            let title = match it.budget.wait() {
+                _ if is_ours && it.budget.state == BudgetState::Spent => format!("The budget of {name} is spent"),
+                Some(BudgetWait::Spent | BudgetWait::LapsedLeases) if is_stalled => {
+                    format!("Too little of the budget of {name} is free to start an agent")
+                }
+                _ => continue,
             };
-            let is_ours = repos.iter().any(|it| manage.covers(*it)) || waiting.iter().any(|it| it.0 == budget.campaign);
-            budgets.extend(
-                is_ours.then(|| {
-                    of_campaign(&budget.campaign, format!("The budget of {} is spent", budget.campaign), detail)
-                }),
-            );
+            let detail =
+                if it.is_within(&read) { it.budget.describe() } else { "An admin of all repos can raise it.".into() };
+            budgets.push(of_campaign(name, title, detail));
         }
-        let unfunded = |name: &String| spent.iter().any(|it| it.0.campaign == *name);
+        let unfunded = |name: &String| in_force.wait(name).is_some();
         let mut workers = Vec::from_iter(waiting.iter().filter(|it| !unfunded(&it.0)).map(|(name, count)| {
             of_campaign(
                 name,

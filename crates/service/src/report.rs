@@ -12,11 +12,7 @@ use casebook_model::{
 };
 use casebook_store::Db;
 
-use crate::{
-    Error, Result, Service,
-    audits::{audits, budgets},
-    guard,
-};
+use crate::{Error, Result, Service, audits::audits, campaign::Budgets, guard};
 
 /// From so many runs and findings on, a report takes long enough to be kept.
 pub(crate) const LARGE: i64 = 50_000;
@@ -66,7 +62,7 @@ impl Service {
         let scope = reach(&mut db, actor, &readable, &mut filter).await?;
         let is_within = |audit: &Audit| filter.parts().iter().all(|part| audit.filter.parts().contains(part));
         let audits = audits(&mut db, actor).await?.into_iter().map(|it| it.0).filter(is_within).collect();
-        let mut budgets = budgets(&mut db, actor).await?;
+        let mut budgets = Budgets::load(&mut db, self.now()).await?.listed(actor);
         budgets.retain(|budget| filter.campaign.as_ref().is_none_or(|name| *name == budget.campaign));
         let (runs, findings) = runs_and_findings(&mut db, &scope).await?;
         let (key, changes) = ((scope, filter.clone()), db.change_count().await?);
@@ -125,7 +121,7 @@ impl Service {
                 ..Figures::of(all(runs).into_iter().sum(), &all(stages)).with_judging(judging.into_values())
             },
             repos,
-            budgets: budgets(&mut db, actor).await?,
+            budgets: Budgets::load(&mut db, self.now()).await?.listed(actor),
         })
     }
 }

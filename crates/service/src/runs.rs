@@ -2,6 +2,7 @@
 
 use casebook_model::{
     access::{Ability, Actor, Scope},
+    campaign::Assignment,
     finding::FindingRow,
     ids::{PropertyId, RunId},
     price::Cost,
@@ -37,6 +38,8 @@ pub struct RunDetail {
     /// The best 200. Search for `run:ID` to get all.
     pub findings: Vec<FindingRow>,
     pub sources: Vec<SourceRow>,
+    /// How a campaign's worker ran it, and whether in the sandbox. Null for a run that was imported or uploaded.
+    pub assignment: Option<Assignment>,
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -90,7 +93,8 @@ impl Service {
             .iter()
             .map(|used| CostedSpend { cost: prices.cost(used, run.model.as_deref()), used: used.clone() })
             .collect();
-        Ok(RunDetail { run: row, summary: run.summary, spend, properties, findings, sources })
+        let assignment = db.assignment_of_run(id, self.now()).await?;
+        Ok(RunDetail { run: row, summary: run.summary, spend, properties, findings, sources, assignment })
     }
 
     pub async fn run_source(&self, actor: &Actor, id: RunId, sha256: &str) -> Result<Source> {

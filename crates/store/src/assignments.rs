@@ -3,16 +3,31 @@
 use casebook_model::{
     Time,
     access::Scope,
-    campaign::{Assignment, work::WorkEnding},
+    campaign::{
+        Assignment,
+        work::{RefusedHost, WorkEnding},
+    },
     ids::{AssignmentId, CampaignId, FindingId, RunId, TargetId},
     job::JobKind,
+    money::Usd,
 };
 
 use crate::{
     Db, Held, Result, Tx,
     row::Row,
-    sql::{Sql, within},
+    sql::{Sql, json_or_null, within},
 };
+
+/// What is kept of a hand-in with its assignment.
+pub struct AssignmentEnd {
+    pub ending: WorkEnding,
+    pub note: Option<String>,
+    pub run: Option<RunId>,
+    /// What it counts as against the budget while its run's cost is not wholly known.
+    pub charge: Option<Usd>,
+    pub sandboxed: Option<bool>,
+    pub refused: Vec<RefusedHost>,
+}
 
 impl Db {
     /// The latest first.
@@ -30,6 +45,9 @@ impl Db {
                 ending: row.opt_word("ending")?,
                 note: row.opt("note")?,
                 run: row.opt("run_id")?,
+                share_usd: row.opt("share")?,
+                sandboxed: row.opt("sandboxed")?,
+                refused: row.json_or_default("refused")?,
             })
         };
         self.all(sql!(select, now, condition), read).await
@@ -47,6 +65,10 @@ impl Db {
 
     pub async fn assignments_of_target(&mut self, id: TargetId, now: Time) -> Result<Vec<Assignment>> {
         self.assignments_where(sql!("t.id = ?", id), now).await
+    }
+
+    pub async fn assignment_of_run(&mut self, id: RunId, now: Time) -> Result<Option<Assignment>> {
+        Ok(self.assignments_where(sql!("a.run_id = ?", id), now).await?.pop())
     }
 
     pub async fn assignments_of_campaign(
@@ -68,26 +90,22 @@ impl Db {
 }
 
 impl Tx {
-    pub async fn add_assignment(&mut self, job: &Held, worker: &str, now: Time) -> Result<AssignmentId> {
-        let insert = "INSERT INTO assignments (target_id, job_id, is_rerun, lease, worker, started_at) VALUES (?, ?, ?, ?, ?, ?) RETURNING id";
-        self.value(sql!(insert, job.subject, job.id, job.kind == JobKind::Rerun, job.lease.as_str(), worker, now), "id")
-            .await
+    /// `share` is reserved until the assignment is ended.
+    pub async fn add_assignment(
+        &mut self,
+        job: &Held,
+        worker: &str,
+        share: Option<Usd>,
+        now: Time,
+    ) -> Result<AssignmentId> {
+        let insert = "INSERT INTO assignments (target_id, job_id, is_rerun, lease, worker, share, started_at) VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id";
+        let is_rerun = job.kind == JobKind::Rerun;
+        self.value(sql!(insert, job.subject, job.id, is_rerun, job.lease.as_str(), worker, share, now), "id").await
     }
 
-    pub async fn end_assignment(
-        &mut self,
-        id: AssignmentId,
-        ending: WorkEnding,
-        note: Option<&str>,
-        run: Option<RunId>,
-    ) -> Result<()> {
-        self.run(sql!(
-            "UPDATE assignments SET ending = ?, note = ?, run_id = ? WHERE id = ?",
-            ending.word(),
-            note,
-            run,
-            id
-        ))
-        .await
+    pub async fn end_assignment(&mut self, id: AssignmentId, end: AssignmentEnd) -> Result<()> {
+        let AssignmentEnd { ending, note, run, charge, sandboxed, refused } = end;
+        let update = "UPDATE assignments SET ending = ?, note = ?, run_id = ?, charge = ?, sandboxed = ?, refused = ? WHERE id = ?";
+        self.run(sql!(update, ending.word(), note, run, charge, sandboxed, json_or_null(&refused), id)).await
     }
 }

@@ -1,25 +1,12 @@
-//! Audits and budgets.
+//! Audits.
 
 use casebook_model::{
     ids::{AuditId, FindingId, RepoId},
-    money::Usd,
     report::{Audit, AuditEstimate},
     stored::Repo,
 };
 
 use crate::{Db, Result, Tx, deferred::Order, row::Row, sql::json};
-
-/// What one repo has spent in a campaign that has a budget.
-pub struct CampaignSpend {
-    pub campaign: String,
-    pub budget: Usd,
-    /// `None` for a campaign with no runs.
-    pub repo: Option<RepoId>,
-    pub spent: Option<Usd>,
-    pub runs_without_cost: i64,
-    /// What the model judge has cost in the whole campaign.
-    pub judging: Option<Usd>,
-}
 
 impl Db {
     /// Each with the repos that it was drawn from, the latest first.
@@ -47,24 +34,6 @@ impl Db {
             Ok((audit, row.json("repos")?))
         };
         self.all(sql!(select), read).await
-    }
-
-    /// In the order of their campaigns.
-    pub async fn campaign_spend(&mut self) -> Result<Vec<CampaignSpend>> {
-        let select = "SELECT c.name, c.budget, t.repo_id, CASE WHEN t.cost_known > 0 THEN t.cost END AS spent, COALESCE(t.runs - t.cost_known, 0) AS unknown,
-                ? AS judging
-            FROM campaigns c LEFT JOIN run_tallies t ON t.campaign_id = c.id AND t.runs > 0 WHERE c.budget IS NOT NULL ORDER BY c.id";
-        let read = |row: &Row| {
-            Ok(CampaignSpend {
-                campaign: row.get("name")?,
-                budget: row.get("budget")?,
-                repo: row.opt("repo_id")?,
-                spent: row.opt("spent")?,
-                runs_without_cost: row.get("unknown")?,
-                judging: row.opt("judging")?,
-            })
-        };
-        self.all(sql!(select, crate::judgements::judging_cost(sql!("TRUE"))), read).await
     }
 }
 
@@ -122,10 +91,5 @@ impl Tx {
 
     pub async fn remove_audit(&mut self, id: AuditId) -> Result<()> {
         self.run(sql!("DELETE FROM audits WHERE id = ?", id)).await
-    }
-
-    pub async fn set_budget(&mut self, campaign: &str, budget: Option<Usd>) -> Result<()> {
-        let id = self.campaign_id(campaign).await?;
-        self.run(sql!("UPDATE campaigns SET budget = ? WHERE id = ?", budget, id)).await
     }
 }

@@ -21,7 +21,6 @@ pub struct StoredCampaign {
     pub id: CampaignId,
     pub name: String,
     pub paused: bool,
-    pub budget: Option<Usd>,
     /// In the repos that were asked for.
     pub spent: Option<Usd>,
 }
@@ -68,6 +67,7 @@ fn target(row: &Row, now: Time) -> Result<StoredTarget> {
         findings: row.opt("findings")?.unwrap_or(0),
         cost_usd: row.opt("cost")?,
         note: row.opt("error")?.or(row.opt("note")?),
+        budget_wait: None,
     };
     Ok(StoredTarget { row: it, campaign: row.get("campaign_id")?, repo: row.get("repo_id")? })
 }
@@ -83,7 +83,6 @@ impl Db {
                 id: row.get("id")?,
                 name: row.get("name")?,
                 paused: row.get("paused")?,
-                budget: row.opt("budget")?,
                 spent: casebook_model::figures::sum_usd([row.opt("spent")?, row.opt("judging")?]),
             })
         };

@@ -14,6 +14,7 @@ mod assignments;
 mod audits;
 mod backup;
 mod batches;
+mod budgets;
 mod campaigns;
 mod checks;
 mod ci;
@@ -63,8 +64,9 @@ mod write_ups;
 pub use self::{
     accounts::{Attempts, Credentials, NewInvite, OpenInvite},
     actions::Action,
-    audits::CampaignSpend,
+    assignments::AssignmentEnd,
     backup::TABLES,
+    budgets::CampaignSpend,
     campaigns::{StoredCampaign, StoredSuite, StoredTarget},
     connection::{Db, Store, Tx},
     deferred::Numbered,

@@ -173,7 +173,7 @@ async fn hand_in(
     Path(id): Path<AssignmentId>,
     request: Request,
 ) -> Reply<Receipt> {
-    service.check_uploader(&caller)?;
+    service.check_worker(&caller)?;
     let Body(work) = Body::from_request(request, &()).await?;
     Ok(Json(service.hand_in(&caller, id, work).await?))
 }

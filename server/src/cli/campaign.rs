@@ -6,6 +6,8 @@ use anyhow::{Context, Result, anyhow};
 use casebook_model::{
     campaign::{Campaign, CodeSource, NewTarget, RepoPlan, TargetRow, TargetState},
     ids::TargetId,
+    money::Usd,
+    report::Budget,
     text::{clipped, counted},
 };
 use casebook_service::{
@@ -39,7 +41,7 @@ pub struct Placing {
     again: bool,
     /// The campaign's budget, set before any worker can spend
     #[arg(long, value_name = "DOLLARS")]
-    budget: Option<casebook_model::money::Usd>,
+    budget: Option<Usd>,
 }
 
 #[derive(clap::Subcommand)]
@@ -154,6 +156,14 @@ fn tell(Queued { campaign, queued, left, .. }: Queued) -> Result<()> {
     print(plain(&format!("Queued {} in the campaign {campaign}{left}.", counted(queued.len() as i64, "target"))) + "\n")
 }
 
+fn tell_budget_waits(campaigns: &[Campaign]) {
+    for campaign in campaigns {
+        if let Some(why) = campaign.budget_wait() {
+            eprintln!("{}", plain(&format!("Targets of {} are waiting. {why}", campaign.name)));
+        }
+    }
+}
+
 impl Target {
     pub async fn run(self, api: &Api) -> Result<()> {
         match self {
@@ -177,8 +187,9 @@ impl Target {
                 placing.add(vec![plan], api).await
             }
             Self::List { campaign, format } => {
-                let rows: Vec<TargetRow> =
-                    api.campaigns(campaign).await?.into_iter().flat_map(|it| it.targets).collect();
+                let campaigns = api.campaigns(campaign).await?;
+                tell_budget_waits(&campaigns);
+                let rows: Vec<TargetRow> = campaigns.into_iter().flat_map(|it| it.targets).collect();
                 let table = |width: usize| {
                     let cells = |it: &TargetRow| {
                         let note = clipped(it.note.as_deref().or(it.check.as_deref()).unwrap_or_default(), width);
@@ -206,16 +217,26 @@ impl CampaignCommand {
         match self {
             Self::List { format } => {
                 let all = api.campaigns(None).await?;
+                tell_budget_waits(&all);
                 let cells = |it: &Campaign| {
                     let counts = TargetState::ALL.iter().map(|state| number(Some(it.count(*state))));
                     // To have no budget is not to have an unknown one.
-                    let budget = it.budget.as_ref().map(|it| it.budget_usd.dollars().to_string()).unwrap_or_default();
-                    let money = [number(it.spent_usd.map(|usd| usd.dollars())), number(Some(budget))];
+                    let of_budget = |amount: fn(&Budget) -> Usd| {
+                        number(Some(
+                            it.budget_in_force().map(|it| amount(it).dollars().to_string()).unwrap_or_default(),
+                        ))
+                    };
+                    let money = [
+                        number(it.spent_usd.map(|usd| usd.dollars())),
+                        of_budget(|budget| budget.budget_usd),
+                        of_budget(|budget| budget.reserved_usd),
+                        of_budget(|budget| budget.assumed_usd),
+                    ];
                     [text(Some(&it.name)), text(Some(it.status()))].into_iter().chain(counts).chain(money).collect()
                 };
                 let table = || {
                     Table::new(
-                        "name status running proposed failed queued done dismissed spent_usd budget_usd",
+                        "name status running proposed failed queued done dismissed spent_usd budget_usd reserved_usd assumed_usd",
                         all.iter().map(cells),
                     )
                 };

@@ -17,7 +17,7 @@ pub struct Check {
     /// Check this many of the best groups instead
     #[arg(long, value_name = "N", requires = "budget")]
     top: Option<u32>,
-    /// Begin no further check of those once this is spent
+    /// What those checks may spend in all
     #[arg(long, value_name = "DOLLARS", requires = "top")]
     budget: Option<Usd>,
     /// The search whose best groups are checked  [default: is:open]

@@ -73,7 +73,8 @@ fn CampaignsPage(campaigns: Vec<Campaign>, imported: Vec<ImportedCampaign>, give
         .count("Repos", |it| Some(it.repos.len() as i64))
         .count("Findings", |it| Some(it.targets.iter().map(|it| it.findings).sum()))
         .figure("Spent", spent)
-        .figure("Budget", |it| Figure::money(it.budget.as_ref().map(|it| it.budget_usd)).or("none"));
+        .figure("Reserved", |it| Figure::money(it.budget_in_force().map(|it| it.reserved_usd)).or(""))
+        .figure("Budget", |it| Figure::money(it.budget_in_force().map(|it| it.budget_usd)).or("none"));
     view! {
         <h1>"Campaigns"</h1>
         <Table name="Campaigns" columns />
@@ -112,7 +113,7 @@ fn NewTargets(values: Typed) -> impl IntoView {
             <Field label="Repo" name="repo" />
             <Field label="Code" name="source" hint="A git URL, or a name on PyPI. If empty, as the campaign or the repo has it." />
             <Field label="Revision" name="revision" hint="If empty, the latest. All of the campaign's agents get the same." />
-            <Field label="Budget, in dollars" name="budget_usd" kind=Kind::Number hint="Workers stop when it is spent. If empty, as the campaign has it: a new one has no limit." />
+            <Field label="Budget, in dollars" name="budget_usd" kind=Kind::Number hint="Each agent gets a share of it. If empty, as the campaign has it: a new one has no limit." />
             <TextArea label="Targets" name="targets" rows=4 hint=listing />
             <Tick label="Have a planner read the leads and propose targets" name="plan" />
             <div class="actions"><button class="primary">"Queue them"</button></div>

@@ -3,15 +3,16 @@
 use casebook_model::{
     campaign::{Campaign, TargetRow, TargetState},
     ids::TargetId,
+    money::Usd,
     query::qualified,
-    report::BudgetState,
+    report::{Budget, BudgetState},
 };
 use serde::Deserialize;
 
 use super::{
     controls::{BudgetForm, PauseButton, ProposedTargets, RerunForm},
     progress, spent, state_label,
-    target::outcome_label,
+    target::{outcome_label, share, unsandboxed_label},
 };
 use crate::prelude::*;
 
@@ -65,14 +66,34 @@ fn CampaignPage(campaign: Arc<Campaign>, only: Option<TargetState>) -> impl Into
     }
 }
 
+fn budget_note(budget: &Budget) -> String {
+    let article = if budget.is_default { "the default" } else { "a" };
+    format!("of {article} {} budget", budget.budget_usd)
+}
+
+fn reserved_note(budget: &Budget) -> String {
+    let free = format!("{} is free", budget.free());
+    if budget.lapsed_usd > Usd::default() {
+        format!("{} of it for workers not heard from; {free}", budget.lapsed_usd)
+    } else {
+        free
+    }
+}
+
 #[component]
 fn Standing(campaign: Arc<Campaign>, only: Option<TargetState>) -> impl IntoView {
-    let ((parts, words), budget) = (progress(&campaign), campaign.budget.as_ref());
-    let warning =
-        budget.filter(|it| it.state != BudgetState::Within || it.runs_without_cost > 0).map(|it| it.describe());
-    let is_hidden = campaign.is_spent && budget.is_none();
-    let warning = warning.or(is_hidden
-        .then(|| "Its budget is spent, so no agent takes a target. An admin of all repos can raise it.".into()));
+    let (parts, words) = progress(&campaign);
+    let budget = campaign.budget_in_force();
+    let warning = match budget {
+        Some(it) if it.state != BudgetState::Within || it.runs_without_cost > 0 || it.assumed_usd > Usd::default() => {
+            Some(it.describe())
+        }
+        _ => None,
+    };
+    let wait = campaign.budget_wait().map(|why| {
+        let waiting = campaign.targets.iter().filter(|row| row.budget_wait.is_some()).count();
+        format!("Waiting for budget: {}. {why}", counted(waiting as i64, "target"))
+    });
     let count = |state: TargetState| Figure::count(Some(campaign.count(state)));
     let failed =
         Some(campaign.count(TargetState::Failed)).filter(|count| *count > 0).map(|count| format!("{count} failed"));
@@ -82,13 +103,14 @@ fn Standing(campaign: Arc<Campaign>, only: Option<TargetState>) -> impl IntoView
     view! {
         <p class="with-bar wide"><b>{campaign.status()}</b><Bar parts label=&words /><span class="muted">{words.clone()}</span></p>
         <Notice tone=Tone::Warn text=warning />
+        <Notice text=wait />
         <dl class="tiles">
             <Tile label="Queued" figure=count(TargetState::Queued) />
             <Tile label="Running" figure=count(TargetState::Running) />
             <Tile label="Done" figure=count(TargetState::Done) note=failed.unwrap_or_default() />
             <Tile label="Findings" figure=findings.linked(to::search(&qualified("campaign", &campaign.name))) />
-            <Tile label="Spent" figure=spent(&campaign)
-                note=budget.map_or(no_budget.into(), |it| format!("of a {} budget", it.budget_usd)) />
+            <Tile label="Spent" figure=spent(&campaign) note=budget.map_or(no_budget.into(), budget_note) />
+            {budget.map(|it| view! { <Tile label="Reserved" figure=Figure::money(Some(it.reserved_usd)) note=reserved_note(it) /> })}
         </dl>
         <ProposedTargets campaign=campaign.clone() />
         <Workers campaign=campaign.clone() />
@@ -105,7 +127,8 @@ fn Workers(campaign: Arc<Campaign>) -> impl IntoView {
         .plain("Worker", |it| it.worker.clone())
         .plain("Latest target", |it| target(it.target))
         .plain("Since", |it| view! { <Moment at=it.started_at /> })
-        .plain("State", |it| view! { <Badge label=outcome_label(it) /> });
+        .plain("State", |it| view! { <Badge label=outcome_label(it) /><Badge label=unsandboxed_label(it) /> })
+        .when(campaign.workers.iter().any(|it| it.share_usd.is_some()), |all| all.figure("Share", share));
     let waiting =
         campaign.targets.iter().find(|row| row.state == TargetState::Queued).filter(|_| campaign.waits_for_worker());
     let hint = waiting.map(|row| {

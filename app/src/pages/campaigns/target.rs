@@ -1,5 +1,7 @@
 //! One target: its tries, its brief and its suite.
 
+use std::collections::BTreeMap;
+
 use casebook_model::{
     campaign::{Assignment, TargetRow, TargetState, work::Suite},
     ids::TargetId,
@@ -17,6 +19,19 @@ pub(super) fn outcome_label(it: &Assignment) -> Label {
     }
 }
 
+pub fn unsandboxed_label(it: &Assignment) -> Option<Label> {
+    (it.sandboxed == Some(false)).then(|| Label::mark(Tone::Warn, "No sandbox"))
+}
+
+pub(super) fn share(it: &Assignment) -> Figure {
+    Figure::money(it.share_usd).or("")
+}
+
+/// Unknown if the worker did not say.
+pub fn sandbox_use(it: &Assignment) -> Figure {
+    Figure::text(it.sandboxed.map(|sandboxed| if sandboxed { "Used" } else { "Not used" }))
+}
+
 pub async fn show(visit: Visit, Path(id): Path<TargetId>) -> Reply {
     let (detail, brief) =
         (visit.service().target(&visit.actor, id).await?, visit.service().brief(&visit.actor, id).await?);
@@ -31,6 +46,11 @@ fn TargetPage(detail: TargetDetail, brief: String) -> impl IntoView {
         .plain("By", |it| if it.is_rerun { "The kept suite" } else { "An agent" })
         .plain("Worker", |it| it.worker.clone())
         .plain("Outcome", |it| view! { <Badge label=outcome_label(it) /> })
+        .plain("Sandbox", |it| match unsandboxed_label(it) {
+            Some(label) => view! { <Badge label /> }.into_any(),
+            None => it.ending.map(|_| view! { <FigureText figure=sandbox_use(it) /> }).into_any(),
+        })
+        .when(assignments.iter().any(|it| it.share_usd.is_some()), |all| all.figure("Share", share))
         .plain("Run", |it| it.run.map(|run| view! { <Link to=to::run(run) text=format!("Run {run}") /> }))
         .plain("Note", |it| it.note.as_deref().map(sentence));
     view! {
@@ -42,10 +62,44 @@ fn TargetPage(detail: TargetDetail, brief: String) -> impl IntoView {
         </p>
         <div class="heading"><h1>{row.name.clone()}</h1>{can_steer.then(|| view! { <Steering row=row.clone() /> })}</div>
         <Notice text=row.note.as_deref().map(sentence) />
+        <Notice text=row.budget_wait.clone() />
         <Table name="Tries" columns />
+        <RefusedHosts assignments=assignments.clone() />
         <CodeBlock title="The brief, as an agent would get it now" code=brief />
         {suite.map(|suite| view! { <KeptSuite suite /> })}
     }
+}
+
+/// What the sandbox's proxy refused, summed over these assignments.
+#[component]
+pub fn RefusedHosts(assignments: Vec<Assignment>) -> impl IntoView {
+    let mut requests_by_host: BTreeMap<String, i64> = BTreeMap::new();
+    for refused in assignments.into_iter().flat_map(|it| it.refused) {
+        *requests_by_host.entry(refused.host).or_default() += i64::from(refused.requests);
+    }
+
+    let rows = Vec::from_iter(requests_by_host);
+    let columns = Columns::of(&rows)
+        .plain("Host", |(host, _)| view! { <span class="outside">{host.clone()}</span> })
+        .count("Requests", |(_, requests)| Some(*requests))
+        .plain("Flag that allows it", |(host, _)| view! { <code class="outside">{allow_flag(host)}</code> });
+    (!rows.is_empty()).then(|| {
+        view! {
+            <section>
+                <h2>"Refused hosts"</h2>
+                <p class="muted">
+                    "The sandbox kept the work from reaching these. The code under test can ask for any host, so allow only one that you trust, by giving its flag to "
+                    <code>"casebook worker"</code>"."
+                </p>
+                <Table name="Refused hosts" columns />
+            </section>
+        }
+    })
+}
+
+/// As it is typed in a shell, where the brackets of an IPv6 address need quotes.
+fn allow_flag(host: &str) -> String {
+    if host.contains(['[', ']']) { format!("--allow-host '{host}'") } else { format!("--allow-host {host}") }
 }
 
 #[component]

@@ -53,10 +53,11 @@ pub fn Checks(dossier: Arc<Dossier>) -> impl IntoView {
 
 #[component]
 fn ErrandState(it: TargetRow, is_replaying: bool) -> impl IntoView {
-    let words = match (it.state, it.note) {
-        (TargetState::Running, _) => "An agent is at work on it.".into(),
-        (TargetState::Failed, why) => format!("Given up: {}.", why.unwrap_or_default()),
-        (_, Some(why)) => format!("{} It will be tried again.", sentence(&why)),
+    let words = match (it.state, it.budget_wait, it.note) {
+        (TargetState::Running, ..) => "An agent is at work on it.".into(),
+        (TargetState::Failed, _, why) => format!("Given up: {}.", why.unwrap_or_default()),
+        (_, Some(why), _) => format!("Waits for budget. {why}"),
+        (_, _, Some(why)) => format!("{} It will be tried again.", sentence(&why)),
         _ if is_replaying => "Waits for its replay.".into(),
         _ => "Waits for a worker with an agent.".into(),
     };

@@ -30,7 +30,7 @@ pub fn BudgetWarnings(budgets: Vec<Budget>) -> impl IntoView {
 #[component]
 pub fn Budgets(report: Arc<Report>) -> impl IntoView {
     let one = |it: &Budget| {
-        let used = it.spent_usd.map_or(0.0, |spent| (spent.dollars() * 100.0 / it.budget_usd.dollars()).min(100.0));
+        let used = (it.counted().dollars() * 100.0 / it.budget_usd.dollars()).min(100.0);
         let class = match it.state {
             BudgetState::Within => "filled",
             BudgetState::Warning => "discuss",

@@ -1,6 +1,7 @@
 //! Campaigns that Casebook runs: their targets, and how each stands.
 
 pub mod brief;
+pub mod share;
 pub mod work;
 
 use serde::{Deserialize, Serialize};
@@ -136,6 +137,9 @@ pub struct TargetRow {
     pub cost_usd: Option<Usd>,
     /// What went wrong last, or what else there is to know.
     pub note: Option<String>,
+    /// Why its campaign's budget keeps it waiting, in words. Null if that does not.
+    #[serde(default)]
+    pub budget_wait: Option<String>,
 }
 
 /// One time that a worker took a target.
@@ -153,6 +157,15 @@ pub struct Assignment {
     pub ending: Option<work::WorkEnding>,
     pub note: Option<String>,
     pub run: Option<RunId>,
+    /// The part of the budget that was reserved for its agent. Null if there was no budget.
+    #[serde(default)]
+    pub share_usd: Option<Usd>,
+    /// Whether it ran in the sandbox. Null if its worker has not said.
+    #[serde(default)]
+    pub sandboxed: Option<bool>,
+    /// What the sandbox's proxy did not let it reach.
+    #[serde(default)]
+    pub refused: Vec<work::RefusedHost>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -174,7 +187,10 @@ pub struct Campaign {
     pub can_pause: bool,
     /// Null also if the reader cannot see all that it covers.
     pub budget: Option<Budget>,
-    /// Its budget is spent, whether or not the reader can see that budget.
+    /// The bound that single checks have while `budget` is not set.
+    #[serde(default)]
+    pub default_budget: Option<Budget>,
+    /// Its budget is spent, or has too little left for a target that waits, whether or not the reader can see it.
     #[serde(default)]
     pub is_spent: bool,
     pub spent_usd: Option<Usd>,
@@ -189,6 +205,15 @@ impl Campaign {
         self.targets.iter().filter(|it| it.state == state).count() as i64
     }
 
+    pub fn budget_in_force(&self) -> Option<&Budget> {
+        self.budget.as_ref().or(self.default_budget.as_ref())
+    }
+
+    /// Why the budget keeps targets waiting, if it does.
+    pub fn budget_wait(&self) -> Option<&str> {
+        self.targets.iter().find_map(|it| it.budget_wait.as_deref())
+    }
+
     pub fn waits_for_worker(&self) -> bool {
         self.status() == WAITS_FOR_WORKER
     }
@@ -198,6 +223,7 @@ impl Campaign {
             _ if self.paused => "Paused",
             _ if self.is_spent => "Budget spent",
             Some(TargetState::Running) => "Running",
+            _ if self.budget_wait().is_some() => "Waits for budget",
             _ if self.count(TargetState::Queued) > 0 => WAITS_FOR_WORKER,
             Some(TargetState::Proposed) => "Waits for approval",
             Some(TargetState::Failed) => "Ended with failures",

@@ -217,6 +217,13 @@ impl HandIn {
         }
     }
 
+    /// False if the work ended before anything ran, so that it has cost nothing.
+    pub fn has_started(&self) -> bool {
+        let may_be_early =
+            [WorkEnding::NotStarted, WorkEnding::Skipped, WorkEnding::Interrupted].contains(&self.ending);
+        self.run.is_some() || !may_be_early
+    }
+
     /// Whether the target needs no other try. An agent that ran out of time or money would only do so again.
     pub fn settles(&self) -> bool {
         let has_results = self.run.as_ref().is_some_and(|run| !run.findings.is_empty() || !run.properties.is_empty());

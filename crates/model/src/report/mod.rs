@@ -21,7 +21,7 @@ pub use self::{
     audit::{Audit, AuditEstimate, Range, draw},
     checks::{Agreement, CheckFigures},
     contenders::{BugCost, Contender, ContenderKind},
-    costs::{Budget, BudgetState, UnitCosts},
+    costs::{Budget, BudgetState, Commitments, UnitCosts},
     lines::{Line, or_unknown},
     outlook::{Advice, Outlook, Repeats},
     precision::{Band, Precision, ScoreCheck, Share},

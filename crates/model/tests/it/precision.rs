@@ -15,7 +15,9 @@ fn the_studys_audit() {
 
 #[test]
 fn a_budget_warns_at_80_percent() {
-    let state = |spent| Budget::new("c".into(), Usd::from_nanos(1000), Some(Usd::from_nanos(spent)), 0).state;
+    let state = |spent| {
+        Budget::new("c".into(), Usd::from_nanos(1000), Some(Usd::from_nanos(spent)), 0, Default::default()).state
+    };
     assert_eq!([799, 800, 1000].map(state), [BudgetState::Within, BudgetState::Warning, BudgetState::Spent]);
 }
 

@@ -88,7 +88,7 @@ impl Service {
     /// As it would be if the target were leased now. Workers may read it, since a lease would give it to them.
     pub async fn brief(&self, actor: &Actor, id: TargetId) -> Result<String> {
         let mut db = self.store.read().await?;
-        let may_read = |it: &StoredTarget| actor.can(Ability::Read, it.repo) || actor.can(Ability::Upload, it.repo);
+        let may_read = |it: &StoredTarget| actor.can(Ability::Read, it.repo) || actor.can(Ability::Work, it.repo);
         let target = db.target(id, self.now()).await?.filter(may_read).ok_or_else(|| no_target(id))?;
         let Some(finding) = target.row.finding else { return write(&mut db, &target, self.now()).await };
         let assigned = assign(&mut db, &target, finding).await?;

@@ -1,11 +1,12 @@
 //! Asking for checks. Each is a target of a campaign, which gives it a worker, a budget and a run for its spend.
 
 use casebook_model::{
+    Time,
     access::{Ability, Actor},
-    campaign::{CodeSource, TargetState, check_revision},
+    campaign::{CodeSource, TargetRow, TargetState, check_revision},
     checker::{CHECKS_CAMPAIGN, Errand},
     history::Change,
-    ids::{CampaignId, FindingId, TargetId},
+    ids::{CampaignId, FindingId, GroupId, TargetId},
     job::JobKind,
     money::Usd,
     replay::{ReplayOrder, modules, split_package},
@@ -15,7 +16,7 @@ use casebook_store::{Db, NewJob, Search, Subject};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Queued, job};
+use super::{Budgets, Queued, job};
 use crate::{Done, Error, Result, Service, edit::Edit, guard, replay::order};
 
 const MOST_CHECKS: u32 = 1_000;
@@ -29,7 +30,7 @@ pub struct CheckBatchRequest {
     pub query: Option<String>,
     /// How many of its best groups. Those that replay has settled are not counted.
     pub top: u32,
-    /// No check is begun once this is spent.
+    /// What these checks may spend in all.
     pub budget_usd: Usd,
 }
 
@@ -49,6 +50,18 @@ pub(super) async fn code_to_check(db: &mut Db, state: &FindingState) -> Result<O
         }
         (None, None) => standard.map(|module| (CodeSource::Standard(module), None)),
     })
+}
+
+/// The checks of a group that wait, run or have failed.
+pub(crate) async fn open_errands(db: &mut Db, group: GroupId, now: Time) -> Result<Vec<TargetRow>> {
+    let mut errands = db.errands(group, now).await?;
+    errands.retain(|it| ![TargetState::Done, TargetState::Dismissed].contains(&it.row.state));
+    if errands.is_empty() {
+        return Ok(Vec::new());
+    }
+
+    let budgets = Budgets::load(db, now).await?;
+    Ok(errands.into_iter().map(|it| budgets.explain(it.row)).collect())
 }
 
 impl Service {
@@ -83,7 +96,15 @@ impl Service {
                 "it is not known where the code of #{id} is; approve a proposed source, or set one in the repo's settings"
             )));
         }
-        edit.finish_for_good(format!("The {errand} of #{id} waits for a worker with an agent")).await
+
+        let errands = open_errands(&mut edit.db, state.group, self.now()).await?;
+        let summary = match errands.iter().find_map(|it| Some((&it.campaign, it.budget_wait.as_ref()?))) {
+            Some((campaign, why)) => {
+                format!("The {errand} of #{id} waits in the campaign {campaign}. {}", why.trim_end_matches('.'))
+            }
+            None => format!("The {errand} of #{id} waits for a worker with an agent"),
+        };
+        edit.finish_for_good(summary).await
     }
 
     /// Queues checks in a campaign of their own. A group that has a check, or is about to, gets no other. One that has

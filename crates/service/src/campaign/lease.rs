@@ -1,9 +1,10 @@
 //! Giving targets to workers.
 
 use casebook_model::{
+    Time,
     access::{Ability, Actor, Scope},
     campaign::{
-        Assignment, TargetState, check_revision,
+        Assignment, CodeSource, TargetState, check_revision,
         work::{AgentOrder, Task, WorkOrder},
     },
     ids::{AssignmentId, TargetId},
@@ -13,77 +14,102 @@ use casebook_model::{
     price::Price,
     text::check_name,
 };
-use casebook_store::{Db, StoredCampaign, StoredTarget, Tx};
+use casebook_store::{Db, StoredTarget, Tx};
 
-use super::{brief, checker, code_of, no_target, rerun};
+use super::{Budgets, brief, checker, code_of, no_target, rerun};
 use crate::{
     Error, Result, Service, guard,
     secrets::{digest, new_secret},
 };
 
-fn budget_left(it: &StoredCampaign) -> Option<Usd> {
-    it.budget.map(|budget| Usd::from_nanos((budget.nanos() - it.spent.unwrap_or_default().nanos()).max(0)))
+/// What a worker is to do with a target, and on which code.
+struct Work {
+    source: CodeSource,
+    revision: Option<String>,
+    task: Task,
+}
+
+/// The work on a target, or why no agent is needed any more.
+async fn work_on(
+    db: &mut Db,
+    target: &StoredTarget,
+    kind: JobKind,
+    share: Option<Usd>,
+    now: Time,
+) -> Result<std::result::Result<Work, &'static str>> {
+    let for_agent = |brief: String| Task::Agent(AgentOrder { role: target.row.role, brief, budget_usd: share });
+    if let Some(finding) = target.row.finding {
+        let assigned = checker::assign(db, target, finding).await?;
+        return Ok(assigned.map(|it| Work { source: it.source, revision: it.revision, task: for_agent(it.brief) }));
+    }
+
+    let code = code_of(db, target).await?;
+    let (revision, task) = match kind {
+        JobKind::Rerun => rerun::order(db, target).await?,
+        _ => (code.pinned.or(code.revision), for_agent(brief::write(db, target, now).await?)),
+    };
+    Ok(Ok(Work { source: code.source, revision, task }))
 }
 
 impl Service {
-    /// The target that has waited longest, in a campaign that is not paused and, for an agent, has money left.
+    /// The target that has waited longest, in a campaign that is not paused and, for an agent, has a share to give.
     pub async fn lease_target(&self, actor: &Actor, request: &LeaseRequest) -> Result<Option<WorkOrder>> {
-        let (scope, now) = (guard::scope(actor, Ability::Upload)?, self.now());
+        let scope = guard::scope(actor, Ability::Work)?;
         check_name("the worker's name", &request.worker)?;
+        let now = self.now();
         let kind = if request.rerun { JobKind::Rerun } else { JobKind::Agent };
         if !self.store.read().await?.has_due_job(kind, now).await? {
             return Ok(None);
         }
-        let (mut db, secret) = (self.store.write().await?, new_secret());
-        let mut campaigns = db.campaigns(&Scope::All, request.campaign.as_deref()).await?;
-        campaigns.retain(|it| !it.paused && (request.rerun || budget_left(it) != Some(Usd::default())));
-        let open: Vec<_> = campaigns.iter().map(|it| it.id).collect();
-        let (job, target, (source, revision, task)) = loop {
-            let (lease, times) = (digest(&secret), (now, now + self.lease));
-            let Some(job) = db.take_target_job(kind, &scope, (&open, request.checks), &lease, times).await? else {
-                return Ok(db.commit().await.map(|()| None)?);
-            };
-            let target =
-                db.target(TargetId(job.subject), now).await?.ok_or_else(|| no_target(TargetId(job.subject)))?;
-            let (code, role) = (code_of(&mut db, &target).await?, target.row.role);
-            let budget_usd = campaigns.iter().find(|it| it.id == target.campaign).and_then(budget_left);
-            let for_agent = |brief: String| Task::Agent(AgentOrder { role, brief, budget_usd });
-            let work = match target.row.finding {
-                None if request.rerun => {
-                    let (revision, task) = rerun::order(&mut db, &target).await?;
-                    (code.source, revision, task)
-                }
-                None => {
-                    (code.source, code.pinned.or(code.revision), for_agent(brief::write(&mut db, &target, now).await?))
-                }
-                Some(finding) => match checker::assign(&mut db, &target, finding).await? {
-                    Ok(it) => (it.source, it.revision, for_agent(it.brief)),
-                    Err(why) => {
-                        db.finish_job(&job).await?;
-                        db.set_target_state(
-                            target.row.id,
-                            TargetState::Done,
-                            Some(&format!("no agent was needed, since {why}")),
-                        )
-                        .await?;
-                        continue;
-                    }
-                },
-            };
-            break (job, target, work);
+
+        let mut db = self.store.write().await?;
+        // Campaigns are read first, since one that was made after the budgets were read would seem to have none.
+        let campaigns = db.campaigns(&Scope::All, request.campaign.as_deref()).await?;
+        let budgets = if request.rerun {
+            // A re-run costs nothing, so no budget holds it back.
+            Budgets(Vec::new())
+        } else {
+            db.lock_shares().await?;
+            Budgets::load(&mut db, now).await?
         };
-        let order = WorkOrder {
-            assignment: db.add_assignment(&job, &request.worker, now).await?,
-            lease: Lease { job: job.id, secret, seconds: self.lease.num_seconds() as u32 },
-            campaign: target.row.campaign,
-            repo: target.row.repo,
-            target: target.row.name,
-            source,
-            revision,
-            task,
-        };
+        let open = campaigns.iter().filter(|it| !it.paused && budgets.wait(&it.name).is_none());
+        let open: Vec<_> = open.map(|it| it.id).collect();
+
+        let secret = new_secret();
+        let lease = digest(&secret);
+        let times = (now, now + self.lease);
+        while let Some(job) = db.take_target_job(kind, &scope, (&open, request.checks), &lease, times).await? {
+            let id = TargetId(job.subject);
+            let target = db.target(id, now).await?.ok_or_else(|| no_target(id))?;
+            let share = match budgets.of(&target.row.campaign) {
+                Some(budget) => Some(budget.next_share(1 + db.count_waiting_targets(target.campaign, now).await?)),
+                None => None,
+            };
+            let Work { source, revision, task } = match work_on(&mut db, &target, kind, share, now).await? {
+                Ok(work) => work,
+                Err(why) => {
+                    let note = format!("no agent was needed, since {why}");
+                    db.finish_job(&job).await?;
+                    db.set_target_state(id, TargetState::Done, Some(&note)).await?;
+                    continue;
+                }
+            };
+
+            let order = WorkOrder {
+                assignment: db.add_assignment(&job, &request.worker, share, now).await?,
+                lease: Lease { job: job.id, secret, seconds: self.lease.num_seconds() as u32 },
+                campaign: target.row.campaign,
+                repo: target.row.repo,
+                target: target.row.name,
+                source,
+                revision,
+                task,
+            };
+            db.commit().await?;
+            return Ok(Some(order));
+        }
         db.commit().await?;
-        Ok(Some(order))
+        Ok(None)
     }
 
     /// The assignment that a secret was given for.
@@ -94,11 +120,11 @@ impl Service {
         id: AssignmentId,
         secret: &str,
     ) -> Result<(Assignment, StoredTarget)> {
-        guard::scope(actor, Ability::Upload)?;
+        guard::scope(actor, Ability::Work)?;
         let missing = || Error::NotFound(format!("assignment {id}"));
         let assignment = db.assignment(id, &digest(secret), self.now()).await?.ok_or_else(missing)?;
         match db.target(assignment.target, self.now()).await? {
-            Some(target) if actor.can(Ability::Upload, target.repo) => Ok((assignment, target)),
+            Some(target) if actor.can(Ability::Work, target.repo) => Ok((assignment, target)),
             _ => Err(missing()),
         }
     }

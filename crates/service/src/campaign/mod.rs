@@ -1,6 +1,7 @@
 //! Running campaigns: planning targets, briefing and leasing them to workers, and taking in what comes back.
 
 mod brief;
+mod budgets;
 mod checker;
 mod errands;
 mod hand_in;
@@ -18,6 +19,7 @@ use casebook_model::{
 };
 use casebook_store::{Db, NewJob, StoredCampaign, StoredTarget};
 
+pub(crate) use self::{budgets::Budgets, errands::open_errands};
 pub use self::{
     errands::CheckBatchRequest,
     plan::{Queued, TargetAction, TargetsRequest},

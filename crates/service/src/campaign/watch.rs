@@ -4,19 +4,15 @@ use std::collections::HashSet;
 
 use casebook_model::{
     access::{Ability, Actor},
-    campaign::{Assignment, Campaign, ImportedCampaign, TargetRow, work::Suite},
+    campaign::{Assignment, Campaign, ImportedCampaign, TargetRow, share::BudgetWait, work::Suite},
     ids::TargetId,
     report::BudgetState,
 };
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{plan::steered, target};
-use crate::{
-    Error, Result, Service,
-    audits::{all_budgets, budgets},
-    guard,
-};
+use super::{Budgets, plan::steered, target};
+use crate::{Error, Result, Service, guard};
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct TargetDetail {
@@ -33,18 +29,29 @@ impl Service {
     pub async fn campaigns(&self, actor: &Actor, only: Option<&str>) -> Result<Vec<Campaign>> {
         let (scope, now) = (guard::scope(actor, Ability::Read)?, self.now());
         let mut db = self.store.read().await?;
-        let (budgets, mut campaigns) = (budgets(&mut db, actor).await?, Vec::new());
-        let all = all_budgets(&mut db).await?;
+        let budgets = Budgets::load(&mut db, now).await?;
+        let mut campaigns = Vec::new();
         for it in db.campaigns(&scope, only).await? {
             let (mut workers, mut seen) = (db.assignments_of_campaign(it.id, &scope, now).await?, HashSet::new());
             workers.retain(|assignment| seen.insert(assignment.worker.clone()) || assignment.is_running);
+
+            let targets = db.targets(it.id, &scope, now).await?;
+            let targets: Vec<TargetRow> = targets.into_iter().map(|target| budgets.explain(target.row)).collect();
+            let is_any_waiting = targets.iter().any(|target| target.budget_wait.is_some());
+            let is_spent = budgets.of(&it.name).is_some_and(|budget| {
+                budget.state == BudgetState::Spent || (is_any_waiting && budget.wait() == Some(BudgetWait::Spent))
+            });
+            let (budget, default_budget) = match budgets.readable(actor).find(|budget| budget.campaign == it.name) {
+                Some(budget) if budget.is_default => (None, Some(budget.clone())),
+                budget => (budget.cloned(), None),
+            };
+
             campaigns.push(Campaign {
-                budget: budgets.iter().find(|budget| budget.campaign == it.name).cloned(),
-                is_spent: all
-                    .iter()
-                    .any(|(budget, _)| budget.campaign == it.name && budget.state == BudgetState::Spent),
+                budget,
+                default_budget,
+                is_spent,
                 repos: db.campaign_repos(it.id, &scope).await?.into_iter().map(|it| it.1).collect(),
-                targets: db.targets(it.id, &scope, now).await?.into_iter().map(|it| it.row).collect(),
+                targets,
                 workers,
                 can_pause: actor.can_somewhere(Ability::Manage) && steered(&mut db, actor, it.id).await.is_ok(),
                 name: it.name,
@@ -58,7 +65,8 @@ impl Service {
     /// Those that have no targets, the latest first.
     pub async fn imported_campaigns(&self, actor: &Actor) -> Result<Vec<ImportedCampaign>> {
         let (scope, mut db) = (guard::scope(actor, Ability::Read)?, self.store.read().await?);
-        let (budgets, mut all) = (budgets(&mut db, actor).await?, db.imported_campaigns(&scope).await?);
+        let budgets = Budgets::load(&mut db, self.now()).await?.listed(actor);
+        let mut all = db.imported_campaigns(&scope).await?;
         for it in &mut all {
             it.budget = budgets.iter().find(|budget| Some(&budget.campaign) == it.name.as_ref()).cloned();
         }
@@ -79,7 +87,7 @@ impl Service {
             assignments: db.assignments_of_target(id, self.now()).await?,
             suite: db.suite(id).await?.map(|it| it.suite),
             can_steer: actor.can(Ability::Manage, it.repo),
-            row: it.row,
+            row: Budgets::load(&mut db, self.now()).await?.explain(it.row),
         })
     }
 }

@@ -11,7 +11,6 @@ use casebook_model::{
     ids::FindingId,
     job::JobKind,
     money::Usd,
-    report::BudgetState,
     score::{Dimension, Rater, Rating},
     spend::Spend,
     text::thousands,
@@ -27,7 +26,7 @@ use self::{
 };
 use crate::{
     Result, Service,
-    audits::budgets,
+    campaign::Budgets,
     edit::{Edit, not_found},
     jobs::{ServerJob, Setback},
     replay::replayable,
@@ -68,8 +67,9 @@ impl Service {
             return Ok(false);
         }
         let replayed = replayable(&mut db, &Scope::All).await?;
-        let budgets = budgets(&mut db, &Actor::operator()).await?.into_iter();
-        let spent = Vec::from_iter(budgets.filter(|it| it.state == BudgetState::Spent).map(|it| it.campaign));
+        // What is reserved for agents is not the judge's to spend.
+        let budgets = Budgets::load(&mut db, self.now()).await?.0.into_iter().map(|it| it.budget);
+        let spent = Vec::from_iter(budgets.filter(|it| it.free() == Usd::default()).map(|it| it.campaign));
         let Some(job) = db.next_to_judge(&replayed, &spent).await? else { return Ok(false) };
         drop(db);
         let mut db = self.store.write().await?;

@@ -2,7 +2,7 @@ use casebook_model::{
     access::{Actor, Role},
     campaign::{
         TargetState::{self, *},
-        work::{Task, WorkOrder},
+        work::{HandIn, Task, WorkOrder},
     },
     ids::TargetId,
     price::Price,
@@ -134,7 +134,7 @@ stories! {
         assert_eq!(lease(world, admin, false).await, None);
         service.pause_campaign(admin, "spring", false).await.unwrap();
         let second = lease(world, admin, false).await.unwrap();
-        assert_eq!(json!(second.task)["agent"]["budget_usd"], 2.0);
+        assert_eq!(json!(second.task)["agent"]["budget_usd"], 1.0);
         hand_in(world, &second, costing(2.0), json!({ "ending": "timed_out" })).await;
         assert_eq!((lease(world, admin, false).await, service.campaign(admin, "spring").await.unwrap().status()), (None, "Budget spent"));
 
@@ -158,6 +158,31 @@ stories! {
         assert_eq!(price_for(secret, Some("unheard-of")).await.unwrap(), Price::assumed());
         assert_eq!(price_for(secret, None).await.unwrap(), Price::assumed());
         assert_eq!(refusal(price_for("guessed", Some("small")).await).0, 404);
+    }
+
+    async fn what_a_worker_says_of_its_sandbox_is_kept_with_the_target_and_the_run(world) {
+        let id = add(world, &["a"], json!({})).await.queued[0];
+        let (service, admin) = (&world.service, &world.admin);
+        let order = lease(world, admin, false).await.unwrap();
+        let good = json!({ "host": "[::1]:80", "requests": 2 });
+        let run = json!({ "version": 1, "repo": "lib" });
+        let work = |refused: Value| -> HandIn {
+            from(json!({ "secret": order.lease.secret, "ending": "finished", "run": run, "sandboxed": false, "refused": refused }))
+        };
+
+        let odd_hosts = [String::new(), "a b".into(), "a;b".into(), "a\n".into(), "ä".into(), "a".repeat(261)];
+        for host in odd_hosts {
+            let odd = work(json!([{ "host": host, "requests": 1 }]));
+            assert!(refusal(service.hand_in(admin, order.assignment, odd).await).1.contains("is not a host"));
+        }
+        let too_many = work(json!(vec![&good; 51]));
+        assert!(refusal(service.hand_in(admin, order.assignment, too_many).await).1.contains("more than 50 hosts"));
+
+        let bare = work(json!([good, { "host": "a b", "requests": 1 }])).spend_alone("refused".into());
+        let run = service.hand_in(admin, order.assignment, bare).await.unwrap().run.unwrap();
+        let assignment = service.target(admin, id).await.unwrap().assignments.remove(0);
+        assert_eq!((assignment.sandboxed, json!(assignment.refused)), (Some(false), json!([good])));
+        assert_eq!(service.run(admin, run).await.unwrap().assignment, Some(assignment));
     }
 
     async fn a_planner_reads_the_leads_and_a_person_approves(world) {

@@ -18,7 +18,7 @@ use crate::{
     world::{World, bug, from, refusal, run, with},
 };
 
-async fn sourced<const N: usize>(world: &World, functions: [&str; N]) -> [FindingId; N] {
+pub async fn sourced<const N: usize>(world: &World, functions: [&str; N]) -> [FindingId; N] {
     let ids = world.report(functions.map(patched)).await;
     world.service.set_recipe(&world.admin, "lib", &from(json!({ "package": "lib" }))).await.unwrap();
     ids

@@ -6,6 +6,7 @@ mod world;
 mod accounts;
 mod asking;
 mod batches;
+mod budgets;
 mod campaigns;
 mod checks;
 mod ci;
