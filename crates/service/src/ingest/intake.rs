@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap, VecDeque};
 
 use casebook_model::{
     Time,
-    access::Actor,
+    access::{Ability, Actor},
     ci::CiSettings,
     grouping::Fingerprint,
     history::Change,
@@ -161,7 +161,11 @@ impl<'a> Intake<'a> {
         match upload {
             Upload::Run(run) => self.run(run, findings).await?,
             Upload::Loose(loose) => {
-                let (campaign, revision) = (self.campaign(loose.campaign.as_deref()).await?, loose.revision.clone());
+                let campaign = match loose.campaign.as_deref() {
+                    Some(name) if self.admits_campaign() => self.campaign(Some(name)).await?,
+                    _ => None,
+                };
+                let revision = loose.revision.clone();
                 self.findings(
                     &Origin { repo: self.repo, run: None, campaign, revision, seen_at: None, source_name: None },
                     &Vec::from_iter(findings),
@@ -199,6 +203,24 @@ impl<'a> Intake<'a> {
 
     pub fn log(&mut self, subject: Subject, change: Change) {
         self.db.add_event(NewEvent { at: self.now, by: &self.actor.name, subject, change: &change, note: None });
+    }
+
+    /// Whether the sender may name a campaign, and so spend its budget. If not, the receipt says so.
+    pub(super) fn admits_campaign(&mut self) -> bool {
+        let is_allowed = self.actor.can(Ability::Work, self.repo);
+        if !is_allowed {
+            self.warn(format!("the campaign was left out, because naming one needs {}", Ability::Work.holders()));
+        }
+        is_allowed
+    }
+
+    /// Every run that a worker hands in is in a campaign, so this keeps uploads from adding to those too.
+    pub(super) fn check_may_change(&self, stored: &Run) -> Result<()> {
+        if stored.campaign.is_some() && !self.actor.can(Ability::Work, self.repo) {
+            let holders = Ability::Work.holders();
+            return Err(Error::Forbidden(format!("this would change a run of a campaign, which needs {holders}")));
+        }
+        Ok(())
     }
 
     pub async fn campaign(&mut self, name: Option<&str>) -> Result<Option<CampaignId>> {

@@ -100,6 +100,9 @@ impl Intake<'_> {
         let family = self.family(&run.transcripts, &Vec::from_iter(stored.iter().chain(&others))).await?;
 
         let (mut run, mut findings) = (Cow::Borrowed(run), Vec::from_iter(findings));
+        if run.campaign.is_some() && !self.admits_campaign() {
+            run.to_mut().campaign = None;
+        }
         if !others.is_empty() {
             self.leave_out(run.to_mut(), &mut findings, &others);
         }
@@ -201,6 +204,7 @@ impl Intake<'_> {
         run.sources = new.sources.iter().filter(is_unseen).cloned().collect();
         let changed = learnt || !run.sources.is_empty();
         if changed {
+            self.check_may_change(&stored.run)?;
             let prices = self.db.prices_for(&super::models_to_price(&run)).await?;
             self.db.remove_results(id).await?;
             self.add_details(id, &run, stored.stored_at);

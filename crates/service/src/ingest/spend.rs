@@ -92,6 +92,7 @@ impl Intake<'_> {
             let Some(StoredRun { mut run, row, .. }) = self.db.stored_run(id).await? else { continue };
             let own = changing().filter(|it| it.run == Some(id));
             if own.filter(|it| replace_spend(&mut run.spend, &it.transcript, &it.spend)).count() > 0 {
+                self.check_may_change(&run)?;
                 run.properties = self.db.run_results(id).await?;
                 let (campaign, prices) =
                     (self.campaign(run.campaign.as_deref()).await?, self.db.prices_for(&models_to_price(&run)).await?);

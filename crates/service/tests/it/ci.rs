@@ -100,8 +100,8 @@ async fn the_failure_of_a_reports_own_test_joins_that_report(world) {
 }
 
 async fn a_token_is_made_for_a_repo_before_its_first_upload(world) {
-    let worker = world.actor("ci", Role::Worker, Some("lib")).await;
-    assert_eq!(world.upload_as(&worker, job("main", "a", true)).await.unwrap().failures.new, 1);
+    let uploader = world.actor("ci", Role::Uploader, Some("lib")).await;
+    assert_eq!(world.upload_as(&uploader, job("main", "a", true)).await.unwrap().failures.new, 1);
     let owner = world.actor("owner", Role::Admin, Some("lib")).await;
     let request = from(json!({ "name": "t", "role": "worker", "repo": "other" }));
     assert_eq!(refusal(world.service.create_token(&owner, &request).await).0, 404);

@@ -42,3 +42,4 @@ mod search;
 mod sending;
 mod sources;
 mod spend;
+mod uploaders;
