@@ -17,6 +17,15 @@ test("an invitation, a maintainer's link, a question, its answer and a lost pass
   await page.getByRole("button", { name: "Create invitation link" }).dblclick();
   const zoe = await stranger();
   await casebook.join(zoe, local((await smtp.next()).body), "Zoë <b>");
+  const inbox = zoe.url();
+  await zoe.goto(`${casebook.url}/account`);
+  await expect(zoe.getByLabel("Address", { exact: true })).toHaveValue("");
+  await zoe.getByLabel("Address", { exact: true }).fill("zoe@example.org");
+  await zoe.getByLabel("Your password, to confirm an address").fill(PASSWORD);
+  await zoe.getByRole("button", { name: "Save your mail" }).click();
+  await zoe.goto(local((await smtp.next()).body));
+  await zoe.getByRole("button", { name: "Confirm" }).click();
+  await expect(zoe.locator("main")).toContainText("Your address is confirmed.");
 
   await casebook.api("POST", "findings/1/verdict", { verdict: "confirmed" });
   await casebook.api("PUT", "findings/1/pitch", {
@@ -25,7 +34,7 @@ test("an invitation, a maintainer's link, a question, its answer and a lost pass
     expected: "1",
     actual: "0",
   });
-  await zoe.reload();
+  await zoe.goto(inbox);
   await zoe.getByRole("link", { name: /^Offer: Bug 1/ }).click();
   await zoe.getByLabel("Maintainer's name").fill("Kim");
   await zoe.getByLabel("Mail it to").fill("kim@example.org");
@@ -63,5 +72,5 @@ test("an invitation, a maintainer's link, a question, its answer and a lost pass
   await expect(zoe.getByRole("heading", { name: "Inbox" })).toBeVisible();
 
   await page.goto(`${casebook.url}/mail`);
-  await expect(page.locator("tbody .stage")).toHaveText(Array(5).fill("Sent"));
+  await expect(page.locator("tbody .stage")).toHaveText(Array(6).fill("Sent"));
 });

@@ -56,8 +56,11 @@ impl Digest {
 /// What a member wants mailed.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Mailbox {
-    /// Null until one has been confirmed.
+    /// Null until the member has one.
     pub address: Option<String>,
+    /// An earlier version took the address from an invitation. It resets no password until the member confirms it.
+    #[serde(default)]
+    pub needs_confirmation: bool,
     pub digest: Digest,
     /// Maintainers' questions on the links that they made.
     pub questions: bool,
@@ -65,7 +68,7 @@ pub struct Mailbox {
 
 impl Default for Mailbox {
     fn default() -> Self {
-        Self { address: None, digest: Digest::Weekly, questions: true }
+        Self { address: None, needs_confirmation: false, digest: Digest::Weekly, questions: true }
     }
 }
 

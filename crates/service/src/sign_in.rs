@@ -4,7 +4,6 @@ use casebook_model::{
     access::{Ability, Actor, Grant, Role},
     history::Change,
     ids::UserId,
-    mail::Mailbox,
     mistake::InField,
     team::NamedGrant,
     text::{check_name, clipped},
@@ -81,9 +80,6 @@ impl Service {
         }
         let user = db.add_user(name, &hash).await?;
         self.use_invite(&mut db, &invite, user, name).await?;
-        if invite.address.is_some() {
-            self.keep_mailbox(&mut db, user, &Mailbox { address: invite.address, ..Mailbox::default() }).await?;
-        }
         self.start_session(db, user).await
     }
 

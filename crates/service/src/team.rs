@@ -60,7 +60,7 @@ impl Service {
         self.invite_by_mail(actor, request, None).await
     }
 
-    /// Whoever joins through a link that was mailed gets their mail at that address.
+    /// The address does not become the new member's: the inviter has the link too, and may hand it to anyone.
     pub async fn invite_by_mail(
         &self,
         actor: &Actor,
@@ -82,7 +82,7 @@ impl Service {
         self.record(&mut db, &actor.name, Subject::Team(repo), Change::Invited { role });
         let path = format!("/join/{secret}");
         if let Some(to) = mail_to {
-            self.mail_invitation(&mut db, actor, (id, &path), to).await?;
+            self.mail_invitation(&mut db, actor, &path, to).await?;
         }
         db.commit().await?;
         self.supervisor.wake();

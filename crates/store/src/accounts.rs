@@ -33,8 +33,6 @@ pub struct OpenInvite {
     pub grant: Grant,
     pub named: NamedGrant,
     pub is_setup: bool,
-    /// Where it was mailed to.
-    pub address: Option<String>,
 }
 
 /// Recent sign-in attempts that did not succeed.
@@ -125,7 +123,6 @@ impl Db {
                 grant: grant(row)?,
                 named: named_grant(row)?,
                 is_setup: row.get("is_setup")?,
-                address: row.opt("address")?,
             })
         };
         self.first(sql!(INVITES, now, usable), read).await

@@ -2,7 +2,7 @@
 
 use casebook_model::{
     Time,
-    ids::{InviteId, MailId, OfferId, UserId},
+    ids::{MailId, OfferId, UserId},
     mail::{MailKind, MailRow, MailState, Mailbox},
 };
 
@@ -26,7 +26,12 @@ fn mail_row(row: &Row) -> Result<MailRow> {
 }
 
 fn mailbox(row: &Row) -> Result<Mailbox> {
-    Ok(Mailbox { address: row.opt("address")?, digest: row.word("digest")?, questions: row.get("questions")? })
+    Ok(Mailbox {
+        address: row.opt("address")?,
+        needs_confirmation: row.get("needs_confirmation")?,
+        digest: row.word("digest")?,
+        questions: row.get("questions")?,
+    })
 }
 
 impl Db {
@@ -87,9 +92,11 @@ impl Db {
 impl Tx {
     /// `digest_at` is when the next digest is due.
     pub async fn put_mailbox(&mut self, user: UserId, it: &Mailbox, digest_at: Option<Time>) -> Result<()> {
-        let insert = "INSERT INTO mailboxes (user_id, address, digest, questions, digest_at) VALUES (?, ?, ?, ?, ?) ON CONFLICT (user_id)
-            DO UPDATE SET address = excluded.address, digest = excluded.digest, questions = excluded.questions, digest_at = excluded.digest_at";
-        self.run(sql!(insert, user, it.address.as_deref(), it.digest.word(), it.questions, digest_at)).await
+        let insert = "INSERT INTO mailboxes (user_id, address, needs_confirmation, digest, questions, digest_at) VALUES (?, ?, ?, ?, ?, ?)
+            ON CONFLICT (user_id) DO UPDATE SET address = excluded.address, needs_confirmation = excluded.needs_confirmation,
+                digest = excluded.digest, questions = excluded.questions, digest_at = excluded.digest_at";
+        let address = it.address.as_deref();
+        self.run(sql!(insert, user, address, it.needs_confirmation, it.digest.word(), it.questions, digest_at)).await
     }
 
     /// Moves a digest that is due on to `next`. False if another server has done so first.
@@ -137,10 +144,6 @@ impl Tx {
 
     pub async fn set_offer_address(&mut self, offer: OfferId, address: &str) -> Result<()> {
         self.run(sql!("UPDATE offers SET address = ? WHERE id = ?", address, offer)).await
-    }
-
-    pub async fn set_invite_address(&mut self, invite: InviteId, address: &str) -> Result<()> {
-        self.run(sql!("UPDATE invites SET address = ? WHERE id = ?", address, invite)).await
     }
 
     pub async fn add_mail(&mut self, kind: MailKind, to: &str, letter: &str, now: Time) -> Result<MailId> {

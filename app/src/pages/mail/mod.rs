@@ -23,12 +23,15 @@ pub async fn choose(visit: Visit, form: Typed) -> Handled {
 
 #[component]
 pub fn MailboxForm(mailbox: Mailbox) -> impl IntoView {
+    let advice = "This address came from your invitation, so a link for a lost password is not sent to it yet. Check that it is yours, and save it with your password to confirm it.";
+    let advice = mailbox.needs_confirmation.then(|| advice.to_owned());
     view! {
         <section class="narrow">
             <h2>"Your mail"</h2>
+            <Notice text=advice />
             <Form action=to::own_mail() layout=Layout::Stack values=Typed::of(&mailbox) seen=vec![Version::of("mailbox", &mailbox)]>
                 <Field label="Address" name="address" autocomplete="email" hint="If it is empty, you get no mail." />
-                <Field label="Your password, for a new address" name="current" kind=Kind::Secret autocomplete="current-password" />
+                <Field label="Your password, to confirm an address" name="current" kind=Kind::Secret autocomplete="current-password" />
                 <Choice label="A digest of your inbox" name="digest" options=options(Digest::ALL.iter().map(|it| (it, it.label()))) />
                 <Tick label="Maintainers' questions, as they come" name="questions" />
                 <button>"Save your mail"</button>

@@ -2,7 +2,7 @@
 
 use casebook_model::{
     access::{Ability, Actor, Scope},
-    ids::{FindingId, InviteId},
+    ids::FindingId,
     inbox::{Inbox, InboxItem},
     mail::MailKind,
     stored::FindingState,
@@ -90,22 +90,14 @@ impl Service {
         Ok(to)
     }
 
-    pub(crate) async fn mail_invitation(
-        &self,
-        db: &mut Tx,
-        from: &Actor,
-        (id, path): (InviteId, &str),
-        to: &str,
-    ) -> Result<()> {
+    pub(crate) async fn mail_invitation(&self, db: &mut Tx, from: &Actor, path: &str, to: &str) -> Result<()> {
         let body = format!(
-            "{} invites you to Casebook, where the team reviews the bugs that its agents find.\n\n{}{path}\n\nThe link works once, for 7 days.",
+            "{} invites you to Casebook, where the team reviews the bugs that its agents find.\n\n{}{path}\n\nThe link works once, for 7 days. To get mail after you have joined, give your address under Settings, Account.",
             from.name,
             self.mail_home()?
         );
-        let to = self
-            .send_for_person(db, MailKind::Invitation, to, (format!("{} invites you to Casebook", from.name), body))
-            .await?;
-        Ok(db.set_invite_address(id, &to).await?)
+        let subject = format!("{} invites you to Casebook", from.name);
+        self.send_for_person(db, MailKind::Invitation, to, (subject, body)).await.map(drop)
     }
 
     /// To the member who made the link, and to the one whom the finding is assigned to.

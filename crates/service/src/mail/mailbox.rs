@@ -72,7 +72,8 @@ impl Service {
         let user = owner(&mut self.store.read().await?, actor, member).await?;
         let wanted = request.address.as_deref().map(|it| checked_address("address", it)).transpose()?;
         let saved = self.store.read().await?.mailbox(user).await?;
-        let unconfirmed = wanted.clone().filter(|it| Some(it) != saved.address.as_ref());
+        let is_confirming_saved = saved.needs_confirmation && !password.is_empty();
+        let unconfirmed = if wanted != saved.address || is_confirming_saved { wanted.clone() } else { None };
         if unconfirmed.is_some() && actor.user() == Some(user) {
             self.check_password(actor, password, client).await?;
         }
@@ -81,6 +82,7 @@ impl Service {
         let saved = db.mailbox(user).await?;
         guard::seen(actor, Unseen::change(Version::of("mailbox", &saved), "your choice of mail"))?;
         let mailbox = Mailbox {
+            needs_confirmation: saved.needs_confirmation && wanted.is_some(),
             address: wanted.and(saved.address.clone()),
             digest: request.digest,
             questions: request.questions,
@@ -105,7 +107,7 @@ impl Service {
     }
 
     /// The first digest comes after a whole interval.
-    pub(crate) async fn keep_mailbox(&self, db: &mut Tx, user: UserId, mailbox: &Mailbox) -> Result<()> {
+    async fn keep_mailbox(&self, db: &mut Tx, user: UserId, mailbox: &Mailbox) -> Result<()> {
         if db.mailbox(user).await?.address != mailbox.address {
             db.remove_mailed_links(user).await?;
         }
@@ -134,17 +136,18 @@ impl Service {
             return Err(DEAD_LINK);
         };
         db.set_unsubscribed(&address, false).await?;
-        let mailbox = Mailbox { address: Some(address), ..db.mailbox(user).await? };
+        db.remove_mailed_links(user).await?;
+        let mailbox = Mailbox { address: Some(address), needs_confirmation: false, ..db.mailbox(user).await? };
         self.keep_mailbox(&mut db, user, &mailbox).await?;
         Ok(db.commit().await?)
     }
 
-    /// The answer is the same whether or not there is such a member, with an address.
+    /// The answer is the same whether or not there is such a member, with a confirmed address.
     pub async fn request_password_reset(&self, name: &str) -> Result<()> {
         let (home, mut db) = (self.mail_home()?, self.store.write().await?);
         let Some(user) = db.credentials(name.trim()).await? else { return Ok(()) };
         db.lock_team().await?;
-        if let Some(to) = db.mailbox(user.id).await?.address
+        if let Mailbox { address: Some(to), needs_confirmation: false, .. } = db.mailbox(user.id).await?
             && let Some(secret) = self.new_link(&mut db, user.id, None).await?
         {
             let body = format!(

@@ -188,6 +188,24 @@ pub fn unpacked(path: PathBuf) -> Vec<u8> {
     bytes
 }
 
+/// The backup, with `value` in this column of each row of the table.
+pub fn with_column(backup: &[u8], table: &str, column: &str, value: &str) -> Vec<u8> {
+    let mut edited = String::new();
+    let mut place = None;
+    for line in serde_json::Deserializer::from_slice(backup).into_iter::<Value>() {
+        let mut line = line.unwrap();
+        if line["table"]["name"] == table {
+            place = line["table"]["columns"].as_array().unwrap().iter().position(|name| name == column);
+        } else if line.is_object() {
+            place = None;
+        } else if let Some(place) = place {
+            line[place] = value.into();
+        }
+        edited += &format!("{line}\n");
+    }
+    edited.into_bytes()
+}
+
 on_each_database!(every_earlier_format_opens_whole);
 async fn every_earlier_format_opens_whole(database: Database) {
     let folders: Vec<_> =

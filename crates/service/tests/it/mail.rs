@@ -2,19 +2,20 @@
 
 use casebook_model::{access::Actor, ids::FindingId, mail::MailState};
 use casebook_service::{NewOffer, Result, Service};
+use casebook_store::{on_each_database, scratch::Database};
 use chrono::TimeDelta;
 use serde_json::{Value, json};
 
 use crate::{
     forge::mendable,
-    formats::backup_of,
+    formats::{backup_of, fixtures, unpacked, with_column},
     relay::{Relay, secret_in},
     world::{World, bug, from, refusal, with},
 };
 
 const PASSWORD: &str = "correct horse battery";
 
-/// A reviewer who has joined through a mailed invitation.
+/// A reviewer who has joined through a mailed invitation, and has confirmed her address.
 async fn ada(world: &World) -> (Service, Relay, Actor) {
     let (service, relay) = Relay::serve(&world.service);
     service
@@ -23,7 +24,18 @@ async fn ada(world: &World) -> (Service, Relay, Actor) {
         .unwrap();
     let session = service.join(&secret_in(&relay.collect(&service).await[0], "join"), "ada", PASSWORD).await.unwrap();
     let ada = service.session_actor(&session).await.unwrap().unwrap();
+    confirm(&service, &relay, &ada, "ada@example.org").await;
     (service, relay, ada)
+}
+
+async fn confirm(service: &Service, relay: &Relay, member: &Actor, address: &str) {
+    let request = from(json!({ "address": address, "digest": "weekly", "questions": true }));
+    service.set_mailbox(member, &member.name, &request, (PASSWORD, "test")).await.unwrap();
+    for message in relay.collect(service).await {
+        let secret = secret_in(&message, "confirm");
+        service.confirm_address(&secret).await.unwrap();
+        assert_eq!(refusal(service.confirm_address(&secret).await).0, 410);
+    }
 }
 
 async fn offer(service: &Service, by: &Actor, id: FindingId, more: Value) -> Result<NewOffer> {
@@ -132,5 +144,53 @@ stories! {
             assert!(service.choose_password(&secret_in(&message, "reset"), "a third long one").await.is_err());
         }
         service.sign_in("ada", "another long one", "test").await.unwrap();
+    }
+
+    async fn whoever_invites_a_member_gets_none_of_their_mail(world) {
+        let (service, relay) = Relay::serve(&world.service);
+        let grant = from(json!({ "role": "reviewer" }));
+        let link = service.invite_by_mail(&world.admin, &grant, Some("inviter@example.org")).await.unwrap();
+        relay.collect(&service).await;
+
+        service.join(&link.path.replace("/join/", ""), "ada", PASSWORD).await.unwrap();
+        service.request_password_reset("ada").await.unwrap();
+
+        assert_eq!(relay.collect(&service).await, [""; 0]);
+        assert_eq!(service.mailbox(&world.admin, "ada").await.unwrap().address, None);
+    }
+}
+
+on_each_database!(an_address_that_format_9_took_from_an_invitation_resets_no_password_until_it_is_confirmed);
+async fn an_address_that_format_9_took_from_an_invitation_resets_no_password_until_it_is_confirmed(database: Database) {
+    const ADDRESS: &str = "member@example.org";
+    let backup = with_column(&unpacked(fixtures().join("9/backup.gz")), "mailboxes", "address", ADDRESS);
+
+    for (kind_of_mail, resets_at_first) in [("confirmation", 1), ("invitation", 0)] {
+        let scratch = database.scratch().await;
+        let folder = tempfile::tempdir().unwrap();
+        Service::restore(&scratch.url, &with_column(&backup, "mails", "kind", kind_of_mail)[..]).await.unwrap();
+        let service = Service::open(&scratch.url).await.unwrap().with_key_file(folder.path().join("key"));
+        let (service, relay) = Relay::serve(&service.with_clock(|| "2026-06-01T00:00:00Z".parse().unwrap()));
+        let session = service.sign_in("member", PASSWORD, "test").await.unwrap();
+        let member = service.session_actor(&session).await.unwrap().unwrap();
+        // This keeps the fixture's webhook from being called.
+        for hook in service.hooks(&member).await.unwrap() {
+            service.remove_hook(&member, hook.id).await.unwrap();
+        }
+        let resets_mailed = async || {
+            service.request_password_reset("member").await.unwrap();
+            relay.collect(&service).await.iter().filter(|message| message.contains("/reset/")).count()
+        };
+
+        let other_choices = from(json!({ "address": ADDRESS, "digest": "off", "questions": true }));
+        let saved = service.set_mailbox(&member, "member", &other_choices, ("", "test")).await.unwrap();
+        assert_eq!(saved.mailbox.address.as_deref(), Some(ADDRESS));
+        assert_eq!(resets_mailed().await, resets_at_first, "{kind_of_mail}");
+
+        confirm(&service, &relay, &member, ADDRESS).await;
+        assert_eq!(resets_mailed().await, 1, "{kind_of_mail}");
+
+        service.close().await;
+        scratch.remove().await;
     }
 }
