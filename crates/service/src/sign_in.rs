@@ -8,7 +8,7 @@ use casebook_model::{
     team::NamedGrant,
     text::{check_name, clipped},
 };
-use casebook_store::{Db, NewInvite, OpenInvite, Subject, Tx};
+use casebook_store::{Credentials, Db, NewInvite, OpenInvite, Subject, Tx};
 use chrono::TimeDelta;
 
 use crate::{
@@ -23,6 +23,7 @@ const THROTTLE_MINUTES: i64 = 15;
 const FROM_CLIENT_ON_ACCOUNT: i64 = 5;
 const FROM_CLIENT: i64 = 50;
 const ON_ACCOUNT: i64 = 50;
+const WRONG_PASSWORD: Error = Error::Unauthenticated("the name or the password is wrong");
 
 /// What a link offers, shown before it is used.
 pub struct Invitation {
@@ -114,6 +115,15 @@ impl Service {
 
     /// Checks a password, and gives the secret of a session. `client` is the caller's address.
     pub async fn sign_in(&self, name: &str, password: &str, client: &str) -> Result<String> {
+        let (db, user) = self.write_with_password(name, password, client).await?;
+        self.start_session(db, user).await
+    }
+
+    /// Checks a password, and begins a transaction during which it stays the user's.
+    ///
+    /// The check is slow, so it holds no lock, and the password may be changed meanwhile. Whatever sets a password
+    /// locks the team, so a second look under that lock settles which came first.
+    async fn write_with_password(&self, name: &str, password: &str, client: &str) -> Result<(Tx, UserId)> {
         let account = clipped(name.trim(), 200).to_lowercase();
         // The attempt is counted before the slow check, so that parallel guesses count too.
         let mut db = self.store.write().await?;
@@ -125,14 +135,21 @@ impl Service {
             return Err(Error::Throttled { minutes: THROTTLE_MINUTES });
         }
         db.add_attempt(&account, client, self.now()).await?;
-        let (user, hash) = db.credentials(&account).await?.map(|it| (it.id, it.password_hash)).unzip();
+        let checked_hash = db.credentials(&account).await?.map(|it| it.password_hash);
         db.commit().await?;
 
-        let matches = verify_password(password, hash).await?;
-        let user = user.filter(|_| matches).ok_or(Error::Unauthenticated("the name or the password is wrong"))?;
+        if !verify_password(password, checked_hash.clone()).await? {
+            return Err(WRONG_PASSWORD);
+        }
+
         let mut db = self.store.write().await?;
+        db.lock_team().await?;
+        let Credentials { id, password_hash, .. } = db.credentials(&account).await?.ok_or(WRONG_PASSWORD)?;
+        if Some(password_hash) != checked_hash {
+            return Err(WRONG_PASSWORD);
+        }
         db.forgive_attempts(&account, client).await?;
-        self.start_session(db, user).await
+        Ok((db, id))
     }
 
     pub(crate) async fn start_session(&self, mut db: Tx, user: UserId) -> Result<String> {
@@ -152,10 +169,11 @@ impl Service {
         Ok(db.commit().await?)
     }
 
-    /// A mistake is in the field `current`, and counts as a failed sign-in.
-    pub(crate) async fn check_password(&self, actor: &Actor, password: &str, client: &str) -> Result<()> {
-        match self.sign_in(&actor.name, password, client).await {
-            Ok(session) => self.sign_out(&session).await,
+    /// Begins a change for which a member gives their password again. A wrong one is a mistake in the field `current`,
+    /// and counts as a failed sign-in.
+    pub(crate) async fn write_with_current_password(&self, actor: &Actor, password: &str, client: &str) -> Result<Tx> {
+        match self.write_with_password(&actor.name, password, client).await {
+            Ok((db, _)) => Ok(db),
             Err(Error::Unauthenticated(_)) => Err(Error::in_field("current", "the current password is wrong")),
             Err(other) => Err(other),
         }
@@ -165,8 +183,7 @@ impl Service {
     pub async fn change_password(&self, actor: &Actor, current: &str, new: &str, client: &str) -> Result<String> {
         let user = actor.user().ok_or(Error::Forbidden("only a user has a password".into()))?;
         let hash = hash_password(new).await?;
-        self.check_password(actor, current, client).await?;
-        let mut db = self.store.write().await?;
+        let mut db = self.write_with_current_password(actor, current, client).await?;
         db.set_password(user, &hash).await?;
         self.record(&mut db, &actor.name, Subject::Team(None), Change::PasswordSet { member: actor.name.clone() });
         self.start_session(db, user).await
@@ -178,6 +195,7 @@ impl Service {
         let password: String = new_secret().chars().take(24).collect();
         let hash = hash_password(&password).await?;
         let mut db = self.store.write().await?;
+        db.lock_team().await?;
         let user = db.credentials(name).await?.ok_or_else(|| Error::NotFound(format!("the member `{name}`")))?;
         db.set_password(user.id, &hash).await?;
         self.record(&mut db, &actor.name, Subject::Team(None), Change::PasswordSet { member: user.name });

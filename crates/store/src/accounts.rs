@@ -142,7 +142,7 @@ impl Db {
 }
 
 impl Tx {
-    /// Holds off other changes to users and roles until the transaction ends.
+    /// Holds off other changes to users, passwords and roles until the transaction ends.
     pub async fn lock_team(&mut self) -> Result<()> {
         self.lock(sql!("LOCK TABLE grants IN SHARE ROW EXCLUSIVE MODE")).await
     }
@@ -152,7 +152,7 @@ impl Tx {
         self.value(sql!(insert, name, name.to_lowercase(), password_hash), "id").await
     }
 
-    /// Sets a password, and signs the user out everywhere.
+    /// Sets a password, and signs the user out everywhere. Lock the team first, so that no sign-in slips in between.
     pub async fn set_password(&mut self, user: UserId, password_hash: &str) -> Result<()> {
         self.run(sql!("UPDATE users SET password_hash = ? WHERE id = ?", password_hash, user)).await?;
         self.run(sql!("DELETE FROM sign_in_attempts WHERE account = (SELECT folded FROM users WHERE id = ?)", user))

@@ -74,10 +74,11 @@ impl Service {
         let saved = self.store.read().await?.mailbox(user).await?;
         let is_confirming_saved = saved.needs_confirmation && !password.is_empty();
         let unconfirmed = if wanted != saved.address || is_confirming_saved { wanted.clone() } else { None };
-        if unconfirmed.is_some() && actor.user() == Some(user) {
-            self.check_password(actor, password, client).await?;
-        }
-        let mut db = self.store.write().await?;
+        let mut db = if unconfirmed.is_some() && actor.user() == Some(user) {
+            self.write_with_current_password(actor, password, client).await?
+        } else {
+            self.store.write().await?
+        };
         db.lock_team().await?;
         let saved = db.mailbox(user).await?;
         guard::seen(actor, Unseen::change(Version::of("mailbox", &saved), "your choice of mail"))?;

@@ -31,6 +31,7 @@ mod misplaced;
 mod offers;
 mod ordinary;
 mod outbox;
+mod passwords;
 mod proofs;
 mod relay;
 mod removal;
