@@ -35,6 +35,7 @@ mod review;
 mod runs;
 mod sample;
 pub mod sarif;
+mod sealing;
 mod secrets;
 mod settings;
 mod sign_in;
@@ -153,7 +154,7 @@ impl Service {
         Self { forges: Arc::new(move |_| Ok(forge.clone())), ..self }
     }
 
-    /// Where the key of the forges' tokens is, or is to be made.
+    /// Where the key of the stored secrets is, or is to be made.
     pub fn with_key_file(self, file: PathBuf) -> Self {
         Self { vault: vault::Vault { key_file: Some(file) }, ..self }
     }

@@ -185,6 +185,14 @@ impl Store {
         self.statements.load(Ordering::Relaxed)
     }
 
+    /// Folds SQLite's write-ahead log into its file now, so that neither holds what has been overwritten.
+    pub async fn checkpoint(&self) -> Result<()> {
+        if let Pools::Sqlite { writer, .. } = &self.pools {
+            sqlx::query("PRAGMA wal_checkpoint(TRUNCATE)").execute(writer).await?;
+        }
+        Ok(())
+    }
+
     /// Closes every connection, which also folds SQLite's write-ahead log into its file.
     pub async fn close(&self) {
         match &self.pools {

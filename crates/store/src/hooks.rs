@@ -11,11 +11,16 @@ use casebook_model::{
 
 use crate::{Db, Result, Tx, row::Row, sql::json};
 
-/// Where announcements go.
+/// Where announcements go. The store is given `url` and `secret` sealed.
+#[derive(PartialEq, Eq)]
 pub struct Endpoint {
     pub url: Secret,
     pub secret: Secret,
     pub form: HookForm,
+}
+
+fn endpoint(row: &Row) -> Result<Endpoint> {
+    Ok(Endpoint { url: Secret(row.get("url")?), secret: Secret(row.get("secret")?), form: row.word("form")? })
 }
 
 impl Db {
@@ -37,12 +42,12 @@ impl Db {
         self.all(sql!(select, JobKind::Announce.word()), read).await
     }
 
+    pub async fn endpoints(&mut self) -> Result<Vec<(HookId, Endpoint)>> {
+        self.all(sql!("SELECT * FROM hooks ORDER BY id"), |row| Ok((row.get("id")?, endpoint(row)?))).await
+    }
+
     pub async fn delivery(&mut self, id: i64) -> Result<Option<(Endpoint, News)>> {
-        let read = |row: &Row| {
-            let to =
-                Endpoint { url: Secret(row.get("url")?), secret: Secret(row.get("secret")?), form: row.word("form")? };
-            Ok((to, row.json("news")?))
-        };
+        let read = |row: &Row| Ok((endpoint(row)?, row.json("news")?));
         self.first(sql!("SELECT * FROM deliveries d JOIN hooks h ON h.id = d.hook_id WHERE d.id = ?", id), read).await
     }
 }
@@ -52,6 +57,11 @@ impl Tx {
         let insert =
             "INSERT INTO hooks (url, secret, form, host, repo_id, created_by) VALUES (?, ?, ?, ?, ?, ?) RETURNING id";
         self.value(sql!(insert, to.url.0.as_str(), to.secret.0.as_str(), to.form.word(), host, repo, by), "id").await
+    }
+
+    pub async fn put_endpoint(&mut self, id: HookId, to: &Endpoint) -> Result<()> {
+        let update = "UPDATE hooks SET url = ?, secret = ?, form = ? WHERE id = ?";
+        self.run(sql!(update, to.url.0.as_str(), to.secret.0.as_str(), to.form.word(), id)).await
     }
 
     /// Gives its host, or `None` if there is no such hook.

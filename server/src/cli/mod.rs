@@ -49,7 +49,7 @@ struct Arguments {
     /// Work through a running Casebook instead, with the token in CASEBOOK_TOKEN
     #[arg(long, global = true, value_name = "URL")]
     server: Option<String>,
-    /// The key that encrypts forge tokens; it is made when first needed  [default: beside an SQLite database, or else in
+    /// The key that encrypts forge tokens, webhooks and mail; it is made when first needed  [default: beside an SQLite database, or else in
     /// your data directory]
     #[arg(long, global = true, env = "CASEBOOK_KEY_FILE", value_name = "FILE")]
     key_file: Option<PathBuf>,

@@ -78,8 +78,8 @@ impl Serve {
             service = service.with_mailer(Mailer::new(&url, &from)?);
         }
         start_log(self.log_format);
-        if let Err(error) = service.seal_tokens().await {
-            tracing::error!("{error}");
+        if let Err(error) = service.seal_secrets().await {
+            tracing::error!("{error}. Until then, any secret that an earlier version stored in the clear stays so");
         }
         let listener = TcpListener::bind(&self.listen)
             .await

@@ -18,11 +18,12 @@ use lettre::{
     },
 };
 
-use super::{Letter, PURPOSE};
+use super::Letter;
 use crate::{
     Error, Service,
     jobs::{ServerJob, Setback},
     new_secret,
+    vault::Purpose,
 };
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
@@ -91,7 +92,8 @@ impl ServerJob for MailJob {
         if !row.kind.is_essential() && service.store.read().await?.has_unsubscribed(&row.recipient).await? {
             return self.end(service, (Waiting, Failed), Some("its recipient has unsubscribed")).await;
         }
-        let letter = service.vault.open(PURPOSE, Secret(letter)).ok().and_then(|it| serde_json::from_str(&it.0).ok());
+        let letter =
+            service.vault.open(Purpose::Letter, Secret(letter)).ok().and_then(|it| serde_json::from_str(&it.0).ok());
         let Some(message) = letter.and_then(|it| mailer.message(&row.recipient, it)) else {
             return self.end(service, (Waiting, Failed), Some("it cannot be opened with this server's key file")).await;
         };

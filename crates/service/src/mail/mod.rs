@@ -22,11 +22,9 @@ pub use self::{
     deliver::Mailer,
     mailbox::{MailboxRequest, MailboxSaved, Subscription},
 };
-use crate::{Error, Result, Service, guard, new_secret};
+use crate::{Error, Result, Service, guard, new_secret, vault::Purpose};
 
 const LOGGED: usize = 100;
-/// What a letter is sealed for.
-const PURPOSE: &str = "mail";
 
 #[derive(Serialize, Deserialize)]
 struct Letter {
@@ -79,7 +77,7 @@ impl Service {
         }
         let unsubscribe = format!("{home}/mail/{}", db.recipient_key(to, &new_secret()).await?);
         let letter = serde_json::json!(Letter { subject, body, unsubscribe }).to_string();
-        let id = db.add_mail(kind, to, &self.vault.seal(PURPOSE, &Secret(letter))?.0, self.now()).await?;
+        let id = db.add_mail(kind, to, &self.vault.seal(Purpose::Letter, &Secret(letter))?.0, self.now()).await?;
         db.queue_job_of_install(JobKind::Mail, id.0, self.now()).await?;
         Ok(true)
     }

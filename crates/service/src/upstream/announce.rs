@@ -70,7 +70,7 @@ impl Service {
         let mut db = self.store.write().await?;
         let repo = guard::managed(&mut db, actor, repo.as_deref()).await?;
         let to = Endpoint { url, secret: Secret(new_secret()), form };
-        let id = db.add_hook(&to, &host, repo, &actor.name).await?;
+        let id = db.add_hook(&self.vault.seal_endpoint(&to)?, &host, repo, &actor.name).await?;
         self.record(&mut db, &actor.name, Subject::Team(None), Change::HookAdded { host });
         db.commit().await?;
         Ok(NewHook { id, secret: to.secret })
@@ -110,6 +110,7 @@ impl Service {
     /// A delivery may arrive twice; its id then is the same.
     async fn deliver(&self, id: i64) -> std::result::Result<(), Setback> {
         let Some((to, news)) = self.store.read().await?.delivery(id).await? else { return Ok(()) };
+        let to = self.vault.open_endpoint(to).map_err(|error| Setback::Retry(error.to_string()))?;
         let body = match to.form {
             HookForm::Json => json!(news),
             HookForm::Slack => json!({ "text": news.for_slack(), "unfurl_links": false }),

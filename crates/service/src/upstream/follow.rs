@@ -22,6 +22,7 @@ use crate::{
     Error, Result, Service,
     edit::Edit,
     jobs::{ServerJob, Setback},
+    vault::Purpose,
 };
 
 /// One that was closed is still watched for so long, since the reason, or a reopening, may come later.
@@ -134,7 +135,10 @@ impl Service {
         let mut db = self.store.read().await?;
         let repo = db.repo_named(repo).await?.ok_or_else(refusal)?;
         let forge: ForgeSettings = db.setting(repo.id, Section::Forge).await?;
-        let event = forge.webhook_secret.and_then(|secret| signature::signed_event(&secret.0, body, signed));
+        let secret = self.vault.open(Purpose::ForgeWebhookSecret, forge.webhook_secret.ok_or_else(refusal)?);
+        // The caller is a stranger so far, so the key's trouble goes to the log alone.
+        let secret = secret.map_err(|error| Error::Internal(error.to_string()))?;
+        let event = signature::signed_event(&secret.0, body, signed);
         let Some(number) = signature::subject(&event.ok_or_else(refusal)?) else { return Ok(()) };
         let submissions = db.submissions_numbered(repo.id, number).await?;
         drop(db);

@@ -15,7 +15,7 @@ use super::{Connection, case::Destination, next_job};
 use crate::{
     Error, Result, Service, guard,
     jobs::{ServerJob, Setback},
-    vault::is_sealed,
+    vault::Purpose,
 };
 
 /// Reads the project's template, guide and changelog.
@@ -58,10 +58,7 @@ impl Service {
         guard::require(actor, Ability::Manage, None)?;
         let (mut forge, old) = (forge.checked()?, db.setting::<ForgeSettings>(repo, Section::Forge).await?);
         let (home, has_shared_token) = (forge.home().to_owned(), db.shared_token(forge.home()).await?.is_some());
-        forge = forge.replacing(old.clone(), has_shared_token)?;
-        if let Some(token) = forge.token.as_mut().filter(|it| !is_sealed(it)) {
-            *token = self.vault.seal(&home, token)?;
-        }
+        forge = self.vault.seal_forge(forge.replacing(old.clone(), has_shared_token)?)?;
         let (mut others, mut served) = (db.settings_of_all::<ForgeSettings>(Section::Forge).await?, vec![repo]);
         others.retain(|it| it.0 != repo && it.1.shares_token);
         if old.shares_token
@@ -89,32 +86,11 @@ impl Service {
     }
 
     /// With the token that is to be used, unsealed.
-    pub(super) async fn forge_with_token(&self, db: &mut Db, repo: RepoId) -> Result<ForgeSettings> {
+    pub(crate) async fn forge_with_token(&self, db: &mut Db, repo: RepoId) -> Result<ForgeSettings> {
         let forge: ForgeSettings = db.setting(repo, Section::Forge).await?;
         let token = if forge.shares_token { db.shared_token(forge.home()).await? } else { forge.token.clone() };
-        Ok(ForgeSettings { token: token.map(|it| self.vault.open(forge.home(), it)).transpose()?, ..forge })
-    }
-
-    /// Seals the tokens that version 1 stored as they were. Fails if any token cannot be used with this key.
-    pub async fn seal_tokens(&self) -> Result<()> {
-        let all = self.store.read().await?.settings_of_all::<ForgeSettings>(Section::Forge).await?;
-        for (repo, _) in all.iter().filter(|it| it.1.token.as_ref().is_some_and(|token| !is_sealed(token))) {
-            let mut db = self.store.write().await?;
-            db.lock_repos(&[*repo]).await?;
-            let forge = self.forge_with_token(&mut db, *repo).await?;
-            let token =
-                forge.token.as_ref().filter(|_| !forge.shares_token).map(|it| self.vault.seal(forge.home(), it));
-            let forge = ForgeSettings { token: token.transpose()?, ..forge };
-            db.set_erasing(true).await?;
-            db.put_setting(*repo, Section::Forge, &forge).await?;
-            db.set_erasing(false).await?;
-            db.commit().await?;
-        }
-        let mut db = self.store.read().await?;
-        for (repo, _) in all {
-            self.forge_with_token(&mut db, repo).await?;
-        }
-        Ok(())
+        let token = token.map(|it| self.vault.open(Purpose::ForgeToken(forge.home()), it)).transpose()?;
+        Ok(ForgeSettings { token, ..forge })
     }
 
     pub(super) async fn survey(&self, repo: RepoId, to: &Connection) -> std::result::Result<(), Setback> {

@@ -178,6 +178,10 @@ pub async fn backup_of(url: &str) -> Vec<u8> {
     bytes
 }
 
+pub fn holds(bytes: &[u8], text: &str) -> bool {
+    String::from_utf8_lossy(bytes).contains(text)
+}
+
 pub fn fixtures() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures")
 }

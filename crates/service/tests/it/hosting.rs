@@ -3,20 +3,14 @@
 use std::fs;
 
 use casebook_model::replay::Evidence;
-use casebook_service::Service;
-use casebook_store::scratch::Scratch;
 use serde_json::json;
 
 use crate::{
     forge::{hosted, mendable},
-    formats::{backup_of, fixtures, unpacked},
+    formats::{backup_of, holds},
     replays::evidence,
     world::{bug, from, refusal, with},
 };
-
-fn holds(bytes: &[u8], text: &str) -> bool {
-    String::from_utf8_lossy(bytes).contains(text)
-}
 
 stories! {
     async fn a_token_is_never_given_back_and_never_follows_to_another_host(world) {
@@ -41,7 +35,7 @@ stories! {
         for (content, words) in [("0".repeat(64).into_bytes(), "is missing"), (b"short".to_vec(), "was not encrypted with the key"), (key, "64 hexadecimal")] {
             service.do_due_jobs().await.unwrap();
             let why = service.outbox(&world.admin, None).await.unwrap().remove(0).holds.remove(0).why;
-            assert!(why.contains(words) && refusal(service.seal_tokens().await).1.contains(words), "{why}");
+            assert!(why.contains(words) && refusal(service.seal_secrets().await).1.contains(words), "{why}");
             fs::write(&world.key_file, content).unwrap();
             service.request_job(&world.admin, id, from(json!("send"))).await.unwrap();
         }
@@ -72,23 +66,4 @@ stories! {
             assert_eq!(holds(&backup_of(&world.url).await, "sealed:"), is_kept);
         }
     }
-}
-
-casebook_store::on_each_database!(the_plain_token_of_version_1_is_sealed_in_place);
-async fn the_plain_token_of_version_1_is_sealed_in_place(database: casebook_store::scratch::Database) {
-    let (scratch, folder): (Scratch, _) = (database.scratch().await, tempfile::tempdir().unwrap());
-    Service::restore(&scratch.url, &unpacked(fixtures().join("1/backup.gz"))[..]).await.unwrap();
-    assert!(holds(&backup_of(&scratch.url).await, "forge-token"));
-    let service = Service::open(&scratch.url).await.unwrap().with_key_file(folder.path().join("key"));
-    let settings = async || service.settings(&casebook_model::access::Actor::operator(), "lib").await.unwrap();
-    let before = settings().await;
-    for _ in 0..2 {
-        service.seal_tokens().await.unwrap();
-    }
-    assert_eq!(settings().await, before);
-    assert!(!holds(&backup_of(&scratch.url).await, "forge-token"));
-    let file = service.database_file();
-    service.close().await;
-    assert!(file.is_none_or(|it| !holds(&fs::read(it).unwrap(), "forge-token")));
-    scratch.remove().await;
 }

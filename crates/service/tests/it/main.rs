@@ -39,6 +39,7 @@ mod replays;
 mod reports;
 mod review;
 mod scale;
+mod sealing;
 mod search;
 mod sending;
 mod sources;
