@@ -1,6 +1,6 @@
 //! Handing a letter to the relay, at most once.
 
-use std::time::Duration;
+use std::{net::IpAddr, time::Duration};
 
 use casebook_model::{
     ids::MailId,
@@ -16,7 +16,9 @@ use lettre::{
         Mailbox,
         header::{ContentType, HeaderName, HeaderValue},
     },
+    transport::smtp::client::{Tls, TlsParameters},
 };
+use reqwest::Url;
 
 use super::Letter;
 use crate::{
@@ -33,15 +35,37 @@ pub struct Mailer {
     from: Mailbox,
 }
 
+fn is_this_machine(host: &str) -> bool {
+    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
+    host.eq_ignore_ascii_case("localhost") || address.is_ok_and(|it| it.is_loopback())
+}
+
+/// `url` may hold a password, so no message repeats it.
+fn relay_at(url: &str) -> crate::Result<AsyncSmtpTransport<Tokio1Executor>> {
+    let malformed = || {
+        let examples = "smtps://USER:PASSWORD@HOST, smtp://USER:PASSWORD@HOST:587 or smtp://localhost:25";
+        Error::Invalid(format!("the relay's address must be like {examples}"))
+    };
+    let mut relay = AsyncSmtpTransport::<Tokio1Executor>::from_url(url).map_err(|_| malformed())?;
+    let url = Url::parse(url).map_err(|_| malformed())?;
+    let host = url.host_str().ok_or_else(malformed)?;
+
+    // Mail holds links that set passwords, so this goes for a relay that takes no password too.
+    if url.scheme() == "smtp" && !is_this_machine(host) {
+        let tls = TlsParameters::new(host.into())
+            .map_err(|error| Error::Invalid(format!("cannot set up TLS for the relay: {error}")))?;
+        relay = relay.tls(Tls::Required(tls));
+    }
+    Ok(relay.timeout(Some(TIME_LIMIT)).build())
+}
+
 impl Mailer {
-    /// `url` may hold a password, so no message repeats it.
     pub fn new(url: &str, from: &str) -> crate::Result<Self> {
-        let examples = "the relay's address must be like smtps://USER:PASSWORD@HOST, smtp://HOST:587?tls=required or smtp://localhost:25";
-        let relay = AsyncSmtpTransport::<Tokio1Executor>::from_url(url).map_err(|_| Error::Invalid(examples.into()))?;
+        let relay = relay_at(url)?;
         let from = from.parse().map_err(|_| {
             Error::Invalid(format!("`{from}` is not a sender such as `Casebook <casebook@example.org>`"))
         })?;
-        Ok(Self { relay: relay.timeout(Some(TIME_LIMIT)).build(), from })
+        Ok(Self { relay, from })
     }
 
     fn message(&self, to: &str, Letter { subject, body, unsubscribe }: Letter) -> Option<Message> {
@@ -141,5 +165,21 @@ impl MailJob {
         }
         self.record(service, (from, Waiting), Some(&why), true).await?;
         Err(Setback::Retry(why))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_this_machine;
+
+    #[test]
+    fn this_machine_is_localhost_or_a_loopback_address() {
+        for host in ["localhost", "LocalHost", "127.0.0.1", "127.8.9.10", "[::1]"] {
+            assert!(is_this_machine(host), "{host}");
+        }
+        for host in ["smtp.example.org", "localhost.example.org", "127.0.0.1.example.org", "192.0.2.1", "[2001:db8::1]"]
+        {
+            assert!(!is_this_machine(host), "{host}");
+        }
     }
 }

@@ -66,6 +66,27 @@ stories! {
         assert!(message.contains("To: kim@example.org") && message.contains(&link.path), "{message}");
     }
 
+    async fn only_a_relay_on_this_machine_is_told_anything_without_tls(world) {
+        // 127.1 leads to the test's own relay too, but counts as a name like any other.
+        for (url, is_told) in [
+            ("smtp://user:password@127.1:PORT", false),
+            ("smtp://user:password@127.1:PORT?tls=opportunistic", false),
+            ("smtp://127.1:PORT", false),
+            ("smtp://user:password@127.0.0.1:PORT?tls=required", false),
+            ("smtp://user:password@127.0.0.1:PORT", true),
+        ] {
+            let (service, relay) = Relay::serve_as(&world.service, url);
+            service.invite_by_mail(&world.admin, &from(json!({ "role": "viewer" })), Some("kim@example.org")).await.unwrap();
+
+            let messages = relay.collect(&service).await;
+
+            let has_password = relay.commands.lock().unwrap().iter().any(|command| command.starts_with("AUTH"));
+            assert_eq!((has_password, !messages.is_empty()), (is_told, is_told), "{url}");
+            let error = service.mail_log(&world.admin).await.unwrap().mails.remove(0).error;
+            assert_eq!(error.is_some_and(|why| why.contains("STARTTLS")), !is_told, "{url}");
+        }
+    }
+
     async fn a_letter_is_tried_again_only_if_it_surely_did_not_go(world) {
         let (service, relay) = Relay::serve(&world.service);
         relay.answers.lock().unwrap().extend(["451 later", "250 taken", "", "550 no such user"]);

@@ -15,6 +15,8 @@ pub const HOME: &str = "http://casebook.invalid";
 pub struct Relay {
     /// Each message that it was given, whatever it answered.
     heard: Arc<Mutex<Vec<String>>>,
+    /// Each command that it was given.
+    pub commands: Arc<Mutex<Vec<String>>>,
     /// Its answers to the next messages. With an empty one it hangs up.
     pub answers: Arc<Mutex<VecDeque<&'static str>>>,
 }
@@ -22,9 +24,14 @@ pub struct Relay {
 impl Relay {
     /// Gives the same service, with mail turned on.
     pub fn serve(service: &Service) -> (Service, Self) {
+        Self::serve_as(service, "smtp://127.0.0.1:PORT")
+    }
+
+    /// `PORT` in the URL stands for the relay's port on 127.0.0.1. The relay offers no TLS.
+    pub fn serve_as(service: &Service, url: &str) -> (Service, Self) {
         let (listener, relay) = (TcpListener::bind("127.0.0.1:0").unwrap(), Self::default());
-        let mailer =
-            Mailer::new(&format!("smtp://{}", listener.local_addr().unwrap()), "Casebook <casebook@example.org>");
+        let url = url.replace("PORT", &listener.local_addr().unwrap().port().to_string());
+        let mailer = Mailer::new(&url, "Casebook <casebook@example.org>");
         let ours = relay.clone();
         std::thread::spawn(move || listener.incoming().flatten().for_each(|stream| ours.talk(&stream)));
         (service.clone().with_public_url(Some(HOME)).with_mailer(mailer.unwrap()), relay)
@@ -39,9 +46,20 @@ impl Relay {
                     self.heard.lock().unwrap().push(message.replace("=\n", ""));
                     self.answers.lock().unwrap().pop_front().unwrap_or("250 taken")
                 }
-                _ => lines.next().map_or("", |line| if line == "DATA" { "354 go on" } else { "250 ok" }),
+                _ => lines.next().map_or("", |command| self.answer_to(command)),
             };
         }
+    }
+
+    fn answer_to(&self, command: String) -> &'static str {
+        let answer = match command.split(' ').next() {
+            Some("EHLO") => "250-relay\r\n250 AUTH PLAIN",
+            Some("AUTH") => "235 welcome",
+            Some("DATA") => "354 go on",
+            _ => "250 ok",
+        };
+        self.commands.lock().unwrap().push(command);
+        answer
     }
 
     /// Does what is due, and gives the messages since the last time.
