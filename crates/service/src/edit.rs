@@ -8,6 +8,7 @@ use casebook_model::{
     finding::FindingRow,
     history::Change,
     ids::{ActionId, FindingId, GroupId, RepoId},
+    job::JobKind,
     review::Stamp,
     stored::FindingState,
 };
@@ -145,6 +146,10 @@ impl<'a> Edit<'a> {
         apply(&mut after);
         if after != *state {
             self.db.put_state(&after).await?;
+            if after.repo != state.repo {
+                // A replay that is under way tests the other repo's code, and its worker may have no role in this one.
+                self.db.revoke_lease(JobKind::Replay, state.id.0, self.now).await?;
+            }
             self.groups.extend([state.group, after.group]);
             self.changes.entry(state.id).or_insert_with(|| (state.clone(), after.clone())).1 = after.clone();
         }

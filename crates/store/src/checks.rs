@@ -56,7 +56,8 @@ impl Db {
     pub async fn is_checked(&mut self, group: GroupId) -> Result<bool> {
         let select = "SELECT 1 FROM findings f WHERE f.group_id = ? AND (
             EXISTS (SELECT 1 FROM checks WHERE finding_id = f.id AND NOT is_imported)
-            OR EXISTS (SELECT 1 FROM targets t JOIN jobs j ON j.kind = 'agent' AND j.subject = t.id WHERE t.finding_id = f.id AND NOT j.failed)
+            OR EXISTS (SELECT 1 FROM targets t JOIN jobs j ON j.kind = 'agent' AND j.subject = t.id
+                WHERE t.finding_id = f.id AND t.repo_id = f.repo_id AND NOT j.failed)
         ) LIMIT 1";
         self.any(sql!(select, group)).await
     }

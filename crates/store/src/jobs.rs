@@ -257,6 +257,12 @@ impl Tx {
         self.run(sql!(update, due, due.is_none(), job.attempts, error, ours(job))).await
     }
 
+    /// Takes a job from its holder, who learns so at the next heartbeat, and starts it afresh.
+    pub async fn revoke_lease(&mut self, kind: JobKind, subject: i64, now: Time) -> Result<()> {
+        let update = "UPDATE jobs SET lease = NULL, due_at = ?, attempts = 0 WHERE kind = ? AND subject = ? AND lease IS NOT NULL";
+        self.run(sql!(update, now, kind.word(), subject)).await
+    }
+
     /// Removes a job even if it is running. Its holder learns so at the next heartbeat.
     pub async fn remove_job(&mut self, kind: JobKind, subject: i64) -> Result<()> {
         self.run(sql!("DELETE FROM jobs WHERE kind = ? AND subject = ?", kind.word(), subject)).await

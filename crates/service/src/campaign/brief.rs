@@ -90,8 +90,10 @@ impl Service {
         let mut db = self.store.read().await?;
         let may_read = |it: &StoredTarget| actor.can(Ability::Read, it.repo) || actor.can(Ability::Work, it.repo);
         let target = db.target(id, self.now()).await?.filter(may_read).ok_or_else(|| no_target(id))?;
-        let Some(finding) = target.row.finding else { return write(&mut db, &target, self.now()).await };
-        let assigned = assign(&mut db, &target, finding).await?;
+        if target.row.role != AgentRole::Checker {
+            return write(&mut db, &target, self.now()).await;
+        }
+        let assigned = assign(&mut db, &target).await?;
         Ok(assigned.map_or_else(|why| format!("No agent would get it now, since {why}.\n"), |it| it.brief))
     }
 }

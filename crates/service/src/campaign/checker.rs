@@ -6,7 +6,7 @@ use casebook_model::{
     campaign::{CodeSource, brief::of_checker},
     checker::{CheckReport, SecondOpinion},
     history::Change,
-    ids::{FindingId, RunId},
+    ids::RunId,
     replay::Fix,
     score::{Dimension, Rater},
     settings::Section,
@@ -28,16 +28,20 @@ pub(super) struct Assigned {
     pub brief: String,
 }
 
+pub(super) const HAS_MOVED: &str = "the finding has moved to another repo";
+
+/// The finding that a checker's target is about, while it is in the target's repo. A worker's role, and the code that it
+/// is given, are those of that repo, so all that a checker reads or writes of its finding comes through here.
+pub(super) async fn finding_of(db: &mut Db, target: &StoredTarget) -> Result<Option<FindingState>> {
+    let Some(id) = target.row.finding else { return Ok(None) };
+    Ok(db.states(&[id]).await?.pop().filter(|state| state.repo == target.repo))
+}
+
 /// What the checker of this target would be given now, or why none is needed any more.
-pub(super) async fn assign(
-    db: &mut Db,
-    target: &StoredTarget,
-    id: FindingId,
-) -> Result<std::result::Result<Assigned, &'static str>> {
+pub(super) async fn assign(db: &mut Db, target: &StoredTarget) -> Result<std::result::Result<Assigned, &'static str>> {
     let errand = target.row.errand.unwrap_or_default();
-    let Some(state) = db.states(&[id]).await?.pop().filter(|it| it.repo == target.repo) else {
-        return Ok(Err("the finding has moved to another repo"));
-    };
+    let Some(state) = finding_of(db, target).await? else { return Ok(Err(HAS_MOVED)) };
+    let id = state.id;
     if let Some(why) = errand.is_needless(state.replay.as_ref()) {
         return Ok(Err(why));
     }
@@ -58,7 +62,8 @@ pub(super) async fn assign(
 
 /// A checker's answer, with what is known of its run.
 pub(super) struct Answer {
-    pub finding: FindingId,
+    /// As [`finding_of`] gave it, with its repo locked.
+    pub state: FindingState,
     pub report: CheckReport,
     pub model: Option<String>,
     pub run: Option<RunId>,
@@ -67,11 +72,10 @@ pub(super) struct Answer {
 
 impl Service {
     /// Stores the check, and commits. Its ratings go to the whole group, so that no duplicate takes the checked one's place.
-    pub(super) async fn keep_check(&self, db: Tx, Answer { finding, report, model, run, began }: Answer) -> Result<()> {
+    pub(super) async fn keep_check(&self, db: Tx, Answer { state, report, model, run, began }: Answer) -> Result<()> {
         let name = model.map_or("The checker".into(), |model| format!("{model}, as checker"));
         let actor = Actor { name, ..Actor::operator() };
         let mut edit = Edit::within(self, &actor, db);
-        let state = edit.lock(&[finding], None).await?.pop().ok_or_else(|| not_found(finding))?;
         let fix_version = match better_fix(&mut edit.db, &state, &report.fix, began).await? {
             Some(fix) => Some(self.add_version(&mut edit, &actor.name, &state, fix).await?),
             None => None,
@@ -86,7 +90,7 @@ impl Service {
         edit.log(&state, Change::Checked { conclusion: report.conclusion, fix_version }, None).await?;
         let (by, at) = (actor.name.clone(), Some(self.now()));
         edit.db.add_check(&SecondOpinion {
-            finding,
+            finding: state.id,
             by,
             at,
             is_imported: false,

@@ -15,7 +15,10 @@ use casebook_model::{
 };
 use casebook_store::{AssignmentEnd, Db, Held, StoredSuite, StoredTarget, Tx};
 
-use super::{checker::Answer, code_of};
+use super::{
+    checker::{Answer, HAS_MOVED, finding_of},
+    code_of,
+};
 use crate::{
     Result, Service, guard,
     ingest::{Intake, Prepared, models_to_price},
@@ -85,7 +88,7 @@ impl Service {
         let row = &target.row;
         let settles = work.settles();
         let is_charged = !assignment.is_rerun && work.has_started();
-        let TakenRun { receipt, ran_at, model } =
+        let TakenRun { mut receipt, ran_at, model } =
             self.take_run(&mut db, actor, (&assignment, &target), &mut work).await?;
         let charge = if is_charged { Some(charge(&mut db, &assignment, receipt.run).await?) } else { None };
 
@@ -101,7 +104,15 @@ impl Service {
             }
         }
 
-        let note = work.note.as_deref().map(|note| clipped(note, 1_000));
+        let mut notes = Vec::from_iter(work.note.as_deref().map(|note| clipped(note, 1_000)));
+        let finding = finding_of(&mut db, &target).await?;
+        if row.role == AgentRole::Checker && work.check.is_some() && finding.is_none() {
+            let warning = format!("the check was not kept, since {HAS_MOVED}");
+            notes.push(warning.clone());
+            receipt.warnings.push(warning);
+        }
+        let note = (!notes.is_empty()).then(|| notes.join("; "));
+
         if ends_job {
             db.remove_job(kind, row.id.0).await?;
             db.set_target_state(row.id, TargetState::Done, note.as_deref()).await?;
@@ -111,9 +122,9 @@ impl Service {
         let HandIn { ending, sandboxed, refused, check, .. } = work;
         db.end_assignment(id, AssignmentEnd { ending, note, run: receipt.run, charge, sandboxed, refused }).await?;
 
-        match row.finding.zip(check) {
-            Some((finding, report)) => {
-                let answer = Answer { finding, report, model, run: receipt.run, began: assignment.started_at };
+        match finding.zip(check) {
+            Some((state, report)) => {
+                let answer = Answer { state, report, model, run: receipt.run, began: assignment.started_at };
                 self.keep_check(db, answer).await?;
             }
             None => db.commit().await?,

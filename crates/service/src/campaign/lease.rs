@@ -4,7 +4,7 @@ use casebook_model::{
     Time,
     access::{Ability, Actor, Scope},
     campaign::{
-        Assignment, CodeSource, TargetState, check_revision,
+        AgentRole, Assignment, CodeSource, TargetState, check_revision,
         work::{AgentOrder, Task, WorkOrder},
     },
     ids::{AssignmentId, TargetId},
@@ -38,8 +38,8 @@ async fn work_on(
     now: Time,
 ) -> Result<std::result::Result<Work, &'static str>> {
     let for_agent = |brief: String| Task::Agent(AgentOrder { role: target.row.role, brief, budget_usd: share });
-    if let Some(finding) = target.row.finding {
-        let assigned = checker::assign(db, target, finding).await?;
+    if target.row.role == AgentRole::Checker {
+        let assigned = checker::assign(db, target).await?;
         return Ok(assigned.map(|it| Work { source: it.source, revision: it.revision, task: for_agent(it.brief) }));
     }
 

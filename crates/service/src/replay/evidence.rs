@@ -182,6 +182,10 @@ impl Service {
         };
         let (id, mut db) = (FindingId(job.subject), self.store.read().await?);
         let state = db.states(&[id]).await?.pop().ok_or_else(|| not_found(id))?;
+        if !scope.covers(Some(state.repo)) {
+            // It was moved after the job was taken, which has also ended the lease.
+            return Ok(None);
+        }
         let order = order(&mut db, &state, None).await?;
         Ok(Some(LeasedReplay { lease: Lease { job: job.id, secret, seconds: self.lease.num_seconds() as u32 }, order }))
     }

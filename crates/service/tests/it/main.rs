@@ -28,6 +28,7 @@ mod jobs;
 mod judge;
 mod mail;
 mod misplaced;
+mod moved;
 mod offers;
 mod ordinary;
 mod outbox;
