@@ -109,10 +109,11 @@ fn RunFacts(run: RunRow, assignment: Option<Assignment>) -> impl IntoView {
             {run.branch.map(|text| view! { <TextFact label="Branch" text /> })}
             <TextFact label="Campaign" text=run.campaign.unwrap_or("none".into()) />
             {assignment.map(|it| {
-                let figure = sandbox_use(&it);
+                let sandbox = sandbox_use(&it);
                 view! {
-                    <Fact label="Worker"><Link to=to::target(it.target) text=it.worker /></Fact>
-                    <Fact label="Sandbox"><FigureText figure /></Fact>
+                    <Fact label="Target"><Link to=to::target(it.target) text=format!("Target {}", it.target) /></Fact>
+                    <TextFact label="Worker" text=it.worker />
+                    <Fact label="Sandbox">{sandbox}</Fact>
                 }
             })}
             <Fact label="Started"><Moment at=started /></Fact>

@@ -20,16 +20,19 @@ pub(super) fn outcome_label(it: &Assignment) -> Label {
 }
 
 pub fn unsandboxed_label(it: &Assignment) -> Option<Label> {
-    (it.sandboxed == Some(false)).then(|| Label::mark(Tone::Warn, "No sandbox"))
+    (it.sandboxed == Some(false)).then(|| Label::tag("no sandbox"))
 }
 
 pub(super) fn share(it: &Assignment) -> Figure {
     Figure::money(it.share_usd).or("")
 }
 
-/// Unknown if the worker did not say.
-pub fn sandbox_use(it: &Assignment) -> Figure {
-    Figure::text(it.sandboxed.map(|sandboxed| if sandboxed { "Used" } else { "Not used" }))
+pub fn sandbox_use(it: &Assignment) -> AnyView {
+    match it.sandboxed {
+        Some(true) => "Used".into_any(),
+        Some(false) => view! { <Badge label=Label::mark(Tone::Warn, "No sandbox") /> }.into_any(),
+        None => view! { <FigureText figure=Figure::text(None::<String>) /> }.into_any(),
+    }
 }
 
 pub async fn show(visit: Visit, Path(id): Path<TargetId>) -> Reply {
@@ -46,10 +49,7 @@ fn TargetPage(detail: TargetDetail, brief: String) -> impl IntoView {
         .plain("By", |it| if it.is_rerun { "The kept suite" } else { "An agent" })
         .plain("Worker", |it| it.worker.clone())
         .plain("Outcome", |it| view! { <Badge label=outcome_label(it) /> })
-        .plain("Sandbox", |it| match unsandboxed_label(it) {
-            Some(label) => view! { <Badge label /> }.into_any(),
-            None => it.ending.map(|_| view! { <FigureText figure=sandbox_use(it) /> }).into_any(),
-        })
+        .plain("Sandbox", |it| it.ending.map(|_| sandbox_use(it)))
         .when(assignments.iter().any(|it| it.share_usd.is_some()), |all| all.figure("Share", share))
         .plain("Run", |it| it.run.map(|run| view! { <Link to=to::run(run) text=format!("Run {run}") /> }))
         .plain("Note", |it| it.note.as_deref().map(sentence));
@@ -80,9 +80,9 @@ pub fn RefusedHosts(assignments: Vec<Assignment>) -> impl IntoView {
 
     let rows = Vec::from_iter(requests_by_host);
     let columns = Columns::of(&rows)
-        .plain("Host", |(host, _)| view! { <span class="outside">{host.clone()}</span> })
+        .plain("Host", |(host, _)| host.clone())
         .count("Requests", |(_, requests)| Some(*requests))
-        .plain("Flag that allows it", |(host, _)| view! { <code class="outside">{allow_flag(host)}</code> });
+        .plain("Flag that allows it", |(host, _)| view! { <code>{allow_flag(host)}</code> });
     (!rows.is_empty()).then(|| {
         view! {
             <section>
