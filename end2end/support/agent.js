@@ -1,10 +1,10 @@
 // A scripted stand-in for a coding agent. It runs the examples' real Hypothesis and proptest suites.
 import { spawnSync } from "node:child_process";
-import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 
 const ROOT = resolve(import.meta.dirname, "../..");
-const { CASEBOOK_BRIEF, CASEBOOK_OUT, CASEBOOK_REPO: repo, CASEBOOK_ROLE, CASEBOOK_TARGET: target, LOG } = process.env;
+const { CASEBOOK_BRIEF, CASEBOOK_OUT, CASEBOOK_REPO: repo, CASEBOOK_ROLE, CASEBOOK_TARGET: target } = process.env;
 const example = (path) => readFileSync(join(ROOT, "examples", repo, path), "utf8");
 const hand = (name, value) => writeFileSync(join(CASEBOOK_OUT, name), JSON.stringify(value));
 
@@ -32,16 +32,14 @@ function hypothesis(name) {
 function proptest() {
   mkdirSync("tests");
   writeFileSync("tests/properties.rs", JSON.parse(example("run.json")).findings[0].property_test);
-  const env = { PROPTEST_VERBOSE: "2", CARGO_TARGET_DIR: join(ROOT, "target/examples") };
-  run("cargo", ["test", "--test", "properties", "--", "--show-output"], env);
+  run("cargo", ["test", "--test", "properties", "--", "--show-output"], { PROPTEST_VERBOSE: "2" });
 }
 
-writeFileSync(join(LOG, `${target}.md`), readFileSync(CASEBOOK_BRIEF));
-appendFileSync(join(LOG, "started"), `${target}\n`);
 console.log(JSON.stringify({ type: "result", session_id: crypto.randomUUID(), num_turns: 3, total_cost_usd: 0.5 }));
-if (process.env.HANG && !existsSync(join(LOG, "hung"))) {
-  writeFileSync(join(LOG, "hung"), `${process.pid}`);
-  setTimeout(() => {}, 600_000);
+// The test hears of each start through a port that it has allowed.
+await fetch(`${process.env.LOG_URL}/${target}`, { method: "POST", body: readFileSync(CASEBOOK_BRIEF) });
+if (process.env.HANG) {
+  spawnSync("sleep", [process.env.HANG]);
 } else if (CASEBOOK_ROLE === "planner") {
   hand("plan.json", { targets: [{ target: "ledger.show", check: "A round trip through `parse`." }] });
 } else if (repo === "varint") proptest();

@@ -31,8 +31,10 @@ function messages({ run, say }, id, model) {
   ];
 }
 
-function responses({ run, say }, id) {
-  const input = `text(await tools.exec_command(${JSON.stringify({ cmd: run })}))`;
+function responses({ run, say, seconds }, id) {
+  const wait = seconds && { yield_time_ms: seconds * 1000 };
+  const call = `text(await tools.exec_command(${JSON.stringify({ cmd: run, ...wait })}))`;
+  const input = wait ? `// @exec: ${JSON.stringify(wait)}\n${call}` : call;
   const item = run
     ? { type: "custom_tool_call", call_id: `call_${id}`, name: "exec", input }
     : { type: "message", id: `msg_${id}`, role: "assistant", content: [{ type: "output_text", text: say }] };
@@ -54,10 +56,12 @@ const APIS = { "/v1/messages": messages, "/v1/responses": responses };
 export class Model {
   /** The body of each request. */
   heard = [];
+  /** The key or token that each came with. */
+  keys = [];
   /** The hosts that it was asked to reach as a proxy. It reaches none. */
   strays = [];
   /**
-   * The replies to give, in order: `{ run }` calls the shell, `{ say }` ends the turn, and `{ refuse }` is an error,
+   * The replies to give, in order: `{ run }` calls the shell, which may take `seconds`, `{ say }` ends the turn, and `{ refuse }` is an error,
    * for that request and all later ones. A request beyond them is never answered.
    */
   script = [];
@@ -88,6 +92,7 @@ export class Model {
     if (!events) return fail(404, "not_found_error", "The stand-in has no such route.");
     const body = await json(request);
     this.heard.push(body);
+    this.keys.push(request.headers["x-api-key"] ?? request.headers.authorization?.replace("Bearer ", ""));
     const [step] = this.script;
     if (!step) return;
     if (step.refuse) return fail(400, "invalid_request_error", step.refuse);

@@ -3,7 +3,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { ROOT } from "./casebook.js";
 
-const KEY = "made-up-key-for-tests";
+export const KEY = "made-up-key-for-tests";
 
 const codexConfig = (url) => `
 model_provider = "stand-in"
@@ -39,4 +39,33 @@ export function programsAt(home, url) {
     CODEX_HOME: join(home, "codex"),
     STAND_IN_KEY: KEY,
   };
+}
+
+/** Variables that lead to this machine's own package registries again, and not to the stand-in. */
+export function registryVariables() {
+  const own = Object.entries(process.env).filter(([name]) => /^(PIP_|SSL_CERT_|REQUESTS_CA_)/.test(name));
+  const proxies = ["http_proxy", "https_proxy"].map((name) => [name, process.env[name]]);
+  return Object.fromEntries([...own, ...proxies]);
+}
+
+/** Signs both programs in with a made-up subscription in the place of the key, and gives its token. */
+export function subscribe(home, url, variables) {
+  const part = (value) => Buffer.from(JSON.stringify(value)).toString("base64url");
+  const tomorrow = Date.now() + 86_400_000;
+  const account = { chatgpt_plan_type: "pro", chatgpt_account_id: "made-up" };
+  const claims = { exp: Math.floor(tomorrow / 1000), "https://api.openai.com/auth": account };
+  const token = `${part({ alg: "none" })}.${part(claims)}.made-up`;
+
+  const claudeAiOauth = {
+    accessToken: token,
+    expiresAt: tomorrow,
+    scopes: ["user:inference"],
+    subscriptionType: "max",
+  };
+  writeFileSync(join(home, "claude/.credentials.json"), JSON.stringify({ claudeAiOauth }));
+  const tokens = { id_token: token, access_token: token, refresh_token: "made-up", account_id: "made-up" };
+  writeFileSync(join(home, "codex/auth.json"), JSON.stringify({ tokens }));
+  writeFileSync(join(home, "codex/config.toml"), `openai_base_url = "${url}/v1"`);
+  Object.assign(variables, { ANTHROPIC_API_KEY: undefined, STAND_IN_KEY: undefined });
+  return token;
 }

@@ -1,6 +1,9 @@
+import { spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import { expect, ROOT, test } from "../support/casebook.js";
 import { checkout, git } from "../support/project.js";
 
@@ -20,6 +23,19 @@ function mend(folder, file, from, to) {
   git(folder, "commit", "--all", "--message", "Change");
 }
 
+/** Hears from each agent which target it was started on, and with what brief. */
+async function startLog() {
+  const starts = [];
+  const server = createServer(async (request, response) => {
+    starts.push({ target: request.url.slice(1), brief: await text(request) });
+    response.end();
+  });
+  await once(server.listen(0, "127.0.0.1").unref(), "listening");
+  return { starts, url: `http://127.0.0.1:${server.address().port}` };
+}
+
+const isRunning = (command) => spawnSync("pgrep", ["--full", "--exact", command]).status === 0;
+
 test("a campaign survives a killed worker, learns, stops at its budget, and finds a fix", async ({
   casebook,
   page,
@@ -34,11 +50,13 @@ test("a campaign survives a killed worker, learns, stops at its budget, and find
   await expect(page.getByText("Waits for a worker")).toBeVisible();
 
   const token = casebook.run("token", "create", "workers", "--role", "worker").trim();
-  const logged = (name) => readFileSync(join(casebook.folder, name), "utf8");
+  const log = await startLog();
+  const readable = ["examples", "target/python"].flatMap((folder) => ["--allow-path", join(ROOT, folder)]);
+  const agent = ["--agent", AGENT, ...readable, "--allow-host", log.url, "--pass-env", "LOG_URL"];
   const worker = (name, args, env = {}) => {
     const more = {
       CASEBOOK_TOKEN: token,
-      LOG: casebook.folder,
+      LOG_URL: log.url,
       CASEBOOK_WORK_DIR: join(casebook.folder, name),
       ...env,
     };
@@ -48,24 +66,23 @@ test("a campaign survives a killed worker, learns, stops at its budget, and find
   const campaign = () => casebook.api("GET", "campaigns/spring");
 
   // The first worker dies in the middle of its first target, and takes its agent with it.
-  const doomed = worker("first", ["--agent", AGENT], { HANG: "1" });
-  await patiently.poll(() => existsSync(join(casebook.folder, "hung"))).toBe(true);
-  const survivor = worker("second", ["--agent", AGENT, "--jobs", "2"]);
+  const HANG = `600.${process.pid}`;
+  const doomed = worker("first", [...agent, "--pass-env", "HANG"], { HANG });
+  await patiently.poll(() => isRunning(`sleep ${HANG}`)).toBe(true);
+  const survivor = worker("second", [...agent, "--jobs", "2"]);
   await patiently(page.getByRole("cell", { name: "second" }).first()).toBeVisible();
   await page.screenshot({ path: info.outputPath("running.png"), fullPage: true });
   doomed.kill("SIGKILL");
   await patiently(page.getByText("6 of 6 done", { exact: true })).toBeVisible();
-  expect(() => process.kill(Number(logged("hung")), 0)).toThrow("ESRCH");
+  expect(isRunning(`sleep ${HANG}`)).toBe(false);
   survivor.kill();
   await once(survivor, "exit");
-  expect(logged("started").trim().split("\n").sort()).toEqual(
-    [...Object.values(TARGETS).flat(), "ledger.split"].sort(),
-  );
+  expect(log.starts.map((it) => it.target).sort()).toEqual([...Object.values(TARGETS).flat(), "ledger.split"].sort());
   expect((await campaign()).targets).toMatchObject(
     Array(6).fill({ runs: 1, has_suite: true, cost_usd: 0.5, note: null }),
   );
   // What the dead worker spent is handed in by the next one on its machine, once.
-  for (const _ of [1, 2]) await drain("first", "--agent", AGENT);
+  for (const _ of [1, 2]) await drain("first", ...agent);
   const report = () => JSON.parse(casebook.run("report", "--format", "json")).totals;
   expect(report()).toMatchObject({ runs: 7, cost_usd: 3.5 });
   const [split, ...twins] = casebook.findings("split repo:ledger");
@@ -78,18 +95,17 @@ test("a campaign survives a killed worker, learns, stops at its budget, and find
   await page.getByRole("link", { name: "Add targets" }).click();
   await page.getByLabel("Have a planner").check();
   await page.getByRole("button", { name: "Queue them" }).click();
-  await drain("second", "--agent", AGENT);
+  await drain("second", ...agent);
   await page.getByLabel("Choose ledger.show").check();
   await page.getByRole("button", { name: "Approve the chosen" }).click();
   await page.getByLabel("Budget").fill("4.50");
   await page.getByRole("button", { name: "Set the budget" }).click();
   await expect(page.getByText("of a $4.50 budget")).toBeVisible();
   casebook.run("target", "add", "textkit", "textkit.pack", "--campaign", "spring");
-  await drain("second", "--agent", AGENT);
-  expect(logged("ledger.show.md")).toMatch(
-    /Rejected, and why[^#]*outside the documented domain.*The list must not be empty/,
-  );
-  expect(logged("ledger.show.md")).toMatch(/Known bugs[^#]*split loses the remainder/);
+  await drain("second", ...agent);
+  const { brief } = log.starts.find((it) => it.target === "ledger.show");
+  expect(brief).toMatch(/Rejected, and why[^#]*outside the documented domain.*The list must not be empty/);
+  expect(brief).toMatch(/Known bugs[^#]*split loses the remainder/);
   expect((await campaign()).targets.at(-1)).toMatchObject({ name: "textkit.pack", state: "queued", runs: 0 });
   await expect(page.getByText("Budget spent")).toBeVisible();
 

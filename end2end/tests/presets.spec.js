@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test as base, expect } from "../support/casebook.js";
 import { Model, TOKENS_PER_REPLY } from "../support/model.js";
-import { programsAt } from "../support/programs.js";
+import { KEY, programsAt, registryVariables, subscribe } from "../support/programs.js";
 import { checkout } from "../support/project.js";
 
 const TITLE = "split loses the remainder";
@@ -26,20 +26,24 @@ const test = base.extend({
     model.stop();
     expect(model.strays, "calls to other hosts").toEqual([]);
   },
-  /** Starts a worker on one target. It has a program on its `PATH` that no login shell would find. */
-  worker: async ({ casebook, model }, use) => {
-    // Not in /tmp, all of which Codex's sandbox leaves writable.
+  /** The user's home folder. Not in /tmp, all of which Codex's own sandbox leaves writable. */
+  home: async ({ casebook: _ }, use) => {
     const home = mkdtempSync("/var/tmp/casebook-");
-    const variables = {
-      ...programsAt(home, model.url),
+    await use(home);
+    rmSync(home, { recursive: true, maxRetries: 5 });
+  },
+  variables: ({ home, model }, use) => use(programsAt(home, model.url)),
+  /** Starts a worker on one target. It has a program on its `PATH` that no login shell would find. */
+  worker: async ({ casebook, home, variables }, use) => {
+    const own = {
       CASEBOOK_TOKEN: casebook.run("token", "create", "workers", "--role", "worker").trim(),
       CASEBOOK_CACHE: join(home, "cache"),
       CASEBOOK_WORK_DIR: join(home, "work"),
     };
     writeFileSync(join(home, "bin/own-tool"), "#!/bin/sh\n", { mode: 0o755 });
     casebook.run("target", "add", "ledger", "ledger.split", "--source", checkout(casebook, "ledger"));
-    await use((...args) => casebook.spawn(["worker", "--server", casebook.url, "--once", ...args], variables));
-    rmSync(home, { recursive: true, maxRetries: 5 });
+    const command = ["worker", "--server", casebook.url, "--once"];
+    await use((...args) => casebook.spawn([...command, ...args], { ...variables, ...own }));
   },
 });
 
@@ -56,12 +60,59 @@ async function handedIn(casebook, model, child, replies) {
 }
 
 for (const preset of ["claude", "codex"]) {
-  test(`${preset} has the worker's PATH and git, and hands in a report`, async ({ casebook, model, worker }) => {
-    const run = `own-tool && echo >> ledger.py && git add ledger.py && ${REPORT.run}`;
-    model.script = [{ run }, { say: "One bug." }];
+  for (const [where, flags] of [
+    ["in the sandbox", (home) => ["--allow-path", join(home, "bin")]],
+    ["with no sandbox", () => ["--no-sandbox"]],
+  ]) {
+    test(`${preset} has the worker's PATH and git ${where}, and hands in a report`, async ({
+      casebook,
+      model,
+      home,
+      worker,
+    }) => {
+      const run = `own-tool && echo >> ledger.py && git add ledger.py && ${REPORT.run}`;
+      model.script = [{ run }, { say: "One bug." }];
+      const target = await handedIn(casebook, model, worker("--preset", preset, ...flags(home)), 2);
+      expect(target).toMatchObject({ state: "done", note: null, titles: [TITLE] });
+      expect(JSON.stringify(model.heard[0])).toMatch(/# Target: ledger.split.*# Property testing for Casebook/);
+      expect(model.keys).toEqual([KEY, KEY]);
+      expect((await casebook.api("GET", "targets/1")).assignments[0].refused).toEqual([]);
+    });
+  }
+
+  test(`${preset} installs a test library, and holds neither the key nor the user's files`, async ({
+    casebook,
+    model,
+    home,
+    variables,
+    worker,
+  }) => {
+    Object.assign(variables, registryVariables());
+    writeFileSync(join(home, "private.txt"), "private");
+    const install =
+      "python3 -m pip install --quiet --ignore-installed --no-deps hypothesis && ls ~/.local/bin/hypothesis";
+    const isContained = `! env | grep ${KEY} && ! cat ${home}/private.txt`;
+    model.script = [{ run: `${install} && ${isContained} && ${REPORT.run}`, seconds: 120 }, { say: "One bug." }];
+    const target = await handedIn(casebook, model, worker("--preset", preset), 2);
+    expect(target, JSON.stringify(model.heard.at(-1)).slice(-3000)).toMatchObject({ titles: [TITLE] });
+  });
+
+  test(`${preset} signs in with a subscription`, async ({ casebook, model, home, variables, worker }) => {
+    const token = subscribe(home, model.url, variables);
+    model.script = [REPORT, { say: "One bug." }];
     const target = await handedIn(casebook, model, worker("--preset", preset), 2);
     expect(target).toMatchObject({ state: "done", note: null, titles: [TITLE] });
-    expect(JSON.stringify(model.heard[0])).toMatch(/# Target: ledger.split.*# Property testing for Casebook/);
+    expect(model.keys).toEqual([token, token]);
+  });
+
+  test(`${preset} is stopped at its share of the budget, and keeps its report`, async ({ casebook, model, worker }) => {
+    // At the assumed price, each reply costs more than a cent.
+    casebook.run("budget", "Default", "0.01");
+    model.script = [REPORT, { run: "true" }, { say: "It goes on." }];
+    const target = await handedIn(casebook, model, worker("--preset", preset), 1);
+    expect(target).toMatchObject({ state: "done", titles: [TITLE] });
+    expect(target.note).toContain("spent its share of the budget, $0.01");
+    expect(model.heard).toHaveLength(1);
   });
 
   test(`${preset} checks a finding, and its quote is looked up`, async ({ casebook, model, worker }) => {

@@ -23,6 +23,7 @@ pub mod study;
 pub mod targets;
 pub mod tools;
 
+pub use agents::reply_usage;
 pub use archive::safe_path;
 pub use error::{ReadError, XmlFault};
 pub use files::size_under;

@@ -10,7 +10,6 @@ casebook_index.py install ARGUMENTS   `uv pip install`, which does not read pip'
 """
 
 import base64
-import configparser
 import contextlib
 import functools
 import json
@@ -41,14 +40,8 @@ LARGEST_EXTRA, MOST_EXTRAS = 1 << 20, 200 << 20
 
 
 def setting(name: str) -> list[str]:
-    files = configparser.RawConfigParser()
-    files.read(["/etc/pip.conf", os.environ.get("PIP_CONFIG_FILE", os.devnull)])
-    spellings = [(section, key) for section in ("install", "global") for key in (name, name.replace("-", "_"))]
-    written = [
-        os.environ.get(f"PIP_{name.upper().replace('-', '_')}"),
-        *(files.get(*it, fallback=None) for it in spellings),
-    ]
-    return next(filter(None, written), "").split()
+    """The worker gives the settings of pip's files as variables too."""
+    return os.environ.get(f"PIP_{name.upper().replace('-', '_')}", "").split()
 
 
 def indexes() -> list[str]:

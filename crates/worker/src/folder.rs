@@ -2,6 +2,7 @@
 
 use std::{
     fs,
+    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     process::Command,
 };
@@ -92,6 +93,27 @@ pub fn copy_all(from: &Path, to: &Path) -> Result<()> {
         );
     }
     Ok(())
+}
+
+/// Removes a folder, even where its owner has been locked out of a part, as Go does with the modules that it fetches.
+pub fn remove_all(folder: &Path) {
+    if fs::remove_dir_all(folder).is_ok() {
+        return;
+    }
+    let mut locked = vec![folder.to_owned()];
+    while let Some(next) = locked.pop() {
+        if next.symlink_metadata().is_ok_and(|about| about.is_dir()) {
+            let _ = fs::set_permissions(&next, fs::Permissions::from_mode(0o700));
+            locked.extend(fs::read_dir(&next).into_iter().flatten().flatten().map(|entry| entry.path()));
+        }
+    }
+    let _ = fs::remove_dir_all(folder);
+}
+
+/// Each `.git` under `root`.
+pub fn git_folders(root: &Path) -> Vec<PathBuf> {
+    let entries = walkdir::WalkDir::new(root).into_iter().flatten();
+    entries.filter(|entry| entry.file_name() == ".git").map(walkdir::DirEntry::into_path).collect()
 }
 
 pub fn size_of(folder: &Path) -> u64 {

@@ -10,6 +10,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use casebook_model::campaign::work::RefusedHost;
 use procfs_core::{FromRead, process::Stat};
 use rustix::{
     event::{PollFd, PollFlags, Timespec, poll},
@@ -20,7 +21,7 @@ use rustix::{
 const KEPT: usize = 2 << 20;
 const MOST_OUTPUT: usize = 16 << 20;
 const MOST_PROCESSES: usize = 256;
-const MOST_DISK: u64 = 8 << 30;
+const MOST_DISK_GIB: u64 = 8;
 const WATCH_PROCESSES: Duration = Duration::from_millis(100);
 const WATCH_DISK: Duration = Duration::from_secs(3);
 
@@ -38,6 +39,8 @@ pub struct Finished {
     pub stdout: String,
     pub stderr: String,
     pub duration: Duration,
+    /// The hosts that the sandbox's proxy did not let it reach.
+    pub refused: Vec<RefusedHost>,
 }
 
 /// The start and the end of what has come through a pipe.
@@ -100,12 +103,86 @@ fn family(root: u32) -> Vec<(u32, u64)> {
     found
 }
 
+fn pid(number: u32) -> Option<Pid> {
+    Pid::from_raw(i32::try_from(number).ok()?)
+}
+
+/// Sends SIGINT to all that a process has started, and not to itself.
+pub fn interrupt_descendants(root: u32) {
+    for member in family(root).into_iter().skip(1).filter_map(|(member, _)| pid(member)) {
+        let _ = kill_process(member, Signal::INT);
+    }
+}
+
 /// Ends a child that leads its own process group, with all that it started.
 pub fn end_family(root: u32) {
-    let pid = |pid: u32| Pid::from_raw(i32::try_from(pid).ok()?);
     let members = family(root);
     pid(root).map(|group| kill_process_group(group, Signal::KILL));
     members.into_iter().filter_map(|(member, _)| pid(member)).for_each(|it| _ = kill_process(it, Signal::KILL));
+}
+
+/// Does something now and then, and never for more than a tenth of the time.
+pub struct Every {
+    interval: Duration,
+    next: Instant,
+}
+
+impl Every {
+    pub fn new(interval: Duration) -> Self {
+        Self { interval, next: Instant::now() + interval }
+    }
+
+    /// `None` if it is not due.
+    pub fn run<T>(&mut self, work: impl FnOnce() -> T) -> Option<T> {
+        let began = Instant::now();
+        if began < self.next {
+            return None;
+        }
+        let outcome = work();
+        self.next = Instant::now() + self.interval.max(began.elapsed() * 9);
+        Some(outcome)
+    }
+}
+
+/// The most of the machine that a process tree may take.
+#[derive(Clone, Copy)]
+pub struct Ceilings {
+    pub memory_mib: u64,
+    pub processes: usize,
+    pub disk_gib: u64,
+}
+
+/// Holds a process tree, and the folder that it writes to, against their ceilings.
+pub struct Watch {
+    root: u32,
+    folder: PathBuf,
+    ceilings: Ceilings,
+    process_check: Every,
+    disk_check: Every,
+}
+
+impl Watch {
+    pub fn new(root: u32, folder: &Path, ceilings: Ceilings) -> Self {
+        let process_check = Every::new(WATCH_PROCESSES);
+        Self { root, folder: folder.into(), ceilings, process_check, disk_check: Every::new(WATCH_DISK) }
+    }
+
+    /// The ceiling that it has passed, in words. It is cheap to ask often.
+    pub fn excess(&mut self) -> Option<String> {
+        let Ceilings { memory_mib, processes, disk_gib } = self.ceilings;
+        let members = self.process_check.run(|| family(self.root)).unwrap_or_default();
+        let resident = members.iter().map(|(_, pages)| pages).sum::<u64>() * rustix::param::page_size() as u64;
+
+        if resident > memory_mib << 20 {
+            Some(format!("it used more than {memory_mib} MiB of memory"))
+        } else if members.len() > processes {
+            Some(format!("it started more than {processes} processes"))
+        } else if self.disk_check.run(|| crate::folder::size_of(&self.folder)) > Some(disk_gib << 30) {
+            Some(format!("it filled more than {disk_gib} GiB of disk"))
+        } else {
+            None
+        }
+    }
 }
 
 /// A process tree, which is ended when this is dropped. The kernel limits each process; this watches their sum,
@@ -162,37 +239,27 @@ impl Running {
 
     fn watch(&mut self, limits: Limits, is_answered: fn(&Capture) -> bool) -> std::io::Result<Finished> {
         let began = Instant::now();
-        let mut last = [began; 2];
-        let mut is_due = |which: usize, every: Duration| {
-            let is_due = last[which].elapsed() >= every;
-            last[which] = if is_due { Instant::now() } else { last[which] };
-            is_due
-        };
+        let ceilings = Ceilings { memory_mib: limits.memory_mib, processes: MOST_PROCESSES, disk_gib: MOST_DISK_GIB };
+        let mut machine = Watch::new(self.child.id(), &self.scratch, ceilings);
         let mut stopped = None;
         while !is_answered(&self.streams[0]) && self.child.try_wait()?.is_none() {
             self.read(20);
-            let members = if is_due(0, WATCH_PROCESSES) { family(self.child.id()) } else { Vec::new() };
-            let resident = members.iter().map(|it| it.1).sum::<u64>() * rustix::param::page_size() as u64;
-            stopped = Some(if began.elapsed() > limits.time {
-                format!("it was still running after {} s", limits.time.as_secs())
-            } else if resident > limits.memory_mib << 20 {
-                format!("it used more than {} MiB of memory", limits.memory_mib)
-            } else if members.len() > MOST_PROCESSES {
-                format!("it started more than {MOST_PROCESSES} processes")
+            stopped = if began.elapsed() > limits.time {
+                Some(format!("it was still running after {} s", limits.time.as_secs()))
             } else if self.printed() > MOST_OUTPUT {
-                format!("it printed more than {} MiB", MOST_OUTPUT >> 20)
-            } else if is_due(1, WATCH_DISK) && crate::folder::size_of(&self.scratch) > MOST_DISK {
-                format!("it filled more than {} GiB of disk", MOST_DISK >> 30)
+                Some(format!("it printed more than {} MiB", MOST_OUTPUT >> 20))
             } else {
-                continue;
-            });
-            self.end();
+                machine.excess()
+            };
+            if stopped.is_some() {
+                self.end();
+            }
         }
         // Without a sandbox, a process that got away can go on printing.
         while self.read(0) && self.printed() <= 2 * MOST_OUTPUT {}
         let [stdout, stderr] = self.streams.each_mut().map(Capture::take);
         let exit_code = self.child.try_wait()?.and_then(|status| status.code());
-        Ok(Finished { exit_code, stopped, duration: began.elapsed(), stdout, stderr })
+        Ok(Finished { exit_code, stopped, duration: began.elapsed(), stdout, stderr, refused: Vec::new() })
     }
 
     fn end(&mut self) {

@@ -69,6 +69,9 @@ enum Command {
     Restore { file: PathBuf },
     /// Print the script that completes commands in a shell
     Completions { shell: clap_complete::Shell },
+    /// Make sockets for the sandbox's proxy. A worker runs this inside each sandbox that has one
+    #[command(hide = true)]
+    LendSockets,
     #[command(flatten)]
     Work(Work),
 }
@@ -203,6 +206,7 @@ async fn dispatch(Arguments { mut database, server, key_file, command }: Argumen
     }
     match (command, server) {
         (Command::Skill(skill), _) => skill.run(),
+        (Command::LendSockets, _) => Ok(casebook_worker::lend_sockets()?),
         (Command::Completions { shell }, _) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "casebook", &mut script);
@@ -220,12 +224,13 @@ async fn dispatch(Arguments { mut database, server, key_file, command }: Argumen
             let token = token.context(
                 "--server needs a token in CASEBOOK_TOKEN; an admin creates one with `casebook token create`",
             )?;
-            perform(work, &Api(Client::new(Remote::new(base, token)?)), None, url.trim_end_matches('/')).await
+            perform(work, &Api(Client::new(Remote::new(base, token)?)), None, url.trim_end_matches('/'), key_file).await
         }
         (Command::Work(work), None) => {
             let url = database_url(database)?;
-            let service = open(&url, key_file).await?;
-            let outcome = perform(work, &Api(Client::new(Local::new(service.clone()))), Some(&service), &url).await;
+            let service = open(&url, key_file.clone()).await?;
+            let outcome =
+                perform(work, &Api(Client::new(Local::new(service.clone()))), Some(&service), &url, key_file).await;
             service.close().await;
             outcome
         }
@@ -234,6 +239,17 @@ async fn dispatch(Arguments { mut database, server, key_file, command }: Argumen
 
 fn data_folder() -> Option<PathBuf> {
     directories::ProjectDirs::from("", "", "casebook").map(|it| it.data_dir().to_owned())
+}
+
+/// The files in which this machine may keep Casebook's data and its key.
+fn private_files(local: Option<&Service>, key_file: Option<PathBuf>) -> Vec<PathBuf> {
+    let mut files = Vec::from_iter(data_folder().into_iter().chain(key_file));
+    if let Some(database) = local.and_then(Service::database_file) {
+        files.extend(
+            ["", "-wal", "-shm", ".key"].map(|ending| PathBuf::from(format!("{}{ending}", database.display()))),
+        );
+    }
+    files
 }
 
 fn database_url(given: Option<String>) -> Result<String> {
@@ -256,7 +272,7 @@ async fn open(url: &str, key_file: Option<PathBuf>) -> Result<Service> {
 }
 
 /// `place` is the server's or the database's URL.
-async fn perform(work: Work, api: &Api, local: Option<&Service>, place: &str) -> Result<()> {
+async fn perform(work: Work, api: &Api, local: Option<&Service>, place: &str, key_file: Option<PathBuf>) -> Result<()> {
     match work {
         Work::Import(import) => import.run(api, local, Some(place).filter(|_| local.is_none())).await,
         Work::Inbox { format } => listings::inbox(&api.inbox().await?, format),
@@ -273,7 +289,7 @@ async fn perform(work: Work, api: &Api, local: Option<&Service>, place: &str) ->
         Work::CheckSetup(check) => check.run(api).await,
         Work::Outbox(outbox) => outbox.run(api).await,
         Work::Issue { id } => outbox::issue(api, FindingId(id)).await,
-        Work::Worker(worker) => worker.run(api, place).await,
+        Work::Worker(worker) => worker.run(api, place, private_files(local, key_file)).await,
         Work::Target(target) => target.run(api).await,
         Work::Campaign(campaign) => campaign.run(api).await,
         Work::Settings(settings) => settings.run(api).await,

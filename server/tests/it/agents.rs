@@ -2,7 +2,7 @@
 
 use std::{fs, os::unix::fs::PermissionsExt, path::Path};
 
-use casebook_model::{access::Actor, ids::RunId};
+use casebook_model::{access::Actor, ids::RunId, report::Filter};
 use casebook_service::Service;
 use serde_json::{Value, json};
 
@@ -11,11 +11,10 @@ use crate::{
     replay::{equipped, git},
 };
 
-const SPENT: &str =
-    r#"echo '{"type": "result", "subtype": "success", "session_id": "s'$$'", "num_turns": 2, "total_cost_usd": 1.5}'"#;
+const SPENT: &str = r#"echo '{"type": "result", "subtype": "success", "session_id": "s'$(date +%s%N)'", "num_turns": 2, "total_cost_usd": 1.5}'"#;
 
 /// A shell with a git repo called `lib`, in which the target `lib.a` is queued.
-fn queued() -> Option<Shell> {
+pub fn queued() -> Option<Shell> {
     let mut shell = equipped()?;
     let repo = shell.folder.path().join("lib");
     fs::create_dir(&repo).unwrap();
@@ -24,21 +23,36 @@ fn queued() -> Option<Shell> {
         git(&repo, arguments);
     }
     shell.set("CASEBOOK_WORK_DIR", shell.folder.path().join("work").to_str().unwrap());
-    shell.set("HERE", shell.folder.path().display().to_string());
     shell.run(&["target", "add", "lib", "lib.a", "--source", "lib"]);
     Some(shell)
 }
 
-fn target(shell: &Shell) -> Value {
+pub fn target(shell: &Shell) -> Value {
     shell.json(&["target", "list"])[0].take()
 }
 
-fn read(shell: &Shell, name: &str) -> String {
-    fs::read_to_string(shell.folder.path().join(name)).unwrap()
+pub fn with_service<T>(shell: &Shell, work: impl AsyncFnOnce(Service) -> T) -> T {
+    let url = format!("sqlite://{}", shell.folder.path().join("casebook.db").display());
+    tokio::runtime::Runtime::new().unwrap().block_on(async { work(Service::open(&url).await.unwrap()).await })
 }
 
-fn is_alive(pid: &str) -> bool {
-    fs::read_to_string(format!("/proc/{}/stat", pid.trim())).is_ok_and(|stat| !stat.contains(") Z "))
+/// What the agent of the latest run printed on stdout.
+pub fn printed(shell: &Shell) -> String {
+    with_service(shell, async |service| {
+        let operator = Actor::operator();
+        let runs = service.runs(&operator, &Filter::default(), None).await.unwrap().runs;
+        let id = runs.iter().map(|run| run.id).max().unwrap();
+        let sources = service.run(&operator, id).await.unwrap().sources;
+        let log = sources.iter().find(|it| it.name == "stdout.log").unwrap_or_else(|| panic!("{}", target(shell)));
+        String::from_utf8(service.run_source(&operator, id, &log.sha256).await.unwrap().bytes).unwrap()
+    })
+}
+
+/// Whether any process was started with this argument.
+fn is_running(argument: &str) -> bool {
+    let commands =
+        fs::read_dir("/proc").unwrap().flatten().flat_map(|it| fs::read_to_string(it.path().join("cmdline")));
+    commands.into_iter().any(|command| command.split('\0').any(|word| word == argument))
 }
 
 #[test]
@@ -47,15 +61,16 @@ fn an_agent_gets_a_fresh_checkout_and_a_brief_but_no_secret() {
     let server = shell.serve();
     let token = shell.run(&["token", "create", "w", "--role", "worker"]).trim().to_owned();
     shell.set("CASEBOOK_TOKEN", &token);
-    let agent = r#"{ env; cat /proc/$PPID/environ /proc/$PPID/cmdline "$CASEBOOK_BRIEF" lib.py; } > "$HERE/seen"; echo 'A = 2' > lib.py"#;
-    for _ in 0..2 {
-        shell.run(&["worker", "--server", &server.url, "--once", "--agent", agent]);
-        let seen = read(&shell, "seen");
+    let agent = r#"env; cat /proc/$PPID/environ /proc/$PPID/cmdline "$CASEBOOK_BRIEF" lib.py; echo 'A = 2' > lib.py"#;
+    for flags in [&[][..], &["--no-sandbox"]] {
+        shell.run(&[&["worker", "--server", &server.url, "--once", "--agent", agent], flags].concat());
+        let seen = printed(&shell);
         assert!(seen.contains("# Target: lib.a") && seen.ends_with("A = 1\n"), "{seen}");
         assert!(!seen.contains(&token) && !seen.contains("casebook.db"));
         shell.run(&["target", "add", "lib", "lib.a"]);
     }
-    assert_eq!((read(&shell, "lib/lib.py").as_str(), &target(&shell)["runs"]), ("A = 1\n", &json!(2)));
+    assert_eq!(fs::read_to_string(shell.folder.path().join("lib/lib.py")).unwrap(), "A = 1\n");
+    assert_eq!(target(&shell)["runs"], 2);
 }
 
 #[test]
@@ -67,25 +82,25 @@ fn what_was_spent_is_kept_after_a_failure_or_a_time_out() {
 
     shell.run(&["target", "approve", "1"]);
     let half = r#"echo '{"version": 1, "repo": "x", "findings": [{"title": "Half done"}]}' > "$CASEBOOK_OUT/run.json""#;
-    let hang = r#"echo '{"repo": "x", "version": 1, "fin' > "$CASEBOOK_OUT/cut.json"; trap '' INT TERM; sleep 600 & echo $! > "$HERE/pid"; wait"#;
+    let cut = r#"echo '{"repo": "x", "version": 1, "fin' > "$CASEBOOK_OUT/cut.json""#;
+    let seconds = format!("600.{}", std::process::id());
+    let hang = format!("{cut}; trap '' INT TERM; sleep {seconds} & wait");
     shell.run(&["worker", "--once", "--agent-timeout", "2", "--agent", &format!("{SPENT}; {half}; {hang}")]);
     let done = target(&shell);
     assert_eq!([&done["state"], &done["cost_usd"], &done["findings"]], [&json!("done"), &json!(3.0), &json!(1)]);
-    assert!(
-        done["note"].as_str().unwrap().contains("after 2 s; cut.json: ") && !is_alive(&read(&shell, "pid")),
-        "{done}"
-    );
+    assert!(done["note"].as_str().unwrap().contains("after 2 s; cut.json: ") && !is_running(&seconds), "{done}");
 }
 
 #[test]
 fn an_agent_that_is_out_of_time_is_interrupted_and_heard_out() {
-    let Some(shell) = queued() else { return };
-    shell.write("spent.sh", SPENT);
     // Its last words come well after its shell has gone.
-    let agent = r#"trap '(sleep 2; sh "$HERE/spent.sh") & exit' INT; sleep 600"#;
-    shell.run(&["worker", "--once", "--agent-timeout", "2", "--agent", agent]);
-    let done = target(&shell);
-    assert_eq!([&done["state"], &done["cost_usd"]], [&json!("done"), &json!(1.5)], "{done}");
+    let agent = format!("spent() {{ {SPENT}; }}; trap '(sleep 2; spent) & exit' INT; sleep 600");
+    for flags in [&[][..], &["--no-sandbox"]] {
+        let Some(shell) = queued() else { return };
+        shell.run(&[&["worker", "--once", "--agent-timeout", "3", "--agent", &agent], flags].concat());
+        let done = target(&shell);
+        assert_eq!([&done["state"], &done["cost_usd"]], [&json!("done"), &json!(1.5)], "{done}");
+    }
 }
 
 #[test]
@@ -119,12 +134,22 @@ fn codexs_spend_comes_from_its_rollouts_and_counts_once() {
         shell.set("CODEX_HOME", shell.folder.path().join("codex").display().to_string());
         shell.run(&["prices", "set", "small", "--input", "1", "--output", "1"]);
         let started = json!({ "type": "thread.started", "thread_id": "main" });
-        shell.try_run(&["worker", "--once", "--agent", &format!("echo '{started}'; {ending}")]);
+        shell.try_run(&["worker", "--once", "--no-sandbox", "--agent", &format!("echo '{started}'; {ending}")]);
         // This one hands in for a worker that died.
         shell.set("CODEX_HOME", "elsewhere");
         shell.run(&["worker", "--once", "--agent", "true"]);
         assert_eq!(target(&shell)["cost_usd"], json!(2.0), "{ending}");
     }
+}
+
+#[test]
+fn a_sandboxed_codexs_rollouts_are_read_from_its_own_home() {
+    let Some(shell) = queued() else { return };
+    shell.run(&["prices", "set", "small", "--input", "1", "--output", "1"]);
+    let started = json!({ "type": "thread.started", "thread_id": "main" });
+    let write = format!("mkdir -p ~/.codex/sessions; echo '{}' > ~/.codex/sessions/a.jsonl", rollout("main", "main"));
+    shell.run(&["worker", "--once", "--agent", &format!("echo '{started}'; {write}")]);
+    assert_eq!(target(&shell)["cost_usd"], json!(1.0));
 }
 
 #[test]
@@ -144,18 +169,15 @@ fn a_mistake_in_the_agents_file_loses_neither_its_findings_nor_the_file() {
     let Some(shell) = queued() else { return };
     let findings =
         json!([{ "title": "Kept", "severity": "dire", "confidence": 1, "target": "lib.a" }, { "target": "nameless" }]);
-    shell.write("run.json", json!({ "version": 1, "repo": "x", "notes": "", "findings": findings }));
-    shell.run(&["worker", "--once", "--agent", r#"cp "$HERE/run.json" "$CASEBOOK_OUT""#]);
+    let run = json!({ "version": 1, "repo": "x", "notes": "", "findings": findings });
+    shell.run(&["worker", "--once", "--agent", &format!("echo '{run}' > $CASEBOOK_OUT/run.json")]);
     assert!(target(&shell)["note"].as_str().unwrap().contains("run.json: "));
     let found = shell.json(&["findings"]);
     assert_eq!(
         (found.as_array().unwrap().len(), &found[0]["title"], &found[0]["target"]),
         (1, &json!("Kept"), &json!("lib.a"))
     );
-    let kept = tokio::runtime::Runtime::new().unwrap().block_on(async {
-        let url = format!("sqlite://{}", shell.folder.path().join("casebook.db").display());
-        Service::open(&url).await.unwrap().run(&Actor::operator(), RunId(1)).await.unwrap().sources
-    });
+    let kept = with_service(&shell, async |service| service.run(&Actor::operator(), RunId(1)).await.unwrap().sources);
     assert!(kept.iter().any(|it| it.name == "run.json"));
 }
 
@@ -177,7 +199,8 @@ fn a_worker_leaves_the_results_of_one_with_another_token() {
     let server = shell.serve();
     for (repo, runs) in [("lib", 0), ("other", 0), ("lib", 1)] {
         shell.set("CASEBOOK_TOKEN", shell.run(&["token", "create", repo, "--role", "worker", "--repo", repo]));
-        shell.try_run(&["worker", "--server", &server.url, "--once", "--agent", &format!("{SPENT}; kill -9 $PPID")]);
+        let agent = format!("{SPENT}; kill -9 $PPID");
+        shell.try_run(&["worker", "--server", &server.url, "--once", "--no-sandbox", "--agent", &agent]);
         assert_eq!(target(&shell)["runs"], runs, "{repo}");
     }
 }
@@ -188,7 +211,7 @@ fn results_wait_on_disk_while_the_server_is_away() {
     shell.set("CASEBOOK_TOKEN", shell.run(&["token", "create", "w", "--role", "worker"]));
     let server = shell.serve();
     let (url, agent) = (server.url.clone(), format!("kill -9 {}; sleep 1; {SPENT}", server.child.id()));
-    let work = || shell.try_run(&["worker", "--server", &url, "--once", "--agent", &agent]);
+    let work = || shell.try_run(&["worker", "--server", &url, "--once", "--no-sandbox", "--agent", &agent]);
     let cut_off = work();
     assert!(!cut_off.succeeded && cut_off.err.contains("wait on disk"), "{}", cut_off.err);
     assert_eq!(target(&shell)["runs"], 0);
@@ -204,17 +227,20 @@ fn results_wait_on_disk_while_the_server_is_away() {
 fn a_preset_gives_each_role_its_model_and_the_agent_its_instructions() {
     let Some(mut shell) = queued() else { return };
     for name in ["claude", "codex"] {
-        shell.write(name, "#!/bin/sh\n{ echo \"$@\"; cat; } > \"$HERE/$CASEBOOK_ROLE\"\n");
+        shell.write(name, "#!/bin/sh\necho \"$@\"; cat\n");
         fs::set_permissions(shell.folder.path().join(name), fs::Permissions::from_mode(0o755)).unwrap();
     }
     shell.set("PATH", format!("{}:{}", shell.folder.path().display(), std::env::var("PATH").unwrap()));
+    for settings in ["CLAUDE_CONFIG_DIR", "CODEX_HOME"] {
+        shell.set(settings, shell.folder.path().display().to_string());
+    }
     shell.run(&["target", "plan", "lib"]);
     shell.run(&["budget", "Default", "7.5"]);
-    for preset in ["claude", "codex"] {
+    let [tester, planner] = ["claude", "codex"].map(|preset| {
         shell.run(&["worker", "--once", "--preset", preset, "--model", "small", "--planner-model", "large"]);
-    }
-    let (tester, planner) = (read(&shell, "tester"), read(&shell, "planner"));
-    assert!(tester.contains("--model small --max-budget-usd 7.50\n# Target: lib.a"), "{tester}");
+        printed(&shell)
+    });
+    assert!(tester.contains("--model small --max-budget-usd 3.75\n# Target: lib.a"), "{tester}");
     assert!(planner.contains("--model large -\n# Plan: lib") && planner.ends_with(&shell.run(&["skill"])));
 }
 

@@ -3,11 +3,13 @@
 use serde_json::{Value, json};
 
 use crate::{
+    agents::printed,
     cli::Shell,
     signs::{FAIR, LOSSY, finding, import, released},
 };
 
-const SPENT: &str = r#"echo '{"type": "result", "session_id": "s'$$'", "num_turns": 2, "total_cost_usd": 1.5}'"#;
+const SPENT: &str =
+    r#"echo '{"type": "result", "session_id": "s'$(date +%s%N)'", "num_turns": 2, "total_cost_usd": 1.5}'"#;
 
 fn prepared() -> Option<Shell> {
     let mut shell = released()?;
@@ -20,9 +22,20 @@ fn prepared() -> Option<Shell> {
 /// The agent writes its own words into the code, and hands in `check`.
 fn work(shell: &Shell, check: Value) -> Value {
     shell.write("check.json", check);
-    let agent = r#"cat "$CASEBOOK_BRIEF" "$CASEBOOK_SKILL" _project/docs/use.rst > "$HERE/seen"
+    let agent = r#"cat "$CASEBOOK_BRIEF" "$CASEBOOK_SKILL" _project/docs/use.rst
         echo '# Cents may well be lost' >> casebook_signs_lib.py; cp "$HERE/check.json" "$CASEBOOK_OUT""#;
-    shell.run(&["worker", "--drain", "--replays", "--agent", &format!("{SPENT}; {agent}")]);
+    let agent = format!("{SPENT} > $CASEBOOK_OUT/spent.json; {agent}");
+    shell.run(&[
+        "worker",
+        "--drain",
+        "--replays",
+        "--agent",
+        &agent,
+        "--allow-path",
+        "check.json",
+        "--pass-env",
+        "HERE",
+    ]);
     shell.json(&["findings"])[0].take()
 }
 
@@ -44,7 +57,7 @@ fn a_checkers_repair_is_replayed_and_its_quotes_are_looked_up_in_the_untouched_c
         json!([row["score"]["legitimacy"], row["score"]["impact"], row["replay"]["proved"], row["stage"]]),
         json!([5, 5, true, "unreviewed"])
     );
-    let seen = std::fs::read_to_string(shell.folder.path().join("seen")).unwrap();
+    let seen = printed(&shell);
     for part in ["Cents vanish", "still does not pass", "# Checking a bug report", "Call :func:`split`"] {
         assert!(seen.contains(part), "{part}: {seen}");
     }

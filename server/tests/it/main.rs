@@ -2,6 +2,7 @@ mod agents;
 mod checker;
 mod ci;
 mod cli;
+mod containment;
 mod faults;
 mod forms;
 mod http;

@@ -46,7 +46,7 @@ fn campaign(shell: &mut Shell, language: &str, script: &str) {
     shell.write("run.json", json!({ "version": 1, "repo": "shares", "findings": [finding] }));
     shell.write("test_kept.py", TEST);
     let agent = format!("HERE={}; cp $HERE/run.json $CASEBOOK_OUT; {script}", shell.folder.path().display());
-    shell.run(&["worker", "--once", "--agent", &agent]);
+    shell.run(&["worker", "--once", "--allow-path", ".", "--agent", &agent]);
 }
 
 fn rerun(shell: &Shell) -> Value {

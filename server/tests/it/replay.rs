@@ -22,7 +22,9 @@ pub fn equipped() -> Option<Shell> {
     }
     let mut shell = Shell::new(None);
     let database = format!("sqlite://{}", shell.folder.path().join("casebook.db").display());
-    shell.variables.extend(std::env::vars().filter(|it| !it.0.starts_with("CASEBOOK_")));
+    // No test may reach the user's own Casebook, or their model.
+    let private = ["CASEBOOK_", "ANTHROPIC_", "CLAUDE_", "OPENAI_", "CODEX_"];
+    shell.variables.extend(std::env::vars().filter(|(name, _)| !private.iter().any(|start| name.starts_with(start))));
     shell.set("CASEBOOK_DATABASE", database);
     shell.set("CASEBOOK_CACHE", concat!(env!("CARGO_TARGET_TMPDIR"), "/replay-cache"));
     Some(shell)

@@ -80,7 +80,7 @@ fn session(id: String, lines: &[&Value]) -> Result<Session, ReadError> {
     Ok(session)
 }
 
-fn usage(usage: &Value, model: Option<&str>) -> Spend {
+pub(super) fn usage(usage: &Value, model: Option<&str>) -> Spend {
     Spend {
         model: model.map(str::to_owned),
         input_tokens: count(&usage["input_tokens"]),

@@ -17,7 +17,7 @@ fn less(usage: Usage, earlier: Usage) -> Usage {
     std::array::from_fn(|index| usage[index].map(|count| count.saturating_sub(earlier[index].unwrap_or(0))))
 }
 
-fn spend([input, write, read, output]: Usage, model: Option<&str>) -> Spend {
+pub(super) fn spend([input, write, read, output]: Usage, model: Option<&str>) -> Spend {
     Spend {
         model: model.map(str::to_owned),
         input_tokens: input

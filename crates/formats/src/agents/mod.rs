@@ -1,5 +1,6 @@
 //! Agents' transcripts, reduced to spend per model with nothing counted twice.
 
+mod api;
 mod claude;
 mod codex;
 mod openhands;
@@ -17,7 +18,7 @@ use casebook_model::{
 };
 use serde_json::Value;
 
-pub use self::openhands::name_by_folder;
+pub use self::{api::reply_usage, openhands::name_by_folder};
 use crate::{ReadError, files::digest, json};
 
 /// One session, or as much of it as one file holds.

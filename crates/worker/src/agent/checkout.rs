@@ -1,119 +1,75 @@
 //! A fresh working tree for each run, with a git directory of its own, so that no agent can spoil another's.
 
-use std::{
-    path::Path,
-    process::{Command, Output},
-};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use casebook_git::{Git, LATEST};
-use casebook_model::{
-    campaign::{CodeSource, check_revision},
-    text::clipped,
-};
+use casebook_model::campaign::{CodeSource, check_revision};
 
-use super::check::EXTRAS;
-use crate::{
-    cache::Cache,
-    replay::{INDEX_CLIENT, installed_version, without_passwords},
-    sandbox::ask,
-};
+use super::{check::EXTRAS, spool::TREE};
+use crate::{Replayer, folder};
 
-pub struct Checkouts {
-    cache: Cache,
-    python: String,
+pub struct Checkout {
+    /// The commit or version that it holds.
+    pub revision: String,
+    /// The prefix of the Python that goes with it, if any is installed.
+    pub python: Option<PathBuf>,
 }
 
-fn last_words(done: &Output) -> String {
-    let said = String::from_utf8_lossy(&done.stderr);
-    clipped(&without_passwords(said.trim().lines().last().unwrap_or_default()), 300)
-}
-
-impl Checkouts {
-    pub fn new(cache: &Path, limit_gib: f64, python: &str) -> Result<Self> {
-        Ok(Self { cache: Cache::open(cache, limit_gib)?, python: python.into() })
-    }
-
-    /// Adds the docs and tests that a release's wheel leaves out. They are only unpacked.
-    pub fn add_extras(&self, folder: &Path, source: &CodeSource, version: &str) -> Result<()> {
-        let CodeSource::Package(name) = source else { return Ok(()) };
-        let mut fetch = Command::new(&self.python);
-        fetch.args(["-I", "-c", INDEX_CLIENT, "extras", name.split('[').next().unwrap_or(name), version]);
-        let done = fetch
-            .arg(folder.join("tree").join(EXTRAS))
-            .output()
-            .with_context(|| format!("cannot run {}", self.python))?;
-        ensure!(done.status.success(), "the checker gets no docs of {name}: {}", last_words(&done));
-        Ok(())
-    }
-
-    /// Fills `folder/tree`, and gives the commit or version that it holds.
-    pub fn make(&self, folder: &Path, source: &CodeSource, revision: Option<&str>) -> Result<String> {
+impl Checkout {
+    /// Fills the `tree` of a shift's folder. Without a revision, it takes the latest.
+    pub fn make(replayer: &Replayer, shift: &Path, source: &CodeSource, revision: Option<&str>) -> Result<Self> {
         source.validate().and(revision.map_or(Ok(()), check_revision)).map_err(anyhow::Error::msg)?;
-        let tree = folder.join("tree");
-        let _ = std::fs::remove_dir_all(&tree);
+        let tree = shift.join(TREE);
+        folder::remove_all(&tree);
         std::fs::create_dir_all(&tree)?;
-        let git = Git::at(&tree);
-        let version = match source {
-            CodeSource::Git(url) => {
-                let (mirror, fetched) = self.cache.mirror(url)?;
-                let commit = fetched.commit(revision.unwrap_or(LATEST))?;
-                git.run(&[
-                    "clone",
-                    "--quiet",
-                    "--no-checkout",
-                    "--no-hardlinks",
-                    "--",
-                    &mirror.folder.to_string_lossy(),
-                    ".",
-                ])?;
-                git.run(&["remote", "remove", "origin"])?;
-                git.run(&["checkout", "--quiet", "--detach", &commit])?;
-                return Ok(commit);
-            }
+
+        let python = replayer.python_for(source);
+        let revision = match source {
+            CodeSource::Git(url) => clone(replayer, url, revision, &tree)?,
             CodeSource::Package(name) => {
-                let wanted = revision.map_or(name.clone(), |version| format!("{name}=={version}"));
-                let mut pip = Command::new(&self.python);
-                pip.args([
-                    "-m",
-                    "pip",
-                    "install",
-                    "--quiet",
-                    "--no-input",
-                    "--no-compile",
-                    "--disable-pip-version-check",
-                    "--target",
-                ]);
-                let done = pip
-                    .arg(&tree)
-                    .args(["--", &wanted])
-                    .output()
-                    .with_context(|| format!("cannot run {}", self.python))?;
-                ensure!(done.status.success(), "cannot install {wanted}: {}", last_words(&done));
-                let found = installed_version(folder, name.split('[').next().unwrap_or(name));
-                found
-                    .and_then(|it| Some(it.split_once(' ')?.1.to_owned()))
-                    .with_context(|| format!("{wanted} did not say its version"))?
+                let version = replayer.copy_release(name, revision, &tree)?;
+                commit_all(&tree, &version)?;
+                version
             }
             CodeSource::Standard(_) => {
-                let version = ask(&self.python, &["-c", "import platform; print(platform.python_version())"]);
-                let version = version.with_context(|| format!("cannot run {}", self.python))?;
+                let version = replayer.python_for(source)?.version;
                 ensure!(
-                    revision.is_none_or(|it| it == version),
+                    revision.is_none_or(|wanted| wanted == version),
                     "the campaign is on another Python than {version}; give --python"
                 );
+                commit_all(&tree, &version)?;
                 version
             }
         };
-        // A commit, so that the agent can make diffs and we can tell its files from the package's.
-        let git = git.setting("user.name", "Casebook").setting("user.email", "casebook@localhost");
-        for step in [
-            &["init", "--quiet"][..],
-            &["add", "--all", "--force"],
-            &["commit", "--quiet", "--allow-empty", "--message", &version],
-        ] {
-            git.run(step)?;
-        }
-        Ok(version)
+        Ok(Self { revision, python: python.ok().map(|python| python.prefix) })
     }
+
+    /// Adds the docs and tests that a release's wheel leaves out.
+    pub fn add_extras(&self, replayer: &Replayer, shift: &Path, source: &CodeSource) -> Result<()> {
+        let CodeSource::Package(name) = source else { return Ok(()) };
+        replayer.copy_extras(name, &self.revision, &shift.join(TREE).join(EXTRAS))
+    }
+}
+
+/// Gives the commit.
+fn clone(replayer: &Replayer, url: &str, revision: Option<&str>, tree: &Path) -> Result<String> {
+    let (mirror, fetched) = replayer.cache().mirror(url)?;
+    let commit = fetched.commit(revision.unwrap_or(LATEST))?;
+    let mirror_path = mirror.folder.to_string_lossy();
+
+    let git = Git::at(tree);
+    git.run(&["clone", "--quiet", "--no-checkout", "--no-hardlinks", "--template=", "--", &mirror_path, "."])?;
+    git.run(&["remote", "remove", "origin"])?;
+    git.run(&["checkout", "--quiet", "--detach", &commit])?;
+    Ok(commit)
+}
+
+/// With a commit, the agent can make diffs, and we can tell its files from the package's.
+fn commit_all(tree: &Path, message: &str) -> Result<()> {
+    let git = Git::at(tree).setting("user.name", "Casebook").setting("user.email", "casebook@localhost");
+    git.run(&["init", "--quiet", "--template="])?;
+    git.run(&["add", "--all", "--force"])?;
+    git.run(&["commit", "--quiet", "--allow-empty", "--message", message])?;
+    Ok(())
 }

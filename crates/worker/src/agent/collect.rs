@@ -21,7 +21,11 @@ use casebook_model::{
 };
 use serde::Deserialize;
 
-use super::{Shift, rollout::rollouts, spool::Began};
+use super::{
+    Shift,
+    rollout::rollouts,
+    spool::{Began, SANDBOX_SCRATCH, STDERR, STDOUT},
+};
 use crate::folder;
 
 const LOG_KEPT: u64 = 1 << 20;
@@ -126,10 +130,22 @@ impl Shift {
         let (Some(began), Task::Agent(task)) = (&self.ticket.began, &order.task) else {
             return HandIn { note, ..work };
         };
+        let observed = &self.ticket.observed;
+        work.sandboxed = Some(observed.is_sandboxed);
+        work.refused.clone_from(&observed.refused);
+
         let added = self.add_rollouts(began);
         let (mut run, mut faults) = gathered(&self.folder.join("results"), &order.repo);
         faults.extend(added.err().map(|why| format!("{why:#}")));
-        let [stdout, stderr] = ["results/stdout.log", "stderr.log"].map(|name| tail(&self.folder.join(name), LOG_KEPT));
+        if observed.metered.outranks(&run.spend) {
+            if !run.spend.is_empty() {
+                faults.push("the proxy saw more spend than the agent reports, so the proxy's count is booked".into());
+            }
+            run.spend.clone_from(&observed.metered.spend);
+            run.transcripts.clear();
+        }
+
+        let [stdout, stderr] = [STDOUT, STDERR].map(|name| tail(&self.folder.join(name), LOG_KEPT));
         let last_words = stderr.as_ref().filter(|_| ending == WorkEnding::Failed).and_then(|it| {
             String::from_utf8_lossy(&it.bytes)
                 .lines()
@@ -169,8 +185,11 @@ impl Shift {
 
     /// The reader joins each with its thread on stdout, so nothing counts twice.
     fn add_rollouts(&self, began: &Began) -> Result<()> {
-        let stdout = self.folder.join("results/stdout.log");
-        for rollout in began.codex_home.iter().flat_map(|home| rollouts(home, &stdout, began.at)) {
+        let sessions = match &began.codex_home {
+            Some(users_home) => users_home.join("sessions"),
+            None => folder::below(&self.folder, &format!("{SANDBOX_SCRATCH}/home/.codex/sessions"))?,
+        };
+        for rollout in rollouts(&sessions, &self.folder.join(STDOUT), began.at) {
             folder::write(&self.folder, &format!("results/rollouts/{}", rollout.name), Some(rollout.text.as_str()))?;
         }
         Ok(())

@@ -1,19 +1,27 @@
-//! Running the user's own coding agent on one target. It is not sandboxed: it has its user's rights.
+//! Running the user's own coding agent on one target, in the sandbox.
+//!
+//! Start at `launch`. It has `start` start the agent in a `checkout`, `supervise` watch it, and `collect` read what it
+//! left. `model` is its way to its model, and `spool` keeps its work on disk until the server has it.
 
 mod check;
 mod checkout;
 mod collect;
 mod launch;
+mod model;
 mod preset;
+mod programs;
 mod rollout;
 mod spool;
+mod start;
+mod supervise;
 
-pub(crate) use self::collect::gathered;
+pub(crate) use self::{checkout::Checkout, collect::gathered, launch::Surroundings};
 pub use self::{
-    checkout::Checkouts,
-    launch::{Agent, NOT_RUN, is_secret_variable},
+    launch::Agent,
     preset::Preset,
     spool::{Shift, Spool},
+    start::{Allowance, is_secret_variable},
+    supervise::NOT_RUN,
 };
 
 /// Our instructions for agents.

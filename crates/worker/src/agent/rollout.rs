@@ -5,7 +5,7 @@ use std::{
     collections::HashSet,
     fs::File,
     io::{BufRead, BufReader, Read},
-    path::{Path, PathBuf},
+    path::Path,
     time::SystemTime,
 };
 
@@ -23,14 +23,8 @@ pub(super) struct Rollout {
     pub text: String,
 }
 
-/// Where a Codex that is started in `tree`, with our environment, keeps its files.
-pub(super) fn codex_home(tree: &Path) -> Option<PathBuf> {
-    let named = std::env::var_os("CODEX_HOME").filter(|it| !it.is_empty()).map(|it| tree.join(it));
-    named.or_else(|| Some(std::env::home_dir()?.join(".codex")))
-}
-
-/// The rollouts of the threads that `stdout` announces, and of their subagents.
-pub(super) fn rollouts(codex_home: &Path, stdout: &Path, began: Time) -> Vec<Rollout> {
+/// The rollouts of the threads that `stdout` announces, and of their subagents, from Codex's `sessions` folder.
+pub(super) fn rollouts(sessions: &Path, stdout: &Path, began: Time) -> Vec<Rollout> {
     let started = json_lines(stdout).filter(|line| line["type"] == "thread.started");
     let threads: HashSet<String> = started.filter_map(|line| line["thread_id"].as_str().map(str::to_owned)).collect();
     if threads.is_empty() {
@@ -39,7 +33,7 @@ pub(super) fn rollouts(codex_home: &Path, stdout: &Path, began: Time) -> Vec<Rol
     // Older files are not opened. A file system's clock can lag behind ours.
     let since = SystemTime::from(began - chrono::TimeDelta::minutes(1));
     let is_recent = |path: &Path| path.metadata().and_then(|it| it.modified()).is_ok_and(|at| at >= since);
-    let entries = WalkDir::new(codex_home.join("sessions")).sort_by_file_name().into_iter().flatten();
+    let entries = WalkDir::new(sessions).sort_by_file_name().into_iter().flatten();
     entries.filter(|it| is_recent(it.path())).filter_map(|it| rollout(it.path(), &threads)).collect()
 }
 

@@ -11,11 +11,23 @@ use std::{
 use anyhow::{Context, Result};
 use casebook_model::{
     Time,
-    campaign::work::{HandIn, WorkEnding, WorkOrder},
+    campaign::work::{HandIn, RefusedHost, WorkEnding, WorkOrder},
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use sha2::{Digest, Sha256};
 
+use super::model::Metered;
+use crate::folder;
+
+// The parts of a shift's folder. A sandboxed agent sees only the first five.
+pub(super) const TREE: &str = "tree";
+pub(super) const OUT: &str = "results/out";
+pub(super) const BRIEF: &str = "brief.md";
+pub(super) const SKILL_FILE: &str = "SKILL.md";
+/// It holds the agent's `home` and `tmp`.
+pub(super) const SANDBOX_SCRATCH: &str = "scratch";
+pub(super) const STDOUT: &str = "results/stdout.log";
+pub(super) const STDERR: &str = "stderr.log";
 const TICKET: &str = "ticket.json";
 const SEALED: &str = "hand-in.json";
 
@@ -31,6 +43,16 @@ pub(super) struct Ticket {
     pub order: WorkOrder,
     /// `None` until the agent is started.
     pub began: Option<Began>,
+    #[serde(default)]
+    pub observed: Observed,
+}
+
+/// What the worker has seen for itself, whatever the agent says.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Observed {
+    pub is_sandboxed: bool,
+    pub refused: Vec<RefusedHost>,
+    pub metered: Metered,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -40,7 +62,7 @@ pub(super) struct Began {
     pub model: Option<String>,
     /// The repo's own files.
     pub tracked: Vec<String>,
-    /// The worker that hands this in may have another.
+    /// The user's own, if there is no sandbox. The worker that hands this in may have another.
     pub codex_home: Option<PathBuf>,
 }
 
@@ -73,12 +95,16 @@ impl Spool {
         Ok(Self { folder: folder.canonicalize()?, passed_over: Mutex::default() })
     }
 
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
     pub fn begin(&self, order: WorkOrder) -> Result<Shift> {
         let folder =
             tempfile::Builder::new().prefix(&format!("{}-", order.assignment)).tempdir_in(&self.folder)?.keep();
         let lock = File::open(&folder)?;
         lock.lock()?;
-        let shift = Shift { folder, ticket: Ticket { order, began: None }, _lock: lock };
+        let shift = Shift { folder, ticket: Ticket { order, began: None, observed: Observed::default() }, _lock: lock };
         shift.save_ticket().map(|()| shift)
     }
 
@@ -112,23 +138,40 @@ impl Shift {
 
     /// Puts what is to be handed in on disk.
     pub fn seal(&self, work: &HandIn) -> Result<()> {
-        save(self.folder.join(SEALED), work)
+        save(self.folder.join(SEALED), work)?;
+        self.clear_workplace();
+        Ok(())
     }
 
     /// What was sealed, or else whatever the agent had done when its worker died.
     pub fn recover(&self) -> HandIn {
-        load(self.folder.join(SEALED))
-            .unwrap_or_else(|| self.collect(WorkEnding::Interrupted, Some("its worker died".into()), None))
+        load(self.folder.join(SEALED)).unwrap_or_else(|| {
+            let work = self.collect(WorkEnding::Interrupted, Some("its worker died".into()), None);
+            // On a full disk, it is collected again the next time.
+            let _ = self.seal(&work);
+            work
+        })
     }
 
     /// The server has it.
     pub fn remove(self) {
-        let _ = (fs::remove_file(self.folder.join(TICKET)), fs::remove_dir_all(&self.folder));
+        let _ = fs::remove_file(self.folder.join(TICKET));
+        folder::remove_all(&self.folder);
     }
 
     /// The server will never take it. Its files stay, for a person to look at.
     pub fn set_aside(self) {
         let _ = fs::remove_file(self.folder.join(TICKET));
+    }
+
+    /// Removes the checkout and the agent's home folder, once all that counts has been read from them. They may hold
+    /// git hooks and settings that a person's own git would obey, and a copy of the user's sign-in.
+    fn clear_workplace(&self) {
+        folder::remove_all(&self.folder.join(TREE));
+        folder::remove_all(&self.folder.join(SANDBOX_SCRATCH));
+        for git_folder in folder::git_folders(&self.folder.join(OUT)) {
+            folder::remove_all(&git_folder);
+        }
     }
 
     pub fn results(&self) -> PathBuf {

@@ -20,7 +20,7 @@ use tokio::task::JoinSet;
 pub use self::replays::{tell, with_replayer};
 use crate::{
     Replayer,
-    agent::{Agent, Checkouts, Spool},
+    agent::{Agent, Spool},
 };
 
 const IDLE: Duration = Duration::from_secs(3);
@@ -41,9 +41,11 @@ pub struct Options {
     /// Without it, it takes any campaign's targets.
     pub campaign: Option<String>,
     /// Without it, it takes no targets.
-    pub agent: Option<(Agent, Checkouts)>,
-    /// Without it, it takes nothing that needs the sandbox.
-    pub replayer: Option<Arc<Replayer>>,
+    pub agent: Option<Agent>,
+    /// Whether it takes the jobs that need no agent: replays, re-runs, setup checks and searches for sources.
+    pub takes_replays: bool,
+    /// Agents use its sandbox and its cache too.
+    pub replayer: Arc<Replayer>,
     pub spool: Spool,
     pub until: Until,
 }
@@ -110,7 +112,8 @@ impl Worker {
     /// False if none was due.
     async fn next_job(self: &Arc<Self>) -> Result<bool> {
         self.hand_in_left_overs().await?;
-        if let Some(replayer) = &self.options.replayer
+        let replayer = &self.options.replayer;
+        if self.options.takes_replays
             && (self.next_target(true).await?
                 || replays::next_setup(&self.options.client, replayer).await?
                 || replays::next(&self.options.client, replayer).await?)

@@ -1,8 +1,11 @@
 //! A worker's targets: for its agent, or to run again.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, Ordering},
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
 };
 
 use anyhow::{Context, Result, anyhow};
@@ -12,12 +15,15 @@ use casebook_model::{
         work::{HandIn, Task, WorkEnding, WorkOrder},
     },
     lease::{LeaseRequest, Pin},
+    price::Price,
     text::counted,
 };
-use tokio::{runtime::Handle, task::spawn_blocking};
+use tokio::{runtime::Handle, task::spawn_blocking, time::timeout};
 
 use super::{Until, Worker, lease::holding, plain, refusal, warn};
-use crate::agent::{NOT_RUN, Shift};
+use crate::agent::{Checkout, NOT_RUN, Shift, Surroundings};
+
+const PRICE_PATIENCE: Duration = Duration::from_secs(10);
 
 impl Worker {
     /// False if none was due.
@@ -62,27 +68,48 @@ impl Worker {
     /// Blocks.
     fn perform(&self, shift: &mut Shift, is_lost: &AtomicBool) -> Result<HandIn> {
         let order = shift.order().clone();
+        let replayer = &self.options.replayer;
         let task = match &order.task {
-            Task::Rerun(task) => {
-                return Ok(self.options.replayer.as_ref().context("this worker has no sandbox")?.rerun(&order, task));
-            }
+            Task::Rerun(task) => return Ok(replayer.rerun(&order, task)),
             Task::Agent(task) => task,
         };
-        let (agent, checkouts) = self.options.agent.as_ref().context("this worker has no agent")?;
-        let found = checkouts.make(&shift.folder, &order.source, order.revision.as_deref())?;
-        let pin = Pin { secret: order.lease.secret.clone(), revision: found.clone() };
+        let agent = self.options.agent.as_ref().context("this worker has no agent")?;
+
+        let mut checkout = Checkout::make(replayer, &shift.folder, &order.source, order.revision.as_deref())?;
+        let pin = Pin { secret: order.lease.secret.clone(), revision: checkout.revision.clone() };
         let pinned = Handle::current().block_on(self.options.client.pin_revision(order.assignment, &pin))?;
-        if pinned != found {
-            checkouts.make(&shift.folder, &order.source, Some(&pinned))?;
+        if pinned != checkout.revision {
+            checkout = Checkout::make(replayer, &shift.folder, &order.source, Some(&pinned))?;
         }
         if task.role == AgentRole::Checker {
-            checkouts.add_extras(&shift.folder, &order.source, &pinned).unwrap_or_else(|error| warn(&error));
+            checkout.add_extras(replayer, &shift.folder, &order.source).unwrap_or_else(|error| warn(&error));
         }
+
         let interruption = || {
-            let lost = is_lost.load(Ordering::Relaxed).then_some("its lease had ended");
-            lost.or(self.is_stopping.load(Ordering::Relaxed).then_some("its worker was stopped"))
+            if is_lost.load(Ordering::Relaxed) {
+                Some("its lease had ended")
+            } else {
+                self.is_stopping.load(Ordering::Relaxed).then_some("its worker was stopped")
+            }
         };
-        agent.run(shift, task, &pinned, interruption)
+        let look_up_price = Box::new(self.price_lookup(&order));
+        let surroundings = Surroundings { sandbox: replayer.sandbox(), look_up_price, interruption: &interruption };
+        agent.run(shift, task, &checkout, surroundings)
+    }
+
+    /// Asks the server what a model costs, and blocks. If the server is away, the price is assumed.
+    fn price_lookup(&self, order: &WorkOrder) -> impl Fn(Option<&str>) -> Price + Send + Sync + use<> {
+        let client = self.options.client.clone();
+        let runtime = Handle::current();
+        let assignment = order.assignment;
+        let secret = order.lease.secret.clone();
+        move |model| {
+            let ask = async { timeout(PRICE_PATIENCE, client.price_for(assignment, &secret, model)).await };
+            match runtime.block_on(ask) {
+                Ok(Ok(price)) => price,
+                Ok(Err(_)) | Err(_) => Price::assumed(),
+            }
+        }
     }
 
     pub(super) async fn hand_in_left_overs(&self) -> Result<()> {

@@ -9,13 +9,13 @@ use std::{
 
 use anyhow::{Result, bail};
 use casebook_git::Git;
-use casebook_model::{replay::MAX_LOG, text::clipped};
+use casebook_model::{campaign::work::RefusedHost, replay::MAX_LOG, text::clipped};
 
 use super::{Replayer, python::Python};
 use crate::{
     cache::Entry,
     process::{Finished, Limits},
-    sandbox::Task,
+    sandbox::{Task, proxy::note_refusal},
 };
 
 pub const BUILDING: Limits = Limits { time: Duration::from_secs(1_800), memory_mib: 8_192 };
@@ -30,10 +30,11 @@ pub struct Builder<'a> {
     /// Fetched once for the whole job.
     mirror: OnceCell<(String, Entry, Git)>,
     log: RefCell<String>,
+    refused: RefCell<Vec<RefusedHost>>,
 }
 
 /// An installer may print the URL of a private registry.
-pub fn without_passwords(text: &str) -> String {
+fn without_passwords(text: &str) -> String {
     static PASSWORD: casebook_model::text::Pattern = casebook_model::pattern!(r"://[^/\s]*@");
     PASSWORD.replace_all(text, "://").into_owned()
 }
@@ -63,6 +64,7 @@ impl<'a> Builder<'a> {
             python: OnceCell::new(),
             mirror: OnceCell::new(),
             log: RefCell::default(),
+            refused: RefCell::default(),
         }
     }
 
@@ -89,6 +91,11 @@ impl<'a> Builder<'a> {
         self.log.into_inner()
     }
 
+    /// The hosts that the proxy has refused to this job's steps.
+    pub fn refused(&self) -> Vec<RefusedHost> {
+        self.refused.borrow().clone()
+    }
+
     /// A job has one source, so one mirror.
     pub fn mirror(&self, url: &str) -> Result<(&Path, &Git)> {
         if self.mirror.get().is_none() {
@@ -108,17 +115,22 @@ impl<'a> Builder<'a> {
         Ok(Task { python, tools, ..Task::new(scratch, script, BUILDING) })
     }
 
-    /// Runs a step with the network, and gives what it printed to stdout.
+    /// Runs a step that can reach the package registries, and gives what it printed to stdout.
     pub fn online(&self, title: &str, task: Task<'_>, arguments: &[&str]) -> Result<String> {
         let arguments = arguments.iter().map(|it| (*it).to_owned()).collect();
         let done = self.replayer.sandbox.run(Task { arguments, online: true, ..task })?;
         if !done.stderr.trim().is_empty() {
             self.log(title, &without_passwords(&done.stderr));
         }
+        for refusal in &done.refused {
+            note_refusal(&mut self.refused.borrow_mut(), refusal.clone());
+        }
+        let flags = Vec::from_iter(done.refused.iter().take(3).map(|refusal| format!("--allow-host {}", refusal.host)));
         match done.stopped.clone() {
             Some(limit) => bail!(limit),
             None if done.exit_code == Some(0) => Ok(done.stdout),
-            None => bail!(complaint(&done)),
+            None if flags.is_empty() => bail!(complaint(&done)),
+            None => bail!("the sandbox refused a host, which `{}` would allow: {}", flags.join(" "), complaint(&done)),
         }
     }
 

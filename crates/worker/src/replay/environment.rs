@@ -93,7 +93,7 @@ impl Builder<'_> {
         let listed = if let Code::Folder(root) = code { folder::sources(root) } else { Vec::new() };
         let digest = if let Code::Folder(root) = code { digest(root, &listed) } else { String::new() };
         let python = self.python().ok().map(|it| &it.executable);
-        let index = crate::sandbox::index_settings();
+        let index = self.replayer.sandbox.index_settings();
         let key = serde_json::to_string(&(code, &digest, &recipe, python, self.replayer.sandbox.isolates(), index))?;
 
         let failures = || self.replayer.failed_builds.lock().unwrap_or_else(PoisonError::into_inner);
@@ -239,7 +239,7 @@ fn keep_own(paths: &mut Vec<String>, scratch: &Path, name: &str) {
     }
 }
 
-/// `NAME VERSION`, from the name of the package's metadata folder.
+/// From the name of the package's metadata folder.
 pub fn installed_version(scratch: &Path, name: &str) -> Option<String> {
-    metadata(&Files::list(scratch), name).map(|(_, version)| format!("{} {version}", name.to_lowercase()))
+    metadata(&Files::list(scratch), name).map(|(_, version)| version.to_owned())
 }

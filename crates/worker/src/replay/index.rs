@@ -14,7 +14,7 @@ use super::{Builder, environment::Environment};
 use crate::{folder::Files, sandbox::Task};
 
 /// Given as an argument, so that no package's build can change it, and isolated, so that none can shadow its imports.
-pub const CLIENT: &str = include_str!("../../harness/casebook_index.py");
+const CLIENT: &str = include_str!("../../harness/casebook_index.py");
 const RUN: &str = r#"exec python -I -c "$@""#;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -82,8 +82,13 @@ impl Builder<'_> {
     /// They are looked up once an hour.
     fn all_releases(&self, name: &str) -> Result<Vec<Release>> {
         let hour = chrono::Utc::now().timestamp() / 3_600;
-        let key =
-            ("all releases", normalised(name), &self.python()?.executable, crate::sandbox::index_settings(), hour);
+        let key = (
+            "all releases",
+            normalised(name),
+            &self.python()?.executable,
+            self.replayer.sandbox.index_settings(),
+            hour,
+        );
         Ok(self.replayer.cache.built(&key, |scratch| self.ask_index(scratch, &["releases", name]))?.1)
     }
 
@@ -102,7 +107,7 @@ impl Builder<'_> {
     }
 
     fn unpacked(&self, part: &str, name: &str, version: &str) -> Result<Environment> {
-        let key = (part, normalised(name), version, crate::sandbox::index_settings());
+        let key = (part, normalised(name), version, self.replayer.sandbox.index_settings());
         let unpack = |scratch: &Path| {
             let tree = format!("{}/tree", self.replayer.sandbox.inside(scratch));
             self.ask_index::<u32>(scratch, &[part, name, version, &tree]).map(|_| Files::list(scratch))

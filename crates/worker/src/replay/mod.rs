@@ -16,6 +16,7 @@ mod locate;
 mod project;
 mod proof;
 mod python;
+mod releases;
 mod rerun;
 mod runner;
 mod session;
@@ -39,10 +40,9 @@ use casebook_model::{
 };
 
 use self::{builder::Builder, python::Pythons};
-pub(crate) use self::{builder::without_passwords, environment::installed_version, index::CLIENT as INDEX_CLIENT};
 use crate::{
     cache::Cache,
-    sandbox::{Isolation, Sandbox},
+    sandbox::{Isolation, Sandbox, proxy::AllowedHost},
 };
 
 /// Where the code under test comes from.
@@ -64,6 +64,8 @@ pub enum Origin {
 #[derive(Debug, Clone)]
 pub struct Settings {
     pub isolation: Isolation,
+    /// Beyond the package registries, for installs and agents.
+    pub allowed_hosts: Vec<AllowedHost>,
     pub cache: PathBuf,
     pub cache_gib: f64,
     /// Without it, the one that the run used, or else `python3`.
@@ -149,12 +151,20 @@ impl Replayer {
     /// Fails if there is no sandbox, unless the settings do without.
     pub fn new(settings: Settings) -> Result<Self> {
         Ok(Self {
-            sandbox: Sandbox::new(settings.isolation)?,
+            sandbox: Sandbox::new(settings.isolation, settings.allowed_hosts.clone())?,
             cache: Cache::open(&settings.cache, settings.cache_gib)?,
             settings,
             pythons: Pythons::default(),
             failed_builds: Mutex::default(),
         })
+    }
+
+    pub(crate) fn sandbox(&self) -> &Sandbox {
+        &self.sandbox
+    }
+
+    pub(crate) fn cache(&self) -> &Cache {
+        &self.cache
     }
 
     fn builder<'a>(&'a self, context: &'a RunContext, origin: Option<&Origin>) -> Builder<'a> {

@@ -14,7 +14,7 @@ use super::Builder;
 use crate::{
     cache::Entry,
     folder,
-    sandbox::{ask, on_path},
+    sandbox::toolchains::{ask, on_path},
 };
 
 const DESCRIBE: &str = "import json, os, sys; assert sys.version_info >= (3, 10); print(json.dumps({

@@ -35,9 +35,11 @@ struct Rerun<'a> {
 impl Replayer {
     /// A failure is handed in too.
     pub fn rerun(&self, order: &WorkOrder, task: &RerunOrder) -> HandIn {
-        Rerun { builder: &Builder::new(self, None), order, task }.perform().unwrap_or_else(|error| {
+        let builder = Builder::new(self, None);
+        let work = Rerun { builder: &builder, order, task }.perform().unwrap_or_else(|error| {
             HandIn::new(&order.lease.secret, WorkEnding::NotStarted, Some(format!("{error:#}")))
-        })
+        });
+        HandIn { sandboxed: Some(self.sandbox.isolates()), refused: builder.refused(), ..work }
     }
 }
 

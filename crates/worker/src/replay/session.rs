@@ -3,7 +3,7 @@
 //! The code is mounted read-only, so nothing is copied. Results come back through pipes, so nothing that a test
 //! leaves behind is ever read or followed. A sandbox in which a test has left a process or a file is replaced.
 
-use std::{collections::HashSet, path::Path, process::Stdio, rc::Rc};
+use std::{collections::HashSet, path::Path, rc::Rc};
 
 use anyhow::Result;
 use casebook_formats::patch::FileChange;
@@ -121,7 +121,7 @@ impl<'a> Session<'a> {
             limits,
             ..self.builder.task(&scratch, r#"exec python "$1""#, true)?
         };
-        self.builder.replayer.sandbox.start(task, Stdio::piped())
+        self.builder.replayer.sandbox.start(task)
     }
 
     /// The harness's answer, unless the interpreter ended without one.

@@ -1,15 +1,17 @@
 //! `casebook worker`: its flags, and its signals.
 
+mod allowance;
 pub mod secrets;
 
 use std::{path::PathBuf, pin::pin, time::Duration};
 
 use anyhow::{Context, Result};
 use casebook_worker::{
-    Options, Until,
+    Isolation, Options, Until,
     agent::{Agent, Preset, Spool},
 };
 
+use self::allowance::AllowanceFlags;
 use super::{calls::Api, replay::Sandboxing, serve::stop_requested};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -18,10 +20,19 @@ enum PresetName {
     Codex,
 }
 
+impl From<PresetName> for Preset {
+    fn from(name: PresetName) -> Self {
+        match name {
+            PresetName::Claude => Self::Claude,
+            PresetName::Codex => Self::Codex,
+        }
+    }
+}
+
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("work").required(true).multiple(true)))]
 pub struct Worker {
-    /// Take targets and checks, and run this shell command in a fresh checkout of each, with all your rights
+    /// Take targets and checks, and run this shell command on a fresh checkout of each, in the sandbox
     #[arg(long, group = "work", value_name = "COMMAND")]
     agent: Option<String>,
     /// Take targets and checks, and give them to this agent
@@ -61,31 +72,48 @@ pub struct Worker {
     #[arg(long, hide = true)]
     with_parent: bool,
     #[command(flatten)]
+    allowance: AllowanceFlags,
+    #[command(flatten)]
     sandboxing: Sandboxing,
 }
 
 impl Worker {
-    /// `place` tells this server or database from others.
-    pub async fn run(self, api: &Api, place: &str) -> Result<()> {
+    /// `place` tells this server or database from others. `private_files` are Casebook's own, which no agent may read.
+    pub async fn run(self, api: &Api, place: &str, private_files: Vec<PathBuf>) -> Result<()> {
         if self.with_parent {
             casebook_worker::end_with_parent();
         }
-        let preset = self.preset.map(|name| if let PresetName::Claude = name { Preset::Claude } else { Preset::Codex });
-        let agent = self.agent.or(preset.map(Preset::command)).map(|command| Agent {
+        let usual = || directories::ProjectDirs::from("", "", "casebook").map(|it| it.data_local_dir().join("work"));
+        let work_dir = self.work_dir.or_else(usual).context("no home directory is known; give --work-dir")?;
+        let spool = Spool::open(&work_dir, place)?;
+
+        let isolation = self.sandboxing.isolation();
+        let command = self.agent.or(self.preset.map(|name| Preset::from(name).command(isolation)));
+        if command.is_none() && self.allowance.is_given() {
+            eprintln!("warning: --allow-path and --pass-env are for agents, and this worker has none");
+        }
+        let allowance = self.allowance.resolve([private_files, vec![spool.folder().to_owned()]].concat())?;
+        let agent = command.map(|command| Agent {
             command,
             model: self.model.filter(|it| !it.is_empty()),
             planner_model: self.planner_model.filter(|it| !it.is_empty()),
             time_limit: Duration::from_secs(self.agent_timeout),
+            memory_mib: self.sandboxing.memory * 2,
+            allowance,
         });
-        let usual = || directories::ProjectDirs::from("", "", "casebook").map(|it| it.data_local_dir().join("work"));
-        let work_dir = self.work_dir.or_else(usual).context("no home directory is known; give --work-dir")?;
+        let replayer = self.sandboxing.replayer()?;
+        if let (Some(agent), Isolation::Bubblewrap) = (&agent, isolation) {
+            agent.check_sign_in()?;
+        }
+
         let worker = casebook_worker::Worker::new(Options {
             client: api.0.clone(),
             name: self.name.unwrap_or_else(casebook_worker::own_name),
             campaign: self.campaign,
-            agent: agent.map(|agent| self.sandboxing.checkouts().map(|it| (agent, it))).transpose()?,
-            replayer: self.replays.then(|| self.sandboxing.replayer()).transpose()?,
-            spool: Spool::open(&work_dir, place)?,
+            agent,
+            takes_replays: self.replays,
+            replayer,
+            spool,
             until: match (self.once, self.drain) {
                 (true, _) => Until::OneJob,
                 (_, true) => Until::Drained,
