@@ -84,11 +84,11 @@ impl Mounts {
                 command.args(["--ro-bind", "/dev/null"]).arg(&place);
             }
         }
-        for (path, place) in &self.readable_at {
-            command.arg("--ro-bind").arg(path).arg(place);
-        }
-        for (folder, place) in &self.writable_at {
-            command.arg("--bind").arg(folder).arg(place);
+        // A folder must be mounted before what lies within it, which it would otherwise hide.
+        let read_only = self.readable_at.iter().map(|(path, place)| (place, "--ro-bind", path));
+        let writable = self.writable_at.iter().map(|(path, place)| (place, "--bind", path));
+        for (place, option, path) in BTreeSet::from_iter(read_only.chain(writable)) {
+            command.arg(option).arg(path).arg(place);
         }
     }
 }
