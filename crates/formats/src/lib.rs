@@ -28,3 +28,4 @@ pub use archive::safe_path;
 pub use error::{ReadError, XmlFault};
 pub use files::size_under;
 pub use reading::{Labelled, Note, Options, Reading, read, read_upload};
+pub use recognise::IS_SOURCE_CODE;

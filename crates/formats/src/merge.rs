@@ -62,6 +62,11 @@ fn absorb(ours: &mut Execution, mut theirs: Execution) {
         match ours.failures.iter_mut().find(|it| input.is_none() || input_of(it).is_none_or(|own| Some(own) == input)) {
             Some(known) if known.failing_input.is_none() && input.is_some() => *known = failure,
             Some(known) => {
+                if known.signature == failure.general_signature {
+                    // Only this file gives the cause.
+                    (known.title, known.signature) = (failure.title, failure.signature);
+                    known.general_signature = failure.general_signature;
+                }
                 known.scope = known.scope.take().or(failure.scope);
                 known.seed = known.seed.take().or(failure.seed);
                 known.replay_command = known.replay_command.take().or(failure.replay_command);

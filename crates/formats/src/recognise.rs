@@ -15,12 +15,15 @@ use crate::{
     files::{self, MAX_FILE, MAX_KEPT_FILE, digest, has_extension, name_of},
     json, markdown, native, pasted,
     tools::{
-        Content, Form, fast_check, go, hypothesis, jest, junit, mocha, propcheck, proptest, pytest, sarif, vitest,
+        Content, Form, fast_check, found, go, hypothesis, jest, junit, mocha, node, propcheck, proptest, pytest, sarif,
+        tap, unittest, vitest,
     },
 };
 
 const UNKNOWN: &str =
     "no run, report, test output or transcript was recognised in it; docs/importing.md lists the formats";
+/// Why such a file is not read.
+pub const IS_SOURCE_CODE: &str = "it is source code or settings";
 const HEAD: u64 = 64 << 10;
 /// In a folder, these are never output, even where they quote some.
 const SOURCE_CODE: &[&str] =
@@ -28,9 +31,13 @@ const SOURCE_CODE: &[&str] =
 
 static OBSERVATIONS: Pattern = pattern!(r#"(?m)^\s*\{.*("type":\s*"test_case"|"run_start":\s*\d)"#);
 static JUNIT: Pattern = pattern!(r"(?m)^\s*(<\?xml[^>]*>\s*)?(<!DOCTYPE|<testsuites?[\s>/])");
+/// How cargo, npm and CI services say that a command has failed.
+static FAILING_EXIT: Pattern = pattern!(
+    r"(?m)^((?:##\[error\]|Error: )?Process completed with exit code [1-9].*|ERROR: Job failed: exit .*|error: (?:doc)?test (?:run )?failed.*|npm (?:ERR!|error) (?:Test failed|Lifecycle script `test).*)$"
+);
 /// What makes a damaged or oversized file in a folder worth a complaint.
 static FAMILIAR: Pattern = pattern!(
-    r#""(testResults|propertyId|session_?[iI]d|thread_id|session_meta|usage_to_metrics|llm_metrics|targetFunction|repo|findings)"|sarif|<testsuite|test session starts|running \d+ test"#
+    r#""(testResults|propertyId|session_?[iI]d|thread_id|session_meta|usage_to_metrics|llm_metrics|targetFunction|repo|findings)"|sarif|<testsuite|test session starts|running \d+ test|TAP version"#
 );
 
 pub enum Recognised {
@@ -46,7 +53,7 @@ pub enum Recognised {
 pub fn recognise(path: &Path, named: bool) -> Result<(Recognised, Option<&'static str>), ReadError> {
     let nothing = |why: String| Ok((Recognised::Nothing(why), None));
     if !named && has_extension(path, SOURCE_CODE) {
-        return nothing("it is source code or settings".into());
+        return nothing(IS_SOURCE_CODE.into());
     }
     let open = || File::open(path);
     let size = match path.metadata().ok().filter(|about| about.is_file()) {
@@ -191,8 +198,26 @@ fn from_documents(values: &[Value]) -> Result<Content, ReadError> {
 fn from_text(text: &str) -> Content {
     let text = &pasted::with_plain_spaces(text).lines().map(str::trim_end).collect::<Vec<_>>().join("\n");
     let mut content = Content::new(Form::Text);
-    for read in [pytest::text, proptest::text, vitest::text, jest::text, mocha::text, go::text, propcheck::text] {
+    let readers = [
+        pytest::text,
+        unittest::text,
+        proptest::text,
+        vitest::text,
+        jest::text,
+        mocha::text,
+        node::text,
+        tap::text,
+        go::text,
+        propcheck::text,
+    ];
+    for read in readers {
         content.extend(read(text));
+    }
+    if content.has_results()
+        && content.unsuccessful() == 0
+        && let Some(line) = found(&FAILING_EXIT, text)
+    {
+        content.broke("the command", &format!("no test is seen to fail, but the log says: {line}"));
     }
     content.marked("text", &digest(&text.split_whitespace().collect::<Vec<_>>().join(" ")))
 }

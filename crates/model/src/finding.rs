@@ -68,6 +68,10 @@ pub struct Claim {
     /// For a finding that a tool made: what tells this failure from others of the same target, such as
     /// the exception and the failing line. Such findings are grouped by target and signature alone.
     pub signature: Option<String>,
+    /// With `signature`: the signature that this failure has in output that shows less, such as pytest's with
+    /// `--tb=no`. A failure that has only that signature joins this one's group.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub general_signature: Option<String>,
     /// With `signature`: the package, suite or file that holds the test, where `target` does not say.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scope: Option<String>,
@@ -82,6 +86,13 @@ impl Claim {
     /// Title and summary: what a reader takes the report to be about.
     pub fn headline(&self) -> String {
         format!("{}\n{}", self.title, self.summary.as_deref().unwrap_or_default())
+    }
+
+    /// Whether two failures of one test are the same, as far as their signatures tell.
+    pub fn has_signature_of(&self, other: &Self) -> bool {
+        let is_general =
+            |ours: &Self, theirs: &Self| ours.signature.is_some() && ours.signature == theirs.general_signature;
+        self.signature == other.signature || is_general(self, other) || is_general(other, self)
     }
 
     /// The dotted paths that the target names, the main one first.
@@ -102,6 +113,7 @@ impl Claim {
     pub fn texts(&self) -> [&Option<String>; 14] {
         let Self {
             title: _,
+            general_signature: _,
             scope: _,
             fingerprint: _,
             severity: _,
@@ -144,6 +156,7 @@ impl Claim {
     pub fn tidy(&mut self) {
         let Self {
             title,
+            general_signature: _,
             scope: _,
             fingerprint: _,
             severity: _,

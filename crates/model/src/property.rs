@@ -22,6 +22,13 @@ words! {
     }
 }
 
+impl Outcome {
+    /// Whether it makes the test's runner fail.
+    pub fn is_unsuccessful(self) -> bool {
+        matches!(self, Self::Failed | Self::GaveUp | Self::Error)
+    }
+}
+
 words! {
     PropertyKind {
         Roundtrip "roundtrip" "Roundtrip",
@@ -86,6 +93,9 @@ words! {
 #[serde(deny_unknown_fields)]
 pub struct PropertyResult {
     pub name: String,
+    /// The package, crate or file that holds the test, where its name does not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scope: Option<String>,
     pub outcome: Outcome,
     /// Generated cases only: not shrinking, replay or explicit examples.
     #[serde(default)]
@@ -118,6 +128,7 @@ impl PropertyResult {
     pub fn new(name: impl Into<String>, outcome: Outcome) -> Self {
         Self {
             name: name.into(),
+            scope: None,
             outcome,
             cases: Cases::default(),
             distinct_inputs: None,
@@ -132,6 +143,11 @@ impl PropertyResult {
         self.cases.total().is_none()
             && !matches!(self.outcome, Outcome::Failed | Outcome::GaveUp)
             && !self.name.to_ascii_lowercase().contains("prop")
+    }
+
+    /// It makes its runner fail, and is no finding.
+    pub fn is_broken(&self) -> bool {
+        matches!(self.outcome, Outcome::Error | Outcome::GaveUp)
     }
 
     /// It gave up, or nine in ten inputs were discarded.
@@ -172,6 +188,7 @@ impl PropertyResult {
         };
         self.outcome = std::cmp::max_by_key(self.outcome, other.outcome, |outcome| weight(*outcome));
         self.distinct_inputs = self.distinct_inputs.max(other.distinct_inputs);
+        self.scope = self.scope.take().or_else(|| other.scope.clone());
         self.note = self.note.take().or_else(|| other.note.clone());
         if self.events.is_empty() {
             self.events.clone_from(&other.events);
@@ -225,6 +242,23 @@ pub struct Profile {
 }
 
 impl Profile {
+    /// Of two profiles of one property, a person's stands, and otherwise this one. The other fills its gaps.
+    pub fn joined(self, other: Self) -> Self {
+        let weight = |it: &Self| (it.changed_here, it.human_verified);
+        let (mut kept, other) = if weight(&other) > weight(&self) { (other, self) } else { (self, other) };
+        kept.description = kept.description.or(other.description);
+        kept.kind = kept.kind.or(other.kind);
+        kept.status = kept.status.or(other.status);
+        kept
+    }
+
+    /// What a person has said of it, such as `quarantined, tautological`.
+    pub fn describe(&self) -> String {
+        let status = self.status.unwrap_or(Status::Accepted).word();
+        let words = [status].into_iter().chain(self.tautological.then_some("tautological"));
+        Vec::from_iter(words.chain(self.risk_tags.iter().map(String::as_str))).join(", ")
+    }
+
     pub fn take(&mut self, said: &Declaration) {
         self.description = said.description.clone().or(self.description.take());
         self.kind = if self.changed_here { self.kind.or(said.kind) } else { said.kind.or(self.kind) };

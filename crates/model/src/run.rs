@@ -61,7 +61,7 @@ pub struct Run {
     pub turns: Option<i64>,
     /// The agent's closing words, in Markdown.
     pub summary: Option<String>,
-    /// One entry per model.
+    /// One entry per model and service tier.
     #[serde(default, deserialize_with = "at_most::<MAX_SPENDS, _, _>")]
     pub spend: Vec<Spend>,
     /// What lies behind the `spend` of sessions. With it, a request that several uploads hold is counted once.
@@ -257,7 +257,7 @@ impl Run {
         }
         let mut models = HashSet::new();
         each("spend", &mut self.spend, |spend| {
-            if !models.insert((spend.session.clone(), spend.model.clone())) {
+            if !models.insert(spend.key()) {
                 return Err(Invalid::ModelTwice);
             }
             check_spend(spend)
@@ -265,6 +265,8 @@ impl Run {
         each("transcripts", &mut self.transcripts, |it| {
             check_name("`session`", &it.session).and(check_names([("`parent`", &it.parent)]))?;
             it.requests.keys().chain(&it.superseded).try_for_each(|key| check_line("a request's key", key, 200))?;
+            it.parts.iter().flat_map(|part| &part.keys).try_for_each(|key| check_line("a part's key", key, 200))?;
+            it.parts.iter().flat_map(|part| &part.totals).try_for_each(check_spend)?;
             let all = || it.totals.iter().chain(it.requests.values());
             all().try_for_each(check_spend).and(check_sums(all()))
         })?;
@@ -273,6 +275,7 @@ impl Run {
         let mut executions = HashMap::new();
         each("properties", &mut self.properties, |result| {
             check_line("`name`", &result.name, 500)?;
+            result.scope.iter().try_for_each(|scope| check_line("`scope`", scope, 500))?;
             let count = executions.entry(result.name.clone()).and_modify(|count| *count += 1).or_insert(1);
             if *count > 2_000 || result.marks.len() > 16 {
                 return Err(Invalid::TooManyResults);
@@ -339,7 +342,8 @@ impl Finding {
             .scope
             .iter()
             .chain(&self.claim.fingerprint)
-            .try_for_each(|it| check_line("`scope` or `fingerprint`", it, 500))?;
+            .chain(&self.claim.general_signature)
+            .try_for_each(|it| check_line("`scope`, `fingerprint` or `general_signature`", it, 500))?;
         tidy_text("`imported_rationale`", &mut self.imported_rationale)?;
         self.claim.regression_test.as_mut().map(crate::replay::RegressionTest::validate).transpose()?;
         self.check.as_ref().map(ImportedCheck::validate).transpose()?;

@@ -57,7 +57,7 @@ pub struct Import {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum FailOn {
-    /// Those that the default branch has not had, and those that are back after a fix
+    /// Those that the default branch has not had, those that are back after a fix, and tests that could not run
     New,
 }
 
@@ -97,7 +97,7 @@ fn report_failures(failures: &Failures, file: Option<&Path>, home: Option<&str>)
     let lines = failures.named.iter().map(|it| format!("  {}: {}\n", it.standing, plain(&clipped(&it.title, 200))));
     print(format!("Failures: {failures}\n{}", lines.collect::<String>()))?;
     if failures.broken > 0 {
-        eprintln!("warning: {} could not run", counted(failures.broken, "test"));
+        eprintln!("warning: {} could not run or be read", counted(failures.broken, "test"));
     }
     let Some(path) = file else { return Ok(()) };
     let written = File::options()
@@ -168,6 +168,12 @@ impl Import {
             }
             None if self.fail_on.is_some() && summary.failures.new > 0 => {
                 bail!("{}", counted(summary.failures.new, "new failure"))
+            }
+            None if self.fail_on.is_some() && summary.failures.broken > 0 => {
+                bail!(
+                    "{} could not run or be read, so a new failure may be hidden",
+                    counted(summary.failures.broken, "test")
+                )
             }
             None => Ok(()),
         }

@@ -54,6 +54,18 @@ fn a_job_fails_for_new_failures_alone() {
 }
 
 #[test]
+fn a_job_fails_if_its_suite_could_not_run() {
+    let shell = Shell::new(None);
+    let uncollected = "=== test session starts ===\nERROR t.py - ImportError\n=== 1 error in 0.1s ===";
+    let timed_out = "=== RUN   TestA\npanic: test timed out after 1s\nFAIL\texample.org/a\t1.0s\nFAIL";
+    for log in [uncollected, timed_out] {
+        shell.write("test.txt", log);
+        let outcome = shell.try_run(&["import", "test.txt", "--repo", "lib", "--branch", "topic", "--fail-on", "new"]);
+        assert!(!outcome.succeeded && outcome.err.contains("a new failure may be hidden"), "{}", outcome.err);
+    }
+}
+
+#[test]
 fn nothing_is_removed_without_yes_or_before_its_verdicts_are_named() {
     let mut shell = Shell::new(None);
     shell.set("CASEBOOK_DATABASE", format!("sqlite://{}/casebook.db", shell.folder.path().display()));

@@ -17,8 +17,8 @@ use crate::ReadError;
 
 static ALTERNATIVE: Pattern = pattern!(r"(?im)\balternativ|\boption \w\b|^\W*or\b");
 static BULLET: Pattern = pattern!(r"^\s*(?:[-*+>]|\d+[.)])\s+");
-/// `[High]` or `(P1)`, at either end of a title.
-static TAG: Pattern = pattern!(r"^\W*?[\[(]([\w ]{2,16})[\])]|[\[(]([\w ]{2,16})[\])]\W*$");
+/// An entry of a list that explains the names in a formula, such as "`w`: the weight".
+static LEGEND: Pattern = pattern!(r"^\s*(?:[-*+]\s+)?`?\w+`?(?::| =| is| [–—-]) [a-z]+ ");
 const SHELLS: [&str; 5] = ["sh", "bash", "shell", "zsh", "powershell"];
 const OUTPUTS: [&str; 8] = ["", "text", "txt", "console", "output", "json", "log", "pytb"];
 
@@ -38,6 +38,7 @@ pub struct Reader {
     /// That heading, where it is no title.
     label: String,
     says_bug: bool,
+    has_labelled_fault: bool,
     /// The sections that it has.
     met: Vec<Section>,
     /// The languages of the script and of the test.
@@ -103,6 +104,7 @@ impl Reader {
             has_heading,
             label,
             says_bug,
+            has_labelled_fault: false,
             met,
             languages,
         }
@@ -128,6 +130,11 @@ impl Reader {
             contrasts,
         ];
         signs.into_iter().filter(|it| *it).count() + usize::from(has_patch && self.met.len() > 1)
+    }
+
+    /// Whether it says what is wrong under a label, as in "**Issue**: …".
+    pub fn has_labelled_fault(&self) -> bool {
+        self.has_labelled_fault
     }
 
     pub fn is_whole_report(&self) -> bool {
@@ -163,6 +170,7 @@ impl Reader {
     }
 
     fn block(&mut self, block: &Block) {
+        self.has_labelled_fault |= !matches!(block.kind, Kind::Code(_)) && words::labels_fault(&block.raw);
         match &block.kind {
             Kind::Heading { level, words } => self.heading(*level, words, &block.raw),
             Kind::Code(code) => {
@@ -182,8 +190,7 @@ impl Reader {
 
     fn title(&mut self, heading: &str) {
         (self.has_heading, self.says_bug, self.label) = (true, words::says_bug(heading), clipped(heading, 300));
-        let tags = TAG.captures_iter(heading).filter_map(|it| it.get(1).or(it.get(2)));
-        self.severity = self.severity.or(tags.filter_map(|tag| words::severity(tag.as_str())).map(|it| (2, it)).next());
+        self.severity = self.severity.or(words::severity_in(heading).map(|it| (2, it)));
         if let Some(title) = words::title(heading).filter(|_| self.claim.title.is_empty()) {
             self.claim.title = clipped(&title, 300);
         }
@@ -286,6 +293,8 @@ impl Reader {
         match self.awaited.take().filter(|_| words::fields(first).is_empty()) {
             Some(Field::Input) => return append(&mut self.claim.failing_input, raw),
             Some(field @ Field::Severity(_)) if self.field(field, raw) && raw.len() < 20 => return,
+            // "Where:" also leads to the legend of a formula.
+            Some(Field::Target(_)) if LEGEND.is_match(first) => {}
             Some(field) if self.take(field, &BULLET.replace(first, "")) && raw == first => return,
             _ => {}
         }

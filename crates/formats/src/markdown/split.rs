@@ -16,14 +16,32 @@ struct Part<'a> {
 }
 
 impl Part<'_> {
-    /// A bug is numbered as one, or has the fields or sections of a report to itself.
-    fn is_bug(&self) -> bool {
+    /// False for a section of a report, and for what stands within one.
+    fn may_be_bug(&self) -> bool {
         let is_section = Section::is_named_by(self.words) || Field::of(self.words).is_some();
         // Within one report, the ways to reproduce or to fix it are often numbered too.
         let is_detail =
             self.above.is_some_and(|above| Section::is_named_by(above) && Section::of(above) != Some(Section::Summary));
+        !is_section && !is_detail
+    }
+
+    /// A bug is numbered as one, or has the fields or sections of a report to itself.
+    fn is_bug(&self) -> bool {
         let needed = if words::is_numbered(self.words) || words::says_bug(self.words) { 1 } else { 2 };
-        !is_section && !is_detail && (words::numbers_bug(self.words) || Reader::of_part(self.blocks).signs() >= needed)
+        self.may_be_bug() && (words::numbers_bug(self.words) || self.signs() >= needed)
+    }
+
+    fn signs(&self) -> usize {
+        let reader = Reader::of_part(self.blocks);
+        reader.signs() + usize::from(reader.has_labelled_fault())
+    }
+
+    /// One that has too few signs by itself is a bug if it stands in a list of bugs, and is numbered or has a sign.
+    fn is_bug_among(&self, bugs: &[Part]) -> bool {
+        let mut siblings = bugs.iter().filter(|bug| bug.above == self.above);
+        let is_numbered_alike =
+            words::is_numbered(self.words) && siblings.clone().any(|bug| words::is_numbered(bug.words));
+        self.may_be_bug() && (is_numbered_alike || (siblings.next().is_some() && self.signs() > 0))
     }
 }
 
@@ -50,7 +68,9 @@ pub fn bugs(document: &Document) -> Option<Vec<Report>> {
     let is_fit = |(level, bugs): &(usize, Vec<Part>)| {
         bugs.len() > 1 && bugs.iter().all(|it| words::says_bug(it.words) || !is_container(it, *level))
     };
-    let (_, bugs) = (1..LABEL_LEVEL).map(|level| (level, at_level(level))).find(is_fit)?;
+    let (level, plain_bugs) = (1..LABEL_LEVEL).map(|level| (level, at_level(level))).find(is_fit)?;
+    let mut bugs = parts(&document.blocks, level);
+    bugs.retain(|part| part.is_bug() || part.is_bug_among(&plain_bugs));
     let opening = &document.blocks[..document.blocks.iter().position(|it| std::ptr::eq(it, &bugs[0].blocks[0]))?];
     let shared = Reader::of(&document.front_matter, opening);
     // A report with its own way to reproduce goes on to details, whatever it calls them.

@@ -18,6 +18,12 @@ static BUG: Pattern = pattern!(
 );
 /// `SEC-12`, `[H-01]`.
 static TICKET: Pattern = pattern!(r"^\W*[A-Z]{1,8}-?\d{1,4}\W*?\s+(?:[:–—|-]\s+)?");
+/// `[High]` or `(P1)`, at either end of a title.
+static TAG: Pattern = pattern!(r"^\W*?[\[(]([\w ]{2,16})[\])]|[\[(]([\w ]{2,16})[\])]\W*$");
+/// One word that a colon or a dash sets apart, at either end of a title.
+static GRADE: Pattern =
+    pattern!(r"^\W*(\w{2,13})(?i: severity| priority)?[*_]*(?::| [–—|-])[*_]* | [–—|-] [*_]*(\w{2,13})\W*$");
+static FAULT_LABEL: Pattern = pattern!(r"(?im)^\s*(?:[-*+]\s+)?[*_]{0,2}(?:issue|problem|bug|defect)[*_]{0,2}:");
 static GENERIC: Pattern = pattern!(
     r"(?i)^\W*(?:report|findings|bugs|issues|bug reports|(?:bug|issue) (?:details|information|template|report template))?\W*$"
 );
@@ -167,9 +173,21 @@ pub fn is_code(line: &str) -> bool {
     CODE.is_match(line)
 }
 
+/// The severity that a heading gives before or after its title, as in `Bug 1: CRITICAL - it overflows`.
+pub fn severity_in(heading: &str) -> Option<Severity> {
+    let title = title(heading)?;
+    let tags = TAG.captures_iter(heading).chain(GRADE.captures_iter(&title));
+    tags.filter_map(|it| it.get(1).or(it.get(2))).find_map(|tag| severity(tag.as_str()))
+}
+
 /// Whether the heading says that what follows is a bug.
 pub fn says_bug(heading: &str) -> bool {
     BUG.is_match(heading)
+}
+
+/// Whether a line of the text starts with a label such as `**Issue**:`.
+pub fn labels_fault(text: &str) -> bool {
+    FAULT_LABEL.is_match(text)
 }
 
 /// Whether the heading counts its bug as one of several.

@@ -4,7 +4,7 @@ use casebook_model::{
     figures::Cases,
     pattern,
     property::Outcome,
-    text::{Pattern, clipped},
+    text::{Pattern, clipped, search_words},
 };
 use serde_json::Value;
 
@@ -20,11 +20,24 @@ static GAVE_UP: Pattern = pattern!(
 );
 static RAN: Pattern = pattern!(r"Ran (\d+) time");
 static SKIPPED: Pattern = pattern!(r"Skipped (\d+) time");
-static CAUSE: Pattern = pattern!(r"(?m)^\s*(?:(?:Caused by: )+|Cause:\n\s*|Got (?:error: )?)(.+)");
+static CAUSE: Pattern = pattern!(r"(?m)(?:^\s*(?:(?:Caused by: )+|Cause:\n\s*|Got (?:error: )?)|\[cause\]: \[?)(.+)");
+/// What differs between reporters and between seeds: an error's code, and the values in its message.
+static DETAIL: Pattern =
+    pattern!(r#" \[\w+\]|[\[{].*[\]}]|"[^"]*"|'[^']*'|\b(?:true|false|null|undefined|NaN|Infinity)\b|\S*\d\S*"#);
 static SEED_IN_NAME: Pattern = pattern!(r" \(with seed=-?\d+\)");
+
+/// The signature of a failure whose reporter does not give its cause.
+const ANY_CAUSE: &str = "property failed";
 
 pub fn is_output(text: &str) -> bool {
     FAILED_AFTER.is_match(text) || GAVE_UP.is_match(text)
+}
+
+fn signature(cause: &str) -> String {
+    let without_detail = DETAIL.replace_all(cause, " ");
+    let words = Vec::from_iter(search_words(&without_detail).take(20));
+    // Some versions of fast-check leave out the name of a plain `Error`.
+    format!("{ANY_CAUSE}: {}", words.join(" ").trim_start_matches("error "))
 }
 
 /// Reads the error of one JavaScript test, which need not be a property.
@@ -41,9 +54,10 @@ pub fn judge(name: &str, outcome: Outcome, error: &str) -> Execution {
     } else if let Some(tests) = number(&FAILED_AFTER, error) {
         // The number includes the case that failed.
         execution.result.cases = Cases { passed: Some((tests - 1).max(0)), failed: Some(1), discarded: None };
-        let claim = execution.fail(found(&CAUSE, error).unwrap_or_default(), error, "js");
-        // fast-check stops at one failure, and not every report gives its cause.
-        claim.signature = Some("property failed".into());
+        let cause = found(&CAUSE, error);
+        let claim = execution.fail(cause.unwrap_or_default(), error, "js");
+        claim.signature = Some(cause.map_or(ANY_CAUSE.into(), signature));
+        claim.general_signature = cause.map(|_| ANY_CAUSE.into());
         claim.failing_input = found(&COUNTEREXAMPLE, error).map(|input| clipped(input, 20_000));
         claim.seed = found(&SEED, error).map(str::to_owned);
         claim.replay_command = found(&PARAMETERS, error).map(|parameters| format!("fc.assert(property, {parameters})"));

@@ -2,21 +2,32 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use casebook_model::{finding::BugType, pattern, property::Outcome, text::Pattern};
+use casebook_model::{
+    finding::{BugType, Claim},
+    pattern,
+    property::Outcome,
+    text::Pattern,
+};
 use serde_json::Value;
 
-use super::{Content, Execution, Form, found, rapid};
+use super::{Content, Execution, Form, found, rapid, signature_of};
 
-static SIGN: Pattern =
-    pattern!(r"(?m)\[rapid\]|^\s*--- (?:PASS|FAIL): \S+ \(|^(?:ok  |FAIL)\t\S+[\t ]|^DONE \d+ (?:tests?|runs?)\b");
+static SIGN: Pattern = pattern!(
+    r"(?m)\[rapid\]|^\s*--- (?:PASS|FAIL): \S+ \(|^(?:ok  |FAIL)\t\S+[\t ]|^DONE \d+ (?:tests?|runs?)\b|^=== RUN +\S+$|^panic: test timed out after"
+);
 static TEST: Pattern = pattern!(r"^\s*(?:=== (RUN|CONT|NAME|PAUSE)|--- (PASS|FAIL|SKIP):) +(\S+)");
 /// How gotestsum heads a test in its summary, and ends one in its list.
 static SUMMED: Pattern = pattern!(r"^=== (FAIL|SKIP): (\S+) ([^\s(]*)");
 static LISTED: Pattern = pattern!(r"^(?:PASS|FAIL|SKIP) (?:(\S+?)\.)?((?:Test|Fuzz|Example)\S*)(?: \(|$)");
 static PACKAGE: Pattern = pattern!(r"^(ok|FAIL|\?) *\s(\S+)\s+(?:[\d.]+m?s|\(cached\)|(\[[^\]]*\]))");
 static PANIC: Pattern = pattern!(r"(?m)^\s*(panic: .*?)(?: \[recovered.*\])?$");
+/// These end a package's tests, whichever of them is running.
+static STOPPED: Pattern = pattern!(r"^(?:panic: test timed out after|fatal error: |signal: |\*\*\* Test killed)");
+static DONE: Pattern = pattern!(r"(?m)^DONE .*\b\d+ (?:failures?|errors?)\b");
+/// The words that the author of a testify assertion added to it.
+static REMARK: Pattern = pattern!(r"(?m)^\s*Messages:[ \t]+(\S.*)");
 /// testify puts its message on a later line.
-static MESSAGE: Pattern = pattern!(r"(?m)^\s*(?:Error: +\t|\S+\.go:\d+: +)(\S.*)");
+static MESSAGE: Pattern = pattern!(r"(?m)^\s*(?:Error:[ \t]{2,}|\S+\.go:\d+: +)(\S.*)");
 
 /// The text that `go test -json` wraps, package by package, with each line put under its test.
 pub fn text_of_events(events: &[Value]) -> Option<String> {
@@ -26,9 +37,15 @@ pub fn text_of_events(events: &[Value]) -> Option<String> {
         let text = packages.entry(event["Package"].as_str().unwrap_or_default()).or_default();
         text.extend([&heading, event["Output"].as_str().unwrap_or_default().trim_end_matches('\n'), "\n"]);
     }
+    let has_failed = |package: &str| {
+        events.iter().any(|event| event["Action"] == "fail" && event["Test"].is_null() && event["Package"] == package)
+    };
     // The last line names the package even if its own was cut off.
-    (!packages.is_empty())
-        .then(|| packages.iter().map(|(package, text)| format!("{text}ok  \t{package}\t0s\n")).collect())
+    let closed = |(package, text): (&&str, &String)| {
+        let is_untold = !text.contains(&format!("\nFAIL\t{package}")) && has_failed(package);
+        format!("{text}{}\t{package}\t0s\n", if is_untold { "FAIL" } else { "ok  " })
+    };
+    (!packages.is_empty()).then(|| packages.iter().map(closed).collect())
 }
 
 /// Whether a test's log is `go test`'s.
@@ -58,6 +75,8 @@ struct Log<'a> {
     summed: usize,
     /// What was printed outside any test.
     loose: String,
+    /// The package whose last line is still to come was stopped, and that has been recorded.
+    is_stopped: bool,
 }
 
 fn outcome_of(word: &str) -> Option<Outcome> {
@@ -111,12 +130,17 @@ impl<'a> Log<'a> {
         } else if let Some(it) = PACKAGE.captures(line) {
             let (package, own) = (part(&it, 2), &mut self.tests[self.first_open..]);
             own.iter_mut().for_each(|test| test.package = test.package.or(Some(package)));
-            if part(&it, 1) == "FAIL" && own.iter().all(|test| test.outcome != Some(Outcome::Failed)) {
+            let is_explained =
+                std::mem::take(&mut self.is_stopped) || own.iter().any(|test| test.outcome == Some(Outcome::Failed));
+            if part(&it, 1) == "FAIL" && !is_explained {
                 let last = own.last().and_then(|test| found(&PANIC, &test.output)).unwrap_or_default();
                 content.broke(package, &format!("it failed {} {last} {}", part(&it, 3), self.loose));
             }
             (self.open, self.first_open, self.current, self.loose) =
                 (HashMap::new(), self.tests.len(), None, String::new());
+        } else if STOPPED.is_match(line) && !self.is_stopped {
+            content.broke("go test", line);
+            (self.current, self.is_stopped) = (None, true);
         } else if line == "=== Errors" {
             self.current =
                 Some(self.begin(Test { package: Some("go test"), outcome: Some(Outcome::Failed), ..Test::default() }));
@@ -142,16 +166,33 @@ pub fn text(text: &str) -> Content {
     let mut executions = Vec::new();
     for Test { package, name, outcome, output } in log.tests {
         let package = package.filter(|it| *it != ".");
-        match outcome {
-            _ if name.is_empty() => content.broke(package.unwrap_or("go test"), &output),
-            Some(Outcome::Failed) => executions.push(judge(name, &output).within(package.unwrap_or_default(), false)),
-            _ => executions.extend(rapid::judge(name, &output).map(|it| it.within(package.unwrap_or_default(), false))),
+        if name.is_empty() {
+            content.broke(package.unwrap_or("go test"), &output);
+        } else {
+            executions.push(execution(name, outcome, &output).within(package.unwrap_or_default(), false));
         }
     }
     content.executions.extend(without_mere_parents(executions));
-    // Tests that pass are listed only if they use rapid.
+
+    // A parent counts among the failures, so only whether there is any can be compared.
+    let says_failed = text.lines().any(|line| line == "FAIL") || DONE.is_match(text);
+    content.reconcile("go test", usize::from(says_failed), content.unsuccessful());
     content.tool = (content.executions.is_empty() && !text.contains("[rapid]")).then(|| "go test".into());
     content
+}
+
+/// `outcome` is `None` for a test that has no closing line.
+fn execution(name: &str, outcome: Option<Outcome>, output: &str) -> Execution {
+    if outcome == Some(Outcome::Failed) {
+        return judge(name, output);
+    }
+    rapid::judge(name, output).unwrap_or_else(|| {
+        let mut execution = Execution::new(name, outcome.unwrap_or(Outcome::Error));
+        if outcome.is_none() {
+            execution.end(Outcome::Error, found(&PANIC, output).unwrap_or("it did not end"));
+        }
+        execution
+    })
 }
 
 /// Reads the log of a test that failed.
@@ -159,17 +200,31 @@ pub fn judge(name: &str, output: &str) -> Execution {
     let checked = rapid::judge(name, output);
     let has_own_fault = checked.as_ref().is_none_or(|it| it.result.outcome == Outcome::Passed);
     let mut execution = checked.unwrap_or_else(|| Execution::new(name, Outcome::Failed));
-    if has_own_fault {
-        let said = MESSAGE
-            .captures_iter(output)
-            .filter_map(|it| it.get(1))
-            .map(|it| it.as_str())
-            .find(|it| !it.starts_with("[rapid]"));
-        let panic = found(&PANIC, output);
-        let claim = execution.fail(panic.or(said).unwrap_or_default(), output, "go");
-        claim.types = vec![if panic.is_some() { BugType::Crash } else { BugType::Logic }];
+    if !has_own_fault {
+        return execution;
+    }
+    match found(&PANIC, output) {
+        Some(panic) => execution.fail(panic, output, "go").types = vec![BugType::Crash],
+        None => _ = fail_as_logged(&mut execution, first_message(output).unwrap_or_default(), output),
     }
     execution
+}
+
+fn first_message(output: &str) -> Option<&str> {
+    let messages = MESSAGE.captures_iter(output).filter_map(|it| it.get(1));
+    messages.map(|it| it.as_str()).find(|it| !it.starts_with("[rapid]"))
+}
+
+/// Adds a failure that is told by what the test logged. `general` is what would tell of it without that log.
+pub fn fail_as_logged<'a>(execution: &'a mut Execution, general: &str, output: &str) -> &'a mut Claim {
+    let message = first_message(output).unwrap_or(general);
+    let error = match found(&REMARK, output) {
+        Some(remark) => format!("{} ({remark})", message.trim_end_matches([':', ' '])),
+        None => message.to_owned(),
+    };
+    let claim = execution.fail(&error, output, "go");
+    claim.general_signature = (error != general).then(|| signature_of(general));
+    claim
 }
 
 /// A test fails along with its subtests. That is no result of its own, unless it also says something.

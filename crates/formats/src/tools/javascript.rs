@@ -52,9 +52,10 @@ pub fn executions(tests: &[Test]) -> Vec<Execution> {
         let file = test.file.replace('\\', "/");
         let mut execution = fast_check::judge(name, test.outcome, &test.error).within(&file, true);
         // Each reporter and machine spells the folders differently. A test that is in no suite goes by the file's name.
-        let file =
-            file.rsplit('/').next().filter(|file| file.contains('.') && !file.contains(' ') && !name.contains(" > "));
-        execution.failures.iter_mut().for_each(|claim| claim.scope = file.map(str::to_owned));
+        let file_name = file.rsplit('/').next().filter(|file| file.contains('.') && !file.contains(' '));
+        execution.result.scope = file_name.map(str::to_owned);
+        let known_by = if name.contains(" > ") { None } else { file_name };
+        execution.failures.iter_mut().for_each(|claim| claim.scope = known_by.map(str::to_owned));
         execution.result.marks.extend(likeness.clone());
         execution
     };

@@ -7,13 +7,20 @@ use casebook_model::{pattern, property::Outcome, text::Pattern};
 use super::{
     Content, Form, found,
     javascript::{self, Suites, Test},
+    total,
 };
 
 static SIGN: Pattern = pattern!(r"(?m)^Test Suites: .*\d+ total|^ ?FAIL +\S+.*\n(?s:.*)^  ● ");
 static FILE: Pattern = pattern!(r"^ ?(?:PASS|FAIL) +(?:\S+ +)?(\S+\.\w+)(?: \(.*\))?$");
 static LISTED: Pattern = pattern!(r"^( +)(?:([✓√])|([✕×])|○ skipped|[○✎](?: todo)?) (.+?)(?: \(([\d.]+) ?ms\))?$");
 static BLOCK: Pattern = pattern!(r"^  ● (.+)$");
+static FAILED_TESTS: Pattern = pattern!(r"(?m)^Tests: +(\d+) failed");
+static FAILED_FILES: Pattern = pattern!(r"(?m)^Test Suites: +(\d+) failed");
 static END: Pattern = pattern!(r"^(?:Summary of all failing tests|Test Suites: |-+\|-+\|)");
+
+fn is_failure_heading(line: &str) -> bool {
+    found(&BLOCK, line).is_some_and(|name| name != "Console")
+}
 
 pub fn text(text: &str) -> Content {
     if !SIGN.is_match(text) {
@@ -62,5 +69,9 @@ pub fn text(text: &str) -> Content {
             suites.open(line.len() - line.trim_start().len(), line.trim());
         }
     }
-    javascript::content(Form::Text, "jest", &tests, &broken, "; run jest with --verbose or --json")
+    let mut content = javascript::content(Form::Text, "jest", &tests, &broken, "; run jest with --verbose or --json");
+    // Tests of one name are read as one, so each block that tells of a failure counts.
+    let read = content.unsuccessful().max(text.lines().filter(|line| is_failure_heading(line)).count());
+    content.reconcile("jest", total(&FAILED_TESTS, text).max(total(&FAILED_FILES, text)), read);
+    content
 }

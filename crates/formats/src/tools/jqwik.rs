@@ -1,5 +1,7 @@
 //! The table that jqwik prints for each property.
 
+use std::collections::HashMap;
+
 use casebook_model::{
     figures::Cases,
     pattern,
@@ -13,6 +15,28 @@ static TRIES: Pattern = pattern!(r"(?m)^\s*tries = (\d+) +\|");
 static CHECKS: Pattern = pattern!(r"(?m)^\s*checks = (\d+) +\|");
 static SEED: Pattern = pattern!(r"(?m)^\s*seed = (-?\d+) ");
 static SAMPLE: Pattern = pattern!(r"(?m)^\s*(?:Shrunk Sample \(\d+ steps?\)|Sample)\n\s*-+\n((?: +\S.*\n?)+)");
+
+static REPORT: Pattern = pattern!(r"(?m)^timestamp = [^,\n]+, (?:[^:\n]+:)+(.+?) = *$");
+
+/// What jqwik printed about each property, by the property's name.
+pub struct Reports<'a>(HashMap<String, &'a str>);
+
+/// jqwik shows `_` as a space, and Gradle may add the parameters.
+fn plain(name: &str) -> String {
+    name.split('(').next().unwrap_or_default().replace('_', " ").trim().to_owned()
+}
+
+impl Reports<'_> {
+    pub fn of(&self, test: &str) -> Option<&str> {
+        self.0.get(&plain(test)).copied()
+    }
+}
+
+/// Takes apart the output of a whole class.
+pub fn reports(output: &str) -> Reports<'_> {
+    let names = REPORT.captures_iter(output).map(|heading| plain(&heading[1]));
+    Reports(names.zip(REPORT.split(output).skip(1)).collect())
+}
 
 /// Whether it names the input on which the property failed.
 pub fn has_sample(output: &str) -> bool {

@@ -6,18 +6,23 @@ use serde_json::Value;
 use super::{
     Content, Form,
     javascript::{self, Suites, Test},
+    total,
 };
 use crate::{ReadError, json};
 
 static EPILOGUE: Pattern = pattern!(r"(?m)^  \d+ passing \(\d+\w+\)$");
 static LISTED: Pattern = pattern!(r"^( +)(?:([✓✔√])|(-)|\d+\)) (.+?)(?: \((\d+)ms\))?$");
 static FAILURE: Pattern = pattern!(r"(?m)^  \d+\) ");
+static FAILING: Pattern = pattern!(r"(?m)^  (\d+) failing$");
 static HOOK: Pattern = pattern!(r#""(?:before|after) (?:all|each)" hook|^Uncaught error outside test suite"#);
 
-fn content(form: Form, tests: Vec<Test>) -> Content {
+/// `stated` is the number of failures that mocha gives.
+fn content(form: Form, tests: Vec<Test>, stated: usize) -> Content {
     let (broken, tests): (Vec<Test>, Vec<Test>) =
         tests.into_iter().partition(|it| it.outcome == Outcome::Failed && HOOK.is_match(&it.name));
-    javascript::content(form, "mocha", &tests, &broken, "; run mocha with --reporter spec or json")
+    let mut content = javascript::content(form, "mocha", &tests, &broken, "; run mocha with --reporter spec or json");
+    content.reconcile("mocha", stated, content.unsuccessful());
+    content
 }
 
 pub fn text(text: &str) -> Content {
@@ -39,7 +44,7 @@ pub fn text(text: &str) -> Content {
             .and_then(|last| if blocks.len() > 1 { last.split_once("\n\n\n\n").map(|it| it.1) } else { Some(last) });
         tests.extend(listed(tree.unwrap_or_default()));
     }
-    content(Form::Text, tests)
+    content(Form::Text, tests, total(&FAILING, text))
 }
 
 /// Those that did not fail.
@@ -79,6 +84,6 @@ pub fn document(value: &Value) -> Result<Option<Content>, ReadError> {
         lists.into_iter().flat_map(|(list, outcome)| json::items(&value[list]).map(move |it| test(it, outcome)));
     Ok(Some(Content {
         at: value["stats"]["start"].as_str().and_then(json::time),
-        ..content(Form::Json, tests.collect())
+        ..content(Form::Json, tests.collect(), json::count(&value["stats"]["failures"]).unwrap_or(0) as usize)
     }))
 }

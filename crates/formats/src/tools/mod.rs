@@ -8,11 +8,14 @@ pub(crate) mod jest;
 pub(crate) mod jqwik;
 pub(crate) mod junit;
 pub(crate) mod mocha;
+pub(crate) mod node;
 pub mod propcheck;
 pub(crate) mod proptest;
 pub(crate) mod pytest;
 pub(crate) mod rapid;
 pub(crate) mod sarif;
+pub(crate) mod tap;
+pub(crate) mod unittest;
 pub(crate) mod vitest;
 
 use casebook_model::{
@@ -21,7 +24,7 @@ use casebook_model::{
     pattern,
     property::{Outcome, PropertyResult},
     run::{Finding, Inventory},
-    text::{Pattern, clipped},
+    text::{Pattern, clipped, counted},
 };
 
 use crate::agents::Session;
@@ -30,6 +33,7 @@ const MAX_OUTPUT: usize = 20_000;
 static VALUES: Pattern = pattern!(
     r#""[^"]*"|'[^']*'|\[[^\]]*\]|(?i:\b0x[0-9a-f]+\b|@[0-9a-f]{4,}\b|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b)|-?\d[\d.e+-]*"#
 );
+static FILE_PATH: Pattern = pattern!(r"[\w.-]+(?:\\[\w.-]+)+\.[a-z]{1,4}\b");
 
 /// Two files of one form never describe the same execution. The better informed come first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -117,6 +121,29 @@ impl Content {
         self.executions.push(execution);
     }
 
+    /// How many tests ended in a way that makes their runner fail.
+    pub fn unsuccessful(&self) -> usize {
+        self.executions.iter().filter(|it| it.result.outcome.is_unsuccessful()).count()
+    }
+
+    /// Holds the failures that were `read` against the number that the runner's own summary has `stated`. One that was
+    /// not read must not look like a pass.
+    pub fn reconcile(&mut self, runner: &str, stated: usize, read: usize) {
+        if stated > read {
+            let failures = counted(stated as i64, "failure");
+            let note = format!("{runner} counts {failures}, but Casebook could read {read} in its output");
+            let mut execution = Execution::new(runner, Outcome::Error);
+            execution.end(Outcome::Error, &note);
+            self.executions.push(execution);
+            self.warnings.push(note);
+        }
+    }
+
+    /// Records that the output stops before the runner's summary, as when the runner is killed.
+    pub fn cut_off(&mut self, runner: &str) {
+        self.broke(runner, "its output ends before its closing line, so tests may be missing");
+    }
+
     /// Gives every result a mark; see [`PropertyResult::marks`].
     pub fn marked(mut self, kind: &str, value: &str) -> Self {
         self.executions.iter_mut().for_each(|it| it.result.marks.push(format!("{kind}:{value}")));
@@ -141,7 +168,7 @@ pub(crate) struct Execution {
 
 impl Execution {
     pub fn new(name: &str, outcome: Outcome) -> Self {
-        let result = PropertyResult::new(clipped(name.trim(), 400), outcome);
+        let result = PropertyResult::new(clipped(name.replace(char::is_control, " ").trim(), 400), outcome);
         let (failures, scope) = Default::default();
         Self { result, failures, scope, was_expected_to_fail: false, outcome_is_inferred: false, counts_replays: false }
     }
@@ -152,6 +179,7 @@ impl Execution {
         self.scope = scope[scope.ceil_char_boundary(scope.len().saturating_sub(400))..].replace('\0', " ");
         let known_by = Some(self.scope.clone()).filter(|scope| !is_telling && !scope.is_empty());
         self.failures.iter_mut().for_each(|claim| claim.scope.clone_from(&known_by));
+        self.result.scope = known_by;
         self
     }
 
@@ -179,8 +207,7 @@ impl Execution {
             target: Some(name.clone()),
             property: Some(name.clone()),
             types: vec![BugType::Logic],
-            // The values in a message change from one seed to the next.
-            signature: Some(format!("failure {}", VALUES.replace_all(&error, "_"))),
+            signature: Some(signature_of(&error)),
             output: Some(tail(output.trim_matches('\n').trim_end()).to_owned()),
             language: Some(language.to_owned()),
             ..Claim::default()
@@ -188,6 +215,19 @@ impl Execution {
         let last = self.failures.len() - 1;
         &mut self.failures[last]
     }
+}
+
+/// An error's first line, without the values that change from one seed to the next, and with Unix's paths.
+pub(crate) fn signature_of(error: &str) -> String {
+    let line = clipped(error.trim().lines().next().unwrap_or_default(), 120);
+    let line = FILE_PATH.replace_all(&line, |path: &regex::Captures| path[0].replace('\\', "/"));
+    format!("failure {}", VALUES.replace_all(&line, "_"))
+}
+
+/// The sum of the first group of every match.
+pub(crate) fn total(pattern: &Pattern, text: &str) -> usize {
+    let counts = pattern.captures_iter(text).filter_map(|it| it.get(1)?.as_str().parse::<usize>().ok());
+    counts.fold(0, usize::saturating_add)
 }
 
 fn tail(text: &str) -> &str {

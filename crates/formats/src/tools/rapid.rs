@@ -8,7 +8,7 @@ use casebook_model::{
     text::Pattern,
 };
 
-use super::{Execution, found, quoted};
+use super::{Execution, found, go, quoted};
 
 static PASSED: Pattern = pattern!(r"\[rapid\] OK, passed (\d+) tests");
 static FAILED: Pattern = pattern!(r"\[rapid\] (failed|panic) after (\d+) tests: ?(.*)");
@@ -34,7 +34,12 @@ pub fn judge(name: &str, output: &str) -> Option<Execution> {
             failed: Some(1),
             discarded: None,
         };
-        let claim = execution.fail(message, output, "go");
+        // An assertion library logs its message, and then fails the test without one.
+        let claim = if message.is_empty() || message.starts_with("(*T).Fail") {
+            go::fail_as_logged(&mut execution, message, output)
+        } else {
+            execution.fail(message, output, "go")
+        };
         let draws: Vec<String> =
             DRAW.captures_iter(output).map(|draw| format!("{}={}", &draw[1], draw[2].trim())).collect();
         claim.failing_input = (!draws.is_empty()).then(|| casebook_model::text::clipped(&draws.join(", "), 20_000));

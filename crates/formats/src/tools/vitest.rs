@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::{
     Content, Form, found,
     javascript::{self, Suites, Test},
+    total,
 };
 use crate::{ReadError, json};
 
@@ -19,6 +20,9 @@ static FILE: Pattern = pattern!(r"^(?:\|\S+\| )?(\S+\.[cm]?[jt]sx?)(?: \(\d+ tes
 static SUITE: Pattern = pattern!(r"^(.+) \(\d+\)$");
 static BROKEN: Pattern = pattern!(r"(?m)^ *FAIL +(?:\|\S+\| )?(\S+) \[ \S+ \]\n(.*)");
 static UNHANDLED: Pattern = pattern!(r"(?m)^⎯+ (?:Unhandled Rejection|Uncaught Exception|Startup Error) ⎯+\n(.*)");
+static SUMMARY: Pattern = pattern!(r"(?m)^ *Test Files +\d");
+static FAILED_TESTS: Pattern = pattern!(r"(?m)^ *Tests +(\d+) failed");
+static FAILED_OTHERWISE: Pattern = pattern!(r"(?m)^ *(?:Test Files +\d+ failed|Errors +\d+ errors?)");
 static FAIL: Pattern = pattern!(r"^ *FAIL +(?:\|\S+\| )?(\S+) > (.+)$");
 
 pub fn text(text: &str) -> Content {
@@ -50,7 +54,14 @@ pub fn text(text: &str) -> Content {
     let broken = |name: &str, error: &str| Test { error: error.into(), ..Test::new(name, name, Outcome::Error) };
     let files = BROKEN.captures_iter(text).map(|it| broken(&it[1], &it[2]));
     let broken: Vec<Test> = files.chain(found(&UNHANDLED, text).map(|error| broken("vitest", error))).collect();
-    javascript::content(Form::Text, "vitest", &tests, &broken, "; run vitest with --reporter=verbose, junit or json")
+    let advice = "; run vitest with --reporter=verbose, junit or json";
+    let mut content = javascript::content(Form::Text, "vitest", &tests, &broken, advice);
+    let stated = total(&FAILED_TESTS, text).max(usize::from(FAILED_OTHERWISE.is_match(text)));
+    content.reconcile("vitest", stated, content.unsuccessful());
+    if !SUMMARY.is_match(text) && broken.is_empty() {
+        content.cut_off("vitest");
+    }
+    content
 }
 
 /// The tree of tests above the failures.
@@ -115,5 +126,8 @@ pub fn document(value: &Value) -> Result<Option<Content>, ReadError> {
         }
     }
     let at = json::count(&value["startTime"]).and_then(Time::from_timestamp_millis);
-    Ok(Some(Content { at, ..javascript::content(Form::Json, "vitest", &tests, &broken, "") }))
+    let mut content = javascript::content(Form::Json, "vitest", &tests, &broken, "");
+    let stated = json::count(&value["numFailedTests"]).unwrap_or(0).max(i64::from(value["success"] == false));
+    content.reconcile("the test runner", stated as usize, content.unsuccessful());
+    Ok(Some(Content { at, ..content }))
 }

@@ -6,6 +6,7 @@ mod markdown;
 mod native;
 mod patches;
 mod projects;
+mod runners;
 mod scores;
 mod study;
 mod tools;

@@ -294,7 +294,12 @@ fn go_rapid() {
     let run = run_of(log);
     assert_eq!(
         results(&run),
-        ["TestDate failed 3/1/? <year=0, month=\"x\">", "TestRare gave_up 7/0/1000 vacuous", "TestSort passed 100/0/?"]
+        [
+            "TestDate failed 3/1/? <year=0, month=\"x\">",
+            "TestPlain passed ?/?/?",
+            "TestRare gave_up 7/0/1000 vacuous",
+            "TestSort passed 100/0/?"
+        ]
     );
     assert_eq!(
         run.findings[0].claim.replay_command.as_deref(),
@@ -329,6 +334,9 @@ fn text_captures() -> Vec<String> {
         "proptest/cargo-test.txt",
         "proptest/nextest.txt",
         "proptest/nextest-junit.xml",
+        "node/node-spec.txt",
+        "node/node-tap.txt",
+        "node/tape.txt",
         "sarif/ruff.sarif",
         "propcheck/run-two-files.txt",
     ];
@@ -392,7 +400,7 @@ fn damage_is_named() {
 #[test]
 fn an_expected_failure_is_counted_once_and_is_no_finding() {
     let log = "=== test session starts ===\nt.py::test_x XFAIL\n=== Hypothesis Statistics ===\nt.py::test_x:\n\n  \
-               - during generate phase (0.06 seconds):\n    - 0 passing, 1 failing, and 0 invalid test cases\n";
+               - during generate phase (0.06 seconds):\n    - 0 passing, 1 failing, and 0 invalid test cases\n=== 1 xfailed in 0.1s ===";
     let case = r#"{"type": "test_case", "run_start": 1.0, "property": "t.py::test_x", "status": "failed", "representation": "test_x(n=0)", "how_generated": "during generate phase"}"#;
     let run = run_in(&[crate::folder_of(&[("out.txt", log), ("cases.jsonl", case)]).path().into()]);
     assert_eq!(results(&run), ["test_x skipped 0/1/0"]);

@@ -18,6 +18,9 @@ pub(super) struct Failure {
     test: Option<i64>,
     /// A digest of the test's name and how it failed, or of the linter's message.
     what: i64,
+    /// What `what` would be if the output had not shown the cause.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    general: Option<i64>,
     /// The packages, folders, file and class that hold it, the outermost first.
     place: Vec<String>,
     /// Its run had the like in another place, so it cannot have moved from there.
@@ -64,7 +67,8 @@ impl Failure {
             let name = plain_name(name).to_lowercase();
             let (test, what) = (Some(hash(&[&name])), hash(&[&name, &quiet(signature)]));
             let place = parts(scope).chain(parts(holder)).collect();
-            return Self { test, what, place, is_pinned: qualified.is_some(), print, ..Self::default() };
+            let general = claim.general_signature.as_deref().map(|it| hash(&[&name, &quiet(it)]));
+            return Self { test, what, general, place, is_pinned: qualified.is_some(), print, ..Self::default() };
         }
         let ordinal = ORDINAL.captures(signature);
         let number = |group: usize| ordinal.as_ref()?.get(group)?.as_str().parse().ok();
@@ -108,9 +112,20 @@ impl Failure {
     pub fn keys(&self) -> impl Iterator<Item = i64> {
         let within = |sign: i64| sign ^ self.what ^ hash(&[self.place.last().map_or("", String::as_str)]);
         let position = Some(hash(&[&self.position])).filter(|_| self.of > Some(1));
-        [self.test.map(|_| self.what), self.print.map(|it| it.1), self.excerpt.map(within), position.map(within)]
-            .into_iter()
-            .flatten()
+        [
+            self.test.map(|_| self.what),
+            self.general,
+            self.print.map(|it| it.1),
+            self.excerpt.map(within),
+            position.map(within),
+        ]
+        .into_iter()
+        .flatten()
+    }
+
+    /// Whether its output showed more than some other output would.
+    pub fn shows_cause(&self) -> bool {
+        self.general.is_some()
     }
 
     /// One place is the other with folders put in or taken out. An unknown place may be any.
@@ -136,7 +151,9 @@ impl Failure {
             Some((ours, theirs)) => ours == theirs,
             None => is_same_turn || (self.nth > 0 && !self.position.is_empty() && self.position == other.position),
         };
-        match (self.what == other.what, is_same_place, has_moved) {
+        let is_same_failure =
+            self.what == other.what || self.general == Some(other.what) || other.general == Some(self.what);
+        match (is_same_failure, is_same_place, has_moved) {
             (false, ..) => (false, "same target, another failure"),
             (true, true, _) if is_same_spot => (true, "same target, same failure"),
             (true, false, true) => (true, "same test, same failure"),

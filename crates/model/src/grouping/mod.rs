@@ -166,17 +166,30 @@ impl Fingerprint {
         Likeness { percent: (likeness * 100.0).round() as u8, reasons }
     }
 
+    fn shows_cause(&self) -> bool {
+        self.failure.as_ref().is_some_and(failure::Failure::shows_cause)
+    }
+
+    /// A failure of unknown cause is like any of its test, so it stands for its cluster only while no cause is known there.
+    fn compare_with_each(&self, mut cluster: Vec<&Exemplar>) -> Vec<(Likeness, FindingId)> {
+        if self.shows_cause() && cluster.iter().any(|it| it.fingerprint.shows_cause()) {
+            cluster.retain(|it| it.fingerprint.shows_cause());
+        }
+        cluster.iter().map(|it| (self.compare(&it.fingerprint), it.finding)).collect()
+    }
+
     /// Each cluster's likeness, the closest first.
     pub fn matches<'a>(&self, exemplars: impl IntoIterator<Item = &'a Exemplar>) -> Vec<Match> {
-        let mut clusters: BTreeMap<(GroupId, GroupId), Vec<(Likeness, FindingId)>> = BTreeMap::new();
+        let mut clusters: BTreeMap<(GroupId, GroupId), Vec<&Exemplar>> = BTreeMap::new();
         for it in exemplars {
-            clusters.entry((it.group, it.cluster)).or_default().push((self.compare(&it.fingerprint), it.finding));
+            clusters.entry((it.group, it.cluster)).or_default().push(it);
         }
         let mut matches: Vec<Match> = clusters
             .into_iter()
             .filter_map(|((group, cluster), members)| {
                 let exemplars = members.len();
-                let mean = members.iter().map(|it| usize::from(it.0.percent)).sum::<usize>() / exemplars;
+                let members = self.compare_with_each(members);
+                let mean = members.iter().map(|it| usize::from(it.0.percent)).sum::<usize>() / members.len();
                 let (nearest, finding) = members.into_iter().max_by_key(|it| it.0.percent)?;
                 // A copy of one member belongs with it, however varied the others are.
                 let percent =

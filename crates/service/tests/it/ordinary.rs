@@ -35,11 +35,11 @@ pub struct Imported {
 }
 
 impl Imported {
-    fn inputs(&self) -> Vec<&str> {
+    pub fn inputs(&self) -> Vec<&str> {
         self.claims.iter().map(|it| it.failing_input.as_deref().unwrap_or("none")).collect()
     }
 
-    fn only(&self) -> &Claim {
+    pub fn only(&self) -> &Claim {
         assert_eq!(self.claims.len(), 1, "{:?}", self.summary);
         &self.claims[0]
     }
@@ -51,7 +51,11 @@ fn says(notes: &[FileNote], words: &str) -> bool {
 
 impl World {
     pub async fn import(&self, repo: &str, paths: &[PathBuf]) -> ImportSummary {
-        let reading = casebook_formats::read(paths, &Options { repo: Some(repo.into()), ..Options::default() });
+        self.import_with(paths, Options { repo: Some(repo.into()), ..Options::default() }).await
+    }
+
+    pub async fn import_with(&self, paths: &[PathBuf], options: Options) -> ImportSummary {
+        let reading = casebook_formats::read(paths, &options);
         let (mut summary, waiting) = ImportSummary::begin(reading, &ordinary(""));
         let (files, uploads): (Vec<_>, Vec<_>) = waiting.unzip();
         let outcomes = self.service.upload_all(&self.admin, uploads, &Default::default(), false).await.unwrap();

@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use casebook_formats::{Options, native};
+use casebook_formats::{IS_SOURCE_CODE, Note, Options, native};
 use casebook_model::{
     Time,
     campaign::{
@@ -55,7 +55,9 @@ pub fn gathered(root: &Path, repo: &str) -> (Run, Vec<String>) {
         Upload::Loose(it) => Run { findings: it.findings, inventory: it.inventory, ..Run::default() },
     };
     let mut parts: Vec<Run> = reading.uploads.into_iter().map(|it| as_run(it.upload)).collect();
-    let unread: BTreeSet<&Path> = reading.skipped.iter().map(|it| it.path.as_path()).collect();
+    let not_read =
+        Vec::from_iter(reading.skipped.iter().chain(reading.unread.iter().filter(|note| may_be_output(note))));
+    let unread: BTreeSet<&Path> = not_read.iter().map(|it| it.path.as_path()).collect();
     let mut unread: Vec<Source> = unread.into_iter().filter_map(|path| tail(path, UNREAD_KEPT)).collect();
     unread.retain(|file| parts.iter().all(|part| !part.sources.contains(file)));
     let findings = unread.iter().flat_map(|file| native::salvage(&file.bytes)).collect();
@@ -68,7 +70,7 @@ pub fn gathered(root: &Path, repo: &str) -> (Run, Vec<String>) {
         part.properties
             .retain(|it| !it.marks.is_empty() || !measured.iter().any(|name| is_same_property(name, &it.name)));
         for spend in part.spend.drain(..).filter(|it| it.session.is_some() || !is_metered) {
-            let is_listed = all.spend.iter().any(|it| (&it.session, &it.model) == (&spend.session, &spend.model));
+            let is_listed = all.spend.iter().any(|it| it.key() == spend.key());
             let session = if is_listed {
                 Some(format!("part {} of {}", all.spend.len(), chrono::Utc::now().timestamp_micros()))
             } else {
@@ -98,8 +100,16 @@ pub fn gathered(root: &Path, repo: &str) -> (Run, Vec<String>) {
     });
     let mut room = SOURCES_KEPT;
     all.sources.retain(|it| room.checked_sub(it.bytes.len()).inspect(|left| room = *left).is_some());
-    let faults = reading.skipped.iter().chain(&reading.warnings).filter(|note| note.path.is_file());
+    let faults = not_read.into_iter().chain(&reading.warnings).filter(|note| note.path.is_file());
     (all, faults.map(|it| format!("{}: {}", it.path.file_name().unwrap_or_default().display(), it.message)).collect())
+}
+
+/// Whether a file that was not recognised may hold results all the same, and so must be named.
+fn may_be_output(note: &Note) -> bool {
+    let is_read_elsewhere =
+        ["stdout.log", "suite.json", "plan.json", "check.json"].iter().any(|name| note.path.ends_with(name));
+    let has_content = note.path.metadata().is_ok_and(|about| about.is_file() && about.len() > 0);
+    has_content && !is_read_elsewhere && note.message != IS_SOURCE_CODE
 }
 
 /// The last `size` bytes of a file.

@@ -23,7 +23,15 @@ static CLOSING_LINE: Pattern = pattern!(r"(?m)^ *\S+:\d+: (\w+)$");
 static RAISED: Pattern = pattern!(
     r"(?m)^(?:E +| *\| )?((?:\w+\.)*[A-Z]\w*(?:Error|Exception|Exceeded|Failure|Flaky)\b.*|Exception: .*|assert .*)$"
 );
-static STATEMENT: Pattern = pattern!(r#"(?m)^>\s+(.+)$|File ".*", line \d+.*\n[ |]+(.+)$"#);
+/// pytest marks the exception, so there it may have any name.
+static MARKED: Pattern = pattern!(r"(?m)^E +((?:[\w<>]+\.)*[A-Z]\w*(?:: .*)?|assert .*)$");
+/// The last resort, for an exception with an unusual name in Python's own traceback.
+static ANY_EXCEPTION: Pattern = pattern!(r"(?m)^(?: *\| )?((?:[\w<>]+\.)*[A-Z]\w*: .*)$");
+/// As the long style, the short style and Python's own show it.
+static STATEMENT: Pattern = pattern!(r#"(?m)^>\s+(.+)$|^\S.*:\d+: in \S+\n +(.+)$|File ".*", line \d+.*\n[ |]+(.+)$"#);
+static CHAIN_LINK: Pattern =
+    pattern!(r"The above exception was the direct cause|During handling of the above exception");
+static CAPTURED: Pattern = pattern!(r"(?m)^-+ Captured \w+ \w+ -+$");
 static DECORATOR: Pattern = pattern!(r"(@reproduce_failure\('[^']*', b'[^']*'\))");
 static SEED: Pattern = pattern!(r"(?:--hypothesis-seed[= ]|@seed\()(\d+)");
 static COMMENT: Pattern = pattern!(r",\s+# [\w ]+$");
@@ -73,24 +81,45 @@ pub fn add_failure<'a>(
         }
         return None;
     }
-    let last = |pattern: &Pattern| {
-        pattern.captures_iter(traceback).last().and_then(|it| it.iter().skip(1).flatten().next()).map(|it| it.as_str())
-    };
-    let message = found(&RAISED, traceback).unwrap_or_default();
-    let named = message
-        .split([':', ' '])
-        .next()
-        .and_then(|name| name.rsplit('.').next())
-        .filter(|name| !["", "assert"].contains(name));
-    let exception = last(&CLOSING_LINE).or(named).unwrap_or("AssertionError");
+    let Raised { exception, message, statement } = Raised::last_in(traceback);
     let error = if message.contains(exception) { message.to_owned() } else { format!("{exception}: {message}") };
     let claim = execution.fail(error.trim_end_matches([':', ' ']), traceback, "python");
-    claim.signature = Some(format!("{exception} {}", last(&STATEMENT).unwrap_or_default().trim()));
+    claim.signature = Some(format!("{exception} {}", statement.unwrap_or_default()));
+    claim.general_signature = statement.map(|_| format!("{exception} "));
     claim.failing_input = representation.map(|text| clipped(&arguments(text), MAX_INPUT));
     if exception != "AssertionError" && exception != "Failed" {
         claim.types = vec![BugType::Crash];
     }
     Some(claim)
+}
+
+/// The exception that ended a test.
+struct Raised<'a> {
+    exception: &'a str,
+    message: &'a str,
+    /// `None` if there is no traceback, as with `--tb=no`.
+    statement: Option<&'a str>,
+}
+
+impl<'a> Raised<'a> {
+    fn last_in(traceback: &'a str) -> Self {
+        let own = CAPTURED.split(traceback).next().unwrap_or_default();
+        let text = CHAIN_LINK.split(own).last().unwrap_or_default();
+        let last = |pattern: &Pattern| {
+            let groups = pattern.captures_iter(text).last()?;
+            groups.iter().skip(1).flatten().next().map(|group| group.as_str().trim())
+        };
+
+        let message = [&MARKED, &RAISED, &ANY_EXCEPTION].into_iter().find_map(|pattern| found(pattern, text));
+        let message = message.unwrap_or_default();
+        let first_word = message.split([':', ' ']).next().unwrap_or_default();
+        let named = first_word.rsplit('.').next().filter(|name| !["", "assert"].contains(name));
+        Self {
+            exception: last(&CLOSING_LINE).or(named).unwrap_or("AssertionError"),
+            message,
+            statement: last(&STATEMENT),
+        }
+    }
 }
 
 /// The lines of the example, without the margin that pytest or Python puts before them.

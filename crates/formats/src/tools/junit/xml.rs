@@ -8,7 +8,7 @@ use quick_xml::{
     events::{BytesStart, Event},
 };
 
-use crate::{ReadError, error::XmlFault, json};
+use crate::{ReadError, error::XmlFault, json, tools::jqwik};
 
 const MAX_DEPTH: usize = 128;
 /// Failures of earlier tries, in a test that passed in the end.
@@ -25,13 +25,18 @@ pub struct Report {
     pub cases: Vec<Case>,
     /// The suites that are open.
     open: Vec<Suite>,
+    /// How many failures and errors have been met.
+    faults: usize,
 }
 
 struct Suite {
     name: String,
-    /// It says that some of its tests failed or broke.
-    has_faults: bool,
+    /// How many failures and errors it says that it has, and how many had been met before it.
+    stated_faults: usize,
+    earlier_faults: usize,
     first_case: usize,
+    /// Gradle puts here what all of its tests printed.
+    output: String,
 }
 
 /// A suite that could not run is a case too, with no name.
@@ -103,6 +108,9 @@ pub fn parse(xml: &str) -> Result<Report, ReadError> {
         match (report.cases.last_mut(), &Vec::from_iter(inside.iter().map(String::as_str))[..]) {
             (Some(case), ["testcase" | "testsuite" | "testsuites", "failure" | "error"]) => case.body.push_str(&text),
             (Some(case), ["testcase", "system-out" | "system-err"]) => case.output.push_str(&text),
+            (_, ["testsuite", "system-out"]) => {
+                report.open.iter_mut().rev().take(1).for_each(|it| it.output.push_str(&text))
+            }
             (Some(case), ["testcase", flaky, part @ ..]) if FLAKY.contains(flaky) && case.is_flaky => {
                 if matches!(part, [] | ["stackTrace"]) { &mut case.body } else { &mut case.output }.push_str(&text);
             }
@@ -149,9 +157,17 @@ impl Report {
     }
 
     fn close_suite(&mut self) {
-        if self.open.last().is_some_and(|suite| suite.has_faults && suite.first_case == self.cases.len()) {
+        let Some(suite) = self.open.last() else { return };
+        let reports = jqwik::reports(&suite.output);
+        for case in &mut self.cases[suite.first_case..] {
+            case.output.push_str(reports.of(&case.name).unwrap_or_default());
+        }
+
+        let (stated, read) = (suite.stated_faults, self.faults - suite.earlier_faults);
+        if stated > read {
+            self.faults += stated - read;
             self.add_case(String::new(), Outcome::Error).message =
-                "it counts failures or errors, and lists no test".into();
+                format!("its failures and errors come to {stated}, and it lists {read}");
         }
         self.open.pop();
     }
@@ -165,9 +181,14 @@ impl Report {
                 self.suites.extend([name.as_str(), " "]);
                 self.uuid = self.uuid.take().or(attribute(element, "uuid")?);
                 self.at = self.at.max(json::time(&get("timestamp")?));
-                let has_faults =
-                    [get("errors")?, get("failures")?].iter().any(|count| count.parse().is_ok_and(|it: u64| it > 0));
-                self.open.push(Suite { name, has_faults, first_case: self.cases.len() });
+                let counts = [get("errors")?, get("failures")?].map(|count| count.parse::<u32>().unwrap_or(0) as usize);
+                self.open.push(Suite {
+                    name,
+                    stated_faults: counts.iter().sum(),
+                    earlier_faults: self.faults,
+                    first_case: self.cases.len(),
+                    output: String::new(),
+                });
                 return Ok(());
             }
             "property" if get("name")?.starts_with("hypothesis-statistics-") => {
@@ -181,11 +202,13 @@ impl Report {
             }
             "testcase" => {
                 let outcome = stated_outcome(&get("status")?).or(stated_outcome(&get("result")?));
+                self.faults += usize::from(outcome.is_some_and(Outcome::is_unsuccessful));
                 let case = self.add_case(get("name")?.trim().into(), outcome.unwrap_or(Outcome::Passed));
                 (case.class, case.file, case.seconds) = (get("classname")?, get("file")?, get("time")?.parse().ok());
                 return Ok(());
             }
             "failure" | "error" if parent.starts_with("testsuite") => {
+                self.faults += 1;
                 self.add_case(String::new(), Outcome::Error).message = get("message")?;
                 return Ok(());
             }
@@ -196,6 +219,7 @@ impl Report {
             _ => return Ok(()),
         };
         let Some(case) = self.cases.last_mut().filter(|_| parent == "testcase") else { return Ok(()) };
+        self.faults += usize::from(outcome.is_unsuccessful());
         if case.outcome != Outcome::Failed || (case.message.is_empty() && case.body.is_empty()) {
             (case.outcome, case.is_flaky) = (outcome, FLAKY.contains(&tag));
             (case.kind, case.message) = (get("type")?, get("message")?);
