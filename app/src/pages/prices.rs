@@ -16,9 +16,12 @@ pub async fn show(visit: Visit) -> Reply {
     Ok(visit.page("Prices", || view! { <PricesPage prices all unpriced wanted /> }))
 }
 
-fn saved(PricesLoaded { models, runs_repriced, .. }: PricesLoaded) -> Outcome {
-    let words =
+fn saved(PricesLoaded { models, runs_repriced, left_out }: PricesLoaded) -> Outcome {
+    let mut words =
         format!("Saved for {}; the cost of {} changed.", counted(models, "model"), counted(runs_repriced, "run"));
+    if !left_out.is_empty() {
+        words += &format!(" Left out, {}: {}.", counted(left_out.len() as i64, "model"), left_out.join("; "));
+    }
     Outcome::show(to::prices(), Receipt::Notice(words))
 }
 
@@ -28,6 +31,7 @@ pub async fn set(visit: Visit, form: Typed) -> Handled {
     }
     let price = Price {
         tiers: Vec::new(),
+        service_tiers: Vec::new(),
         model: form.get("model").trim().into(),
         input: form.required("input")?,
         output: form.required("output")?,

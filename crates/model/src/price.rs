@@ -5,7 +5,12 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{money::Usd, pattern, spend::Spend, text::Pattern};
+use crate::{
+    money::Usd,
+    pattern,
+    spend::{ServiceTier, Spend},
+    text::Pattern,
+};
 
 /// Dollars per million tokens. A cache rate that is missing is taken to be the input rate.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -20,6 +25,10 @@ pub struct Price {
     /// Other rates, for the whole of a request whose prompt is long.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tiers: Vec<Tier>,
+    /// The rates of other service tiers than the standard one. One that is not listed costs its usual multiple of the
+    /// standard rates.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub service_tiers: Vec<ServiceRates>,
     /// Set by an admin. Loading a price file leaves such a price alone.
     #[serde(default)]
     pub edited: bool,
@@ -37,7 +46,36 @@ pub struct Tier {
     pub cache_read: Option<Usd>,
 }
 
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ServiceRates {
+    pub service_tier: ServiceTier,
+    /// The first is for prompts of any size, and so is above 0 tokens.
+    pub rates: Vec<Tier>,
+}
+
+/// In percent of the standard rates, as the makers charge for most models.
+fn usual_percent(service_tier: ServiceTier) -> i64 {
+    match service_tier {
+        ServiceTier::Fast | ServiceTier::Priority => 200,
+        ServiceTier::Ultrafast => 600,
+        ServiceTier::Flex | ServiceTier::Batch => 50,
+    }
+}
+
 impl Tier {
+    pub fn at_percent(&self, percent: i64) -> Self {
+        let scaled = |rate: Usd| rate.scaled(percent, 100).unwrap_or(rate);
+        Self {
+            above_tokens: self.above_tokens,
+            input: scaled(self.input),
+            output: scaled(self.output),
+            cache_write: self.cache_write.map(scaled),
+            cache_write_1h: self.cache_write_1h.map(scaled),
+            cache_read: self.cache_read.map(scaled),
+        }
+    }
+
     /// In millionths of a billionth of a dollar.
     fn of(&self, tokens: [i64; 5]) -> i128 {
         let write = self.cache_write.unwrap_or(self.input);
@@ -64,21 +102,36 @@ impl Price {
             cache_write_1h: Some(Usd::from_cents(3_000)),
             cache_read: Some(Usd::from_cents(150)),
             tiers: Vec::new(),
+            service_tiers: Vec::new(),
             edited: false,
+        }
+    }
+
+    /// The standard rates: for any prompt, and then for long ones.
+    fn standard_rates(&self) -> Vec<Tier> {
+        let &Self { input, output, cache_write, cache_write_1h, cache_read, .. } = self;
+        let base = Tier { above_tokens: 0, input, output, cache_write, cache_write_1h, cache_read };
+        [base].into_iter().chain(self.tiers.iter().copied()).collect()
+    }
+
+    fn rates(&self, service_tier: Option<ServiceTier>) -> Vec<Tier> {
+        let Some(service_tier) = service_tier else { return self.standard_rates() };
+        match self.service_tiers.iter().find(|it| it.service_tier == service_tier && !it.rates.is_empty()) {
+            Some(listed) => listed.rates.clone(),
+            None => self.standard_rates().iter().map(|it| it.at_percent(usual_percent(service_tier))).collect(),
         }
     }
 
     /// What the tokens come to. A reported cost, and tokens of which only the sum is known, play no part.
     pub fn of(&self, spend: &Spend) -> Usd {
-        let &Self { input, output, cache_write, cache_write_1h, cache_read, .. } = self;
-        let base = Tier { above_tokens: 0, input, output, cache_write, cache_write_1h, cache_read };
+        let rates = self.rates(spend.service_tier);
+        let base = &rates[0];
         let (mut rest, mut total) = (spend.by_rate(), 0);
         for long in &spend.long_requests {
-            let tier =
-                self.tiers.iter().filter(|it| it.above_tokens <= long.above_tokens).max_by_key(|it| it.above_tokens);
+            let tier = rates.iter().filter(|it| it.above_tokens <= long.above_tokens).max_by_key(|it| it.above_tokens);
             let part: [i64; 5] = std::array::from_fn(|index| long.tokens[index].max(0).min(rest[index]));
             rest = std::array::from_fn(|index| rest[index] - part[index]);
-            total += tier.unwrap_or(&base).of(part);
+            total += tier.unwrap_or(base).of(part);
         }
         Usd::from_nanos(((total + base.of(rest) + 500_000) / 1_000_000).try_into().unwrap_or(i64::MAX))
     }

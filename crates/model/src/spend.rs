@@ -11,6 +11,19 @@ use crate::{
     money::Usd,
 };
 
+words! {
+    /// A way of serving requests that has other rates than the standard one.
+    ServiceTier {
+        /// Anthropic's fast mode.
+        Fast "fast" "Fast",
+        /// Codex calls this one "fast".
+        Priority "priority" "Priority",
+        Ultrafast "ultrafast" "Ultrafast",
+        Flex "flex" "Flex",
+        Batch "batch" "Batch",
+    }
+}
+
 /// What one model used. Input, cache write, cache read, output and other do not overlap.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -18,6 +31,9 @@ pub struct Spend {
     pub model: Option<String>,
     /// The agent's session. One session is counted once, however often and however grown it is uploaded.
     pub session: Option<String>,
+    /// Null for the standard one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub service_tier: Option<ServiceTier>,
     /// Input that was neither read from nor written to the cache.
     pub input_tokens: Option<i64>,
     pub cache_write_tokens: Option<i64>,
@@ -64,6 +80,11 @@ impl Spend {
             cost_usd: Some(Usd::default()),
             ..Self::default()
         }
+    }
+
+    /// A run has one entry for each.
+    pub fn key(&self) -> (Option<String>, Option<String>, Option<ServiceTier>) {
+        (self.session.clone(), self.model.clone(), self.service_tier)
     }
 
     pub fn counts(&self) -> [Option<i64>; 5] {
@@ -124,11 +145,11 @@ pub fn has_cost(spend: &[Spend]) -> bool {
     spend.iter().any(|it| it.cost_usd.is_some())
 }
 
-/// One entry for each model and session.
+/// One entry for each model, session and service tier.
 pub fn by_model(spend: impl IntoIterator<Item = Spend>) -> Vec<Spend> {
-    let mut models: BTreeMap<(Option<String>, Option<String>), Spend> = BTreeMap::new();
+    let mut models: BTreeMap<_, Spend> = BTreeMap::new();
     for it in spend {
-        models.entry((it.session.clone(), it.model.clone())).and_modify(|known| known.add(&it)).or_insert(it);
+        models.entry(it.key()).and_modify(|known| known.add(&it)).or_insert(it);
     }
     models.into_values().collect()
 }

@@ -9,12 +9,15 @@ use utoipa::ToSchema;
 
 use crate::{
     Time,
+    bounded::at_most,
     figures::sum_usd,
     spend::{Spend, by_model, has_cost, tokens},
 };
 
 /// Ends the name under which a session's usage after its last reported cost is booked.
 const LATER: &str = " later";
+
+const MAX_PARTS: usize = 1_000;
 
 /// What an agent's files say that one session used, with what it repeats of other sessions.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -28,6 +31,9 @@ pub struct Transcript {
     pub started_at: Option<Time>,
     /// The agent's own running totals.
     pub totals: Vec<Spend>,
+    /// What the totals are made of, where the session has figures that do not hold each other.
+    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "at_most::<MAX_PARTS, _, _>")]
+    pub parts: Vec<SessionPart>,
     /// The totals held every request up to their time, those of subagents too.
     pub totals_are_whole: bool,
     /// Each request, under a key that is the same wherever it is repeated. A key that starts with `~` is unique only
@@ -37,6 +43,34 @@ pub struct Transcript {
     pub superseded: BTreeSet<String>,
     /// Casebook sets it where the session had spend before it had a transcript.
     pub is_booked: bool,
+}
+
+/// The running totals of one process of a session, or of one subagent.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct SessionPart {
+    /// Two parts that share one of these are accounts of the same thing.
+    pub keys: BTreeSet<String>,
+    pub totals: Vec<Spend>,
+    /// At most so many of its tokens were taken over from an earlier part, as a resumed session may do.
+    pub inherited_tokens: i64,
+}
+
+/// The sum of the parts that no other part may hold.
+fn sum_of_parts(parts: &[SessionPart]) -> Vec<Spend> {
+    let mut parts = Vec::from_iter(parts);
+    parts.sort_by_key(|part| std::cmp::Reverse(tokens(&part.totals)));
+    // How many tokens each of the larger parts may still have inherited.
+    let (mut rooms, mut counted) = (Vec::<i64>::new(), Vec::new());
+    for part in parts {
+        let size = tokens(&part.totals).unwrap_or(i64::MAX);
+        match rooms.iter_mut().filter(|room| **room >= size).min() {
+            Some(room) => *room -= size,
+            None => counted.extend(part.totals.iter().cloned()),
+        }
+        rooms.push(part.inherited_tokens);
+    }
+    by_model(counted)
 }
 
 /// Of two accounts of the same thing, the fuller stands.
@@ -66,11 +100,33 @@ impl Transcript {
         }
     }
 
-    /// Takes in another part of the same session.
+    /// The totals grow with it, unless they are fuller already.
+    pub fn add_parts(&mut self, parts: Vec<SessionPart>) {
+        for mut part in parts {
+            let is_same = |known: &mut SessionPart| !known.keys.is_disjoint(&part.keys) || known.totals == part.totals;
+            for known in Vec::from_iter(self.parts.extract_if(.., is_same)) {
+                if fullness(&known.totals) >= fullness(&part.totals) {
+                    (part.totals, part.inherited_tokens) = (known.totals, known.inherited_tokens);
+                }
+                part.keys.extend(known.keys);
+            }
+            self.parts.push(part);
+        }
+        self.parts.sort_by(|a, b| a.keys.cmp(&b.keys));
+        self.parts.truncate(MAX_PARTS);
+
+        let sum = sum_of_parts(&self.parts);
+        if fullness(&sum) > fullness(&self.totals) {
+            self.totals = sum;
+        }
+    }
+
+    /// Takes in another account of the same session.
     pub fn absorb(&mut self, other: Self) {
         if fullness(&other.totals) > fullness(&self.totals) {
             (self.totals, self.totals_are_whole) = (other.totals, other.totals_are_whole);
         }
+        self.add_parts(other.parts);
         other.requests.into_iter().for_each(|(key, spend)| self.add_request(key, spend));
         self.superseded.extend(other.superseded);
         self.started_at = self.started_at.into_iter().chain(other.started_at).min();
@@ -108,8 +164,10 @@ fn excess(requests: &[Spend], totals: &[Spend]) -> Spend {
         let all = |spend: &[Spend]| crate::figures::sum(spend.iter().map(count));
         all(requests).map(|requested| requested.saturating_sub(all(totals).unwrap_or(0)).max(0))
     };
+    let most_used = requests.iter().max_by_key(|it| it.tokens());
     Spend {
-        model: requests.iter().max_by_key(|it| it.tokens()).and_then(|it| it.model.clone()),
+        model: most_used.and_then(|it| it.model.clone()),
+        service_tier: most_used.and_then(|it| it.service_tier),
         input_tokens: more(|it| it.input_tokens),
         cache_write_tokens: more(|it| it.cache_write_tokens),
         cache_read_tokens: more(|it| it.cache_read_tokens),

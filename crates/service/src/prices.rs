@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use casebook_formats::litellm::PriceFile;
 use casebook_model::{
     access::{Ability, Actor},
     figures::RunFigures,
@@ -32,6 +33,9 @@ pub struct PricesLoaded {
     pub models: i64,
     /// The runs whose cost changed.
     pub runs_repriced: i64,
+    /// The models in a price file whose rates cannot be used, each with the reason.
+    #[serde(default)]
+    pub left_out: Vec<String>,
 }
 
 async fn check_seen(db: &mut Db, actor: &Actor, model: &str, yours: String) -> Result<()> {
@@ -81,10 +85,16 @@ impl Service {
     /// Loads LiteLLM's price file. Prices that an admin has set stay.
     pub async fn load_prices(&self, actor: &Actor, file: &[u8]) -> Result<PricesLoaded> {
         guard::require(actor, Ability::Manage, None)?;
-        let prices = casebook_formats::litellm::prices(file)?;
+        let PriceFile { prices, left_out } = casebook_formats::litellm::prices(file)?;
+        if prices.is_empty() {
+            return Err(Error::Invalid(format!(
+                "no rate in the file can be used: {}",
+                left_out[..left_out.len().min(10)].join("; ")
+            )));
+        }
         let mut db = self.edit_prices(actor).await?;
         db.put_prices(&prices);
-        self.reprice(db, actor, prices.len() as i64).await
+        Ok(PricesLoaded { left_out, ..self.reprice(db, actor, prices.len() as i64).await? })
     }
 
     async fn edit_prices(&self, actor: &Actor) -> Result<Tx> {
@@ -106,6 +116,6 @@ impl Service {
         }
         self.record(&mut db, &actor.name, Subject::Team(None), Change::PricesChanged { models });
         db.commit().await?;
-        Ok(PricesLoaded { models, runs_repriced })
+        Ok(PricesLoaded { models, runs_repriced, left_out: Vec::new() })
     }
 }

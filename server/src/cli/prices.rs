@@ -51,11 +51,13 @@ impl Prices {
                     cache_write_1h,
                     cache_read,
                     tiers: Vec::new(),
+                    service_tiers: Vec::new(),
                     edited: true,
                 })
                 .await?
             }
         };
+        done.left_out.iter().for_each(|why| eprintln!("warning: left out {}", plain(why)));
         print(format!(
             "Saved for {}; the cost of {} changed.\n",
             counted(done.models, "model"),

@@ -15,7 +15,7 @@ pub fn reply_usage(reply: &Value) -> Option<Spend> {
     let open_ai = |input: &str, details: &str, output: &str| {
         let details = &usage[details];
         let counts = [&usage[input], &details["cache_write_tokens"], &details["cached_tokens"], &usage[output]];
-        codex::spend(counts.map(count), model)
+        codex::spend(counts.map(count), model, codex::service_tier(&holder["service_tier"]))
     };
     Some(if usage.get("prompt_tokens").is_some() {
         open_ai("prompt_tokens", "prompt_tokens_details", "completion_tokens")

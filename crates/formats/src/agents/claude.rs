@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 
 use casebook_model::{
     figures::sum,
-    spend::{Spend, has_cost},
-    transcript::Transcript,
+    spend::{ServiceTier, Spend, by_model, has_cost, tokens},
+    transcript::{SessionPart, Transcript},
 };
 use serde_json::Value;
 
-use super::{Session, dollars, final_total, id_from_content};
+use super::{Session, as_name, dollars, id_from_content, size};
 use crate::{
     ReadError,
+    files::digest,
     json::{self, count},
 };
 
@@ -61,8 +62,12 @@ fn session(id: String, lines: &[&Value]) -> Result<Session, ReadError> {
         }
     }
     session.transcript.totals_are_whole = results.iter().all(|result| result["modelUsage"].is_object());
-    session.transcript.totals =
-        final_total(results.iter().map(|result| totals(result, model)).collect::<Result<Vec<_>, _>>()?);
+    let processes = processes(&results, model)?;
+    session.transcript.totals = by_model(processes.iter().flat_map(|process| process.totals.clone()));
+    // Without both figures, a result does not show whether it holds those of another file.
+    if results.iter().all(|result| own_tokens(result).is_some()) {
+        session.transcript.add_parts(processes);
+    }
     session.duration_ms = sum(results.iter().map(|result| count(&result["duration_ms"])));
     session.turns = sum(results.iter().map(|result| count(&result["num_turns"])));
     session.summary = results.iter().rev().find_map(|result| json::text(&result["result"]));
@@ -80,9 +85,43 @@ fn session(id: String, lines: &[&Value]) -> Result<Session, ReadError> {
     Ok(session)
 }
 
+/// The tokens that a result's own turn is known to have used. `None` unless it also has running totals.
+fn own_tokens(result: &Value) -> Option<i64> {
+    result["modelUsage"].as_object().and(usage(&result["usage"], None).tokens())
+}
+
+/// The last totals of each process. Older versions start their totals over when a session is resumed. That shows in a
+/// total that falls, or in one that the result's own turn fills so far that the earlier total cannot be in it.
+fn processes(results: &[&Value], model: Option<&str>) -> Result<Vec<SessionPart>, ReadError> {
+    let mut processes: Vec<SessionPart> = Vec::new();
+    for result in results {
+        let totals = totals(result, model)?;
+        if size(&totals) <= Some(0) {
+            continue;
+        }
+        let key = result["uuid"].as_str().map_or_else(|| digest(&result.to_string()), as_name);
+        let inherited_tokens =
+            tokens(&totals).zip(own_tokens(result)).map_or(i64::MAX, |(all, own)| all.saturating_sub(own));
+        let goes_on = |last: &&mut SessionPart| {
+            let holds_last = size(&totals) >= size(&last.totals) && tokens(&last.totals) <= Some(inherited_tokens);
+            holds_last || totals == last.totals
+        };
+        match processes.last_mut().filter(goes_on) {
+            Some(last) => {
+                last.keys.insert(key);
+                last.totals = totals;
+            }
+            None => processes.push(SessionPart { keys: [key].into(), totals, inherited_tokens }),
+        }
+    }
+    Ok(processes)
+}
+
 pub(super) fn usage(usage: &Value, model: Option<&str>) -> Spend {
+    let named = |field: &str| usage[field].as_str()?.parse::<ServiceTier>().ok();
     Spend {
         model: model.map(str::to_owned),
+        service_tier: named("speed").or(named("service_tier")),
         input_tokens: count(&usage["input_tokens"]),
         cache_write_tokens: count(&usage["cache_creation_input_tokens"]),
         cache_write_1h_tokens: count(&usage["cache_creation"]["ephemeral_1h_input_tokens"]),

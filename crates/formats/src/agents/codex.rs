@@ -1,6 +1,6 @@
 //! Codex: `exec --json`, and rollouts. Neither records a cost, and only rollouts name the model.
 
-use casebook_model::spend::Spend;
+use casebook_model::spend::{ServiceTier, Spend};
 use serde_json::Value;
 
 use super::{Session, as_name, final_total, id_from_content};
@@ -10,16 +10,36 @@ use crate::json::{self, count};
 type Usage = [Option<i64>; 4];
 
 fn usage(value: &Value) -> Usage {
-    ["input_tokens", "cache_write_input_tokens", "cached_input_tokens", "output_tokens"].map(|name| count(&value[name]))
+    // Codex's name for each cache, or else that of OpenAI's API.
+    let cache = |own: &str, of_api: &str| count(&value[own]).or(count(&value["input_tokens_details"][of_api]));
+    [
+        count(&value["input_tokens"]),
+        cache("cache_write_input_tokens", "cache_write_tokens"),
+        cache("cached_input_tokens", "cached_tokens"),
+        count(&value["output_tokens"]),
+    ]
 }
 
 fn less(usage: Usage, earlier: Usage) -> Usage {
     std::array::from_fn(|index| usage[index].map(|count| count.saturating_sub(earlier[index].unwrap_or(0))))
 }
 
-pub(super) fn spend([input, write, read, output]: Usage, model: Option<&str>) -> Spend {
+/// By OpenAI's name for it.
+pub(super) fn service_tier(name: &Value) -> Option<ServiceTier> {
+    match name.as_str()?.parse().ok()? {
+        ServiceTier::Fast => Some(ServiceTier::Priority),
+        other => Some(other),
+    }
+}
+
+pub(super) fn spend(
+    [input, write, read, output]: Usage,
+    model: Option<&str>,
+    service_tier: Option<ServiceTier>,
+) -> Spend {
     Spend {
         model: model.map(str::to_owned),
+        service_tier,
         input_tokens: input
             .map(|input| input.saturating_sub(write.unwrap_or(0)).saturating_sub(read.unwrap_or(0)).max(0)),
         cache_write_tokens: write,
@@ -43,7 +63,7 @@ fn exec(lines: &[Value]) -> Option<Session> {
     let id = id.or_else(|| (!turns.is_empty()).then(|| id_from_content(lines)))?;
     let messages = lines.iter().map(|line| &line["item"]).filter(|item| item["type"] == "agent_message");
     // Each turn reports the thread's running total.
-    let totals = final_total(turns.iter().map(|turn| vec![spend(usage(&turn["usage"]), None)]));
+    let totals = final_total(turns.iter().map(|turn| vec![spend(usage(&turn["usage"]), None, None)]));
     let mut session = Session {
         turns: Some(turns.len() as i64),
         summary: messages.filter_map(|item| json::text(&item["text"])).next_back(),
@@ -77,16 +97,21 @@ fn rollout(lines: &[Value]) -> Option<Session> {
     };
     let first_record = lines.iter().position(is_record);
     let (mut before, mut steps, mut resets) = (None::<Usage>, Vec::new(), 0);
+    let mut tier = None;
     for (index, line) in lines.iter().enumerate() {
         session.saw(&line["timestamp"]);
         let body = body(line);
         if line["type"] == "turn_context" {
             model = body["model"].as_str().or(model);
+            tier = body.get("service_tier").map_or(tier, service_tier);
+        } else if body["type"] == "thread_settings_applied" {
+            tier = service_tier(&body["thread_settings"]["service_tier"]);
         } else if body["type"] == "agent_message" {
             session.summary = json::text(&body["message"]);
         } else if is_record(line) {
             let key = json::text(&body["response_id"]).unwrap_or_else(|| format!("{index} {id}"));
-            session.add_request(&key, spend(usage(&body["usage"]), model));
+            session
+                .add_request(&key, spend(usage(&body["usage"]), model, service_tier(&body["service_tier"]).or(tier)));
         } else if body["type"] == "token_count" && body["info"].is_object() {
             let (total, last) = (usage(&body["info"]["total_token_usage"]), usage(&body["info"]["last_token_usage"]));
             // What a fork's first total has beyond its own request was inherited.
@@ -98,7 +123,7 @@ fn rollout(lines: &[Value]) -> Option<Session> {
             // A fork replays its parent's totals, which then have the same keys.
             let [input, _, read, output] = total.map(|count| count.unwrap_or(0));
             let is_any = step.iter().flatten().any(|count| *count > 0);
-            steps.extend(is_any.then(|| (index, format!("~{resets}/{input}/{read}/{output}"), step, model)));
+            steps.extend(is_any.then(|| (index, format!("~{resets}/{input}/{read}/{output}"), step, (model, tier))));
         }
     }
     // The first record may follow the total that it belongs to.
@@ -106,7 +131,7 @@ fn rollout(lines: &[Value]) -> Option<Session> {
     let first = first_record.map(|at| usage(&body(&lines[at])["usage"]));
     recorded -= usize::from(recorded > 0 && Some(steps[recorded - 1].2) == first);
     session.transcript.superseded = steps.split_off(recorded).into_iter().map(|it| it.1).collect();
-    steps.into_iter().for_each(|(_, key, step, model)| session.add_request(&key, spend(step, model)));
+    steps.into_iter().for_each(|(_, key, step, (model, tier))| session.add_request(&key, spend(step, model, tier)));
     session.transcript.parent = parent.map(as_name);
     Some(session)
 }

@@ -28,6 +28,8 @@ pub struct Session {
     pub transcript: Transcript,
     /// Its file does not name it, so the name is made up.
     pub is_nameless: bool,
+    /// Its file holds a single event of a conversation.
+    pub is_one_event: bool,
     /// Its share of the requests, once it is settled.
     pub spend: Vec<Spend>,
     pub finished_at: Option<Time>,
@@ -70,9 +72,15 @@ impl Session {
     }
 
     fn absorb(&mut self, other: Self) {
+        let parts = [self.transcript.parts.len(), other.transcript.parts.len()];
         self.transcript.absorb(other.transcript);
+        let is_other_process = !parts.contains(&0) && self.transcript.parts.len() == parts.iter().sum::<usize>();
+        let joined = |ours: Option<i64>, theirs: Option<i64>| {
+            if is_other_process { sum([ours, theirs]) } else { ours.max(theirs) }
+        };
+        self.duration_ms = joined(self.duration_ms, other.duration_ms);
+        self.turns = joined(self.turns, other.turns);
         self.finished_at = self.finished_at.max(other.finished_at);
-        (self.duration_ms, self.turns) = (self.duration_ms.max(other.duration_ms), self.turns.max(other.turns));
         self.summary = self.summary.take().or(other.summary);
         self.warnings.extend(other.warnings.into_iter().filter(|it| !self.warnings.contains(it)).collect::<Vec<_>>());
     }
@@ -92,11 +100,14 @@ fn id_from_content(values: &[Value]) -> String {
     digest(&values.iter().map(Value::to_string).collect::<String>())
 }
 
+/// By which running totals are compared: their cost, or else their tokens.
+fn size(totals: &[Spend]) -> Option<i64> {
+    sum(totals.iter().map(|it| it.cost_usd.map(Usd::nanos))).filter(|cost| *cost > 0).or(tokens(totals))
+}
+
 /// The sum of a series of running totals. A total that falls has started over.
 fn final_total(series: impl IntoIterator<Item = Vec<Spend>>) -> Vec<Spend> {
     let (mut banked, mut last) = (Vec::new(), Vec::new());
-    let size =
-        |all: &[Spend]| sum(all.iter().map(|it| it.cost_usd.map(Usd::nanos))).filter(|cost| *cost > 0).or(tokens(all));
     for total in series.into_iter().filter(|total| size(total) > Some(0)) {
         if size(&total) < size(&last) {
             banked.append(&mut last);

@@ -152,9 +152,74 @@ fn litellm_prices_are_per_token_and_may_be_aliases() {
         json!({ "input_cost_per_token": 2e-6, "output_cost_per_token": 1e-5, "cache_read_input_token_cost": 1e-7 });
     let file =
         json!({ "sample_spec": rates, "big": rates, "alias": { "alias_of": "big" }, "no-price": { "mode": "chat" } });
-    let prices = litellm::prices(file.to_string().as_bytes()).unwrap();
+    let prices = litellm::prices(file.to_string().as_bytes()).unwrap().prices;
     let read: Vec<_> =
         prices.iter().map(|it| (it.model.as_str(), it.input.dollars(), it.cache_read.unwrap().dollars())).collect();
     assert_eq!(read, [("alias", 2.0, 0.1), ("big", 2.0, 0.1)]);
     assert!(litellm::prices(b"{}").unwrap_err().to_string().contains("not LiteLLM's"));
+}
+
+#[test]
+fn a_model_with_a_bad_rate_is_named() {
+    let with_input = |rate| json!({ "input_cost_per_token": rate, "output_cost_per_token": 1e-5 });
+    let file = json!({
+        "good": with_input(json!("2e-6")), "negative": with_input(json!(-1)), "words": with_input(json!("free")),
+        "half": { "input_cost_per_token": 1e-6 }, "embedding": { "mode": "embedding", "input_cost_per_token": 1e-6 },
+    });
+    let read = litellm::prices(file.to_string().as_bytes()).unwrap();
+    let named = Vec::from_iter(read.left_out.iter().map(|why| why.split(':').next().unwrap()));
+    assert_eq!((read.prices.len(), named), (1, vec!["half", "negative", "words"]));
+}
+
+#[test]
+fn fast_mode_and_the_priority_tier_cost_their_own_rates() {
+    let price = |more: serde_json::Value| {
+        let mut entry = json!({ "input_cost_per_token": 2e-6, "output_cost_per_token": 1e-5 });
+        entry.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        litellm::prices(json!({ "m": entry }).to_string().as_bytes()).unwrap().prices.remove(0)
+    };
+    let listed = price(json!({ "input_cost_per_token_priority": 5e-6, "provider_specific_entry": { "fast": 6 } }));
+    let million = json!({ "input_tokens": 1_000_000, "output_tokens": 0 });
+
+    let message = |id, speed| {
+        let usage = json!({ "input_tokens": 1_000_000, "speed": speed, "service_tier": "standard" });
+        json!({ "type": "assistant", "sessionId": "s", "message": { "id": id, "model": "m", "usage": usage } })
+    };
+    let claude = vec![message("a", "standard"), message("b", "fast")];
+    let record = |id| json!({ "type": "token_usage_record", "payload": { "response_id": id, "usage": million } });
+    let settings = json!({ "type": "thread_settings_applied", "thread_settings": { "service_tier": "priority" } });
+    let codex = vec![
+        json!({ "type": "session_meta", "payload": { "id": "s" } }),
+        record("a"),
+        json!({ "type": "event_msg", "payload": settings }),
+        record("b"),
+    ];
+    for (lines, with_listed_rates) in [(claude, 14.0), (codex, 7.0)] {
+        let spend = run_of(&String::from_iter(lines.iter().map(|line| format!("{line}\n")))).spend;
+        let costs =
+            [&listed, &price(json!({}))].map(|price| spend.iter().map(|it| price.of(it).dollars()).sum::<f64>());
+        assert_eq!(costs, [with_listed_rates, 6.0]);
+    }
+}
+
+#[test]
+fn a_resumed_session_is_added_only_where_it_cannot_hold_the_first() {
+    let result = |uuid, own: i64, all: i64| {
+        let totals = json!({ "m": { "inputTokens": all, "costUSD": all } });
+        json!({ "type": "result", "session_id": "s", "uuid": uuid, "usage": { "input_tokens": own }, "modelUsage": totals }).to_string()
+    };
+    for (own, all, cost) in [(3, 3, 4.0), (3, 4, 4.0), (1, 2, 2.0)] {
+        let [first, second] = [result("a", 1, 1), result("b", own, all)];
+        let apart = crate::folder_of(&[("1.json", &first), ("2.json", &second)]);
+        for run in [run_of(&format!("{first}\n{second}")), crate::run_in(&[apart.path().into()])] {
+            assert_eq!(run.spend[0].cost_usd.unwrap().dollars(), cost, "{own} of {all}");
+        }
+    }
+}
+
+#[test]
+fn openais_cache_writes_are_read() {
+    let details = json!({ "cached_tokens": 30, "cache_write_tokens": 20 });
+    let reply = json!({ "usage": { "prompt_tokens": 100, "completion_tokens": 5, "prompt_tokens_details": details } });
+    assert_eq!(casebook_formats::reply_usage(&reply).unwrap().counts()[..4], [50, 20, 30, 5].map(Some));
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use casebook_model::{money::Usd, spend::Spend, text::clipped};
+use casebook_model::{money::Usd, run::MAX_COUNT, spend::Spend, text::clipped};
 use reqwest::{Client, Url};
 use serde_json::{Value, json};
 
@@ -47,46 +47,32 @@ pub(super) struct Trouble {
     pub may_have_cost: bool,
 }
 
-fn count(value: &Value) -> Option<i64> {
-    value.as_i64().filter(|count| (0..1 << 40).contains(count))
+/// `None` unless the reply gives both its input and its output. The judge names the model itself.
+fn spend(body: &Value) -> Option<Spend> {
+    let spend = casebook_formats::reply_usage(body)?;
+    let is_sound = spend.counts().into_iter().flatten().all(|count| (0..=MAX_COUNT).contains(&count));
+    (is_sound && spend.input_tokens.is_some() && spend.output_tokens.is_some())
+        .then_some(Spend { model: None, ..spend })
 }
 
 fn anthropic(body: &Value) -> Reply {
-    let usage = &body["usage"];
-    let spend = count(&usage["input_tokens"]).zip(count(&usage["output_tokens"])).map(|(input, output)| Spend {
-        input_tokens: Some(input),
-        output_tokens: Some(output),
-        cache_write_tokens: count(&usage["cache_creation_input_tokens"]),
-        cache_read_tokens: count(&usage["cache_read_input_tokens"]),
-        ..Spend::default()
-    });
     let blocks = body["content"].as_array().into_iter().flatten().filter(|block| block["type"] == "text");
     let text = match body["stop_reason"].as_str() {
         Some("max_tokens" | "model_context_window_exceeded") => Err(Useless::CutShort),
         Some("refusal") => Err(Useless::Refused),
         _ => Ok(blocks.filter_map(|block| block["text"].as_str()).collect()),
     };
-    Reply { text, spend }
+    Reply { text, spend: spend(body) }
 }
 
 fn open_ai(body: &Value) -> Reply {
-    let (usage, choice) = (&body["usage"], &body["choices"][0]);
-    let spend = count(&usage["prompt_tokens"]).zip(count(&usage["completion_tokens"])).map(|(input, output)| {
-        // Here, cached tokens are a part of the prompt's.
-        let cached = count(&usage["prompt_tokens_details"]["cached_tokens"]).unwrap_or(0).min(input);
-        Spend {
-            input_tokens: Some(input - cached),
-            cache_read_tokens: Some(cached),
-            output_tokens: Some(output),
-            ..Spend::default()
-        }
-    });
+    let choice = &body["choices"][0];
     let text = match choice["finish_reason"].as_str() {
         Some("length") => Err(Useless::CutShort),
         reason if reason == Some("content_filter") || choice["message"]["refusal"].is_string() => Err(Useless::Refused),
         _ => Ok(choice["message"]["content"].as_str().unwrap_or_default().into()),
     };
-    Reply { text, spend }
+    Reply { text, spend: spend(body) }
 }
 
 impl Judge {

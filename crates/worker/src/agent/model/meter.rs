@@ -175,6 +175,7 @@ impl OpenRequest {
         if let Some(model) = usage.model.as_deref().and_then(as_model_name) {
             spend.model = Some(model);
         }
+        spend.service_tier = spend.service_tier.or(usage.service_tier);
         spend.input_tokens = spend.input_tokens.max(usage.input_tokens);
         spend.cache_write_tokens = spend.cache_write_tokens.max(usage.cache_write_tokens);
         spend.cache_write_1h_tokens = spend.cache_write_1h_tokens.max(usage.cache_write_1h_tokens);
