@@ -4,13 +4,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    grouping::is_older_version,
     ids::FindingId,
     text::{clipped, counted, plain, thousands},
 };
 
-/// How many passes in a row close the failure of a flaky test. A re-run asks for as many.
-pub const PASSES_OF_FLAKY: usize = 8;
 /// How many failures of each standing are named.
 const LISTED: i64 = 50;
 
@@ -56,7 +53,7 @@ pub struct Failures {
     pub known: i64,
     /// Closed by this upload.
     pub fixed: i64,
-    /// Tests that could not run. They are no failures.
+    /// Tests and suites that could not run or gave up, and failures that could not be read. CI should fail for these too.
     pub broken: i64,
     /// The first 50 of each standing.
     pub named: Vec<NamedFailure>,
@@ -96,7 +93,8 @@ impl Failures {
     pub fn markdown(&self, home: Option<&str>) -> String {
         let mut text = format!("## Casebook: {self}\n");
         if self.broken > 0 {
-            text += &format!("\n**{} could not run.** The job's log says why.\n", counted(self.broken, "test"));
+            text +=
+                &format!("\n**{} could not run or be read.** The job's log says why.\n", counted(self.broken, "test"));
         }
         for (standing, count) in
             FailureStanding::ALL.iter().zip([self.new, self.known, self.fixed]).filter(|it| it.1 > 0)
@@ -137,40 +135,6 @@ impl CiSettings {
             Some(_) => BranchKind::Other,
         }
     }
-}
-
-/// One time that a test passed or failed.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct TestRun {
-    pub branch: BranchKind,
-    pub revision: Option<String>,
-    pub passed: bool,
-}
-
-impl TestRun {
-    fn revisions<'a>(&'a self, other: &'a Self) -> Option<(&'a str, &'a str)> {
-        self.revision.as_deref().zip(other.revision.as_deref())
-    }
-}
-
-/// Whether a test's failure is gone. `history` has the latest first.
-///
-/// The passes that count are on the default branch, after its last failure there, and on later revisions than that.
-/// One is enough, unless the test is flaky: it has both passed and failed on one revision, or has failed, passed and failed again.
-pub fn is_cured(history: &[TestRun], is_known_flaky: bool) -> bool {
-    let failures = || history.iter().filter(|it| !it.passed);
-    let main = || history.iter().filter(|it| it.branch != BranchKind::Other);
-    let is_later = |pass: &&TestRun| {
-        // A job may be run again on a revision from before the failure.
-        let mut earlier = main().skip_while(|it| it.passed).filter_map(|it| pass.revisions(it));
-        earlier.all(|(ours, theirs)| ours != theirs && !is_older_version(ours, theirs))
-    };
-    let passes =
-        main().take_while(|it| it.passed).filter(|it| it.branch == BranchKind::Default).filter(is_later).count();
-    let is_split = |pass: &TestRun| pass.passed && failures().any(|it| pass.revisions(it).is_some_and(|(a, b)| a == b));
-    let came_back = main().skip_while(|it| it.passed).skip_while(|it| !it.passed).any(|it| !it.passed);
-    let is_flaky = is_known_flaky || came_back || history.iter().any(is_split);
-    passes >= if is_flaky { PASSES_OF_FLAKY } else { 1 }
 }
 
 /// The name of a test's function: `test_a` for `tests/x.py::Class::test_a[1]`.

@@ -215,6 +215,10 @@ pub enum Change {
     Fixed {
         revision: String,
     },
+    /// It had been taken for fixed.
+    StillFails {
+        revision: String,
+    },
     TargetsQueued {
         campaign: String,
         targets: i64,
@@ -354,6 +358,7 @@ impl Change {
             Self::Remarked { thread } => format!("commented on the {}", thread.label()),
             Self::LeadAdded => "added a lead".into(),
             Self::Fixed { revision } => format!("saw its test pass: it is fixed in {revision}"),
+            Self::StillFails { revision } => format!("saw its test fail on {revision}, the latest: it is not fixed"),
             Self::TargetsQueued { campaign, targets, rerun } => {
                 format!("queued {} in {campaign}", counted(*targets, if *rerun { "re-run" } else { "target" }))
             }
@@ -391,6 +396,7 @@ impl Change {
                 | CheckAsked { .. }
                 | Checked { .. }
                 | Fixed { .. }
+                | StillFails { .. }
                 | Merged { action: Some(_), .. }
         )
     }

@@ -13,6 +13,7 @@ pub mod ci;
 pub mod claimed;
 pub mod figures;
 pub mod finding;
+pub mod fixed;
 pub mod grouping;
 pub mod history;
 pub mod ids;

@@ -212,11 +212,11 @@ pub struct Regression {
     pub revision: String,
 }
 
-/// A re-run or a replay found that what had failed now passes.
+/// CI, a re-run or a replay found that what had failed now passes. [`crate::fixed`] has the rule.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Fixed {
     pub revision: String,
-    /// A later replay that finds the bug on the latest version takes this back.
+    /// A replay saw it, and not CI or a re-run.
     #[serde(default)]
     pub by_replay: bool,
 }
@@ -322,7 +322,11 @@ impl Facts {
         keep(&mut self.decision, &member.decision);
         keep(&mut self.submission, &member.submission);
         keep(&mut self.regression, &member.regression);
-        keep(&mut self.fixed, &member.fixed);
+        // Whoever asked for the test to be run, this is no person's answer.
+        let event = |fact: &Option<Fact<Fixed>>| fact.as_ref().map(|it| it.stamp.event);
+        if event(&member.fixed) > event(&self.fixed) {
+            self.fixed.clone_from(&member.fixed);
+        }
     }
 
     /// The facts that still hold: a regression sets aside all that came before it.

@@ -13,6 +13,7 @@ mod campaign;
 mod edit;
 mod error;
 pub mod export;
+mod fixed;
 mod fixes;
 mod guard;
 mod import;

@@ -1,9 +1,10 @@
 //! What an upload from CI is compared with.
 
 use casebook_model::{
-    ci::{CiSettings, TestRun},
+    ci::CiSettings,
     finding::Claim,
-    ids::{FindingId, GroupId, RepoId},
+    fixed::{TestId, TestRun},
+    ids::{FindingId, GroupId, RepoId, RunId},
     property::{Outcome, PropertyResult},
     review::Stage,
 };
@@ -12,6 +13,17 @@ use crate::{Db, Result, row::Row, search::at_stages};
 
 /// How far back a test's results are read.
 const HISTORY: usize = 200;
+
+/// A finding that names the test that failed.
+pub struct FailingTest {
+    pub group: GroupId,
+    pub finding: FindingId,
+    pub run: Option<RunId>,
+    pub name: String,
+    pub scope: Option<String>,
+    /// A tool made the finding, so the name is the runner's own.
+    pub is_from_tool: bool,
+}
 
 impl Db {
     /// Those of `findings` whose bug nobody has answered, and that only other branches than the default have had.
@@ -30,29 +42,43 @@ impl Db {
         self.all(sql!(select, findings, or_fixed, just_stored, default_branch), |row| row.get("id")).await
     }
 
-    /// The tests that the repo's unsettled groups name, each with a finding that does, group by group.
-    pub async fn failing_tests(&mut self, repo: RepoId) -> Result<Vec<(GroupId, FindingId, String)>> {
-        let select = "SELECT g.id AS group_id, f.id, t.claim FROM finding_groups g JOIN findings f ON f.group_id = g.id
+    /// Those of the repo's unsettled groups, group by group.
+    pub async fn failing_tests(&mut self, repo: RepoId) -> Result<Vec<FailingTest>> {
+        let select = "SELECT g.id AS group_id, f.id, f.run_id, t.claim FROM finding_groups g JOIN findings f ON f.group_id = g.id
             JOIN finding_texts t ON t.finding_id = f.id
             WHERE g.repo_id = ? AND ? AND f.cluster_id IS NOT NULL AND t.claim LIKE '%\"property\":\"%'";
         let unsettled =
             at_stages(&[Stage::Unreviewed, Stage::Regressed, Stage::Discuss, Stage::Confirmed, Stage::Accepted]);
         let mut all = Vec::new();
         let take = |row: &Row| {
-            let (group, id) = (row.get("group_id")?, row.get("id")?);
-            all.extend(row.json::<Claim>("claim")?.property.map(|test| (group, id, test)));
+            let Claim { property: Some(name), scope, signature, .. } = row.json("claim")? else { return Ok(()) };
+            all.push(FailingTest {
+                group: row.get("group_id")?,
+                finding: row.get("id")?,
+                run: row.opt("run_id")?,
+                name,
+                scope,
+                is_from_tool: signature.is_some(),
+            });
             Ok(())
         };
         self.each(sql!(select, repo, unsettled), take).await?;
-        all.sort_unstable();
+        all.sort_unstable_by_key(|it| (it.group, it.finding));
         Ok(all)
     }
 
     /// The latest first. A pass that met next to no inputs is left out.
-    pub async fn test_history(&mut self, repo: RepoId, test: &str, settings: &CiSettings) -> Result<Vec<TestRun>> {
-        let select = "SELECT s.result, u.revision, u.branch FROM property_results s JOIN runs u ON u.id = s.run_id
+    pub async fn test_history(
+        &mut self,
+        repo: RepoId,
+        test: &PropertyResult,
+        settings: &CiSettings,
+    ) -> Result<Vec<TestRun>> {
+        let select =
+            "SELECT s.result, s.at, u.revision, u.branch FROM property_results s JOIN runs u ON u.id = s.run_id
             WHERE s.property_id = (SELECT id FROM properties WHERE repo_id = ? AND name = ?)
             ORDER BY s.at DESC, s.run_id DESC, s.position DESC LIMIT ?";
+        let id = TestId::new(&test.name, test.scope.as_deref());
         let read = |row: &Row| {
             let result: PropertyResult = row.json("result")?;
             let passed = result.outcome == Outcome::Passed && !result.is_vacuous();
@@ -60,9 +86,12 @@ impl Db {
                 branch: settings.kind_of(row.opt::<String>("branch")?.as_deref()),
                 revision: row.opt("revision")?,
                 passed,
+                is_confirmed: false,
+                at: row.opt("at")?,
             };
-            Ok((passed || result.outcome == Outcome::Failed).then_some(it))
+            let is_same_test = id.is(&TestId::new(&result.name, result.scope.as_deref()));
+            Ok((is_same_test && (passed || result.outcome == Outcome::Failed)).then_some(it))
         };
-        Ok(self.all(sql!(select, repo, test, HISTORY), read).await?.into_iter().flatten().collect())
+        Ok(self.all(sql!(select, repo, test.name.as_str(), HISTORY), read).await?.into_iter().flatten().collect())
     }
 }

@@ -68,6 +68,7 @@ pub use self::{
     backup::TABLES,
     budgets::CampaignSpend,
     campaigns::{StoredCampaign, StoredSuite, StoredTarget},
+    ci::FailingTest,
     connection::{Db, Store, Tx},
     deferred::Numbered,
     earlier::EarlierFile,

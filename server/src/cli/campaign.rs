@@ -115,7 +115,7 @@ pub enum CampaignCommand {
         /// A branch, tag, commit or version  [default: the latest]
         #[arg(long, value_name = "REV")]
         revision: Option<String>,
-        /// Skip targets whose files have not changed since their suite last ran
+        /// Skip the suites that no change since their last run can affect
         #[arg(long)]
         changed: bool,
     },

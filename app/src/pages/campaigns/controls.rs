@@ -90,7 +90,7 @@ pub fn RerunForm(campaign: Arc<Campaign>) -> impl IntoView {
             <Form action=to::campaign(&campaign.name) name="rerun">
                 <Choice label="Repo" name="repo" options=repos />
                 <Field label="Revision" name="revision" placeholder="The latest" />
-                <Tick label="Only targets whose files changed" name="changed" value=true />
+                <Tick label="Only suites that a change may affect" name="changed" value=true />
                 <button name="do" value="rerun">"Run the suites again"</button>
             </Form>
         </section>

@@ -81,12 +81,8 @@ fn outcomes(dossier: &Dossier, Replay { assessment: it, evidence, .. }: &Replay)
             format!("All of this holds on the latest version, {version}. Whether it is intended is for you to judge."),
         )
     });
-    let fixed = (it.fixed_in_latest == Some(true)).then(|| {
-        (
-            fixed_label(evidence.fixed_in.as_deref()),
-            "The report was true, and the latest version no longer fails.".into(),
-        )
-    });
+    let fixed =
+        (it.fixed_in_latest == Some(true)).then(|| (fixed_label(evidence.fixed_in.as_deref()), evidence.why_fixed()));
     let of_current_fix = test.into_iter().chain(proved).filter(|_| is_current);
     let signs = evidence.signs.as_ref();
     let rate = signs

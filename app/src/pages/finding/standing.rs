@@ -21,7 +21,7 @@ pub fn Standing(dossier: Arc<Dossier>) -> impl IntoView {
             .as_ref()
             .map(|it| line("Regression", format!("Back in {} after a fix.", it.value.revision), &it.stamp, None)),
         facts.fixed.as_ref().map(|it| {
-            let label = if it.value.by_replay { "Replay" } else { "Re-run" };
+            let label = if it.value.by_replay { "Replay" } else { "Test run" };
             line(label, format!("Fixed in {}.", it.value.revision), &it.stamp, None)
         }),
         facts.verdict.as_ref().map(|it| line("Verdict", sentence(&it.value.describe()), &it.stamp, None)),

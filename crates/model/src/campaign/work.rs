@@ -120,6 +120,17 @@ words! {
     }
 }
 
+words! {
+    RevisionPlace {
+        /// The latest release, or the tip of the default branch.
+        Latest "latest" "The latest",
+        /// An earlier release, or a commit in the default branch's history.
+        DefaultBranch "default_branch" "The default branch",
+        /// A commit that has not been merged. It shows no bug to be fixed, or to be back.
+        OtherBranch "other_branch" "Another branch",
+    }
+}
+
 /// A host that the sandbox's proxy did not let the work reach.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -159,6 +170,9 @@ pub struct HandIn {
     /// From a re-run: the landmarks that its revision comes before. A failure there is no regression.
     #[serde(default)]
     pub precedes: Vec<String>,
+    /// From a re-run: where its revision is. Null is taken for `default_branch`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revision_place: Option<RevisionPlace>,
     /// Whether the work ran in the sandbox. Null if the worker does not say.
     #[serde(default)]
     pub sandboxed: Option<bool>,
@@ -179,6 +193,7 @@ impl HandIn {
             check: None,
             cured: Vec::new(),
             precedes: Vec::new(),
+            revision_place: None,
             sandboxed: None,
             refused: Vec::new(),
         }

@@ -126,6 +126,30 @@ impl Evidence {
         self.latest_trial().filter(|it| it.after.is_some()).or(self.trial())
     }
 
+    /// Why the bug counts as gone from the latest version, given that it does. A test may fail there all the same.
+    pub fn why_fixed(&self) -> String {
+        let latest = self.latest.as_ref();
+        let fails = |check: &Check| latest.is_some_and(|side| side.fails(*check));
+        let Some(check) = [Check::Regression, Check::Property, Check::Script, Check::Derived].into_iter().find(fails)
+        else {
+            return "The report was true, and the latest version no longer fails.".into();
+        };
+        let fails_as_before =
+            self.before.as_ref().zip(latest).is_some_and(|(before, latest)| latest.fails_as(before, check));
+        let test = name(check);
+        if fails_as_before {
+            format!(
+                "The report was true, and its failing input passes on the latest version. The {test} still fails there. \
+                 It also fails with the report's own patch, so it asks for more than this fix."
+            )
+        } else {
+            format!(
+                "The report was true, and its failure is gone from the latest version. The {test} still fails there, \
+                 but in another way: it expects another answer than the project now gives."
+            )
+        }
+    }
+
     pub fn regression_test(&self) -> TestOutcome {
         self.deciding_trial().map_or(TestOutcome::None, |it| it.judge_test(self.derived_test.is_some()))
     }

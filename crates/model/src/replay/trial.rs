@@ -112,7 +112,7 @@ impl Trial<'_> {
     pub fn is_fixed_on(&self, later: &Side) -> Option<bool> {
         let witness = self.witness()?;
         // A property that its own patch leaves failing asks for more than the report does. Its example does not.
-        let asks_too_much = self.holds(Check::Derived) && !self.mends(witness);
+        let asks_too_much = self.holds(Check::Derived) && self.after.is_some_and(|after| after.fails(witness));
         match (self.is_gone(witness, later), self.is_gone(Check::Derived, later)) {
             // The example no longer runs, which a script may hide, or it has passed on the tested version too.
             (Some(true), None) if self.before.fails(Check::Derived) => None,

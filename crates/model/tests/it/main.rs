@@ -3,6 +3,7 @@ mod ci;
 mod claimed;
 mod failures;
 mod figures;
+mod fixed;
 mod gate;
 mod grouping;
 mod outlook;

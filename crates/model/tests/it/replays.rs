@@ -178,3 +178,17 @@ fn another_language_gets_a_start_on_its_regression_test() {
     claim.script = Some("fn main() { assert!(false); }".into());
     assert_eq!(draft_test(&claim).unwrap().code, "#[test]\nfn test_decode_drops_the_top_bit() { assert!(false); }");
 }
+
+#[test]
+fn a_fixed_bug_whose_test_still_fails_says_so() {
+    let why = |latest| {
+        let before = told("1", "property:failed/crash/KeyError derived:failed");
+        Evidence { before, latest: told("2", latest), ..Evidence::default() }.why_fixed()
+    };
+    assert!(why("property:passed derived:passed").ends_with("the latest version no longer fails."));
+    for latest in ["property:failed/crash/KeyError derived:passed", "property:failed_otherwise/refusal/BadInput"] {
+        assert!(
+            why(latest).contains("The property test still fails there") && !why(latest).contains("no longer fails")
+        );
+    }
+}

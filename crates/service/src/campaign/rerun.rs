@@ -6,28 +6,35 @@ use casebook_model::{
     access::{Ability, Actor, Scope},
     campaign::{
         TargetState, check_revision,
-        work::{HandIn, RerunOrder, Task, Watched, fails_in, is_same_property},
+        work::{HandIn, RerunOrder, RevisionPlace, Task, Watched, fails_in, is_same_property},
     },
-    ci::CiSettings,
+    ci::BranchKind,
     finding::Claim,
-    grouping::{Sighting, is_regression},
+    fixed::{News, Position, TestRun},
     history::Change,
     ids::RepoId,
     job::JobKind,
     mistake::InField,
     property::Status,
-    review::{Fact, Facts, Fixed, Regression, Stamp},
+    review::Facts,
     run::Run,
     settings::Section,
     spend::Spend,
     stored::FindingState,
 };
-use casebook_store::{Among, Db, NewEvent, StoredSuite, StoredTarget, Subject, Tx};
+use casebook_store::{Among, Db, StoredSuite, StoredTarget, Subject, Tx};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Queued, campaign, job, no_target};
-use crate::{Error, Result, Service, guard};
+use crate::{
+    Error, Result, Service,
+    fixed::{self, Witness},
+    guard,
+};
+
+/// The branch of a re-run on a commit that the default branch does not have. Git allows no space in a real one.
+const UNMERGED: &str = "not merged";
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -36,7 +43,7 @@ pub struct RerunRequest {
     pub repo: Option<String>,
     /// Without it, the latest.
     pub revision: Option<String>,
-    /// Skip the targets whose files are as they were when the suite last ran.
+    /// Skip the suites that no change since their last run can affect.
     pub only_changed: bool,
 }
 
@@ -135,66 +142,66 @@ impl Service {
         Ok(done)
     }
 
-    /// Marks earlier findings as fixed or regressed, and takes from the run what is skipped or known.
+    /// Marks earlier findings as fixed or not, and takes from the run what is skipped or known.
     pub(super) async fn weigh_rerun(
         &self,
         db: &mut Tx,
         actor: &Actor,
         target: &StoredTarget,
         run: &mut Run,
-        HandIn { cured, precedes, .. }: &HandIn,
+        work: &HandIn,
     ) -> Result<()> {
-        (run.spend, run.duration_ms, run.agent) = (vec![Spend::nothing()], Some(0), Some("re-run".into()));
-        let skip = skipped(db, target.repo).await?;
-        let is_skipped = |name: &str| skip.iter().any(|it| is_same_property(it, name));
-        run.properties.retain(|it| !is_skipped(&it.name));
-        run.findings.retain(|it| !it.claim.property.as_deref().is_some_and(is_skipped));
+        run.spend = vec![Spend::nothing()];
+        run.duration_ms = Some(0);
+        run.agent = Some("re-run".into());
+        leave_out(run, &skipped(db, target.repo).await?);
+
         let revision = run.revision.clone().ok_or(Error::Invalid("a re-run needs its `revision`".into()))?;
-        let sighting = Sighting { revision: revision.clone(), at: run.started_at };
-        let ci: CiSettings = db.setting(target.repo, Section::Ci).await?;
+        let is_unmerged = work.revision_place == Some(RevisionPlace::OtherBranch);
+        if is_unmerged {
+            run.branch = Some(UNMERGED.into());
+        }
+
         let failures: Vec<Claim> = run.findings.iter().map(|it| it.claim.clone()).collect();
-        for (mut state, claim, watched) in earlier(db, target).await? {
-            let facts = db.group(state.group).await?.facts;
-            let is_fixed = facts.is_fixed();
-            let change = match fails_in(run, &watched.property) {
-                Some(false) if !is_fixed && cured.contains(&state.id) && revision != watched.revision => {
-                    Change::Fixed { revision: revision.clone() }
-                }
-                Some(true) => {
-                    let is_this_bug = |new: &Claim| {
-                        new.property.as_deref().is_some_and(|it| is_same_property(it, &watched.property))
-                            && (claim.signature.is_none() || claim.signature == new.signature)
-                    };
-                    run.findings.retain(|it| !is_this_bug(&it.claim));
-                    let is_back = is_fixed
-                        && failures.iter().any(is_this_bug)
-                        && !landmarks(&watched, &facts).any(|it| precedes.contains(&it));
-                    if !is_back
-                        || !is_regression(
-                            &sighting,
-                            &db.sightings(state.group, &ci.default_branch).await?,
-                            facts.fixed_in(),
-                        )
-                    {
-                        continue;
-                    }
-                    Change::Regressed { revision: revision.clone() }
-                }
+        for (state, claim, watched) in earlier(db, target).await? {
+            let is_this_bug = |new: &Claim| {
+                new.property.as_deref().is_some_and(|it| is_same_property(it, &watched.property))
+                    && (claim.signature.is_none() || claim.has_signature_of(new))
+            };
+            run.findings.retain(|it| !is_this_bug(&it.claim));
+            let passed = match fails_in(run, &watched.property) {
+                // A pass may be luck, unless the worker has confirmed it.
+                Some(false) if work.cured.contains(&state.id) => true,
+                Some(true) if failures.iter().any(is_this_bug) => false,
                 _ => continue,
             };
-            let (at, subject) = (self.now(), Subject::Finding(state.repo, state.id));
-            let event =
-                db.add_numbered_event(NewEvent { at, by: &actor.name, subject, change: &change, note: None }).await?;
-            let stamp = Stamp { event, finding: state.id, by: actor.name.clone(), identity: None, at };
-            match change {
-                Change::Fixed { revision } => {
-                    state.facts.fixed = Some(Fact { stamp, value: Fixed { revision, by_replay: false } })
-                }
-                _ => state.facts.regression = Some(Fact { stamp, value: Regression { revision: revision.clone() } }),
-            }
-            db.put_state(&state).await?;
-            db.settle_group(state.group).await?;
+
+            let facts = db.group(state.group).await?.facts;
+            let position = if work.revision_place == Some(RevisionPlace::Latest) {
+                Position::Latest
+            } else if landmarks(&watched, &facts).any(|it| work.precedes.contains(&it)) {
+                Position::BeforeFix
+            } else {
+                Position::Unknown
+            };
+            let test_run = TestRun {
+                branch: if is_unmerged { BranchKind::Other } else { BranchKind::Default },
+                revision: Some(revision.clone()),
+                passed,
+                is_confirmed: passed,
+                at: run.started_at.or(Some(self.now())),
+            };
+            let news = News { run: test_run, position, is_replay: false };
+            let ruling = fixed::ruling(db, state.repo, state.group, &news, None).await?;
+            let witness = Witness { by: &actor.name, at: self.now(), revision: revision.clone(), is_replay: false };
+            fixed::record(db, &state, ruling, witness).await?;
         }
         Ok(())
     }
+}
+
+fn leave_out(run: &mut Run, properties: &[String]) {
+    let is_left_out = |name: &str| properties.iter().any(|it| is_same_property(it, name));
+    run.properties.retain(|it| !is_left_out(&it.name));
+    run.findings.retain(|it| !it.claim.property.as_deref().is_some_and(is_left_out));
 }

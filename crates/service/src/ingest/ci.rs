@@ -1,20 +1,17 @@
-//! Comparing an upload with what is known: its new and known failures, and those that its passes close.
+//! Comparing an upload with what is known: which of its failures are new.
 
 use std::collections::{HashMap, HashSet};
 
 use casebook_model::{
     access::Scope,
-    campaign::work::{fails_in, is_same_property},
-    ci::{BranchKind, CiSettings, FailureStanding, calls_or_defines, function_of, is_cured},
+    campaign::work::is_same_property,
+    ci::{BranchKind, CiSettings, FailureStanding, calls_or_defines, function_of},
     finding::Claim,
+    fixed::TestId,
     grouping::{Likeness, Match},
-    history::Change,
     ids::{FindingId, GroupId},
-    property::Outcome,
     query::{Query, Term, Test},
-    replay::ReplayOutcome,
-    review::{Fact, Fixed},
-    run::{Run, Upload},
+    run::Upload,
     settings::Section,
     stored::FindingState,
     text::search_words,
@@ -55,12 +52,17 @@ impl Comparison {
     }
 }
 
-/// Whether a failure is that of the test in a report. Tests share names, so it must also show the report's target.
+/// Whether a failure is that of the test in a report. Tests share names, so unless the report also gives the
+/// test's place, the failure must show the report's target.
 fn is_test_of(report: &Claim, failure: &Claim, test: &str) -> bool {
     let has_test = report.property_test.as_deref().is_some_and(|code| calls_or_defines(code, function_of(test)));
     let shows = |target: &&str| failure.output.as_deref().is_some_and(|it| calls_or_defines(it, function_of(target)));
-    let names_test = report.property.as_deref().is_some_and(|it| is_same_property(it, test));
-    report.signature.is_none() && (names_test || (has_test && report.target_paths().iter().any(shows)))
+    let has_name = report.property.as_deref().is_some_and(|it| is_same_property(it, test));
+    let failed = TestId::new(test, failure.scope.as_deref());
+    let named = report.property.as_deref().map(|name| TestId::new(name, report.scope.as_deref()));
+    let names_in_full =
+        named.is_some_and(|it| it.has_place() && it.has_scope() == failed.has_scope() && it.is(&failed));
+    report.signature.is_none() && (names_in_full || ((has_test || has_name) && report.target_paths().iter().any(shows)))
 }
 
 impl Intake<'_> {
@@ -117,37 +119,10 @@ impl Intake<'_> {
             self.receipt.failures.add(standing, *id, title);
         }
         let Some(run) = upload.run() else { return Ok(()) };
-        self.receipt.failures.broken = run.properties.iter().filter(|it| it.outcome == Outcome::Error).count() as i64;
+        self.receipt.failures.broken = run.properties.iter().filter(|it| it.is_broken()).count() as i64;
         match branch {
             Some((BranchKind::Default, name)) => self.close_failures(run, run.revision.clone().unwrap_or(name)).await,
             _ => Ok(()),
         }
-    }
-
-    /// A group is closed when each test that it names has passed in this run, and is cured.
-    async fn close_failures(&mut self, run: &Run, revision: String) -> Result<()> {
-        let (settings, failing) = (self.ci_settings().await?, self.db.failing_tests(self.repo).await?);
-        for named in failing
-            .chunk_by(|a, b| a.0 == b.0)
-            .filter(|named| named.iter().all(|it| fails_in(run, &it.2) == Some(false)))
-        {
-            let states = self.db.states(&Vec::from_iter(named.iter().map(|it| it.1))).await?;
-            let is_flaky =
-                states.iter().filter_map(|it| it.replay.as_ref()).any(|it| it.outcome == ReplayOutcome::Flaky);
-            let mut is_gone = true;
-            for result in
-                run.properties.iter().filter(|result| named.iter().any(|it| is_same_property(&result.name, &it.2)))
-            {
-                is_gone =
-                    is_gone && is_cured(&self.db.test_history(self.repo, &result.name, &settings).await?, is_flaky);
-            }
-            let Some(mut state) = states.into_iter().next_back().filter(|_| is_gone) else { continue };
-            let stamp = self.stamp(&state, Change::Fixed { revision: revision.clone() }).await?;
-            self.added.closed.push((state.group, stamp.event));
-            state.facts.fixed = Some(Fact { stamp, value: Fixed { revision: revision.clone(), by_replay: false } });
-            self.put(&state).await?;
-            self.receipt.failures.add(FailureStanding::Fixed, state.id, &named[0].2);
-        }
-        Ok(())
     }
 }

@@ -1,18 +1,21 @@
 //! Handing out findings to replay, and taking in the evidence. Nothing is executed here.
 
 use casebook_model::{
+    Time,
     access::{Ability, Actor},
+    ci::BranchKind,
+    fixed::{News, Position, TestRun},
     history::Change,
     ids::{FindingId, JobId, ReplayId},
     job::{JobKind, Lease},
     lease::{LeasedReplay, ReplayResult},
     replay::{Evidence, Replay, ReplayOrder, ReplayOutcome, assess::Assessment},
-    review::{Fact, Fixed},
     rubric,
     score::{Dimension, Rater},
     source::Source,
     stored::FindingState,
 };
+use casebook_store::Tx;
 
 use super::{
     exchanges,
@@ -22,6 +25,7 @@ use super::{
 use crate::{
     Error, Result, Service,
     edit::{Edit, not_found},
+    fixed::{self, Witness},
     guard,
     jobs::{Setback, lost},
     secrets::{digest, new_secret},
@@ -30,30 +34,20 @@ use crate::{
 const REPLAYS_LISTED: usize = 20;
 
 /// Takes a group out of the queue once its bug is gone from the latest version, and puts it back if it is not.
-async fn weigh_latest(edit: &mut Edit<'_>, state: &FindingState, is_fixed: bool, evidence: &Evidence) -> Result<()> {
-    let members = edit.db.states_in_group(state.group).await?;
-    if !is_fixed {
-        for member in &members {
-            edit.change(member, |it| _ = it.facts.fixed.take_if(|fixed| fixed.value.by_replay)).await?;
-        }
-        return Ok(());
-    }
-    let Some(latest) = evidence.latest.as_ref().map(|side| &side.version) else { return Ok(()) };
-    let doubters = members.iter().filter_map(|it| it.replay.as_ref()).filter(|it| it.fixed_in_latest == Some(false));
-    for id in doubters.map(|it| it.id).take(REPLAYS_LISTED).collect::<Vec<_>>() {
-        // Another report of the group still fails on the very same version.
-        if edit.db.replay(Some(id)).await?.and_then(|it| it.evidence.latest).is_some_and(|it| it.version == *latest) {
-            return Ok(());
-        }
-    }
-    let revision = evidence.fixed_in.clone().unwrap_or_else(|| latest.rsplit(' ').next().unwrap_or_default().into());
-    let known = edit.db.group(state.group).await?.facts.standing().fixed;
-    if known.is_none_or(|it| it.value.by_replay && it.value.revision != revision) {
-        let stamp = edit.log(state, Change::Fixed { revision: revision.clone() }, None).await?;
-        edit.change(state, |it| it.facts.fixed = Some(Fact { stamp, value: Fixed { revision, by_replay: true } }))
-            .await?;
-    }
-    Ok(())
+async fn weigh_latest(db: &mut Tx, state: &FindingState, is_gone: bool, replay: (&str, Time, &Evidence)) -> Result<()> {
+    let (by, at, evidence) = replay;
+    let Some(latest) = evidence.latest.as_ref().map(fixed::revision_of) else { return Ok(()) };
+    let run = TestRun {
+        branch: BranchKind::Default,
+        revision: Some(latest.clone()),
+        passed: is_gone,
+        is_confirmed: is_gone,
+        at: Some(at),
+    };
+    let news = News { run, position: Position::Latest, is_replay: true };
+    let ruling = fixed::ruling(db, state.repo, state.group, &news, None).await?;
+    let revision = if is_gone { evidence.fixed_in.clone().unwrap_or(latest) } else { latest };
+    fixed::record(db, state, ruling, Witness { by, at, revision, is_replay: true }).await.map(drop)
 }
 
 impl Service {
@@ -135,7 +129,7 @@ impl Service {
             });
             let state = changed.await?;
             if let Some(is_fixed) = assessment.fixed_in_latest {
-                weigh_latest(edit, &state, is_fixed, &evidence).await?;
+                weigh_latest(&mut edit.db, &state, is_fixed, (&by, at, &evidence)).await?;
             }
             edit.db.settle_group(state.group).await?;
         }

@@ -15,17 +15,17 @@ use serde_json::{Value, json};
 
 use crate::world::{World, bug, from, refusal, with};
 
-async fn add(world: &World, targets: &[&str], more: Value) -> Queued {
+pub async fn add(world: &World, targets: &[&str], more: Value) -> Queued {
     let targets: Vec<_> = targets.iter().map(|name| json!({ "target": name })).collect();
     let plan = with(json!({ "repo": "lib", "source": { "git": "https://git.invalid/lib" }, "targets": targets }), more);
     world.service.add_targets(&world.admin, &from(json!({ "campaign": "spring", "repos": [plan] }))).await.unwrap()
 }
 
-async fn lease(world: &World, actor: &Actor, rerun: bool) -> Option<WorkOrder> {
+pub async fn lease(world: &World, actor: &Actor, rerun: bool) -> Option<WorkOrder> {
     world.service.lease_target(actor, &from(json!({ "worker": "w", "rerun": rerun }))).await.unwrap()
 }
 
-async fn hand_in(world: &World, order: &WorkOrder, run: Value, more: Value) -> Receipt {
+pub async fn hand_in(world: &World, order: &WorkOrder, run: Value, more: Value) -> Receipt {
     let run = with(json!({ "version": 1, "repo": "elsewhere", "revision": "aaa1111" }), run);
     let work = with(json!({ "secret": order.lease.secret, "ending": "finished", "run": run }), more);
     world.service.hand_in(&world.admin, order.assignment, from(work)).await.unwrap()

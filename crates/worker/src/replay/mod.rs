@@ -3,6 +3,7 @@
 //! Start at `proof`, which takes one finding through all its steps. `versions` chooses the code, `environment`
 //! builds it, and `runner` runs checks on it: Python in a `session`, and other languages on a `bench`.
 
+mod affected;
 mod bench;
 mod bisect;
 mod builder;

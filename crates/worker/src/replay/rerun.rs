@@ -3,12 +3,15 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use anyhow::{Result, ensure};
+use casebook_git::LATEST;
 use casebook_model::{
     campaign::{
         CodeSource,
-        work::{HandIn, RerunOrder, Watched, WorkEnding, WorkOrder, fails_in, is_same_property},
+        work::{HandIn, RerunOrder, RevisionPlace, Watched, WorkEnding, WorkOrder, fails_in, is_same_property},
     },
+    fixed::PASSES_OF_FLAKY,
     grouping::is_older_version,
+    property::{Outcome, PropertyResult},
     run::Run,
     source::Source,
     text::clipped,
@@ -16,6 +19,7 @@ use casebook_model::{
 
 use super::{
     Builder, Origin, Replayer,
+    affected::is_affected,
     environment::Environment,
     suite_bench::{SuiteBench, SuiteRun},
     versions::Code,
@@ -24,7 +28,7 @@ use crate::process::Limits;
 
 /// How often a property must fail on the old revision, and pass on the new, to count as fixed. One that fails
 /// by the toss of a coin does so once in 65,000 times.
-const ROUNDS: usize = 8;
+const ROUNDS: usize = PASSES_OF_FLAKY;
 
 struct Rerun<'a> {
     builder: &'a Builder<'a>,
@@ -49,7 +53,11 @@ impl Rerun<'_> {
         task.suite.validate().and(order.source.validate()).map_err(anyhow::Error::msg)?;
         let revision = self.resolve()?;
         if self.is_unchanged(&revision)? {
-            return Ok(HandIn::new(secret, WorkEnding::Skipped, Some("its files have not changed".into())));
+            return Ok(HandIn::new(
+                secret,
+                WorkEnding::Skipped,
+                Some("no change since its last run can affect it".into()),
+            ));
         }
         let environment = self.environment(&revision)?;
         let suite = SuiteBench::new(self.builder, &environment, &task.suite)?;
@@ -57,7 +65,12 @@ impl Rerun<'_> {
         let (run, trouble) = self.whole(self.run(&suite, &environment, &task.skip)?);
         let finished_at = started_at.max(Some(chrono::Utc::now()));
 
-        let has_passed = |it: &&Watched| it.revision != revision && fails_in(&run, &it.property) == Some(false);
+        let place = self.place_of(&revision)?;
+        let has_passed = |it: &&Watched| {
+            place != RevisionPlace::OtherBranch
+                && it.revision != revision
+                && fails_in(&run, &it.property) == Some(false)
+        };
         let passing: Vec<&Watched> = task.watched.iter().filter(has_passed).collect();
         let mut cured = Vec::new();
         for old in passing.iter().map(|it| &it.revision).collect::<BTreeSet<_>>() {
@@ -71,10 +84,15 @@ impl Rerun<'_> {
         let ending = if trouble.is_some() { WorkEnding::Failed } else { WorkEnding::Finished };
         let mut precedes = Vec::new();
         for landmark in &task.landmarks {
-            precedes.extend(self.is_in_order(&revision, landmark)?.then(|| landmark.clone()));
+            if self.is_in_order(&revision, landmark)? && self.place_of(landmark)? != RevisionPlace::OtherBranch {
+                precedes.push(landmark.clone());
+            }
         }
         let run = Some(Run { revision: Some(revision), started_at, finished_at, ..run });
-        Ok(HandIn { run, cured, precedes, ..HandIn::new(secret, ending, trouble.or(doubt)) })
+        let unmerged = (place == RevisionPlace::OtherBranch)
+            .then(|| "this revision is not on the default branch, so it marks no finding as fixed or regressed".into());
+        let note = trouble.or(doubt).or(unmerged);
+        Ok(HandIn { run, cured, precedes, revision_place: Some(place), ..HandIn::new(secret, ending, note) })
     }
 
     /// A pass may be luck. Keeps those that fail every time where they were found, and pass every time now.
@@ -105,6 +123,21 @@ impl Rerun<'_> {
         Ok(self.builder.mirror(url)?.1.precedes(first, second))
     }
 
+    fn place_of(&self, revision: &str) -> Result<RevisionPlace> {
+        let CodeSource::Git(url) = &self.order.source else {
+            let is_latest = matches!(self.code(None)?, Code::Release { version, .. } if version == revision);
+            return Ok(if is_latest { RevisionPlace::Latest } else { RevisionPlace::DefaultBranch });
+        };
+        let git = self.builder.mirror(url)?.1;
+        Ok(if git.commit(revision)? == git.commit(LATEST)? {
+            RevisionPlace::Latest
+        } else if git.precedes(revision, LATEST) {
+            RevisionPlace::DefaultBranch
+        } else {
+            RevisionPlace::OtherBranch
+        })
+    }
+
     fn code(&self, revision: Option<&str>) -> Result<Code> {
         let origin = match self.order.source.clone() {
             CodeSource::Git(url) => Origin::Git { url, revision: revision.map(Into::into) },
@@ -126,12 +159,14 @@ impl Rerun<'_> {
         let Some(old) = self.task.unless_same_as.as_deref() else { return Ok(false) };
         let CodeSource::Git(url) = &self.order.source else { return Ok(old == revision) };
         let git = self.builder.mirror(url)?.1;
-        Ok(git.commit(old).is_ok_and(|old| {
-            let covers = self.task.suite.covers.iter().map(String::as_str);
-            let diff: Vec<&str> =
-                ["diff-tree", "-r", "--name-only", &old, revision, "--"].into_iter().chain(covers).collect();
-            git.run(&diff).is_ok_and(|changed| changed.is_empty())
-        }))
+        let Ok(old) = git.commit(old) else { return Ok(false) };
+        let paths = |arguments: &[&str]| {
+            git.run(arguments).map(|list| Vec::from_iter(list.split_terminator('\0').map(str::to_owned)))
+        };
+        let changed = paths(&["diff-tree", "-r", "-z", "--name-only", &old, revision])?;
+        let tracked = paths(&["ls-tree", "-r", "-z", "--name-only", revision])?;
+        let read = |path: &str| git.run(&["cat-file", "blob", &format!("{revision}:{path}")]).ok();
+        Ok(!is_affected(&self.task.suite, &changed, &tracked, read))
     }
 
     fn environment(&self, revision: &str) -> Result<Environment> {
@@ -159,6 +194,14 @@ impl Rerun<'_> {
             let last = clipped(log.trim().lines().last().unwrap_or_default(), 300);
             trouble.get_or_insert(format!("the suite gave no results: {last}"));
             run.sources = vec![Source { name: "suite.log".into(), bytes: log.into() }];
+        } else if let Some(code @ 1..) = done.exit_code
+            && !is_all_skipped
+            && !run.properties.iter().any(|it| it.outcome.is_unsuccessful())
+        {
+            let note = format!("the suite exited with {code}, but no failure could be read in its output");
+            run.properties
+                .push(PropertyResult { note: Some(note.clone()), ..PropertyResult::new("the suite", Outcome::Error) });
+            trouble.get_or_insert(note);
         }
         (run, trouble)
     }
