@@ -110,7 +110,8 @@ fn Confirmation(
             "Finding",
             |it| view! { <a href=to::finding(it.finding)>{format!("#{} ", it.finding)}<Spans text=&it.title /></a> },
         );
-    let work = match consequences.work.len() as i64 {
+    let statuses = Columns::of(&consequences.property_statuses).plain("Status of a property", String::clone);
+    let work = match (consequences.work.len() + consequences.property_statuses.len()) as i64 {
         0 => "No verdict, and no other work of people, is lost.".into(),
         count => format!("People's work that is lost: {}.", counted(count, "item")),
     };
@@ -121,7 +122,11 @@ fn Confirmation(
             <p class="notice warn">{format!("This removes {removed}, for good.")}</p>
             <ul class="lines">{notes.into_iter().map(|note| view! { <li>{note}</li> }).collect_view()}</ul>
         </section>
-        <section><h2>{work}</h2><Table name="Work that is lost" columns /></section>
+        <section>
+            <h2>{work}</h2>
+            <Table name="Work that is lost" columns />
+            <Table name="Statuses that are lost" columns=statuses />
+        </section>
         <Form action name="confirm" layout=Layout::Row hidden>
             <button class="danger">{button}</button>
             <Link look="button" to=back text="Cancel" />

@@ -27,6 +27,8 @@ impl Db {
                 size,
                 estimate: AuditEstimate::of(valid, reviewed, population, cost_usd).filter(|_| reviewed * 2 >= size),
                 population,
+                newest_finding: row.opt("newest_finding")?,
+                is_current: false,
                 cost_usd,
                 reviewed,
                 valid,
@@ -40,7 +42,7 @@ impl Db {
 impl Tx {
     /// The audit's id and verdict counts are ignored. `repos` are those that it was drawn from.
     pub async fn add_audit(&mut self, audit: &Audit, repos: &[RepoId], sample: &[FindingId]) -> Result<AuditId> {
-        let insert = "INSERT INTO audits (filter, repos, seed, created_by, created_at, population, cost) VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id";
+        let insert = "INSERT INTO audits (filter, repos, seed, created_by, created_at, population, newest_finding, cost) VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id";
         let values = sql!(
             insert,
             json(&audit.filter),
@@ -49,6 +51,7 @@ impl Tx {
             audit.by.as_str(),
             audit.at,
             audit.population,
+            audit.newest_finding,
             audit.cost_usd
         );
         let id: AuditId = self.value(values, "id").await?;
@@ -79,8 +82,9 @@ impl Tx {
         {
             repos.retain(|it| *it != from.id && Some(*it) != to.map(|to| to.id));
             repos.extend(to.map(|it| it.id));
-            // Drawn from one of two merged repos, it speaks for no more than before.
-            if let Some(to) = to.filter(|to| to.id == from.id && filter.repo.is_some()) {
+            if let Some(to) = to
+                && filter.repo.is_some()
+            {
                 filter.repo = Some(to.name.clone());
             }
             self.run(sql!("UPDATE audits SET filter = ?, repos = ? WHERE id = ?", json(&filter), json(&repos), id))

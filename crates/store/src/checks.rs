@@ -69,6 +69,10 @@ impl Tx {
         self.defer(Order::Details, "INSERT INTO checks (finding_id, is_imported, conclusion, opinion) VALUES ?", [row]);
     }
 
+    pub async fn remove_check(&mut self, it: &SecondOpinion) -> Result<()> {
+        self.run(sql!("DELETE FROM checks WHERE finding_id = ? AND opinion = ?", it.finding, json(it))).await
+    }
+
     /// Adds a checker's target, or gives the one that the campaign has.
     pub async fn add_errand(
         &mut self,

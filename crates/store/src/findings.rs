@@ -163,6 +163,11 @@ impl Db {
         self.first(sql!(select, id), read).await
     }
 
+    pub async fn imported_scores(&mut self, id: FindingId) -> Result<Vec<ImportedScore>> {
+        let select = sql!("SELECT imported_scores FROM findings WHERE id = ?", id);
+        Ok(self.first(select, |row| row.json_or_default("imported_scores")).await?.unwrap_or_default())
+    }
+
     pub async fn states(&mut self, ids: &[FindingId]) -> Result<Vec<FindingState>> {
         self.all(sql!(STATES, sql!("id IN (?)", ids)), state).await
     }
@@ -249,6 +254,7 @@ impl Tx {
         rationale: Option<&str>,
     ) -> Result<()> {
         self.run(sql!("UPDATE findings SET imported_scores = ? WHERE id = ?", json(&scores), id)).await?;
+        self.run(sql!("DELETE FROM imported_scores WHERE finding_id = ?", id)).await?;
         if rationale.is_some() {
             self.run(sql!("UPDATE finding_texts SET imported_rationale = ? WHERE finding_id = ?", rationale, id))
                 .await?;
@@ -257,8 +263,9 @@ impl Tx {
         Ok(())
     }
 
-    pub async fn mark_verdict_offered(&mut self, id: FindingId) -> Result<()> {
-        self.run(sql!("UPDATE findings SET verdict_offered = TRUE WHERE id = ?", id)).await
+    /// An imported verdict is taken once.
+    pub async fn set_verdict_offered(&mut self, id: FindingId, is_offered: bool) -> Result<()> {
+        self.run(sql!("UPDATE findings SET verdict_offered = ? WHERE id = ?", is_offered, id)).await
     }
 
     /// Writes a state. Follow it with [`Db::settle_group`] for each group that it touches.

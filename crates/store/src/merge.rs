@@ -1,12 +1,13 @@
 //! Making two repos one.
 
 use casebook_model::{
-    ids::{FindingId, RepoId, RunId},
+    access::Role,
+    ids::{FindingId, RepoId, RunId, UserId},
     settings::Section,
     stored::Repo,
 };
 
-use crate::{Db, Result, Tx, row::Row};
+use crate::{Db, Result, Tx, row::Row, sql::Sql};
 
 /// One of two findings that the same file gave in two repos.
 #[derive(Debug, Clone, Copy)]
@@ -40,21 +41,44 @@ const CARRIED: [(&str, &str); 20] = [
 ];
 
 impl Db {
-    /// The runs of `from` that `into` has too, each with its copy there.
-    pub async fn shared_runs(&mut self, from: RepoId, into: RepoId) -> Result<Vec<(RunId, RunId)>> {
-        let select = "SELECT a.id, b.id AS other FROM runs a JOIN runs b ON b.repo_id = ? AND b.key = a.key WHERE a.repo_id = ? ORDER BY a.id";
-        self.all(sql!(select, into, from), |row| Ok((row.get("id")?, row.get("other")?))).await
+    /// Each run of `from` with each of `into` that has its key, or that may account for a session or an execution of it.
+    pub async fn related_runs(&mut self, from: RepoId, into: RepoId) -> Result<Vec<(RunId, RunId)>> {
+        let select =
+            "SELECT a.id, b.id AS other FROM runs a JOIN runs b ON b.repo_id = ? AND b.key = a.key WHERE a.repo_id = ?
+            UNION SELECT a.id, b.id FROM run_marks m JOIN run_marks n ON n.repo_id = ? AND n.mark = m.mark
+                JOIN runs a ON a.id = m.run_id JOIN runs b ON b.id = n.run_id
+            WHERE m.repo_id = ? AND m.mark NOT LIKE 'kin:%' AND m.mark NOT LIKE 'request:%'
+                AND (m.mark LIKE 'session:%' OR COALESCE(a.revision = b.revision, TRUE))
+            ORDER BY 1, 2";
+        self.all(sql!(select, into, from, into, from), |row| Ok((row.get("id")?, row.get("other")?))).await
     }
 
-    /// The findings that were imported into both, that of `from` first.
-    pub async fn shared_findings(&mut self, from: RepoId, into: RepoId) -> Result<Vec<[StoredCopy; 2]>> {
+    /// The links by which transcripts of both repos may repeat each other.
+    pub async fn shared_links(&mut self, from: RepoId, into: RepoId) -> Result<Vec<String>> {
+        let select =
+            "SELECT DISTINCT m.mark AS id FROM run_marks m JOIN run_marks n ON n.repo_id = ? AND n.mark = m.mark
+            WHERE m.repo_id = ? AND (m.mark LIKE 'kin:%' OR m.mark LIKE 'request:%')";
+        self.column(sql!(select, into, from)).await
+    }
+
+    /// The findings that both runs have, that of `ours` first.
+    pub async fn findings_of_both(&mut self, ours: RunId, theirs: RunId) -> Result<Vec<[StoredCopy; 2]>> {
+        self.copies(sql!("a.run_id = ? AND b.run_id = ?", ours, theirs)).await
+    }
+
+    /// The findings that were imported into both repos, and that have no run in at least one. That of `from` is first.
+    pub async fn shared_loose_findings(&mut self, from: RepoId, into: RepoId) -> Result<Vec<[StoredCopy; 2]>> {
+        let condition = "a.origin_repo_id = ? AND b.origin_repo_id = ? AND (a.run_id IS NULL OR b.run_id IS NULL)
+            AND COALESCE(a.revision = b.revision, TRUE)";
+        self.copies(sql!(condition, from, into)).await
+    }
+
+    async fn copies(&mut self, condition: Sql) -> Result<Vec<[StoredCopy; 2]>> {
         let select = "SELECT a.id, a.run_id, b.id AS other, b.run_id AS other_run FROM findings a
-            JOIN findings b ON b.origin_repo_id = ? AND b.key = a.key AND b.title = a.title
-            LEFT JOIN runs ra ON ra.id = a.run_id LEFT JOIN runs rb ON rb.id = b.run_id
-            WHERE a.origin_repo_id = ? AND COALESCE(ra.key = rb.key, a.revision = b.revision, TRUE) ORDER BY a.id, b.id";
+            JOIN findings b ON b.key = a.key AND b.title = a.title WHERE ? ORDER BY a.id, b.id";
         let copy =
             |row: &Row, id: &str, run: &str| Ok::<_, crate::Error>(StoredCopy { id: row.get(id)?, run: row.opt(run)? });
-        self.all(sql!(select, into, from), |row| Ok([copy(row, "id", "run_id")?, copy(row, "other", "other_run")?]))
+        self.all(sql!(select, condition), |row| Ok([copy(row, "id", "run_id")?, copy(row, "other", "other_run")?]))
             .await
     }
 
@@ -124,6 +148,19 @@ impl Tx {
         .await
     }
 
+    /// A member of both repos gets in `into` the role that they have in `from`, if that is the higher.
+    async fn keep_higher_roles(&mut self, from: RepoId, into: RepoId) -> Result<()> {
+        let select = "SELECT a.user_id, a.role, b.role AS other FROM grants a
+            JOIN grants b ON b.user_id = a.user_id AND b.repo_id = ? WHERE a.repo_id = ?";
+        let read = |row: &Row| Ok((row.get("user_id")?, row.word("role")?, row.word("other")?));
+        let roles: Vec<(UserId, Role, Role)> = self.all(sql!(select, into, from), read).await?;
+        for (user, ours, theirs) in roles {
+            let update = "UPDATE grants SET role = ? WHERE user_id = ? AND repo_id = ?";
+            self.run(sql!(update, ours.max(theirs).word(), user, into)).await?;
+        }
+        Ok(())
+    }
+
     /// For a run whose id another run has in the repo that it goes to.
     pub async fn qualify_run_key(&mut self, run: RunId, repo: &str) -> Result<()> {
         self.run(sql!("UPDATE runs SET key = key || ? WHERE id = ?", format!(" ({repo}, {run})"), run)).await
@@ -157,6 +194,7 @@ impl Tx {
         ] {
             self.run(statement).await?;
         }
+        self.keep_higher_roles(a, b).await?;
         for (table, is_outranked) in CARRIED {
             self.hand_over(table, "repo_id", is_outranked, [a.0, b.0]).await?;
         }

@@ -144,9 +144,35 @@ impl Db {
         let select = sql!("SELECT name, profile FROM properties WHERE repo_id = ? AND name IN (?)", repo, names);
         Ok(self.all(select, |row| Ok((row.get("name")?, row.json_or_default("profile")?))).await?.into_iter().collect())
     }
+
+    /// Of every property of the repo that has one.
+    pub async fn all_profiles(&mut self, repo: RepoId) -> Result<BTreeMap<String, Profile>> {
+        let select = sql!("SELECT name, profile FROM properties WHERE repo_id = ? AND profile IS NOT NULL", repo);
+        Ok(self.all(select, |row| Ok((row.get("name")?, row.json("profile")?))).await?.into_iter().collect())
+    }
+
+    pub async fn calibrations(&mut self, repo: RepoId) -> Result<BTreeMap<String, Calibration>> {
+        let select = sql!("SELECT subject, calibration FROM calibrations WHERE repo_id = ?", repo);
+        Ok(self.all(select, |row| Ok((row.get("subject")?, row.json("calibration")?))).await?.into_iter().collect())
+    }
 }
 
 impl Tx {
+    pub async fn remove_profile(&mut self, repo: RepoId, name: &str) -> Result<()> {
+        self.run(sql!("UPDATE properties SET profile = NULL WHERE repo_id = ? AND name = ?", repo, name)).await
+    }
+
+    pub async fn remove_calibration(&mut self, repo: RepoId, subject: &str) -> Result<()> {
+        self.run(sql!("DELETE FROM calibrations WHERE repo_id = ? AND subject = ?", repo, subject)).await
+    }
+
+    /// Those that have neither a result nor a profile.
+    pub async fn remove_bare_properties(&mut self, repos: &[RepoId]) -> Result<()> {
+        let delete = "DELETE FROM properties WHERE repo_id IN (?) AND profile IS NULL
+            AND NOT EXISTS (SELECT 1 FROM property_results WHERE property_id = properties.id)";
+        self.run(sql!(delete, repos)).await
+    }
+
     /// `at` orders the results among those of other runs.
     pub fn add_results(&mut self, repo: RepoId, run: RunId, at: Time, results: &[PropertyResult]) {
         for is_plain in [false, true] {

@@ -137,15 +137,17 @@ impl Tx {
             sql!("DELETE FROM events WHERE audience = 'runs' AND run_id IN (?)", runs),
             sql!("DELETE FROM earlier_files WHERE run_id IN (?)", runs),
             sql!("DELETE FROM runs WHERE id IN (?)", runs),
-            sql!("DELETE FROM properties WHERE repo_id IN (?) AND profile IS NULL
-                AND NOT EXISTS (SELECT 1 FROM property_results WHERE property_id = properties.id)", &repos[..]),
-            sql!("DELETE FROM cluster_keys WHERE repo_id IN (?) AND cluster_id + 0 IN (?)
-                AND NOT EXISTS (SELECT 1 FROM findings WHERE cluster_id = cluster_keys.cluster_id)", &repos[..], &clusters[..]),
-            sql!("DELETE FROM blobs WHERE sha256 IN (?) AND NOT EXISTS (SELECT 1 FROM run_sources WHERE sha256 = blobs.sha256)
-                AND NOT EXISTS (SELECT 1 FROM findings WHERE source_sha256 = blobs.sha256)", &files[..]),
+            sql!(
+                "DELETE FROM cluster_keys WHERE repo_id IN (?) AND cluster_id + 0 IN (?)
+                AND NOT EXISTS (SELECT 1 FROM findings WHERE cluster_id = cluster_keys.cluster_id)",
+                &repos[..],
+                &clusters[..]
+            ),
         ] {
             self.run(statement).await?;
         }
+        self.remove_bare_properties(&repos).await?;
+        self.remove_unused_blobs(&files).await?;
         self.drop_jobs_of_lost_targets().await?;
         self.recount_runs(&finders).await?;
         for group in self

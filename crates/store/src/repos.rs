@@ -91,6 +91,11 @@ impl Tx {
             .await
     }
 
+    /// Lets what [`Self::take_once`] has taken be taken again.
+    pub async fn forget_taken(&mut self, repo: RepoId, key: &str) -> Result<()> {
+        self.run(sql!("DELETE FROM taken WHERE repo_id = ? AND key = ?", repo, key)).await
+    }
+
     pub async fn campaign_id(&mut self, name: &str) -> Result<CampaignId> {
         if let Some(id) = self.known_campaign(name).await? {
             return Ok(id);

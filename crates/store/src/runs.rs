@@ -3,6 +3,7 @@
 use casebook_model::{
     Time,
     access::Scope,
+    campaign::AgentRole,
     figures::RunFigures,
     ids::{CampaignId, RepoId, RunId},
     price::Prices,
@@ -137,6 +138,13 @@ impl Db {
         self.first(sql!(RUNS, sql!("u.id = ?", id)), stored_run).await
     }
 
+    /// With its results.
+    pub async fn whole_run(&mut self, id: RunId) -> Result<Option<StoredRun>> {
+        let Some(mut stored) = self.stored_run(id).await? else { return Ok(None) };
+        stored.run.properties = self.run_results(id).await?;
+        Ok(Some(stored))
+    }
+
     pub async fn runs_with_keys(&mut self, repo: RepoId, keys: &[String]) -> Result<Vec<StoredRun>> {
         self.all(sql!(RUNS, sql!("u.repo_id = ? AND u.key IN (?)", repo, keys)), stored_run).await
     }
@@ -189,6 +197,22 @@ impl Tx {
             "INSERT INTO run_marks (repo_id, mark, run_id) VALUES ? ON CONFLICT DO NOTHING",
             rows,
         );
+    }
+
+    pub async fn remove_marks(&mut self, run: RunId) -> Result<()> {
+        self.run(sql!("DELETE FROM run_marks WHERE run_id = ?", run)).await
+    }
+
+    pub async fn set_agent_role(&mut self, id: RunId, role: AgentRole) -> Result<()> {
+        self.untally(&[id], &[]).await?;
+        self.run(sql!("UPDATE runs SET agent_role = ? WHERE id = ?", role.word(), id)).await
+    }
+
+    /// Takes a campaign and a revision away from the run's findings. [`Self::update_run`] only ever gives them one.
+    pub async fn forget_origin(&mut self, run: RunId, campaign: bool, revision: bool) -> Result<()> {
+        let update = "UPDATE findings SET campaign_id = CASE WHEN NOT ? THEN campaign_id END,
+            revision = CASE WHEN NOT ? THEN revision END WHERE run_id = ?";
+        self.run(sql!(update, campaign, revision, run)).await
     }
 
     pub async fn set_cost(&mut self, id: RunId, figures: RunFigures) -> Result<()> {

@@ -46,6 +46,17 @@ impl Tx {
         digest
     }
 
+    pub async fn remove_run_sources(&mut self, run: RunId, digests: &[String]) -> Result<()> {
+        self.run(sql!("DELETE FROM run_sources WHERE run_id = ? AND sha256 IN (?)", run, digests)).await?;
+        self.remove_unused_blobs(digests).await
+    }
+
+    pub(crate) async fn remove_unused_blobs(&mut self, digests: &[String]) -> Result<()> {
+        let delete = "DELETE FROM blobs WHERE sha256 IN (?) AND NOT EXISTS (SELECT 1 FROM run_sources WHERE sha256 = blobs.sha256)
+            AND NOT EXISTS (SELECT 1 FROM findings WHERE source_sha256 = blobs.sha256)";
+        self.run(sql!(delete, digests)).await
+    }
+
     pub fn add_run_sources(&mut self, run: RunId, sources: &[Source]) {
         for source in sources {
             let row =

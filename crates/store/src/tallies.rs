@@ -26,7 +26,7 @@ pub(crate) struct Untallied {
 /// Each column of a tally, and its value for some rows. A sum is unknown while its `…_known` is 0.
 const OF_RUNS: [(&str, &str); 18] = [
     ("runs", "COUNT(*)"),
-    ("empty", "COUNT(CASE WHEN finding_count = 0 THEN 1 END)"),
+    ("empty", "COUNT(CASE WHEN finding_count = 0 AND COALESCE(agent_role, 'tester') = 'tester' THEN 1 END)"),
     ("unpriced", "COUNT(CASE WHEN unpriced THEN 1 END)"),
     ("with_cases", "COUNT(COALESCE(passed, failed, discarded))"),
     ("cost_known", "COUNT(cost)"),

@@ -43,7 +43,7 @@ fn fill_spend(known: &mut Vec<Spend>, new: &[Spend]) -> bool {
         known.extend(new.by_ref().cloned());
     }
     new.all(|new| {
-        known.iter_mut().find(|it| it.session.is_none() && it.model == new.model).is_some_and(|it| {
+        known.iter_mut().find(|it| it.key() == new.key()).is_some_and(|it| {
             it.estimated |= it.cost_usd.is_none() && new.estimated;
             fill(&mut it.input_tokens, &new.input_tokens)
                 && fill(&mut it.cache_write_tokens, &new.cache_write_tokens)

@@ -11,7 +11,7 @@ use casebook_model::{
 };
 use casebook_store::{Db, EarlierFile, StoredRun, sha256};
 
-use super::{Intake, completion::ByName, intake::Keyed, run::same_revision};
+use super::{Intake, completion::ByName, intake::Keyed, overlap::same_revision};
 use crate::Result;
 
 pub(super) const KEPT: &str =

@@ -3,9 +3,12 @@
 use casebook_model::{
     access::Ability,
     checker::ImportedCheck,
-    grouping::{EXEMPLARS, Exemplar, Match, SAME, Sighting, is_regression},
+    ci::BranchKind,
+    fixed::{News, Position, Ruling, TestRun},
+    grouping::{EXEMPLARS, Exemplar, Match, SAME},
     history::Change,
     ids::{FindingId, GroupId},
+    removal::Addition,
     review::{Fact, Facts, Regression, Stamp},
     run::Finding,
     stored::{FindingState, Joined},
@@ -13,7 +16,7 @@ use casebook_model::{
 use casebook_store::{KnownFinding, NewEvent, NewFinding, Numbered, Origin, Subject};
 
 use super::{Intake, earlier, intake::Keyed, key_of};
-use crate::{Result, edit::not_found};
+use crate::{Result, edit::not_found, fixed};
 
 /// Identifies a finding. Keys are stored, so what goes into them must not change.
 ///
@@ -143,20 +146,22 @@ impl Intake<'_> {
 
     async fn regression(&mut self, origin: &Origin, group: GroupId) -> Result<Option<Regression>> {
         let Some(revision) = self.comparison.sighted_at(origin.revision.as_ref()) else { return Ok(None) };
-        let sighting = Sighting { revision, at: origin.seen_at };
         if self.fixed.is_none() {
             self.fixed = Some(self.db.fixed_groups(self.repo).await?.into_iter().collect());
         }
         if !self.fixed.as_ref().is_some_and(|fixed| fixed.contains(&group)) {
             return Ok(None);
         }
-        let branch = self.ci_settings().await?.default_branch;
-        let is_back = is_regression(
-            &sighting,
-            &self.db.sightings(group, &branch).await?,
-            self.db.group(group).await?.facts.fixed_in(),
-        );
-        Ok(is_back.then_some(Regression { revision: sighting.revision }))
+        let run = TestRun {
+            branch: BranchKind::Default,
+            revision: Some(revision.clone()),
+            passed: false,
+            is_confirmed: false,
+            at: origin.seen_at,
+        };
+        let news = News { run, position: Position::Unknown, is_replay: false };
+        let ruling = fixed::ruling(self.db, self.repo, group, &news, None).await?;
+        Ok((ruling == Ruling::Regressed).then_some(Regression { revision }))
     }
 
     /// Adds what the upload knows and the store does not. True if there was any.
@@ -166,16 +171,22 @@ impl Intake<'_> {
         if adopt {
             self.db.adopt_finding(known.id, origin).await?;
             (known.run, known.revision) = (origin.run, origin.revision.clone());
+            self.added.completed += i64::from(origin.campaign.is_some() || origin.revision.is_some());
         }
         let rescored = finding.imported_scores.iter().any(|score| !known.imported_scores.contains(score))
             && self.may_rescore(known, finding).await?;
         if rescored {
+            let before = known.imported_scores.clone();
             known.imported_scores.retain(|old| finding.imported_scores.iter().all(|new| new.name != old.name));
             known.imported_scores.extend(finding.imported_scores.iter().cloned());
             self.db
                 .put_imported_scores(known.id, &known.imported_scores, finding.imported_rationale.as_deref())
                 .await?;
             self.log(Subject::Finding(origin.repo, known.id), Change::ScoresImported);
+            self.note_addition(
+                known.id,
+                Addition::Scores { finding: known.id, before, after: known.imported_scores.clone() },
+            );
         }
         if let Some(check) = &finding.check {
             self.check(known.id, check).await?;
@@ -187,8 +198,10 @@ impl Intake<'_> {
     async fn check(&mut self, id: FindingId, check: &ImportedCheck) -> Result<()> {
         if !self.db.states(&[id]).await?.iter().all(|state| self.actor.can(Ability::Review, state.repo)) {
             self.warn("checks were left out, because they need the reviewer role or higher".into());
-        } else if self.db.take_once(self.repo, &key_of(&(id, check.conclusion, &check.label, check.at))).await? {
-            self.db.add_check(&check.kept_for(id));
+        } else if self.take_once(id, key_of(&(id, check.conclusion, &check.label, check.at))).await? {
+            let check = check.kept_for(id);
+            self.db.add_check(&check);
+            self.note_addition(id, Addition::Check(Box::new(check)));
             self.receipt.checks += 1;
         }
         Ok(())
@@ -199,8 +212,8 @@ impl Intake<'_> {
         if !self.db.states(&[known.id]).await?.iter().all(|state| self.actor.can(Ability::Upload, state.repo)) {
             return Ok(false);
         }
-        self.db.take_once(self.repo, &key_of(&(known.id, &known.imported_scores))).await?;
-        Ok(self.db.take_once(self.repo, &key_of(&(known.id, &finding.imported_scores))).await?)
+        self.take_once(known.id, key_of(&(known.id, &known.imported_scores))).await?;
+        self.take_once(known.id, key_of(&(known.id, &finding.imported_scores))).await
     }
 
     /// Takes a verdict given elsewhere, and each upstream outcome, once.
@@ -221,22 +234,25 @@ impl Intake<'_> {
             return Ok(false);
         }
         let submission = match submission {
-            Some(it) if self.db.take_once(self.repo, &key_of(&(known.id, &it))).await? => Some(it),
+            Some(it) if self.take_once(known.id, key_of(&(known.id, &it))).await? => Some(it),
             _ if verdict.is_none() => return Ok(false),
             _ => None,
         };
         if let Some(value) = verdict {
             known.verdict_offered = true;
             self.receipt.verdicts += 1;
-            self.db.mark_verdict_offered(known.id).await?;
+            self.db.set_verdict_offered(known.id, true).await?;
             let stamp = self.stamp(&state, Change::Verdict { value, imported: true }).await?;
+            self.note_addition(known.id, Addition::Verdict { finding: known.id, event: stamp.event });
             state.facts.verdict.get_or_insert(Fact { stamp, value });
         }
         if let Some(value) = submission {
             known.submission = Some(value.clone());
             self.receipt.outcomes += 1;
             let stamp = self.stamp(&state, Change::Submission { value: value.clone() }).await?;
-            state.facts.submission = Some(Fact { stamp, value });
+            let event = stamp.event;
+            let before = state.facts.submission.replace(Fact { stamp, value }).map(Box::new);
+            self.note_addition(known.id, Addition::Submission { finding: known.id, event, before });
         }
         self.put(&state).await.map(|()| true)
     }

@@ -10,9 +10,9 @@ use casebook_model::{
     ci::CiSettings,
     grouping::Fingerprint,
     history::Change,
-    ids::{CampaignId, GroupId, RepoId, RunId},
+    ids::{CampaignId, FindingId, GroupId, RepoId, RunId},
     price::Prices,
-    removal::Added,
+    removal::{Added, Addition},
     rubric,
     run::{Finding, Receipt, Run, Upload},
     score::Ratings,
@@ -175,8 +175,6 @@ impl<'a> Intake<'a> {
         }
         self.inventory(upload.inventory()).await?;
         self.end_comparison(upload).await?;
-        let Receipt { runs, findings, inventory, .. } = self.receipt;
-        self.added.completed += runs.updated + findings.updated + inventory.new + inventory.updated;
         self.uploads_left -= 1;
         Ok(std::mem::take(&mut self.receipt))
     }
@@ -190,6 +188,22 @@ impl<'a> Intake<'a> {
             same_key.push(finding);
         }
         Ok(())
+    }
+
+    /// Keeps what it takes to undo a change to a finding. One that this import has brought is simply deleted.
+    pub(super) fn note_addition(&mut self, finding: FindingId, addition: Addition) {
+        if self.added.findings.binary_search(&finding).is_err() {
+            self.added.additions.push(addition);
+        }
+    }
+
+    /// True the first time that this is said of the finding.
+    pub(super) async fn take_once(&mut self, finding: FindingId, key: String) -> Result<bool> {
+        let is_first = self.db.take_once(self.repo, &key).await?;
+        if is_first {
+            self.note_addition(finding, Addition::TakenOnce(key));
+        }
+        Ok(is_first)
     }
 
     pub async fn next_id(&mut self, table: Numbered) -> Result<i64> {

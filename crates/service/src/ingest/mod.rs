@@ -4,11 +4,14 @@
 //! replaces what is known.
 
 mod ci;
+mod closing;
 mod completion;
 mod earlier;
 mod findings;
 mod intake;
+mod inventory;
 mod neighbours;
+pub(crate) mod overlap;
 mod run;
 mod spend;
 
@@ -25,7 +28,7 @@ pub(crate) use self::{
     completion::complete,
     intake::{Intake, Prepared, models_to_price},
     neighbours::Neighbours,
-    run::same_revision,
+    spend::settle_again,
 };
 use crate::{Error, Result, Service, guard, new_secret};
 
@@ -162,7 +165,7 @@ pub(crate) async fn open_repo(db: &mut Tx, actor: &Actor, name: &str, sample: bo
 }
 
 /// A digest of a value's JSON, for use as a key.
-fn key_of(value: &impl serde::Serialize) -> String {
+pub(crate) fn key_of(value: &impl serde::Serialize) -> String {
     let mut key = casebook_store::sha256(&serde_json::to_vec(value).expect("upload types serialise"));
     key.truncate(32);
     key

@@ -1,26 +1,17 @@
 //! Storing a run, or completing one that is known.
 
-use std::{
-    borrow::Cow,
-    collections::{BTreeSet, HashSet},
-};
+use std::{borrow::Cow, collections::HashSet};
 
-use casebook_model::{
-    Time,
-    access::Ability,
-    finding::package_of,
-    history::Change,
-    ids::RunId,
-    run::{Inventory, Run},
-};
+use casebook_model::{Time, finding::package_of, history::Change, ids::RunId, removal::Addition, run::Run};
 use casebook_store::{Numbered, Origin, StoredRun, Subject, sha256};
 
 use super::Intake;
 use super::{
-    completion::{ByName, complete},
+    completion::complete,
     findings::content_key,
     intake::Keyed,
     key_of,
+    overlap::{self, marks, same_revision, shares_execution, shares_session},
 };
 use crate::Result;
 
@@ -48,25 +39,6 @@ pub(super) fn run_key(run: &Run) -> String {
     );
     let key = key_of(&(about, &run.summary, spend, results, findings));
     run.branch.as_ref().map(|branch| key_of(&(&key, branch))).unwrap_or(key)
-}
-
-fn marks(run: &Run) -> Vec<String> {
-    let sessions =
-        run.spend.iter().filter_map(|spend| spend.session.as_ref()).map(|session| format!("session:{session}"));
-    sessions
-        .chain(run.properties.iter().flat_map(|result| result.marks.clone()))
-        .collect::<BTreeSet<_>>()
-        .into_iter()
-        .collect()
-}
-
-fn shares_session(a: &Run, b: &Run) -> bool {
-    a.spend.iter().any(|ours| ours.session.is_some() && b.spend.iter().any(|theirs| ours.session == theirs.session))
-}
-
-/// The same output under another revision, or on another branch, is another execution.
-pub(crate) fn same_revision(a: &Run, b: &Run) -> bool {
-    [(&a.revision, &b.revision), (&a.branch, &b.branch)].iter().all(|(a, b)| a.is_none() || b.is_none() || a == b)
 }
 
 impl Intake<'_> {
@@ -97,6 +69,9 @@ impl Intake<'_> {
         }
         let home = stored.as_ref().map(|it| it.row.id);
         others.retain(|other| home != Some(other.row.id));
+        for other in &others {
+            self.learn_findings_of(other.row.id, findings).await?;
+        }
         let family = self.family(&run.transcripts, &Vec::from_iter(stored.iter().chain(&others))).await?;
 
         let (mut run, mut findings) = (Cow::Borrowed(run), Vec::from_iter(findings));
@@ -118,7 +93,7 @@ impl Intake<'_> {
         };
         self.receipt.run = Some(id);
         self.keep_family(&family, id);
-        if earlier.have_all { Ok(()) } else { self.correct_family(&family, id).await }
+        if earlier.have_all { Ok(()) } else { self.correct_family(&family).await }
     }
 
     /// The stored runs that account for a session or an execution of this one.
@@ -128,28 +103,22 @@ impl Intake<'_> {
         for it in &mut found {
             it.run.properties = self.db.run_results(it.row.id).await?;
         }
-        let ours = ByName::of(&run.properties);
-        found.retain(|StoredRun { run: known, .. }| {
-            let shares_result = || known.properties.iter().any(|theirs| ours.has_execution(theirs));
-            shares_session(run, known) || (same_revision(run, known) && shares_result())
-        });
+        found.retain(|known| shares_session(run, &known.run) || shares_execution(run, &known.run));
         Ok(found)
     }
 
     /// Takes out of an upload what other runs account for.
     fn leave_out(&mut self, rest: &mut Run, findings: &mut Vec<&Keyed<'_>>, others: &[StoredRun]) {
         self.warn("some of these files were imported before as part of another run, and stay counted there".into());
-        rest.spend.retain(|ours| {
-            ours.session.is_none()
-                || others.iter().flat_map(|it| &it.run.spend).all(|theirs| theirs.session != ours.session)
-        });
-        let theirs =
-            ByName::of(others.iter().filter(|it| same_revision(rest, &it.run)).flat_map(|it| &it.run.properties));
-        let elsewhere: HashSet<String> =
-            rest.properties.extract_if(.., |ours| theirs.has_execution(ours)).map(|it| it.name).collect();
+        let elsewhere = overlap::leave_out(rest, others);
         let is_ours =
             |name: &String| !elsewhere.contains(name) || rest.properties.iter().any(|result| result.name == *name);
-        findings.retain(|it| it.finding.claim.property.as_ref().is_none_or(is_ours));
+        let holders = Vec::from_iter(others.iter().filter(|it| same_revision(rest, &it.run)).map(|it| it.row.id));
+        let is_their_report = |keyed: &Keyed| {
+            let mut runs = self.known.get(&keyed.key).into_iter().flatten().filter_map(|known| known.run);
+            keyed.finding.source.is_some() && runs.any(|run| holders.contains(&run))
+        };
+        findings.retain(|it| it.finding.claim.property.as_ref().is_none_or(is_ours) && !is_their_report(it));
     }
 
     async fn origin(&mut self, id: RunId, run: &Run, first_source: Option<&str>) -> Result<Origin> {
@@ -210,40 +179,10 @@ impl Intake<'_> {
             self.add_details(id, &run, stored.stored_at);
             self.db.update_run(id, &run, origin.campaign, &prices).await?;
             self.log(Subject::Run(self.repo, id), Change::RunCompleted);
+            let files = std::mem::take(&mut run.sources).iter().map(|it| sha256(&it.bytes)).collect();
+            self.added.additions.push(Addition::Run { id, before: Box::new(stored.run), after: Box::new(run), files });
         }
         (self.receipt.runs.updated, self.receipt.runs.unchanged) = (changed.into(), (!changed).into());
         Ok(id)
-    }
-
-    pub(super) async fn inventory(&mut self, inventory: &Inventory) -> Result<()> {
-        let mut inventory = inventory.clone();
-        if !self.actor.can(Ability::Review, self.repo) && inventory.properties.iter().any(|it| it.human_verified) {
-            self.warn(
-                "properties were not marked as human-verified, because that needs the reviewer role or higher".into(),
-            );
-            inventory.properties.iter_mut().for_each(|it| it.human_verified = false);
-        }
-        let Inventory { properties, calibrations } = &inventory;
-        let entries = (properties.len() + calibrations.len()) as i64;
-        if entries == 0 || !self.db.take_once(self.repo, &key_of(&inventory)).await? {
-            self.receipt.inventory.unchanged = entries;
-            return Ok(());
-        }
-        let mut profiles =
-            self.db.profiles(self.repo, &properties.iter().map(|it| it.name.clone()).collect::<Vec<_>>()).await?;
-        for said in properties {
-            let before = profiles.get(&said.name).cloned();
-            let profile = profiles.entry(said.name.clone()).or_default();
-            profile.take(said);
-            match before {
-                None => self.receipt.inventory.new += 1,
-                Some(before) if before != *profile => self.receipt.inventory.updated += 1,
-                Some(_) => self.receipt.inventory.unchanged += 1,
-            }
-        }
-        self.db.put_profiles(self.repo, &profiles);
-        self.db.put_calibrations(self.repo, calibrations);
-        self.receipt.inventory.new += calibrations.len() as i64;
-        Ok(())
     }
 }

@@ -5,20 +5,23 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use casebook_model::{
     history::Change,
-    ids::RunId,
+    ids::{RepoId, RunId},
+    removal::Addition,
     run::Run,
     spend::{Spend, has_cost},
     transcript::{Transcript, settle},
 };
-use casebook_store::{StoredRun, Subject};
+use casebook_store::{Db, StoredRun, Subject, Tx};
 
-use super::{Intake, models_to_price};
+use super::{Intake, key_of, models_to_price, overlap::rewrite_run};
 use crate::Result;
 
 struct Session {
     /// `None` for one that is new, and so goes with the upload in hand.
     run: Option<RunId>,
     transcript: Transcript,
+    /// The transcript as it is stored, where the upload may change it.
+    stored: Option<Transcript>,
     has_news: bool,
     spend: Vec<Spend>,
 }
@@ -37,6 +40,41 @@ pub(super) fn replace_spend(all: &mut Vec<Spend>, transcript: &Transcript, spend
     differs
 }
 
+/// The stored sessions that these links lead to, directly or through each other.
+async fn linked_sessions(db: &mut Db, repo: RepoId, mut links: BTreeSet<String>) -> Result<BTreeMap<String, Session>> {
+    let (mut sessions, mut runs) = (BTreeMap::new(), Vec::new());
+    while !links.is_empty() {
+        let found = db.linked_transcripts(repo, &Vec::from_iter(std::mem::take(&mut links)), &runs).await?;
+        for (run, transcript) in found {
+            links.extend(transcript.links());
+            runs.push(run);
+            let session = Session { run: Some(run), transcript, stored: None, has_news: false, spend: Vec::new() };
+            sessions.insert(session.transcript.session.clone(), session);
+        }
+    }
+    Ok(sessions)
+}
+
+fn settle_all(sessions: &mut BTreeMap<String, Session>) {
+    let shares = settle(&Vec::from_iter(sessions.values().map(|it| &it.transcript)));
+    sessions.values_mut().zip(shares).for_each(|(it, spend)| it.spend = spend);
+}
+
+/// Works out anew the shares of the sessions that these links lead to, after some have come or gone.
+pub(crate) async fn settle_again(db: &mut Tx, repo: RepoId, links: BTreeSet<String>) -> Result<()> {
+    let mut sessions = linked_sessions(db, repo, links).await?;
+    settle_all(&mut sessions);
+    for session in sessions.values().filter(|it| !it.transcript.is_booked) {
+        let Some(id) = session.run else { continue };
+        let Some(stored) = db.whole_run(id).await? else { continue };
+        let mut run = stored.run.clone();
+        if replace_spend(&mut run.spend, &session.transcript, &session.spend) {
+            rewrite_run(db, &stored, &run).await?;
+        }
+    }
+    Ok(())
+}
+
 impl Family {
     /// Gives the upload its share. `home` is the run that it will be stored as, if that exists.
     pub fn share_out(&self, run: &mut Run, home: Option<RunId>) {
@@ -51,28 +89,18 @@ impl Family {
 impl Intake<'_> {
     /// `holders` are the stored runs that may have spend of these sessions.
     pub(super) async fn family(&mut self, transcripts: &[Transcript], holders: &[&StoredRun]) -> Result<Family> {
-        let (mut sessions, mut runs) = (BTreeMap::new(), Vec::new());
-        let mut links: BTreeSet<String> = transcripts.iter().flat_map(Transcript::links).collect();
-        while !links.is_empty() {
-            let found =
-                self.db.linked_transcripts(self.repo, &Vec::from_iter(std::mem::take(&mut links)), &runs).await?;
-            for (run, transcript) in found {
-                links.extend(transcript.links());
-                runs.push(run);
-                sessions.insert(
-                    transcript.session.clone(),
-                    Session { run: Some(run), transcript, has_news: false, spend: Vec::new() },
-                );
-            }
-        }
+        let links = transcripts.iter().flat_map(Transcript::links).collect();
+        let mut sessions = linked_sessions(self.db, self.repo, links).await?;
         for new in transcripts {
             let it = sessions.entry(new.session.clone()).or_insert_with(|| first_heard(new, holders));
             let before = it.transcript.clone();
             it.transcript.absorb(new.clone());
-            it.has_news |= it.transcript != before;
+            if !it.has_news && it.transcript != before {
+                it.has_news = true;
+                it.stored = Some(before);
+            }
         }
-        let shares = settle(&Vec::from_iter(sessions.values().map(|it| &it.transcript)));
-        sessions.values_mut().zip(shares).for_each(|(it, spend)| it.spend = spend);
+        settle_all(&mut sessions);
         transcripts.iter().filter_map(|it| doubt(it, &sessions)).for_each(|warning| self.warn(warning));
         Ok(Family(sessions))
     }
@@ -80,15 +108,25 @@ impl Intake<'_> {
     /// Keeps what was heard. The upload has become the run `home`.
     pub(super) fn keep_family(&mut self, family: &Family, home: RunId) {
         for it in family.0.values().filter(|it| it.has_news) {
-            self.db.put_transcript(self.repo, it.run.unwrap_or(home), &it.transcript);
+            let run = it.run.unwrap_or(home);
+            self.db.put_transcript(self.repo, run, &it.transcript);
+            if self.added.runs.binary_search(&run).is_err() {
+                let (session, after) = (it.transcript.session.clone(), key_of(&it.transcript));
+                self.added.additions.push(Addition::Transcript {
+                    run,
+                    session,
+                    before: it.stored.clone().map(Box::new),
+                    after,
+                });
+            }
         }
     }
 
-    /// Corrects the runs other than `home` whose share has changed.
-    pub(super) async fn correct_family(&mut self, family: &Family, home: RunId) -> Result<()> {
+    /// Corrects the stored runs whose share has changed.
+    pub(super) async fn correct_family(&mut self, family: &Family) -> Result<()> {
         // What an earlier version booked may rest on files that have no transcript here, so only news changes it.
         let changing = || family.0.values().filter(|it| it.has_news || !it.transcript.is_booked);
-        for id in changing().filter_map(|it| it.run).filter(|id| *id != home).collect::<BTreeSet<_>>() {
+        for id in changing().filter_map(|it| it.run).collect::<BTreeSet<_>>() {
             let Some(StoredRun { mut run, row, .. }) = self.db.stored_run(id).await? else { continue };
             let own = changing().filter(|it| it.run == Some(id));
             if own.filter(|it| replace_spend(&mut run.spend, &it.transcript, &it.spend)).count() > 0 {
@@ -112,7 +150,7 @@ fn first_heard(new: &Transcript, holders: &[&StoredRun]) -> Session {
     let totals = booked.map(|it| Spend { session: None, ..it.clone() }).collect();
     let transcript =
         Transcript { session: new.session.clone(), totals, is_booked: holder.is_some(), ..Transcript::default() };
-    Session { run: holder.map(|it| it.row.id), transcript, has_news: true, spend: Vec::new() }
+    Session { run: holder.map(|it| it.row.id), transcript, stored: None, has_news: true, spend: Vec::new() }
 }
 
 /// Why the spend of an upload's session may be wrong.

@@ -15,8 +15,8 @@ use casebook_store::{Contents, Db, Subject, Tx};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{confirmed, consequences, remove, spared};
-use crate::{Error, Result, Service, audits::about, guard};
+use super::{Losses, additions::Additions, confirmed, consequences, property_statuses, remove, spared};
+use crate::{Error, Result, Service, audits::about, guard, ingest::settle_again};
 
 const PAGE: usize = 20;
 
@@ -36,6 +36,7 @@ pub(super) struct Plan {
     emptied: Vec<Repo>,
     /// The failures that it closed, and that nothing has closed since.
     closed: Vec<FindingState>,
+    additions: Additions,
     pub consequences: Consequences,
 }
 
@@ -58,7 +59,9 @@ impl Plan {
                 |it: &FindingState| it.facts.fixed.as_ref().is_some_and(|fact| fact.stamp.event == event);
             closed.extend(db.states_with_facts(group).await?.into_iter().filter(is_closed_so));
         }
-        let touched = db.repos_touched(&going).await?.into_iter().chain(closed.iter().map(|it| it.repo));
+        let additions = Additions::of(db, &parts, &going).await?;
+        let changed = Vec::from_iter(closed.iter().chain(&additions.findings).map(|it| it.repo));
+        let touched = db.repos_touched(&going).await?.into_iter().chain(changed);
         let repos = Vec::from_iter(BTreeSet::from_iter(touched.chain(parts.iter().map(|it| it.0))));
         repos.iter().try_for_each(|repo| guard::require(actor, Ability::Manage, Some(*repo)))?;
 
@@ -68,7 +71,9 @@ impl Plan {
             let Contents { runs, findings } = db.contents(repo.id).await?;
             let is_all_ours = runs.iter().all(|it| going.runs.binary_search(it).is_ok())
                 && findings.iter().all(|it| going.findings.binary_search(it).is_ok());
-            if is_all_ours && db.holdings(repo.id).await?.is_empty() && !db.has_other_imports(repo.id, id).await? {
+            let has_peoples_work =
+                !db.holdings(repo.id).await?.is_empty() || !property_statuses(db, repo.id).await?.is_empty();
+            if is_all_ours && !has_peoples_work && !db.has_other_imports(repo.id, id).await? {
                 emptied.push(repo);
             }
         }
@@ -81,16 +86,23 @@ impl Plan {
             }),
             (!closed.is_empty())
                 .then(|| format!("Open again: {} that it closed.", counted(closed.len() as i64, "failure"))),
+            additions.describe(),
             (completed > 0).then(|| {
                 format!(
-                    "What it added to earlier runs and findings, and to the inventory, stays: {}.",
+                    "This cannot be taken back from earlier runs and findings, and stays: {}.",
                     counted(completed, "change")
                 )
             }),
             spared(db, &going).await?,
         ];
-        let consequences = consequences(db, &going, notes.into_iter().flatten().collect()).await?;
-        Ok(Self { going, repos, emptied, closed, consequences })
+        let consequences = consequences(
+            db,
+            &going,
+            notes.into_iter().flatten().collect(),
+            Losses { cost: additions.cost, ..Losses::default() },
+        )
+        .await?;
+        Ok(Self { going, repos, emptied, closed, additions, consequences })
     }
 }
 
@@ -113,7 +125,7 @@ impl Service {
     ) -> Result<Consequences> {
         let repos = Plan::of(&mut db, actor, id).await?.repos;
         db.lock_repos(&repos).await?;
-        let Plan { going, mut repos, emptied, closed, consequences } = Plan::of(&mut db, actor, id).await?;
+        let Plan { going, mut repos, emptied, closed, additions, consequences } = Plan::of(&mut db, actor, id).await?;
         let it = confirmed(consequences, version)?;
         for mut state in closed {
             state.facts.fixed = None;
@@ -126,7 +138,19 @@ impl Service {
                 Change::Undone { what: format!("import {id}, which closed it") },
             );
         }
+        // A fork counts its parent's requests again once the parent is gone.
+        let changed_runs = Vec::from_iter(going.runs.iter().copied().chain(additions.runs()));
+        let links = BTreeSet::from_iter(db.transcripts_of(&changed_runs).await?.iter().flat_map(|it| it.links()));
+        additions.take_back(&mut db).await?;
+        for state in &additions.findings {
+            let change = Change::Undone { what: format!("what import {id} added") };
+            self.record(&mut db, &actor.name, Subject::Finding(state.repo, state.id), change);
+        }
         remove(&mut db, &going).await?;
+        db.remove_bare_properties(&repos).await?;
+        for repo in &repos {
+            settle_again(&mut db, *repo, links.clone()).await?;
+        }
         db.remove_import(id).await?;
         for repo in &emptied {
             db.remove_repo(repo).await?;

@@ -5,60 +5,34 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use casebook_model::{
     access::{Actor, Scope},
     history::{Change, Event},
-    ids::{FindingId, RunId},
+    ids::FindingId,
+    property::Profile,
     removal::Consequences,
-    run::Run,
     stored::Repo,
     text::counted,
     version::Version,
 };
-use casebook_store::{Contents, Db, StoredCopy, StoredRun, Subject, Tx};
+use casebook_store::{Contents, Db, StoredCopy, Subject, Tx};
 
-use super::{confirmed, listed, managed, remove, summed_up};
-use crate::{
-    Error, Result, Service,
-    edit::Edit,
-    ingest::{complete, models_to_price, same_revision},
-    regroup::carry_group,
+use super::{
+    Losses, confirmed, listed, managed, remove,
+    shared_runs::{SharedRun, shared_runs},
+    summed_up,
 };
+use crate::{Error, Result, Service, edit::Edit, ingest::settle_again, regroup::carry_group};
 
-/// The runs that have the same key in both repos.
-#[derive(Default)]
-struct SharedRuns {
-    /// Each that goes, with the copy that stays, and all that the two know together if that is more.
-    copies: BTreeMap<RunId, (RunId, Option<(StoredRun, Run)>)>,
-    /// Those that share only their id.
-    namesakes: Vec<RunId>,
-    /// How many copies are in another campaign than the one that stays.
-    leaving_campaign: i64,
-}
-
-async fn whole_run(db: &mut Db, id: RunId) -> Result<StoredRun> {
-    let mut it = db.stored_run(id).await?.ok_or_else(|| Error::NotFound(format!("run {id}")))?;
-    it.run.properties = db.run_results(id).await?;
-    Ok(it)
-}
-
-impl SharedRuns {
-    /// Two are one run if either could have been uploaded over the other.
-    async fn of(db: &mut Db, from: &Repo, into: &Repo) -> Result<Self> {
-        let mut all = Self::default();
-        for (id, other) in db.shared_runs(from.id, into.id).await? {
-            let (ours, theirs) = (whole_run(db, id).await?.run, whole_run(db, other).await?);
-            match complete(theirs.run.clone(), &ours).ok().filter(|_| same_revision(&ours, &theirs.run)) {
-                Some((joined, _)) => {
-                    all.leaving_campaign += i64::from(ours.campaign.is_some() && ours.campaign != joined.campaign);
-                    all.copies.insert(id, (other, (joined != theirs.run).then_some((theirs, joined))));
-                }
-                None => all.namesakes.push(id),
-            }
-        }
-        Ok(all)
+/// The profile of each property that both repos describe, and the statuses that people gave and that give way.
+async fn join_profiles(db: &mut Db, from: &Repo, into: &Repo) -> Result<(BTreeMap<String, Profile>, Vec<String>)> {
+    let mut theirs = db.all_profiles(into.id).await?;
+    let (mut joined, mut lost) = (BTreeMap::new(), Vec::new());
+    for (name, ours) in db.all_profiles(from.id).await? {
+        let Some(other) = theirs.remove(&name) else { continue };
+        let kept = other.clone().joined(ours.clone());
+        let given_up = [ours, other].into_iter().filter(|it| it.human_verified && it.describe() != kept.describe());
+        lost.extend(given_up.map(|it| format!("{name}: {}, which gives way to {}", it.describe(), kept.describe())));
+        joined.insert(name, kept);
     }
-
-    fn are_one(&self, [ours, theirs]: &[StoredCopy; 2]) -> bool {
-        ours.run.zip(theirs.run).is_none_or(|(ours, theirs)| self.copies.get(&ours).is_some_and(|it| it.0 == theirs))
-    }
+    Ok((joined, lost))
 }
 
 /// Whether a copy with the events `ours` holds nothing that its team sees, but what the copy with `theirs` has too.
@@ -99,7 +73,8 @@ pub(super) struct Plan {
     from: Repo,
     into: Repo,
     going: Contents,
-    runs: SharedRuns,
+    runs: Vec<SharedRun>,
+    profiles: BTreeMap<String, Profile>,
     /// The findings that both have, that of `from` first.
     pairs: Vec<[StoredCopy; 2]>,
     /// Each finding that goes, with the copy that stays.
@@ -113,11 +88,14 @@ impl Plan {
         if from.id == into.id || from.sample || into.sample {
             return Err(Error::in_field("into", "choose another repo, and none of the sample"));
         }
-        let (runs, mut pairs) = (SharedRuns::of(db, &from, &into).await?, db.shared_findings(from.id, into.id).await?);
-        pairs.retain(|pair| runs.are_one(pair));
+        let runs = shared_runs(db, &from, &into).await?;
+        let mut pairs = Vec::from_iter(runs.iter().flat_map(|run| run.findings.clone()));
+        pairs.extend(db.shared_loose_findings(from.id, into.id).await?);
+        let (profiles, property_statuses) = join_profiles(db, &from, &into).await?;
+        let leaving_campaign = runs.iter().filter(|run| run.leaves_campaign).count() as i64;
         let (chosen, both) = choose_copies(db, &pairs).await?;
         let going = Contents {
-            runs: runs.copies.keys().copied().collect(),
+            runs: runs.iter().filter(|run| run.home.is_some()).map(|run| run.id).collect(),
             findings: chosen.iter().map(|it| it[0].id).collect(),
         };
         let all = db.contents(from.id).await?;
@@ -143,19 +121,24 @@ impl Plan {
             Some(format!("The name {a} will lead to {b}.")),
             (both > 0)
                 .then(|| format!("Kept twice, as people have worked on both copies: {}.", counted(both, "finding"))),
-            (runs.leaving_campaign > 0).then(|| {
-                format!(
-                    "In two campaigns, and kept in the one that {b} has: {}.",
-                    counted(runs.leaving_campaign, "run")
-                )
+            (leaving_campaign > 0).then(|| {
+                format!("In two campaigns, and kept in the one that {b} has: {}.", counted(leaving_campaign, "run"))
             }),
             listed(&db.holdings(from.id).await?)
                 .map(|it| format!("These will be for all of {b}, unless it has its own: {it}.")),
-            members.map(|names| format!("The members with a role in {a} are {names}.")),
+            members.map(|names| {
+                format!("The members with a role in {a} are {names}. One who has a role in both keeps the higher.")
+            }),
             lost.map(|sections| format!("These settings of {a} differ, and give way to those of {b}: {sections}.")),
         ];
-        let consequences = summed_up(db, &going, notes.into_iter().flatten().collect(), Vec::new()).await?;
-        Ok(Self { from, into, going, runs, pairs, chosen, consequences })
+        let consequences = summed_up(
+            db,
+            &going,
+            notes.into_iter().flatten().collect(),
+            Losses { property_statuses, ..Losses::default() },
+        )
+        .await?;
+        Ok(Self { from, into, going, runs, profiles, pairs, chosen, consequences })
     }
 
     /// Leaves one of all that both have, knowing what either knew. It counts as brought by the import into `into`.
@@ -163,25 +146,8 @@ impl Plan {
         for [gone, kept] in &self.chosen {
             db.hand_over_finding(*gone, *kept).await?;
         }
-        for (run, (copy, learnt)) in &self.runs.copies {
-            db.hand_over_run(*run, *copy).await?;
-            let Some((stored, joined)) = learnt else { continue };
-            let campaign = match &joined.campaign {
-                Some(name) => Some(db.campaign_id(name).await?),
-                None => None,
-            };
-            let prices = db.prices_for(&models_to_price(joined)).await?;
-            db.remove_results(*copy).await?;
-            db.add_results(
-                self.into.id,
-                *copy,
-                joined.finished_at.or(joined.started_at).unwrap_or(stored.stored_at),
-                &joined.properties,
-            );
-            db.update_run(*copy, joined, campaign, &prices).await?;
-        }
-        for run in &self.runs.namesakes {
-            db.qualify_run_key(*run, &self.from.name).await?;
+        for run in &self.runs {
+            run.join(db, &self.from).await?;
         }
         let strays = BTreeSet::from_iter(self.pairs.iter().map(|it| it[0].id));
         let heirs =
@@ -211,8 +177,10 @@ impl Service {
         db.lock_repos(&around).await?;
         let plan = Plan::of(&mut db, actor, from, into).await?;
         let it = confirmed(plan.consequences.clone(), version)?;
+        let links = db.shared_links(plan.from.id, plan.into.id).await?;
         plan.remove_copies(&mut db).await?;
-        let Plan { from, into, .. } = plan;
+        let Plan { from, into, profiles, .. } = plan;
+        db.put_profiles(into.id, &profiles);
         let mut edit = Edit::within(self, actor, db);
         for best in edit.db.best_reports(from.id).await? {
             for state in edit.db.states(&[best]).await? {
@@ -221,6 +189,7 @@ impl Service {
             }
         }
         edit.db.merge_repo(&from, &into).await?;
+        settle_again(&mut edit.db, into.id, links.into_iter().collect()).await?;
         self.record(
             &mut edit.db,
             &actor.name,

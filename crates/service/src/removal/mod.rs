@@ -2,14 +2,18 @@
 //!
 //! All but a rename are first shown as their [`Consequences`], and done only for someone who names the version of those.
 
+mod additions;
 mod import;
 mod merge;
+mod shared_runs;
 
 use casebook_model::{
     access::{Ability, Actor},
+    figures::sum_usd,
     history::Change,
-    ids::{FindingId, ImportId},
+    ids::{FindingId, ImportId, RepoId},
     mistake::InField,
+    money::Usd,
     removal::{Consequences, PersonsWork},
     review::{Fact, Facts, Stamp},
     stored::FindingState,
@@ -49,15 +53,41 @@ async fn work_on(db: &mut Db, findings: &[FindingId]) -> Result<Vec<PersonsWork>
         .collect())
 }
 
-async fn summed_up(db: &mut Db, going: &Contents, notes: Vec<String>, work: Vec<PersonsWork>) -> Result<Consequences> {
-    let (runs, findings, cost_usd) =
-        (going.runs.len() as i64, going.findings.len() as i64, db.cost_of(&going.runs).await?);
-    let version = Version::of("consequences", &(&going.runs, &going.findings, &notes, &work));
-    Ok(Consequences { runs, findings, cost_usd, notes, work, version })
+/// The statuses that people have given to the repo's properties in Casebook.
+async fn property_statuses(db: &mut Db, repo: RepoId) -> Result<Vec<String>> {
+    let given = db.all_profiles(repo).await?.into_iter().filter(|(_, profile)| profile.changed_here);
+    Ok(given.map(|(name, profile)| format!("{name}: {}", profile.describe())).collect())
+}
+
+/// What is lost beside the runs and findings that go.
+#[derive(Default)]
+struct Losses {
+    work: Vec<PersonsWork>,
+    property_statuses: Vec<String>,
+    /// Of runs that stay.
+    cost: Option<Usd>,
+}
+
+async fn summed_up(db: &mut Db, going: &Contents, notes: Vec<String>, losses: Losses) -> Result<Consequences> {
+    let Losses { work, property_statuses, cost } = losses;
+    Ok(Consequences {
+        runs: going.runs.len() as i64,
+        findings: going.findings.len() as i64,
+        cost_usd: sum_usd([db.cost_of(&going.runs).await?, cost]),
+        version: Version::of("consequences", &(&going.runs, &going.findings, &notes, &work, &property_statuses)),
+        notes,
+        work,
+        property_statuses,
+    })
 }
 
 /// Of removing what has no copy.
-async fn consequences(db: &mut Db, going: &Contents, mut notes: Vec<String>) -> Result<Consequences> {
+async fn consequences(
+    db: &mut Db,
+    going: &Contents,
+    mut notes: Vec<String>,
+    mut losses: Losses,
+) -> Result<Consequences> {
     for (audit, is_whole) in db.audits_of(&going.findings).await? {
         notes.push(match is_whole {
             true => format!("Audit {audit} goes too, as all of its findings do."),
@@ -67,8 +97,8 @@ async fn consequences(db: &mut Db, going: &Contents, mut notes: Vec<String>) -> 
     if let open @ 1.. = db.live_submissions_of(&going.findings).await? {
         notes.push(format!("Left open on the forge, and no longer followed: {}.", counted(open, "submission")));
     }
-    let work = work_on(db, &going.findings).await?;
-    summed_up(db, going, notes, work).await
+    losses.work.extend(work_on(db, &going.findings).await?);
+    summed_up(db, going, notes, losses).await
 }
 
 async fn spared(db: &mut Db, going: &Contents) -> Result<Option<String>> {
@@ -116,7 +146,8 @@ async fn plan_deletion(db: &mut Db, repo: &Repo) -> Result<(Contents, Consequenc
     let going = db.contents(repo.id).await?;
     let holdings = listed(&db.holdings(repo.id).await?).map(|it| format!("These go too: {it}."));
     let notes = holdings.into_iter().chain(spared(db, &going).await?).collect();
-    let consequences = consequences(db, &going, notes).await?;
+    let losses = Losses { property_statuses: property_statuses(db, repo.id).await?, ..Losses::default() };
+    let consequences = consequences(db, &going, notes, losses).await?;
     Ok((going, consequences))
 }
 

@@ -9,16 +9,16 @@ use crate::{
     world::{World, bug, from, refusal, run, with},
 };
 
-fn paid(repo: &str, id: &str, functions: &[&str], dollars: f64) -> Value {
+pub fn paid(repo: &str, id: &str, functions: &[&str], dollars: f64) -> Value {
     let more = json!({ "repo": repo, "spend": [{ "cost_usd": dollars }], "properties": [{ "name": "p", "outcome": "passed", "cases": { "passed": 10 } }] });
     with(run(id, functions.iter().map(|it| bug(it))), more)
 }
 
-fn delete(repo: &str) -> Mending {
+pub fn delete(repo: &str) -> Mending {
     Mending::Delete { repo: repo.into() }
 }
 
-fn merge(repo: &str, into: &str) -> Mending {
+pub fn merge(repo: &str, into: &str) -> Mending {
     Mending::Merge { repo: repo.into(), into: into.into() }
 }
 
@@ -37,7 +37,7 @@ impl World {
         [it.runs, it.findings, it.groups, it.cost_usd.unwrap_or_default().dollars() as i64]
     }
 
-    async fn repo_names(&self) -> Vec<String> {
+    pub async fn repo_names(&self) -> Vec<String> {
         self.service.repos(&self.admin).await.unwrap().into_iter().map(|it| it.name).collect()
     }
 }
