@@ -59,7 +59,8 @@ test("the study's report is honest, sorts, and prints on one page (reads ../shar
   await casebook.setUp(page);
   await page.goto(`${casebook.url}/report`);
   await expect(page.locator(".three-answers > *").last()).toBeInViewport({ ratio: 1 });
-  await expect(page.locator(".three-answers")).toContainText("$5,474.20 bought reports of 745 distinct bugs");
+  await expect(page.locator(".three-answers")).toContainText("984 reports of 745 distinct findings");
+  await expect(page.locator(".three-answers")).toContainText("Too early to tell: no repo's recent runs");
   await expect(page.locator("main")).toContainText("147 found nothing");
   await tab(page, "Quality");
   await expect(page.locator("main")).toContainText(

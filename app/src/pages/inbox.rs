@@ -85,5 +85,5 @@ pub fn Milestones(funnel: Vec<FunnelStep>) -> impl IntoView {
         };
         view! { <Tile label=milestone.label() figure note /> }
     };
-    view! { <section><h2>"Distinct bugs, from found to merged"</h2><dl class="tiles">{funnel.into_iter().map(tile).collect_view()}</dl></section> }
+    view! { <section><h2>"Distinct findings, from found to merged"</h2><dl class="tiles">{funnel.into_iter().map(tile).collect_view()}</dl></section> }
 }

@@ -171,7 +171,7 @@ pub struct Figures {
     pub agent_hours: Option<f64>,
     pub median_run_cost_usd: Option<Usd>,
     pub cases: Cases,
-    /// Runs that found nothing.
+    /// Runs that found nothing, apart from checks and plans.
     pub empty_runs: i64,
     pub runs_without_cost: i64,
     /// Runs with tokens that have no price.

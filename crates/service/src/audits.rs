@@ -9,7 +9,7 @@ use casebook_model::{
     ids::{AuditId, RepoId},
     mistake::InField,
     money::Usd,
-    report::{Audit, Filter, Tags, draw},
+    report::{Audit, Filter, Report, Tags, draw},
     text::check_name,
     version::{Unseen, Version},
 };
@@ -52,6 +52,25 @@ pub(crate) async fn audits(db: &mut Db, actor: &Actor) -> Result<Vec<(Audit, Vec
     Ok(audits)
 }
 
+/// The sample campaign says nothing of a real one, so an audit draws from it only if there is nothing else.
+fn takes_sample(filter: &Filter, mut repos_are_samples: impl Iterator<Item = bool>) -> bool {
+    filter.campaign.as_deref() == Some(crate::sample::CAMPAIGN) || repos_are_samples.all(|is_sample| is_sample)
+}
+
+/// Whether the audit was drawn from the very findings that the report has within the audit's filter.
+pub(crate) fn is_current(audit: &Audit, report: &Report) -> bool {
+    let is_alike_but_for_repo = Filter { repo: report.filter.repo.clone(), ..audit.filter.clone() } == report.filter;
+    let mut repos = Vec::from_iter(&report.repos);
+    repos.retain(|repo| audit.filter.repo.as_ref().is_none_or(|name| *name == repo.name));
+    if !takes_sample(&audit.filter, repos.iter().map(|repo| repo.sample)) {
+        repos.retain(|repo| !repo.sample);
+    }
+    let newest = repos.iter().filter_map(|repo| repo.results.newest_finding).max();
+    is_alike_but_for_repo
+        && repos.iter().map(|repo| repo.figures.findings).sum::<i64>() == audit.population
+        && audit.newest_finding.is_none_or(|id| Some(id) == newest)
+}
+
 /// An event that one repo's team may see, or else only those who can read everything.
 pub(crate) fn about(repos: &[RepoId]) -> Subject {
     Subject::Team(repos.first().copied().filter(|_| repos.len() == 1))
@@ -71,9 +90,7 @@ impl Service {
         let mut db = self.store.snapshot().await?;
         let scope = reach(&mut db, actor, &scope, &mut filter).await?;
         let named = filter.repos_among(db.repos(&scope).await?);
-        // The sample says nothing of a real campaign, and will be removed.
-        let is_of_sample =
-            filter.campaign.as_deref() == Some(crate::sample::CAMPAIGN) || named.iter().all(|repo| repo.sample);
+        let is_of_sample = takes_sample(&filter, named.iter().map(|repo| repo.sample));
         let named: BTreeSet<RepoId> =
             named.iter().filter(|repo| is_of_sample || !repo.sample).map(|repo| repo.id).collect();
         let (mut population, mut repos, mut cost_usd) = (Vec::new(), BTreeSet::new(), None);
@@ -95,6 +112,7 @@ impl Service {
             return Err(Error::Invalid(format!("there is no finding that you can review in {}", filter.describe())));
         }
         let seed = seed.map_or_else(getrandom::u32, Ok).map_err(|error| Error::Internal(error.to_string()))?;
+        let newest_finding = population.last().copied();
         let (count, sample) = (population.len() as i64, draw(population, size, seed));
         let repos = Vec::from_iter(repos);
         let audit = Audit {
@@ -103,6 +121,8 @@ impl Service {
             by: actor.name.clone(),
             at: self.now(),
             population: count,
+            newest_finding,
+            is_current: true,
             cost_usd,
             size: sample.len() as i64,
             reviewed: 0,
@@ -115,7 +135,7 @@ impl Service {
         self.record(&mut db, &actor.name, about(&repos), Change::AuditStarted { audit: id, size: audit.size, seed });
         let stored = audits(&mut db, actor).await?.into_iter().find(|it| it.0.id == id);
         db.commit().await?;
-        Ok(stored.map_or(audit, |it| it.0))
+        Ok(stored.map_or(audit, |it| Audit { is_current: true, ..it.0 }))
     }
 
     /// Gives up an audit, which shows its findings' scores again. Their verdicts stay.

@@ -159,7 +159,7 @@ pub fn report(report: &Report) -> Table {
         cells.extend([number(upstream.median_hours_to_first_answer), number(it.judge_cost_usd.map(Usd::dollars))]);
         cells.extend([
             text(outlook.as_ref().map(|it| it.advice)),
-            number(outlook.as_ref().and_then(|it| it.left).map(f64::round)),
+            number(outlook.as_ref().and_then(|it| it.per_valid_or_proved?.each_usd).map(|cost| cost.dollars())),
         ]);
         let own = Filter { repo: Some(name.clone()), ..report.filter.clone() };
         cells.extend(audit(report.audit_of(&own).or(report.audit_of(&report.filter))));
@@ -170,7 +170,7 @@ pub fn report(report: &Report) -> Table {
         unpriced_runs estimated_cost_usd empty_runs_usd duplicates_usd per_finding_usd per_distinct_bug_usd
         per_valid_bug_usd per_merged_fix_usd per_million_cases_usd share_of_cost valid_share valid_share_low
         valid_share_high reportable accepted filed merged closed_unmerged open median_hours_to_first_answer judge_cost_usd
-        advice estimated_bugs_left audit audit_of audit_size audit_reviewed audit_valid audit_valid_share audit_valid_share_low
+        advice recent_per_valid_or_proved_usd audit audit_of audit_size audit_reviewed audit_valid audit_valid_share audit_valid_share_low
         audit_valid_share_high audit_valid_bugs audit_per_valid_bug_usd";
     Table::new(columns, report.repos.iter().map(cells))
 }

@@ -12,7 +12,12 @@ use casebook_model::{
 };
 use casebook_store::Db;
 
-use crate::{Error, Result, Service, audits::audits, campaign::Budgets, guard};
+use crate::{
+    Error, Result, Service,
+    audits::{audits, is_current},
+    campaign::Budgets,
+    guard,
+};
 
 /// From so many runs and findings on, a report takes long enough to be kept.
 pub(crate) const LARGE: i64 = 50_000;
@@ -61,7 +66,8 @@ impl Service {
         let mut filter = filter.clone();
         let scope = reach(&mut db, actor, &readable, &mut filter).await?;
         let is_within = |audit: &Audit| filter.parts().iter().all(|part| audit.filter.parts().contains(part));
-        let audits = audits(&mut db, actor).await?.into_iter().map(|it| it.0).filter(is_within).collect();
+        let mut audits: Vec<Audit> =
+            audits(&mut db, actor).await?.into_iter().map(|it| it.0).filter(is_within).collect();
         let mut budgets = Budgets::load(&mut db, self.now()).await?.listed(actor);
         budgets.retain(|budget| filter.campaign.as_ref().is_none_or(|name| *name == budget.campaign));
         let (runs, findings) = runs_and_findings(&mut db, &scope).await?;
@@ -72,6 +78,7 @@ impl Service {
         } else {
             self.cached_report(key, changes).await?
         };
+        audits.iter_mut().for_each(|audit| audit.is_current = is_current(audit, &report));
         Ok(Report { audits, budgets, ..report })
     }
 

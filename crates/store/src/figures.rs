@@ -38,12 +38,15 @@ impl Db {
     pub async fn each_run_record(&mut self, scope: &Scope, mut take: impl FnMut(RunRecord) + Send) -> Result<()> {
         let runs = "SELECT u.id, u.repo_id, u.target, u.agent, u.model, u.finding_count, u.cost, u.estimated_cost, u.unpriced, u.tokens,
                 u.duration_ms, u.passed, u.failed, u.discarded, c.name AS campaign, COALESCE(u.started_at, u.finished_at) AS at,
-                EXISTS (SELECT 1 FROM property_results WHERE run_id = u.id) AS has_results
+                EXISTS (SELECT 1 FROM property_results WHERE run_id = u.id) AS has_results,
+                CASE WHEN u.cost IS NULL AND u.tokens IS NULL
+                    THEN EXISTS (SELECT 1 FROM findings WHERE run_id = u.id AND source_sha256 IS NOT NULL) ELSE FALSE END AS has_unpaid_report,
+                u.branch IS NOT NULL AS is_from_ci, u.agent_role
             FROM runs u LEFT JOIN campaigns c ON c.id = u.campaign_id WHERE u.id IN (?)";
         #[rustfmt::skip]
         let names = [
             "id", "repo_id", "target", "agent", "model", "finding_count", "cost", "estimated_cost", "unpriced", "tokens", "duration_ms",
-            "passed", "failed", "discarded", "campaign", "at", "has_results",
+            "passed", "failed", "discarded", "campaign", "at", "has_results", "has_unpaid_report", "is_from_ci", "agent_role",
         ];
         let run = |row: &Row| {
             Ok(RunRecord {
@@ -54,6 +57,9 @@ impl Db {
                 tags: tags(row)?,
                 figures: run_figures(row)?,
                 has_results: row.get("has_results")?,
+                has_unpaid_report: row.get("has_unpaid_report")?,
+                is_from_ci: row.get("is_from_ci")?,
+                role: row.opt_word("agent_role")?,
             })
         };
         for ids in self.ids("runs", scope, "TRUE").await?.chunks(SLICE) {

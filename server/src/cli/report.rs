@@ -106,7 +106,10 @@ impl Report {
             let all = it.cost_caveats().into_iter().chain(it.precision_caveat().map(str::to_owned));
             all.map(|caveat| plain(&format!("{}: {caveat}", it.filter.describe())) + "\n").collect::<String>()
         };
-        emit(self.format, &[&report, &other], table, || aligned(&table()) + &caveats(&report) + &caveats(&other))
+        let unlike = report.difference_in_repos(&other).map(|why| why + "\n").unwrap_or_default();
+        emit(self.format, &[&report, &other], table, || {
+            aligned(&table()) + &caveats(&report) + &caveats(&other) + &unlike
+        })
     }
 }
 
@@ -200,19 +203,14 @@ fn details(report: &report::Report) -> [Table; 6] {
     });
     let outlooks = report.repos.iter().filter_map(|repo| {
         let it = repo.outlook.as_ref()?;
-        Some(vec![
-            text(Some(&repo.name)),
-            number(Some(format!("~{:.0}", it.left?))),
-            text(Some(it.advice.label())),
-            text(Some(&it.reason)),
-        ])
+        Some(vec![text(Some(&repo.name)), text(Some(it.advice.label())), text(Some(&it.reason))])
     });
     [
-        Table::new("outlook bugs_left advice reason", outlooks),
-        Table::new("kind name cost per_distinct_bug per_proved_bug per_valid_bug per_merged_fix", contenders),
+        Table::new("repo advice reason", outlooks),
+        Table::new("kind name cost per_distinct_finding per_proved_finding per_valid_bug per_merged_fix", contenders),
         Table::new("score band findings reviewed valid valid_share", bands),
-        Table::new("kind_of_run runs new_bugs cost cases cases_per_dollar", phases),
-        Table::new("after_runs distinct_bugs spend", curve),
+        Table::new("kind_of_run runs new_findings cost cases cases_per_dollar", phases),
+        Table::new("after_runs distinct_findings spend", curve),
         Table::new("upstream filed merged closed open hours_to_answer refusals", upstream),
     ]
 }

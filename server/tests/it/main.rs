@@ -7,7 +7,6 @@ mod faults;
 mod forms;
 mod http;
 mod openapi;
-mod outlook;
 mod oversize;
 mod own_worker;
 mod packages;

@@ -87,5 +87,8 @@ fn without_bubblewrap_the_server_runs_and_says_what_is_missing() {
     let trouble = eventually("trouble", || {
         call(reqwest::Method::GET, "replay-batches")["worker_trouble"].as_str().map(String::from)
     });
-    assert_eq!(trouble, "The replay worker does not run: there is no sandbox; install bubblewrap (`sudo apt install bubblewrap`).");
+    assert_eq!(
+        trouble,
+        "The replay worker does not run: there is no sandbox; install bubblewrap (`sudo apt install bubblewrap`)."
+    );
 }

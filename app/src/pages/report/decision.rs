@@ -9,7 +9,7 @@ use crate::prelude::*;
 pub fn Answers(report: Arc<Report>) -> impl IntoView {
     let it = &report.totals.results.funnel;
     let got = [
-        ("Distinct bugs", it.distinct_bugs),
+        ("Distinct findings", it.distinct_bugs),
         ("Reports reviewed", it.reviewed),
         ("Valid", it.valid),
         ("Sent", it.sent),
@@ -27,7 +27,7 @@ pub fn Answers(report: Arc<Report>) -> impl IntoView {
     let details = [
         (got, tab("costs"), "All costs"),
         (trend, tab("compare"), "Compare models and campaigns"),
-        (next, tab("repos"), "Each repo's outlook"),
+        (next, tab("repos"), "The advice for each repo"),
     ];
     let answer = |((question, answer), (rows, to, text)): ((&'static str, String), (_, Href, &'static str))| {
         view! { <section class="panel"><h2>{question}</h2><p>{answer}</p><BarList rows /><Link to text /></section> }
@@ -62,23 +62,23 @@ pub fn Outlooks(report: Arc<Report>) -> impl IntoView {
     let curve = |Outlook { curve, .. }: &Outlook| {
         let label = curve
             .last()
-            .map(|it| format!("{} for {}", counted(it.new_bugs, "new bug"), it.spend_usd))
+            .map(|it| format!("{} for {}", counted(it.new_bugs, "new finding"), it.spend_usd))
             .unwrap_or_default();
         view! { <Sparkline points=curve.iter().map(|it| (it.spend_usd.dollars(), it.new_bugs as f64)).collect() label /> }
     };
     let columns = Columns::of(&repos)
         .text("Repo and advice", |it| it.name.clone(), advice)
-        .plain("New bugs against spend", |it| it.outlook.as_ref().map(curve))
+        .plain("New findings against spend", |it| it.outlook.as_ref().map(curve))
         .figure("Cost", |it| total_cost(&it.figures))
-        .count("Distinct bugs", |it| Some(it.figures.groups))
+        .count("Distinct findings", |it| Some(it.figures.groups))
         .count("Found again", |it| it.outlook.as_ref().map(|it| it.repeats.bugs - it.repeats.once))
-        .figure("Left, estimated", |it| {
-            Figure::count(it.outlook.as_ref().and_then(|it| it.left).map(|left| left.round() as i64)).or("unknown")
+        .figure("Recent cost per valid or proved", |it| {
+            Figure::money(it.outlook.as_ref().and_then(|it| it.per_valid_or_proved?.each_usd)).or("too early to tell")
         });
     view! {
         <section>
-            <h2>"Fund, stop or audit first"</h2>
-            <Footnote text="What is left is estimated from how often other runs found a bug again, and counts reports that may be wrong. It is rough, and holds only for runs like the earlier ones. Verdicts from the top of the queue flatter a repo." />
+            <h2>"Fund, stop or review first"</h2>
+            <Footnote text="The advice rests on each repo's recent runs: the later half, but at least ten. It needs a verdict or a proof for half of what they found. Intervals are at 95%." />
             <Table name="Outlook" columns sortable=true />
         </section>
     }
@@ -89,8 +89,10 @@ type CostOf = fn(&Contender) -> BugCost;
 #[component]
 fn CostOfBug(cost: BugCost, has_cost: bool) -> impl IntoView {
     let figure = Figure::money(cost.each_usd).or(if has_cost { "too few to tell" } else { "unknown" });
-    let note = [cost.interval(), has_cost.then(|| counted(cost.bugs, "bug"))].into_iter().flatten();
-    view! { <FigureText figure />{note.map(|line| view! { <div class="muted">{line}</div> }).collect_view()} }
+    let unreviewed = (cost.unreviewed > 0).then(|| format!("{} not reviewed", thousands(cost.unreviewed)));
+    let note = [cost.interval(), has_cost.then(|| counted(cost.bugs, "finding")), unreviewed].into_iter().flatten();
+    let is_upper_bound = cost.unreviewed > 0 && cost.each_usd.is_some();
+    view! { {is_upper_bound.then_some("at most ")}<FigureText figure />{note.map(|line| view! { <div class="muted">{line}</div> }).collect_view()} }
 }
 
 #[component]
@@ -103,8 +105,8 @@ pub fn Contenders(report: Arc<Report>) -> impl IntoView {
             view! { <FigureText figure=Figure::text(it.name.as_ref()) />{left_out.map(|text| view! { <div class="muted">{text}</div> })} }
         };
         let sorts: [(&str, CostOf); 4] = [
-            ("Per distinct bug", |it| it.distinct),
-            ("Per proved bug", |it| it.proved),
+            ("Per distinct finding", |it| it.distinct),
+            ("Per proved finding", |it| it.proved),
             ("Per valid bug", |it| it.valid),
             ("Per merged fix", |it| it.merged),
         ];
@@ -123,8 +125,8 @@ pub fn Contenders(report: Arc<Report>) -> impl IntoView {
     };
     view! {
         <section>
-            <h2>"Cost per bug, with 95% intervals"</h2>
-            <Footnote text="Where two intervals overlap much, the difference may be chance. The last three costs fall as replay, review and sending go on, so compare only what has had the same care, on like code. Under five bugs are too few to tell." />
+            <h2>"Cost per finding, with 95% intervals"</h2>
+            <Footnote text="Where two intervals overlap much, the difference may be chance. The last three costs fall as replay, review and sending go on, so compare only what has had the same care, on like code. While findings await review, the cost per valid bug is only the most that it can be; an audit, on the Quality tab, estimates where it will end. Under five are too few to tell." />
             {ContenderKind::ALL.iter().map(of_kind).collect_view()}
         </section>
     }

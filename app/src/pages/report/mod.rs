@@ -212,7 +212,7 @@ fn Comparison(ours: Arc<Report>, theirs: Report) -> impl IntoView {
         .plain("Figure", |it| it[0].clone())
         .plain(&ours.filter.describe(), |it| it[1].clone())
         .plain(&theirs.filter.describe(), |it| it[2].clone());
-    view! { <section><h2>"Side by side"</h2><Table name="Side by side" columns /></section> }
+    view! { <section><h2>"Side by side"</h2><Notice tone=Tone::Warn text=ours.difference_in_repos(&theirs) /><Table name="Side by side" columns /></section> }
 }
 
 #[component]

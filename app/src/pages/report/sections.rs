@@ -38,7 +38,7 @@ pub fn Funnel(report: Arc<Report>) -> impl IntoView {
         <section>
             <h2>"Funnel"</h2>
             <Table name="Funnel" columns />
-            <Footnote text="Reviewed and valid count findings. Accepted, sent and merged count distinct bugs; imported outcomes skip acceptance." />
+            <Footnote text="Reviewed and valid count findings. Accepted, sent and merged count distinct findings; imported outcomes skip acceptance." />
         </section>
     }
 }
@@ -96,26 +96,26 @@ pub fn Scores(report: Arc<Report>) -> impl IntoView {
 #[component]
 pub fn Discovery(report: Arc<Report>) -> impl IntoView {
     let words =
-        |it: &Point| format!("{}: {} for {}", counted(it.runs, "run"), counted(it.new_bugs, "bug"), it.spend_usd);
+        |it: &Point| format!("{}: {} for {}", counted(it.runs, "run"), counted(it.new_bugs, "finding"), it.spend_usd);
     let points = report.discovery.iter().map(|it| (it.spend_usd.dollars(), it.new_bugs as f64, words(it))).collect();
     let x = Axis {
         title: "Spend so far, in the order of the runs",
         label: |dollars| format!("${}", thousands(dollars as i64)),
     };
-    let y = Axis { title: "Distinct bugs", label: |bugs| thousands(bugs as i64) };
+    let y = Axis { title: "Distinct findings", label: |bugs| thousands(bugs as i64) };
     let columns = Columns::of(&report.discovery)
         .count("Runs", |it| Some(it.runs))
         .money("Spend", |it| Some(it.spend_usd))
-        .count("Distinct bugs", |it| Some(it.new_bugs));
+        .count("Distinct findings", |it| Some(it.new_bugs));
     let body = match report.discovery.is_empty() {
         true => Either::Left(view! { <Footnote text="No run here has a cost." /> }),
         false => Either::Right(view! {
-            <LineChart name="New bugs against spend" points x y />
+            <LineChart name="New findings against spend" points x y />
             <Footnote text="Where the line flattens, more spend finds only what is known. Filter by repo to see one run dry." />
             <details><summary>"As a table"</summary><Table name="Discovery" columns /></details>
         }),
     };
-    view! { <section><h2>"New bugs against spend"</h2>{body}</section> }
+    view! { <section><h2>"New findings against spend"</h2>{body}</section> }
 }
 
 #[component]
@@ -125,7 +125,7 @@ pub fn Phases(report: Arc<Report>) -> impl IntoView {
         .plain("Kind of run", |it| it.phase.label())
         .count("Runs", |it| Some(it.runs))
         .money("Cost", |it| it.cost_usd)
-        .count("New bugs", |it| Some(it.new_bugs))
+        .count("New findings", |it| Some(it.new_bugs))
         .count("Cases", |it| it.cases)
         .figure("Cases per dollar", |it| Figure::new(it.cases_per_dollar, |cases| thousands(cases.round() as i64)));
     view! {
@@ -166,8 +166,8 @@ pub fn Repos(report: Arc<Report>, most: usize) -> impl IntoView {
         })
         .count("Runs", |it| Some(it.figures.runs))
         .count("Empty", |it| Some(it.figures.empty_runs))
-        .count("Distinct bugs", |it| Some(it.figures.groups))
-        .figure("Per bug", |it| ratio(it, it.results.unit_costs.per_distinct_bug_usd))
+        .count("Distinct findings", |it| Some(it.figures.groups))
+        .figure("Per finding", |it| ratio(it, it.results.unit_costs.per_distinct_bug_usd))
         .money("On duplicates", |it| it.results.unit_costs.duplicates_usd)
         .count("Reviewed", |it| Some(it.figures.reviewed))
         .count("Valid", |it| Some(it.figures.valid))

@@ -10,18 +10,19 @@ use crate::{
 };
 
 pub const NEXT_SPEND: Usd = Usd::from_nanos(100_000_000_000);
-const FEWEST_BUGS: i64 = 10;
+const FEWEST_FINDINGS: i64 = 10;
 
 words! {
     Direction {
         Better "better" "Better",
         Worse "worse" "Worse",
         Steady "steady" "No clear change",
-        TooFew "too_few" "Too few to tell",
+        TooFew "too_few" "Too early to tell",
     }
 }
 
-/// The runs that have a cost and a time, cut where half of their money was spent.
+/// Each repo's agent runs that have a cost and a time, cut where half of their money was spent. So a repo is only ever
+/// compared with itself.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Trend {
     pub direction: Direction,
@@ -30,17 +31,27 @@ pub struct Trend {
 }
 
 impl Trend {
-    /// With no change, the later half's share of the new bugs would be its share of the money.
-    pub fn of(earlier: Point, later: Point) -> Self {
-        let bugs = earlier.new_bugs + later.new_bugs;
-        let money = later.spend_usd.dollars() / (earlier.spend_usd.dollars() + later.spend_usd.dollars());
-        let direction = match Share::of(later.new_bugs, bugs).filter(|_| bugs >= FEWEST_BUGS) {
-            None => Direction::TooFew,
-            Some(share) if share.low > money => Direction::Better,
-            Some(share) if share.high < money => Direction::Worse,
-            Some(_) => Direction::Steady,
+    /// From the earlier and the later half of each repo. With no change, a later half's share of its repo's new findings
+    /// would be its share of that repo's money.
+    pub(super) fn of(halves: &[(Point, Point)]) -> Option<Self> {
+        if halves.is_empty() {
+            return None;
+        }
+        let expected_later = |(earlier, later): &(Point, Point)| {
+            let money = later.spend_usd.dollars() / (earlier.spend_usd.dollars() + later.spend_usd.dollars());
+            (earlier.new_bugs + later.new_bugs) as f64 * money
         };
-        Self { direction, earlier, later }
+        let earlier: Point = halves.iter().map(|half| half.0).sum();
+        let later: Point = halves.iter().map(|half| half.1).sum();
+        let findings = earlier.new_bugs + later.new_bugs;
+        let expected_share = halves.iter().map(expected_later).sum::<f64>() / findings as f64;
+        let direction = match Share::of(later.new_bugs, findings) {
+            Some(share) if findings >= FEWEST_FINDINGS && share.low > expected_share => Direction::Better,
+            Some(share) if findings >= FEWEST_FINDINGS && share.high < expected_share => Direction::Worse,
+            Some(_) if findings >= FEWEST_FINDINGS => Direction::Steady,
+            _ => Direction::TooFew,
+        };
+        Some(Self { direction, earlier, later })
     }
 }
 
@@ -48,10 +59,10 @@ impl Trend {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Allotment {
     pub repo: String,
-    /// `fund`, or `audit_first` where no repo has verdicts enough.
+    /// Always `fund`.
     pub advice: Advice,
     pub usd: Usd,
-    /// An estimate, of valid and other reports alike.
+    /// The valid or proved findings that this would bring at the repo's recent cost.
     pub new_bugs: f64,
 }
 
@@ -60,19 +71,13 @@ impl Allotment {
         self.new_bugs / self.usd.dollars()
     }
 
-    /// The repos with this advice, each as far as its estimate reaches, those that promise most for a dollar first.
-    fn ranked(repos: &[RepoReport], advice: Advice) -> Vec<Self> {
+    /// The repos to fund, the cheapest for each valid or proved finding first.
+    pub(super) fn plan(repos: &[RepoReport]) -> Vec<Self> {
         let mut all = Vec::from_iter(repos.iter().filter_map(|repo| {
-            let it = repo.outlook.as_ref().filter(|it| it.advice == advice)?;
-            Some(Self { repo: repo.name.clone(), advice, usd: it.next_usd, new_bugs: it.next_bugs? })
+            let it = repo.outlook.as_ref()?;
+            Some(Self { repo: repo.name.clone(), advice: it.advice, usd: it.next_usd, new_bugs: it.next_bugs? })
         }));
         all.sort_by(|a, b| b.bugs_per_dollar().total_cmp(&a.bugs_per_dollar()));
-        all
-    }
-
-    pub(super) fn plan(repos: &[RepoReport]) -> Vec<Self> {
-        let funded = Self::ranked(repos, Advice::Fund);
-        let mut all = if funded.is_empty() { Self::ranked(repos, Advice::AuditFirst) } else { funded };
         let mut left = NEXT_SPEND;
         all.retain_mut(|it| {
             let usd = it.usd.min(left);
@@ -100,75 +105,72 @@ impl Report {
     }
 
     fn what_was_got(&self) -> String {
-        let (it, results) = (&self.totals.figures, &self.totals.results);
-        let (bugs, runs) = (counted(it.groups, "distinct bug"), counted(it.runs, "run"));
+        let (it, funnel) = (&self.totals.figures, &self.totals.results.funnel);
+        let found = match it.findings {
+            0 => "no report".into(),
+            reports => format!("{} of {}", counted(reports, "report"), counted(it.groups, "distinct finding")),
+        };
         let about = if it.estimated_cost_usd.is_some() { "About " } else { "" };
-        let mut text = match (it.cost_usd, results.unit_costs.per_distinct_bug_usd) {
-            (Some(cost), Some(each)) => format!("{about}{cost} bought reports of {bugs}, at {each} each."),
-            (Some(cost), None) => format!("{about}{cost} bought {runs}, which found nothing."),
-            (None, _) => format!("{runs} gave reports of {bugs}. What they cost is not recorded."),
+        let runs = counted(it.runs, "run");
+        let mut text = match it.cost_usd {
+            Some(cost) => format!("{about}{cost} bought {runs}, with {found}."),
+            None => format!("{runs} gave {found}. What they cost is not recorded."),
         };
         if it.cost_usd.is_some() && it.runs_without_cost > 0 {
             text += &format!(" That is too low: the cost of {} is unknown.", counted(it.runs_without_cost, "run"));
         }
-        text += &match self
-            .audit_of(&self.filter)
-            .filter(|it| it.reviewed == it.size)
-            .and_then(|it| it.estimate.as_ref())
-        {
+        let audit = self.audit_of(&self.filter).filter(|audit| audit.reviewed == audit.size);
+        text += &match audit.and_then(|audit| audit.estimate.as_ref()) {
             Some(audit) => format!(" By an audit, an estimated {} of the reports are valid.", audit.valid_share),
-            None if it.reviewed == 0 => " No report has a verdict yet.".into(),
+            None if it.reviewed == 0 => " No report has a verdict yet, so none is known to be a bug.".into(),
             None => format!(" Of {} reviewed, {} were valid.", counted(it.reviewed, "report"), thousands(it.valid)),
         };
-        text + &format!(
-            " Sent upstream: {}. Merged: {}.",
-            thousands(results.funnel.sent),
-            thousands(results.funnel.merged)
-        )
+        text + &format!(" Sent upstream: {}. Merged: {}.", thousands(funnel.sent), thousands(funnel.merged))
     }
 
     fn which_way(&self) -> String {
         let Some(Trend { direction, earlier, later }) = self.trend else {
-            return "Too few to tell: it takes runs that have a cost and a time.".into();
+            return "Too early to tell: it takes several runs on one repo, each with a cost and a time.".into();
         };
-        let half = |it: Point| format!("{} found {}", it.spend_usd, counted(it.new_bugs, "new bug"));
+        let half = |it: Point| format!("{} brought {}", it.spend_usd, counted(it.new_bugs, "new finding"));
         let doubt = if direction == Direction::Steady { " The difference may be chance." } else { "" };
-        format!("{}. The first {}, and the last {}.{doubt}", direction.label(), half(earlier), half(later))
+        format!(
+            "{}. With each repo compared to itself, the earlier {}, and the later {}.{doubt}",
+            direction.label(),
+            half(earlier),
+            half(later)
+        )
     }
 
     fn where_next(&self) -> String {
-        let Some(first) = self.next_spend.first() else {
-            if let [RepoReport { outlook: Some(it), .. }] = &self.repos[..] {
-                return format!("{}. {}", it.advice.label(), it.reason);
-            }
-            let count = |advice: Advice| {
-                self.repos.iter().filter(|it| it.outlook.as_ref().is_some_and(|it| it.advice == advice)).count()
-            };
-            return match count(Advice::Stop) as i64 {
-                0 => "Too few to tell: no repo has had runs enough, with a cost, for an estimate.".into(),
-                stopped => {
-                    format!("To other code: {} should stop, and none here shows promise.", counted(stopped, "repo"))
-                }
-            };
-        };
-        let parts = listed(self.next_spend.iter().map(|it| format!("{} to {}", it.usd, it.repo)).collect());
-        let bugs = counted(self.next_spend.iter().map(|it| it.new_bugs).sum::<f64>().round() as i64, "new bug");
-        match first.advice {
-            Advice::Fund => {
-                let rivals = Allotment::ranked(&self.repos, Advice::AuditFirst)
-                    .into_iter()
-                    .filter(|it| it.bugs_per_dollar() > first.bugs_per_dollar());
-                let rivals = Vec::from_iter(rivals.take(3).map(|it| it.repo));
-                let more = if rivals.is_empty() {
-                    String::new()
-                } else {
-                    format!(" More is likely in {}, but audit first.", listed(rivals))
-                };
-                format!("{parts}. That should bring reports of an estimated {bugs}.{more}")
-            }
-            _ => format!(
-                "Audit first: no promising repo has verdicts enough. If they hold up, {parts}, for an estimated {bugs}."
-            ),
+        if let ([], [RepoReport { outlook: Some(only), .. }]) = (&self.next_spend[..], &self.repos[..]) {
+            return format!("{}. {}", only.advice.label(), only.reason);
         }
+        let advised = |advice: Advice| {
+            self.repos.iter().filter(|repo| repo.outlook.as_ref().is_some_and(|it| it.advice == advice)).count() as i64
+        };
+        let describe = |allotment: &Allotment| {
+            let outlook =
+                self.repos.iter().find(|repo| repo.name == allotment.repo).and_then(|repo| repo.outlook.as_ref());
+            let cost = outlook.and_then(|it| it.per_valid_or_proved).map(|cost| format!(" at {cost}"));
+            format!("{} to {}{}", allotment.usd, allotment.repo, cost.unwrap_or_default())
+        };
+
+        let mut text = match Vec::from_iter(self.next_spend.iter().map(describe)) {
+            parts if parts.is_empty() => {
+                "Too early to tell: no repo's recent runs have enough valid or proved findings.".into()
+            }
+            parts => format!(
+                "{}. That is the recent cost of a valid or proved finding, with its 95% interval.",
+                listed(parts)
+            ),
+        };
+        if let waiting @ 1.. = advised(Advice::AuditFirst) {
+            text += &format!(" In {}, most recent findings have no verdict or proof yet.", counted(waiting, "repo"));
+        }
+        if let stopped @ 1.. = advised(Advice::Stop) {
+            text += &format!(" {} should stop.", counted(stopped, "repo"));
+        }
+        text
     }
 }

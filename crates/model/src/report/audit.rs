@@ -21,6 +21,13 @@ pub struct Audit {
     /// The findings that it was drawn from, and their runs' cost, as they were then.
     pub population: i64,
     pub cost_usd: Option<Usd>,
+    /// The latest of those findings. Null for an audit from before format 12.
+    #[serde(skip)]
+    pub newest_finding: Option<FindingId>,
+    /// In a report: the findings within the audit's filter are still those that it was drawn from. Only then does it
+    /// speak for them.
+    #[serde(default)]
+    pub is_current: bool,
     pub size: i64,
     pub reviewed: i64,
     pub valid: i64,

@@ -6,7 +6,7 @@ use roaring::RoaringBitmap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{RunRecord, precision::Z, tally::Catch};
+use super::{Purpose, RunRecord, precision::Z, tally::Catch};
 use crate::{figures::sum_usd, money::Usd};
 
 /// With fewer bugs, the ends of an interval are more than seven times apart.
@@ -25,9 +25,12 @@ words! {
 pub struct BugCost {
     pub bugs: i64,
     pub each_usd: Option<Usd>,
-    /// The ends of a 95% interval.
+    /// The ends of a 95% interval. Null while any are unreviewed, since `each_usd` is then only the most that it can be.
     pub low_usd: Option<Usd>,
     pub high_usd: Option<Usd>,
+    /// For valid bugs: how many groups have no verdict yet.
+    #[serde(default)]
+    pub unreviewed: i64,
 }
 
 impl BugCost {
@@ -38,7 +41,17 @@ impl BugCost {
             cost.filter(|_| bugs >= ENOUGH).map(|it| Usd::from_nanos((it.nanos() as f64 / count).round() as i64))
         };
         let count = bugs as f64;
-        Self { bugs, each_usd: per(count), low_usd: per(end(count + 1.0, Z)), high_usd: per(end(count, -Z)) }
+        Self {
+            bugs,
+            each_usd: per(count),
+            low_usd: per(end(count + 1.0, Z)),
+            high_usd: per(end(count, -Z)),
+            unreviewed: 0,
+        }
+    }
+
+    fn with_unreviewed(self, unreviewed: i64) -> Self {
+        if unreviewed == 0 { self } else { Self { low_usd: None, high_usd: None, unreviewed, ..self } }
     }
 
     pub fn interval(&self) -> Option<String> {
@@ -48,9 +61,10 @@ impl BugCost {
 
 impl std::fmt::Display for BugCost {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self.each_usd.zip(self.interval()) {
-            Some((each, interval)) => write!(f, "{each} ({interval})"),
-            None => write!(f, "too few to tell ({})", self.bugs),
+        match (self.each_usd, self.interval()) {
+            (Some(each), Some(interval)) => write!(f, "{each} ({interval})"),
+            (Some(each), None) => write!(f, "at most {each} ({} not reviewed)", self.unreviewed),
+            (None, _) => write!(f, "too few to tell ({})", self.bugs),
         }
     }
 }
@@ -76,8 +90,10 @@ struct Sums {
     without_cost: i64,
     cost: Option<Usd>,
     groups: RoaringBitmap,
-    /// Proved, valid and merged.
-    sorts: [i64; 3],
+    proved: i64,
+    valid: i64,
+    unreviewed: i64,
+    merged: i64,
 }
 
 #[derive(Default)]
@@ -85,23 +101,29 @@ pub(super) struct ContenderTally(BTreeMap<(ContenderKind, Option<String>), Sums>
 
 impl ContenderTally {
     pub fn add(&mut self, run: &RunRecord, catches: &[Catch]) {
+        if run.purpose() != Purpose::Search {
+            return;
+        }
         let names = [&run.tags.model, &run.agent, &run.tags.campaign];
-        for (kind, name) in ContenderKind::ALL.iter().zip(names).filter(|_| !run.is_rerun()) {
+        for (kind, name) in ContenderKind::ALL.iter().zip(names) {
             let it = self.0.entry((*kind, name.clone())).or_default();
             if run.figures.cost_usd.is_none() {
                 it.without_cost += 1;
                 continue;
             }
             (it.runs, it.cost) = (it.runs + 1, sum_usd([it.cost, run.figures.cost_usd]));
-            for catch in catches.iter().filter(|catch| it.groups.insert(catch.group)) {
-                it.sorts.iter_mut().zip(catch.sorts).for_each(|(count, is_so)| *count += i64::from(is_so));
+            for Catch { standing, .. } in catches.iter().filter(|catch| it.groups.insert(catch.group)) {
+                it.proved += i64::from(standing.is_proved);
+                it.valid += i64::from(standing.is_valid == Some(true));
+                it.unreviewed += i64::from(standing.is_valid.is_none());
+                it.merged += i64::from(standing.is_merged);
             }
         }
     }
 
     pub fn finish(self) -> Vec<Contender> {
         let contender = |((kind, name), it): (_, Sums)| {
-            let [proved, valid, merged] = it.sorts.map(|bugs| BugCost::of(it.cost, bugs));
+            let [proved, valid, merged] = [it.proved, it.valid, it.merged].map(|bugs| BugCost::of(it.cost, bugs));
             let distinct = BugCost::of(it.cost, it.groups.len() as i64);
             Contender {
                 kind,
@@ -111,7 +133,7 @@ impl ContenderTally {
                 cost_usd: it.cost,
                 distinct,
                 proved,
-                valid,
+                valid: valid.with_unreviewed(it.unreviewed),
                 merged,
             }
         };

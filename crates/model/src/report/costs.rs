@@ -18,7 +18,7 @@ pub struct UnitCosts {
     pub per_run_spread_usd: Option<[Usd; 5]>,
     pub per_finding_usd: Option<Usd>,
     pub per_distinct_bug_usd: Option<Usd>,
-    /// Over the distinct bugs judged valid so far, so it falls as review goes on. An audit estimates the final figure.
+    /// Over the groups judged valid so far, so it falls as review goes on. An audit estimates the final figure.
     pub per_valid_bug_usd: Option<Usd>,
     pub per_merged_fix_usd: Option<Usd>,
     /// Over the runs that have both a cost and case counts.
@@ -26,13 +26,6 @@ pub struct UnitCosts {
     pub empty_runs_usd: Option<Usd>,
     /// Each run's cost is shared evenly among its findings; this is the share of those that repeat an earlier one.
     pub duplicates_usd: Option<Usd>,
-}
-
-/// How many of a run's findings were the first of their group, and how many were not.
-#[derive(Clone, Copy)]
-pub(super) struct Novelty {
-    pub new: i64,
-    pub repeats: i64,
 }
 
 /// The cost and the cases of the runs that have both.
@@ -50,7 +43,7 @@ impl CostedCases {
 #[derive(Default)]
 pub(super) struct CostTally {
     pub sums: RunSums,
-    /// Of each run by an agent.
+    /// Of each search for bugs.
     each: Vec<i64>,
     costed: CostedCases,
     empty: Option<Usd>,
@@ -58,14 +51,17 @@ pub(super) struct CostTally {
 }
 
 impl CostTally {
-    pub fn add(&mut self, run: &RunRecord, novelty: Novelty) {
+    /// `repeats` are those of its findings that are not the first of their group.
+    pub fn add(&mut self, run: &RunRecord, repeats: i64) {
         let it = run.figures;
-        self.sums = [self.sums, it.into()].into_iter().sum();
+        self.sums = [self.sums, RunSums { empty: run.found_nothing().into(), ..it.into() }].into_iter().sum();
         self.each.extend(run.agent_cost().map(Usd::nanos));
         self.costed.add(it.cost_usd, it.cases.total());
-        self.empty = sum_usd([self.empty, it.cost_usd.filter(|_| it.findings == 0)]);
+        if run.found_nothing() {
+            self.empty = sum_usd([self.empty, it.cost_usd]);
+        }
         self.duplicates =
-            sum_usd([self.duplicates, it.cost_usd.and_then(|cost| cost.scaled(novelty.repeats, it.findings.max(1)))]);
+            sum_usd([self.duplicates, it.cost_usd.and_then(|cost| cost.scaled(repeats, it.findings.max(1)))]);
     }
 }
 
@@ -77,7 +73,8 @@ impl UnitCosts {
         let spread =
             [0.0, 0.25, 0.5, 0.75, 1.0].map(|share| Usd::from_nanos(quantile(&costs.each, share).unwrap_or(0)));
         Self {
-            per_run_mean_usd: per(costs.each.len() as i64),
+            per_run_mean_usd: sum(costs.each.iter().copied().map(Some))
+                .and_then(|all| Usd::from_nanos(all).scaled(1, costs.each.len() as i64)),
             per_run_spread_usd: (!costs.each.is_empty()).then_some(spread),
             per_finding_usd: per(funnel.findings),
             per_distinct_bug_usd: per(funnel.distinct_bugs),

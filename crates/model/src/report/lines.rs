@@ -1,5 +1,7 @@
 //! A report's figures in words, for pages, comparisons and the terminal alike.
 
+use std::collections::BTreeSet;
+
 use super::{Audit, Filter, Report};
 use crate::{
     money::Usd,
@@ -27,7 +29,7 @@ impl Report {
         [
             ("Runs", it.runs, ""),
             ("Findings", it.findings, ""),
-            ("Distinct bugs", it.distinct_bugs, ""),
+            ("Distinct findings", it.distinct_bugs, ""),
             ("Reviewed", it.reviewed, "is:reviewed"),
             ("Valid", it.valid, "is:valid"),
             ("Accepted", it.accepted, "is:approved"),
@@ -54,7 +56,7 @@ impl Report {
             ("Per run, middle half", or_unknown(spread.map(|[_, low, _, high, _]| format!("{low} to {high}")))),
             ("Per run, least to most", or_unknown(spread.map(|[least, .., most]| format!("{least} to {most}")))),
             ("Per finding", per(it.per_finding_usd)),
-            ("Per distinct bug", per(it.per_distinct_bug_usd)),
+            ("Per distinct finding", per(it.per_distinct_bug_usd)),
             ("Per valid bug, so far", per(it.per_valid_bug_usd)),
             ("Per merged fix", per(it.per_merged_fix_usd)),
             ("Per million cases", money(it.per_million_cases_usd)),
@@ -110,11 +112,12 @@ impl Report {
 impl Audit {
     pub fn describe(&self) -> String {
         format!(
-            "Audit {} of {}: {} drawn at random from {}, seed {}",
+            "Audit {} of {}: {} drawn at random from the {} of {}, seed {}",
             self.id,
             self.filter.describe(),
             self.size,
             counted(self.population, "finding"),
+            self.at.date_naive(),
             self.seed
         )
     }
@@ -152,9 +155,22 @@ impl Audit {
 }
 
 impl Report {
-    /// The audit that speaks for exactly this filter: the latest that is finished, or else the latest.
+    /// The audit that speaks for exactly this filter, as its findings are now: the latest that is finished, or else the latest.
     pub fn audit_of(&self, filter: &Filter) -> Option<&Audit> {
-        self.audits.iter().filter(|it| it.filter == *filter).min_by_key(|it| it.reviewed < it.size)
+        self.audits.iter().filter(|it| it.filter == *filter && it.is_current).min_by_key(|it| it.reviewed < it.size)
+    }
+
+    /// Why the two may not be alike, if they are of different repos.
+    pub fn difference_in_repos(&self, other: &Self) -> Option<String> {
+        let [ours, theirs] =
+            [self, other].map(|report| BTreeSet::from_iter(report.repos.iter().map(|repo| &repo.name)));
+        let (shared, all) = (ours.intersection(&theirs).count(), ours.union(&theirs).count());
+        (shared < all).then(|| {
+            format!(
+                "Both ran on {shared} of these {}, so a difference may lie in the code that they tested. Filter by repo to compare like with like.",
+                counted(all as i64, "repo")
+            )
+        })
     }
 
     /// Two reports, row by row: the label, then each one's value.

@@ -23,7 +23,7 @@ pub use self::{
     contenders::{BugCost, Contender, ContenderKind},
     costs::{Budget, BudgetState, Commitments, UnitCosts},
     lines::{Line, or_unknown},
-    outlook::{Advice, Outlook, Repeats},
+    outlook::{Advice, Outlook, RecentRuns, Repeats},
     precision::{Band, Precision, ScoreCheck, Share},
     tally::Tally,
     timeline::{Phase, PhaseKind, Point},
@@ -31,6 +31,7 @@ pub use self::{
 };
 use crate::{
     Time,
+    campaign::AgentRole,
     checker::CheckSummary,
     figures::{Figures, RunFigures},
     ids::{FindingId, GroupId, RepoId, RunId},
@@ -134,20 +135,70 @@ pub struct RunRecord {
     pub tags: Tags,
     pub figures: RunFigures,
     pub has_results: bool,
+    /// It has no tokens or cost, but has a finding that was written up as a report.
+    pub has_unpaid_report: bool,
+    pub is_from_ci: bool,
+    /// `None` unless a worker's agent made it.
+    pub role: Option<AgentRole>,
 }
 
+/// What a run was for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// An agent, or a linter, looked for bugs.
+    Search,
+    /// An agent checked a finding, or planned targets.
+    Support,
+    /// Tests ran with no agent.
+    Rerun,
+}
+
+/// What an import or a re-run gives as the `agent` of a run that had none.
+const TEST_RUNNERS: [&str; 11] = [
+    "re-run",
+    "junit",
+    "pytest",
+    "unittest",
+    "cargo test",
+    "nextest",
+    "go test",
+    "jest",
+    "vitest",
+    "mocha",
+    "node --test",
+];
+
 impl RunRecord {
-    /// No agent worked in it: it spent nothing, and it has test results or says that no agent took any time.
-    pub fn is_rerun(&self) -> bool {
-        let RunFigures { tokens, cost_usd, duration_ms, .. } = self.figures;
-        tokens <= Some(0)
-            && cost_usd <= Some(Usd::default())
-            && (self.has_results || (tokens, duration_ms) == (Some(0), Some(0)))
+    pub fn purpose(&self) -> Purpose {
+        match self.role {
+            Some(AgentRole::Tester) => Purpose::Search,
+            Some(AgentRole::Checker | AgentRole::Planner) => Purpose::Support,
+            None if self.is_rerun() => Purpose::Rerun,
+            None => Purpose::Search,
+        }
     }
 
-    /// `None` also for a re-run, which would draw the median to nothing.
+    /// Spend that is unknown does not show that no agent worked.
+    fn is_rerun(&self) -> bool {
+        let RunFigures { tokens, cost_usd, duration_ms, .. } = self.figures;
+        if tokens > Some(0) || cost_usd > Some(Usd::default()) {
+            return false;
+        }
+        if tokens.is_some() || cost_usd.is_some() {
+            return self.has_results || (tokens, duration_ms) == (Some(0), Some(0));
+        }
+        let names_agent = self.agent.as_deref().is_some_and(|name| !self.is_from_ci && !TEST_RUNNERS.contains(&name));
+        self.has_results && !names_agent && self.tags.model.is_none() && !self.has_unpaid_report
+    }
+
+    /// The cost of a search for bugs. Other runs would draw the median down.
     pub fn agent_cost(&self) -> Option<Usd> {
-        self.figures.cost_usd.filter(|_| !self.is_rerun())
+        if self.purpose() == Purpose::Search { self.figures.cost_usd } else { None }
+    }
+
+    /// A check or a plan is not meant to find anything.
+    fn found_nothing(&self) -> bool {
+        self.figures.findings == 0 && self.purpose() != Purpose::Support
     }
 }
 
@@ -179,11 +230,12 @@ impl FindingRecord {
     }
 }
 
-/// From runs to merged fixes. Reviewed and valid count findings; distinct bugs and the last three count groups.
+/// From runs to merged fixes. Reviewed and valid count findings; `distinct_bugs` and the last three count groups.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Funnel {
     pub runs: i64,
     pub findings: i64,
+    /// All groups, whether or not they have been confirmed as bugs.
     pub distinct_bugs: i64,
     pub reviewed: i64,
     pub valid: i64,
@@ -206,9 +258,9 @@ pub struct Report {
     #[serde(default)]
     pub checks: CheckFigures,
     pub phases: Vec<Phase>,
-    /// New distinct bugs against spend, run by run; thinned to 60 points.
+    /// New groups against spend, run by run; thinned to 60 points.
     pub discovery: Vec<Point>,
-    /// Null unless two runs have a cost and a time.
+    /// Null unless two agent runs on one repo have a cost and a time.
     #[serde(default)]
     pub trend: Option<Trend>,
     /// Where the next $100 should go, the best first. It may come to less.
@@ -231,6 +283,9 @@ pub struct Yield {
     pub unit_costs: UnitCosts,
     pub precision: Precision,
     pub upstream: Upstream,
+    /// To tell whether an audit covers all of these findings.
+    #[serde(skip)]
+    pub newest_finding: Option<FindingId>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]

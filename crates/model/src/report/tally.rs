@@ -6,15 +6,15 @@ use super::{
     Allotment, CheckFigures, Filter, FindingRecord, Funnel, Precision, RepoReport, Report, RunRecord, Tags, Totals,
     UnitCosts, Yield,
     contenders::ContenderTally,
-    costs::{CostTally, Novelty},
-    outlook::OutlookTally,
+    costs::CostTally,
+    outlook::{Novelty, OutlookTally},
     precision::ScoreTally,
     timeline::{Course, Timeline},
     upstream::UpstreamTally,
 };
 use crate::{
     figures::{Figures, StageFigures, sum_usd},
-    ids::{RepoId, RunId},
+    ids::{FindingId, RepoId, RunId},
     money::Usd,
     review::{Stage, Verdict},
     stored::Repo,
@@ -28,8 +28,31 @@ pub(super) struct Catch {
     pub group: u32,
     /// It is the first of its group. Judged on all findings, so that a bug from an earlier campaign is not new in a later one.
     is_first: bool,
-    /// Whether its group is proved, valid and merged.
-    pub sorts: [bool; 3],
+    pub standing: Standing,
+}
+
+/// What is known of a group.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Standing {
+    pub is_proved: bool,
+    /// `None` until one of its findings has a verdict that says.
+    pub is_valid: Option<bool>,
+    pub is_merged: bool,
+}
+
+impl Standing {
+    fn of(group: &[FindingRecord]) -> Self {
+        Self {
+            is_proved: group.iter().any(|it| it.is_proved),
+            is_valid: group.iter().filter_map(FindingRecord::is_valid).max(),
+            is_merged: group.iter().any(|it| it.stage == Stage::Merged),
+        }
+    }
+
+    /// Whether it is valid or proved. A verdict outranks a proof. `None` if it has neither.
+    fn is_good(self) -> Option<bool> {
+        self.is_valid.or(self.is_proved.then_some(true))
+    }
 }
 
 /// One repo's part of a report, or the whole.
@@ -39,6 +62,7 @@ struct Part {
     accepted: i64,
     valid_bugs: i64,
     confirmed: i64,
+    newest_finding: Option<FindingId>,
     judge_cost: Option<Usd>,
     upstream: UpstreamTally,
     costs: CostTally,
@@ -55,6 +79,7 @@ impl Part {
         at.findings += members.len() as i64;
         at.reviewed += count(|it| it.is_valid().is_some());
         at.valid += valid;
+        self.newest_finding = self.newest_finding.max(members.iter().map(|it| it.id).max());
         self.accepted += i64::from(accepted);
         self.valid_bugs += i64::from(valid > 0);
         self.confirmed += count(|it| it.verdict == Some(Verdict::Confirmed));
@@ -79,7 +104,16 @@ impl Part {
         let unit_costs = UnitCosts::of(&mut self.costs, &funnel, self.valid_bugs);
         figures.median_run_cost_usd = unit_costs.per_run_spread_usd.map(|spread| spread[2]);
         let precision = Precision::of(&funnel, self.confirmed);
-        (figures, Yield { funnel, unit_costs, precision, upstream: self.upstream.finish() })
+        (
+            figures,
+            Yield {
+                funnel,
+                unit_costs,
+                precision,
+                upstream: self.upstream.finish(),
+                newest_finding: self.newest_finding,
+            },
+        )
     }
 }
 
@@ -151,13 +185,11 @@ impl Tally {
 
     fn end_group(&mut self) {
         let first = self.group.iter().min_by_key(|it| (it.tags.at.is_none(), it.tags.at, it.id)).map(|it| it.id);
-        let tests: [fn(&FindingRecord) -> bool; 3] =
-            [|it| it.is_proved, |it| it.is_valid() == Some(true), |it| it.stage == Stage::Merged];
-        let (group, sorts) = (self.groups_seen, tests.map(|test| self.group.iter().any(test)));
+        let (group, standing) = (self.groups_seen, Standing::of(&self.group));
         self.catches.extend(
             self.group
                 .iter()
-                .filter_map(|it| Some(Catch { run: it.run?, group, is_first: Some(it.id) == first, sorts })),
+                .filter_map(|it| Some(Catch { run: it.run?, group, is_first: Some(it.id) == first, standing })),
         );
         self.groups_seen += 1;
         let members: Vec<&FindingRecord> = self.group.iter().filter(|it| self.filter.admits(&it.tags)).collect();
@@ -187,28 +219,33 @@ impl Tally {
         };
         let later = &self.catches[self.catches.partition_point(|it| it.run < run.id)..];
         let catches = &later[..later.partition_point(|it| it.run == run.id)];
-        let new = catches.iter().filter(|it| it.is_first).count() as i64;
-        let novelty = Novelty { new, repeats: catches.len() as i64 - new };
+        let new = || catches.iter().filter(|it| it.is_first);
+        let novelty = Novelty {
+            new: new().count() as u32,
+            judged: new().filter(|it| it.standing.is_good().is_some()).count() as u32,
+            good: new().filter(|it| it.standing.is_good() == Some(true)).count() as u32,
+        };
+        let repeats = catches.len() as i64 - i64::from(novelty.new);
         self.contenders.add(run, catches);
-        if let Some(cost) = run.agent_cost() {
-            self.outlooks.entry(run.repo).or_default().add(cost, catches);
+        if run.agent_cost().is_some() {
+            self.outlooks.entry(run.repo).or_default().add(catches);
         }
-        part.get_or_insert_default().costs.add(run, novelty);
-        self.whole.costs.add(run, novelty);
-        self.timeline.add(run, Some(novelty.new));
+        part.get_or_insert_default().costs.add(run, repeats);
+        self.whole.costs.add(run, repeats);
+        self.timeline.add(run, Some(novelty));
     }
 
     /// Audits and budgets are left for the caller to add.
     pub fn finish(mut self) -> Report {
         self.end_findings();
         let (figures, results) = self.whole.finish();
-        let Course { phases, discovery, trend, mut curves } = self.timeline.finish();
+        let Course { phases, discovery, trend, mut repos_over_time } = self.timeline.finish();
         let whole = figures.cost_usd.map(|cost| cost.dollars()).filter(|dollars| *dollars > 0.0);
         let of_repo = |repo: Repo| {
             let (figures, results) = self.parts.remove(&repo.id)??.finish();
             let share_of_cost = figures.cost_usd.zip(whole).map(|(cost, whole)| cost.dollars() / whole);
-            let curve = curves.remove(&repo.id).unwrap_or_default();
-            let outlook = self.outlooks.remove(&repo.id).and_then(|it| it.finish(&results.precision, curve));
+            let over_time = repos_over_time.remove(&repo.id).unwrap_or_default();
+            let outlook = self.outlooks.remove(&repo.id).and_then(|it| it.finish(over_time.recent, over_time.curve));
             Some(RepoReport { name: repo.name, sample: repo.sample, share_of_cost, outlook, figures, results })
         };
         let mut repos: Vec<RepoReport> = self.repos.into_iter().filter_map(of_repo).collect();

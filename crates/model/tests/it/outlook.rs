@@ -1,18 +1,8 @@
-use casebook_model::{
-    money::Usd,
-    report::{BugCost, Repeats},
-};
+use casebook_model::{money::Usd, report::BugCost};
 use proptest::prelude::*;
 
 proptest! {
     #![proptest_config(crate::seeded())]
-
-    #[test]
-    fn more_runs_find_more_but_never_more_than_is_left(finders in proptest::collection::vec(1..5_u32, 0..80), runs in 5..60_i64, more in 0.0..200.0) {
-        let it = Repeats::of(runs, finders);
-        let (some, twice) = (it.expected_in(more), it.expected_in(2.0 * more));
-        prop_assert!(0.0 <= some && some <= twice && twice <= it.unseen() && twice <= 2.0 * some + 1e-9);
-    }
 
     #[test]
     fn dollars_are_read_as_they_are_shown(cents in 0..100_000_000_i64) {

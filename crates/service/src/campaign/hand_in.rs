@@ -166,7 +166,13 @@ impl Service {
         upload.validate()?;
         let model = upload.run().and_then(|run| run.model.clone());
         let (mut receipts, _) = Intake::take(db, &worker, target.repo, self.now(), Prepared::of(&[upload])).await?;
-        Ok(TakenRun { receipt: receipts.pop().unwrap_or_default(), ran_at, model })
+        let receipt = receipts.pop().unwrap_or_default();
+        if let Some(run) = receipt.run
+            && !assignment.is_rerun
+        {
+            db.set_agent_role(run, row.role).await?;
+        }
+        Ok(TakenRun { receipt, ran_at, model })
     }
 
     /// Puts a target back in the queue: at once if its worker was merely stopped, and otherwise after a while.

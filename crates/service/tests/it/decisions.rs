@@ -4,7 +4,10 @@ use casebook_model::report::{Advice, ContenderKind, Direction, Report};
 use casebook_service::export;
 use serde_json::{Value, json};
 
-use crate::world::{World, bug, from, run, with};
+use crate::{
+    campaigns::{add, hand_in, lease},
+    world::{World, bug, from, run, with},
+};
 
 async fn report(world: &World, filter: Value) -> Report {
     world.service.report(&world.admin, &from(filter)).await.unwrap()
@@ -27,13 +30,15 @@ stories! {
             let of = |name: &str| it.repos.iter().find(|repo| repo.name == name).unwrap().outlook.as_ref().unwrap().advice;
             ([of("dry"), of("rich")], Vec::from_iter(it.next_spend.iter().map(|it| (it.repo.clone(), it.usd.dollars()))))
         };
-        assert_eq!(advice().await, ([Advice::Stop, Advice::AuditFirst], vec![("rich".into(), 100.0)]));
-        let rich = world.search("repo:rich").await;
-        for id in &rich[..6] {
+        assert_eq!(advice().await, ([Advice::Stop, Advice::AuditFirst], vec![]));
+        assert!(report(world, json!({})).await.answers()[2].1.starts_with("Too early to tell"));
+        let rich = world.search("repo:rich sort:oldest").await;
+        for id in &rich[14..] {
             world.confirm(&world.admin, *id).await.unwrap();
         }
-        assert_eq!(advice().await.0, [Advice::Stop, Advice::Fund]);
-        assert!(report(world, json!({ "repo": "dry" })).await.answers()[2].1.starts_with("Stop. Runs mostly find what is known"));
+        assert_eq!(advice().await, ([Advice::Stop, Advice::Fund], vec![("rich".into(), 50.0)]));
+        assert!(report(world, json!({})).await.answers()[2].1.starts_with("$50.00 to rich at $8.33 ($3.83 to $22.82)."));
+        assert!(report(world, json!({ "repo": "dry" })).await.answers()[2].1.starts_with("Stop. Its last 10 runs cost $50.00, and found nothing new."));
         let trend = async |repo: &str| report(world, json!({ "repo": repo })).await.trend.unwrap().direction;
         assert_eq!([trend("dry").await, trend("rich").await], [Direction::Worse, Direction::Steady]);
 
@@ -41,9 +46,48 @@ stories! {
         let all = report(world, json!({})).await;
         let models = all.contenders.iter().filter(|it| it.kind == ContenderKind::Model);
         let lines = Vec::from_iter(models.map(|it| format!("{} {}: {}; {}", it.name.as_ref().unwrap(), it.runs_without_cost, it.distinct, it.valid)));
-        assert_eq!(lines, ["large 1: $5.00 ($3.24 to $8.19); $16.67 ($7.66 to $45.64)", "small 0: $10.00 ($5.44 to $20.89); too few to tell (0)"]);
+        assert_eq!(lines, ["large 1: $5.00 ($3.24 to $8.19); at most $16.67 (14 not reviewed)", "small 0: $10.00 ($5.44 to $20.89); too few to tell (0)"]);
         let imported = world.service.imported_campaigns(&world.admin).await.unwrap();
         assert_eq!(Vec::from_iter(imported.iter().map(|it| (it.name.as_deref(), it.runs))), [(Some("rich"), 20), (Some("dry"), 20), (None, 1)]);
+    }
+
+    async fn a_move_to_a_richer_repo_is_no_improvement(world) {
+        for (repo, month, findings) in [("poor", 4, 1), ("rich", 5, 4)] {
+            for day in 1..=10 {
+                let found = (0..findings).map(|nth| bug(&format!("function{day}x{nth}")));
+                let about = json!({ "repo": repo, "started_at": format!("2026-0{month}-{day:02}T00:00:00Z"), "spend": [{ "cost_usd": 5 }] });
+                world.upload(with(run(&day.to_string(), found), about)).await;
+            }
+        }
+        assert_eq!(report(world, json!({})).await.trend.unwrap().direction, Direction::Steady);
+    }
+
+    async fn an_audit_says_nothing_of_later_findings(world) {
+        let got = async || report(world, json!({})).await.answers()[0].1.clone();
+        let first = world.report(["head", "tail"].map(bug)).await;
+        world.service.start_audit(&world.admin, from(json!({ "size": 2 }))).await.unwrap();
+        for id in first {
+            world.confirm(&world.admin, id).await.unwrap();
+        }
+        assert!(got().await.contains("By an audit, an estimated 100%"));
+        let [later] = world.report([bug("middle")]).await;
+        world.reject(&world.admin, later, "unreachable").await.unwrap();
+        assert!(got().await.contains("3 reports of 3 distinct findings.") && got().await.contains("Of 3 reports reviewed, 2 were valid."));
+    }
+
+    async fn an_agents_run_of_unknown_cost_is_no_rerun_and_a_plan_has_not_found_nothing(world) {
+        let results = json!({ "properties": [{ "name": "p", "outcome": "passed" }] });
+        for (id, about) in [("a", json!({ "agent": "codex" })), ("b", json!({ "model": "m" })), ("suite", json!({}))] {
+            world.upload(with(with(run(id, []), about), results.clone())).await;
+        }
+        add(world, &["a"], json!({ "plan": true })).await;
+        while let Some(order) = lease(world, &world.admin, false).await {
+            hand_in(world, &order, results.clone(), json!({})).await;
+        }
+        let it = report(world, json!({})).await;
+        assert_eq!(Vec::from_iter(it.phases.iter().map(|phase| phase.runs)), [2, 1, 1, 1]);
+        assert_eq!((it.totals.figures.runs, it.totals.figures.empty_runs), (5, 4));
+        assert_eq!(world.service.overview(&world.admin, None).await.unwrap().totals, it.totals.figures);
     }
 
     async fn bugs_are_counted_by_how_many_runs_found_them(world) {
@@ -74,7 +118,9 @@ stories! {
         for filter in [json!({}), json!({ "repo": "lib" })] {
             service.start_audit(admin, from(json!({ "size": 50, "filter": filter }))).await.unwrap();
         }
-        assert_eq!(counts().await, Some([4, 4, 4]));
+        let first = report(world, json!({})).await.audits.pop().unwrap();
+        assert_eq!(([first.size, first.reviewed, first.valid], first.is_current), ([4, 4, 4], false));
+        assert_eq!(counts().await, Some([4, 3, 2]));
         let csv = String::from_utf8(export::report(&report(world, json!({})).await).to_csv()).unwrap();
         assert!(csv.contains(",audit,audit_of,audit_size,audit_reviewed,audit_valid,") && csv.contains(",3,repo lib,4,3,2,"), "{csv}");
     }

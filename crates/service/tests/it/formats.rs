@@ -147,6 +147,30 @@ async fn everything(url: &str) -> Value {
     all
 }
 
+/// These are worked out from what is stored, and their definitions changed in format 12.
+const REDEFINED: [&str; 9] = [
+    "outlook",
+    "next_spend",
+    "phases",
+    "contenders",
+    "empty_runs",
+    "empty_runs_usd",
+    "per_run_mean_usd",
+    "per_run_spread_usd",
+    "median_run_cost_usd",
+];
+
+fn without_redefined(value: &mut Value) {
+    match value {
+        Value::Object(fields) => {
+            fields.retain(|name, _| !REDEFINED.contains(&name.as_str()));
+            fields.values_mut().for_each(without_redefined);
+        }
+        Value::Array(items) => items.iter_mut().for_each(without_redefined),
+        _ => {}
+    }
+}
+
 /// A later version may add fields.
 fn assert_holds(now: &Value, then: &Value, path: &str) {
     match (now, then) {
@@ -221,11 +245,15 @@ async fn every_earlier_format_opens_whole(database: Database) {
         Service::restore(&restored.url, &unpacked(folder.join("backup.gz"))[..]).await.unwrap();
         let expected = String::from_utf8(unpacked(folder.join("expected.json.gz"))).unwrap();
         // Format 1 said `false` where no suite had run, as none did here.
-        let expected =
+        let mut expected =
             serde_json::from_str(&expected.replace(r#""breaks_tests":false"#, r#""breaks_tests":null"#)).unwrap();
+        if folder.file_name().unwrap().to_str().unwrap().parse::<u32>().unwrap() < 12 {
+            without_redefined(&mut expected);
+        }
         for scratch in [restored, file] {
             let now = everything(&scratch.url).await;
             assert_holds(&now, &expected, "");
+            assert_eq!(now["overview"]["empty_runs"], now["report"]["totals"]["empty_runs"]);
             let mut replays = now["findings"].as_array().unwrap().iter().map(|it| &it[0]["replay"]);
             let first = replays.find(|it| it.is_object()).unwrap();
             assert_holds(first, &json!({ "version": "1.0", "regression_test": "holds", "proved": false }), "replay");

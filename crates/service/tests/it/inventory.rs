@@ -60,7 +60,7 @@ stories! {
         }
         let figures = &outcomes[0].0.figures;
         assert_eq!((figures.runs, figures.findings, figures.groups), (7, 13, 13));
-        assert!(outcomes.iter().all(|outcome| *outcome == outcomes[0]));
+        assert!(outcomes.iter().all(|outcome| json!(outcome) == json!(outcomes[0])));
     }
 
     async fn one_failure_is_one_group_across_seeds_and_two_in_one_test_are_two(world) {

@@ -27,7 +27,7 @@ const FUNCTIONS: &[&str] = &["first", "second", "third", "fourth", "fifth"];
 #[derive(Debug, Clone)]
 struct Import {
     campaign: &'static str,
-    model: &'static str,
+    model: Option<&'static str>,
     day: u32,
     cents: Option<i64>,
     cases: Option<i64>,
@@ -50,7 +50,7 @@ fn step() -> impl Strategy<Value = Step> {
     let bugs = prop::collection::btree_map(select(FUNCTIONS), (1..4_u8, upstream), 0..4);
     let import = (
         select(&["x", "y"][..]),
-        select(&["m", "n"][..]),
+        select(&[Some("m"), Some("n"), None][..]),
         1..4_u32,
         option::of(1..900_i64),
         option::of(1..500_i64),
@@ -248,7 +248,7 @@ impl History {
                 (format!("/scores/1/bands/{band}/{name}"), Some(count(&|it| it.score == score && test(it))))
             }));
         }
-        let is_rerun = |it: &Import| it.cents.is_none() && it.cases.is_some();
+        let is_rerun = |it: &Import| it.model.is_none() && it.cents.is_none() && it.cases.is_some();
         let first = (0..self.runs.len()).filter(|at| !is_rerun(&self.runs[*at])).min_by_key(|at| self.runs[*at].day);
         for phase in 0..3 {
             let is_in = |at: usize, it: &Import| phase == if is_rerun(it) { 2 } else { usize::from(Some(at) != first) };
@@ -269,7 +269,7 @@ impl History {
         let filters: [(Value, Admit); 4] = [
             (json!({}), |_| true),
             (json!({ "campaign": "x" }), |it| it.campaign == "x"),
-            (json!({ "model": "n", "to": "2026-01-02" }), |it| it.model == "n" && it.day <= 2),
+            (json!({ "model": "n", "to": "2026-01-02" }), |it| it.model == Some("n") && it.day <= 2),
             (json!({ "from": "2026-01-02", "to": "2026-01-02" }), |it| it.day == 2),
         ];
         for (filter, admit) in filters {

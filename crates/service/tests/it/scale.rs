@@ -52,7 +52,7 @@ stories! {
             world.upload(with(run(id, []), more)).await;
         }
         let (report, overview) = (world.service.report(&world.admin, &Default::default()).await.unwrap(), world.service.overview(&world.admin, None).await.unwrap());
-        assert_eq!(Vec::from_iter(report.phases.iter().map(|it| it.runs)), [1, 0, 2]);
+        assert_eq!(Vec::from_iter(report.phases.iter().map(|it| it.runs)), [1, 0, 2, 0]);
         assert_eq!(json!([report.totals.figures.median_run_cost_usd, overview.totals.median_run_cost_usd]), json!([4.0, 4.0]));
     }
 
