@@ -1,13 +1,17 @@
 //! GitHub and Gitea behind one trait. Nothing here decides what may be sent, or remembers anything.
 //!
-//! Start with [`Forge`]. `rest.rs` implements it for both, `review.rs` reads what maintainers have said, and
-//! `remote.rs` does what takes git.
+//! Start with [`Forge`], which `github.rs` and `gitea.rs` implement. The steps that their APIs have in common are in
+//! `hosted.rs` and `remarks.rs`, and `remote.rs` does what takes git.
+//!
+//! To add a forge, implement [`Forge`] in a file of its own, add its word to [`ForgeKind`], and give it a line in [`connect`].
 
 mod api;
 mod commit;
+mod gitea;
+mod github;
+mod hosted;
+mod remarks;
 mod remote;
-mod rest;
-mod review;
 pub mod signature;
 mod wire;
 
@@ -20,7 +24,7 @@ use casebook_model::{
     upstream::{
         Thread, ThreadKind,
         follow_up::{Readiness, Remark},
-        forge::ForgeSettings,
+        forge::{ForgeKind, ForgeSettings},
         parcel::{Commit, Parcel},
     },
 };
@@ -104,5 +108,12 @@ pub trait Forge: Send + Sync {
 }
 
 pub fn connect(settings: &ForgeSettings) -> Result<Arc<dyn Forge>> {
-    Ok(Arc::new(rest::Rest::new(settings)?))
+    let (Some(kind), Some(token)) = (settings.kind, &settings.token) else {
+        return Err(Error::refused("no forge is set up"));
+    };
+    let home = casebook_http::url(settings.home()).map_err(Error::refused)?;
+    Ok(match kind {
+        ForgeKind::GitHub => Arc::new(github::GitHub::new(settings, home, &token.0)?),
+        ForgeKind::Gitea => Arc::new(gitea::Gitea::new(settings, home, &token.0)?),
+    })
 }

@@ -1,0 +1,201 @@
+//! GitHub, and GitHub Enterprise.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use casebook_model::{
+    Time,
+    project::Project,
+    upstream::{
+        Thread, ThreadKind,
+        follow_up::Readiness,
+        forge::ForgeSettings,
+        parcel::{Commit, Parcel},
+    },
+};
+use reqwest::{Method, StatusCode, Url};
+use serde_json::json;
+use tokio::time::sleep;
+
+use crate::{
+    Error, Forge, Pushed, Result, Update, async_trait,
+    hosted::{self, Conventions, HostedRepo, Parties, branch_name},
+    remarks::{COMMENTS_ON_LINES, Listed, Maintainers},
+    wire::{Found, Item, Repo},
+};
+
+/// GitHub is asked about each stranger apart, so only about the last so many.
+const STRANGERS_ASKED_ABOUT: usize = 20;
+
+const CONVENTIONS: Conventions = Conventions {
+    page_size: ("per_page", "100"),
+    pause_before_write: Duration::from_secs(1),
+    noreply_address: |user, host| format!("{}+{}@users.noreply.{host}", user.id, user.login),
+};
+
+pub struct GitHub {
+    repo: HostedRepo,
+}
+
+fn api_base(home: &Url) -> Result<Url> {
+    let host = home.host_str().unwrap_or_default();
+    if host == "github.com" || host.ends_with(".ghe.com") {
+        casebook_http::url(&format!("https://api.{host}")).map_err(Error::refused)
+    } else {
+        Ok(casebook_http::join(home, &["api", "v3"]))
+    }
+}
+
+impl GitHub {
+    pub fn new(settings: &ForgeSettings, home: Url, token: &str) -> Result<Self> {
+        let base = api_base(&home)?;
+        Ok(Self { repo: HostedRepo::new(settings, home, base, token, CONVENTIONS)? })
+    }
+
+    /// Makes the account's fork, or gives the one that it has.
+    async fn fork(&self) -> Result<Repo> {
+        let reply = self.repo.post("forks", &json!({ "default_branch_only": true })).await?;
+        let fork = self.repo.fork_in(reply).await?;
+
+        // GitHub answers before the fork's git objects are there.
+        let tip = self.repo.api.url(&["repos", &fork.owner.login, &fork.name, "branches", &fork.default_branch], &[]);
+        for seconds in [1, 2, 4, 8] {
+            if self.repo.api.ask(Method::GET, tip.clone(), None, None).await?.status.is_success() {
+                return Ok(fork);
+            }
+            sleep(Duration::from_secs(seconds)).await;
+        }
+        Err(Error::Unsure("the fork is not ready yet".into()))
+    }
+
+    /// A comment does not show a member whose membership is private, but GitHub says who can be assigned.
+    async fn maintainers(&self, comments: &[Listed]) -> Result<Maintainers> {
+        let is_member = |it: &&Listed| {
+            matches!(it.comment.author_association.as_deref(), Some("OWNER" | "MEMBER" | "COLLABORATOR"))
+        };
+        let mut names = BTreeSet::from_iter(comments.iter().filter(is_member).filter_map(Listed::author));
+        let mut seen = names.clone();
+        let strangers =
+            Vec::from_iter(comments.iter().rev().filter_map(Listed::author).filter(|name| seen.insert(name)));
+        for name in strangers.into_iter().take(STRANGERS_ASKED_ABOUT) {
+            if self.repo.status_of(&["assignees", name]).await?.is_success() {
+                names.insert(name);
+            }
+        }
+
+        let mut maintainers = Maintainers::new();
+        for name in names {
+            maintainers.insert(name.into(), self.repo.may_write(name).await?.unwrap_or(false));
+        }
+        Ok(maintainers)
+    }
+}
+
+#[async_trait]
+impl Forge for GitHub {
+    async fn push(&self, mark: &str, commit: &Commit, at: Time) -> Result<Pushed> {
+        let fork = if self.repo.needs_fork().await? { Some(self.fork().await?) } else { None };
+        self.repo.push(fork, mark, commit, at).await
+    }
+
+    async fn open(&self, mark: &str, draft: &Parcel, branch: Option<&Pushed>) -> Result<Thread> {
+        let Some(branch) = branch else { return self.repo.open_issue(mark, draft).await };
+        let mut request = hosted::pull_request(mark, draft, branch);
+        request["maintainer_can_modify"] = json!(true);
+        let mut reply = self.repo.post("pulls", &request).await?;
+        if reply.status == StatusCode::UNPROCESSABLE_ENTITY && reply.complaint().contains("fork_collab") {
+            request["maintainer_can_modify"] = json!(false);
+            reply = self.repo.post("pulls", &request).await?;
+        }
+        if hosted::is_duplicate(&reply) {
+            return hosted::existing(self.find(mark, ThreadKind::PullRequest, None).await);
+        }
+        self.repo.api.accept(reply, "open the pull request")?.read::<Item>()?.thread()
+    }
+
+    async fn find(&self, mark: &str, kind: ThreadKind, by: Option<&str>) -> Result<Option<Thread>> {
+        let Parties { account, repo } = self.repo.parties().await?;
+        let author = by.unwrap_or(&account.login);
+        if kind == ThreadKind::Issue {
+            return self.repo.find(mark, kind, ("creator", author)).await;
+        }
+        let owners = match by {
+            // Whether to fork may have changed since it was opened.
+            Some(_) => vec![author, &repo.owner.login],
+            None if self.repo.settings.fork => vec![author],
+            None => vec![repo.owner.login.as_str()],
+        };
+        for owner in owners {
+            if let Some(thread) =
+                self.repo.find(mark, kind, ("head", &format!("{owner}:{}", branch_name(mark)))).await?
+            {
+                return Ok(Some(thread));
+            }
+        }
+        Ok(None)
+    }
+
+    async fn follow(&self, number: i64, etag: Option<&str>) -> Result<Option<Update>> {
+        let Some(at) = self.repo.locate_if_changed(number, etag).await? else { return Ok(None) };
+        let mut comments = self.repo.comments_and_reviews(&at).await?;
+        if at.thread.kind == ThreadKind::PullRequest {
+            let on_lines = self.repo.comments(&at, &["pulls", &at.thread.number.to_string(), "comments"]).await?;
+            comments.extend(Listed::all(COMMENTS_ON_LINES, on_lines));
+        }
+        let comments = self.repo.without_our_own(comments).await?;
+        let maintainers = self.maintainers(&comments).await?;
+        self.repo.update(at, &comments, &maintainers).await.map(Some)
+    }
+
+    async fn readiness(&self, number: i64) -> Result<Readiness> {
+        self.repo.readiness(number, &["statuses", "check-runs"]).await
+    }
+
+    async fn search(&self, word: &str) -> Result<Vec<Thread>> {
+        // A search does not follow a repo that was renamed.
+        let Repo { owner, name, .. } = &self.repo.parties().await?.repo;
+        let mut items = Vec::new();
+        for kind in ["issue", "pull-request"] {
+            let query = format!("repo:{}/{name} is:{kind} \"{word}\"", owner.login);
+            let url = self.repo.api.url(&["search", "issues"], &[("q", &query)]);
+            items.extend(self.repo.api.get::<Found>(url, "search the repo").await?.items);
+        }
+        items.into_iter().map(Item::thread).collect()
+    }
+
+    async fn account(&self) -> Result<String> {
+        self.repo.account().await
+    }
+
+    async fn revise(&self, number: i64, commit: &Commit, at: Time) -> Result<()> {
+        self.repo.revise(number, commit, at).await
+    }
+
+    async fn comment(&self, number: i64, mark: &str, text: &str) -> Result<i64> {
+        self.repo.comment(number, mark, text).await
+    }
+
+    async fn find_comment(&self, number: i64, mark: &str) -> Result<Option<i64>> {
+        self.repo.find_comment(number, mark).await
+    }
+
+    async fn close(&self, number: i64) -> Result<()> {
+        self.repo.close(number).await
+    }
+
+    async fn survey(&self) -> Result<Project> {
+        self.repo.survey().await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_kind_of_host_has_its_api() {
+        let base = |home| api_base(&Url::parse(home).unwrap()).unwrap().to_string();
+        assert_eq!(base("https://github.com"), "https://api.github.com/");
+        assert_eq!(base("https://acme.ghe.com"), "https://api.acme.ghe.com/");
+        assert_eq!(base("https://git.example"), "https://git.example/api/v3");
+    }
+}
