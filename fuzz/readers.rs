@@ -2,7 +2,7 @@
 #![no_main]
 
 use casebook_formats::{Options, read, targets};
-use casebook_model::{grouping::Fingerprint, rubric};
+use casebook_model::{findings::grouping::Fingerprint, proof::rubric};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let _ = targets::read(bytes, Default::default());

@@ -1,6 +1,7 @@
 //! Every address of the site. The router takes its patterns from here, and pages their links: `href=to::finding(id)`.
 
-use casebook_model::{ids::*, settings::Section};
+use casebook_api::repos::settings::Section;
+use casebook_model::ids::*;
 use leptos::prelude::IntoAttributeValue;
 use serde::{Deserialize, Serialize};
 

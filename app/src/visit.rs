@@ -108,7 +108,7 @@ impl FromRequestParts<Site> for Visit {
 
 impl Guest {
     pub async fn actor(&self) -> Result<Option<Actor>, Failure> {
-        if self.is_new_cookie { Ok(None) } else { Ok(self.site.service.session_actor(&self.cookie).await?) }
+        if self.is_new_cookie { Ok(None) } else { Ok(self.site.service.access().session_actor(&self.cookie).await?) }
     }
 
     pub async fn signed_in(self) -> Result<Visit, Failure> {

@@ -13,7 +13,7 @@ use axum::{
     middleware::Next,
     response::{IntoResponse, Response},
 };
-use casebook_model::{access::Actor, job::JobKind, review::Stage};
+use casebook_model::{access::Actor, findings::review::Stage, jobs::JobKind};
 use casebook_service::{Error, Gauges, Service, new_secret};
 use procfs_core::{FromRead, process::Status};
 use prometheus_client::{

@@ -93,13 +93,13 @@ impl Desk {
 }
 
 async fn load_pane(visit: &Visit, id: Id) -> Result<Arc<Pane>, Failure> {
-    let dossier = visit.service().dossier(&visit.actor, FindingId(id)).await?;
-    Ok(Listing::of(visit)?.pane(dossier))
+    let detail = visit.service().findings().detail(&visit.actor, FindingId(id)).await?;
+    Ok(Listing::of(visit)?.pane(detail))
 }
 
 async fn save(mut visit: Visit, Request { command, seen, .. }: Request) -> Result<Saved, Failure> {
     visit.actor.seen = Some(seen.into_iter().map(Version).collect());
-    let (listing, repos) = (Listing::of(&visit)?, visit.service().repos(&visit.actor).await?);
+    let (listing, repos) = (Listing::of(&visit)?, visit.service().repos().list(&visit.actor).await?);
     let done = perform(&visit, &command).await?;
     let made = done.findings.iter().flat_map(|row| made(&visit.actor, &command.action, row));
     Ok(Saved {
@@ -119,7 +119,7 @@ impl Backend for Desk {
     async fn list(&self, caller: Caller, request: ListRequest) -> Result<List, Refusal> {
         let list = async {
             let visit = self.visit(caller)?;
-            Ok(Listing::of(&visit)?.load(request, &visit.service().repos(&visit.actor).await?).await?.list)
+            Ok(Listing::of(&visit)?.load(request, &visit.service().repos().list(&visit.actor).await?).await?.list)
         };
         list.await.map_err(|it| self.refuse(it))
     }

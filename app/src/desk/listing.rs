@@ -2,18 +2,20 @@
 
 use std::sync::Arc;
 
+use casebook_api::{findings::FindingRow, versions};
 use casebook_islands::desk::{Fact, FixShown, List, ListRequest, NextRows, Pane, Row};
 use casebook_model::{
     access::Ability,
-    finding::FindingRow,
-    query::{Query, Sort},
-    review::{Stage, Stamp},
-    score::Dimension,
-    stored::Repo,
+    findings::{
+        query::{Query, Sort},
+        review::{Stage, Stamp},
+        score::Dimension,
+    },
+    repo::Repo,
     text::counted,
     version::Version,
 };
-use casebook_service::{COUNTED, Dossier, PageRequest};
+use casebook_service::{COUNTED, FindingDetail, PageRequest};
 
 use crate::{
     failure::Failure,
@@ -72,13 +74,14 @@ impl Listing {
             after: request.after.or(self.address.get("after").map(Into::into)),
             limit: request.limit.min(MOST_ROWS),
         };
-        let mut page = service.findings(actor, &request).await?;
+        let mut page = service.findings().list(actor, &request).await?;
         let has_misplaced = page.rows.iter().any(|row| row.belongs_to.is_some());
-        let repeats = if request.grouped { service.repeats_among(actor, &page.rows).await? } else { Vec::new() };
+        let repeats =
+            if request.grouped { service.review().repeats_among(actor, &page.rows).await? } else { Vec::new() };
         page.rows.retain(|row| !repeats.contains(&row.id));
         let hidden =
             (!repeats.is_empty()).then(|| format!(", {} hidden", counted(repeats.len() as i64, "misfiled repeat")));
-        let count = service.count_findings(actor, &request.query, request.grouped).await?;
+        let count = service.findings().count(actor, &request.query, request.grouped).await?;
         let list = List {
             rows: self.rows(&page.rows, repos),
             count: counted(count, if request.grouped { "group" } else { "finding" })
@@ -126,21 +129,21 @@ impl Listing {
         })
     }
 
-    pub(super) fn pane(&self, dossier: Dossier) -> Arc<Pane> {
-        let (row, facts) = (&dossier.row, &dossier.row.facts);
-        let replay = dossier.replay_with_patch();
+    pub(super) fn pane(&self, detail: FindingDetail) -> Arc<Pane> {
+        let (row, facts) = (&detail.row, &detail.row.facts);
+        let replay = detail.replay_with_patch();
         let pane = Pane {
-            row: self.row(row, dossier.can_review),
+            row: self.row(row, detail.can_review),
             sections: Vec::new(),
-            fix: FixShown { version: dossier.fix.version, replay: replay.map(|it| it.id.0) },
+            fix: FixShown { version: detail.fix.version, replay: replay.map(|it| it.id.0) },
             assignee: row.assignee.clone().unwrap_or_default(),
-            reviewers: dossier.reviewers.clone(),
-            can_decide: dossier.can_decide,
+            reviewers: detail.reviewers.clone(),
+            can_decide: detail.can_decide,
             can_reopen: facts.verdict.is_some() && facts.decision.is_none() && facts.submission.is_none(),
-            awaits_decision: dossier.can_decide && row.stage == Stage::Confirmed,
+            awaits_decision: detail.can_decide && row.stage == Stage::Confirmed,
         };
         let (viewer, seen) = (self.visit.at(self.page_of(row)).viewer(), self.seen(row));
-        Arc::new(Pane { sections: viewer.render(|| finding::sections(dossier, seen)), ..pane })
+        Arc::new(Pane { sections: viewer.render(|| finding::sections(detail, seen)), ..pane })
     }
 
     /// The versions that changed while the reviewer did something else with a plain form.
@@ -155,11 +158,11 @@ impl Listing {
 }
 
 fn facts(row: &FindingRow) -> Vec<Fact> {
-    let answer = |what: String, stamp: &Stamp| (Version::answer(stamp.event), Some(format!("{what} by {}", stamp.by)));
+    let answer = |what: String, stamp: &Stamp| (versions::answer(stamp.event), Some(format!("{what} by {}", stamp.by)));
     let told = [
         row.facts.verdict.as_ref().map(|it| answer(it.value.describe(), &it.stamp)),
         row.facts.decision.as_ref().map(|it| answer(it.value.describe(), &it.stamp)),
-        row.assignee.as_ref().map(|name| (Version::assignee(row.id, name), Some(format!("assigned to {name}")))),
+        row.assignee.as_ref().map(|name| (versions::assignee(row.id, name), Some(format!("assigned to {name}")))),
     ];
     // A replay moves the ratings too, which is no news.
     let ratings = Dimension::ALL.iter().map(|dimension| (row.rating_version(*dimension), None));

@@ -1,13 +1,13 @@
 //! What the desk starts with.
 
+use casebook_api::findings::FindingRow;
 use casebook_islands::desk::{Caller, Choice, Choices, Leftover, List, Opening, PlainForm, PlainForms, Receipt};
 use casebook_model::{
-    finding::FindingRow,
+    findings::review::{Family, Plan, Reason},
     ids::{ActionId, FindingId},
-    review::{Family, Plan, Reason},
     version::Version,
 };
-use casebook_service::Dossier;
+use casebook_service::FindingDetail;
 use serde::Deserialize;
 
 use super::{Listing, backend::refusal};
@@ -28,23 +28,25 @@ struct Address {
 pub async fn opening(
     listing: &Listing,
     list: Option<(List, Vec<FindingRow>)>,
-    dossier: Option<Dossier>,
+    detail: Option<FindingDetail>,
 ) -> Result<Opening, Failure> {
     let Visit { guest, actor } = &listing.visit;
     let (address, (list, rows)) = (guest.query::<Address>()?, list.unzip());
     let rows = rows.unwrap_or_default();
     let receipt = match address.done {
         Some(id) => {
-            listing.visit.service().action_summary(actor, id).await?.map(|(summary, is_undone)| match is_undone {
-                true => Receipt { summary: format!("Undone: {summary}"), action: None },
-                false => Receipt { summary, action: Some(id.0) },
-            })
+            listing.visit.service().review().action_summary(actor, id).await?.map(
+                |(summary, is_undone)| match is_undone {
+                    true => Receipt { summary: format!("Undone: {summary}"), action: None },
+                    false => Receipt { summary, action: Some(id.0) },
+                },
+            )
         }
         None => None,
     };
     let seen: Vec<Version> = rows.iter().flat_map(|row| listing.seen(row)).collect();
     let forms = PlainForms {
-        answer: dossier.as_ref().map(|it| answer_form(listing, it, &rows)).unwrap_or_default(),
+        answer: detail.as_ref().map(|it| answer_form(listing, it, &rows)).unwrap_or_default(),
         bulk: plain_form(&listing.visit.at(listing.address.clone()), "bulk", to::verdicts(), &seen),
         undo: address.done.map(|id| plain_form(&listing.visit, "undo", to::undo(id), &[])).unwrap_or_default(),
         replays: to::replays().to_string(),
@@ -58,7 +60,7 @@ pub async fn opening(
         },
         list,
         when_empty: None,
-        pane: dossier.map(|it| listing.pane(it)),
+        pane: detail.map(|it| listing.pane(it)),
         is_reading: address.finding.is_some(),
         unseen: listing.unseen().into_iter().map(|it| it.0).collect(),
         choices: choices(),
@@ -78,14 +80,14 @@ fn plain_form(visit: &Visit, name: &str, action: Href, seen: &[Version]) -> Plai
     PlainForm { action: action.to_string(), hidden }
 }
 
-fn answer_form(listing: &Listing, dossier: &Dossier, rows: &[FindingRow]) -> PlainForm {
-    let Dossier { row, fix, .. } = dossier;
+fn answer_form(listing: &Listing, detail: &FindingDetail, rows: &[FindingRow]) -> PlainForm {
+    let FindingDetail { row, fix, .. } = detail;
     let mut form =
         plain_form(&listing.visit.at(listing.page_of(row)), "answer", to::finding(row.id), &listing.seen(row));
     let next =
         rows.iter().skip_while(|it| it.id != row.id).nth(1).map_or(listing.address.clone(), |it| listing.page_of(it));
     form.hidden.extend([("next".into(), next.to_string()), ("fix_version".into(), fix.version.to_string())]);
-    form.hidden.extend(dossier.replay_with_patch().map(|it| ("replay".into(), it.id.to_string())));
+    form.hidden.extend(detail.replay_with_patch().map(|it| ("replay".into(), it.id.to_string())));
     form
 }
 

@@ -1,13 +1,15 @@
 //! Carrying out a command, whether the island or a plain form sent it.
 
+use casebook_api::{findings::FindingRow, versions};
 use casebook_islands::desk::{Action, Command};
 use casebook_model::{
     access::Actor,
-    finding::FindingRow,
+    findings::{
+        review::{DecisionKind, Stamp, VerdictKind},
+        score::Dimension,
+    },
     ids::{ActionId, FindingId, ReplayId},
     mistake::{InField, Mistake},
-    review::{DecisionKind, Stamp, VerdictKind},
-    score::Dimension,
     version::Version,
 };
 use casebook_service::{DecisionRequest, Done, RatingRequest, VerdictRequest};
@@ -27,8 +29,8 @@ pub async fn perform(visit: &Visit, command: &Command) -> Result<Done, Failure> 
     let judge = async |verdict, reason| {
         let request = VerdictRequest { verdict, reason, note: note.clone(), replaces: Vec::new() };
         match ids[..] {
-            [id] => service.give_verdict(actor, id, &request).await,
-            _ => service.give_verdicts(actor, &ids, &request).await,
+            [id] => service.review().give_verdict(actor, id, &request).await,
+            _ => service.review().give_verdicts(actor, &ids, &request).await,
         }
     };
     let decision = |decision, plan, reason| DecisionRequest {
@@ -44,34 +46,37 @@ pub async fn perform(visit: &Visit, command: &Command) -> Result<Done, Failure> 
         Action::Confirm => judge(VerdictKind::Confirmed, None).await?,
         Action::Discuss => judge(VerdictKind::Discuss, None).await?,
         Action::Reject { reason } => judge(VerdictKind::Rejected, Some(reason.parse().in_field("do")?)).await?,
-        Action::Reopen => service.reopen(actor, only()?).await?,
+        Action::Reopen => service.review().reopen(actor, only()?).await?,
         Action::Accept { plan } => {
             let request = decision(DecisionKind::Accepted, Some(plan.parse().in_field("do")?), None);
-            service.decide(actor, only()?, &request).await?
+            service.review().decide(actor, only()?, &request).await?
         }
         Action::Decline { reason } => {
             let request = decision(DecisionKind::Declined, None, Some(reason.parse().in_field("do")?));
-            service.decide(actor, only()?, &request).await?
+            service.review().decide(actor, only()?, &request).await?
         }
-        Action::Comment => service.comment(actor, only()?, &command.note).await?,
-        Action::Assign { member } => service.assign(actor, only()?, filled(member).as_deref()).await?,
-        Action::Take => service.assign(actor, only()?, Some(&actor.name)).await?,
+        Action::Comment => service.review().comment(actor, only()?, &command.note).await?,
+        Action::Assign { member } => service.review().assign(actor, only()?, filled(member).as_deref()).await?,
+        Action::Take => service.review().assign(actor, only()?, Some(&actor.name)).await?,
         Action::Rate { dimension, value, reason } => {
             let (dimension, value) = (dimension.parse().in_field("dimension")?, value.parse().in_field("value")?);
             service
+                .review()
                 .rate(actor, only()?, &RatingRequest { dimension, value: Some(value), reason: filled(reason) })
                 .await?
         }
         Action::Unrate { dimension } => {
             let dimension = dimension.parse().in_field("dimension")?;
-            service.rate(actor, only()?, &RatingRequest { dimension, value: None, reason: None }).await?
+            service.review().rate(actor, only()?, &RatingRequest { dimension, value: None, reason: None }).await?
         }
-        Action::Job { kind } => service.request_job(actor, only()?, kind.parse().in_field("do")?).await?,
-        Action::Check { errand } => service.request_check(actor, only()?, errand.parse().in_field("do")?).await?,
-        Action::Merge { other } => service.merge(actor, only()?, other_finding(other)?).await?,
-        Action::Split { other } => service.split(actor, other_finding(other)?).await?,
-        Action::Move { repo } => service.move_to_repo(actor, only()?, repo.trim()).await?,
-        Action::Undo { action } => service.undo(actor, ActionId(*action)).await?,
+        Action::Job { kind } => service.jobs().request_job(actor, only()?, kind.parse().in_field("do")?).await?,
+        Action::Check { errand } => {
+            service.campaigns().request_check(actor, only()?, errand.parse().in_field("do")?).await?
+        }
+        Action::Merge { other } => service.review().merge(actor, only()?, other_finding(other)?).await?,
+        Action::Split { other } => service.review().split(actor, other_finding(other)?).await?,
+        Action::Move { repo } => service.review().move_to_repo(actor, only()?, repo.trim()).await?,
+        Action::Undo { action } => service.review().undo(actor, ActionId(*action)).await?,
     })
 }
 
@@ -79,10 +84,10 @@ pub async fn perform(visit: &Visit, command: &Command) -> Result<Done, Failure> 
 pub fn made(actor: &Actor, action: &Action, row: &FindingRow) -> Vec<Version> {
     let stamps = [row.facts.verdict.as_ref().map(|it| &it.stamp), row.facts.decision.as_ref().map(|it| &it.stamp)];
     let is_own = |stamp: &&Stamp| stamp.identity == Some(actor.identity);
-    let answers = stamps.into_iter().flatten().filter(is_own).map(|stamp| Version::answer(stamp.event));
+    let answers = stamps.into_iter().flatten().filter(is_own).map(|stamp| versions::answer(stamp.event));
     match action {
         Action::Assign { .. } | Action::Take => {
-            row.assignee.iter().map(|name| Version::assignee(row.id, name)).collect()
+            row.assignee.iter().map(|name| versions::assignee(row.id, name)).collect()
         }
         Action::Rate { dimension, .. } | Action::Unrate { dimension } => {
             dimension.parse().into_iter().map(|dimension| row.rating_version(dimension)).collect()

@@ -49,6 +49,6 @@ pub async fn give_verdicts(visit: Visit, form: Typed) -> Handled {
 }
 
 pub async fn undo(visit: Visit, Path(id): Path<ActionId>, form: Typed) -> Handled {
-    visit.service().undo(&visit.actor, id).await?;
+    visit.service().review().undo(&visit.actor, id).await?;
     Ok(Outcome::go(form.page().unwrap_or_else(to::queue).with("done", id)))
 }

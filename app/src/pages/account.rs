@@ -1,18 +1,18 @@
 //! One's own password and mail.
 
-use casebook_model::mail::Mailbox;
+use casebook_api::inbox::mail::Mailbox;
 
 use super::{mail::MailboxForm, sign_in::NewPasswordField};
 use crate::prelude::*;
 
 pub async fn show(visit: Visit) -> Reply {
-    let mailbox = visit.service().mailbox(&visit.actor, &visit.actor.name).await?;
+    let mailbox = visit.service().access().mailbox(&visit.actor, &visit.actor.name).await?;
     Ok(visit.page("Account", || view! { <AccountPage mailbox /> }))
 }
 
 pub async fn change_password(visit: Visit, form: Typed) -> Handled {
     let (current, new) = (form.get("current"), form.get("password"));
-    let session = visit.service().change_password(&visit.actor, current, new, &visit.guest.client).await?;
+    let session = visit.service().access().change_password(&visit.actor, current, new, &visit.guest.client).await?;
     Ok(Outcome::go(to::account().with("changed", true)).with_session(session))
 }
 
@@ -30,6 +30,6 @@ fn AccountPage(mailbox: Mailbox) -> impl IntoView {
                 <button class="primary">"Change password"</button>
             </Form>
         </section>
-        {viewer().guest.site.service.has_mail().then(|| view! { <MailboxForm mailbox /> })}
+        {viewer().guest.site.service.mail().has_mail().then(|| view! { <MailboxForm mailbox /> })}
     }
 }

@@ -1,6 +1,7 @@
 //! Who did what, across repos.
 
-use casebook_model::{history::Event, ids::EventId};
+use casebook_api::history::Event;
+use casebook_model::ids::EventId;
 use serde::Deserialize;
 
 use crate::prelude::*;
@@ -14,7 +15,7 @@ struct Address {
 
 pub async fn show(visit: Visit) -> Reply {
     let Address { runs, before } = visit.guest.query()?;
-    let activity = visit.service().activity(&visit.actor, runs, before).await?;
+    let activity = visit.service().history().activity(&visit.actor, runs, before).await?;
     let older = activity.next.map(|id| visit.guest.here.clone().with("before", id));
     Ok(visit.page("Activity", || view! { <ActivityPage events=activity.events older with_runs=runs /> }))
 }

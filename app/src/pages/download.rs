@@ -7,7 +7,7 @@ use axum::{
 };
 use casebook_model::{
     ids::{FindingId, ReplayId, RunId},
-    source::Source,
+    ingest::source::Source,
 };
 use casebook_service::{export, sarif};
 
@@ -25,21 +25,21 @@ pub fn attachment(Source { name, bytes }: Source) -> Response {
 }
 
 pub async fn finding_source(visit: Visit, Path(id): Path<FindingId>) -> Reply {
-    Ok(attachment(visit.service().finding_source(&visit.actor, id).await?))
+    Ok(attachment(visit.service().findings().finding_source(&visit.actor, id).await?))
 }
 
 pub async fn replay_log(visit: Visit, Path(id): Path<ReplayId>) -> Reply {
-    Ok(attachment(visit.service().replay_log(&visit.actor, id).await?))
+    Ok(attachment(visit.service().proof().replay_log(&visit.actor, id).await?))
 }
 
 pub async fn run_file(visit: Visit, Path((id, sha256)): Path<(RunId, String)>) -> Reply {
-    Ok(attachment(visit.service().run_source(&visit.actor, id, &sha256).await?))
+    Ok(attachment(visit.service().ingest().run_source(&visit.actor, id, &sha256).await?))
 }
 
 /// Every finding that the queue's filters match, not one per group.
 pub async fn findings(visit: Visit) -> Reply {
     let query = visit.guest.query::<Filters>()?.query();
-    let rows = visit.service().findings_to_export(&visit.actor, &query, false).await?;
+    let rows = visit.service().findings().findings_to_export(&visit.actor, &query, false).await?;
     Ok(attachment(match visit.guest.here.get("format") {
         Some("sarif") => Source { name: "findings.sarif".into(), bytes: sarif::log(&rows).to_string().into_bytes() },
         _ => Source { name: "findings.csv".into(), bytes: export::findings(&rows).to_csv() },

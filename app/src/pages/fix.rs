@@ -1,21 +1,25 @@
 //! Editing a finding's patch and regression test.
 
+use casebook_api::versions;
 use casebook_model::{
+    findings::regression_test::RegressionTest,
     ids::FindingId,
-    replay::{Fix, FixVersion, RegressionTest},
+    proof::{Fix, FixVersion},
 };
-use casebook_service::{Dossier, FixRequest};
+use casebook_service::{FindingDetail, FixRequest};
 
 use crate::prelude::*;
 
 pub async fn show(visit: Visit, Path(id): Path<FindingId>) -> Reply {
-    let (dossier, versions) =
-        (visit.service().dossier(&visit.actor, id).await?, visit.service().fixes(&visit.actor, id).await?);
-    let (title, sent, dossier) = (format!("The fix of #{id}"), dossier.sent_fix_version, Arc::new(dossier));
+    let (detail, versions) = (
+        visit.service().findings().detail(&visit.actor, id).await?,
+        visit.service().proof().fixes(&visit.actor, id).await?,
+    );
+    let (title, sent, detail) = (format!("The fix of #{id}"), detail.sent_fix_version, Arc::new(detail));
     Ok(visit.page(&title, || view! {
         <h1>{title.clone()}</h1>
-        <p><a href=to::finding(id)><Spans text=&dossier.row.title /></a></p>
-        {dossier.can_review.then(|| view! { <FixEditor dossier /> })}
+        <p><a href=to::finding(id)><Spans text=&detail.row.title /></a></p>
+        {detail.can_review.then(|| view! { <FixEditor detail /> })}
         <section><h2>"Versions"</h2>{versions.into_iter().map(|it| view! { <PastVersion it sent /> }).collect_view()}</section>
     }))
 }
@@ -29,7 +33,7 @@ pub fn read(form: &Typed) -> FixRequest {
 }
 
 pub async fn save(visit: Visit, Path(id): Path<FindingId>, form: Typed) -> Handled {
-    let done = visit.service().edit_fix(&visit.actor, id, read(&form)).await?;
+    let done = visit.service().proof().edit_fix(&visit.actor, id, read(&form)).await?;
     Ok(Outcome::telling(to::finding(id), &done.notices))
 }
 
@@ -46,10 +50,10 @@ fn PastVersion(it: FixVersion, sent: Option<u32>) -> impl IntoView {
 }
 
 #[component]
-pub fn FixFields(dossier: Arc<Dossier>) -> impl IntoView {
-    let replayed = dossier.current_replay().map(|it| &it.evidence);
-    let Fix { patch, test } = dossier.fix.fix.to_edit(&dossier.claim, replayed);
-    let about = match (&dossier.fix.fix.test, replayed.and_then(|it| it.derived_test.as_ref()), &test) {
+pub fn FixFields(detail: Arc<FindingDetail>) -> impl IntoView {
+    let replayed = detail.current_replay().map(|it| &it.evidence);
+    let Fix { patch, test } = detail.fix.fix.to_edit(&detail.claim, replayed);
+    let about = match (&detail.fix.fix.test, replayed.and_then(|it| it.derived_test.as_ref()), &test) {
         (None, Some(_), _) => "Replay derived this one from the failure. Saving pins it as yours.",
         (None, None, Some(_)) => {
             "This is only a start, made from the report. Finish it as one plain test that fails without the patch, or clear it."
@@ -57,7 +61,7 @@ pub fn FixFields(dossier: Arc<Dossier>) -> impl IntoView {
         _ => "One plain test that fails without the patch, with no generators.",
     };
     let input =
-        dossier.claim.failing_input.as_ref().map(|input| format!(" The failing input was: {}", clipped(input, 200)));
+        detail.claim.failing_input.as_ref().map(|input| format!(" The failing input was: {}", clipped(input, 200)));
     let (path, code) = test.map(|it| (it.path, it.code)).unwrap_or_default();
     view! {
         <TextArea label="Patch" name="patch" rows=16 is_code=true value=patch.unwrap_or_default()
@@ -69,11 +73,11 @@ pub fn FixFields(dossier: Arc<Dossier>) -> impl IntoView {
 }
 
 #[component]
-fn FixEditor(dossier: Arc<Dossier>) -> impl IntoView {
-    let (id, version) = (dossier.row.id, dossier.fix.version);
+fn FixEditor(detail: Arc<FindingDetail>) -> impl IntoView {
+    let (id, version) = (detail.row.id, detail.fix.version);
     view! {
-        <Form action=to::fix(id) layout=Layout::Wide seen=vec![Version::fix(id, version)]>
-            <FixFields dossier />
+        <Form action=to::fix(id) layout=Layout::Wide seen=vec![versions::fix(id, version)]>
+            <FixFields detail />
             <div class="actions"><button class="primary">"Save and replay"</button><Link to=to::finding(id) text="Cancel" /></div>
         </Form>
     }

@@ -1,7 +1,6 @@
 //! The ways to get data in.
 
 use axum::{extract::Request, middleware::Next};
-
 use casebook_formats::Options;
 use casebook_model::ids::ImportId;
 use casebook_service::ImportPage;
@@ -15,11 +14,11 @@ struct Address {
 }
 
 pub async fn show(visit: Visit) -> Reply {
-    visit.service().check_uploader(&visit.actor)?;
-    let has_sample = visit.service().repos(&visit.actor).await?.iter().any(|repo| repo.sample);
+    visit.service().ingest().check_uploader(&visit.actor)?;
+    let has_sample = visit.service().repos().list(&visit.actor).await?.iter().any(|repo| repo.sample);
     let before = visit.guest.query::<Address>()?.before;
     let earlier = match visit.actor.can_somewhere(Ability::Manage) {
-        true => Some(visit.service().imports(&visit.actor, before).await?).filter(|it| !it.imports.is_empty()),
+        true => Some(visit.service().repos().imports(&visit.actor, before).await?).filter(|it| !it.imports.is_empty()),
         false => None,
     };
     Ok(visit.page(
@@ -30,23 +29,23 @@ pub async fn show(visit: Visit) -> Reply {
 
 /// Refuses an upload before its body is read.
 pub async fn admit(visit: Visit, request: Request, next: Next) -> Reply {
-    visit.service().check_uploader(&visit.actor)?;
+    visit.service().ingest().check_uploader(&visit.actor)?;
     Ok(next.run(request).await)
 }
 
 pub async fn upload(visit: Visit, files: Files, form: Typed) -> Handled {
     let options = Options { keeps_named_repos: !form.is_ticked("overrule"), ..files.options()? };
-    let summary = visit.service().import_folder(&visit.actor, files.root(), options, false).await?;
+    let summary = visit.service().ingest().import_folder(&visit.actor, files.root(), options, false).await?;
     Ok(Outcome::show(to::import(), Receipt::Import(Box::new(summary))))
 }
 
 pub async fn load_sample(visit: Visit) -> Handled {
-    visit.service().load_sample(&visit.actor).await?;
+    visit.service().ingest().load_sample(&visit.actor).await?;
     Ok(Outcome::go(to::overview()))
 }
 
 pub async fn remove_sample(visit: Visit) -> Handled {
-    visit.service().remove_sample(&visit.actor).await?;
+    visit.service().ingest().remove_sample(&visit.actor).await?;
     Ok(Outcome::go(to::overview()))
 }
 

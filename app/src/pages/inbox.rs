@@ -1,6 +1,6 @@
 //! What waits for the reader, and how far the bugs have come.
 
-use casebook_model::inbox::{FunnelStep, InboxItem, InboxSection, Milestone, TaskKind};
+use casebook_api::inbox::{FunnelStep, InboxItem, InboxSection, Milestone, TaskKind};
 use casebook_service::COUNTED;
 
 use crate::prelude::*;

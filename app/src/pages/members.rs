@@ -1,12 +1,10 @@
 //! Members, roles and invitations.
 
-use casebook_model::{
-    access::Role,
-    ids::InviteId,
-    mistake::Mistake,
-    stored::Repo,
-    team::{Invite, Member, NamedGrant},
+use casebook_api::{
+    access::{Invite, Member, NamedGrant},
+    versions,
 };
+use casebook_model::{access::Role, ids::InviteId, mistake::Mistake, repo::Repo};
 use casebook_service::{GrantRequest, Team};
 
 use crate::prelude::*;
@@ -14,7 +12,8 @@ use crate::prelude::*;
 const ROLES: &[Role] = &[Role::Viewer, Role::Reviewer, Role::Maintainer, Role::Admin];
 
 pub async fn show(visit: Visit) -> Reply {
-    let (team, repos) = (visit.service().team(&visit.actor).await?, visit.service().repos(&visit.actor).await?);
+    let (team, repos) =
+        (visit.service().access().team(&visit.actor).await?, visit.service().repos().list(&visit.actor).await?);
     Ok(visit.page("Members", || view! { <MembersPage team repos /> }))
 }
 
@@ -23,13 +22,13 @@ fn grant(form: &Typed) -> Result<GrantRequest, Failure> {
 }
 
 pub async fn set_role(visit: Visit, form: Typed) -> Handled {
-    visit.service().set_role(&visit.actor, form.get("member").trim(), &grant(&form)?).await?;
+    visit.service().access().set_role(&visit.actor, form.get("member").trim(), &grant(&form)?).await?;
     Ok(Outcome::go(to::members()))
 }
 
 pub async fn invite(visit: Visit, form: Typed) -> Handled {
     let mail_to = form.text("mail_to");
-    let invitation = visit.service().invite_by_mail(&visit.actor, &grant(&form)?, mail_to.as_deref()).await?;
+    let invitation = visit.service().access().invite_by_mail(&visit.actor, &grant(&form)?, mail_to.as_deref()).await?;
     let mailed = mail_to.map(|to| format!(", on its way to {to}")).unwrap_or_default();
     let title = format!("Invitation link{mailed}: it works once, for 7 days, and is not shown again");
     Ok(Outcome::show(
@@ -45,7 +44,7 @@ pub async fn reset_password(visit: Visit, form: Typed) -> Handled {
             Mistake::new("member", "that would sign you out before you saw it; change your own under Account").into()
         );
     }
-    let value = visit.service().reset_password(&visit.actor, member).await?;
+    let value = visit.service().access().reset_password(&visit.actor, member).await?;
     Ok(Outcome::show(
         to::members(),
         Receipt::Secret { title: format!("New password of {member}: it is not shown again"), value },
@@ -53,12 +52,12 @@ pub async fn reset_password(visit: Visit, form: Typed) -> Handled {
 }
 
 pub async fn revoke(visit: Visit, Path(id): Path<InviteId>) -> Handled {
-    visit.service().revoke_invitation(&visit.actor, id).await?;
+    visit.service().access().revoke_invitation(&visit.actor, id).await?;
     Ok(Outcome::go(to::members()))
 }
 
 fn version(member: &Member, grant: &NamedGrant) -> Version {
-    Version::role(&member.name, grant.repo.as_deref(), grant.role)
+    versions::role(&member.name, grant.repo.as_deref(), grant.role)
 }
 
 #[component]

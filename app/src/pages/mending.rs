@@ -1,26 +1,28 @@
 //! Renaming, merging and deleting a repo, and undoing an import.
 
-use casebook_model::{ids::ImportId, removal::Consequences};
-use casebook_service::Mending;
+use casebook_api::repos::removal::Consequences;
+use casebook_model::ids::ImportId;
+use casebook_service::Removal;
 
 use super::settings::{MANAGE_TAB, SettingsHeading};
 use crate::prelude::*;
 
-fn chosen(repo: &str, action: &str, into: &str) -> Option<Mending> {
+fn chosen(repo: &str, action: &str, into: &str) -> Option<Removal> {
     match action {
-        "delete" => Some(Mending::Delete { repo: repo.into() }),
-        "merge" => Some(Mending::Merge { repo: repo.into(), into: into.into() }),
+        "delete" => Some(Removal::Delete { repo: repo.into() }),
+        "merge" => Some(Removal::Merge { repo: repo.into(), into: into.into() }),
         _ => None,
     }
 }
 
 pub async fn show(visit: Visit, Path(name): Path<String>) -> Reply {
     let (service, actor, here) = (visit.service(), &visit.actor, &visit.guest.here);
-    let repo = service.repo_to_mend(actor, &name).await?.name;
+    let repo = service.repos().repo_to_manage(actor, &name).await?.name;
     let into = here.get("into").unwrap_or_default().to_owned();
     let Some(mending) = chosen(&repo, here.get("do").unwrap_or_default(), &into) else {
         let others = service
-            .repos(actor)
+            .repos()
+            .list(actor)
             .await?
             .into_iter()
             .filter(|it| it.name != repo && !it.sample)
@@ -28,9 +30,9 @@ pub async fn show(visit: Visit, Path(name): Path<String>) -> Reply {
             .collect();
         return Ok(visit.page(&format!("Settings of {repo}"), || view! { <ManagePage repo others /> }));
     };
-    let consequences = service.consequences(actor, &mending).await?;
+    let consequences = service.repos().consequences(actor, &mending).await?;
     let (title, hidden) = match mending {
-        Mending::Merge { .. } => (format!("Merge {repo} into {into}"), vec![("do", "merge".into()), ("into", into)]),
+        Removal::Merge { .. } => (format!("Merge {repo} into {into}"), vec![("do", "merge".into()), ("into", into)]),
         _ => (format!("Delete {repo}"), vec![("do", "delete".into())]),
     };
     let (action, back) = (to::manage(&repo), to::manage(&repo));
@@ -40,18 +42,18 @@ pub async fn show(visit: Visit, Path(name): Path<String>) -> Reply {
 pub async fn act(visit: Visit, Path(name): Path<String>, form: Typed) -> Handled {
     let (service, actor, into) = (visit.service(), &visit.actor, form.get("into"));
     let Some(mending) = chosen(&name, form.get("do"), into) else {
-        let repo = service.rename_repo(actor, &name, form.get("name")).await?.name;
+        let repo = service.repos().rename_repo(actor, &name, form.get("name")).await?.name;
         return Ok(Outcome::show(to::manage(&repo), Receipt::Notice(format!("It is named {repo} now."))));
     };
-    let done = service.mend(actor, &mending, &Version(form.get("confirm").into())).await?;
+    let done = service.repos().remove(actor, &mending, &Version(form.get("confirm").into())).await?;
     Ok(match mending {
-        Mending::Merge { .. } => Outcome::show(to::repo(into), Receipt::Notice(format!("{name} is merged into it."))),
+        Removal::Merge { .. } => Outcome::show(to::repo(into), Receipt::Notice(format!("{name} is merged into it."))),
         _ => Outcome::show(to::overview(), Receipt::Notice(format!("Deleted {name}, with {}.", done.describe()))),
     })
 }
 
 pub async fn show_import(visit: Visit, Path(id): Path<ImportId>) -> Reply {
-    let consequences = visit.service().consequences(&visit.actor, &Mending::UndoImport(id)).await?;
+    let consequences = visit.service().repos().consequences(&visit.actor, &Removal::UndoImport(id)).await?;
     let title = format!("Undo import {id}");
     Ok(visit.page(
         &title.clone(),
@@ -60,8 +62,11 @@ pub async fn show_import(visit: Visit, Path(id): Path<ImportId>) -> Reply {
 }
 
 pub async fn undo_import(visit: Visit, Path(id): Path<ImportId>, form: Typed) -> Handled {
-    let done =
-        visit.service().mend(&visit.actor, &Mending::UndoImport(id), &Version(form.get("confirm").into())).await?;
+    let done = visit
+        .service()
+        .repos()
+        .remove(&visit.actor, &Removal::UndoImport(id), &Version(form.get("confirm").into()))
+        .await?;
     Ok(Outcome::show(to::import(), Receipt::Notice(format!("Undid import {id}, and removed {}.", done.describe()))))
 }
 

@@ -1,10 +1,10 @@
 //! The home page: the inbox, and all repos at a glance.
 
-use casebook_model::{
-    figures::{Overview, RepoFigures},
+use casebook_api::{
     inbox::Inbox,
-    report::BudgetState,
+    reports::{Overview, RepoFigures},
 };
+use casebook_model::campaigns::budget::BudgetState;
 
 use super::{
     import::WaysIn,
@@ -18,11 +18,11 @@ pub async fn show(visit: Visit) -> Reply {
     if !actor.can_somewhere(Ability::Read) {
         return Ok(visit.page("Inbox", NoRole));
     }
-    let overview = service.overview(actor, None).await?;
+    let overview = service.reports().overview(actor, None).await?;
     if overview.repos.is_empty() {
         return Ok(visit.page("Inbox", Welcome));
     }
-    let inbox = service.inbox(actor).await?;
+    let inbox = service.inbox().read(actor).await?;
     Ok(visit.page("Inbox", || view! { <HomePage inbox overview /> }))
 }
 

@@ -1,6 +1,7 @@
 //! The price table.
 
-use casebook_model::{money::Usd, price::Price};
+use casebook_api::versions;
+use casebook_model::{money::Usd, spend::price::Price};
 use casebook_service::{PriceList, PricesLoaded};
 
 use crate::prelude::*;
@@ -8,7 +9,7 @@ use crate::prelude::*;
 const SHOWN: usize = 100;
 
 pub async fn show(visit: Visit) -> Reply {
-    let PriceList { mut prices, unpriced, in_use } = visit.service().prices(&visit.actor).await?;
+    let PriceList { mut prices, unpriced, in_use } = visit.service().prices().list(&visit.actor).await?;
     let (all, wanted) = (prices.len() as i64, visit.guest.here.get("model").unwrap_or_default().to_owned());
     prices.retain(|price| price.model.to_lowercase().contains(&wanted.to_lowercase()));
     prices.sort_by_key(|price| (!in_use.contains(&price.model), !price.edited));
@@ -27,7 +28,7 @@ fn saved(PricesLoaded { models, runs_repriced, left_out }: PricesLoaded) -> Outc
 
 pub async fn set(visit: Visit, form: Typed) -> Handled {
     if form.is_ticked("remove") {
-        return Ok(saved(visit.service().remove_price(&visit.actor, form.get("model")).await?));
+        return Ok(saved(visit.service().prices().remove_price(&visit.actor, form.get("model")).await?));
     }
     let price = Price {
         tiers: Vec::new(),
@@ -40,11 +41,11 @@ pub async fn set(visit: Visit, form: Typed) -> Handled {
         cache_read: form.parsed("cache_read")?,
         edited: true,
     };
-    Ok(saved(visit.service().set_price(&visit.actor, price).await?))
+    Ok(saved(visit.service().prices().set_price(&visit.actor, price).await?))
 }
 
 pub async fn load(visit: Visit, files: Files) -> Handled {
-    Ok(saved(visit.service().load_prices(&visit.actor, &files.only_file().await?).await?))
+    Ok(saved(visit.service().prices().load_prices(&visit.actor, &files.only_file().await?).await?))
 }
 
 /// `prices` are those of `all` that are shown, for the search `wanted`.
@@ -57,7 +58,7 @@ fn PricesPage(prices: Vec<Price>, all: i64, unpriced: Vec<String>, wanted: Strin
         <Notice tone=Tone::Warn text=warning />
         <section>
             <h2>"Set a price"</h2>
-            <Form action=to::prices() seen=prices.iter().map(Version::price).collect()>
+            <Form action=to::prices() seen=prices.iter().map(versions::price).collect()>
                 <Field label="Model" name="model" value=unpriced.first().cloned().unwrap_or_default() required=true />
                 <Field label="Input" name="input" kind=Kind::Number required=true />
                 <Field label="Output" name="output" kind=Kind::Number required=true />
@@ -89,7 +90,7 @@ fn PriceTable(prices: Vec<Price>) -> impl IntoView {
     let rate = |rate: Option<Usd>| Figure::text(rate.map(|it| format!("${}", it.dollars()))).or("as input");
     let remove = |it: &Price| {
         view! {
-            <Form action=to::prices() layout=Layout::Row hidden=vec![("model", it.model.clone())] seen=vec![Version::price(it)]>
+            <Form action=to::prices() layout=Layout::Row hidden=vec![("model", it.model.clone())] seen=vec![versions::price(it)]>
                 <button class="quiet" name="remove" value="true">"Remove"</button>
             </Form>
         }

@@ -1,8 +1,9 @@
 //! One repo.
 
+use casebook_api::{findings::FindingRow, ingest::RunRow, reports::RepoFigures, repos::settings::Section};
 use casebook_model::{
-    figures::RepoFigures, finding::FindingRow, property::Assurance, query::qualified, report::Filter,
-    settings::Section, stored::RunRow,
+    findings::{property::Assurance, query::qualified},
+    reports::Filter,
 };
 use casebook_service::{Error, PageRequest};
 
@@ -19,15 +20,17 @@ fn search_in(repo: &str, terms: &str) -> String {
 
 pub async fn show(visit: Visit, Path(name): Path<String>) -> Reply {
     let (service, actor) = (visit.service(), &visit.actor);
-    let repo = service.overview(actor, Some(&name)).await?.repos.pop().ok_or(Error::NotFound("the repo".into()))?;
+    let repo =
+        service.reports().overview(actor, Some(&name)).await?.repos.pop().ok_or(Error::NotFound("the repo".into()))?;
     let name = repo.name.clone();
     let request = PageRequest { query: search_in(&name, "is:open"), grouped: true, after: None, limit: BEST_SHOWN };
-    let best = service.findings(actor, &request).await?.rows;
-    let misplaced = service.count_findings(actor, &search_in(&name, "is:misplaced"), false).await?;
-    let properties = service.property_page(actor, Some(&name), Some(false), None, PROPERTIES_COUNTED).await?;
+    let best = service.findings().list(actor, &request).await?.rows;
+    let misplaced = service.findings().count(actor, &search_in(&name, "is:misplaced"), false).await?;
+    let properties = service.ingest().property_page(actor, Some(&name), Some(false), None, PROPERTIES_COUNTED).await?;
     let (assurances, has_more) =
         (Vec::from_iter(properties.rows.iter().map(|it| it.assurance)), properties.next.is_some());
-    let mut runs = service.runs(actor, &Filter { repo: Some(name.clone()), ..Filter::default() }, None).await?.runs;
+    let mut runs =
+        service.ingest().runs(actor, &Filter { repo: Some(name.clone()), ..Filter::default() }, None).await?.runs;
     runs.truncate(RUNS_SHOWN);
     Ok(visit.page(&name, || view! { <RepoPage repo best misplaced assurances has_more runs /> }))
 }

@@ -1,8 +1,7 @@
 //! The list of runs, and one run.
 
-use casebook_model::{
-    campaign::Assignment, figures::Cases, finding::FindingRow, ids::RunId, price::Basis, stored::RunRow,
-};
+use casebook_api::{campaigns::Assignment, findings::FindingRow, ingest::RunRow};
+use casebook_model::{findings::cases::Cases, ids::RunId, spend::price::Basis};
 use casebook_service::{CostedSpend, RunDetail, WeighedResult};
 use serde::Deserialize;
 
@@ -20,7 +19,7 @@ struct Address {
 
 pub async fn list(visit: Visit) -> Reply {
     let (Address { before }, filter) = (visit.guest.query()?, report::filter(&visit)?);
-    let page = visit.service().runs(&visit.actor, &filter, before).await?;
+    let page = visit.service().ingest().runs(&visit.actor, &filter, before).await?;
     let title = if filter.parts().is_empty() { "Runs".into() } else { format!("Runs: {}", filter.describe()) };
     let older = page.next.map(|id| visit.guest.here.clone().with("before", id));
     Ok(visit.page(&title, || {
@@ -67,7 +66,7 @@ pub fn with_cases<T>(columns: Columns<'_, T>, cases: fn(&T) -> Cases) -> Columns
 }
 
 pub async fn show(visit: Visit, Path(id): Path<RunId>) -> Reply {
-    let detail = visit.service().run(&visit.actor, id).await?;
+    let detail = visit.service().ingest().run(&visit.actor, id).await?;
     Ok(visit.page(&name(&detail.run), || view! { <RunPage detail /> }))
 }
 

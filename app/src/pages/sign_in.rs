@@ -14,17 +14,17 @@ pub async fn show(guest: Guest) -> Reply {
     if guest.actor().await?.is_some() {
         return Ok(Redirect::to(&onward(&next).to_string()).into_response());
     }
-    let needs_setup = guest.site.service.needs_setup().await?;
+    let needs_setup = guest.site.service.access().needs_setup().await?;
     Ok(guest.card("Sign in", || view! { <SignInPage next needs_setup /> }))
 }
 
 pub async fn submit(guest: Guest, form: Typed) -> Handled {
-    let session = guest.site.service.sign_in(form.get("name"), form.get("password"), &guest.client).await?;
+    let session = guest.site.service.access().sign_in(form.get("name"), form.get("password"), &guest.client).await?;
     Ok(Outcome::go(onward(form.get("next"))).with_session(session))
 }
 
 pub async fn sign_out(guest: Guest) -> Handled {
-    guest.site.service.sign_out(&guest.cookie).await?;
+    guest.site.service.access().sign_out(&guest.cookie).await?;
     Ok(Outcome::go(to::login()).with_session(new_secret()))
 }
 
@@ -53,12 +53,12 @@ fn SignInPage(next: String, needs_setup: bool) -> impl IntoView {
             <button class="primary">"Sign in"</button>
         </Form>
         <p class="muted">{advice}</p>
-        {(!needs_setup && viewer().guest.site.service.has_mail()).then(|| view! { <Link to=to::forgot() text="Have a new password link mailed" /> })}
+        {(!needs_setup && viewer().guest.site.service.mail().has_mail()).then(|| view! { <Link to=to::forgot() text="Have a new password link mailed" /> })}
     }
 }
 
 pub async fn invitation(guest: Guest, Path(secret): Path<String>) -> Reply {
-    let invitation = guest.site.service.invitation(&secret).await?;
+    let invitation = guest.site.service.access().invitation(&secret).await?;
     let member = guest.actor().await?.map(|it| it.name);
     let title = if invitation.is_setup { "Create the admin" } else { "Join Casebook" };
     Ok(guest.card(title, || view! { <JoinPage title invitation member /> }))
@@ -67,8 +67,8 @@ pub async fn invitation(guest: Guest, Path(secret): Path<String>) -> Reply {
 pub async fn join(guest: Guest, Path(secret): Path<String>, form: Typed) -> Handled {
     let (service, onward) = (&guest.site.service, Outcome::go(to::overview()));
     Ok(match guest.actor().await? {
-        Some(actor) => service.accept_invitation(&actor, &secret).await.map(|()| onward)?,
-        None => onward.with_session(service.join(&secret, form.get("name"), form.get("password")).await?),
+        Some(actor) => service.access().accept_invitation(&actor, &secret).await.map(|()| onward)?,
+        None => onward.with_session(service.access().join(&secret, form.get("name"), form.get("password")).await?),
     })
 }
 

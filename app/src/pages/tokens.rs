@@ -1,6 +1,7 @@
 //! API tokens.
 
-use casebook_model::{access::Role, ids::TokenId, stored::Repo, team::Token};
+use casebook_api::access::Token;
+use casebook_model::{access::Role, ids::TokenId, repo::Repo};
 use casebook_service::TokenRequest;
 
 use crate::prelude::*;
@@ -9,7 +10,8 @@ pub const UPLOADER_RIGHTS: &str = "An uploader token can upload results and noth
 const WORKER_RIGHTS: &str = "A worker token can upload runs, and take its repos' targets and replays. So it can read their briefs and what those jobs hold, reports included, and spend their budgets. It cannot browse, or give a verdict.";
 
 pub async fn show(visit: Visit) -> Reply {
-    let (tokens, repos) = (visit.service().tokens(&visit.actor).await?, visit.service().repos(&visit.actor).await?);
+    let (tokens, repos) =
+        (visit.service().access().tokens(&visit.actor).await?, visit.service().repos().list(&visit.actor).await?);
     Ok(visit.page("Tokens", || view! { <TokensPage tokens repos /> }))
 }
 
@@ -21,6 +23,7 @@ pub async fn create(visit: Visit, form: Typed) -> Handled {
     };
     let new = visit
         .service()
+        .access()
         .create_token(&visit.actor, &request)
         .await
         .map_err(|error| Failure::from(error).renamed("repo", "new_repo"))?;
@@ -33,7 +36,7 @@ pub async fn create(visit: Visit, form: Typed) -> Handled {
 }
 
 pub async fn revoke(visit: Visit, Path(id): Path<TokenId>) -> Handled {
-    visit.service().revoke_token(&visit.actor, id).await?;
+    visit.service().access().revoke_token(&visit.actor, id).await?;
     Ok(Outcome::go(to::tokens()))
 }
 

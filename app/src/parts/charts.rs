@@ -1,6 +1,6 @@
 //! Charts, as SVG. Positions are percentages, so that they fit any width without scaling their text.
 
-use casebook_model::report::Share;
+use casebook_model::reports::Share;
 use leptos::prelude::*;
 
 use crate::kit::Bar;

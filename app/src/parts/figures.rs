@@ -1,8 +1,8 @@
 //! The sums of a repo or a campaign.
 
 use casebook_model::{
-    figures::{Cases, Figures},
-    review::Stage,
+    findings::{cases::Cases, review::Stage},
+    reports::figures::Figures,
     text::{counted, thousands},
 };
 use leptos::prelude::*;

@@ -1,10 +1,12 @@
 //! Findings in lists, and what is said about them.
 
+use casebook_api::findings::FindingRow;
 use casebook_model::{
-    finding::FindingRow,
+    findings::{
+        review::{AnswerCertainty, Stage},
+        score::Score,
+    },
     ids::FindingId,
-    review::{Assurance, Stage},
-    score::Score,
     upstream::offer::Message,
 };
 use leptos::prelude::*;
@@ -18,7 +20,7 @@ pub fn stage_label(stage: Stage) -> Label {
     Label::stage(stage.word(), stage.label())
 }
 
-pub fn assurance_label(how: Option<Assurance>) -> Option<Label> {
+pub fn assurance_label(how: Option<AnswerCertainty>) -> Option<Label> {
     how.map(|it| Label::tag(it.label()))
 }
 

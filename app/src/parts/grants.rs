@@ -1,9 +1,9 @@
 //! Choosing and showing a role in a repo.
 
+use casebook_api::access::NamedGrant;
 use casebook_model::{
     access::{Ability, Role},
-    stored::Repo,
-    team::NamedGrant,
+    repo::Repo,
 };
 use leptos::prelude::*;
 

@@ -1,7 +1,11 @@
 //! A replay, as reviewers and maintainers see it.
 
 use casebook_model::{
-    replay::{Attempt, Check, Ending, Evidence, PatchOutcome, ReplayOutcome, ReplaySummary, Side},
+    findings::replay_summary::{PatchOutcome, ReplayOutcome, ReplaySummary},
+    proof::{
+        Evidence,
+        attempt::{Attempt, Ending, TestAttempts, TestKind},
+    },
     text::counted,
 };
 use leptos::{either::Either, prelude::*};
@@ -60,8 +64,8 @@ fn seeds(attempts: &[&Attempt]) -> String {
 }
 
 #[component]
-fn SideResults(side: Side) -> impl IntoView {
-    let results = |check: &Check| {
+fn SideResults(side: TestAttempts) -> impl IntoView {
+    let results = |check: &TestKind| {
         let attempts = Some(side.of(*check)).filter(|all| !all.is_empty())?;
         let result = |ending: &Ending| {
             let same: Vec<&Attempt> = attempts.iter().copied().filter(|it| it.ending == *ending).collect();
@@ -79,10 +83,10 @@ fn SideResults(side: Side) -> impl IntoView {
         };
         Some(view! { <div><dt>{check.label()}</dt>{Ending::ALL.iter().filter_map(result).collect_view()}</div> })
     };
-    view! { <dl>{Check::ALL.iter().filter_map(results).collect_view()}</dl> }
+    view! { <dl>{TestKind::ALL.iter().filter_map(results).collect_view()}</dl> }
 }
 
-fn sides(evidence: &Evidence) -> Vec<(&'static str, Option<&Side>)> {
+fn sides(evidence: &Evidence) -> Vec<(&'static str, Option<&TestAttempts>)> {
     let usual = [
         ("Before", evidence.before.as_ref()),
         ("After", evidence.after.as_ref()),
@@ -94,7 +98,7 @@ fn sides(evidence: &Evidence) -> Vec<(&'static str, Option<&Side>)> {
 /// Before, after and latest, side by side.
 #[component]
 pub fn ReplayStrip(evidence: Evidence) -> impl IntoView {
-    let column = |(name, side): (&'static str, Option<&Side>)| {
+    let column = |(name, side): (&'static str, Option<&TestAttempts>)| {
         let why = evidence.no_latest.as_deref().filter(|_| name == "Latest").unwrap_or("no patch was applied");
         let body = match side.cloned() {
             Some(side) => Either::Left(view! { <SideResults side /> }),

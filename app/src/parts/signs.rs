@@ -1,10 +1,10 @@
 //! What speaks for or against a finding beside its failure: the code's own words, its tests, and a check.
 
 use casebook_model::{
-    checker::Conclusion,
-    replay::{
+    findings::check_summary::Conclusion,
+    proof::{
         Contract,
-        signs::{Passage, Quote, Signs},
+        code_context::{CodeContext, Passage, Quote},
     },
     text::counted,
 };
@@ -44,7 +44,7 @@ pub fn PassageBlock(passage: Passage) -> impl IntoView {
     view! { <CodeBlock title=passage.place() code=passage.text language=passage.path /> }
 }
 
-fn surface(contract: &Contract, signs: Option<&Signs>) -> Vec<Label> {
+fn surface(contract: &Contract, signs: Option<&CodeContext>) -> Vec<Label> {
     let exported = contract.is_exported.map(|it| if it { "Exported" } else { "Not exported" });
     let documented = signs.and_then(|it| match &it.mention {
         Some(passage) => Some(Label::tag("In the manual").with_hint(passage.place())),
@@ -58,7 +58,7 @@ fn surface(contract: &Contract, signs: Option<&Signs>) -> Vec<Label> {
 
 /// The code's own words: those that the report quotes, and the target's docstring.
 #[component]
-pub fn TargetContract(contract: Option<Contract>, signs: Option<Signs>) -> impl IntoView {
+pub fn TargetContract(contract: Option<Contract>, signs: Option<CodeContext>) -> impl IntoView {
     let labels = contract.as_ref().map(|it| surface(it, signs.as_ref())).unwrap_or_default();
     let (mut quotes, mention) = signs.map(|it| (it.quotes, it.mention)).unwrap_or_default();
     quotes.sort_by_key(|it| it.promise().is_none());

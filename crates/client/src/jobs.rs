@@ -1,13 +1,13 @@
 //! A worker's calls.
 
+use casebook_api::jobs::{LeaseRequest, LeasedReplay, LeasedSetup, Pin, PriceRequest, ReplayResult, SetupResult};
 use casebook_model::{
-    campaign::work::{HandIn, WorkOrder},
+    campaigns::work::{WorkOrder, WorkResult},
     ids::AssignmentId,
-    job::Lease,
-    lease::{LeaseRequest, LeasedReplay, LeasedSetup, Pin, PriceRequest, ReplayResult, SetupResult},
-    price::Price,
-    replay::assess::Assessment,
-    run::Receipt,
+    ingest::run::Receipt,
+    jobs::Lease,
+    proof::assess::Assessment,
+    spend::price::Price,
 };
 use serde_json::json;
 
@@ -52,7 +52,7 @@ impl Client {
         self.post(&["assignments", &assignment.to_string(), "price"]).json(&request).read().await
     }
 
-    pub async fn hand_in(&self, id: AssignmentId, work: &HandIn) -> Result<Receipt> {
+    pub async fn hand_in(&self, id: AssignmentId, work: &WorkResult) -> Result<Receipt> {
         self.post(&["assignments", &id.to_string(), "results"]).json(work).read().await
     }
 }

@@ -6,8 +6,8 @@ use casebook_formats::patch::{self, FileChange};
 use casebook_git::{Git, Snapshot};
 use casebook_model::{
     Time,
-    replay::check_path,
-    upstream::{parcel::Commit, writing::split_author},
+    findings::regression_test::check_path,
+    upstream::{submission_draft::Commit, writing::split_author},
 };
 
 use crate::{Error, Result};

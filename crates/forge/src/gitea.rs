@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use casebook_model::{
     Time,
-    project::Project,
+    proof::project::Project,
     upstream::{
         Thread, ThreadKind,
         follow_up::Readiness,
         forge::ForgeSettings,
-        parcel::{Commit, Parcel},
+        submission_draft::{Commit, SubmissionDraft},
     },
 };
 use reqwest::{Method, StatusCode, Url};
@@ -90,7 +90,7 @@ impl Forge for Gitea {
         self.repo.push(fork, mark, commit, at).await
     }
 
-    async fn open(&self, mark: &str, draft: &Parcel, branch: Option<&Pushed>) -> Result<Thread> {
+    async fn open(&self, mark: &str, draft: &SubmissionDraft, branch: Option<&Pushed>) -> Result<Thread> {
         let Some(branch) = branch else { return self.repo.open_issue(mark, draft).await };
         let mut request = hosted::pull_request(mark, draft, branch);
         request["allow_maintainer_edit"] = json!(true);

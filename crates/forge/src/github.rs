@@ -4,12 +4,12 @@ use std::{collections::BTreeSet, time::Duration};
 
 use casebook_model::{
     Time,
-    project::Project,
+    proof::project::Project,
     upstream::{
         Thread, ThreadKind,
         follow_up::Readiness,
         forge::ForgeSettings,
-        parcel::{Commit, Parcel},
+        submission_draft::{Commit, SubmissionDraft},
     },
 };
 use reqwest::{Method, StatusCode, Url};
@@ -97,7 +97,7 @@ impl Forge for GitHub {
         self.repo.push(fork, mark, commit, at).await
     }
 
-    async fn open(&self, mark: &str, draft: &Parcel, branch: Option<&Pushed>) -> Result<Thread> {
+    async fn open(&self, mark: &str, draft: &SubmissionDraft, branch: Option<&Pushed>) -> Result<Thread> {
         let Some(branch) = branch else { return self.repo.open_issue(mark, draft).await };
         let mut request = hosted::pull_request(mark, draft, branch);
         request["maintainer_can_modify"] = json!(true);

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use casebook_model::{
     Time,
-    project::Project,
-    review::SubmissionState,
+    findings::review::SubmissionState,
+    proof::project::Project,
     upstream::{
         Thread, ThreadKind,
         forge::{ForgeSettings, thread_at},
-        parcel::{Commit, Parcel},
+        submission_draft::{Commit, SubmissionDraft},
     },
 };
 use reqwest::{Method, StatusCode, Url};
@@ -75,7 +75,7 @@ fn has_mark(body: Option<&str>, mark: &str) -> bool {
 }
 
 /// The body of the request that opens a pull request.
-pub fn pull_request(mark: &str, draft: &Parcel, branch: &Pushed) -> Value {
+pub fn pull_request(mark: &str, draft: &SubmissionDraft, branch: &Pushed) -> Value {
     json!({ "title": draft.title, "body": marked(&draft.body, mark), "head": branch.head, "base": branch.base })
 }
 
@@ -229,7 +229,7 @@ impl HostedRepo {
         Ok(pushed)
     }
 
-    pub async fn open_issue(&self, mark: &str, draft: &Parcel) -> Result<Thread> {
+    pub async fn open_issue(&self, mark: &str, draft: &SubmissionDraft) -> Result<Thread> {
         let request = json!({ "title": draft.title, "body": marked(&draft.body, mark) });
         self.api.accept(self.post("issues", &request).await?, "open the issue")?.read::<Item>()?.thread()
     }

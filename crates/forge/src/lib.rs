@@ -17,17 +17,18 @@ mod wire;
 
 use std::{sync::Arc, time::Duration};
 
-pub use async_trait::async_trait;
 use casebook_model::{
     Time,
-    project::Project,
+    proof::project::Project,
     upstream::{
         Thread, ThreadKind,
         follow_up::{Readiness, Remark},
         forge::{ForgeKind, ForgeSettings},
-        parcel::{Commit, Parcel},
+        submission_draft::{Commit, SubmissionDraft},
     },
 };
+
+pub use async_trait::async_trait;
 
 pub use self::api::TIME_LIMIT;
 
@@ -75,7 +76,7 @@ pub trait Forge: Send + Sync {
     async fn push(&self, mark: &str, commit: &Commit, at: Time) -> Result<Pushed>;
 
     /// Opens a pull request from the branch or, without one, an issue. It makes a single request that has effect.
-    async fn open(&self, mark: &str, parcel: &Parcel, branch: Option<&Pushed>) -> Result<Thread>;
+    async fn open(&self, mark: &str, parcel: &SubmissionDraft, branch: Option<&Pushed>) -> Result<Thread>;
 
     /// The name of the token's account.
     async fn account(&self) -> Result<String>;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use casebook_model::upstream::{
     ThreadKind,
-    follow_up::{ForgeCheck, Readiness},
+    follow_up::{ForgeCiRun, Readiness},
 };
 use reqwest::{Method, StatusCode};
 use serde_json::Value;
@@ -109,7 +109,7 @@ impl HostedRepo {
     }
 
     /// The last word of each.
-    async fn checks(&self, commit: &str, lists: &[&str]) -> Result<Vec<ForgeCheck>> {
+    async fn checks(&self, commit: &str, lists: &[&str]) -> Result<Vec<ForgeCiRun>> {
         let mut all: Vec<Status> = Vec::new();
         for list in lists {
             all.extend(
@@ -117,7 +117,7 @@ impl HostedRepo {
             );
         }
         all.sort_by_key(|it| it.id);
-        let latest: BTreeMap<String, ForgeCheck> =
+        let latest: BTreeMap<String, ForgeCiRun> =
             all.into_iter().map(Status::check).map(|it| (it.name.clone(), it)).collect();
         let mut checks = Vec::from_iter(latest.into_values());
         checks.sort_by_key(|it| it.state);

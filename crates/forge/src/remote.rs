@@ -2,7 +2,7 @@
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use casebook_git::{Git, Snapshot};
-use casebook_model::project::Project;
+use casebook_model::proof::project::Project;
 use reqwest::Url;
 
 use crate::{Error, Result, commit::Change};

@@ -2,11 +2,12 @@
 
 use casebook_model::{
     Time,
-    review::{Reason, SubmissionState},
+    findings::review::{Reason, SubmissionState},
+    link::check_link,
     text::clipped,
     upstream::{
-        Thread, ThreadKind, check_link,
-        follow_up::{CheckState, ForgeCheck, Remark, RemarkKind},
+        Thread, ThreadKind,
+        follow_up::{ForgeCiRun, ForgeCiState, Remark, RemarkKind},
     },
 };
 use serde::Deserialize;
@@ -85,13 +86,13 @@ pub struct Status {
 }
 
 impl Status {
-    pub fn check(self) -> ForgeCheck {
+    pub fn check(self) -> ForgeCiRun {
         let state = match self.conclusion.as_deref().unwrap_or(&self.status) {
-            "success" | "neutral" | "skipped" | "warning" => CheckState::Passed,
-            "failure" | "error" | "cancelled" | "timed_out" | "startup_failure" => CheckState::Failed,
-            _ => CheckState::Pending,
+            "success" | "neutral" | "skipped" | "warning" => ForgeCiState::Passed,
+            "failure" | "error" | "cancelled" | "timed_out" | "startup_failure" => ForgeCiState::Failed,
+            _ => ForgeCiState::Pending,
         };
-        ForgeCheck { name: clipped(&self.name, 200), state, url: self.html_url.filter(|it| check_link("", it).is_ok()) }
+        ForgeCiRun { name: clipped(&self.name, 200), state, url: self.html_url.filter(|it| check_link("", it).is_ok()) }
     }
 }
 

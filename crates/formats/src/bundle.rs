@@ -9,8 +9,11 @@ use std::{
 };
 
 use casebook_model::{
-    run::{FORMAT_VERSION, LooseFindings, Run, Upload},
-    source::Source,
+    ingest::{
+        run::{LooseFindings, Run, Upload},
+        source::Source,
+    },
+    limits::FORMAT_VERSION,
 };
 
 use crate::{

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use casebook_model::source::Source;
+use casebook_model::ingest::source::Source;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 

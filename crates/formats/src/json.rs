@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use casebook_model::{Time, invalid::Invalid, pattern, run::MAX_FINDINGS, text::Pattern};
+use casebook_model::{Time, invalid::Invalid, limits::MAX_FINDINGS, pattern, text::Pattern};
 use chrono::{DateTime, NaiveDateTime};
 use regex::Captures;
 use serde::{Deserialize, de::IgnoredAny};

@@ -5,8 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use casebook_model::{
     money::Usd,
     pattern,
-    price::{Price, ServiceRates, Tier},
-    spend::ServiceTier,
+    spend::{
+        ServiceTier,
+        price::{Price, ServiceRates, Tier},
+    },
     text::{Pattern, check_name, clipped},
 };
 use serde_json::Value;

@@ -3,9 +3,11 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use casebook_model::{
-    finding::Claim,
-    property::{Outcome, plain_name},
-    run::Finding,
+    findings::{
+        claim::Claim,
+        property::{Outcome, plain_name},
+    },
+    ingest::run::Finding,
     text::clipped,
 };
 

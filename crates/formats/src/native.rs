@@ -1,6 +1,6 @@
 //! Casebook's own JSON.
 
-use casebook_model::{
+use casebook_model::ingest::{
     run::{Finding, LooseFindings, Run, check_version},
     source::Source,
 };

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use casebook_model::{run::Upload, text::clipped};
+use casebook_model::{ingest::run::Upload, text::clipped};
 use rayon::prelude::*;
 
 use crate::{

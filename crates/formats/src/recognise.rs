@@ -3,9 +3,11 @@
 use std::{fs::File, io::Read, path::Path};
 
 use casebook_model::{
+    ingest::{
+        run::{Finding, Run},
+        source::Source,
+    },
     pattern,
-    run::{Finding, Run},
-    source::Source,
     text::{Pattern, without_ansi},
 };
 use serde_json::Value;

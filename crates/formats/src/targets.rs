@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use casebook_model::campaign::{CodeSource, NewTarget, RepoPlan};
+use casebook_api::campaigns::RepoPlan;
+use casebook_model::{campaigns::NewTarget, proof::code_source::CodeSource};
 use serde::Deserialize;
 
 use crate::{ReadError, decode, native, pasted};

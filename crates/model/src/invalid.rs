@@ -1,10 +1,9 @@
 //! Why a value is refused.
 
 use crate::{
+    limits::{FORMAT_VERSION, MAX_COUNT, MAX_FINDINGS},
     mistake::Mistake,
     money::Usd,
-    review::Reason,
-    run::{FORMAT_VERSION, MAX_COUNT, MAX_FINDINGS},
 };
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -73,8 +72,8 @@ pub enum Invalid {
     ReasonForAcceptance,
     #[error("only an acceptance takes a `plan`")]
     StrayPlan,
-    #[error("{0} needs a `reason`, one of: {reasons}", reasons = Vec::from_iter(Reason::ALL.iter().map(|it| it.word())).join(", "))]
-    NoReason(&'static str),
+    #[error("{answer} needs a `reason`, one of: {}", reasons.join(", "))]
+    NoReason { answer: &'static str, reasons: Vec<&'static str> },
     #[error("the refused host {host:?} is not a host: that has 1 to 260 letters, digits and `.-_:[]`")]
     RefusedHost { host: String },
     #[error("`refused` has more than {most} hosts")]
@@ -104,9 +103,9 @@ pub enum Invalid {
     #[error("give at most 8 quotes, each of at most 8,000 bytes")]
     Quotes,
     #[error("`signs` holds too much, or more failures than tries")]
-    Signs,
+    CodeContext,
     #[error("a replay exchanges patches with at most 3 other findings")]
-    TooManyExchanges,
+    TooManyCrossTests,
     #[error(
         "a check needs a `reason` and, unless it cannot tell, `legitimacy` and `impact`, each with a `rating` from 0 to 5 and a `reason`"
     )]

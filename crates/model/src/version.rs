@@ -8,19 +8,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
-use crate::{
-    access::Role,
-    campaign::TargetState,
-    finding::FindingRow,
-    ids::{EventId, FindingId, ProposalId, TargetId},
-    money::Usd,
-    price::Price,
-    property::PropertyRow,
-    replay::sources::ProposalState,
-    review::SubmissionState,
-    score::Dimension,
-    settings::{RepoSettings, Section},
-};
+use crate::ids::EventId;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(transparent)]
@@ -33,51 +21,6 @@ impl Version {
         Self(hex::encode(&Sha256::digest(json)[..6]))
     }
 
-    /// Of a verdict or a decision.
-    pub fn answer(event: EventId) -> Self {
-        Self::of("answer", &event)
-    }
-
-    pub fn assignee(finding: FindingId, name: &str) -> Self {
-        Self::of("assignee", &(finding, name))
-    }
-
-    pub fn rating(finding: FindingId, dimension: Dimension, value: u8) -> Self {
-        Self::of("rating", &(finding, dimension, value))
-    }
-
-    pub fn fix(finding: FindingId, version: u32) -> Self {
-        Self::of("fix", &(finding, version))
-    }
-
-    pub fn submission(url: &str, state: SubmissionState) -> Self {
-        Self::of("submission", &(url, state))
-    }
-
-    pub fn property(it: &PropertyRow) -> Self {
-        Self::of("property", &(it.id, it.status, it.kind, &it.risk_tags, it.tautological))
-    }
-
-    pub fn budget(campaign: &str, budget: Usd) -> Self {
-        Self::of("budget", &(campaign, budget))
-    }
-
-    pub fn price(price: &Price) -> Self {
-        Self::of("price", price)
-    }
-
-    pub fn role(member: &str, repo: Option<&str>, role: Role) -> Self {
-        Self::of("role", &(member, repo, role))
-    }
-
-    pub fn proposal(id: ProposalId, state: ProposalState) -> Self {
-        Self::of("proposal", &(id, state))
-    }
-
-    pub fn target(id: TargetId, state: TargetState) -> Self {
-        Self::of("target", &(id, state))
-    }
-
     /// Reads what [`Version::join`] wrote.
     pub fn split(list: &str) -> Vec<Self> {
         list.split([' ', ',']).filter(|it| !it.is_empty()).map(|it| Self(it.into())).collect()
@@ -85,39 +28,6 @@ impl Version {
 
     pub fn join(versions: &[Self]) -> String {
         versions.iter().map(|it| it.0.as_str()).collect::<Vec<_>>().join(" ")
-    }
-}
-
-impl RepoSettings {
-    pub fn version(&self, section: Section) -> Version {
-        match section {
-            Section::Replay => Version::of("replay", &self.replay),
-            Section::Policy => Version::of("policy", &self.policy),
-            Section::Forge => Version::of("forge", &self.forge),
-            Section::Ci => Version::of("ci", &self.ci),
-        }
-    }
-}
-
-impl FindingRow {
-    pub fn rating_version(&self, dimension: Dimension) -> Version {
-        let value = match dimension {
-            Dimension::Reproducibility => self.score.reproducibility,
-            Dimension::Legitimacy => self.score.legitimacy,
-            Dimension::Impact => self.score.impact,
-        };
-        Version::rating(self.id, dimension, value)
-    }
-
-    /// Of its verdict, decision, assignee and ratings.
-    pub fn versions(&self) -> Vec<Version> {
-        let answers = [
-            self.facts.verdict.as_ref().map(|it| it.stamp.event),
-            self.facts.decision.as_ref().map(|it| it.stamp.event),
-        ];
-        let assignee = self.assignee.as_deref().map(|name| Version::assignee(self.id, name));
-        let ratings = Dimension::ALL.iter().map(|dimension| self.rating_version(*dimension));
-        answers.into_iter().flatten().map(Version::answer).chain(assignee).chain(ratings).collect()
     }
 }
 

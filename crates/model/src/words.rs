@@ -8,6 +8,7 @@ pub struct UnknownWord {
 }
 
 /// Declares an enum whose variants each have a machine word and a label for people.
+#[macro_export]
 macro_rules! words {
     ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident $word:tt $label:tt,)+ }) => {
         $(#[$meta])*

@@ -1,5 +1,5 @@
 use casebook_formats::ReadError;
-use casebook_model::{invalid::Invalid, mistake::Mistake, query::QueryError, version::Unseen};
+use casebook_model::{findings::query::QueryError, invalid::Invalid, mistake::Mistake, version::Unseen};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -27,7 +27,7 @@ pub enum Error {
     #[error(transparent)]
     Unseen(Box<Unseen>),
     #[error(transparent)]
-    Key(#[from] crate::vault::KeyError),
+    Key(#[from] crate::access::vault::KeyError),
     #[error("too many failed sign-ins; try again in {minutes} minutes")]
     Throttled { minutes: i64 },
     #[error(transparent)]

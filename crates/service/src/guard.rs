@@ -3,12 +3,12 @@
 use casebook_model::{
     access::{Ability, Actor, Scope},
     ids::{FindingId, RepoId},
-    stored::{FindingState, Repo},
+    repo::Repo,
     version::Unseen,
 };
-use casebook_store::Db;
+use casebook_store::{Db, FindingState};
 
-use crate::{Error, Result, edit::not_found};
+use crate::{Error, Result, findings::edit::not_found};
 
 pub(crate) fn refusal(ability: Ability) -> Error {
     Error::Forbidden(format!("this needs {}", ability.holders()))

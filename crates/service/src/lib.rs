@@ -1,51 +1,30 @@
 //! One function per use case. Pages, API and command line all call these, so each rule is written once.
 //!
+//! Each feature has a small type, such as [`AccessService`], that holds only what it needs. [`Service`] hands them out.
+//!
 //! A use case reads top to bottom: permission, validity, effect, history. What an actor may not
 //! read is "not found", never "forbidden", so that its existence is not given away.
 //!
-//! Start with `tokens.rs`, a short one, and then `review.rs`, which changes findings through an `Edit`. `jobs/` has the
-//! work that is done in the background.
+//! Start with `access/tokens.rs`, a short one, and then `findings/review.rs`, which changes findings through an `Edit`.
+//! `jobs/` has the work that is done in the background.
 
-mod activity;
-mod audits;
-mod browse;
-mod campaign;
-mod edit;
+mod access;
+mod campaigns;
+mod clock;
 mod error;
-pub mod export;
-mod fixed;
-mod fixes;
+mod findings;
 mod guard;
-mod import;
+mod history;
 mod inbox;
 mod ingest;
 mod jobs;
-mod judge;
-mod mail;
-mod misplaced;
 mod once;
 mod operate;
-mod prices;
-mod properties;
-mod regroup;
-mod removal;
-mod replay;
-mod report;
-mod report_cache;
-mod review;
-mod runs;
-mod sample;
-pub mod sarif;
-mod sealing;
-mod secrets;
-mod settings;
-mod sign_in;
-mod team;
-mod tokens;
-mod undo;
+mod proof;
+mod reports;
+mod repos;
+mod spend;
 mod upstream;
-mod vault;
-mod views;
 
 use std::{
     path::PathBuf,
@@ -57,57 +36,80 @@ use casebook_forge::Forge;
 use casebook_model::Time;
 use casebook_store::Store;
 
+use self::{access::vault::Vault, ingest::import::ImportSlots, reports::cache::ReportCache};
 pub use self::{
-    activity::Activity,
-    audits::{AuditRequest, BudgetReceipt, BudgetRequest},
-    browse::{COUNTED, Dossier, FindingPage, GroupMember, NearMiss, PageRequest},
-    campaign::{CheckBatchRequest, Queued, RerunRequest, TargetAction, TargetDetail, TargetsRequest},
-    edit::Done,
+    access::{
+        AccessService,
+        mailbox::{MailboxRequest, MailboxSaved, Subscription},
+        secrets::{MIN_PASSWORD, new_secret},
+        sign_in::{Invitation, SESSION_DAYS, anti_forgery_token},
+        team::{GrantRequest, NewInvitation, Team},
+        tokens::{NewToken, TokenRequest},
+    },
+    campaigns::{
+        BudgetReceipt, BudgetRequest, CampaignService, CheckBatchRequest, Queued, RerunRequest, TargetAction,
+        TargetDetail, TargetsRequest,
+    },
     error::{Error, Result},
-    fixes::FixRequest,
-    import::{FileNote, ImportSummary, next_batch},
-    ingest::ImportKey,
-    judge::{Judge, JudgeApi, JudgeSettings},
-    mail::{MailLog, MailboxRequest, MailboxSaved, Mailer, Subscription},
+    findings::{
+        FindingService, ReviewService,
+        browse::{COUNTED, FindingDetail, FindingPage, GroupMember, NearMiss, PageRequest},
+        edit::Done,
+        judge::{Judge, JudgeApi, JudgeSettings},
+        review::{DecisionRequest, RatingRequest, VerdictRequest},
+        sarif,
+    },
+    history::{Activity, HistoryService},
+    inbox::{
+        InboxService,
+        mail::{MailLog, MailService, Mailer},
+    },
+    ingest::{
+        ImportKey, IngestService,
+        import::{FileNote, ImportSummary, next_batch},
+        properties::{PropertyChange, PropertyDetail, PropertyPage},
+        runs::{CostedSpend, RunDetail, RunPage, WeighedResult},
+    },
+    jobs::JobService,
     once::RequestKey,
     operate::Gauges,
-    prices::{PriceList, PricesLoaded},
-    properties::{PropertyChange, PropertyDetail, PropertyPage},
-    removal::{ImportPage, Mending},
-    replay::{Answered, ProposalAnswer, ReplayStatus, SetupStatus, Sources},
-    review::{DecisionRequest, RatingRequest, VerdictRequest},
-    runs::{CostedSpend, RunDetail, RunPage, WeighedResult},
-    secrets::{MIN_PASSWORD, new_secret},
-    sign_in::{Invitation, SESSION_DAYS, anti_forgery_token},
-    team::{GrantRequest, NewInvitation, Team},
-    tokens::{NewToken, TokenRequest},
+    proof::{
+        Answered, ProofService, ProposalAnswer, ReplayStatus, ReplayWorkerService, SetupStatus, SourceService, Sources,
+        fixes::FixRequest,
+    },
+    reports::{ReportService, audits::AuditRequest, export},
+    repos::{
+        RepoService,
+        removal::{ImportPage, Removal},
+    },
+    spend::{PriceList, PriceService, PricesLoaded},
     upstream::{
-        AnswerRequest, Export, FollowUpRequest, HookRequest, IssueText, LinkRequest, NewHook, NewOffer, OfferRequest,
-        Offered, OfferedFinding, Offers, OutboxPage, Preview, Refused, Step,
+        AnswerRequest, Export, FollowUpRequest, HookRequest, HookService, IssueText, LinkRequest, NewHook, NewOffer,
+        OfferRequest, OfferService, Offered, OfferedFinding, Offers, OutboxPage, Preview, Refused, Step,
+        UpstreamService, WriteUpService,
     },
 };
 
-type Clock = Arc<dyn Fn() -> Time + Send + Sync>;
-
+/// All that one server holds. Each feature takes the part that it needs: `service.findings().list(..)`.
 #[derive(Clone)]
 pub struct Service {
     store: Store,
-    clock: Clock,
+    clock: clock::Clock,
     judge: Option<Arc<Judge>>,
     mailer: Option<Arc<Mailer>>,
     supervisor: Arc<jobs::Supervisor>,
     forges: upstream::Connect,
-    vault: vault::Vault,
+    vault: Vault,
     /// How often an open pull request or issue is looked at.
     poll: Duration,
     /// How long after a worker's last sign of life its job goes to another.
     lease: chrono::TimeDelta,
-    workers: Arc<replay::Workers>,
-    reports: Arc<report_cache::ReportCache>,
+    workers: Arc<proof::Workers>,
+    report_cache: Arc<ReportCache>,
     large: i64,
     /// Uploads wait here, and not for the database, so that a person's change never queues behind many.
     upload_slots: Arc<tokio::sync::Semaphore>,
-    import_slots: import::ImportSlots,
+    import_slots: ImportSlots,
     /// The address under which others reach this server, with no `/` at its end.
     public_url: Option<Arc<str>>,
     /// The count of changes, and the time, when the outbox was last looked through.
@@ -119,26 +121,26 @@ impl Service {
         let store = Store::open(database_url).await?;
         Ok(Self {
             upload_slots: Arc::new(tokio::sync::Semaphore::new(store.writers())),
-            import_slots: import::ImportSlots::default(),
+            import_slots: ImportSlots::default(),
             store,
-            clock: Arc::new(chrono::Utc::now),
+            clock: clock::Clock::new(chrono::Utc::now),
             judge: None,
             mailer: None,
             supervisor: Arc::default(),
             forges: Arc::new(casebook_forge::connect),
-            vault: vault::Vault::default(),
+            vault: Vault::default(),
             poll: Duration::from_secs(300),
             lease: jobs::LEASE,
             workers: Arc::default(),
-            reports: Arc::default(),
-            large: report::LARGE,
+            report_cache: Arc::default(),
+            large: reports::LARGE,
             public_url: None,
             looked: Arc::default(),
         })
     }
 
     pub fn with_clock(self, clock: impl Fn() -> Time + Send + Sync + 'static) -> Self {
-        Self { clock: Arc::new(clock), ..self }
+        Self { clock: clock::Clock::new(clock), ..self }
     }
 
     pub fn with_judge(self, judge: Judge) -> Self {
@@ -157,7 +159,7 @@ impl Service {
 
     /// Where the key of the stored secrets is, or is to be made.
     pub fn with_key_file(self, file: PathBuf) -> Self {
-        Self { vault: vault::Vault { key_file: Some(file) }, ..self }
+        Self { vault: Vault { key_file: Some(file) }, ..self }
     }
 
     pub fn with_poll_interval(self, poll: Duration) -> Self {
@@ -186,9 +188,8 @@ impl Service {
         self.public_url.as_deref()
     }
 
-    /// The time, to the microsecond, which is what the store keeps.
     pub fn now(&self) -> Time {
-        chrono::SubsecRound::trunc_subsecs((self.clock)(), 6)
+        self.clock.now()
     }
 
     pub async fn check_health(&self) -> Result<()> {

@@ -4,8 +4,8 @@ use std::io::{BufRead, Write};
 
 use casebook_model::{
     access::{Ability, Actor},
-    figures::Figures,
-    job::JobKind,
+    jobs::JobKind,
+    reports::figures::Figures,
 };
 use casebook_store::Store;
 
@@ -30,7 +30,7 @@ impl Service {
     pub async fn gauges(&self, actor: &Actor) -> Result<Gauges> {
         guard::require(actor, Ability::Read, None)?;
         Ok(Gauges {
-            totals: self.overview(actor, None).await?.totals,
+            totals: self.reports().overview(actor, None).await?.totals,
             jobs: self.store.read().await?.job_counts().await?,
         })
     }

@@ -5,16 +5,18 @@ use std::collections::HashMap;
 use casebook_model::{
     Time,
     access::Scope,
+    findings::review::Stage,
     ids::{CampaignId, FindingId, JobId, RepoId},
-    job::{Job, JobKind, JobState},
-    review::Stage,
+    jobs::{Job, JobKind, JobState},
 };
 
 use crate::{
     Db, Result, Tx,
-    row::Row,
-    search::at_stages,
-    sql::{Dialect, Sql, within},
+    database::{
+        row::Row,
+        sql::{Dialect, Sql, within},
+    },
+    findings::search::at_stages,
 };
 
 #[derive(Debug, Clone, Copy)]

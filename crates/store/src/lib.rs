@@ -3,90 +3,63 @@
 //! Get a [`Db`] from [`Store::read`] or a [`Tx`] from [`Store::write`], and call its verbs. The store checks no
 //! permission; a verb that lists takes the [`casebook_model::access::Scope`] to stay within.
 //!
-//! Start with `views.rs`, a short example of a table's verbs. `sql.rs` says how one text serves both databases.
+//! Start with `findings/views.rs`, a short example of a table's verbs. `database/sql.rs` says
+//! how one text serves both databases.
 
 #[macro_use]
-mod sql;
+mod database;
 
-mod accounts;
-mod actions;
-mod assignments;
-mod audits;
-mod backup;
-mod batches;
-mod budgets;
+mod access;
 mod campaigns;
-mod checks;
-mod ci;
-mod connection;
-mod deferred;
-mod earlier;
 mod error;
-mod events;
-mod exchanges;
-mod figures;
 mod findings;
-mod forge_tokens;
-mod groups;
-mod hooks;
-mod imports;
+mod history;
 mod inbox;
+mod ingest;
 mod jobs;
-mod judgements;
-mod mail;
-mod merge;
-mod offers;
-mod packed;
-mod prices;
-mod projects;
-mod properties;
-mod proposals;
-mod removal;
-mod replays;
+mod proof;
+mod reports;
 mod repos;
-mod request_keys;
-mod row;
-mod runs;
-#[cfg(feature = "scratch")]
-pub mod scratch;
-mod search;
-mod settings;
-mod setups;
-mod sources;
-mod submissions;
-mod tallies;
-mod tokens;
-mod transcripts;
-mod views;
-mod words;
-mod write_ups;
+mod spend;
+mod upstream;
 
+#[cfg(feature = "scratch")]
+pub use self::database::scratch;
 pub use self::{
-    accounts::{Attempts, Credentials, NewInvite, OpenInvite},
-    actions::Action,
-    assignments::AssignmentEnd,
-    backup::TABLES,
-    budgets::CampaignSpend,
-    campaigns::{StoredCampaign, StoredSuite, StoredTarget},
-    ci::FailingTest,
-    connection::{Db, Store, Tx},
-    deferred::Numbered,
-    earlier::EarlierFile,
+    access::{
+        accounts::{Attempts, Credentials, NewInvite, OpenInvite},
+        tokens::{NewToken, TokenHolder},
+    },
+    campaigns::{StoredCampaign, StoredSuite, StoredTarget, assignments::AssignmentEnd, budgets::CampaignSpend},
+    database::{
+        backup::TABLES,
+        connection::{Db, Store, Tx},
+        deferred::Numbered,
+        request_keys::KeyUse,
+    },
     error::{Error, Result},
-    events::{NewEvent, Subject},
-    findings::{FindingText, KnownFinding, NewFinding, Origin},
-    groups::Group,
-    hooks::Endpoint,
+    findings::{
+        FindingText, KnownFinding, NewFinding, Origin,
+        actions::Action,
+        groups::Group,
+        search::{Listing, Search, Searcher},
+        state::FindingState,
+    },
+    history::{NewEvent, Subject},
+    inbox::mail::StoredMail,
+    ingest::{
+        additions::{Added, Addition, revert_run},
+        ci::FailingTest,
+        earlier::EarlierFile,
+        properties::Among,
+        runs::StoredRun,
+        sources::sha256,
+    },
     jobs::{Held, NewJob},
-    mail::StoredMail,
-    merge::StoredCopy,
-    properties::Among,
-    proposals::ModuleShare,
-    removal::{Contents, Holdings},
-    request_keys::KeyUse,
-    runs::StoredRun,
-    search::{Listing, Search, Searcher},
-    sources::sha256,
-    tokens::{NewToken, TokenHolder},
-    write_ups::WriteUp,
+    proof::proposals::ModuleShare,
+    repos::{
+        merge::StoredCopy,
+        removal::{Contents, Holdings},
+    },
+    upstream::{hooks::Endpoint, write_ups::WriteUp},
 };

@@ -1,4 +1,5 @@
-use casebook_model::{Time, access::Scope, history::Change};
+use casebook_api::history::Change;
+use casebook_model::{Time, access::Scope};
 use casebook_store::{
     Error, NewEvent, Store, Subject, on_each_database,
     scratch::{Database, Scratch},

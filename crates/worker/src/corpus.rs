@@ -3,7 +3,7 @@
 use casebook_formats::patch::Tree;
 use casebook_model::{
     pattern,
-    replay::signs::{Passage, PassageKind, Quote},
+    proof::code_context::{Passage, PassageKind, Quote},
     text::{Pattern, clipped},
 };
 use regex::{Regex, RegexBuilder};

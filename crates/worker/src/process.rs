@@ -10,7 +10,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use casebook_model::campaign::work::RefusedHost;
+use casebook_model::campaigns::work::RefusedHost;
 use procfs_core::{FromRead, process::Stat};
 use rustix::{
     event::{PollFd, PollFlags, Timespec, poll},

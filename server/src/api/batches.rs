@@ -5,10 +5,8 @@ use axum::{
     extract::{Path, State},
     http::StatusCode,
 };
-use casebook_model::{
-    ids::BatchId,
-    replay::batch::{Batch, BatchRequest},
-};
+use casebook_api::proof::{Batch, BatchRequest};
+use casebook_model::ids::BatchId;
 use casebook_service::{ReplayStatus, Service};
 use utoipa_axum::routes;
 
@@ -21,7 +19,7 @@ pub fn routes() -> Routes {
 /// List the latest batches, and say whether a worker is at work
 #[utoipa::path(get, path = "/replay-batches", tag = "replay", responses((status = 200, body = ReplayStatus)))]
 async fn list_batches(State(service): State<Service>, caller: Caller) -> Reply<ReplayStatus> {
-    Ok(Json(service.replay_status(&caller).await?))
+    Ok(Json(service.proof().replay_status(&caller).await?))
 }
 
 /// Replay the groups of a search or a selection
@@ -33,13 +31,13 @@ async fn start_batch(
     caller: Caller,
     Body(request): Body<BatchRequest>,
 ) -> Reply<Batch> {
-    Ok(Json(service.start_batch(&caller, &request).await?))
+    Ok(Json(service.proof().start_batch(&caller, &request).await?))
 }
 
 /// Get a batch's progress, and the findings whose turn it is
 #[utoipa::path(get, path = "/replay-batches/{id}", tag = "replay", params(("id" = i64, Path)), responses((status = 200, body = Batch)))]
 async fn get_batch(State(service): State<Service>, caller: Caller, Path(id): Path<BatchId>) -> Reply<Batch> {
-    Ok(Json(service.batch(&caller, id).await?))
+    Ok(Json(service.proof().batch(&caller, id).await?))
 }
 
 /// Stop a batch
@@ -49,6 +47,6 @@ async fn stop_batch(
     caller: Caller,
     Path(id): Path<BatchId>,
 ) -> Result<StatusCode, Problem> {
-    service.stop_batch(&caller, id).await?;
+    service.proof().stop_batch(&caller, id).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -6,16 +6,15 @@ use axum::{
     http::{StatusCode, header},
     response::IntoResponse,
 };
+use casebook_api::{
+    campaigns::{Campaign, ImportedCampaign},
+    jobs::{LeaseRequest, Pin, PriceRequest},
+};
 use casebook_model::{
-    campaign::ImportedCampaign,
-    campaign::{
-        Campaign,
-        work::{HandIn, WorkOrder},
-    },
+    campaigns::work::{WorkOrder, WorkResult},
     ids::{AssignmentId, TargetId},
-    lease::{LeaseRequest, Pin, PriceRequest},
-    price::Price,
-    run::Receipt,
+    ingest::run::Receipt,
+    spend::price::Price,
 };
 use casebook_service::{Queued, RerunRequest, Service, TargetAction, TargetDetail, TargetsRequest};
 use serde::Deserialize;
@@ -45,13 +44,13 @@ pub fn routes() -> Routes {
 /// List the campaigns that have targets
 #[utoipa::path(get, path = "/campaigns", tag = "campaigns", responses((status = 200, body = Vec<Campaign>)))]
 async fn campaigns(State(service): State<Service>, caller: Caller) -> Reply<Vec<Campaign>> {
-    Ok(Json(service.campaigns(&caller, None).await?))
+    Ok(Json(service.campaigns().list(&caller, None).await?))
 }
 
 /// Get a campaign's targets, workers and spend
 #[utoipa::path(get, path = "/campaigns/{campaign}", tag = "campaigns", params(("campaign" = String, Path)), responses((status = 200, body = Campaign)))]
 async fn campaign(State(service): State<Service>, caller: Caller, Path(name): Path<String>) -> Reply<Campaign> {
-    Ok(Json(service.campaign(&caller, &name).await?))
+    Ok(Json(service.campaigns().campaign(&caller, &name).await?))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -69,7 +68,7 @@ async fn pause_campaign(
     Path(name): Path<String>,
     Body(it): Body<Pause>,
 ) -> Result<StatusCode, Problem> {
-    Ok(service.pause_campaign(&caller, &name, it.paused).await.map(|()| StatusCode::NO_CONTENT)?)
+    Ok(service.campaigns().pause_campaign(&caller, &name, it.paused).await.map(|()| StatusCode::NO_CONTENT)?)
 }
 
 /// Run a campaign's kept suites again, with no agent
@@ -81,13 +80,13 @@ async fn rerun_campaign(
     Path(name): Path<String>,
     Body(it): Body<RerunRequest>,
 ) -> Reply<Queued> {
-    Ok(Json(service.rerun_campaign(&caller, &name, &it).await?))
+    Ok(Json(service.campaigns().rerun_campaign(&caller, &name, &it).await?))
 }
 
 /// Queue targets or planners, making their campaign and repos if those are new
 #[utoipa::path(post, path = "/targets", tag = "campaigns", request_body = TargetsRequest, responses((status = 200, body = Queued)))]
 async fn add_targets(State(service): State<Service>, caller: Caller, Body(it): Body<TargetsRequest>) -> Reply<Queued> {
-    Ok(Json(service.add_targets(&caller, &it).await?))
+    Ok(Json(service.campaigns().add_targets(&caller, &it).await?))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -104,13 +103,13 @@ async fn steer_targets(
     caller: Caller,
     Body(it): Body<Steering>,
 ) -> Result<StatusCode, Problem> {
-    Ok(service.steer_targets(&caller, &it.targets, it.action).await.map(|()| StatusCode::NO_CONTENT)?)
+    Ok(service.campaigns().steer_targets(&caller, &it.targets, it.action).await.map(|()| StatusCode::NO_CONTENT)?)
 }
 
 /// Get a target, with its tries and its suite
 #[utoipa::path(get, path = "/targets/{id}", tag = "campaigns", params(("id" = i64, Path)), responses((status = 200, body = TargetDetail)))]
 async fn target(State(service): State<Service>, caller: Caller, Path(id): Path<TargetId>) -> Reply<TargetDetail> {
-    Ok(Json(service.target(&caller, id).await?))
+    Ok(Json(service.campaigns().target(&caller, id).await?))
 }
 
 /// Get what an agent would be told now
@@ -121,7 +120,7 @@ async fn brief(
     caller: Caller,
     Path(id): Path<TargetId>,
 ) -> Result<impl IntoResponse, Problem> {
-    Ok(([(header::CONTENT_TYPE, "text/markdown; charset=utf-8")], service.brief(&caller, id).await?))
+    Ok(([(header::CONTENT_TYPE, "text/markdown; charset=utf-8")], service.campaigns().brief(&caller, id).await?))
 }
 
 /// Lease a target
@@ -133,7 +132,7 @@ async fn lease_target(
     caller: Caller,
     Body(it): Body<LeaseRequest>,
 ) -> Reply<Option<WorkOrder>> {
-    Ok(Json(service.lease_target(&caller, &it).await?))
+    Ok(Json(service.campaigns().lease_target(&caller, &it).await?))
 }
 
 /// Say what the revision came to, and get the one that the campaign is pinned at
@@ -145,7 +144,7 @@ async fn pin_revision(
     Path(id): Path<AssignmentId>,
     Body(it): Body<Pin>,
 ) -> Reply<String> {
-    Ok(Json(service.pin_revision(&caller, id, it).await?))
+    Ok(Json(service.campaigns().pin_revision(&caller, id, it).await?))
 }
 
 /// Get the price by which a worker meters its agent
@@ -159,13 +158,13 @@ async fn price_for(
     Path(id): Path<AssignmentId>,
     Body(it): Body<PriceRequest>,
 ) -> Reply<Price> {
-    Ok(Json(service.price_for(&caller, id, &it).await?))
+    Ok(Json(service.campaigns().price_for(&caller, id, &it).await?))
 }
 
 /// Hand in an assignment
 ///
 /// Handing it in again changes nothing.
-#[utoipa::path(post, path = "/assignments/{id}/results", tag = "campaigns", params(("id" = i64, Path)), request_body = HandIn,
+#[utoipa::path(post, path = "/assignments/{id}/results", tag = "campaigns", params(("id" = i64, Path)), request_body = WorkResult,
     responses((status = 200, body = Receipt)))]
 async fn hand_in(
     State(service): State<Service>,
@@ -173,13 +172,13 @@ async fn hand_in(
     Path(id): Path<AssignmentId>,
     request: Request,
 ) -> Reply<Receipt> {
-    service.check_worker(&caller)?;
+    service.campaigns().check_worker(&caller)?;
     let Body(work) = Body::from_request(request, &()).await?;
-    Ok(Json(service.hand_in(&caller, id, work).await?))
+    Ok(Json(service.campaigns().take_result(&caller, id, work).await?))
 }
 
 /// List the campaigns that were imported, and have no targets
 #[utoipa::path(get, path = "/imported-campaigns", tag = "campaigns", responses((status = 200, body = Vec<ImportedCampaign>)))]
 async fn imported_campaigns(State(service): State<Service>, caller: Caller) -> Reply<Vec<ImportedCampaign>> {
-    Ok(Json(service.imported_campaigns(&caller).await?))
+    Ok(Json(service.campaigns().imported_campaigns(&caller).await?))
 }

@@ -4,7 +4,7 @@ use axum::{
     Json,
     extract::{Path, State},
 };
-use casebook_model::{checker::Errand, ids::FindingId};
+use casebook_model::{ids::FindingId, proof::checker::CheckerTask};
 use casebook_service::{CheckBatchRequest, Done, Queued, Service};
 use serde::Deserialize;
 use utoipa::ToSchema;
@@ -20,7 +20,7 @@ pub fn routes() -> Routes {
 #[serde(deny_unknown_fields)]
 struct CheckRequest {
     #[serde(default)]
-    errand: Errand,
+    errand: CheckerTask,
 }
 
 /// Ask for a check of a finding, or for a repair of its fix
@@ -34,7 +34,7 @@ async fn request_check(
     Path(id): Path<FindingId>,
     Body(request): Body<CheckRequest>,
 ) -> Reply<Done> {
-    Ok(Json(service.request_check(&caller, id, request.errand).await?))
+    Ok(Json(service.campaigns().request_check(&caller, id, request.errand).await?))
 }
 
 /// Have the best groups of a search checked, within a budget
@@ -44,5 +44,5 @@ async fn start_checks(
     caller: Caller,
     Body(request): Body<CheckBatchRequest>,
 ) -> Reply<Queued> {
-    Ok(Json(service.start_checks(&caller, &request).await?))
+    Ok(Json(service.campaigns().start_checks(&caller, &request).await?))
 }

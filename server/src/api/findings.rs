@@ -6,12 +6,9 @@ use axum::{
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
-use casebook_model::{
-    finding::FindingRow,
-    ids::{FindingId, ViewId},
-    team::SavedView,
-};
-use casebook_service::{Dossier, Error, FindingPage, PageRequest, Service, sarif};
+use casebook_api::{access::SavedView, findings::FindingRow};
+use casebook_model::ids::{FindingId, ViewId};
+use casebook_service::{Error, FindingDetail, FindingPage, PageRequest, Service, sarif};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -62,7 +59,7 @@ async fn list_findings(
     let Some(limit) = paging::limit(limit, after.is_some())? else {
         return streamed(service, caller.0, PageRequest { query: q, grouped, after, limit: MAX_PAGE }).await;
     };
-    let page = service.findings(&caller, &PageRequest { query: q, grouped, after, limit }).await?;
+    let page = service.findings().list(&caller, &PageRequest { query: q, grouped, after, limit }).await?;
     Ok((paging::link(&uri, page.next), Json(page.rows)).into_response())
 }
 
@@ -72,7 +69,7 @@ async fn streamed(
     actor: casebook_model::access::Actor,
     request: PageRequest,
 ) -> Result<Response, Problem> {
-    let first = service.findings(&actor, &request).await?;
+    let first = service.findings().list(&actor, &request).await?;
     let chunks = futures_util::stream::try_unfold((Some(first), "["), move |(page, before)| {
         let (service, actor, request) = (service.clone(), actor.clone(), request.clone());
         async move {
@@ -81,7 +78,7 @@ async fn streamed(
             let before = if rows.is_empty() { before.trim_matches(',') } else { before };
             let chunk = [before, &list[1..list.len() - 1], if next.is_some() { "" } else { "]" }].concat();
             let page = if next.is_some() {
-                Some(service.findings(&actor, &PageRequest { after: next, ..request }).await?)
+                Some(service.findings().list(&actor, &PageRequest { after: next, ..request }).await?)
             } else {
                 None
             };
@@ -112,19 +109,19 @@ async fn export_sarif(
     caller: Caller,
     Query(it): Query<Export>,
 ) -> Result<Response, Problem> {
-    let log = sarif::log(&service.findings_to_export(&caller, &it.q, it.grouped).await?);
+    let log = sarif::log(&service.findings().findings_to_export(&caller, &it.q, it.grouped).await?);
     Ok(([(header::CONTENT_TYPE, "application/sarif+json")], log.to_string()).into_response())
 }
 
 /// Get all about one finding
-#[utoipa::path(get, path = "/findings/{id}", tag = "findings", params(("id" = i64, Path)), responses((status = 200, body = Dossier)))]
+#[utoipa::path(get, path = "/findings/{id}", tag = "findings", params(("id" = i64, Path)), responses((status = 200, body = FindingDetail)))]
 async fn get_finding(
     State(service): State<Service>,
     caller: Caller,
     Path(id): Path<FindingId>,
-) -> Result<Versioned<Dossier>, Problem> {
-    let dossier = service.dossier(&caller, id).await?;
-    Ok(versioned(&dossier.versions(), dossier))
+) -> Result<Versioned<FindingDetail>, Problem> {
+    let detail = service.findings().detail(&caller, id).await?;
+    Ok(versioned(&detail.versions(), detail))
 }
 
 /// Download a finding's report, byte for byte
@@ -135,7 +132,7 @@ async fn get_finding_source(
     caller: Caller,
     Path(id): Path<FindingId>,
 ) -> Result<Response, Problem> {
-    Ok(casebook_app::attachment(service.finding_source(&caller, id).await?))
+    Ok(casebook_app::attachment(service.findings().finding_source(&caller, id).await?))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -151,13 +148,13 @@ struct ViewRequest {
 /// List your saved views
 #[utoipa::path(get, path = "/views", tag = "findings", responses((status = 200, body = Vec<SavedView>)))]
 async fn list_views(State(service): State<Service>, caller: Caller) -> Reply<Vec<SavedView>> {
-    Ok(Json(service.views(&caller).await?))
+    Ok(Json(service.findings().views(&caller).await?))
 }
 
 /// Save a view, replacing yours of the same name
 #[utoipa::path(post, path = "/views", tag = "findings", request_body = ViewRequest, responses((status = 200, body = SavedView)))]
 async fn save_view(State(service): State<Service>, caller: Caller, Body(view): Body<ViewRequest>) -> Reply<SavedView> {
-    Ok(Json(service.save_view(&caller, &view.name, &view.query, view.each).await?))
+    Ok(Json(service.findings().save_view(&caller, &view.name, &view.query, view.each).await?))
 }
 
 /// Remove a saved view
@@ -167,6 +164,6 @@ async fn remove_view(
     caller: Caller,
     Path(id): Path<ViewId>,
 ) -> Result<StatusCode, Problem> {
-    service.remove_view(&caller, id).await?;
+    service.findings().remove_view(&caller, id).await?;
     Ok(StatusCode::NO_CONTENT)
 }

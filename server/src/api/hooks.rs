@@ -6,7 +6,8 @@ use axum::{
     extract::{Path, State},
     http::{HeaderMap, StatusCode},
 };
-use casebook_model::{ids::HookId, upstream::hook::Hook};
+use casebook_api::upstream::hook::Hook;
+use casebook_model::ids::HookId;
 use casebook_service::{HookRequest, NewHook, Service};
 use utoipa_axum::routes;
 
@@ -24,7 +25,7 @@ pub fn open_routes() -> Routes {
 /// List outgoing webhooks
 #[utoipa::path(get, path = "/webhooks", tag = "upstream", responses((status = 200, body = Vec<Hook>)))]
 async fn hooks(State(service): State<Service>, caller: Caller) -> Reply<Vec<Hook>> {
-    Ok(Json(service.hooks(&caller).await?))
+    Ok(Json(service.hooks().list(&caller).await?))
 }
 
 /// Add an outgoing webhook
@@ -32,7 +33,7 @@ async fn hooks(State(service): State<Service>, caller: Caller) -> Reply<Vec<Hook
 /// In the JSON form, each delivery's body is a `News`.
 #[utoipa::path(post, path = "/webhooks", tag = "upstream", request_body = HookRequest, responses((status = 200, body = NewHook)))]
 async fn add_hook(State(service): State<Service>, caller: Caller, Body(it): Body<HookRequest>) -> Reply<NewHook> {
-    Ok(Json(service.add_hook(&caller, it).await?))
+    Ok(Json(service.hooks().add_hook(&caller, it).await?))
 }
 
 /// Remove an outgoing webhook
@@ -42,7 +43,7 @@ async fn remove_hook(
     caller: Caller,
     Path(id): Path<HookId>,
 ) -> Result<StatusCode, Problem> {
-    Ok(service.remove_hook(&caller, id).await.map(|()| StatusCode::NO_CONTENT)?)
+    Ok(service.hooks().remove_hook(&caller, id).await.map(|()| StatusCode::NO_CONTENT)?)
 }
 
 /// Take a webhook from a repo's forge
@@ -55,5 +56,5 @@ async fn take_forge_webhook(
     body: Bytes,
 ) -> Result<StatusCode, Problem> {
     let signature = casebook_http::header(&headers, "x-hub-signature-256").unwrap_or_default();
-    Ok(service.take_forge_webhook(&repo, &body, signature).await.map(|()| StatusCode::NO_CONTENT)?)
+    Ok(service.upstream().take_forge_webhook(&repo, &body, signature).await.map(|()| StatusCode::NO_CONTENT)?)
 }

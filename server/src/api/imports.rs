@@ -47,7 +47,7 @@ async fn import_files(
     Query(given): Query<ImportOptions>,
     request: Request,
 ) -> Reply<ImportSummary> {
-    service.check_uploader(&caller)?;
+    service.ingest().check_uploader(&caller)?;
     let mut files = receive(request, given.name.as_deref().unwrap_or("upload")).await?;
     let named = [
         ("repo", given.repo),
@@ -57,7 +57,7 @@ async fn import_files(
         ("model", given.model),
     ];
     files.fields.extend(named.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))));
-    let summary = service.import_folder(&caller, files.root(), files.options()?, given.dry_run).await?;
+    let summary = service.ingest().import_folder(&caller, files.root(), files.options()?, given.dry_run).await?;
     if [summary.runs, summary.findings, summary.inventory] == [Default::default(); 3] && !summary.skipped.is_empty() {
         let causes: Vec<String> =
             summary.skipped.iter().take(10).map(|note| format!("{}: {}", note.file, note.message)).collect();

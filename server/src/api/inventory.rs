@@ -6,9 +6,9 @@ use axum::{
     http::header,
     response::IntoResponse,
 };
+use casebook_api::{ingest::PropertyRow, versions};
 use casebook_app::upload::MAX_SIDE_FILE;
-use casebook_model::version::Version;
-use casebook_model::{ids::PropertyId, price::Price, property::PropertyRow};
+use casebook_model::{ids::PropertyId, spend::price::Price};
 use casebook_service::{PriceList, PricesLoaded, PropertyChange, PropertyDetail, PropertyPage, Service};
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -54,9 +54,11 @@ async fn list_properties(
     Query(PropertyQuery { repo, plain, limit, after }): Query<PropertyQuery>,
 ) -> Result<impl IntoResponse, Problem> {
     let page = match paging::limit(limit, after.is_some())? {
-        Some(limit) => service.property_page(&caller, repo.as_deref(), plain, after.map(PropertyId), limit).await?,
+        Some(limit) => {
+            service.ingest().property_page(&caller, repo.as_deref(), plain, after.map(PropertyId), limit).await?
+        }
         None => {
-            let mut rows = service.properties(&caller, repo.as_deref()).await?;
+            let mut rows = service.ingest().properties(&caller, repo.as_deref()).await?;
             rows.retain(|it| plain.is_none_or(|plain| it.plain == plain));
             PropertyPage { rows, next: None }
         }
@@ -71,8 +73,8 @@ async fn get_property(
     caller: Caller,
     Path(id): Path<PropertyId>,
 ) -> Result<Versioned<PropertyDetail>, Problem> {
-    let detail = service.property(&caller, id).await?;
-    Ok(versioned(&[Version::property(&detail.property)], detail))
+    let detail = service.ingest().property(&caller, id).await?;
+    Ok(versioned(&[versions::property(&detail.property)], detail))
 }
 
 /// Change a property, which marks it as human-verified
@@ -84,7 +86,7 @@ async fn change_property(
     Path(id): Path<PropertyId>,
     Body(change): Body<PropertyChange>,
 ) -> Reply<PropertyRow> {
-    Ok(Json(service.change_property(&caller, id, change).await?))
+    Ok(Json(service.ingest().change_property(&caller, id, change).await?))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -102,19 +104,22 @@ async fn export_to_propcheck(
     Query(of): Query<OfRepo>,
     RawBody(store): RawBody,
 ) -> Result<impl IntoResponse, Problem> {
-    Ok(([(header::CONTENT_TYPE, "application/json")], service.export_to_propcheck(&caller, &of.repo, &store).await?))
+    Ok((
+        [(header::CONTENT_TYPE, "application/json")],
+        service.ingest().export_to_propcheck(&caller, &of.repo, &store).await?,
+    ))
 }
 
 /// List prices, in dollars per million tokens
 #[utoipa::path(get, path = "/prices", tag = "prices", responses((status = 200, body = PriceList)))]
 async fn list_prices(State(service): State<Service>, caller: Caller) -> Reply<PriceList> {
-    Ok(Json(service.prices(&caller).await?))
+    Ok(Json(service.prices().list(&caller).await?))
 }
 
 /// Set one model's price
 #[utoipa::path(post, path = "/prices", tag = "prices", request_body = Price, responses((status = 200, body = PricesLoaded)))]
 async fn set_price(State(service): State<Service>, caller: Caller, Body(price): Body<Price>) -> Reply<PricesLoaded> {
-    Ok(Json(service.set_price(&caller, price).await?))
+    Ok(Json(service.prices().set_price(&caller, price).await?))
 }
 
 /// Remove one model's price
@@ -124,11 +129,11 @@ async fn remove_price(
     caller: Caller,
     Path(model): Path<String>,
 ) -> Reply<PricesLoaded> {
-    Ok(Json(service.remove_price(&caller, &model).await?))
+    Ok(Json(service.prices().remove_price(&caller, &model).await?))
 }
 
 /// Load LiteLLM's price file; prices that were set here stay
 #[utoipa::path(post, path = "/prices/litellm", tag = "prices", request_body = Object, responses((status = 200, body = PricesLoaded)))]
 async fn load_prices(State(service): State<Service>, caller: Caller, RawBody(file): RawBody) -> Reply<PricesLoaded> {
-    Ok(Json(service.load_prices(&caller, &file).await?))
+    Ok(Json(service.prices().load_prices(&caller, &file).await?))
 }

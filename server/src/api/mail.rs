@@ -5,7 +5,7 @@ use axum::{
     extract::{Path, State},
     http::StatusCode,
 };
-use casebook_model::mail::Mailbox;
+use casebook_api::inbox::mail::Mailbox;
 use casebook_service::{MailLog, MailboxRequest, MailboxSaved, Service, Subscription};
 use serde::Deserialize;
 use utoipa::ToSchema;
@@ -29,13 +29,13 @@ pub fn open_routes() -> Routes {
 /// List the latest mail, and how it fared
 #[utoipa::path(get, path = "/mail", tag = "mail", responses((status = 200, body = MailLog)))]
 async fn mail_log(State(service): State<Service>, caller: Caller) -> Reply<MailLog> {
-    Ok(Json(service.mail_log(&caller).await?))
+    Ok(Json(service.mail().mail_log(&caller).await?))
 }
 
 /// Get what a member has mailed
 #[utoipa::path(get, path = "/members/{name}/mail", tag = "mail", params(("name" = String, Path)), responses((status = 200, body = Mailbox)))]
 async fn get_mailbox(State(service): State<Service>, caller: Caller, Path(name): Path<String>) -> Reply<Mailbox> {
-    Ok(Json(service.mailbox(&caller, &name).await?))
+    Ok(Json(service.access().mailbox(&caller, &name).await?))
 }
 
 /// Set what a member has mailed, and where
@@ -48,7 +48,7 @@ async fn set_mailbox(
     Body(it): Body<MailboxRequest>,
 ) -> Reply<MailboxSaved> {
     // A token is never the member, and so gives no password.
-    Ok(Json(service.set_mailbox(&caller, &name, &it, ("", "")).await?))
+    Ok(Json(service.access().set_mailbox(&caller, &name, &it, ("", "")).await?))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -65,7 +65,7 @@ async fn request_password_reset(
     State(service): State<Service>,
     Body(it): Body<ResetRequest>,
 ) -> Result<StatusCode, Problem> {
-    Ok(service.request_password_reset(&it.name).await.map(|()| StatusCode::NO_CONTENT)?)
+    Ok(service.access().request_password_reset(&it.name).await.map(|()| StatusCode::NO_CONTENT)?)
 }
 
 /// Set a password, with the secret of a mailed link
@@ -76,20 +76,20 @@ async fn choose_password(
     Path(secret): Path<String>,
     Body(it): Body<NewPassword>,
 ) -> Result<StatusCode, Problem> {
-    service.sign_out(&service.choose_password(&secret, &it.password).await?).await?;
+    service.access().sign_out(&service.access().choose_password(&secret, &it.password).await?).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 /// Confirm an address, with the secret of a mailed link
 #[utoipa::path(post, path = "/address-confirmations/{secret}", tag = "mail", security(()), params(("secret" = String, Path)), responses((status = 204)))]
 async fn confirm_address(State(service): State<Service>, Path(secret): Path<String>) -> Result<StatusCode, Problem> {
-    Ok(service.confirm_address(&secret).await.map(|()| StatusCode::NO_CONTENT)?)
+    Ok(service.access().confirm_address(&secret).await.map(|()| StatusCode::NO_CONTENT)?)
 }
 
 /// See whether an address has unsubscribed, with the secret at the foot of a mail
 #[utoipa::path(get, path = "/subscriptions/{secret}", tag = "mail", security(()), params(("secret" = String, Path)), responses((status = 200, body = Subscription)))]
 async fn get_subscription(State(service): State<Service>, Path(secret): Path<String>) -> Reply<Subscription> {
-    Ok(Json(service.subscription(&secret).await?))
+    Ok(Json(service.access().subscription(&secret).await?))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -106,5 +106,5 @@ async fn set_subscription(
     Path(secret): Path<String>,
     Body(it): Body<SubscriptionRequest>,
 ) -> Reply<Subscription> {
-    Ok(Json(service.set_subscription(&secret, it.unsubscribed).await?))
+    Ok(Json(service.access().set_subscription(&secret, it.unsubscribed).await?))
 }

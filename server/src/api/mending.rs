@@ -4,8 +4,9 @@ use axum::{
     Json,
     extract::{Path, Query, State},
 };
-use casebook_model::{ids::ImportId, removal::Consequences, stored::Repo, version::Version};
-use casebook_service::{ImportPage, Mending, Service};
+use casebook_api::repos::removal::Consequences;
+use casebook_model::{ids::ImportId, repo::Repo, version::Version};
+use casebook_service::{ImportPage, Removal, Service};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -42,7 +43,7 @@ async fn rename_repo(
     Path(repo): Path<String>,
     Body(it): Body<NewName>,
 ) -> Reply<Repo> {
-    Ok(Json(service.rename_repo(&caller, &repo, &it.name).await?))
+    Ok(Json(service.repos().rename_repo(&caller, &repo, &it.name).await?))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -55,7 +56,7 @@ struct Older {
 /// List the imports that can be undone, 20 at a time
 #[utoipa::path(get, path = "/imports", tag = "mending", params(Older), responses((status = 200, body = ImportPage)))]
 async fn list_imports(State(service): State<Service>, caller: Caller, Query(page): Query<Older>) -> Reply<ImportPage> {
-    Ok(Json(service.imports(&caller, page.before.map(ImportId)).await?))
+    Ok(Json(service.repos().imports(&caller, page.before.map(ImportId)).await?))
 }
 
 /// See what deleting a repo would remove
@@ -65,7 +66,7 @@ async fn preview_delete_repo(
     caller: Caller,
     Path(repo): Path<String>,
 ) -> Reply<Consequences> {
-    Ok(Json(service.consequences(&caller, &Mending::Delete { repo }).await?))
+    Ok(Json(service.repos().consequences(&caller, &Removal::Delete { repo }).await?))
 }
 
 /// Delete a repo
@@ -77,7 +78,7 @@ async fn delete_repo(
     Path(repo): Path<String>,
     Body(it): Body<Confirmation>,
 ) -> Reply<Consequences> {
-    Ok(Json(service.mend(&caller, &Mending::Delete { repo }, &it.confirm).await?))
+    Ok(Json(service.repos().remove(&caller, &Removal::Delete { repo }, &it.confirm).await?))
 }
 
 /// See what merging a repo into another would do
@@ -87,7 +88,7 @@ async fn preview_merge_repo(
     caller: Caller,
     Path((repo, into)): Path<(String, String)>,
 ) -> Reply<Consequences> {
-    Ok(Json(service.consequences(&caller, &Mending::Merge { repo, into }).await?))
+    Ok(Json(service.repos().consequences(&caller, &Removal::Merge { repo, into }).await?))
 }
 
 /// Merge a repo into another
@@ -99,7 +100,7 @@ async fn merge_repo(
     Path((repo, into)): Path<(String, String)>,
     Body(it): Body<Confirmation>,
 ) -> Reply<Consequences> {
-    Ok(Json(service.mend(&caller, &Mending::Merge { repo, into }, &it.confirm).await?))
+    Ok(Json(service.repos().remove(&caller, &Removal::Merge { repo, into }, &it.confirm).await?))
 }
 
 /// See what undoing an import would remove
@@ -109,7 +110,7 @@ async fn preview_undo_import(
     caller: Caller,
     Path(id): Path<ImportId>,
 ) -> Reply<Consequences> {
-    Ok(Json(service.consequences(&caller, &Mending::UndoImport(id)).await?))
+    Ok(Json(service.repos().consequences(&caller, &Removal::UndoImport(id)).await?))
 }
 
 /// Undo an import
@@ -121,5 +122,5 @@ async fn undo_import(
     Path(id): Path<ImportId>,
     Body(it): Body<Confirmation>,
 ) -> Reply<Consequences> {
-    Ok(Json(service.mend(&caller, &Mending::UndoImport(id), &it.confirm).await?))
+    Ok(Json(service.repos().remove(&caller, &Removal::UndoImport(id), &it.confirm).await?))
 }

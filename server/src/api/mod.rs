@@ -53,7 +53,7 @@ type Routes = OpenApiRouter<Service>;
 #[derive(OpenApi)]
 #[openapi(
     info(title = "Casebook", description = "Runs in; scored, grouped and reviewed findings out. Errors are RFC 9457 problem documents."),
-    components(schemas(Problem, casebook_model::upstream::hook::News)),
+    components(schemas(Problem, casebook_api::upstream::hook::News)),
     security(("token" = []))
 )]
 struct Document;
@@ -126,7 +126,7 @@ pub async fn authenticate(
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
         .map(|(_, token)| token.trim().to_owned());
     let token = token.ok_or(Error::Unauthenticated("send a token, as `Authorization: Bearer TOKEN`"))?;
-    let actor = Actor { seen: safeguards::seen(request.headers()), ..service.token_actor(&token).await? };
+    let actor = Actor { seen: safeguards::seen(request.headers()), ..service.access().token_actor(&token).await? };
     request.extensions_mut().insert(actor);
     Ok(safeguards::run_once(&service, &token, request, next).await)
 }

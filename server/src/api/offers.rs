@@ -32,13 +32,13 @@ pub fn open_routes() -> Routes {
 /// List the links, what is ready to offer, and questions that await a reply
 #[utoipa::path(get, path = "/offers", tag = "upstream", params(InRepo), responses((status = 200, body = Offers)))]
 async fn offers(State(service): State<Service>, caller: Caller, Query(it): Query<InRepo>) -> Reply<Offers> {
-    Ok(Json(service.offers(&caller, it.repo.as_deref()).await?))
+    Ok(Json(service.offers().list(&caller, it.repo.as_deref()).await?))
 }
 
 /// Make a private link for a maintainer
 #[utoipa::path(post, path = "/offers", tag = "upstream", request_body = OfferRequest, responses((status = 200, body = NewOffer)))]
 async fn create_offer(State(service): State<Service>, caller: Caller, Body(it): Body<OfferRequest>) -> Reply<NewOffer> {
-    Ok(Json(service.create_offer(&caller, &it).await?))
+    Ok(Json(service.offers().create_offer(&caller, &it).await?))
 }
 
 /// Revoke a link
@@ -48,14 +48,14 @@ async fn revoke_offer(
     caller: Caller,
     Path(id): Path<OfferId>,
 ) -> Result<StatusCode, Problem> {
-    Ok(service.revoke_offer(&caller, id).await.map(|()| StatusCode::NO_CONTENT)?)
+    Ok(service.offers().revoke_offer(&caller, id).await.map(|()| StatusCode::NO_CONTENT)?)
 }
 
 /// See what a link offers
 #[utoipa::path(get, path = "/offer/{secret}", tag = "upstream", security(()), params(("secret" = String, Path)),
     responses((status = 200, body = Offered)))]
 async fn offered(State(service): State<Service>, Path(secret): Path<String>) -> Reply<Offered> {
-    Ok(Json(service.offered(&secret).await?))
+    Ok(Json(service.offers().offered(&secret).await?))
 }
 
 /// Answer through a link
@@ -66,14 +66,14 @@ async fn answer_offer(
     Path(secret): Path<String>,
     Body(it): Body<AnswerRequest>,
 ) -> Reply<Offered> {
-    service.answer_offer(&secret, None, &it).await?;
-    Ok(Json(service.offered(&secret).await?))
+    service.offers().answer_offer(&secret, None, &it).await?;
+    Ok(Json(service.offers().offered(&secret).await?))
 }
 
 /// List leads, the open ones first
 #[utoipa::path(get, path = "/leads", tag = "upstream", params(InRepo), responses((status = 200, body = Vec<Lead>)))]
 async fn leads(State(service): State<Service>, caller: Caller, Query(it): Query<InRepo>) -> Reply<Vec<Lead>> {
-    Ok(Json(service.leads(&caller, it.repo.as_deref()).await?))
+    Ok(Json(service.offers().leads(&caller, it.repo.as_deref()).await?))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -86,7 +86,7 @@ struct NewLead {
 /// Add a lead
 #[utoipa::path(post, path = "/leads", tag = "upstream", request_body = NewLead, responses((status = 200, body = Lead)))]
 async fn add_lead(State(service): State<Service>, caller: Caller, Body(it): Body<NewLead>) -> Reply<Lead> {
-    Ok(Json(service.add_lead(&caller, &it.repo, &it.text).await?))
+    Ok(Json(service.offers().add_lead(&caller, &it.repo, &it.text).await?))
 }
 
 /// Close a lead
@@ -96,5 +96,5 @@ async fn close_lead(
     caller: Caller,
     Path(id): Path<LeadId>,
 ) -> Result<StatusCode, Problem> {
-    Ok(service.close_lead(&caller, id).await.map(|()| StatusCode::NO_CONTENT)?)
+    Ok(service.offers().close_lead(&caller, id).await.map(|()| StatusCode::NO_CONTENT)?)
 }

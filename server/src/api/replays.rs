@@ -6,11 +6,11 @@ use axum::{
     http::StatusCode,
     response::Response,
 };
+use casebook_api::jobs::{LeasedReplay, ReplayResult};
 use casebook_model::{
     ids::{FindingId, JobId, ReplayId},
-    job::{Job, JobKind},
-    lease::{LeasedReplay, ReplayResult},
-    replay::{Evidence, FixVersion, MAX_LOG, Replay, ReplayOrder, assess::Assessment},
+    jobs::{Job, JobKind},
+    proof::{Evidence, FixVersion, MAX_LOG, Replay, assess::Assessment, order::ReplayOrder},
 };
 use casebook_service::{Done, FixRequest, Service};
 use serde::Deserialize;
@@ -41,13 +41,13 @@ pub fn routes() -> Routes {
 /// Get all that is needed to replay a finding
 #[utoipa::path(get, path = "/findings/{id}/replay-order", tag = "replay", params(("id" = i64, Path)), responses((status = 200, body = ReplayOrder)))]
 async fn get_replay_order(State(service): State<Service>, caller: Caller, Path(id): Id) -> Reply<ReplayOrder> {
-    Ok(Json(service.replay_order(&caller, id).await?))
+    Ok(Json(service.proof().replay_order(&caller, id).await?))
 }
 
 /// List a finding's latest 20 replays
 #[utoipa::path(get, path = "/findings/{id}/replays", tag = "replay", params(("id" = i64, Path)), responses((status = 200, body = Vec<Replay>)))]
 async fn list_replays(State(service): State<Service>, caller: Caller, Path(id): Id) -> Reply<Vec<Replay>> {
-    Ok(Json(service.replays(&caller, id).await?))
+    Ok(Json(service.proof().replays(&caller, id).await?))
 }
 
 /// Download all that a replay printed
@@ -58,7 +58,7 @@ async fn get_replay_log(
     caller: Caller,
     Path(id): Path<ReplayId>,
 ) -> Result<Response, Problem> {
-    Ok(casebook_app::attachment(service.replay_log(&caller, id).await?))
+    Ok(casebook_app::attachment(service.proof().replay_log(&caller, id).await?))
 }
 
 /// Store a replay that you ran
@@ -70,13 +70,13 @@ async fn add_replay(
     Path(id): Id,
     Body(evidence): Body<Evidence>,
 ) -> Reply<Replay> {
-    Ok(Json(service.add_replay(&caller, id, evidence).await?))
+    Ok(Json(service.proof().add_replay(&caller, id, evidence).await?))
 }
 
 /// List the versions of a finding's patch and regression test, the latest first
 #[utoipa::path(get, path = "/findings/{id}/fixes", tag = "replay", params(("id" = i64, Path)), responses((status = 200, body = Vec<FixVersion>)))]
 async fn list_fixes(State(service): State<Service>, caller: Caller, Path(id): Id) -> Reply<Vec<FixVersion>> {
-    Ok(Json(service.fixes(&caller, id).await?))
+    Ok(Json(service.proof().fixes(&caller, id).await?))
 }
 
 /// Save a new version of the patch and regression test, and queue its replay
@@ -88,7 +88,7 @@ async fn edit_fix(
     Path(id): Id,
     Body(request): Body<FixRequest>,
 ) -> Reply<Done> {
-    Ok(Json(service.edit_fix(&caller, id, request).await?))
+    Ok(Json(service.proof().edit_fix(&caller, id, request).await?))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -106,13 +106,13 @@ async fn request_job(
     Path(id): Id,
     Body(job): Body<JobRequest>,
 ) -> Reply<Done> {
-    Ok(Json(service.request_job(&caller, id, job.kind).await?))
+    Ok(Json(service.jobs().request_job(&caller, id, job.kind).await?))
 }
 
 /// List the first 500 unfinished jobs, the failed ones first
 #[utoipa::path(get, path = "/jobs", tag = "jobs", params(InRepo), responses((status = 200, body = Vec<Job>)))]
 async fn list_jobs(State(service): State<Service>, caller: Caller, Query(filter): Query<InRepo>) -> Reply<Vec<Job>> {
-    Ok(Json(service.jobs(&caller, filter.repo.as_deref()).await?))
+    Ok(Json(service.jobs().list(&caller, filter.repo.as_deref()).await?))
 }
 
 /// Take a replay job, as a worker
@@ -120,7 +120,7 @@ async fn list_jobs(State(service): State<Service>, caller: Caller, Query(filter)
 /// The answer is null if there is none.
 #[utoipa::path(post, path = "/replay-leases", tag = "jobs", responses((status = 200, body = Option<LeasedReplay>)))]
 async fn lease_replay(State(service): State<Service>, caller: Caller) -> Reply<Option<LeasedReplay>> {
-    Ok(Json(service.lease_replay(&caller).await?))
+    Ok(Json(service.proof().lease_replay(&caller).await?))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -139,7 +139,7 @@ async fn renew_lease(
     Path(id): Path<JobId>,
     Body(lease): Body<Renewal>,
 ) -> Result<StatusCode, Problem> {
-    service.renew_lease(&caller, id, &lease.secret).await?;
+    service.jobs().renew_lease(&caller, id, &lease.secret).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -152,5 +152,5 @@ async fn finish_replay(
     Path(id): Path<JobId>,
     Body(result): Body<ReplayResult>,
 ) -> Reply<Assessment> {
-    Ok(Json(service.finish_replay(&caller, id, result).await?))
+    Ok(Json(service.proof().finish_replay(&caller, id, result).await?))
 }

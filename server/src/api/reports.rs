@@ -6,10 +6,10 @@ use axum::{
     http::{StatusCode, header},
     response::IntoResponse,
 };
+use casebook_api::inbox::Inbox;
 use casebook_model::{
     ids::{AuditId, EventId},
-    inbox::Inbox,
-    report::{Audit, Filter, Report},
+    reports::{Audit, Filter, Report},
 };
 use casebook_service::{Activity, AuditRequest, BudgetReceipt, BudgetRequest, Service, export};
 use serde::Deserialize;
@@ -46,7 +46,7 @@ async fn get_report(
     caller: Caller,
     Query(Strict { filter }): Query<Strict>,
 ) -> Reply<Report> {
-    Ok(Json(service.report(&caller, &filter).await?))
+    Ok(Json(service.reports().report(&caller, &filter).await?))
 }
 
 /// Get one row of figures per repo, safe to open in a spreadsheet
@@ -58,7 +58,7 @@ async fn get_report_csv(
 ) -> Result<impl IntoResponse, Problem> {
     Ok((
         [(header::CONTENT_TYPE, "text/csv; charset=utf-8")],
-        export::report(&service.report(&caller, &filter).await?).to_csv(),
+        export::report(&service.reports().report(&caller, &filter).await?).to_csv(),
     ))
 }
 
@@ -71,7 +71,7 @@ async fn start_audit(
     caller: Caller,
     Body(request): Body<AuditRequest>,
 ) -> Reply<Audit> {
-    Ok(Json(service.start_audit(&caller, request).await?))
+    Ok(Json(service.reports().start_audit(&caller, request).await?))
 }
 
 /// Discard an audit; its verdicts stay
@@ -81,7 +81,7 @@ async fn discard_audit(
     caller: Caller,
     Path(id): Path<AuditId>,
 ) -> Result<StatusCode, Problem> {
-    service.discard_audit(&caller, id).await?;
+    service.reports().discard_audit(&caller, id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -92,7 +92,7 @@ async fn set_budget(
     caller: Caller,
     Body(request): Body<BudgetRequest>,
 ) -> Result<Json<BudgetReceipt>, Problem> {
-    Ok(Json(service.set_budget(&caller, request).await?))
+    Ok(Json(service.campaigns().set_budget(&caller, request).await?))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -108,11 +108,11 @@ struct Older {
 /// List events, 100 at a time
 #[utoipa::path(get, path = "/activity", tag = "reports", params(Older), responses((status = 200, body = Activity)))]
 async fn list_activity(State(service): State<Service>, caller: Caller, Query(page): Query<Older>) -> Reply<Activity> {
-    Ok(Json(service.activity(&caller, page.runs, page.before.map(EventId)).await?))
+    Ok(Json(service.history().activity(&caller, page.runs, page.before.map(EventId)).await?))
 }
 
 /// Get what waits for you, and the funnel with the week's change
 #[utoipa::path(get, path = "/inbox", tag = "reports", responses((status = 200, body = Inbox)))]
 async fn get_inbox(State(service): State<Service>, caller: Caller) -> Reply<Inbox> {
-    Ok(Json(service.inbox(&caller).await?))
+    Ok(Json(service.inbox().read(&caller).await?))
 }

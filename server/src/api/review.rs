@@ -5,8 +5,8 @@ use axum::{
     extract::{Path, State},
 };
 use casebook_model::{
+    findings::review::{Reason, VerdictKind},
     ids::{ActionId, EventId, FindingId},
-    review::{Reason, VerdictKind},
 };
 use casebook_service::{DecisionRequest, Done, RatingRequest, Service, VerdictRequest};
 use serde::Deserialize;
@@ -43,13 +43,13 @@ async fn give_verdict(
     Path(id): Id,
     Body(request): Body<VerdictRequest>,
 ) -> Reply<Done> {
-    Ok(Json(service.give_verdict(&caller, id, &request).await?))
+    Ok(Json(service.review().give_verdict(&caller, id, &request).await?))
 }
 
 /// Take the verdict off a finding's group, whoever gave it
 #[utoipa::path(delete, path = "/findings/{id}/verdict", tag = "review", params(("id" = i64, Path)), responses((status = 200, body = Done)))]
 async fn reopen(State(service): State<Service>, caller: Caller, Path(id): Id) -> Reply<Done> {
-    Ok(Json(service.reopen(&caller, id).await?))
+    Ok(Json(service.review().reopen(&caller, id).await?))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -70,7 +70,9 @@ struct BulkVerdict {
 #[utoipa::path(post, path = "/verdicts", tag = "review", request_body = BulkVerdict, responses((status = 200, body = Done)))]
 async fn give_verdicts(State(service): State<Service>, caller: Caller, Body(bulk): Body<BulkVerdict>) -> Reply<Done> {
     let BulkVerdict { findings, verdict, reason, note, replaces } = bulk;
-    Ok(Json(service.give_verdicts(&caller, &findings, &VerdictRequest { verdict, reason, note, replaces }).await?))
+    Ok(Json(
+        service.review().give_verdicts(&caller, &findings, &VerdictRequest { verdict, reason, note, replaces }).await?,
+    ))
 }
 
 /// Accept or decline, as a maintainer
@@ -82,7 +84,7 @@ async fn decide(
     Path(id): Id,
     Body(request): Body<DecisionRequest>,
 ) -> Reply<Done> {
-    Ok(Json(service.decide(&caller, id, &request).await?))
+    Ok(Json(service.review().decide(&caller, id, &request).await?))
 }
 
 /// Override one dimension of the score
@@ -94,7 +96,7 @@ async fn rate(
     Path(id): Id,
     Body(request): Body<RatingRequest>,
 ) -> Reply<Done> {
-    Ok(Json(service.rate(&caller, id, &request).await?))
+    Ok(Json(service.review().rate(&caller, id, &request).await?))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -113,7 +115,7 @@ async fn comment(
     Path(id): Id,
     Body(comment): Body<Comment>,
 ) -> Reply<Done> {
-    Ok(Json(service.comment(&caller, id, &comment.body).await?))
+    Ok(Json(service.review().comment(&caller, id, &comment.body).await?))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -127,7 +129,7 @@ struct Assignee {
 #[utoipa::path(post, path = "/findings/{id}/assignee", tag = "review", params(("id" = i64, Path)), request_body = Assignee,
     responses((status = 200, body = Done)))]
 async fn assign(State(service): State<Service>, caller: Caller, Path(id): Id, Body(to): Body<Assignee>) -> Reply<Done> {
-    Ok(Json(service.assign(&caller, id, to.member.as_deref()).await?))
+    Ok(Json(service.review().assign(&caller, id, to.member.as_deref()).await?))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -141,13 +143,13 @@ struct Merge {
 #[utoipa::path(post, path = "/findings/{id}/merge", tag = "review", params(("id" = i64, Path)), request_body = Merge,
     responses((status = 200, body = Done)))]
 async fn merge(State(service): State<Service>, caller: Caller, Path(id): Id, Body(other): Body<Merge>) -> Reply<Done> {
-    Ok(Json(service.merge(&caller, id, other.finding).await?))
+    Ok(Json(service.review().merge(&caller, id, other.finding).await?))
 }
 
 /// Give a finding a group of its own
 #[utoipa::path(post, path = "/findings/{id}/split", tag = "review", params(("id" = i64, Path)), responses((status = 200, body = Done)))]
 async fn split(State(service): State<Service>, caller: Caller, Path(id): Id) -> Reply<Done> {
-    Ok(Json(service.split(&caller, id).await?))
+    Ok(Json(service.review().split(&caller, id).await?))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -165,17 +167,17 @@ async fn move_to_repo(
     Path(id): Id,
     Body(to): Body<Move>,
 ) -> Reply<Done> {
-    Ok(Json(service.move_to_repo(&caller, id, &to.repo).await?))
+    Ok(Json(service.review().move_to_repo(&caller, id, &to.repo).await?))
 }
 
 /// Move every open group that is plainly in the wrong repo
 #[utoipa::path(post, path = "/misplaced/move", tag = "review", responses((status = 200, body = Done)))]
 async fn move_misplaced(State(service): State<Service>, caller: Caller) -> Reply<Done> {
-    Ok(Json(service.move_misplaced(&caller).await?))
+    Ok(Json(service.review().move_misplaced(&caller).await?))
 }
 
 /// Undo one of your own actions, or a merge that replay made
 #[utoipa::path(post, path = "/actions/{id}/undo", tag = "review", params(("id" = i64, Path)), responses((status = 200, body = Done)))]
 async fn undo(State(service): State<Service>, caller: Caller, Path(id): Path<ActionId>) -> Reply<Done> {
-    Ok(Json(service.undo(&caller, id).await?))
+    Ok(Json(service.review().undo(&caller, id).await?))
 }

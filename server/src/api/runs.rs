@@ -10,9 +10,11 @@ use casebook_formats::{ReadError, native};
 use casebook_model::{
     access::Actor,
     ids::RunId,
-    report::Filter,
-    run::{LooseFindings, Receipt, Run, Upload},
-    source::Source,
+    ingest::{
+        run::{LooseFindings, Receipt, Run, Upload},
+        source::Source,
+    },
+    reports::Filter,
 };
 use casebook_service::{Error, ImportKey, RunDetail, RunPage, Service};
 use serde::Deserialize;
@@ -52,7 +54,7 @@ async fn store(
     UploadOptions { dry_run, import }: UploadOptions,
     read: fn(Vec<u8>) -> Result<Upload, ReadError>,
 ) -> Stored {
-    service.check_uploader(actor)?;
+    service.ingest().check_uploader(actor)?;
     let too_large =
         || Problem::new(StatusCode::PAYLOAD_TOO_LARGE, format!("an upload holds at most {} MiB", MAX_UPLOAD >> 20));
     let length =
@@ -65,7 +67,8 @@ async fn store(
     let _room = MEGABYTES.acquire_many(length.map_or(8, |length| (length >> 20).min(16) as u32)).await;
     let bytes = axum::body::to_bytes(request.into_body(), MAX_UPLOAD).await.map_err(|_| too_large())?;
     let warning = casebook_formats::decode::warning(&bytes).map(|it| format!("the body: {it}"));
-    let mut receipt = service.upload_within(actor, read(bytes.into()).map_err(Error::from)?, &import, dry_run).await?;
+    let mut receipt =
+        service.ingest().upload_within(actor, read(bytes.into()).map_err(Error::from)?, &import, dry_run).await?;
     receipt.warnings.extend(warning);
     let is_new = !dry_run && receipt.runs.new + receipt.findings.new > 0;
     Ok((if is_new { StatusCode::CREATED } else { StatusCode::OK }, Json(receipt)))
@@ -113,13 +116,13 @@ async fn list_runs(
     Query(filter): Query<Filter>,
     Query(page): Query<Older>,
 ) -> Reply<RunPage> {
-    Ok(Json(service.runs(&caller, &filter, page.before.map(RunId)).await?))
+    Ok(Json(service.ingest().runs(&caller, &filter, page.before.map(RunId)).await?))
 }
 
 /// Get one run
 #[utoipa::path(get, path = "/runs/{id}", tag = "runs", params(("id" = i64, Path)), responses((status = 200, body = RunDetail)))]
 async fn get_run(State(service): State<Service>, caller: Caller, Path(id): Path<RunId>) -> Reply<RunDetail> {
-    Ok(Json(service.run(&caller, id).await?))
+    Ok(Json(service.ingest().run(&caller, id).await?))
 }
 
 /// Download one of a run's files, byte for byte
@@ -130,5 +133,5 @@ async fn get_run_file(
     caller: Caller,
     Path((id, sha256)): Path<(RunId, String)>,
 ) -> Result<Response, Problem> {
-    Ok(casebook_app::attachment(service.run_source(&caller, id, &sha256).await?))
+    Ok(casebook_app::attachment(service.ingest().run_source(&caller, id, &sha256).await?))
 }

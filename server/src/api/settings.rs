@@ -4,12 +4,11 @@ use axum::{
     Json,
     extract::{Path, State},
 };
+use casebook_api::repos::settings::{RepoSettings, Section};
 use casebook_model::{
-    ci::CiSettings,
-    project::ProposedSettings,
-    replay::Recipe,
-    settings::{RepoSettings, Section},
-    upstream::{forge::ForgeSettings, policy::Policy},
+    ingest::ci::CiSettings,
+    proof::Recipe,
+    upstream::{forge::ForgeSettings, policy::Policy, proposed_settings::ProposedSettings},
 };
 use casebook_service::Service;
 use utoipa_axum::routes;
@@ -36,7 +35,7 @@ async fn get_settings(
     caller: Caller,
     Path(repo): Path<String>,
 ) -> Result<Versioned<RepoSettings>, Problem> {
-    let settings = service.settings(&caller, &repo).await?;
+    let settings = service.repos().settings(&caller, &repo).await?;
     Ok(versioned(&Section::ALL.iter().map(|it| settings.version(*it)).collect::<Vec<_>>(), settings))
 }
 
@@ -47,7 +46,7 @@ async fn proposed_settings(
     caller: Caller,
     Path(repo): Path<String>,
 ) -> Reply<ProposedSettings> {
-    Ok(Json(service.proposed_settings(&caller, &repo).await?))
+    Ok(Json(service.upstream().proposed_settings(&caller, &repo).await?))
 }
 
 /// Say where a repo's code is, and how its tests are run
@@ -59,7 +58,7 @@ async fn set_recipe(
     Path(repo): Path<String>,
     Body(recipe): Body<Recipe>,
 ) -> Reply<RepoSettings> {
-    Ok(Json(service.set_recipe(&caller, &repo, &recipe).await?))
+    Ok(Json(service.sources().set_recipe(&caller, &repo, &recipe).await?))
 }
 
 /// Say what the project is willing to receive
@@ -73,7 +72,7 @@ async fn set_policy(
     Path(repo): Path<String>,
     Body(policy): Body<Policy>,
 ) -> Reply<RepoSettings> {
-    Ok(Json(service.set_policy(&caller, &repo, &policy).await?))
+    Ok(Json(service.repos().set_policy(&caller, &repo, &policy).await?))
 }
 
 /// Say where the repo is hosted, and as whom to send
@@ -85,7 +84,7 @@ async fn set_forge(
     Path(repo): Path<String>,
     Body(forge): Body<ForgeSettings>,
 ) -> Reply<RepoSettings> {
-    Ok(Json(service.set_forge(&caller, &repo, forge).await?))
+    Ok(Json(service.upstream().set_forge(&caller, &repo, forge).await?))
 }
 
 /// Say which branch is the default
@@ -97,5 +96,5 @@ async fn set_ci(
     Path(repo): Path<String>,
     Body(settings): Body<CiSettings>,
 ) -> Reply<RepoSettings> {
-    Ok(Json(service.set_ci(&caller, &repo, &settings).await?))
+    Ok(Json(service.repos().set_ci(&caller, &repo, &settings).await?))
 }

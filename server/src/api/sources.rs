@@ -6,10 +6,10 @@ use axum::{
     http::StatusCode,
     response::Response,
 };
+use casebook_api::jobs::{LeasedSetup, SetupResult};
 use casebook_model::{
     ids::JobId,
-    lease::{LeasedSetup, SetupResult},
-    replay::{
+    proof::{
         setup::{SetupCheck, SetupOrder, SetupReport},
         sources::{Guess, SourceSearch},
     },
@@ -41,7 +41,7 @@ pub fn routes() -> Routes {
 /// List the proposals of where repos' code is
 #[utoipa::path(get, path = "/sources", tag = "sources", params(InRepo), responses((status = 200, body = Sources)))]
 async fn list_sources(State(service): State<Service>, caller: Caller, Query(filter): Query<InRepo>) -> Reply<Sources> {
-    Ok(Json(service.sources(&caller, filter.repo.as_deref()).await?))
+    Ok(Json(service.sources().list(&caller, filter.repo.as_deref()).await?))
 }
 
 /// Approve or dismiss proposals
@@ -51,13 +51,13 @@ async fn answer_proposals(
     caller: Caller,
     Body(answer): Body<ProposalAnswer>,
 ) -> Reply<Answered> {
-    Ok(Json(service.answer_proposals(&caller, &answer).await?))
+    Ok(Json(service.sources().answer_proposals(&caller, &answer).await?))
 }
 
 /// Get the modules of a repo that have no source, with the names to try
 #[utoipa::path(get, path = "/repos/{repo}/source-search", tag = "sources", params(("repo" = String, Path)), responses((status = 200, body = SourceSearch)))]
 async fn get_source_search(State(service): State<Service>, caller: Caller, Path(repo): Repo) -> Reply<SourceSearch> {
-    Ok(Json(service.source_search(&caller, &repo).await?))
+    Ok(Json(service.sources().source_search(&caller, &repo).await?))
 }
 
 /// Store what your search found, as proposals
@@ -69,19 +69,19 @@ async fn propose_sources(
     Path(repo): Repo,
     Body(guesses): Body<Vec<Guess>>,
 ) -> Reply<Sources> {
-    Ok(Json(service.propose_sources(&caller, &repo, &guesses).await?))
+    Ok(Json(service.sources().propose_sources(&caller, &repo, &guesses).await?))
 }
 
 /// Get all that is needed to check a repo's setup
 #[utoipa::path(get, path = "/repos/{repo}/setup-order", tag = "sources", params(("repo" = String, Path)), responses((status = 200, body = SetupOrder)))]
 async fn get_setup_order(State(service): State<Service>, caller: Caller, Path(repo): Repo) -> Reply<SetupOrder> {
-    Ok(Json(service.setup_order(&caller, &repo).await?))
+    Ok(Json(service.sources().setup_order(&caller, &repo).await?))
 }
 
 /// Get a repo's last setup check
 #[utoipa::path(get, path = "/repos/{repo}/setup-check", tag = "sources", params(("repo" = String, Path)), responses((status = 200, body = SetupStatus)))]
 async fn get_setup_check(State(service): State<Service>, caller: Caller, Path(repo): Repo) -> Reply<SetupStatus> {
-    Ok(Json(service.setup_status(&caller, &repo).await?))
+    Ok(Json(service.sources().setup_status(&caller, &repo).await?))
 }
 
 /// Store a setup check that you ran
@@ -93,14 +93,14 @@ async fn add_setup_check(
     Path(repo): Repo,
     Body(report): Body<SetupReport>,
 ) -> Reply<SetupCheck> {
-    Ok(Json(service.add_setup_check(&caller, &repo, report).await?))
+    Ok(Json(service.sources().add_setup_check(&caller, &repo, report).await?))
 }
 
 /// Download all that the last setup check printed
 #[utoipa::path(get, path = "/repos/{repo}/setup-log", tag = "sources", params(("repo" = String, Path)),
     responses((status = 200, content_type = "application/octet-stream", body = String)))]
 async fn get_setup_log(State(service): State<Service>, caller: Caller, Path(repo): Repo) -> Result<Response, Problem> {
-    Ok(casebook_app::attachment(service.setup_log(&caller, &repo).await?))
+    Ok(casebook_app::attachment(service.sources().setup_log(&caller, &repo).await?))
 }
 
 /// Ask a worker for a `setup` check, or to look for `sources` again
@@ -111,7 +111,7 @@ async fn request_repo_job(
     Path(repo): Repo,
     Body(job): Body<JobRequest>,
 ) -> Result<StatusCode, Problem> {
-    service.request_repo_job(&caller, &repo, job.kind).await?;
+    service.sources().request_repo_job(&caller, &repo, job.kind).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -120,7 +120,7 @@ async fn request_repo_job(
 /// The answer is null if there is none.
 #[utoipa::path(post, path = "/setup-leases", tag = "jobs", responses((status = 200, body = Option<LeasedSetup>)))]
 async fn lease_setup(State(service): State<Service>, caller: Caller) -> Reply<Option<LeasedSetup>> {
-    Ok(Json(service.lease_setup(&caller).await?))
+    Ok(Json(service.sources().lease_setup(&caller).await?))
 }
 
 /// End such a job with its outcome
@@ -131,6 +131,6 @@ async fn finish_setup(
     Path(id): Path<JobId>,
     Body(result): Body<SetupResult>,
 ) -> Result<StatusCode, Problem> {
-    service.finish_setup(&caller, id, result).await?;
+    service.sources().finish_setup(&caller, id, result).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -5,10 +5,8 @@ use axum::{
     extract::{Path, Query, State},
     http::StatusCode,
 };
-use casebook_model::{
-    ids::{InviteId, TokenId},
-    team::Token,
-};
+use casebook_api::access::Token;
+use casebook_model::ids::{InviteId, TokenId};
 use casebook_service::{GrantRequest, NewInvitation, NewToken, Service, Team, TokenRequest};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -37,7 +35,7 @@ pub fn routes() -> Routes {
 /// List members and open invitations
 #[utoipa::path(get, path = "/members", tag = "team", responses((status = 200, body = Team)))]
 async fn list_members(State(service): State<Service>, caller: Caller) -> Reply<Team> {
-    Ok(Json(service.team(&caller).await?))
+    Ok(Json(service.access().team(&caller).await?))
 }
 
 /// Set or remove a member's role
@@ -49,7 +47,7 @@ async fn set_role(
     Path(name): Path<String>,
     Body(grant): Body<GrantRequest>,
 ) -> NoContent {
-    no_content(service.set_role(&caller, &name, &grant).await)
+    no_content(service.access().set_role(&caller, &name, &grant).await)
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -65,7 +63,7 @@ async fn reset_password(
     caller: Caller,
     Path(name): Path<String>,
 ) -> Reply<NewPassword> {
-    Ok(Json(NewPassword { password: service.reset_password(&caller, &name).await? }))
+    Ok(Json(NewPassword { password: service.access().reset_password(&caller, &name).await? }))
 }
 
 #[derive(Deserialize, utoipa::IntoParams)]
@@ -83,19 +81,19 @@ async fn invite(
     Query(delivery): Query<Delivery>,
     Body(grant): Body<GrantRequest>,
 ) -> Reply<NewInvitation> {
-    Ok(Json(service.invite_by_mail(&caller, &grant, delivery.mail_to.as_deref()).await?))
+    Ok(Json(service.access().invite_by_mail(&caller, &grant, delivery.mail_to.as_deref()).await?))
 }
 
 /// Revoke an invitation
 #[utoipa::path(delete, path = "/invitations/{id}", tag = "team", params(("id" = i64, Path)), responses((status = 204)))]
 async fn revoke_invitation(State(service): State<Service>, caller: Caller, Path(id): Path<InviteId>) -> NoContent {
-    no_content(service.revoke_invitation(&caller, id).await)
+    no_content(service.access().revoke_invitation(&caller, id).await)
 }
 
 /// List tokens
 #[utoipa::path(get, path = "/tokens", tag = "team", responses((status = 200, body = Vec<Token>)))]
 async fn list_tokens(State(service): State<Service>, caller: Caller) -> Reply<Vec<Token>> {
-    Ok(Json(service.tokens(&caller).await?))
+    Ok(Json(service.access().tokens(&caller).await?))
 }
 
 /// Create a token
@@ -105,23 +103,23 @@ async fn create_token(
     caller: Caller,
     Body(request): Body<TokenRequest>,
 ) -> Reply<NewToken> {
-    Ok(Json(service.create_token(&caller, &request).await?))
+    Ok(Json(service.access().create_token(&caller, &request).await?))
 }
 
 /// Revoke a token
 #[utoipa::path(delete, path = "/tokens/{id}", tag = "team", params(("id" = i64, Path)), responses((status = 204)))]
 async fn revoke_token(State(service): State<Service>, caller: Caller, Path(id): Path<TokenId>) -> NoContent {
-    no_content(service.revoke_token(&caller, id).await)
+    no_content(service.access().revoke_token(&caller, id).await)
 }
 
 /// Load the sample campaign
 #[utoipa::path(post, path = "/sample", tag = "team", responses((status = 204)))]
 async fn load_sample(State(service): State<Service>, caller: Caller) -> NoContent {
-    no_content(service.load_sample(&caller).await)
+    no_content(service.ingest().load_sample(&caller).await)
 }
 
 /// Remove the sample campaign
 #[utoipa::path(delete, path = "/sample", tag = "team", responses((status = 204)))]
 async fn remove_sample(State(service): State<Service>, caller: Caller) -> NoContent {
-    no_content(service.remove_sample(&caller).await)
+    no_content(service.ingest().remove_sample(&caller).await)
 }

@@ -5,12 +5,10 @@ use axum::{
     extract::{OriginalUri, Path, Query, State},
     response::IntoResponse,
 };
+use casebook_api::upstream::Outgoing;
 use casebook_model::{
     ids::FindingId,
-    upstream::{
-        Outgoing,
-        writing::{Description, Pitch},
-    },
+    upstream::writing::{Description, MaintainerSummary},
 };
 use casebook_service::{Done, Export, FollowUpRequest, IssueText, LinkRequest, Preview, Service};
 use serde::Deserialize;
@@ -57,20 +55,20 @@ async fn outbox(
     Query(OutboxQuery { repo, limit, after }): Query<OutboxQuery>,
 ) -> Result<impl IntoResponse, Problem> {
     let limit = paging::limit(limit, after.is_some())?.unwrap_or(usize::MAX);
-    let page = service.outbox_page(&caller, repo.as_deref(), after.as_deref(), limit).await?;
+    let page = service.upstream().outbox_page(&caller, repo.as_deref(), after.as_deref(), limit).await?;
     Ok((paging::link(&uri, page.next), Json(page.lines)))
 }
 
 /// Write the summary that a maintainer will see
-#[utoipa::path(put, path = "/findings/{id}/pitch", tag = "upstream", params(("id" = i64, Path)), request_body = Pitch,
+#[utoipa::path(put, path = "/findings/{id}/pitch", tag = "upstream", params(("id" = i64, Path)), request_body = MaintainerSummary,
     responses((status = 200, body = Done)))]
 async fn set_pitch(
     State(service): State<Service>,
     caller: Caller,
     Path(id): Id,
-    Body(pitch): Body<Pitch>,
+    Body(pitch): Body<MaintainerSummary>,
 ) -> Reply<Done> {
-    Ok(Json(service.set_pitch(&caller, id, pitch).await?))
+    Ok(Json(service.write_ups().set_summary(&caller, id, pitch).await?))
 }
 
 /// Write the description of the pull request or issue
@@ -82,7 +80,7 @@ async fn set_description(
     Path(id): Id,
     Body(it): Body<Description>,
 ) -> Reply<Done> {
-    Ok(Json(service.set_description(&caller, id, it).await?))
+    Ok(Json(service.write_ups().set_description(&caller, id, it).await?))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -103,13 +101,13 @@ async fn reply(
     Path(id): Id,
     Body(it): Body<ReplyRequest>,
 ) -> Reply<Done> {
-    Ok(Json(service.reply(&caller, id, &it.body, it.to.as_deref()).await?))
+    Ok(Json(service.write_ups().reply(&caller, id, &it.body, it.to.as_deref()).await?))
 }
 
 /// See what would go out, and what holds it
 #[utoipa::path(get, path = "/findings/{id}/preview", tag = "upstream", params(("id" = i64, Path)), responses((status = 200, body = Preview)))]
 async fn preview(State(service): State<Service>, caller: Caller, Path(id): Id) -> Reply<Preview> {
-    Ok(Json(service.preview(&caller, id).await?))
+    Ok(Json(service.upstream().preview(&caller, id).await?))
 }
 
 /// Get the `git am` patch and its text, in a repo with no forge
@@ -117,7 +115,7 @@ async fn preview(State(service): State<Service>, caller: Caller, Path(id): Id) -
 /// If anything else holds it, the answer is 409.
 #[utoipa::path(get, path = "/findings/{id}/export", tag = "upstream", params(("id" = i64, Path)), responses((status = 200, body = Export)))]
 async fn export_submission(State(service): State<Service>, caller: Caller, Path(id): Id) -> Reply<Export> {
-    Ok(Json(service.export_submission(&caller, id).await?))
+    Ok(Json(service.upstream().export_submission(&caller, id).await?))
 }
 
 /// Link a pull request or issue that was filed elsewhere, or record the outcome of one
@@ -129,7 +127,7 @@ async fn link_submission(
     Path(id): Id,
     Body(it): Body<LinkRequest>,
 ) -> Reply<Done> {
-    Ok(Json(service.link_submission(&caller, id, &it).await?))
+    Ok(Json(service.upstream().link_submission(&caller, id, &it).await?))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -148,13 +146,13 @@ async fn unlink_submission(
     Path(id): Id,
     Query(it): Query<UnlinkQuery>,
 ) -> Reply<Done> {
-    Ok(Json(service.unlink_submission(&caller, id, &it.url).await?))
+    Ok(Json(service.upstream().unlink_submission(&caller, id, &it.url).await?))
 }
 
 /// Get a short report that a person can file as an issue
 #[utoipa::path(get, path = "/findings/{id}/issue", tag = "upstream", params(("id" = i64, Path)), responses((status = 200, body = IssueText)))]
 async fn issue_text(State(service): State<Service>, caller: Caller, Path(id): Id) -> Reply<IssueText> {
-    Ok(Json(service.issue_text(&caller, id).await?))
+    Ok(Json(service.upstream().issue_text(&caller, id).await?))
 }
 
 /// Ask on the forge whether the fix is wanted
@@ -162,7 +160,7 @@ async fn issue_text(State(service): State<Service>, caller: Caller, Path(id): Id
 /// The preview's `question` has the text. If anything holds it, the answer is 409.
 #[utoipa::path(post, path = "/findings/{id}/question", tag = "upstream", params(("id" = i64, Path)), responses((status = 200, body = Done)))]
 async fn ask_on_forge(State(service): State<Service>, caller: Caller, Path(id): Id) -> Reply<Done> {
-    Ok(Json(service.ask_on_forge(&caller, id).await?))
+    Ok(Json(service.upstream().ask_on_forge(&caller, id).await?))
 }
 
 /// Reply on the forge, push a new version to the pull request, or withdraw it
@@ -176,5 +174,5 @@ async fn follow_up(
     Path(id): Id,
     Body(it): Body<FollowUpRequest>,
 ) -> Reply<Done> {
-    Ok(Json(service.follow_up(&caller, id, it).await?))
+    Ok(Json(service.upstream().follow_up(&caller, id, it).await?))
 }

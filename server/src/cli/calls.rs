@@ -1,31 +1,36 @@
 //! The commands' calls to the API, with their types.
 
+use casebook_api::{
+    access::Token,
+    campaigns::Campaign,
+    findings::FindingRow,
+    inbox::Inbox,
+    ingest::PropertyRow,
+    proof::{Batch, BatchRequest},
+    repos::{
+        removal::Consequences,
+        settings::{RepoSettings, Section},
+    },
+    upstream::Outgoing,
+};
 use casebook_client::{Client, Result};
 use casebook_model::{
-    campaign::Campaign,
-    checker::Errand,
-    finding::FindingRow,
     ids::{BatchId, FindingId, TargetId, TokenId},
-    inbox::Inbox,
-    price::Price,
-    project::ProposedSettings,
-    property::PropertyRow,
-    removal::Consequences,
-    replay::{
-        Evidence, Replay, ReplayOrder,
-        batch::{Batch, BatchRequest},
+    ingest::run::{Receipt, Upload},
+    proof::{
+        Evidence, Replay,
+        checker::CheckerTask,
+        order::ReplayOrder,
         setup::{SetupCheck, SetupOrder, SetupReport},
         sources::{Guess, SourceSearch},
     },
-    report::{Audit, Filter, Report},
-    run::{Receipt, Upload},
-    settings::{RepoSettings, Section},
-    team::Token,
-    upstream::Outgoing,
+    reports::{Audit, Filter, Report},
+    spend::price::Price,
+    upstream::proposed_settings::ProposedSettings,
 };
 use casebook_service::{
     Answered, AuditRequest, BudgetReceipt, BudgetRequest, CheckBatchRequest, Export, ImportKey, ImportPage, IssueText,
-    Mending, NewToken, PriceList, PricesLoaded, ProposalAnswer, Queued, RerunRequest, Sources, TargetAction,
+    NewToken, PriceList, PricesLoaded, ProposalAnswer, Queued, Removal, RerunRequest, Sources, TargetAction,
     TargetsRequest, TokenRequest,
 };
 use serde_json::{Value, json};
@@ -63,15 +68,15 @@ impl Api {
     }
 
     /// Does it, given the consequences that were shown. Otherwise it only asks for them.
-    pub async fn mend(&self, mending: &Mending, shown: Option<&Consequences>) -> Result<Consequences> {
+    pub async fn mend(&self, mending: &Removal, shown: Option<&Consequences>) -> Result<Consequences> {
         let call = |path: &[&str]| match shown {
             Some(it) => self.0.post(path).json(&json!({ "confirm": it.version })),
             None => self.0.get(path),
         };
         let call = match mending {
-            Mending::Delete { repo } => call(&["repos", repo, "deletion"]),
-            Mending::Merge { repo, into } => call(&["repos", repo, "merge", into]),
-            Mending::UndoImport(id) => call(&["imports", &id.to_string(), "undo"]),
+            Removal::Delete { repo } => call(&["repos", repo, "deletion"]),
+            Removal::Merge { repo, into } => call(&["repos", repo, "merge", into]),
+            Removal::UndoImport(id) => call(&["imports", &id.to_string(), "undo"]),
         };
         call.read().await
     }
@@ -163,7 +168,7 @@ impl Api {
         self.0.post(&["targets"]).json(request).read().await
     }
 
-    pub async fn request_check(&self, id: FindingId, errand: Errand) -> Result<String> {
+    pub async fn request_check(&self, id: FindingId, errand: CheckerTask) -> Result<String> {
         let call = self.0.post(&["findings", &id.to_string(), "checks"]).json(&json!({ "errand": errand }));
         call.read().await.map(|it: Told| it.summary)
     }

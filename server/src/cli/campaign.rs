@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
+use casebook_api::campaigns::{Campaign, RepoPlan};
 use casebook_model::{
-    campaign::{Campaign, CodeSource, NewTarget, RepoPlan, TargetRow, TargetState},
+    campaigns::{NewTarget, TargetRow, TargetState, budget::Budget},
     ids::TargetId,
     money::Usd,
-    report::Budget,
+    proof::code_source::CodeSource,
     text::{clipped, counted},
 };
 use casebook_service::{

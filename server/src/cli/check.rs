@@ -1,7 +1,7 @@
 //! `casebook check`
 
 use anyhow::Result;
-use casebook_model::{checker::Errand, ids::FindingId, money::Usd, text::counted};
+use casebook_model::{ids::FindingId, money::Usd, proof::checker::CheckerTask, text::counted};
 use casebook_service::{CheckBatchRequest, Queued};
 
 use super::{calls::Api, output::print};
@@ -27,7 +27,7 @@ pub struct Check {
 
 impl Check {
     pub async fn run(self, api: &Api) -> Result<()> {
-        let errand = if self.repair { Errand::Repair } else { Errand::Check };
+        let errand = if self.repair { CheckerTask::Repair } else { CheckerTask::Check };
         for id in self.ids {
             print(format!("{}.\n", api.request_check(FindingId(id), errand).await?))?;
         }

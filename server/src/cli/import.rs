@@ -12,8 +12,10 @@ use anyhow::{Context, Result, bail};
 use casebook_formats::Options;
 use casebook_model::{
     access::Actor,
-    ci::Failures,
-    run::{Receipt, Tally, Upload},
+    ingest::{
+        ci::Failures,
+        run::{Receipt, Tally, Upload},
+    },
     text::{check_name, clipped, counted, thousands},
 };
 use casebook_service::{FileNote, ImportKey, ImportSummary, Service, next_batch};
@@ -80,7 +82,7 @@ async fn upload(
     dry_run: bool,
 ) -> Result<Vec<Result<Receipt>>> {
     if let Some(service) = local {
-        let outcomes = service.upload_all(&Actor::operator(), uploads, key, dry_run).await?;
+        let outcomes = service.ingest().upload_all(&Actor::operator(), uploads, key, dry_run).await?;
         return Ok(outcomes.into_iter().map(|outcome| Ok(outcome?)).collect());
     }
     let mut outcomes = Vec::new();

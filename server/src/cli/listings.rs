@@ -1,13 +1,8 @@
 //! What the reading commands print.
 
 use anyhow::Result;
-use casebook_model::{
-    finding::FindingRow,
-    inbox::Inbox,
-    property::PropertyRow,
-    team::Token,
-    text::{clipped, counted, thousands},
-};
+use casebook_api::{access::Token, findings::FindingRow, inbox::Inbox, ingest::PropertyRow};
+use casebook_model::text::{clipped, counted, thousands};
 use casebook_service::export::{self, Table, number, text};
 
 use super::output::{Format, aligned, emit, print};

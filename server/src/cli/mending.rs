@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use casebook_model::ids::ImportId;
 use casebook_service::{
-    Mending,
+    Removal,
     export::{Table, number, text},
 };
 
@@ -54,7 +54,7 @@ pub enum ImportsCommand {
     },
 }
 
-async fn mend(api: &Api, mending: Mending, Consent { yes }: Consent) -> Result<()> {
+async fn mend(api: &Api, mending: Removal, Consent { yes }: Consent) -> Result<()> {
     let it = api.mend(&mending, None).await?;
     let work = it.work.iter().map(|it| format!("Lost: {} {} on #{}, {}", it.by, it.what, it.finding, it.title));
     let work = work.chain(it.property_statuses.iter().map(|status| format!("Lost: the status of {status}")));
@@ -69,8 +69,8 @@ impl RepoCommand {
     pub async fn run(self, api: &Api) -> Result<()> {
         match self {
             Self::Rename { name, new_name } => Ok(api.rename_repo(&name, &new_name).await?),
-            Self::Merge { name, into, consent } => mend(api, Mending::Merge { repo: name, into }, consent).await,
-            Self::Delete { name, consent } => mend(api, Mending::Delete { repo: name }, consent).await,
+            Self::Merge { name, into, consent } => mend(api, Removal::Merge { repo: name, into }, consent).await,
+            Self::Delete { name, consent } => mend(api, Removal::Delete { repo: name }, consent).await,
         }
     }
 }
@@ -78,7 +78,7 @@ impl RepoCommand {
 impl ImportsCommand {
     pub async fn run(self, api: &Api) -> Result<()> {
         let format = match self {
-            Self::Undo { id, consent } => return mend(api, Mending::UndoImport(ImportId(id)), consent).await,
+            Self::Undo { id, consent } => return mend(api, Removal::UndoImport(ImportId(id)), consent).await,
             Self::List { format } => format,
         };
         let imports = api.imports().await?.imports;

@@ -1,7 +1,8 @@
 //! `casebook outbox` and `casebook issue`
 
 use anyhow::Result;
-use casebook_model::{ids::FindingId, text::clipped, upstream::Outgoing};
+use casebook_api::upstream::Outgoing;
+use casebook_model::{ids::FindingId, text::clipped};
 use casebook_service::{
     Export, IssueText,
     export::{Table, number, text},

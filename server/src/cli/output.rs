@@ -3,10 +3,11 @@
 use std::io::{ErrorKind, Write};
 
 use anyhow::Result;
-pub use casebook_model::text::plain;
 use casebook_service::export::{Cell, Table};
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
+
+pub use casebook_model::text::plain;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Format {

@@ -84,7 +84,7 @@ fn run(command: &mut Command, stop: &Receiver<()>) -> Option<String> {
 
 impl OwnWorker {
     pub fn start(service: &Service, address: SocketAddr, jobs: u16) -> Result<Self> {
-        let token = service.own_worker_token().context("this server has a worker already")?;
+        let token = service.replay_workers().own_worker_token().context("this server has a worker already")?;
         let mut command = command(&std::env::current_exe().context("cannot find this program")?, address, jobs, &token);
         let (service, (stop, stopped)) = (service.clone(), mpsc::channel());
         let supervise = move || {
@@ -96,7 +96,7 @@ impl OwnWorker {
                     tracing::warn!("the replay worker does not run, and will be started again: {why}");
                     pause = FIRST_PAUSE;
                 }
-                service.own_worker_ended(&why);
+                service.replay_workers().own_worker_ended(&why);
                 if stopped.recv_timeout(pause) != Err(RecvTimeoutError::Timeout) {
                     break;
                 }

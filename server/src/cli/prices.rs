@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use casebook_model::{money::Usd, price::Price, text::counted};
+use casebook_model::{money::Usd, spend::price::Price, text::counted};
 use casebook_service::export::{Table, number, text};
 
 use super::{

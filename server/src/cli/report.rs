@@ -1,9 +1,13 @@
 //! `casebook report` and `casebook audit`
 
 use anyhow::{Result, anyhow};
+use casebook_api::text::{
+    answers,
+    report::{self as report_text, Line},
+};
 use casebook_model::{
-    figures::Figures,
-    report::{self, BudgetState, Filter, Line},
+    campaigns::budget::BudgetState,
+    reports::{self, Filter, figures::Figures},
     text::{counted, thousands},
 };
 use casebook_service::{
@@ -68,7 +72,7 @@ impl Audit {
             api.start_audit(AuditRequest { filter: self.narrowing.into(), size: self.size, seed: self.seed }).await?;
         print(format!(
             "{}.\nReview it from the report's Quality tab. The search `audit:{}` lists its findings.\n",
-            plain(&audit.describe()),
+            plain(&report_text::describe_audit(&audit)),
             audit.id
         ))
     }
@@ -100,13 +104,17 @@ impl Report {
         let other = api.report(&report.filter.versus(&versus).map_err(|fault| anyhow!(fault))?).await?;
         let table = || Table {
             columns: vec!["figure".into(), report.filter.describe(), other.filter.describe()],
-            rows: report.beside(&other).into_iter().map(|row| row.map(|cell| text(Some(cell))).into()).collect(),
+            rows: report_text::beside(&report, &other)
+                .into_iter()
+                .map(|row| row.map(|cell| text(Some(cell))).into())
+                .collect(),
         };
-        let caveats = |it: &report::Report| {
-            let all = it.cost_caveats().into_iter().chain(it.precision_caveat().map(str::to_owned));
+        let caveats = |it: &reports::Report| {
+            let all =
+                report_text::cost_caveats(it).into_iter().chain(report_text::precision_caveat(it).map(str::to_owned));
             all.map(|caveat| plain(&format!("{}: {caveat}", it.filter.describe())) + "\n").collect::<String>()
         };
-        let unlike = report.difference_in_repos(&other).map(|why| why + "\n").unwrap_or_default();
+        let unlike = report_text::difference_in_repos(&report, &other).map(|why| why + "\n").unwrap_or_default();
         emit(self.format, &[&report, &other], table, || {
             aligned(&table()) + &caveats(&report) + &caveats(&other) + &unlike
         })
@@ -133,7 +141,7 @@ fn block(title: &str, lines: Vec<Line>, notes: impl IntoIterator<Item = String>)
         .collect()
 }
 
-fn repos(report: &report::Report) -> Table {
+fn repos(report: &reports::Report) -> Table {
     let row = |name: String, it: &Figures, share: Option<f64>| {
         let mut cells = vec![text(Some(name))];
         cells.extend(counts([it.runs, it.findings, it.groups, it.reviewed, it.valid]));
@@ -160,7 +168,7 @@ fn repos(report: &report::Report) -> Table {
 }
 
 /// The tables that say more than the totals.
-fn details(report: &report::Report) -> [Table; 6] {
+fn details(report: &reports::Report) -> [Table; 6] {
     let bands = report
         .scores
         .iter()
@@ -188,7 +196,7 @@ fn details(report: &report::Report) -> [Table; 6] {
         |(repo, it)| {
             let rest = [
                 number(it.median_hours_to_first_answer.map(|hours| format!("{hours:.1}"))),
-                text(Some(it.describe_refusals())),
+                text(Some(report_text::describe_refusals(it))),
             ];
             [text(Some(&repo.name))]
                 .into_iter()
@@ -215,19 +223,25 @@ fn details(report: &report::Report) -> [Table; 6] {
     ]
 }
 
-fn for_people(report: &report::Report) -> String {
-    let funnel = report.funnel().map(|(label, count, _)| format!("{} {}", thousands(count), label.to_lowercase()));
+fn for_people(report: &reports::Report) -> String {
+    let funnel =
+        report_text::funnel(report).map(|(label, count, _)| format!("{} {}", thousands(count), label.to_lowercase()));
     let mut parts = vec![aligned(&repos(report))];
     parts.extend(details(report).iter().filter(|table| !table.rows.is_empty()).map(aligned));
     parts.push(block("Funnel", Vec::new(), [funnel.join(" > ")]));
-    parts.push(block("Unit costs", report.cost_lines(), report.cost_caveats()));
+    parts.push(block("Unit costs", report_text::cost_lines(report), report_text::cost_caveats(report)));
     parts.push(block(
         "Precision, with 95% intervals",
-        report.precision_lines(),
-        report.precision_caveat().map(str::to_owned),
+        report_text::precision_lines(report),
+        report_text::precision_caveat(report).map(str::to_owned),
     ));
-    parts.extend(report.audits.iter().map(|audit| block(&audit.describe(), audit.lines(), [])));
+    parts.extend(
+        report
+            .audits
+            .iter()
+            .map(|audit| block(&report_text::describe_audit(audit), report_text::audit_lines(audit), [])),
+    );
     parts.extend(report.budgets.iter().map(|budget| block(&budget.describe(), Vec::new(), [])));
-    parts.extend(report.answers().map(|(question, answer)| block(question, Vec::new(), [answer])));
+    parts.extend(answers::for_lead(report).map(|(question, answer)| block(question, Vec::new(), [answer])));
     parts.join("\n")
 }

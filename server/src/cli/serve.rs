@@ -92,7 +92,7 @@ impl Serve {
             address.set_ip([127, 0, 0, 1].into());
         }
         let home = service.public_url().map_or(format!("http://{address}"), str::to_owned);
-        if let Some(secret) = service.setup_secret().await? {
+        if let Some(secret) = service.access().setup_secret().await? {
             println!("Create the admin with this one-time link: {home}/setup/{secret}");
         }
         println!("Casebook is at http://{address}");

@@ -1,7 +1,8 @@
 //! `casebook settings`
 
 use anyhow::{Context, Result, ensure};
-use casebook_model::{project::ProposedSettings, settings::Section, upstream::policy::Policy};
+use casebook_api::repos::settings::Section;
+use casebook_model::upstream::{policy::Policy, proposed_settings::ProposedSettings};
 use serde_json::{Value, json};
 
 use super::{calls::Api, output::print};

@@ -2,7 +2,7 @@
 
 use std::{fs, os::unix::fs::PermissionsExt, path::Path};
 
-use casebook_model::{access::Actor, ids::RunId, report::Filter};
+use casebook_model::{access::Actor, ids::RunId, reports::Filter};
 use casebook_service::Service;
 use serde_json::{Value, json};
 
@@ -40,11 +40,11 @@ pub fn with_service<T>(shell: &Shell, work: impl AsyncFnOnce(Service) -> T) -> T
 pub fn printed(shell: &Shell) -> String {
     with_service(shell, async |service| {
         let operator = Actor::operator();
-        let runs = service.runs(&operator, &Filter::default(), None).await.unwrap().runs;
+        let runs = service.ingest().runs(&operator, &Filter::default(), None).await.unwrap().runs;
         let id = runs.iter().map(|run| run.id).max().unwrap();
-        let sources = service.run(&operator, id).await.unwrap().sources;
+        let sources = service.ingest().run(&operator, id).await.unwrap().sources;
         let log = sources.iter().find(|it| it.name == "stdout.log").unwrap_or_else(|| panic!("{}", target(shell)));
-        String::from_utf8(service.run_source(&operator, id, &log.sha256).await.unwrap().bytes).unwrap()
+        String::from_utf8(service.ingest().run_source(&operator, id, &log.sha256).await.unwrap().bytes).unwrap()
     })
 }
 
@@ -177,7 +177,8 @@ fn a_mistake_in_the_agents_file_loses_neither_its_findings_nor_the_file() {
         (found.as_array().unwrap().len(), &found[0]["title"], &found[0]["target"]),
         (1, &json!("Kept"), &json!("lib.a"))
     );
-    let kept = with_service(&shell, async |service| service.run(&Actor::operator(), RunId(1)).await.unwrap().sources);
+    let kept =
+        with_service(&shell, async |service| service.ingest().run(&Actor::operator(), RunId(1)).await.unwrap().sources);
     assert!(kept.iter().any(|it| it.name == "run.json"));
 }
 

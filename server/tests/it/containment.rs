@@ -76,7 +76,8 @@ fn run_agent(shell: &Shell, script: &str, flags: &[&str]) -> String {
 
 /// `sandboxed` and `refused` of each assignment of the first target, the latest first.
 fn containment(shell: &Shell) -> Vec<Value> {
-    let detail = with_service(shell, async |service| service.target(&Actor::operator(), TargetId(1)).await.unwrap());
+    let detail =
+        with_service(shell, async |service| service.campaigns().target(&Actor::operator(), TargetId(1)).await.unwrap());
     detail.assignments.iter().map(|it| json!([it.sandboxed, it.refused])).collect()
 }
 

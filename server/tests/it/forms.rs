@@ -129,6 +129,7 @@ async fn machinery(walk: &mut Walk, both @ [ada, _]: [&Client; 2]) {
     let guess = json!({ "module": "stray", "source": { "package": "stray" }, "requirements": [], "why": "It fits." });
     walk.site
         .service
+        .sources()
         .propose_sources(&Actor::operator(), "stray", &[serde_json::from_value(guess).unwrap()])
         .await
         .unwrap();
@@ -143,8 +144,8 @@ async fn machinery(walk: &mut Walk, both @ [ada, _]: [&Client; 2]) {
     walk.add(ada, "/queue", "Check these groups", "top=5&budget_usd=10").await;
     walk.add(ada, "/findings/1", "Ask for a repair", "do=check:repair").await;
     let stray = json!({ "version": 1, "repo": "lib", "findings": [{ "title": "x", "target": "other.f" }] });
-    let stray = casebook_model::run::Upload::Run(serde_json::from_value(stray).unwrap());
-    walk.site.service.upload(&Actor::operator(), stray, false).await.unwrap();
+    let stray = casebook_model::ingest::run::Upload::Run(serde_json::from_value(stray).unwrap());
+    walk.site.service.ingest().upload(&Actor::operator(), stray, false).await.unwrap();
     walk.add(ada, "/queue", "Move them all", "").await;
     walk.add(ada, "/campaigns", "Queue them", "campaign=campaign&repo=lib&targets=b&budget_usd=$10").await;
     walk.add(ada, "/campaigns/campaign", "Pause", "do=pause").await;
@@ -200,14 +201,14 @@ async fn team(walk: &mut Walk, both @ [ada, _]: [&Client; 2]) {
     walk.add(ada, "/members", "Reset the password", "member=cy").await;
     mail(walk, both).await;
     walk.add(ada, "/account", "Change password", &format!("current={PASSWORD}&password=another long one")).await;
-    let session = walk.site.service.sign_in("bo", "another long one", "test").await.unwrap();
+    let session = walk.site.service.access().sign_in("bo", "another long one", "test").await.unwrap();
     walk.add(&Client { cookie: Some(session), token: None }, "/", "Sign out", "").await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn every_form_acts_once_and_replaces_nothing_unseen() {
     let mut walk = Walk { site: Site::new().await, actions: BTreeSet::new() };
-    let setup = format!("/setup/{}", walk.site.service.setup_secret().await.unwrap().unwrap());
+    let setup = format!("/setup/{}", walk.site.service.access().setup_secret().await.unwrap().unwrap());
     walk.add(&guest("e"), &setup, "Create account", &format!("name=root&password={PASSWORD}")).await;
     let (ada, bo) = (walk.site.client("ada", Role::Admin, None).await, walk.site.client("bo", Role::Admin, None).await);
     review(&mut walk, [&ada, &bo]).await;

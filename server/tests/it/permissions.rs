@@ -421,7 +421,7 @@ async fn the_table_names_every_route() {
 /// Gives each `{id}` and name in `ROUTES` something to stand for.
 async fn furnish(site: &Site) {
     let viewer = GrantRequest { role: Some(Role::Viewer), repo: None };
-    site.service.invite(&Actor::operator(), &viewer).await.unwrap();
+    site.service.access().invite(&Actor::operator(), &viewer).await.unwrap();
     let admin = site.client("nobody", Role::Admin, None).await;
     let proposal = r#"[{"module": "a", "source": {"package": "a"}, "requirements": [], "why": "It fits."}]"#;
     for (route, body) in [

@@ -7,7 +7,7 @@ use axum::{
 };
 use casebook_model::{
     access::{Actor, Role},
-    run::Upload,
+    ingest::run::Upload,
 };
 use casebook_service::{GrantRequest, Service, TokenRequest, anti_forgery_token};
 use casebook_store::scratch::Scratch;
@@ -68,13 +68,14 @@ impl Site {
         let service = open(&scratch).await;
         for repo in ["lib", "other"] {
             service
+                .ingest()
                 .upload(&Actor::operator(), Upload::Run(serde_json::from_value(run(repo)).unwrap()), false)
                 .await
                 .unwrap();
         }
         let plan = json!({ "repo": "lib", "source": { "package": "lib" }, "targets": [{ "target": "a" }] });
         let request = serde_json::from_value(json!({ "campaign": "campaign", "repos": [plan] })).unwrap();
-        service.add_targets(&Actor::operator(), &request).await.unwrap();
+        service.campaigns().add_targets(&Actor::operator(), &request).await.unwrap();
         Self { router: casebook::router(service.clone(), Default::default()), service, scratch }
     }
 
@@ -99,13 +100,16 @@ impl Site {
         let (admin, repo) = (Actor::operator(), repo.map(String::from));
         let token = self
             .service
+            .access()
             .create_token(&admin, &TokenRequest { name: name.into(), role, repo: repo.clone() })
             .await
             .unwrap();
         let mut client = Client { token: Some(token.token), cookie: None };
         if role.is_for_people() {
-            let link = self.service.invite(&admin, &GrantRequest { role: Some(role), repo }).await.unwrap().path;
-            client.cookie = Some(self.service.join(&link.replace("/join/", ""), name, PASSWORD).await.unwrap());
+            let link =
+                self.service.access().invite(&admin, &GrantRequest { role: Some(role), repo }).await.unwrap().path;
+            client.cookie =
+                Some(self.service.access().join(&link.replace("/join/", ""), name, PASSWORD).await.unwrap());
         }
         client
     }
@@ -120,7 +124,8 @@ impl Site {
             request = request.header("authorization", format!("Bearer {token}"));
         }
         if body.starts_with(r#"{"caller""#) {
-            let actor = self.service.session_actor(client.cookie.as_deref().unwrap_or_default()).await.unwrap();
+            let actor =
+                self.service.access().session_actor(client.cookie.as_deref().unwrap_or_default()).await.unwrap();
             let user = actor.and_then(|it| it.user()).map_or(0, |id| id.0);
             body = body.replace("CALLER", &json!({ "user": user, "key": "k", "address": "/queue" }).to_string());
             request = request.header("content-type", "application/json");

@@ -1,7 +1,8 @@
 //! The forms that steer a campaign.
 
+use casebook_api::{campaigns::Campaign, versions};
 use casebook_model::{
-    campaign::{Campaign, TargetRow, TargetState},
+    campaigns::{TargetRow, TargetState},
     ids::TargetId,
 };
 use casebook_service::{RerunRequest, TargetAction};
@@ -11,16 +12,16 @@ use crate::{pages::report::budgets, prelude::*};
 pub async fn act(visit: Visit, Path(name): Path<String>, form: Typed) -> Handled {
     let (service, actor, targets) = (visit.service(), &visit.actor, form.ids("target", TargetId)?);
     match form.get("do") {
-        verb @ ("pause" | "resume") => service.pause_campaign(actor, &name, verb == "pause").await?,
-        "queue" => service.steer_targets(actor, &targets, TargetAction::Queue).await?,
-        "dismiss" => service.steer_targets(actor, &targets, TargetAction::Dismiss).await?,
+        verb @ ("pause" | "resume") => service.campaigns().pause_campaign(actor, &name, verb == "pause").await?,
+        "queue" => service.campaigns().steer_targets(actor, &targets, TargetAction::Queue).await?,
+        "dismiss" => service.campaigns().steer_targets(actor, &targets, TargetAction::Dismiss).await?,
         "rerun" => {
             let request = RerunRequest {
                 repo: form.text("repo"),
                 revision: form.text("revision"),
                 only_changed: form.is_ticked("changed"),
             };
-            service.rerun_campaign(actor, &name, &request).await?;
+            service.campaigns().rerun_campaign(actor, &name, &request).await?;
         }
         _ => return Err(Failure::invalid("the form names no action")),
     }
@@ -40,7 +41,7 @@ pub fn ProposedTargets(campaign: Arc<Campaign>) -> impl IntoView {
     let may_steer = viewer().can_somewhere(Ability::Manage);
     let rows: Vec<TargetRow> =
         campaign.targets.iter().filter(|row| row.state == TargetState::Proposed).cloned().collect();
-    let seen = rows.iter().map(|row| Version::target(row.id, row.state)).collect();
+    let seen = rows.iter().map(|row| versions::target(row.id, row.state)).collect();
     let line = move |row: TargetRow| {
         view! {
             <li>

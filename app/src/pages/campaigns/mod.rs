@@ -4,10 +4,8 @@ pub mod controls;
 pub mod one;
 pub mod target;
 
-use casebook_model::{
-    campaign::{Campaign, CodeSource, ImportedCampaign, RepoPlan, TargetState},
-    mistake::InField,
-};
+use casebook_api::campaigns::{Campaign, ImportedCampaign, RepoPlan};
+use casebook_model::{campaigns::TargetState, mistake::InField, proof::code_source::CodeSource};
 use casebook_service::TargetsRequest;
 
 use crate::prelude::*;
@@ -42,8 +40,8 @@ fn progress(it: &Campaign) -> ([(&'static str, f64); 3], String) {
 }
 
 pub async fn show(visit: Visit) -> Reply {
-    let (campaigns, given) = (visit.service().campaigns(&visit.actor, None).await?, visit.guest.query()?);
-    let imported = visit.service().imported_campaigns(&visit.actor).await?;
+    let (campaigns, given) = (visit.service().campaigns().list(&visit.actor, None).await?, visit.guest.query()?);
+    let imported = visit.service().campaigns().imported_campaigns(&visit.actor).await?;
     Ok(visit.page("Campaigns", || view! { <CampaignsPage campaigns imported given /> }))
 }
 
@@ -56,7 +54,7 @@ pub async fn add(visit: Visit, form: Typed) -> Handled {
     let repos = casebook_formats::targets::read(form.get("targets").as_bytes(), base).in_field("targets")?;
     let request =
         TargetsRequest { campaign: form.text("campaign"), repos, again: false, budget_usd: form.parsed("budget_usd")? };
-    Ok(Outcome::go(to::campaign(&visit.service().add_targets(&visit.actor, &request).await?.campaign)))
+    Ok(Outcome::go(to::campaign(&visit.service().campaigns().add_targets(&visit.actor, &request).await?.campaign)))
 }
 
 /// `given` is what the address puts in the form.

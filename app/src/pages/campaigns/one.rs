@@ -1,11 +1,14 @@
 //! One campaign. Its upper part keeps itself current.
 
+use casebook_api::campaigns::Campaign;
 use casebook_model::{
-    campaign::{Campaign, TargetRow, TargetState},
+    campaigns::{
+        TargetRow, TargetState,
+        budget::{Budget, BudgetState},
+    },
+    findings::query::qualified,
     ids::TargetId,
     money::Usd,
-    query::qualified,
-    report::{Budget, BudgetState},
 };
 use serde::Deserialize;
 
@@ -26,7 +29,7 @@ struct Address {
 }
 
 pub async fn show(visit: Visit, Path(name): Path<String>) -> Reply {
-    let campaign = Arc::new(visit.service().campaign(&visit.actor, &name).await?);
+    let campaign = Arc::new(visit.service().campaigns().campaign(&visit.actor, &name).await?);
     let Address { state: only, without_source } = visit.guest.query()?;
     let left_out = without_source
         .map(|it| format!("It is not known where the code of {} is, so they get no check.", counted(it, "group")));

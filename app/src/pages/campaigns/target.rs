@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use casebook_api::{campaigns::Assignment, versions};
 use casebook_model::{
-    campaign::{Assignment, TargetRow, TargetState, work::Suite},
+    campaigns::{TargetRow, TargetState},
     ids::TargetId,
+    proof::suite::Suite,
 };
 use casebook_service::TargetDetail;
 
@@ -36,8 +38,10 @@ pub fn sandbox_use(it: &Assignment) -> AnyView {
 }
 
 pub async fn show(visit: Visit, Path(id): Path<TargetId>) -> Reply {
-    let (detail, brief) =
-        (visit.service().target(&visit.actor, id).await?, visit.service().brief(&visit.actor, id).await?);
+    let (detail, brief) = (
+        visit.service().campaigns().target(&visit.actor, id).await?,
+        visit.service().campaigns().brief(&visit.actor, id).await?,
+    );
     Ok(visit.page(&detail.row.name.clone(), || view! { <TargetPage detail brief /> }))
 }
 
@@ -109,7 +113,7 @@ fn Steering(row: TargetRow) -> impl IntoView {
         TargetState::Running | TargetState::Queued => None,
         _ => Some("Give it to an agent again"),
     };
-    let (hidden, seen) = (vec![("target", row.id.to_string())], vec![Version::target(row.id, row.state)]);
+    let (hidden, seen) = (vec![("target", row.id.to_string())], vec![versions::target(row.id, row.state)]);
     view! {
         <Form action=to::campaign(&row.campaign) layout=Layout::Row hidden seen>
             {queue.map(|label| view! { <button name="do" value="queue">{label}</button> })}

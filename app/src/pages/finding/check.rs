@@ -1,43 +1,43 @@
 //! An agent's second opinion, and the buttons that ask for one.
 
 use casebook_model::{
-    campaign::{TargetRow, TargetState},
-    checker::{Errand, SecondOpinion},
+    campaigns::{TargetRow, TargetState},
     ids::FindingId,
-    job::JobKind,
+    jobs::JobKind,
+    proof::checker::{CheckerTask, SecondOpinion},
 };
-use casebook_service::Dossier;
+use casebook_service::FindingDetail;
 
 use super::FindingForm;
 use crate::prelude::*;
 
 #[component]
-pub fn Checks(dossier: Arc<Dossier>) -> impl IntoView {
-    let row = &dossier.row;
+pub fn Checks(detail: Arc<FindingDetail>) -> impl IntoView {
+    let row = &detail.row;
     let is_pending = |it: &TargetRow| it.state != TargetState::Failed;
-    let may_ask = dossier.can_review && !row.sample && !dossier.errands.iter().any(is_pending);
-    let is_checked = dossier.checks.iter().any(|it| !it.is_imported);
-    let button = |(errand, label): (Errand, &'static str)| {
+    let may_ask = detail.can_review && !row.sample && !detail.errands.iter().any(is_pending);
+    let is_checked = detail.checks.iter().any(|it| !it.is_imported);
+    let button = |(errand, label): (CheckerTask, &'static str)| {
         let is_offered = may_ask && errand.is_needless(row.replay.as_ref()).is_none();
         is_offered.then(|| view! { <button class="quiet" name="do" value=format!("check:{errand}")>{label}</button> })
     };
-    let check = (Errand::Check, if is_checked { "Check again" } else { "Ask for a check" });
-    let buttons = [check, (Errand::Repair, "Ask for a repair")].map(button);
+    let check = (CheckerTask::Check, if is_checked { "Check again" } else { "Ask for a check" });
+    let buttons = [check, (CheckerTask::Repair, "Ask for a repair")].map(button);
     let opinion = |it: &SecondOpinion| view! { <Opinion it=it.clone() shown=row.id /> };
-    let shown = if row.blind { &[][..] } else { &dossier.checks[..] };
+    let shown = if row.blind { &[][..] } else { &detail.checks[..] };
     let (first, earlier) = shown.split_at(shown.len().min(1));
     let title = match first {
         _ if row.blind => "Checks are hidden in an audit",
         [] => "Not checked",
         _ => "Check",
     };
-    let is_replaying = dossier.jobs.iter().any(|job| job.kind == JobKind::Replay && job.error.is_none());
+    let is_replaying = detail.jobs.iter().any(|job| job.kind == JobKind::Replay && job.error.is_none());
     view! {
         <section class="checks">
             <div class="heading">
                 <h3>{title}</h3>
                 <div class="actions">
-                    {dossier.errands.last().map(|it| view! { <ErrandState it=it.clone() is_replaying /> })}
+                    {detail.errands.last().map(|it| view! { <CheckerRequestState it=it.clone() is_replaying /> })}
                     {may_ask.then(|| view! { <FindingForm name="check">{buttons}</FindingForm> })}
                 </div>
             </div>
@@ -52,7 +52,7 @@ pub fn Checks(dossier: Arc<Dossier>) -> impl IntoView {
 }
 
 #[component]
-fn ErrandState(it: TargetRow, is_replaying: bool) -> impl IntoView {
+fn CheckerRequestState(it: TargetRow, is_replaying: bool) -> impl IntoView {
     let words = match (it.state, it.budget_wait, it.note) {
         (TargetState::Running, ..) => "An agent is at work on it.".into(),
         (TargetState::Failed, _, why) => format!("Given up: {}.", why.unwrap_or_default()),

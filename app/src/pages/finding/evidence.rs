@@ -1,29 +1,30 @@
 //! The finding's replay and its fix.
 
+use casebook_api::findings::FindingRow;
 use casebook_model::{
-    finding::FindingRow,
-    job::{Job, JobKind, JobState},
-    replay::{FittedTest, Placement, Replay, TestOutcome},
+    findings::replay_summary::TestOutcome,
+    jobs::{Job, JobKind, JobState},
+    proof::{FittedTest, Placement, Replay},
 };
-use casebook_service::Dossier;
+use casebook_service::FindingDetail;
 
 use super::FindingForm;
 use crate::prelude::*;
 
 /// How a job stands, and the button that asks for one.
 #[component]
-pub fn JobControl(dossier: Arc<Dossier>, kind: JobKind, label: &'static str) -> impl IntoView {
-    let job = dossier.jobs.iter().find(|job| job.kind == kind);
+pub fn JobControl(detail: Arc<FindingDetail>, kind: JobKind, label: &'static str) -> impl IntoView {
+    let job = detail.jobs.iter().find(|job| job.kind == kind);
     let state = job.map(|Job { state, error, due_at, .. }| match (state, error) {
         (JobState::Running, _) => "Running now.".into(),
         (JobState::Waiting, None) if kind == JobKind::Replay => {
-            dossier.worker_trouble.clone().unwrap_or("Waits for a worker.".into())
+            detail.worker_trouble.clone().unwrap_or("Waits for a worker.".into())
         }
         (JobState::Waiting, None) => "Waits its turn.".into(),
         (JobState::Waiting, Some(why)) => format!("{} Next try at {}.", sentence(why), due_at.format("%H:%M UTC")),
         (JobState::Failed, why) => format!("Given up: {}.", why.as_deref().unwrap_or_default()),
     });
-    let may_ask = dossier.can_review && job.is_none_or(|job| job.error.is_some() && job.state != JobState::Running);
+    let may_ask = detail.can_review && job.is_none_or(|job| job.error.is_some() && job.state != JobState::Running);
     view! {
         <div class="actions">
             {state.map(|text: String| view! { <p class="muted" role="status"><Spans text /></p> })}
@@ -36,26 +37,26 @@ pub fn JobControl(dossier: Arc<Dossier>, kind: JobKind, label: &'static str) -> 
 }
 
 #[component]
-pub fn LastReplay(dossier: Arc<Dossier>) -> impl IntoView {
+pub fn LastReplay(detail: Arc<FindingDetail>) -> impl IntoView {
     let is_proved = |row: &FindingRow| row.replay.as_ref().is_some_and(|it| it.proved);
-    let proved = dossier.members.iter().map(|it| &it.finding).find(|row| is_proved(row) && !is_proved(&dossier.row));
+    let proved = detail.members.iter().map(|it| &it.finding).find(|row| is_proved(row) && !is_proved(&detail.row));
     let (title, label) =
-        if dossier.last_replay.is_some() { ("Replay", "Replay again") } else { ("Not replayed yet", "Replay") };
-    let observed = |replay: &Replay| view! { <Observed replay=replay.clone() lines=outcomes(&dossier, replay) /> };
+        if detail.last_replay.is_some() { ("Replay", "Replay again") } else { ("Not replayed yet", "Replay") };
+    let observed = |replay: &Replay| view! { <Observed replay=replay.clone() lines=outcomes(&detail, replay) /> };
     view! {
         <section class="replay">
-            <div class="heading"><h3>{title}</h3><JobControl dossier=dossier.clone() kind=JobKind::Replay label /></div>
+            <div class="heading"><h3>{title}</h3><JobControl detail=detail.clone() kind=JobKind::Replay label /></div>
             {proved.map(|row| view! {
                 <p class="notice">"Another report of this bug is proved: "<FindingLink id=row.id />"."</p>
             })}
-            {dossier.last_replay.as_ref().map(observed)}
+            {detail.last_replay.as_ref().map(observed)}
         </section>
     }
 }
 
-fn outcomes(dossier: &Dossier, Replay { assessment: it, evidence, .. }: &Replay) -> Vec<(Label, String)> {
-    let (current, is_current) = (dossier.fix.version, dossier.current_replay().is_some());
-    let patch = match dossier.row.replay.as_ref().filter(|_| !is_current) {
+fn outcomes(detail: &FindingDetail, Replay { assessment: it, evidence, .. }: &Replay) -> Vec<(Label, String)> {
+    let (current, is_current) = (detail.fix.version, detail.current_replay().is_some());
+    let patch = match detail.row.replay.as_ref().filter(|_| !is_current) {
         Some(now) => (
             patch_label(now.patch, None),
             format!("Version {current} waits for its replay; below is version {}.", evidence.fix_version),
@@ -129,12 +130,12 @@ fn Observed(replay: Replay, lines: Vec<(Label, String)>) -> impl IntoView {
 }
 
 #[component]
-pub fn CurrentFix(dossier: Arc<Dossier>) -> impl IntoView {
-    let version = &dossier.fix;
-    if version.fix == Default::default() && version.version == 0 && !dossier.can_review {
+pub fn CurrentFix(detail: Arc<FindingDetail>) -> impl IntoView {
+    let version = &detail.fix;
+    if version.fix == Default::default() && version.version == 0 && !detail.can_review {
         return None;
     }
-    let evidence = dossier.current_replay().map(|it| &it.evidence);
+    let evidence = detail.current_replay().map(|it| &it.evidence);
     let diff = |title: &'static str, code: &str| view! { <CodeBlock title code language="diff" /> };
     let patch = match evidence.and_then(|it| it.placement()) {
         Some(Placement::Applied { clean, repairs }) => {
@@ -161,14 +162,14 @@ pub fn CurrentFix(dossier: Arc<Dossier>) -> impl IntoView {
             view! { <CodeBlock title=format!("{title}: {path}") code language /> }
         });
     let title = version.by.as_ref().map_or("Fix".to_owned(), |by| format!("Fix, version {} by {by}", version.version));
-    let text = match (dossier.can_review, &test) {
+    let text = match (detail.can_review, &test) {
         (true, None) => "Edit, or pin a regression test",
         (true, Some(_)) => "Edit",
         (false, _) => "Versions",
     };
     Some(view! {
         <section>
-            <div class="heading"><h3>{title}</h3><Link look="button quiet" to=to::fix(dossier.row.id) text /></div>
+            <div class="heading"><h3>{title}</h3><Link look="button quiet" to=to::fix(detail.row.id) text /></div>
             {patch}
             {test}
         </section>

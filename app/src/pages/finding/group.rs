@@ -1,7 +1,8 @@
 //! The finding's group: why each report is in it, what nearly joined, and how to correct both.
 
-use casebook_model::{finding::FindingRow, grouping::Likeness, replay::signs::Overlap, stored::Joined};
-use casebook_service::{Dossier, GroupMember, NearMiss};
+use casebook_api::findings::{FindingRow, Joined};
+use casebook_model::{findings::grouping::Likeness, proof::cross_test::Overlap};
+use casebook_service::{FindingDetail, GroupMember, NearMiss};
 
 use super::FindingForm;
 use crate::prelude::*;
@@ -24,13 +25,13 @@ fn how_it_joined(GroupMember { finding, joined }: &GroupMember, is_shown: bool) 
 }
 
 #[component]
-pub fn Misplaced(dossier: Arc<Dossier>) -> impl IntoView {
-    dossier.row.belongs_to.clone().map(|repo| {
+pub fn Misplaced(detail: Arc<FindingDetail>) -> impl IntoView {
+    detail.row.belongs_to.clone().map(|repo| {
         let label = format!("Move to {repo}");
         view! {
             <div class="notice warn">
                 <p>"The target seems to belong to "<RepoLink name=&repo />". If you move this, its cost stays with its run."</p>
-                {dossier.can_review.then(|| view! {
+                {detail.can_review.then(|| view! {
                     <FindingForm name="misplaced" hidden=vec![("repo", repo)]><button name="do" value="move">{label}</button></FindingForm>
                 })}
             </div>
@@ -40,19 +41,19 @@ pub fn Misplaced(dossier: Arc<Dossier>) -> impl IntoView {
 
 /// The groups that replay has shown to be the same bug, and left to a person to merge.
 #[component]
-pub fn ProposedMerges(dossier: Arc<Dossier>) -> impl IntoView {
+pub fn ProposedMerges(detail: Arc<FindingDetail>) -> impl IntoView {
     let notice = |it: &NearMiss| {
         let (id, stage) = (it.finding.id, it.finding.stage.label().to_lowercase());
         view! {
             <div class="notice">
                 <p>"This seems to be the same bug as "<FindingLink id />{format!(" ({stage}): each one's patch fixes the other's test.")}</p>
-                {dossier.can_review.then(|| view! {
+                {detail.can_review.then(|| view! {
                     <FindingForm name=format!("proposed{id}") hidden=vec![("other", id.to_string())]><button name="do" value="merge">"Merge them"</button></FindingForm>
                 })}
             </div>
         }
     };
-    dossier.near_misses.iter().filter(|it| it.overlap == Some(Overlap::Mutual)).map(notice).collect_view()
+    detail.near_misses.iter().filter(|it| it.overlap == Some(Overlap::Mutual)).map(notice).collect_view()
 }
 
 /// Another finding, and how it relates to this one. `correction` is an action, with its button's label.
@@ -70,10 +71,10 @@ fn Relative(row: FindingRow, relation: String, correction: Option<(&'static str,
 }
 
 #[component]
-pub fn Group(dossier: Arc<Dossier>) -> impl IntoView {
-    let (size, may) = (dossier.row.group_size, dossier.can_review);
+pub fn Group(detail: Arc<FindingDetail>) -> impl IntoView {
+    let (size, may) = (detail.row.group_size, detail.can_review);
     let member = |it: &GroupMember| {
-        let relation = how_it_joined(it, it.finding.id == dossier.row.id);
+        let relation = how_it_joined(it, it.finding.id == detail.row.id);
         view! { <Relative row=it.finding.clone() relation correction=may.then_some(("split", "Split off")) /> }
     };
     let near_miss = |NearMiss { finding, likeness, overlap }: &NearMiss| {
@@ -81,18 +82,18 @@ pub fn Group(dossier: Arc<Dossier>) -> impl IntoView {
         let relation = format!("#{}, {}: {tried}{}", finding.id, counted(finding.group_size, "report"), why(likeness));
         view! { <Relative row=finding.clone() relation correction=may.then_some(("merge", "Same bug: merge")) /> }
     };
-    let all = to::search(&format!("group:{}", dossier.row.group)).with("each", true);
+    let all = to::search(&format!("group:{}", detail.row.group)).with("each", true);
     let members = (size > 1).then(|| view! {
         <details open={size <= 4}>
             <summary>{format!("{} of this bug; a verdict covers them all", counted(size, "report"))}</summary>
-            <ul class="lines">{dossier.members.iter().map(member).collect_view()}</ul>
-            {(size > dossier.members.len() as i64).then(|| view! { <p>"These are the best. "<Link to=all text="List all" /></p> })}
+            <ul class="lines">{detail.members.iter().map(member).collect_view()}</ul>
+            {(size > detail.members.len() as i64).then(|| view! { <p>"These are the best. "<Link to=all text="List all" /></p> })}
         </details>
     });
-    let near_misses = (!dossier.near_misses.is_empty()).then(|| {
+    let near_misses = (!detail.near_misses.is_empty()).then(|| {
         view! {
             <p class="muted">"Near misses, which were kept apart:"</p>
-            <ul class="lines">{dossier.near_misses.iter().map(near_miss).collect_view()}</ul>
+            <ul class="lines">{detail.near_misses.iter().map(near_miss).collect_view()}</ul>
         }
     });
     view! {

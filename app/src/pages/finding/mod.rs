@@ -10,7 +10,7 @@ mod upstream;
 
 use casebook_islands::desk::Desk;
 use casebook_model::ids::FindingId;
-use casebook_service::Dossier;
+use casebook_service::FindingDetail;
 
 use self::{check::*, evidence::*, group::*, report::*, score::*, standing::*, upstream::*};
 use crate::{
@@ -19,9 +19,9 @@ use crate::{
 };
 
 pub async fn show(visit: Visit, Path(id): Path<FindingId>) -> Reply {
-    let dossier = visit.service().dossier(&visit.actor, id).await?;
-    let title = dossier.row.title.clone();
-    let opening = opening(&Listing::of(&visit)?, None, Some(dossier)).await?;
+    let detail = visit.service().findings().detail(&visit.actor, id).await?;
+    let title = detail.row.title.clone();
+    let opening = opening(&Listing::of(&visit)?, None, Some(detail)).await?;
     Ok(visit.desk(
         &title,
         || view! { <h1 class="unseen">{format!("Finding {id}")}</h1><Desk opening>{None::<String>}</Desk> },
@@ -30,11 +30,11 @@ pub async fn show(visit: Visit, Path(id): Path<FindingId>) -> Reply {
 
 /// Its text alone, with no document around it.
 pub async fn fragment(visit: Visit, Path(id): Path<FindingId>) -> Reply {
-    let dossier = visit.service().dossier(&visit.actor, id).await?;
-    let seen = dossier.row.versions();
+    let detail = visit.service().findings().detail(&visit.actor, id).await?;
+    let seen = detail.row.versions();
     Ok(visit.at(to::finding(id)).fragment(|| {
         view! {
-            <article class="finding" data-finding=id.0 inner_html=sections(dossier, seen).concat()></article>
+            <article class="finding" data-finding=id.0 inner_html=sections(detail, seen).concat()></article>
         }
     }))
 }
@@ -47,25 +47,25 @@ struct Shown {
 }
 
 /// As HTML, and always as many. What a reviewer needs first comes first; the agent's own argument comes last.
-pub fn sections(dossier: Dossier, seen: Vec<Version>) -> Vec<String> {
-    provide_context(Shown { id: dossier.row.id, seen });
-    let dossier = Arc::new(dossier);
-    let it = || dossier.clone();
+pub fn sections(detail: FindingDetail, seen: Vec<Version>) -> Vec<String> {
+    provide_context(Shown { id: detail.row.id, seen });
+    let detail = Arc::new(detail);
+    let it = || detail.clone();
     vec![
-        view! { <Heading dossier=it() /> }.to_html(),
-        view! { <Standing dossier=it() /> }.to_html(),
-        view! { <Misplaced dossier=it() /><ProposedMerges dossier=it() /><NextStep dossier=it() /><RefusedAlike dossier=it() /> }.to_html(),
-        view! { <Summary dossier=it() /> }.to_html(),
-        view! { <Checks dossier=it() /> }.to_html(),
-        view! { <LastReplay dossier=it() /> }.to_html(),
-        view! { <ScoreCard dossier=it() /> }.to_html(),
-        view! { <Triage dossier=it() /> }.to_html(),
-        view! { <Tests dossier=it() /> }.to_html(),
-        view! { <CurrentFix dossier=it() /> }.to_html(),
-        view! { <Group dossier=it() /> }.to_html(),
-        view! { <Threads dossier=it() /> }.to_html(),
-        view! { <Argument dossier=it() /> }.to_html(),
-        view! { <History dossier=it() /> }.to_html(),
+        view! { <Heading detail=it() /> }.to_html(),
+        view! { <Standing detail=it() /> }.to_html(),
+        view! { <Misplaced detail=it() /><ProposedMerges detail=it() /><NextStep detail=it() /><RefusedAlike detail=it() /> }.to_html(),
+        view! { <Summary detail=it() /> }.to_html(),
+        view! { <Checks detail=it() /> }.to_html(),
+        view! { <LastReplay detail=it() /> }.to_html(),
+        view! { <ScoreCard detail=it() /> }.to_html(),
+        view! { <Triage detail=it() /> }.to_html(),
+        view! { <Tests detail=it() /> }.to_html(),
+        view! { <CurrentFix detail=it() /> }.to_html(),
+        view! { <Group detail=it() /> }.to_html(),
+        view! { <Threads detail=it() /> }.to_html(),
+        view! { <Argument detail=it() /> }.to_html(),
+        view! { <History detail=it() /> }.to_html(),
     ]
 }
 

@@ -1,6 +1,6 @@
 //! What the report itself says.
 
-use casebook_service::Dossier;
+use casebook_service::FindingDetail;
 
 use crate::prelude::*;
 
@@ -14,8 +14,8 @@ fn Literal(text: String) -> impl IntoView {
 }
 
 #[component]
-pub fn Heading(dossier: Arc<Dossier>) -> impl IntoView {
-    let row = &dossier.row;
+pub fn Heading(detail: Arc<FindingDetail>) -> impl IntoView {
+    let row = &detail.row;
     let severity = row.severity.map(|severity| format!("{} severity", severity.label()));
     let reports = (row.group_size > 1).then(|| Label::strong(counted(row.group_size, "report")));
     let tags = severity.into_iter().chain(row.types.iter().map(|kind| kind.label().to_owned())).map(Label::plain);
@@ -25,31 +25,31 @@ pub fn Heading(dossier: Arc<Dossier>) -> impl IntoView {
                 <Badge label=stage_label(row.stage) />
                 <FindingLink id=row.id />
                 <span><RepoLink name=&row.repo is_sample=row.sample /></span>
-                <Badge label=dossier.revision.as_ref().map(|revision| Label::plain(format!("at {revision}"))) />
+                <Badge label=detail.revision.as_ref().map(|revision| Label::plain(format!("at {revision}"))) />
                 {row.run.map(|run| view! { <Link to=to::run(run) text=format!("Run {run}") /> })}
-                {dossier.has_source.then(|| view! { <a href=to::finding_source(row.id) title=row.source_name.clone()>"Source file"</a> })}
+                {detail.has_source.then(|| view! { <a href=to::finding_source(row.id) title=row.source_name.clone()>"Source file"</a> })}
                 <Badges labels=reports.into_iter().chain(tags).collect() />
             </p>
             <h2><Spans text=&row.title /></h2>
-            {dossier.claim.target.clone().map(|text| view! { <p class="target"><Literal text /></p> })}
+            {detail.claim.target.clone().map(|text| view! { <p class="target"><Literal text /></p> })}
         </header>
     }
 }
 
 #[component]
-pub fn Summary(dossier: Arc<Dossier>) -> impl IntoView {
-    let input = match dossier.claim.failing_input.clone() {
+pub fn Summary(detail: Arc<FindingDetail>) -> impl IntoView {
+    let input = match detail.claim.failing_input.clone() {
         Some(text) => Either::Left(view! { <Literal text /> }),
         None => Either::Right(view! { <span class="unknown">"not given"</span> }),
     };
-    let evidence = dossier.last_replay.as_ref().map(|it| &it.evidence);
+    let evidence = detail.last_replay.as_ref().map(|it| &it.evidence);
     let (contract, signs) = evidence.map(|it| (it.contract.clone(), it.signs.clone())).unwrap_or_default();
     let stand_in =
-        dossier.claim.stand_in().map(|it| view! { <p><Badge label=Label::mark(Tone::Warn, it.label()) /></p> });
+        detail.claim.stand_in().map(|it| view! { <p><Badge label=Label::mark(Tone::Warn, it.label()) /></p> });
     view! {
         <div class="claim">
             <div>
-                {dossier.claim.summary.as_ref().map(|text| view! { <Markdown text /> })}
+                {detail.claim.summary.as_ref().map(|text| view! { <Markdown text /> })}
                 <dl class="input"><dt>"Failing input"</dt><dd>{input}</dd></dl>
                 {stand_in}
             </div>
@@ -59,8 +59,8 @@ pub fn Summary(dossier: Arc<Dossier>) -> impl IntoView {
 }
 
 #[component]
-pub fn Tests(dossier: Arc<Dossier>) -> impl IntoView {
-    let claim = &dossier.claim;
+pub fn Tests(detail: Arc<FindingDetail>) -> impl IntoView {
+    let claim = &detail.claim;
     let language = claim.language.as_deref().unwrap_or_default();
     let test = claim.property.as_ref().map_or("Property test".to_owned(), |name| format!("Property test: {name}"));
     let blocks = [
@@ -74,8 +74,8 @@ pub fn Tests(dossier: Arc<Dossier>) -> impl IntoView {
 }
 
 #[component]
-pub fn Argument(dossier: Arc<Dossier>) -> impl IntoView {
-    let sections = [("The agent on the fix", &dossier.claim.fix), ("The agent's argument", &dossier.claim.argument)];
+pub fn Argument(detail: Arc<FindingDetail>) -> impl IntoView {
+    let sections = [("The agent on the fix", &detail.claim.fix), ("The agent's argument", &detail.claim.argument)];
     sections
         .map(|(title, text)| text.as_ref().map(|text| view! { <section><h3>{title}</h3><Markdown text /></section> }))
 }

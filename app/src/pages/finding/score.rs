@@ -2,37 +2,39 @@
 
 use casebook_islands::kit::KeyHint;
 use casebook_model::{
-    job::JobKind,
-    review::Stage,
-    score::{Dimension, MAX_RATING, Rater, Rating},
+    findings::{
+        review::Stage,
+        score::{Dimension, MAX_RATING, Rater, Rating},
+    },
+    jobs::JobKind,
 };
-use casebook_service::Dossier;
+use casebook_service::FindingDetail;
 
 use super::{FindingForm, JobControl};
 use crate::prelude::*;
 
 #[component]
-pub fn ScoreCard(dossier: Arc<Dossier>) -> impl IntoView {
-    if dossier.row.blind {
+pub fn ScoreCard(detail: Arc<FindingDetail>) -> impl IntoView {
+    if detail.row.blind {
         let words = "This finding is in an audit, so its scores are hidden until it has a verdict of its own.";
         return Either::Left(view! { <p class="muted">{words}</p> });
     }
     let line = |rating: &Rating| {
         let outranked =
-            dossier.ratings.0.iter().filter(|it| it.dimension == rating.dimension && it.source < rating.source);
-        view! { <RatingLine rating=rating.clone() outranked=outranked.cloned().collect() can_review=dossier.can_review /> }
+            detail.ratings.0.iter().filter(|it| it.dimension == rating.dimension && it.source < rating.source);
+        view! { <RatingLine rating=rating.clone() outranked=outranked.cloned().collect() can_review=detail.can_review /> }
     };
-    let ratings = Dimension::ALL.iter().filter_map(|dimension| dossier.ratings.effective(*dimension));
-    let score = dossier.row.score;
+    let ratings = Dimension::ALL.iter().filter_map(|dimension| detail.ratings.effective(*dimension));
+    let score = detail.row.score;
     Either::Right(view! {
         <section class="score">
             <div class="heading">
                 <h3>{format!("Score {} of 15", score.total)}</h3>
                 {score.provisional.then(|| view! { <p class="muted">"Provisional: nobody has reproduced this yet"</p> })}
-                {dossier.has_judge.then(|| view! { <JobControl dossier=dossier.clone() kind=JobKind::Judge label="Ask the model judge" /> })}
+                {detail.has_judge.then(|| view! { <JobControl detail=detail.clone() kind=JobKind::Judge label="Ask the model judge" /> })}
             </div>
             <ul>{ratings.map(line).collect_view()}</ul>
-            {(!dossier.row.imported_scores.is_empty()).then(|| view! { <ImportedScores dossier=dossier.clone() /> })}
+            {(!detail.row.imported_scores.is_empty()).then(|| view! { <ImportedScores detail=detail.clone() /> })}
         </section>
     })
 }
@@ -70,11 +72,11 @@ fn OverrideMenu(dimension: Dimension, value: u8, is_overridden: bool) -> impl In
 }
 
 #[component]
-fn ImportedScores(dossier: Arc<Dossier>) -> impl IntoView {
-    let scores = dossier.row.imported_scores.iter();
+fn ImportedScores(detail: Arc<FindingDetail>) -> impl IntoView {
+    let scores = detail.row.imported_scores.iter();
     let scores = scores.map(|it| view! { <span>{format!("{} ", it.name.replace('_', " "))}<b>{it.value}</b></span> });
     let line = view! { <span class="meta"><span>"Imported, not part of ours:"</span>{scores.collect_view()}</span> };
-    match &dossier.imported_rationale {
+    match &detail.imported_rationale {
         Some(text) => {
             Either::Left(view! { <details class="imported"><summary>{line}</summary><Markdown text /></details> })
         }
@@ -84,7 +86,7 @@ fn ImportedScores(dossier: Arc<Dossier>) -> impl IntoView {
 
 /// The three questions that settle most findings, each with its answer. Its buttons belong to the desk's answer bar.
 #[component]
-pub fn Triage(dossier: Arc<Dossier>) -> impl IntoView {
+pub fn Triage(detail: Arc<FindingDetail>) -> impl IntoView {
     let questions = [
         ["Does the failure break a documented guarantee?", "confirm", "It is a bug: confirm", "c"],
         ["Is the input outside a precondition?", "reject:outside_domain", "The generator is too broad: reject", "r 2"],
@@ -95,6 +97,6 @@ pub fn Triage(dossier: Arc<Dossier>) -> impl IntoView {
             <li>{question}<button class="quiet" form="answer" name="do" value=action>{answer}<KeyHint keys /></button></li>
         }
     };
-    (dossier.can_review && matches!(dossier.row.stage, Stage::Unreviewed | Stage::Regressed | Stage::Discuss))
+    (detail.can_review && matches!(detail.row.stage, Stage::Unreviewed | Stage::Regressed | Stage::Discuss))
         .then(|| view! { <ol class="triage" aria-label="Triage questions">{questions.map(question)}</ol> })
 }

@@ -1,17 +1,17 @@
 //! What upstream has said of this bug and of others like it, and the way there.
 
 use casebook_model::{
-    job::JobKind,
-    review::Stage,
+    findings::review::Stage,
+    jobs::JobKind,
     upstream::{EarlierThreads, Thread, offer::Message},
 };
-use casebook_service::{Dossier, Refused};
+use casebook_service::{FindingDetail, Refused};
 
 use super::JobControl;
 use crate::prelude::*;
 
 #[component]
-pub fn RefusedAlike(dossier: Arc<Dossier>) -> impl IntoView {
+pub fn RefusedAlike(detail: Arc<FindingDetail>) -> impl IntoView {
     let notice = |Refused { finding, note }: &Refused| {
         let reason = finding.facts.submission.as_ref().and_then(|it| it.value.reason).or(finding.reason);
         let why = reason.map(|reason| format!(": {}", reason.label())).unwrap_or_default();
@@ -27,31 +27,31 @@ pub fn RefusedAlike(dossier: Arc<Dossier>) -> impl IntoView {
             </div>
         }
     };
-    dossier.refused_alike.iter().map(notice).collect_view()
+    detail.refused_alike.iter().map(notice).collect_view()
 }
 
 /// The step that is due once the team has answered.
 #[component]
-pub fn NextStep(dossier: Arc<Dossier>) -> impl IntoView {
-    let text = match dossier.row.stage {
+pub fn NextStep(detail: Arc<FindingDetail>) -> impl IntoView {
+    let text = match detail.row.stage {
         Stage::Unreviewed | Stage::Regressed
-            if dossier.can_review && dossier.row.replay.as_ref().is_some_and(|it| it.proved) =>
+            if detail.can_review && detail.row.replay.as_ref().is_some_and(|it| it.proved) =>
         {
             "Confirm and offer it"
         }
         Stage::Unreviewed | Stage::Regressed | Stage::Rejected => return None,
-        Stage::Fixed if dossier.row.facts.decision.is_none() => return None,
-        _ if !Message::unanswered(&dossier.messages).is_empty() => "A maintainer has asked a question",
-        Stage::Confirmed | Stage::Discuss if dossier.pitch.is_none() && dossier.can_review => {
+        Stage::Fixed if detail.row.facts.decision.is_none() => return None,
+        _ if !Message::unanswered(&detail.messages).is_empty() => "A maintainer has asked a question",
+        Stage::Confirmed | Stage::Discuss if detail.pitch.is_none() && detail.can_review => {
             "Write it up for the maintainers"
         }
         _ => "Its way upstream",
     };
-    Some(view! { <p><Link look="button" to=to::upstream(dossier.row.id) text /></p> })
+    Some(view! { <p><Link look="button" to=to::upstream(detail.row.id) text /></p> })
 }
 
 #[component]
-pub fn Threads(dossier: Arc<Dossier>) -> impl IntoView {
+pub fn Threads(detail: Arc<FindingDetail>) -> impl IntoView {
     let line = |it: Thread| {
         view! {
             <li>
@@ -60,7 +60,7 @@ pub fn Threads(dossier: Arc<Dossier>) -> impl IntoView {
             </li>
         }
     };
-    let found = dossier.earlier_threads.clone().map(|EarlierThreads { query, at, threads }| {
+    let found = detail.earlier_threads.clone().map(|EarlierThreads { query, at, threads }| {
         let outcome = if threads.is_empty() { "Nothing was found for " } else { "Found for " };
         view! {
             <ul class="lines">{threads.into_iter().map(line).collect_view()}</ul>
@@ -68,9 +68,9 @@ pub fn Threads(dossier: Arc<Dossier>) -> impl IntoView {
         }
     });
     let label = if found.is_some() { "Search again" } else { "Search" };
-    (found.is_some() || dossier.has_forge).then(|| view! {
+    (found.is_some() || detail.has_forge).then(|| view! {
         <section>
-            <div class="heading"><h3>"Earlier threads upstream"</h3><JobControl dossier kind=JobKind::Search label /></div>
+            <div class="heading"><h3>"Earlier threads upstream"</h3><JobControl detail kind=JobKind::Search label /></div>
             {found}
         </section>
     })

@@ -22,12 +22,12 @@ pub async fn forgot(guest: Guest) -> Reply {
 }
 
 pub async fn ask_for_reset(guest: Guest, form: Typed) -> Handled {
-    guest.site.service.request_password_reset(form.get("name")).await?;
+    guest.site.service.access().request_password_reset(form.get("name")).await?;
     Ok(Outcome::go(to::forgot().with("sent", true)))
 }
 
 pub async fn reset(guest: Guest, Path(secret): Path<String>) -> Reply {
-    let title = format!("A new password for {}", guest.site.service.member_to_reset(&secret).await?);
+    let title = format!("A new password for {}", guest.site.service.access().member_to_reset(&secret).await?);
     Ok(guest.card("New password", || {
         view! {
             <h1>{title}</h1>
@@ -40,12 +40,12 @@ pub async fn reset(guest: Guest, Path(secret): Path<String>) -> Reply {
 }
 
 pub async fn choose_password(guest: Guest, Path(secret): Path<String>, form: Typed) -> Handled {
-    let session = guest.site.service.choose_password(&secret, form.get("password")).await?;
+    let session = guest.site.service.access().choose_password(&secret, form.get("password")).await?;
     Ok(Outcome::go(to::overview()).with_session(session))
 }
 
 pub async fn confirmation(guest: Guest, Path(secret): Path<String>) -> Reply {
-    let address = guest.site.service.address_to_confirm(&secret).await?;
+    let address = guest.site.service.access().address_to_confirm(&secret).await?;
     Ok(guest.card("Confirm your address", || {
         view! {
             <h1>"Confirm your address"</h1>
@@ -56,12 +56,12 @@ pub async fn confirmation(guest: Guest, Path(secret): Path<String>) -> Reply {
 }
 
 pub async fn confirm(guest: Guest, Path(secret): Path<String>) -> Handled {
-    guest.site.service.confirm_address(&secret).await?;
+    guest.site.service.access().confirm_address(&secret).await?;
     Ok(Outcome::show(to::account(), Receipt::Notice("Your address is confirmed.".into())))
 }
 
 pub async fn subscription(guest: Guest, Path(key): Path<String>) -> Reply {
-    let Subscription { address, unsubscribed } = guest.site.service.subscription(&key).await?;
+    let Subscription { address, unsubscribed } = guest.site.service.access().subscription(&key).await?;
     let (words, button) = match unsubscribed {
         true => (
             format!(
@@ -83,6 +83,6 @@ pub async fn subscription(guest: Guest, Path(key): Path<String>) -> Reply {
 }
 
 pub async fn subscribe(guest: Guest, Path(key): Path<String>, form: Typed) -> Handled {
-    guest.site.service.set_subscription(&key, form.is_ticked("unsubscribed")).await?;
+    guest.site.service.access().set_subscription(&key, form.is_ticked("unsubscribed")).await?;
     Ok(Outcome::go(to::subscription(&key)))
 }

@@ -2,7 +2,7 @@
 
 pub mod links;
 
-use casebook_model::mail::{Digest, MailRow, MailState, Mailbox};
+use casebook_api::inbox::mail::{Digest, MailRow, MailState, Mailbox};
 use casebook_service::{MailLog, MailboxRequest};
 
 use crate::prelude::*;
@@ -14,7 +14,7 @@ pub async fn choose(visit: Visit, form: Typed) -> Handled {
         questions: form.is_ticked("questions"),
     };
     let proof = (form.get("current"), visit.guest.client.as_str());
-    let saved = visit.service().set_mailbox(&visit.actor, &visit.actor.name, &request, proof).await?;
+    let saved = visit.service().access().set_mailbox(&visit.actor, &visit.actor.name, &request, proof).await?;
     let words = saved.unconfirmed.map_or("Saved.".into(), |to| {
         format!("Saved. Open the link that is on its way to {to}, and the address counts.")
     });
@@ -41,7 +41,7 @@ pub fn MailboxForm(mailbox: Mailbox) -> impl IntoView {
 }
 
 pub async fn log(visit: Visit) -> Reply {
-    let MailLog { is_on, mails } = visit.service().mail_log(&visit.actor).await?;
+    let MailLog { is_on, mails } = visit.service().mail().mail_log(&visit.actor).await?;
     Ok(visit.page("Mail", || view! { <LogPage is_on mails /> }))
 }
 

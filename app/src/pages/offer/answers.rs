@@ -1,5 +1,6 @@
 //! The forms on a maintainer's link.
 
+use casebook_api::versions;
 use casebook_model::{
     ids::{FindingId, ReplayId},
     upstream::{offer::Answer, policy::Channel},
@@ -19,7 +20,7 @@ pub async fn answer(guest: Guest, Path(secret): Path<String>, form: Typed) -> Ha
         replaces: Vec::new(),
         seen: form.seen(),
     };
-    guest.site.service.answer_offer(&secret, guest.actor().await?.as_ref(), &request).await?;
+    guest.site.service.offers().answer_offer(&secret, guest.actor().await?.as_ref(), &request).await?;
     let stay = finding.filter(|_| answer.decision().is_none());
     Ok(Outcome::go(to::offer(&secret).with_some("finding", stay).with("said", answer)))
 }
@@ -46,7 +47,7 @@ pub fn Answers(it: OfferedFinding, channel: Channel, link: Href) -> impl IntoVie
     let buttons = Answer::ALL.iter().filter(is_apt).map(button).collect_view();
     let mut hidden = vec![("finding", it.id.to_string()), ("fix_version", it.fix_version.to_string())];
     hidden.extend(it.replay.map(|id| ("replay", id.to_string())));
-    let seen = it.decision.iter().map(|it| Version::answer(it.stamp.event)).collect();
+    let seen = it.decision.iter().map(|it| versions::answer(it.stamp.event)).collect();
     view! {
         {(decided.is_some() || sent.is_some()).then(|| view! { <p class="notice">{decided}{sent}</p> })}
         <Notice tone=Tone::Warn text=it.is_spent.then(|| "This very fix was closed on your forge, and is never sent twice. Reopen it there, or ask here for another.".to_owned()) />

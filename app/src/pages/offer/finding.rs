@@ -1,6 +1,9 @@
 //! One offered finding. A person's words come first, and the agent's are folded away.
 
-use casebook_model::replay::{Evidence, PatchOutcome, ReplayOutcome, assess::Assessment};
+use casebook_model::{
+    findings::replay_summary::{PatchOutcome, ReplayOutcome},
+    proof::{Evidence, assess::Assessment},
+};
 use casebook_service::OfferedFinding;
 use leptos::either::EitherOf3;
 

@@ -28,7 +28,7 @@ fn is_due(it: &OfferedFinding) -> bool {
 }
 
 pub async fn show(guest: Guest, Path(secret): Path<String>) -> Reply {
-    let (offered, Address { finding, said }) = (guest.site.service.offered(&secret).await?, guest.query()?);
+    let (offered, Address { finding, said }) = (guest.site.service.offers().offered(&secret).await?, guest.query()?);
     let is_stopped = offered.policy.channel == Channel::Nothing;
     let asked_for = offered.findings.iter().find(|it| Some(it.id) == finding);
     let shown = asked_for.or_else(|| offered.findings.iter().find(|it| is_due(it) && !is_stopped)).cloned();

@@ -1,24 +1,22 @@
 //! Outgoing webhooks.
 
-use casebook_model::{
-    ids::HookId,
-    stored::Repo,
-    upstream::hook::{Hook, HookForm},
-};
+use casebook_api::upstream::hook::{Hook, HookForm};
+use casebook_model::{ids::HookId, repo::Repo};
 use casebook_service::HookRequest;
 
 use super::Heading;
 use crate::prelude::*;
 
 pub async fn show(visit: Visit) -> Reply {
-    let (hooks, repos) = (visit.service().hooks(&visit.actor).await?, visit.service().repos(&visit.actor).await?);
+    let (hooks, repos) =
+        (visit.service().hooks().list(&visit.actor).await?, visit.service().repos().list(&visit.actor).await?);
     Ok(visit.page("Webhooks", || view! { <HooksPage hooks repos /> }))
 }
 
 pub async fn add(visit: Visit, typed: Typed) -> Handled {
     let form = typed.parsed("form")?.unwrap_or(HookForm::Json);
     let request = HookRequest { url: typed.secret("url").unwrap_or_default(), form, repo: typed.text("repo") };
-    let value = visit.service().add_hook(&visit.actor, request).await?.secret.0;
+    let value = visit.service().hooks().add_hook(&visit.actor, request).await?.secret.0;
     Ok(Outcome::show(
         to::webhooks(),
         Receipt::Secret { title: "The signing secret: it is not shown again".into(), value },
@@ -26,7 +24,7 @@ pub async fn add(visit: Visit, typed: Typed) -> Handled {
 }
 
 pub async fn remove(visit: Visit, Path(id): Path<HookId>) -> Handled {
-    visit.service().remove_hook(&visit.actor, id).await?;
+    visit.service().hooks().remove_hook(&visit.actor, id).await?;
     Ok(Outcome::go(to::webhooks()))
 }
 

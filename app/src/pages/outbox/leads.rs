@@ -6,18 +6,18 @@ use super::{Heading, narrowed, offers::reviewed_repos};
 use crate::prelude::*;
 
 pub async fn show(visit: Visit) -> Reply {
-    let leads = visit.service().leads(&visit.actor, narrowed(&visit.guest)).await?;
+    let leads = visit.service().offers().leads(&visit.actor, narrowed(&visit.guest)).await?;
     let repos = reviewed_repos(&visit).await?;
     Ok(visit.page("Leads", || view! { <LeadsPage leads repos /> }))
 }
 
 pub async fn add(visit: Visit, form: Typed) -> Handled {
-    visit.service().add_lead(&visit.actor, form.get("repo"), form.get("text")).await?;
+    visit.service().offers().add_lead(&visit.actor, form.get("repo"), form.get("text")).await?;
     Ok(Outcome::go(visit.guest.here))
 }
 
 pub async fn close(visit: Visit, Path(id): Path<LeadId>, form: Typed) -> Handled {
-    visit.service().close_lead(&visit.actor, id).await?;
+    visit.service().offers().close_lead(&visit.actor, id).await?;
     Ok(Outcome::go(form.page().unwrap_or_else(to::leads)))
 }
 

@@ -6,11 +6,11 @@ pub mod offers;
 
 use std::collections::HashSet;
 
+use casebook_api::upstream::{Acceptance, OutboxState, Outgoing};
 use casebook_model::{
-    query::qualified,
+    findings::query::qualified,
     upstream::{
-        Acceptance, OutboxState, Outgoing,
-        follow_up::{CheckState, FollowUp},
+        follow_up::{FollowUp, ForgeCiState},
         gate::HoldKind,
     },
 };
@@ -27,11 +27,11 @@ fn narrowed(guest: &Guest) -> Option<&str> {
 pub async fn show(visit: Visit) -> Reply {
     let repo = narrowed(&visit.guest);
     let after = visit.guest.here.get("after");
-    let page = visit.service().outbox_page(&visit.actor, repo, after, PAGE).await?;
+    let page = visit.service().upstream().outbox_page(&visit.actor, repo, after, PAGE).await?;
     let (is_whole, next) =
         (after.is_none() && page.next.is_none(), page.next.map(|it| visit.guest.here.clone().with("after", it)));
     let query = repo.map_or("is:filed".into(), |repo| format!("{} is:filed", qualified("repo", repo)));
-    let filed = visit.service().count_findings(&visit.actor, &query, true).await?;
+    let filed = visit.service().findings().count(&visit.actor, &query, true).await?;
     Ok(visit
         .page("Outbox", || view! { <OutboxPage lines=page.lines is_whole next filed all_filed=to::search(&query) /> }))
 }
@@ -67,9 +67,9 @@ fn review_labels(it: &Outgoing) -> Vec<Label> {
     let readiness = it.review.readiness.clone().unwrap_or_default();
     let asked = (!it.review.changes_requested_by.is_empty()).then(|| Label::mark(Tone::Warn, "Changes requested"));
     let checks = readiness.checks.iter().flatten().map(|it| it.state).min().map(|state| match state {
-        CheckState::Failed => Label::mark(Tone::Bad, "Checks fail"),
-        CheckState::Pending => Label::mark(Tone::Warn, "Checks pending"),
-        CheckState::Passed => Label::mark(Tone::Good, "Checks pass"),
+        ForgeCiState::Failed => Label::mark(Tone::Bad, "Checks fail"),
+        ForgeCiState::Pending => Label::mark(Tone::Warn, "Checks pending"),
+        ForgeCiState::Passed => Label::mark(Tone::Good, "Checks pass"),
     });
     let merge = readiness
         .mergeable

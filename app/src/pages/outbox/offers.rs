@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use casebook_api::findings::FindingRow;
 use casebook_model::{
     Time,
-    finding::FindingRow,
+    findings::replay_summary::TestOutcome,
     ids::{FindingId, OfferId},
-    replay::TestOutcome,
     upstream::offer::{Message, Offer},
 };
 use casebook_service::{NewOffer, OfferRequest, Offers};
@@ -24,12 +24,12 @@ struct Address {
 
 /// The names of the repos in which the visitor is a reviewer.
 pub(super) async fn reviewed_repos(visit: &Visit) -> Result<Vec<String>, Failure> {
-    let repos = visit.service().repos(&visit.actor).await?;
+    let repos = visit.service().repos().list(&visit.actor).await?;
     Ok(repos.into_iter().filter(|it| visit.actor.can(Ability::Review, it.id)).map(|it| it.name).collect())
 }
 
 pub async fn show(visit: Visit) -> Reply {
-    let all = visit.service().offers(&visit.actor, narrowed(&visit.guest)).await?;
+    let all = visit.service().offers().list(&visit.actor, narrowed(&visit.guest)).await?;
     let (repos, ticked) = (reviewed_repos(&visit).await?, visit.guest.query::<Address>()?.finding);
     Ok(visit.page("Offers", || view! { <OffersPage all repos ticked now=visit.service().now() /> }))
 }
@@ -63,12 +63,12 @@ pub async fn create(visit: Visit, form: Typed) -> Handled {
         mail_to: form.text("mail_to"),
         ..OfferRequest::default()
     };
-    let new = visit.service().create_offer(&visit.actor, &request).await?;
+    let new = visit.service().offers().create_offer(&visit.actor, &request).await?;
     Ok(Outcome::show(visit.guest.here.clone().without("finding"), receipt(&visit.guest, &new)))
 }
 
 pub async fn revoke(visit: Visit, Path(id): Path<OfferId>, form: Typed) -> Handled {
-    visit.service().revoke_offer(&visit.actor, id).await?;
+    visit.service().offers().revoke_offer(&visit.actor, id).await?;
     Ok(Outcome::go(form.page().unwrap_or_else(to::offers)))
 }
 

@@ -4,11 +4,8 @@ pub mod one;
 
 use std::collections::BTreeMap;
 
-use casebook_model::{
-    ids::PropertyId,
-    property::{Assurance, PropertyRow},
-    source::Source,
-};
+use casebook_api::ingest::PropertyRow;
+use casebook_model::{findings::property::Assurance, ids::PropertyId, ingest::source::Source};
 use casebook_service::PropertyPage;
 use serde::Deserialize;
 
@@ -33,12 +30,16 @@ pub async fn list(visit: Visit) -> Reply {
     let repo = visit.guest.here.get("repo").map(str::to_owned);
     let (Address { after, plain }, service) = (visit.guest.query()?, visit.service());
     let has = async |plain: bool| {
-        service.property_page(&visit.actor, repo.as_deref(), Some(plain), None, 1).await.map(|it| !it.rows.is_empty())
+        service
+            .ingest()
+            .property_page(&visit.actor, repo.as_deref(), Some(plain), None, 1)
+            .await
+            .map(|it| !it.rows.is_empty())
     };
     let (has_properties, has_plain) = (has(false).await?, has(true).await?);
     let plain = has_plain && (plain || !has_properties);
     let PropertyPage { rows, next } =
-        service.property_page(&visit.actor, repo.as_deref(), Some(plain), after, PAGE).await?;
+        service.ingest().property_page(&visit.actor, repo.as_deref(), Some(plain), after, PAGE).await?;
     let of_repo = to::properties().with_some("repo", repo.as_ref());
     let (words, other) = match plain {
         true => (
@@ -70,7 +71,8 @@ pub async fn list(visit: Visit) -> Reply {
 }
 
 pub async fn export(visit: Visit, files: Files, form: Typed) -> Reply {
-    let store = visit.service().export_to_propcheck(&visit.actor, form.get("repo"), &files.only_file().await?).await?;
+    let store =
+        visit.service().ingest().export_to_propcheck(&visit.actor, form.get("repo"), &files.only_file().await?).await?;
     Ok(attachment(Source { name: "properties.json".into(), bytes: store.into_bytes() }))
 }
 

@@ -1,9 +1,15 @@
 //! One property, with its history.
 
+use casebook_api::{
+    ingest::{PastResult, PropertyRow},
+    versions,
+};
 use casebook_model::{
-    figures::Cases,
+    findings::{
+        cases::Cases,
+        property::{PropertyKind, PropertyResult, Status},
+    },
     ids::PropertyId,
-    property::{PastResult, PropertyKind, PropertyResult, PropertyRow, Status},
 };
 use casebook_service::{PropertyChange, PropertyDetail};
 
@@ -14,7 +20,7 @@ use crate::{form::filled, pages::runs::with_cases, prelude::*};
 const CASES: [(&str, &str); 3] = [("filled", "Passed"), ("failing", "Failed"), ("vacuous", "Discarded")];
 
 pub async fn show(visit: Visit, Path(id): Path<PropertyId>) -> Reply {
-    let detail = visit.service().property(&visit.actor, id).await?;
+    let detail = visit.service().ingest().property(&visit.actor, id).await?;
     Ok(visit.page(&detail.property.name.clone(), || view! { <PropertyPage detail /> }))
 }
 
@@ -25,7 +31,7 @@ pub async fn change(visit: Visit, Path(id): Path<PropertyId>, form: Typed) -> Ha
         risk_tags: Some(form.get("risk_tags").split(',').filter_map(filled).collect()),
         tautological: Some(form.is_ticked("tautological")),
     };
-    visit.service().change_property(&visit.actor, id, change).await?;
+    visit.service().ingest().change_property(&visit.actor, id, change).await?;
     Ok(Outcome::go(to::property(id)))
 }
 
@@ -127,7 +133,7 @@ fn PastResults(results: Vec<PastResult>) -> impl IntoView {
 fn Verification(property: PropertyRow) -> impl IntoView {
     let kinds = options(PropertyKind::ALL.iter().map(|it| (it, it.label())));
     let kinds = if property.kind.is_none() { or_none("Unknown", kinds) } else { kinds };
-    let (action, seen) = (to::property(property.id), vec![Version::property(&property)]);
+    let (action, seen) = (to::property(property.id), vec![versions::property(&property)]);
     view! {
         <section>
             <h2>"Verify"</h2>

@@ -2,11 +2,13 @@
 
 use casebook_islands::{SubmitOnChoice, desk::SEARCH_BOX};
 use casebook_model::{
-    finding::{BugType, Severity},
-    query::{Flag, Query, Test, qualified},
-    replay::{PatchOutcome, ReplayOutcome},
-    review::Stage,
-    stored::Repo,
+    findings::{
+        claim::{BugType, Severity},
+        query::{Flag, Query, Test, qualified},
+        replay_summary::{PatchOutcome, ReplayOutcome},
+        review::Stage,
+    },
+    repo::Repo,
 };
 use serde::Deserialize;
 

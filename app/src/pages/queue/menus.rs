@@ -1,6 +1,7 @@
 //! The menus at the head of the list, which act on its search.
 
-use casebook_model::{ids::ViewId, team::SavedView};
+use casebook_api::access::SavedView;
+use casebook_model::ids::ViewId;
 use casebook_service::{CheckBatchRequest, Queued};
 
 use crate::prelude::*;
@@ -21,11 +22,11 @@ fn address(view: &SavedView) -> Href {
 
 pub async fn save_view(visit: Visit, form: Typed) -> Handled {
     let (name, query, each) = (form.get("name"), form.get("query"), form.is_ticked("each"));
-    Ok(Outcome::go(address(&visit.service().save_view(&visit.actor, name, query, each).await?)))
+    Ok(Outcome::go(address(&visit.service().findings().save_view(&visit.actor, name, query, each).await?)))
 }
 
 pub async fn remove_view(visit: Visit, Path(id): Path<ViewId>, form: Typed) -> Handled {
-    visit.service().remove_view(&visit.actor, id).await?;
+    visit.service().findings().remove_view(&visit.actor, id).await?;
     Ok(Outcome::go(form.page().unwrap_or_else(to::queue)))
 }
 
@@ -67,7 +68,8 @@ pub fn ReplayMenu(query: String) -> impl IntoView {
 pub async fn start_checks(visit: Visit, form: Typed) -> Handled {
     let query = form.all("query").next().map(str::to_owned);
     let request = CheckBatchRequest { query, top: form.required("top")?, budget_usd: form.required("budget_usd")? };
-    let Queued { campaign, without_source, .. } = visit.service().start_checks(&visit.actor, &request).await?;
+    let Queued { campaign, without_source, .. } =
+        visit.service().campaigns().start_checks(&visit.actor, &request).await?;
     let left_out = Some(without_source.len()).filter(|count| *count > 0);
     Ok(Outcome::go(to::campaign(&campaign).with_some("without_source", left_out)))
 }
@@ -100,7 +102,7 @@ pub fn ExportMenu(query: String) -> impl IntoView {
 }
 
 pub async fn move_misplaced(visit: Visit, form: Typed) -> Handled {
-    let done = visit.service().move_misplaced(&visit.actor).await?;
+    let done = visit.service().review().move_misplaced(&visit.actor).await?;
     Ok(Outcome::go(form.page().unwrap_or_else(to::queue).with_some("done", done.action)))
 }
 

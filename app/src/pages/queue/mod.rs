@@ -4,8 +4,9 @@ mod filters;
 pub mod menus;
 
 use axum::{http::StatusCode, response::IntoResponse};
+use casebook_api::{access::SavedView, findings::FindingRow};
 use casebook_islands::desk::{Desk, ListRequest, Opening};
-use casebook_model::{finding::FindingRow, ids::FindingId, team::SavedView};
+use casebook_model::ids::FindingId;
 use serde::Deserialize;
 
 pub use self::filters::Filters;
@@ -27,21 +28,21 @@ struct Address {
 
 pub async fn show(visit: Visit) -> Reply {
     let (service, actor, listing) = (visit.service(), &visit.actor, Listing::of(&visit)?);
-    let (repos, views) = (service.repos(actor).await?, service.views(actor).await?);
+    let (repos, views) = (service.repos().list(actor).await?, service.findings().views(actor).await?);
     let (Loaded { list, rows, has_misplaced }, failure) =
         match listing.load(ListRequest { after: None, limit: PAGE }, &repos).await {
             Ok(list) => (list, None),
             Err(failure) if failure.status == StatusCode::BAD_REQUEST => (Default::default(), Some(failure)),
             Err(failure) => return Err(failure),
         };
-    let dossier = match visit.guest.query::<Address>()?.finding.or(rows.first().map(|row| row.id)) {
-        Some(id) => Some(service.dossier(actor, id).await?),
+    let detail = match visit.guest.query::<Address>()?.finding.or(rows.first().map(|row| row.id)) {
+        Some(id) => Some(service.findings().detail(actor, id).await?),
         None => None,
     };
     let (filters, imported) = (listing.filters.clone(), imported_scores(&rows));
     let can_replay = actor.can_somewhere(Ability::Review) && !rows.is_empty();
     let when_empty = failure.is_none().then(|| nothing_found(repos.is_empty(), &filters.query()));
-    let opening = Opening { when_empty, ..opening(&listing, Some((list, rows)), dossier).await? };
+    let opening = Opening { when_empty, ..opening(&listing, Some((list, rows)), detail).await? };
     let status = failure.as_ref().map_or(StatusCode::OK, |it| it.status);
     let page = visit.desk("Queue", || {
         view! {

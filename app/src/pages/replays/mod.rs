@@ -2,12 +2,10 @@
 
 pub mod sources;
 
+use casebook_api::proof::{Batch, BatchRequest, Progress};
 use casebook_model::{
     ids::{BatchId, FindingId},
-    replay::{
-        batch::{Batch, BatchRequest, Progress},
-        sources::ProposalState,
-    },
+    proof::sources::ProposalState,
 };
 use casebook_service::{COUNTED, ReplayStatus, Sources};
 
@@ -24,10 +22,10 @@ const TILES: [[&str; 3]; 5] = [
 
 pub async fn show(visit: Visit) -> Reply {
     let (service, actor) = (visit.service(), &visit.actor);
-    let (status, sources) = (service.replay_status(actor).await?, service.sources(actor, None).await?);
+    let (status, sources) = (service.proof().replay_status(actor).await?, service.sources().list(actor, None).await?);
     let mut counts = Vec::new();
     for [_, query, _] in TILES {
-        counts.push(service.count_findings(actor, query, true).await?);
+        counts.push(service.findings().count(actor, query, true).await?);
     }
     let progress = || view! { <ReplayProgress status sources counts /> };
     if visit.guest.wants_live_part {
@@ -50,12 +48,12 @@ pub async fn start(visit: Visit, form: Typed) -> Handled {
     // Whoever ticks a row means that very row, replayed or not.
     let again = form.is_ticked("again") || !findings.is_empty();
     let request = BatchRequest { query, top: form.number("top")?, again, findings, is_own: false };
-    visit.service().start_batch(&visit.actor, &request).await?;
+    visit.service().proof().start_batch(&visit.actor, &request).await?;
     Ok(Outcome::go(to::replays()))
 }
 
 pub async fn stop(visit: Visit, Path(id): Path<BatchId>) -> Handled {
-    visit.service().stop_batch(&visit.actor, id).await?;
+    visit.service().proof().stop_batch(&visit.actor, id).await?;
     Ok(Outcome::go(to::replays()))
 }
 

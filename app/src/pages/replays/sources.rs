@@ -1,11 +1,13 @@
 //! Proposals of where repos' code is, for an admin to approve.
 
+use casebook_api::{repos::settings::Section, versions};
 use casebook_model::{
-    campaign::CodeSource,
     ids::ProposalId,
-    job::{Job, JobKind, JobState},
-    replay::sources::{Proposal, ProposalState},
-    settings::Section,
+    jobs::{Job, JobKind, JobState},
+    proof::{
+        code_source::CodeSource,
+        sources::{Proposal, ProposalState},
+    },
 };
 use casebook_service::{ProposalAnswer, Sources};
 use serde::Deserialize;
@@ -22,11 +24,12 @@ struct Address {
 
 pub async fn show(visit: Visit) -> Reply {
     let (service, actor, Address { since, approved }) = (visit.service(), &visit.actor, visit.guest.query()?);
-    let (sources, trouble) = (Arc::new(service.sources(actor, None).await?), service.worker_trouble().await?);
+    let (sources, trouble) =
+        (Arc::new(service.sources().list(actor, None).await?), service.replay_workers().worker_trouble().await?);
     if let Some(since) = since.filter(|_| visit.guest.wants_live_part) {
         return Ok(visit.fragment(|| view! { <News sources trouble since /> }));
     }
-    let repos = service.repos(actor).await?;
+    let repos = service.repos().list(actor).await?;
     let managed = repos.into_iter().filter(|it| actor.can(Ability::Manage, it.id)).map(|it| it.name).collect();
     Ok(visit.page("Sources", || view! { <SourcesPage sources trouble managed approved /> }))
 }
@@ -34,10 +37,10 @@ pub async fn show(visit: Visit) -> Reply {
 pub async fn answer(visit: Visit, form: Typed) -> Handled {
     let (service, actor) = (visit.service(), &visit.actor);
     let approved = match form.get("do") {
-        "search" => service.request_repo_job(actor, form.get("repo"), JobKind::Sources).await.map(|()| 0)?,
+        "search" => service.sources().request_repo_job(actor, form.get("repo"), JobKind::Sources).await.map(|()| 0)?,
         verb @ ("approve" | "dismiss") => {
             let answer = ProposalAnswer { proposals: form.ids("proposal", ProposalId)?, approve: verb == "approve" };
-            let answered = service.answer_proposals(actor, &answer).await?.proposals;
+            let answered = service.sources().answer_proposals(actor, &answer).await?.proposals;
             answered.iter().filter(|it| it.state == ProposalState::Approved).count()
         }
         _ => return Err(Failure::invalid("the form names no action")),
@@ -105,7 +108,7 @@ fn News(sources: Arc<Sources>, trouble: Option<String>, since: i64) -> impl Into
 #[component]
 fn ProposalsForm(#[prop(into)] name: String, about: Vec<Proposal>, children: Children) -> impl IntoView {
     let hidden = about.iter().map(|it| ("proposal", it.id.to_string())).collect();
-    let seen = about.iter().map(|it| Version::proposal(it.id, it.state)).collect();
+    let seen = about.iter().map(|it| versions::proposal(it.id, it.state)).collect();
     view! { <Form action=to::sources() name layout=Layout::Row hidden seen>{children()}</Form> }
 }
 

@@ -1,8 +1,9 @@
 //! Audits: random samples that are reviewed with their scores hidden.
 
+use casebook_api::text::report as report_text;
 use casebook_model::{
     ids::AuditId,
-    report::{Audit, Report},
+    reports::{Audit, Report},
 };
 use casebook_service::AuditRequest;
 
@@ -16,17 +17,17 @@ fn queue(id: AuditId) -> Href {
 pub async fn start(visit: Visit, form: Typed) -> Handled {
     let size = form.number("size")?.unwrap_or_default();
     let request = AuditRequest { filter: filter(&visit)?, size, seed: form.number("seed")? };
-    Ok(Outcome::go(queue(visit.service().start_audit(&visit.actor, request).await?.id)))
+    Ok(Outcome::go(queue(visit.service().reports().start_audit(&visit.actor, request).await?.id)))
 }
 
 pub async fn discard(visit: Visit, Path(id): Path<AuditId>) -> Handled {
-    visit.service().discard_audit(&visit.actor, id).await?;
+    visit.service().reports().discard_audit(&visit.actor, id).await?;
     Ok(Outcome::go(to::report().with("tab", "quality")))
 }
 
 #[component]
 pub fn AuditFigures(audit: Audit) -> impl IntoView {
-    view! { <p class="muted fine">{audit.describe()}</p><Ledger lines=audit.lines() /> }
+    view! { <p class="muted fine">{report_text::describe_audit(&audit)}</p><Ledger lines=report_text::audit_lines(&audit) /> }
 }
 
 #[component]

@@ -1,6 +1,10 @@
 //! Campaigns' budgets.
 
-use casebook_model::report::{Budget, BudgetState, Report};
+use casebook_api::versions;
+use casebook_model::{
+    campaigns::budget::{Budget, BudgetState},
+    reports::Report,
+};
 use casebook_service::BudgetRequest;
 
 use crate::prelude::*;
@@ -8,13 +12,13 @@ use crate::prelude::*;
 /// Sets the budget that a form's fields `campaign` and `dollars` give.
 pub async fn set(visit: Visit, form: Typed) -> Handled {
     let request = BudgetRequest { campaign: form.get("campaign").trim().into(), budget_usd: form.parsed("dollars")? };
-    let saved = visit.service().set_budget(&visit.actor, request).await;
+    let saved = visit.service().campaigns().set_budget(&visit.actor, request).await;
     saved.map_err(|error| Failure::from(error).renamed("budget_usd", "dollars"))?;
     Ok(Outcome::go(form.page().unwrap_or_else(to::report)))
 }
 
 pub fn version(it: &Budget) -> Version {
-    Version::budget(&it.campaign, it.budget_usd)
+    versions::budget(&it.campaign, it.budget_usd)
 }
 
 /// A notice for each budget that is nearly or wholly spent.

@@ -1,6 +1,7 @@
 //! The parts of a report that lead to a decision: three answers, each repo's outlook, and contenders side by side.
 
-use casebook_model::report::{Advice, BugCost, Contender, ContenderKind, Outlook, Point, RepoReport, Report};
+use casebook_api::text::answers;
+use casebook_model::reports::{Advice, BugCost, ComparedBy, ComparisonRow, Point, RepoReport, Report, SpendAdvice};
 
 use super::{filtered, sections::Footnote};
 use crate::prelude::*;
@@ -32,7 +33,7 @@ pub fn Answers(report: Arc<Report>) -> impl IntoView {
     let answer = |((question, answer), (rows, to, text)): ((&'static str, String), (_, Href, &'static str))| {
         view! { <section class="panel"><h2>{question}</h2><p>{answer}</p><BarList rows /><Link to text /></section> }
     };
-    view! { <div class="three-answers">{report.answers().into_iter().zip(details).map(answer).collect_view()}</div> }
+    view! { <div class="three-answers">{answers::for_lead(&report).into_iter().zip(details).map(answer).collect_view()}</div> }
 }
 
 fn advice_label(advice: Advice) -> Label {
@@ -46,7 +47,7 @@ fn advice_label(advice: Advice) -> Label {
 }
 
 #[component]
-pub fn Outlooks(report: Arc<Report>) -> impl IntoView {
+pub fn AdviceByRepo(report: Arc<Report>) -> impl IntoView {
     let mut repos = report.repos.clone();
     repos.sort_by_key(|it| it.outlook.as_ref().map_or(Advice::TooFew, |it| it.advice));
     let advice = |it: &RepoReport| {
@@ -59,7 +60,7 @@ pub fn Outlooks(report: Arc<Report>) -> impl IntoView {
             <div class="muted reason">{reason.to_owned()}</div>
         }
     };
-    let curve = |Outlook { curve, .. }: &Outlook| {
+    let curve = |SpendAdvice { curve, .. }: &SpendAdvice| {
         let label = curve
             .last()
             .map(|it| format!("{} for {}", counted(it.new_bugs, "new finding"), it.spend_usd))
@@ -84,7 +85,7 @@ pub fn Outlooks(report: Arc<Report>) -> impl IntoView {
     }
 }
 
-type CostOf = fn(&Contender) -> BugCost;
+type CostOf = fn(&ComparisonRow) -> BugCost;
 
 #[component]
 fn CostOfBug(cost: BugCost, has_cost: bool) -> impl IntoView {
@@ -96,10 +97,10 @@ fn CostOfBug(cost: BugCost, has_cost: bool) -> impl IntoView {
 }
 
 #[component]
-pub fn Contenders(report: Arc<Report>) -> impl IntoView {
-    let of_kind = |&kind: &ContenderKind| {
+pub fn ComparisonTables(report: Arc<Report>) -> impl IntoView {
+    let of_kind = |&kind: &ComparedBy| {
         let rows = Vec::from_iter(report.contenders.iter().filter(|it| it.kind == kind).cloned());
-        let name = |it: &Contender| {
+        let name = |it: &ComparisonRow| {
             let left_out = (it.runs_without_cost > 0)
                 .then(|| format!("leaves out {} of unknown cost", counted(it.runs_without_cost, "run")));
             view! { <FigureText figure=Figure::text(it.name.as_ref()) />{left_out.map(|text| view! { <div class="muted">{text}</div> })} }
@@ -127,7 +128,7 @@ pub fn Contenders(report: Arc<Report>) -> impl IntoView {
         <section>
             <h2>"Cost per finding, with 95% intervals"</h2>
             <Footnote text="Where two intervals overlap much, the difference may be chance. The last three costs fall as replay, review and sending go on, so compare only what has had the same care, on like code. While findings await review, the cost per valid bug is only the most that it can be; an audit, on the Quality tab, estimates where it will end. Under five are too few to tell." />
-            {ContenderKind::ALL.iter().map(of_kind).collect_view()}
+            {ComparedBy::ALL.iter().map(of_kind).collect_view()}
         </section>
     }
 }

@@ -6,18 +6,19 @@ mod decision;
 mod sections;
 
 use axum::http::StatusCode;
+use casebook_api::text::{answers, report as report_text};
 use casebook_model::{
     Time,
-    report::{Filter, Report},
-    source::Source,
-    stored::Repo,
+    ingest::source::Source,
+    repo::Repo,
+    reports::{Filter, Report},
 };
 use casebook_service::export;
 
 use self::{
     audits::{AuditFigures, Audits},
     budgets::{BudgetWarnings, Budgets},
-    decision::{Answers, Contenders, Outlooks},
+    decision::{AdviceByRepo, Answers, ComparisonTables},
     sections::*,
 };
 use super::download::attachment;
@@ -72,15 +73,19 @@ fn filtered(page: Href, filter: &Filter) -> Href {
 }
 
 async fn load(visit: &Visit) -> Result<Arc<Report>, Failure> {
-    Ok(Arc::new(visit.service().report(&visit.actor, &filter(visit)?).await?))
+    Ok(Arc::new(visit.service().reports().report(&visit.actor, &filter(visit)?).await?))
 }
 
 pub async fn show(visit: Visit) -> Reply {
-    let (report, repos) = (load(&visit).await?, visit.service().repos(&visit.actor).await?);
+    let (report, repos) = (load(&visit).await?, visit.service().repos().list(&visit.actor).await?);
     let other = match visit.guest.here.get("versus").and_then(filled) {
-        Some(it) => {
-            Some(visit.service().report(&visit.actor, &report.filter.versus(&it).map_err(Failure::invalid)?).await?)
-        }
+        Some(it) => Some(
+            visit
+                .service()
+                .reports()
+                .report(&visit.actor, &report.filter.versus(&it).map_err(Failure::invalid)?)
+                .await?,
+        ),
         None => None,
     };
     let tab = if other.is_some() { Tab::Compare } else { visit.guest.query::<Address>()?.tab };
@@ -176,9 +181,9 @@ fn TabContent(report: Arc<Report>, other: Option<Report>, tab: Tab) -> impl Into
             view! { <Answers report=it() /><Totals figures=report.totals.figures.clone() /><Discovery report=it() /> }
                 .into_any()
         }
-        Tab::Repos => view! { <Outlooks report=it() /> }.into_any(),
+        Tab::Repos => view! { <AdviceByRepo report=it() /> }.into_any(),
         Tab::Compare => {
-            view! { {other.map(|theirs| view! { <Comparison ours=it() theirs /> })}<Contenders report=it() /> }
+            view! { {other.map(|theirs| view! { <Comparison ours=it() theirs /> })}<ComparisonTables report=it() /> }
                 .into_any()
         }
         Tab::Costs => view! {
@@ -199,20 +204,19 @@ fn TabContent(report: Arc<Report>, other: Option<Report>, tab: Tab) -> impl Into
 #[component]
 fn Comparison(ours: Arc<Report>, theirs: Report) -> impl IntoView {
     let caveats = |report: &Report| {
-        report
-            .cost_caveats()
+        report_text::cost_caveats(report)
             .into_iter()
-            .chain(report.precision_caveat().map(str::to_owned))
+            .chain(report_text::precision_caveat(report).map(str::to_owned))
             .collect::<Vec<_>>()
             .join(" ")
     };
-    let mut rows = ours.beside(&theirs);
+    let mut rows = report_text::beside(&ours, &theirs);
     rows.push(["Bear in mind".into(), caveats(&ours), caveats(&theirs)]);
     let columns = Columns::of(&rows)
         .plain("Figure", |it| it[0].clone())
         .plain(&ours.filter.describe(), |it| it[1].clone())
         .plain(&theirs.filter.describe(), |it| it[2].clone());
-    view! { <section><h2>"Side by side"</h2><Notice tone=Tone::Warn text=ours.difference_in_repos(&theirs) /><Table name="Side by side" columns /></section> }
+    view! { <section><h2>"Side by side"</h2><Notice tone=Tone::Warn text=report_text::difference_in_repos(&ours, &theirs) /><Table name="Side by side" columns /></section> }
 }
 
 #[component]
@@ -232,7 +236,7 @@ fn Sheet(report: Arc<Report>, now: Time) -> impl IntoView {
                 <h1>{format!("Cost and yield: {}", report.filter.describe())}</h1>
                 <p class="muted">"Casebook, "<Moment at=now /></p>
             </div>
-            <p>{report.answers().map(|(question, answer)| view! { <b>{question}</b>" "{answer}" " })}</p>
+            <p>{answers::for_lead(&report).map(|(question, answer)| view! { <b>{question}</b>" "{answer}" " })}</p>
             {report.budgets.first().map(|budget| view! { <p>{budget.describe()}</p> })}
             <div class="columns"><Funnel report=it() /><UnitCosts report=it() /></div>
             <div class="columns"><Precision report=it() />{audit}</div>

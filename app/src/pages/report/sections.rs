@@ -1,8 +1,9 @@
 //! The parts of a report, which its page and its printed sheet share.
 
+use casebook_api::text::report::{self as report_text, Line};
 use casebook_model::{
     money::Usd,
-    report::{Band, Line, PhaseKind, Point, RepoReport, Report, ScoreCheck},
+    reports::{Band, PhaseKind, Point, RepoReport, Report, ScoreCheck},
 };
 
 use super::filtered;
@@ -21,7 +22,7 @@ pub fn Footnote(#[prop(into)] text: String) -> impl IntoView {
 
 #[component]
 pub fn Funnel(report: Arc<Report>) -> impl IntoView {
-    let steps = report.funnel();
+    let steps = report_text::funnel(&report);
     let most = steps.iter().map(|step| step.1).max().unwrap_or(0);
     let href = |label: &str, narrowing: &str| match label {
         "Runs" => filtered(to::runs(), &report.filter),
@@ -46,7 +47,7 @@ pub fn Funnel(report: Arc<Report>) -> impl IntoView {
 #[component]
 pub fn UnitCosts(report: Arc<Report>) -> impl IntoView {
     view! {
-        <section><h2>"Unit costs"</h2><Ledger lines=report.cost_lines() /><Footnote text=report.cost_caveats().join(" ") /></section>
+        <section><h2>"Unit costs"</h2><Ledger lines=report_text::cost_lines(&report) /><Footnote text=report_text::cost_caveats(&report).join(" ") /></section>
     }
 }
 
@@ -55,8 +56,8 @@ pub fn Precision(report: Arc<Report>) -> impl IntoView {
     view! {
         <section>
             <h2>"Precision, with 95% intervals"</h2>
-            <Ledger lines=report.precision_lines() />
-            <Notice tone=Tone::Warn text=report.precision_caveat().map(str::to_owned) />
+            <Ledger lines=report_text::precision_lines(&report) />
+            <Notice tone=Tone::Warn text=report_text::precision_caveat(&report).map(str::to_owned) />
         </section>
     }
 }
@@ -185,7 +186,7 @@ pub fn Upstream(report: Arc<Report>) -> impl IntoView {
         .count("Closed unmerged", |it| Some(it.results.upstream.closed_unmerged))
         .count("Open", |it| Some(it.results.upstream.open))
         .figure("Hours to first answer", |it| Figure::hours(it.results.upstream.median_hours_to_first_answer))
-        .plain("Reasons for refusal", |it| it.results.upstream.describe_refusals());
+        .plain("Reasons for refusal", |it| report_text::describe_refusals(&it.results.upstream));
     view! {
         <section>
             <h2>"Upstream"</h2>

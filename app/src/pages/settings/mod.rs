@@ -5,13 +5,12 @@ pub mod policy;
 mod replay;
 pub mod setup;
 
+use casebook_api::repos::settings::{RepoSettings, Section};
 use casebook_model::{
-    ci::CiSettings,
     ids::RepoId,
-    project::ProposedSettings,
-    settings::{RepoSettings, Section},
-    stored::Repo,
-    upstream::policy::Policy,
+    ingest::ci::CiSettings,
+    repo::Repo,
+    upstream::{policy::Policy, proposed_settings::ProposedSettings},
 };
 use leptos::either::EitherOf4;
 use serde::Deserialize;
@@ -30,15 +29,16 @@ fn section(visit: &Visit) -> Result<Section, Failure> {
 
 pub async fn show(visit: Visit, Path(repo): Path<String>) -> Reply {
     let (service, actor, section) = (visit.service(), &visit.actor, section(&visit)?);
-    let settings = service.settings(actor, &repo).await?;
-    let id = Repo::named(&repo, service.repos(actor).await?).map(|it| it.id);
-    let (status, trouble) = (service.setup_status(actor, &repo).await?, service.worker_trouble().await?);
+    let settings = service.repos().settings(actor, &repo).await?;
+    let id = Repo::named(&repo, service.repos().list(actor).await?).map(|it| it.id);
+    let (status, trouble) =
+        (service.sources().setup_status(actor, &repo).await?, service.replay_workers().worker_trouble().await?);
     let (is_going, may_ask, name) = (status.job.is_some(), actor.scope(Ability::Review).covers(id), repo.clone());
     let check = move || view! { <SetupPanel repo=name status trouble may_ask /> };
     if visit.guest.wants_live_part {
         return Ok(visit.fragment(check));
     }
-    let proposed = service.proposed_settings(actor, &repo).await?;
+    let proposed = service.upstream().proposed_settings(actor, &repo).await?;
 
     Ok(visit.page(&format!("Settings of {repo}"), || {
         view! {
@@ -55,11 +55,14 @@ pub async fn show(visit: Visit, Path(repo): Path<String>) -> Reply {
 pub async fn save(visit: Visit, Path(repo): Path<String>, form: Typed) -> Handled {
     let (service, actor, section) = (visit.service(), &visit.actor, section(&visit)?);
     match section {
-        Section::Replay => service.set_recipe(actor, &repo, &replay::read(&form)?).await?,
-        Section::Policy => service.set_policy(actor, &repo, &policy::read(&form)?).await?,
-        Section::Forge => service.set_forge(actor, &repo, forge::read(&form)?).await?,
+        Section::Replay => service.sources().set_recipe(actor, &repo, &replay::read(&form)?).await?,
+        Section::Policy => service.repos().set_policy(actor, &repo, &policy::read(&form)?).await?,
+        Section::Forge => service.upstream().set_forge(actor, &repo, forge::read(&form)?).await?,
         Section::Ci => {
-            service.set_ci(actor, &repo, &CiSettings { default_branch: form.get("default_branch").into() }).await?
+            service
+                .repos()
+                .set_ci(actor, &repo, &CiSettings { default_branch: form.get("default_branch").into() })
+                .await?
         }
     };
     Ok(Outcome::show(to::section(&repo, section), Receipt::Notice("Saved.".into())))

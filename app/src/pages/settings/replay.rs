@@ -1,6 +1,6 @@
 //! Where a repo's code is, and how its tests are run.
 
-use casebook_model::replay::Recipe;
+use casebook_model::proof::Recipe;
 
 use crate::prelude::*;
 

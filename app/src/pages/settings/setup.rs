@@ -1,21 +1,21 @@
 //! A repo's setup check.
 
+use casebook_api::repos::settings::Section;
 use casebook_model::{
-    job::{JobKind, JobState},
-    replay::setup::{SetupCheck, Step},
-    settings::Section,
+    jobs::{JobKind, JobState},
+    proof::setup::{SetupCheck, Step},
 };
 use casebook_service::SetupStatus;
 
 use crate::{pages::download::attachment, prelude::*};
 
 pub async fn request(visit: Visit, Path(repo): Path<String>) -> Handled {
-    visit.service().request_repo_job(&visit.actor, &repo, JobKind::Setup).await?;
+    visit.service().sources().request_repo_job(&visit.actor, &repo, JobKind::Setup).await?;
     Ok(Outcome::go(to::section(&repo, Section::Replay)))
 }
 
 pub async fn log(visit: Visit, Path(repo): Path<String>) -> Reply {
-    Ok(attachment(visit.service().setup_log(&visit.actor, &repo).await?))
+    Ok(attachment(visit.service().sources().setup_log(&visit.actor, &repo).await?))
 }
 
 #[component]

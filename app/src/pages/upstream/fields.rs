@@ -2,7 +2,7 @@
 
 use casebook_model::{
     Time,
-    review::{Reason, SubmissionState},
+    findings::review::{Reason, SubmissionState},
     upstream::gate::HoldKind,
 };
 
@@ -33,8 +33,8 @@ fn Panel(
 }
 
 #[component]
-pub(super) fn PitchFields(case: Arc<Case>) -> impl IntoView {
-    let (written, may_edit) = (case.dossier.pitch.as_ref().map(|it| (it.by.clone(), it.at)), case.dossier.can_review);
+pub(super) fn SummaryFields(case: Arc<Case>) -> impl IntoView {
+    let (written, may_edit) = (case.detail.pitch.as_ref().map(|it| (it.by.clone(), it.at)), case.detail.can_review);
     let is_open = case.preview.awaits_answer || case.is_held_by(&[HoldKind::Description, HoldKind::Security]);
     view! {
         <Panel id="pitch" title="Summary for the maintainer".into() written may_edit is_open>
@@ -51,7 +51,7 @@ pub(super) fn PitchFields(case: Arc<Case>) -> impl IntoView {
 fn Facts(case: Arc<Case>) -> impl IntoView {
     let has_facts = case.preview.draft.has_facts();
     let title =
-        if has_facts && case.dossier.pitch.is_none() { "The facts, filled in from its replay" } else { "The facts" };
+        if has_facts && case.detail.pitch.is_none() { "The facts, filled in from its replay" } else { "The facts" };
     view! {
         <Fold title is_open=!has_facts || is_answer()>
             <div class="fields">
@@ -86,7 +86,7 @@ fn ProjectWishes(case: Arc<Case>) -> impl IntoView {
 /// The ways in which a maintainer can be asked.
 #[component]
 fn Asking(case: Arc<Case>) -> impl IntoView {
-    let (facts, preview) = (&case.dossier.row.facts, &case.preview);
+    let (facts, preview) = (&case.detail.row.facts, &case.preview);
     let label = match (&facts.verdict, &facts.decision) {
         (None, _) => "Confirm, and make a private link",
         (_, Some(_)) => "Ask again, with a new link",
@@ -107,7 +107,7 @@ fn Asking(case: Arc<Case>) -> impl IntoView {
     );
     view! {
         {offer}
-        <div class="actions" hidden=!case.dossier.can_review>
+        <div class="actions" hidden=!case.detail.can_review>
             {preview.awaits_answer.then(|| view! { <button class="primary" name="form" value="offer">{label}</button> })}
             {question.as_ref().is_some_and(Vec::is_empty).then(|| view! { <button name="form" value="ask">"Ask on the forge"</button> })}
             <button name="form" value="pitch">"Save the summary"</button>
@@ -120,7 +120,7 @@ fn Asking(case: Arc<Case>) -> impl IntoView {
 #[component]
 pub(super) fn DescriptionFields(case: Arc<Case>) -> impl IntoView {
     let (written, may_edit) =
-        (case.dossier.description.as_ref().map(|it| (it.by.clone(), it.at)), case.dossier.can_review);
+        (case.detail.description.as_ref().map(|it| (it.by.clone(), it.at)), case.detail.can_review);
     let hint = match case.preview.policy.human_description {
         true => {
             "It takes the place of the summary and the facts. This project wants a person's words, so text from the agent's report is refused."
@@ -147,7 +147,7 @@ pub(super) fn DescriptionFields(case: Arc<Case>) -> impl IntoView {
 #[component]
 pub(super) fn ReplyFields(case: Arc<Case>) -> impl IntoView {
     let mut askers: Vec<&String> = Vec::new();
-    for it in case.dossier.messages.iter().rev().filter(|it| it.is_question) {
+    for it in case.detail.messages.iter().rev().filter(|it| it.is_question) {
         askers.extend((!askers.contains(&&it.by)).then_some(&it.by));
     }
     let (last, options) =

@@ -1,16 +1,19 @@
 //! What the form on a finding's upstream page holds, and what its buttons do. The one that is pressed says which part
 //! to save.
 
+use casebook_api::{
+    upstream::{OutboxState, Outgoing},
+    versions,
+};
 use casebook_model::{
+    findings::review::SubmissionState,
     ids::FindingId,
-    job::JobKind,
-    review::SubmissionState,
+    jobs::JobKind,
     upstream::{
-        OutboxState, Outgoing,
         forge::ForgeSettings,
-        parcel::Commit,
         policy::Policy,
-        writing::{Description, Pitch},
+        submission_draft::Commit,
+        writing::{Description, MaintainerSummary},
     },
 };
 use casebook_service::{Done, FollowUpRequest, LinkRequest, OfferRequest};
@@ -44,11 +47,11 @@ pub(super) fn box_name(label: &str) -> String {
 /// Saves the summary, and goes on to whatever else the button says.
 async fn pitch(visit: &Visit, id: FindingId, form: &Typed, action: &str) -> Handled {
     let (service, actor, text) = (visit.service(), &visit.actor, |name| form.get(name).to_owned());
-    let mut ticked = service.preview(actor, id).await?.boxes;
+    let mut ticked = service.upstream().preview(actor, id).await?.boxes;
     let boxes = Vec::from_iter(ticked.iter().map(|label| box_name(label)));
     ticked.retain(|label| form.is_ticked(&box_name(label)));
     let mut fields = Vec::from_iter(PITCH.iter().copied().chain(boxes.iter().map(String::as_str)));
-    let pitch = Pitch {
+    let pitch = MaintainerSummary {
         summary: text("summary"),
         reproduction: text("reproduction"),
         expected: text("expected"),
@@ -74,13 +77,13 @@ async fn pitch(visit: &Visit, id: FindingId, form: &Typed, action: &str) -> Hand
             mail_to: form.text("mail_to"),
             ..OfferRequest::default()
         };
-        Outcome::show(to::upstream(id), receipt(&visit.guest, &service.create_offer(actor, &request).await?))
+        Outcome::show(to::upstream(id), receipt(&visit.guest, &service.offers().create_offer(actor, &request).await?))
     } else {
         if let Some(pitch) = pitch {
-            service.set_pitch(actor, id, pitch).await?;
+            service.write_ups().set_summary(actor, id, pitch).await?;
         }
         if action == "ask" {
-            service.ask_on_forge(actor, id).await?;
+            service.upstream().ask_on_forge(actor, id).await?;
         }
         Outcome::go(to::upstream(id))
     };
@@ -89,41 +92,44 @@ async fn pitch(visit: &Visit, id: FindingId, form: &Typed, action: &str) -> Hand
 
 async fn settings(visit: &Visit, id: FindingId, form: &Typed, action: &str) -> Handled {
     let (service, actor) = (visit.service(), &visit.actor);
-    let repo = service.dossier(actor, id).await?.row.repo;
+    let repo = service.findings().detail(actor, id).await?.row.repo;
     if action == "policy" {
-        service.set_policy(actor, &repo, &policy::read(form)?).await?;
+        service.repos().set_policy(actor, &repo, &policy::read(form)?).await?;
         let fields = Typed::of(&Policy::default());
         return Ok(Outcome::go(to::upstream(id)).having_saved(&Vec::from_iter(fields.0.iter().map(|it| it.0.as_str()))));
     }
-    let proposed = service.proposed_settings(actor, &repo).await?.forge;
+    let proposed = service.upstream().proposed_settings(actor, &repo).await?.forge;
     let proposed = proposed.filter(|it| form.seen().is_none_or(|seen| seen.contains(&Version::of("proposal", it))));
     let proposed = proposed
         .ok_or_else(|| Failure::invalid("the repo's forge, or what is proposed for it, has changed; look again"))?;
     let actor = casebook_model::access::Actor { seen: None, ..actor.clone() };
-    service.set_forge(&actor, &repo, ForgeSettings { token: form.secret("token"), ..proposed }).await?;
+    service.upstream().set_forge(&actor, &repo, ForgeSettings { token: form.secret("token"), ..proposed }).await?;
     Ok(Outcome::go(to::upstream(id)).having_saved(&[]))
 }
 
 pub async fn act(visit: Visit, Path(id): Path<FindingId>, form: Typed) -> Handled {
     let (service, actor, text) = (visit.service(), &visit.actor, |name| form.get(name).to_owned());
     let (action, subject) = form.get("form").split_once(' ').unwrap_or((form.get("form"), ""));
-    let follow_up = async |request| service.follow_up(actor, id, request).await;
+    let follow_up = async |request| service.upstream().follow_up(actor, id, request).await;
     let (done, saved): (Done, &[&str]) = match action {
         "pitch" | "offer" | "ask" => return pitch(&visit, id, &form, action).await,
         "policy" | "forge" => return settings(&visit, id, &form, action).await,
         "description" => {
             let (attested, signed_off_by) = (form.is_ticked("attested"), form.text("signed_off_by"));
             let description = Description { title: text("title"), body: text("body"), attested, signed_off_by };
-            (service.set_description(actor, id, description).await?, DESCRIPTION)
+            (service.write_ups().set_description(actor, id, description).await?, DESCRIPTION)
         }
         "link" => {
             let request =
                 LinkRequest { url: text("url"), state: form.parsed("state")?, reason: form.parsed("reason")? };
-            (service.link_submission(actor, id, &request).await?, LINK)
+            (service.upstream().link_submission(actor, id, &request).await?, LINK)
         }
-        "unlink" => (service.unlink_submission(actor, id, subject).await?, &[]),
-        "fix" => (service.edit_fix(actor, id, fix::read(&form)).await?, fix::FIELDS),
-        "reply" => (service.reply(actor, id, form.get("reply"), form.text("to").as_deref()).await?, &["reply", "to"]),
+        "unlink" => (service.upstream().unlink_submission(actor, id, subject).await?, &[]),
+        "fix" => (service.proof().edit_fix(actor, id, fix::read(&form)).await?, fix::FIELDS),
+        "reply" => (
+            service.write_ups().reply(actor, id, form.get("reply"), form.text("to").as_deref()).await?,
+            &["reply", "to"],
+        ),
         "comment" => {
             (follow_up(FollowUpRequest::Reply { text: text("text"), url: Some(subject.into()) }).await?, &["text"])
         }
@@ -134,31 +140,31 @@ pub async fn act(visit: Visit, Path(id): Path<FindingId>, form: Typed) -> Handle
         "push" => {
             (follow_up(FollowUpRequest::Push { fix_version: subject.parse().map_err(Failure::invalid)? }).await?, &[])
         }
-        "again" => (service.request_job(actor, id, JobKind::Send).await?, &[]),
-        "replay" => (service.request_job(actor, id, JobKind::Replay).await?, &[]),
+        "again" => (service.jobs().request_job(actor, id, JobKind::Send).await?, &[]),
+        "replay" => (service.jobs().request_job(actor, id, JobKind::Replay).await?, &[]),
         _ => return Err(Failure::invalid("the form names no action")),
     };
     Ok(Outcome::telling(to::upstream(id), &done.notices).having_saved(saved))
 }
 
 /// What the controls hold before anything is typed. Whoever saves a text attests and signs for themselves.
-pub(super) fn saved(Case { dossier, preview }: &Case) -> Typed {
+pub(super) fn saved(Case { detail, preview }: &Case) -> Typed {
     let is_mine = |by: &str| by == viewer().name();
-    let mut pitch = Typed::of(&Pitch { security: Some(preview.is_security), ..preview.draft.clone() });
+    let mut pitch = Typed::of(&MaintainerSummary { security: Some(preview.is_security), ..preview.draft.clone() });
     pitch.0.retain(|it| it.0 != "attested");
     let own_words =
-        dossier.pitch.as_ref().filter(|it| it.value.attested && is_mine(&it.by)).map(|_| "own_words".to_owned());
+        detail.pitch.as_ref().filter(|it| it.value.attested && is_mine(&it.by)).map(|_| "own_words".to_owned());
     pitch.0.extend(
         preview.draft.ticked.iter().map(|label| box_name(label)).chain(own_words).map(|name| (name, "true".into())),
     );
-    let description = dossier.description.clone().map(|it| {
+    let description = detail.description.clone().map(|it| {
         let signed_off_by = it.value.signed_off_by.filter(|_| is_mine(&it.by));
         Description { attested: false, signed_off_by, ..it.value }
     });
     Typed([pitch.0, Typed::of(&description).0, Typed::of(&preview.policy).0].concat())
 }
 
-pub(super) fn versions(Case { dossier, preview }: &Case) -> Vec<Version> {
+pub(super) fn versions(Case { detail, preview }: &Case) -> Vec<Version> {
     let version = |it: &Outgoing| {
         let state = match it.state {
             OutboxState::Open => SubmissionState::Open,
@@ -166,14 +172,14 @@ pub(super) fn versions(Case { dossier, preview }: &Case) -> Vec<Version> {
             OutboxState::Closed => SubmissionState::Closed,
             OutboxState::Held | OutboxState::Sending => return None,
         };
-        Some(Version::submission(it.url.as_deref()?, state))
+        Some(versions::submission(it.url.as_deref()?, state))
     };
     let others = [
         Some(Version::of("policy", &preview.policy)),
         preview.proposed.forge.as_ref().map(|it| Version::of("proposal", it)),
         preview.update.as_ref().and_then(|it| it.parcel.commit.as_ref()).map(Commit::version),
     ];
-    dossier
+    detail
         .versions()
         .into_iter()
         .chain(others.into_iter().flatten())

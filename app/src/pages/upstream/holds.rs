@@ -1,8 +1,8 @@
 //! What holds a finding back, each with its cure.
 
+use casebook_api::repos::settings::Section;
 use casebook_model::{
-    job::JobKind,
-    settings::Section,
+    jobs::JobKind,
     upstream::gate::{Hold, HoldKind},
 };
 
@@ -13,28 +13,28 @@ use crate::{
 };
 
 fn cure(case: &Case, hold: &Hold) -> Option<AnyView> {
-    let (dossier, repo) = (&case.dossier, &case.dossier.row.repo);
+    let (detail, repo) = (&case.detail, &case.detail.row.repo);
     let button = |value: &'static str, label: &'static str| {
-        dossier.can_review.then(|| view! { <button class="quiet" name="form" value=value>{label}</button> }.into_any())
+        detail.can_review.then(|| view! { <button class="quiet" name="form" value=value>{label}</button> }.into_any())
     };
     let link = |to: Href, text: &'static str| Some(view! { <Link look="button quiet" to text /> }.into_any());
     let jump =
         |to: &'static str, text: &'static str| Some(view! { <a class="button quiet" href=to>{text}</a> }.into_any());
-    let is_waiting = dossier.jobs.iter().any(|job| job.kind == JobKind::Replay && job.error.is_none());
+    let is_waiting = detail.jobs.iter().any(|job| job.kind == JobKind::Replay && job.error.is_none());
     match hold.kind {
         HoldKind::Evidence if is_waiting => {
-            let text = dossier.worker_trouble.clone().unwrap_or("Its replay is on its way.".into());
+            let text = detail.worker_trouble.clone().unwrap_or("Its replay is on its way.".into());
             Some(view! { <div class="muted"><Spans text /></div> }.into_any())
         }
-        HoldKind::Evidence if dossier.fix.fix.patch.is_some() => button("replay", "Replay"),
+        HoldKind::Evidence if detail.fix.fix.patch.is_some() => button("replay", "Replay"),
         HoldKind::NotAccepted if case.preview.awaits_answer => jump("#pitch", "Ask them"),
-        HoldKind::Description if case.preview.policy.sign_off || dossier.description.is_some() => {
+        HoldKind::Description if case.preview.policy.sign_off || detail.description.is_some() => {
             jump("#description", "Write it")
         }
         HoldKind::Description | HoldKind::Security => jump("#pitch", "The summary"),
         HoldKind::Failed => button("again", "Try again"),
-        HoldKind::Rejected => link(to::finding(dossier.row.id), "The verdict"),
-        HoldKind::Policy | HoldKind::Pace if !dossier.can_decide => {
+        HoldKind::Rejected => link(to::finding(detail.row.id), "The verdict"),
+        HoldKind::Policy | HoldKind::Pace if !detail.can_decide => {
             link(to::section(repo, Section::Policy), "The policy")
         }
         _ => None,
@@ -49,53 +49,53 @@ pub(super) fn HoldLines(case: Arc<Case>, holds: Vec<Hold>) -> impl IntoView {
 
 #[component]
 pub(super) fn Holds(case: Arc<Case>) -> impl IntoView {
-    let (dossier, preview) = (&case.dossier, &case.preview);
+    let (detail, preview) = (&case.detail, &case.preview);
     let title = match (case.is_sent(), preview.holds.is_empty()) {
         (true, _) => "Nothing more is sent",
         (false, true) => "Nothing holds it: it is about to be sent",
         (false, false) => "Why it is held",
     };
-    let export = || to::upstream_export(dossier.row.id);
-    let exports = (dossier.can_review && case.is_held_by(&[HoldKind::NoForge])).then(|| view! {
+    let export = || to::upstream_export(detail.row.id);
+    let exports = (detail.can_review && case.is_held_by(&[HoldKind::NoForge])).then(|| view! {
         <div class="actions">
             {preview.parcel.commit.is_some().then(|| view! { <Link look="button primary" to=export() text="Download the patch for git am" /> })}
             <Link look="button" to=export().with("part", "text") text="Download its text" />
         </div>
     });
     let is_plain = case.is_sent()
-        && preview.submissions.first().is_some_and(|it| it.state != casebook_model::upstream::OutboxState::Closed);
+        && preview.submissions.first().is_some_and(|it| it.state != casebook_api::upstream::OutboxState::Closed);
     (!is_plain).then(|| view! { <section><h2>{title}</h2><HoldLines case=case.clone() holds=preview.holds.clone() />{exports}</section> }).into_any()
 }
 
 /// Each is open if it is what a hold calls for.
 #[component]
 pub(super) fn Cures(case: Arc<Case>) -> impl IntoView {
-    let dossier = case.dossier.clone();
+    let detail = case.detail.clone();
     let is_asked_for = case.preview.update.is_none()
         && case.preview.submissions.iter().any(|it| !it.review.changes_requested_by.is_empty());
-    let is_lacking = case.is_held_by(&[HoldKind::Test]) && dossier.current_replay().is_some();
-    let fix = dossier.can_review.then(|| {
+    let is_lacking = case.is_held_by(&[HoldKind::Test]) && detail.current_replay().is_some();
+    let fix = detail.can_review.then(|| {
         view! {
             <Fold title="Edit the fix and its test" is_open=is_lacking || is_asked_for || is_answer()>
                 <div class="fields">
-                    <FixFields dossier />
+                    <FixFields detail />
                     <div class="actions"><button name="form" value="fix">"Save and replay"</button></div>
                 </div>
             </Fold>
         }
     });
-    let policy = (case.dossier.can_decide && case.is_held_by(&[HoldKind::Policy, HoldKind::Pace])).then(|| view! {
+    let policy = (case.detail.can_decide && case.is_held_by(&[HoldKind::Policy, HoldKind::Pace])).then(|| view! {
         <Fold title="Change this repo's policy" is_open=is_answer()>
             <div class="fields"><PolicyFields /><div class="actions"><button name="form" value="policy">"Save the policy"</button></div></div>
         </Fold>
     });
-    view! { {fix}{policy}{(!case.dossier.has_forge).then(|| view! { <ForgeCure case /> })} }.into_any()
+    view! { {fix}{policy}{(!case.detail.has_forge).then(|| view! { <ForgeCure case /> })} }.into_any()
 }
 
 #[component]
 fn ForgeCure(case: Arc<Case>) -> impl IntoView {
     let (to, is_open) =
-        (to::section(&case.dossier.row.repo, Section::Forge), case.is_held_by(&[HoldKind::NoForge]) || is_answer());
+        (to::section(&case.detail.row.repo, Section::Forge), case.is_held_by(&[HoldKind::NoForge]) || is_answer());
     let proposed = case.preview.proposed.forge.clone().filter(|_| viewer().can_everywhere(Ability::Manage)).map(|forge| {
         let token = view! { <Field label="Token" name="token" kind=Kind::Secret autocomplete="new-password" hint="It will serve every repo on this forge, and is stored encrypted." /> };
         view! {

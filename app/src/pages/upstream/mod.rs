@@ -7,16 +7,16 @@ mod threads;
 
 use casebook_model::{
     ids::FindingId,
-    source::Source,
+    ingest::source::Source,
     upstream::{
         gate::HoldKind,
-        parcel::{Commit, Parcel},
+        submission_draft::{Commit, SubmissionDraft},
     },
 };
-use casebook_service::{Dossier, Export, IssueText, Preview};
+use casebook_service::{Export, FindingDetail, IssueText, Preview};
 
 use self::{
-    fields::{DescriptionFields, LinkFields, PitchFields, ReplyFields},
+    fields::{DescriptionFields, LinkFields, ReplyFields, SummaryFields},
     holds::{Cures, Holds},
     threads::{Answer, Threads, Update},
 };
@@ -25,7 +25,7 @@ use crate::prelude::*;
 
 /// All that the page shows.
 pub struct Case {
-    dossier: Arc<Dossier>,
+    detail: Arc<FindingDetail>,
     preview: Preview,
 }
 
@@ -41,13 +41,13 @@ impl Case {
 }
 
 pub async fn show(visit: Visit, Path(id): Path<FindingId>) -> Reply {
-    let dossier = Arc::new(visit.service().dossier(&visit.actor, id).await?);
-    let case = Arc::new(Case { dossier, preview: visit.service().preview(&visit.actor, id).await? });
-    Ok(visit.page(&format!("Upstream: {}", case.dossier.row.title), || view! { <UpstreamPage case=case.clone() /> }))
+    let detail = Arc::new(visit.service().findings().detail(&visit.actor, id).await?);
+    let case = Arc::new(Case { detail, preview: visit.service().upstream().preview(&visit.actor, id).await? });
+    Ok(visit.page(&format!("Upstream: {}", case.detail.row.title), || view! { <UpstreamPage case=case.clone() /> }))
 }
 
 pub async fn export(visit: Visit, Path(id): Path<FindingId>) -> Reply {
-    let Export { title, body, patch } = visit.service().export_submission(&visit.actor, id).await?;
+    let Export { title, body, patch } = visit.service().upstream().export_submission(&visit.actor, id).await?;
     let wants_text = visit.guest.here.get("part") == Some("text");
     let (ending, text) =
         patch.filter(|_| !wants_text).map_or(("md", format!("# {title}\n\n{body}\n")), |patch| ("patch", patch));
@@ -57,7 +57,7 @@ pub async fn export(visit: Visit, Path(id): Path<FindingId>) -> Reply {
 /// It is one form, so that saving one part never drops what was typed in another.
 #[component]
 fn UpstreamPage(case: Arc<Case>) -> impl IntoView {
-    let (row, values, seen) = (case.dossier.row.clone(), forms::saved(&case), forms::versions(&case));
+    let (row, values, seen) = (case.detail.row.clone(), forms::saved(&case), forms::versions(&case));
     view! {
         <p class="meta"><Badge label=stage_label(row.stage) /><FindingLink id=row.id /><RepoLink name=row.repo /></p>
         <h1><Spans text=row.title /></h1>
@@ -68,18 +68,18 @@ fn UpstreamPage(case: Arc<Case>) -> impl IntoView {
                     <Answer case=case.clone() />
                     <Holds case=case.clone() />
                     <Threads case=case.clone() />
-                    <Conversation messages=case.dossier.messages.clone() />
-                    {(case.dossier.can_review && !case.dossier.messages.is_empty()).then(|| view! { <ReplyFields case=case.clone() /> })}
-                    {(!case.is_sent()).then(|| view! { <ParcelPreview case=case.clone() /> })}
+                    <Conversation messages=case.detail.messages.clone() />
+                    {(case.detail.can_review && !case.detail.messages.is_empty()).then(|| view! { <ReplyFields case=case.clone() /> })}
+                    {(!case.is_sent()).then(|| view! { <DraftPreview case=case.clone() /> })}
                 </div>
                 <div class="stack">
                     <Update case=case.clone() />
-                    <PitchFields case=case.clone() />
+                    <SummaryFields case=case.clone() />
                     <DescriptionFields case=case.clone() />
                     <div>
                         <Cures case=case.clone() />
                         <IssueCopy it=case.preview.issue.clone() />
-                        {case.dossier.can_review.then(|| view! { <LinkFields case=case.clone() /> })}
+                        {case.detail.can_review.then(|| view! { <LinkFields case=case.clone() /> })}
                     </div>
                     <Rules case=case.clone() />
                 </div>
@@ -97,19 +97,19 @@ fn Rules(case: Arc<Case>) -> impl IntoView {
 /// The patch and the test, and what they were fitted to.
 #[component]
 fn Change(case: Arc<Case>, commit: Option<Commit>) -> impl IntoView {
-    let evidence = case.dossier.current_replay().map(|it| &it.evidence);
+    let evidence = case.detail.current_replay().map(|it| &it.evidence);
     let fitted = evidence.and_then(|it| it.fitting.as_ref()).map(|it| match &it.formatter {
         Some(name) => format!("Fitted to {}, and formatted with {name}", it.source),
         None => format!("Fitted to {}", it.source),
     });
     let notes = Vec::from_iter(fitted.iter().chain(evidence.iter().flat_map(|it| &it.notes)).map(|it| sentence(it)));
-    let code = commit.map(|it| it.diff()).or(case.dossier.fix.fix.patch.clone());
+    let code = commit.map(|it| it.diff()).or(case.detail.fix.fix.patch.clone());
     code.map(|code| view! { <CodeBlock title="The whole change" code language="diff" /><p class="muted small"><Spans text=notes.join(" ") /></p> }).into_any()
 }
 
 #[component]
-fn ParcelPreview(case: Arc<Case>) -> impl IntoView {
-    let Parcel { kind, title, body, commit } = case.preview.parcel.clone();
+fn DraftPreview(case: Arc<Case>) -> impl IntoView {
+    let SubmissionDraft { kind, title, body, commit } = case.preview.parcel.clone();
     let (message, question) =
         (commit.as_ref().map(|it| it.message.clone()), case.preview.question.clone().map(|it| it.parcel));
     view! {

@@ -1,11 +1,9 @@
 //! The pull requests and issues that exist: what was said there, and what a person can do about it.
 
+use casebook_api::upstream::{OutboxState, Outgoing};
 use casebook_model::{
-    review::Decision,
-    upstream::{
-        OutboxState, Outgoing,
-        follow_up::{CheckState, ForgeCheck, Remark},
-    },
+    findings::review::Decision,
+    upstream::follow_up::{ForgeCiRun, ForgeCiState, Remark},
 };
 
 use super::{Case, Change, fields::is_answer, holds::HoldLines};
@@ -17,8 +15,8 @@ use crate::{
 /// The maintainer's decision, with what they wrote.
 #[component]
 pub(super) fn Answer(case: Arc<Case>) -> impl IntoView {
-    let decision = case.dossier.row.facts.decision.clone()?;
-    let note = case.dossier.history.iter().find(|it| it.id == decision.stamp.event).and_then(|it| it.note.clone());
+    let decision = case.detail.row.facts.decision.clone()?;
+    let note = case.detail.history.iter().find(|it| it.id == decision.stamp.event).and_then(|it| it.note.clone());
     let version = match decision.value {
         Decision::Accepted { fix_version, .. } => format!(", at version {fix_version} of the fix"),
         Decision::Declined { .. } => String::new(),
@@ -45,13 +43,13 @@ fn remark(Remark { by, may_write, at, place, text, .. }: Remark) -> impl IntoVie
     }
 }
 
-fn check(ForgeCheck { name, state, url }: ForgeCheck) -> impl IntoView {
+fn check(ForgeCiRun { name, state, url }: ForgeCiRun) -> impl IntoView {
     view! { <li><div>{name}" "{url.map(|url| view! { <OutsideLink url /> })}</div><span class="muted">{state.label()}</span></li> }
 }
 
 #[component]
 fn Thread(it: Outgoing, case: Arc<Case>) -> impl IntoView {
-    let (current, is_own) = (case.dossier.fix.version, it.finding == case.dossier.row.id);
+    let (current, is_own) = (case.detail.fix.version, it.finding == case.detail.row.id);
     let version = it.fix_version.filter(|_| is_own && it.url.is_some()).map(|sent| match (sent == current, it.state) {
         (true, _) => format!("It holds version {sent} of the fix."),
         (false, OutboxState::Open) => {
@@ -62,7 +60,7 @@ fn Thread(it: Outgoing, case: Arc<Case>) -> impl IntoView {
     let readiness = it.review.readiness.clone().filter(|_| it.state == OutboxState::Open);
     let checks = readiness.map(|it| match it.checks {
         Some(checks) if !checks.is_empty() => {
-            let (title, is_open) = (counted(checks.len() as i64, "check"), checks[0].state == CheckState::Failed);
+            let (title, is_open) = (counted(checks.len() as i64, "check"), checks[0].state == ForgeCiState::Failed);
             Either::Left(view! { <Fold title is_open><ul class="lines plain">{checks.into_iter().map(check).collect_view()}</ul></Fold> })
         }
         checks => Either::Right(view! { <p class="muted small">{if checks.is_some() { "It has no checks." } else { "Its checks could not be read." }}</p> }),
@@ -74,7 +72,7 @@ fn Thread(it: Outgoing, case: Arc<Case>) -> impl IntoView {
         .clone()
         .filter(|_| remarks.is_empty())
         .map(|text| view! { <p class="muted">{format!("“{text}”")}</p> });
-    let unlink = it.url.clone().filter(|_| it.is_linked && is_own && case.dossier.can_review);
+    let unlink = it.url.clone().filter(|_| it.is_linked && is_own && case.detail.can_review);
     view! {
         <section class="stack">
             <div class="heading">
@@ -115,8 +113,8 @@ fn Replying(it: Outgoing) -> impl IntoView {
 
 #[component]
 pub(super) fn Update(case: Arc<Case>) -> impl IntoView {
-    let (step, version) = (case.preview.update.clone()?, case.dossier.fix.version);
-    let may_push = step.holds.is_empty() && case.dossier.can_review;
+    let (step, version) = (case.preview.update.clone()?, case.detail.fix.version);
+    let may_push = step.holds.is_empty() && case.detail.can_review;
     Some(view! {
         <section class="stack">
             <h2>{format!("Version {version}, for the open pull request")}</h2>
@@ -129,16 +127,16 @@ pub(super) fn Update(case: Arc<Case>) -> impl IntoView {
 
 #[component]
 pub(super) fn Threads(case: Arc<Case>) -> impl IntoView {
-    let (dossier, all) = (&case.dossier, &case.preview.submissions);
+    let (detail, all) = (&case.detail, &case.preview.submissions);
     let own = all
         .iter()
-        .filter(|it| it.finding == dossier.row.id && it.url.is_some() && dossier.can_review && dossier.has_forge);
+        .filter(|it| it.finding == detail.row.id && it.url.is_some() && detail.can_review && detail.has_forge);
     let spoken_to = own.min_by_key(|it| it.state != OutboxState::Open);
     // One that has failed is among the holds.
     let shown = all.iter().filter(|it| it.holds.is_empty() || it.is_question).map(|it| view! {
         <Thread it=it.clone() case=case.clone() />
         {(spoken_to == Some(it)).then(|| view! { <Replying it=it.clone() /> })}
-        {(!it.holds.is_empty() && dossier.can_review).then(|| view! { <div class="actions"><button name="form" value="again">"Try again"</button></div> })}
+        {(!it.holds.is_empty() && detail.can_review).then(|| view! { <div class="actions"><button name="form" value="again">"Try again"</button></div> })}
     });
     shown.collect_view().into_any()
 }

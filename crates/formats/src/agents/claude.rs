@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 
 use casebook_model::{
-    figures::sum,
-    spend::{ServiceTier, Spend, by_model, has_cost, tokens},
-    transcript::{SessionPart, Transcript},
+    spend::{
+        ServiceTier, Spend, by_model, has_cost, tokens,
+        transcript::{SessionPart, Transcript},
+    },
+    sums::sum,
 };
 use serde_json::Value;
 

@@ -9,12 +9,15 @@ use std::collections::BTreeMap;
 
 use casebook_model::{
     Time,
-    figures::sum,
+    ingest::run::Run,
+    limits::FORMAT_VERSION,
     money::Usd,
-    run::{FORMAT_VERSION, Run},
-    spend::{Spend, by_model, tokens},
+    spend::{
+        Spend, by_model, tokens,
+        transcript::{self, Transcript},
+    },
+    sums::sum,
     text::clipped,
-    transcript::{self, Transcript},
 };
 use serde_json::Value;
 

@@ -2,10 +2,7 @@
 
 use std::{collections::HashMap, path::Path};
 
-use casebook_model::{
-    spend::{Spend, by_model, tokens},
-    transcript::SessionPart,
-};
+use casebook_model::spend::{Spend, by_model, tokens, transcript::SessionPart};
 use serde_json::Value;
 
 use super::{Session, as_name, dollars, final_total, id_from_content};

@@ -11,7 +11,7 @@ mod words;
 
 use std::collections::HashMap;
 
-use casebook_model::{finding::Claim, text::without_ansi};
+use casebook_model::{findings::claim::Claim, text::without_ansi};
 
 use self::{blocks::Document, reader::Reader};
 use crate::{ReadError, decode, pasted};

@@ -2,7 +2,7 @@
 //! a reviewer.
 
 use casebook_model::{
-    finding::{BugType, Claim, Severity},
+    findings::claim::{BugType, Claim, Severity},
     pattern,
     text::{Pattern, clipped, code_spans, search_words},
 };

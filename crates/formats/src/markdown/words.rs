@@ -1,7 +1,7 @@
 //! The words by which people head a report's parts, name its fields, and say how bad a bug is.
 
 use casebook_model::{
-    finding::Severity,
+    findings::claim::Severity,
     pattern,
     text::{Pattern, search_words},
 };

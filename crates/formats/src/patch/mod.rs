@@ -8,7 +8,7 @@ mod place;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use casebook_model::{invalid::Invalid, replay::check_path, text::clipped};
+use casebook_model::{findings::regression_test::check_path, invalid::Invalid, text::clipped};
 
 pub use self::outline::outline;
 use self::{

@@ -2,7 +2,7 @@
 
 use casebook_model::{
     pattern,
-    project::{CHANGELOG_FILE, CHANGELOG_FOLDER, Changelog, MOST_TEXT},
+    proof::project::{CHANGELOG_FILE, CHANGELOG_FOLDER, Changelog, MOST_TEXT},
     text::Pattern,
 };
 

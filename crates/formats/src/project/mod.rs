@@ -4,8 +4,9 @@ pub mod changelog;
 
 use casebook_model::{
     pattern,
-    project::{MOST_TEST_PATHS, MOST_TEXT, Project, home_at},
+    proof::project::{MOST_TEST_PATHS, MOST_TEXT, Project},
     text::Pattern,
+    upstream::proposed_settings::home_at,
 };
 
 use crate::patch::Tree;
@@ -34,7 +35,7 @@ pub fn read(tree: &impl Tree) -> Project {
     let first = |pattern: &Pattern| tree.paths().iter().filter(|path| pattern.is_match(path)).min_by_key(|it| it.len());
     let is_test = |path: &&String| {
         ["test", "spec"].iter().any(|word| path.to_lowercase().contains(word))
-            && casebook_model::replay::check_path(path).is_ok()
+            && casebook_model::findings::regression_test::check_path(path).is_ok()
     };
     Project {
         home: home(tree),

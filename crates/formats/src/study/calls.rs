@@ -1,9 +1,6 @@
 //! The runner's record of each agent call: a line in the mappings, and a log.
 
-use casebook_model::{
-    Time,
-    checker::{Conclusion, ImportedCheck},
-};
+use casebook_model::{Time, findings::check_summary::Conclusion, proof::checker::ImportedCheck};
 use serde::Deserialize;
 
 use crate::{

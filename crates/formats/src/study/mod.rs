@@ -16,7 +16,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use casebook_model::run::{FORMAT_VERSION, Finding, LooseFindings, Upload};
+use casebook_model::{
+    ingest::run::{Finding, LooseFindings, Upload},
+    limits::FORMAT_VERSION,
+};
 
 pub use self::sidecars::{Entry, Sheet};
 use self::{

@@ -6,9 +6,11 @@ use std::{
 };
 
 use casebook_model::{
-    checker::ImportedCheck,
-    run::{Run, Upload},
-    source::Source,
+    ingest::{
+        run::{Run, Upload},
+        source::Source,
+    },
+    proof::checker::ImportedCheck,
     spend::Spend,
 };
 use chrono::TimeDelta;

@@ -1,8 +1,10 @@
 //! The score sheet: a `file` column, numeric columns of any name, and perhaps verdicts.
 
 use casebook_model::{
-    review::{Reason, Verdict},
-    score::ImportedScore,
+    findings::{
+        review::{Reason, Verdict},
+        score::ImportedScore,
+    },
     text::{clipped, search_words},
 };
 use csv::StringRecord;

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use casebook_model::{review::Submission, run::Finding, text::counted};
+use casebook_model::{findings::review::Submission, ingest::run::Finding, text::counted};
 
 use super::{scores, status};
 use crate::{

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use casebook_model::{
     Time,
-    review::{Reason, Submission, SubmissionState},
+    findings::review::{Reason, Submission, SubmissionState},
 };
 use serde::Deserialize;
 

@@ -1,9 +1,8 @@
 //! fast-check's failure messages, and its `RunDetails` objects.
 
 use casebook_model::{
-    figures::Cases,
+    findings::{cases::Cases, property::Outcome},
     pattern,
-    property::Outcome,
     text::{Pattern, clipped, search_words},
 };
 use serde_json::Value;

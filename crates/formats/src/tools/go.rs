@@ -3,9 +3,11 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use casebook_model::{
-    finding::{BugType, Claim},
+    findings::{
+        claim::{BugType, Claim},
+        property::Outcome,
+    },
     pattern,
-    property::Outcome,
     text::Pattern,
 };
 use serde_json::Value;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use casebook_model::property::{Outcome, plain_name};
+use casebook_model::findings::property::{Outcome, plain_name};
 
 use super::{Content, Execution, Form, fast_check};
 use crate::files::digest;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use casebook_model::{pattern, property::Outcome, text::Pattern};
+use casebook_model::{findings::property::Outcome, pattern, text::Pattern};
 
 use super::{
     Content, Form, found,

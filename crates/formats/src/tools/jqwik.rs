@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 
 use casebook_model::{
-    figures::Cases,
+    findings::{cases::Cases, property::Outcome},
     pattern,
-    property::Outcome,
     text::{Pattern, clipped},
 };
 

@@ -1,6 +1,6 @@
 //! Mocha's terminal output and JSON report.
 
-use casebook_model::{pattern, property::Outcome, text::Pattern};
+use casebook_model::{findings::property::Outcome, pattern, text::Pattern};
 use serde_json::Value;
 
 use super::{

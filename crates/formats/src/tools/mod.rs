@@ -20,10 +20,12 @@ pub(crate) mod vitest;
 
 use casebook_model::{
     Time,
-    finding::{BugType, Claim},
+    findings::{
+        claim::{BugType, Claim},
+        property::{Outcome, PropertyResult},
+    },
+    ingest::run::{Finding, Inventory},
     pattern,
-    property::{Outcome, PropertyResult},
-    run::{Finding, Inventory},
     text::{Pattern, clipped, counted},
 };
 

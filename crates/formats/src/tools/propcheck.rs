@@ -5,10 +5,12 @@
 use std::collections::BTreeMap;
 
 use casebook_model::{
-    figures::Cases,
+    findings::{
+        cases::Cases,
+        property::{Calibration, Declaration, Outcome, PropertyKind, Status},
+    },
     money::Usd,
     pattern,
-    property::{Calibration, Declaration, Outcome, PropertyKind, Status},
     spend::Spend,
     text::Pattern,
 };

@@ -3,10 +3,9 @@
 use std::collections::HashMap;
 
 use casebook_model::{
-    figures::{Cases, sum},
-    finding::Claim,
+    findings::{cases::Cases, claim::Claim, property::Outcome},
     pattern,
-    property::Outcome,
+    sums::sum,
     text::Pattern,
 };
 

@@ -2,7 +2,11 @@
 
 use std::collections::HashMap;
 
-use casebook_model::{finding::BugType, pattern, property::Outcome, text::Pattern};
+use casebook_model::{
+    findings::{claim::BugType, property::Outcome},
+    pattern,
+    text::Pattern,
+};
 
 use super::{Content, Execution, Form, found, hypothesis, number, total, unittest};
 

@@ -1,10 +1,9 @@
 //! What Go's rapid logs in a test.
 
 use casebook_model::{
-    figures::{Cases, sum},
-    finding::BugType,
+    findings::{cases::Cases, claim::BugType, property::Outcome},
     pattern,
-    property::Outcome,
+    sums::sum,
     text::Pattern,
 };
 

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use casebook_model::{
-    finding::{BugType, Claim, Severity},
+    findings::claim::{BugType, Claim, Severity},
+    ingest::run::Finding,
     pattern,
-    run::Finding,
     text::{Pattern, clipped},
 };
 use percent_encoding::percent_decode_str;

@@ -3,7 +3,7 @@
 //! A line that starts with `ok` or `not ok` is a point. For tape a point is one assertion, and a comment above it names
 //! its test. For the others a point is a test.
 
-use casebook_model::{pattern, property::Outcome, text::Pattern};
+use casebook_model::{findings::property::Outcome, pattern, text::Pattern};
 
 use super::{
     Content, Form, found,

@@ -1,6 +1,6 @@
 //! The terminal output of Python's unittest.
 
-use casebook_model::{pattern, property::Outcome, text::Pattern};
+use casebook_model::{findings::property::Outcome, pattern, text::Pattern};
 
 use super::{Content, Execution, Form, hypothesis, total};
 

@@ -1,8 +1,9 @@
 //! vitest's terminal output and JSON report. Jest's JSON has the same shape.
 
 use casebook_model::{
-    Time, pattern,
-    property::Outcome,
+    Time,
+    findings::property::Outcome,
+    pattern,
     text::{Pattern, without_ansi},
 };
 use serde_json::Value;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use casebook_formats::litellm;
-use casebook_model::{run::Run, spend::Spend};
+use casebook_model::{ingest::run::Run, spend::Spend};
 use serde_json::{Value, json};
 
 use crate::{folder_of, read, run_in, run_of};

@@ -1,7 +1,7 @@
 //! Ways of writing a format that its usual tools do not show.
 
 use casebook_formats::{Options, markdown::reports};
-use casebook_model::finding::Severity;
+use casebook_model::findings::claim::Severity;
 use serde_json::json;
 
 use crate::{folder_of, run_of, tools::results};

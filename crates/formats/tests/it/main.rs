@@ -17,7 +17,7 @@ use std::{
 };
 
 use casebook_formats::{Options, Reading};
-use casebook_model::run::Run;
+use casebook_model::ingest::run::Run;
 use tempfile::TempDir;
 
 /// Seeded, so that a failure can be had again.

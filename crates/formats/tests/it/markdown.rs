@@ -1,5 +1,5 @@
 use casebook_formats::markdown::report;
-use casebook_model::finding::{BugType, Claim, Severity};
+use casebook_model::findings::claim::{BugType, Claim, Severity};
 use proptest::{collection::vec, prelude::*, sample::select};
 
 pub const REPORT: &str = include_str!("report.md");

@@ -1,5 +1,5 @@
 use casebook_formats::native;
-use casebook_model::{run::Upload, source::Source};
+use casebook_model::ingest::{run::Upload, source::Source};
 
 fn fault(json: &str) -> String {
     let run = native::run(Source { name: "run.json".into(), bytes: json.into() });

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use casebook_model::run::Run;
+use casebook_model::ingest::run::Run;
 
 use crate::{capture, run_in, run_of, tools::results};
 

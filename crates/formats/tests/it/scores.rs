@@ -1,5 +1,5 @@
 use casebook_formats::study::scores::parse;
-use casebook_model::review::{Reason, Verdict};
+use casebook_model::findings::review::{Reason, Verdict};
 
 const SHEET: &str = "file,score,clarity,response,valid,reportable\n\
     results/ledger/bug_reports/a.md,12,4.5,\"Fine,\nreally\",1,1\nb.md,9,3,,1,0\nc.md,3,1,,0,0\nd.md,7,,,,\n";

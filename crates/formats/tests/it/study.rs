@@ -2,8 +2,8 @@ use std::fs;
 
 use casebook_formats::Reading;
 use casebook_model::{
-    review::SubmissionState,
-    run::{Run, Upload},
+    findings::review::SubmissionState,
+    ingest::run::{Run, Upload},
 };
 use tempfile::TempDir;
 

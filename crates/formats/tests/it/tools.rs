@@ -4,9 +4,11 @@ use std::fs;
 
 use casebook_formats::{Options, tools::propcheck};
 use casebook_model::{
-    finding::Severity,
-    property::{PropertyKind, Status},
-    run::{Inventory, Run},
+    findings::{
+        claim::Severity,
+        property::{PropertyKind, Status},
+    },
+    ingest::run::{Inventory, Run},
 };
 use proptest::{prelude::*, sample::select};
 use tempfile::TempDir;

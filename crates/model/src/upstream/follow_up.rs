@@ -50,7 +50,7 @@ impl Remark {
 }
 
 words! {
-    CheckState {
+    ForgeCiState {
         Failed "failed" "Failed",
         Pending "pending" "Pending",
         Passed "passed" "Passed",
@@ -59,9 +59,9 @@ words! {
 
 /// One job of the project's CI.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct ForgeCheck {
+pub struct ForgeCiRun {
     pub name: String,
-    pub state: CheckState,
+    pub state: ForgeCiState,
     pub url: Option<String>,
 }
 
@@ -71,7 +71,7 @@ pub struct Readiness {
     /// False if it conflicts. Null while the forge does not know.
     pub mergeable: Option<bool>,
     /// Of its last commit, the failed ones first. Null if they could not be read.
-    pub checks: Option<Vec<ForgeCheck>>,
+    pub checks: Option<Vec<ForgeCiRun>>,
 }
 
 /// How a thread stood when it was last looked at.
@@ -115,7 +115,7 @@ pub struct Question {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "action", rename_all = "snake_case")]
-pub enum Deed {
+pub enum FollowUpAction {
     Comment {
         text: String,
     },
@@ -138,7 +138,7 @@ pub struct FollowUp {
     /// The event that asked for it.
     pub event: EventId,
     pub by: String,
-    pub deed: Deed,
+    pub deed: FollowUpAction,
     /// When the forge was last asked to post it.
     #[schema(value_type = Option<String>, format = DateTime)]
     pub asked_at: Option<Time>,
@@ -149,10 +149,10 @@ pub struct FollowUp {
 impl FollowUp {
     pub fn describe(&self) -> String {
         let what = match &self.deed {
-            Deed::Comment { text } => format!("reply “{}”", clipped(text, 300)),
-            Deed::Ask { question, .. } => format!("question on version {}", question.fix_version),
-            Deed::Push { fix_version, .. } => format!("push of version {fix_version}"),
-            Deed::Close => "withdrawal".into(),
+            FollowUpAction::Comment { text } => format!("reply “{}”", clipped(text, 300)),
+            FollowUpAction::Ask { question, .. } => format!("question on version {}", question.fix_version),
+            FollowUpAction::Push { fix_version, .. } => format!("push of version {fix_version}"),
+            FollowUpAction::Close => "withdrawal".into(),
         };
         match &self.failure {
             Some(why) => format!("{}'s {what} failed: {why}", self.by),

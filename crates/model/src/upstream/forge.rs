@@ -3,11 +3,12 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{ThreadKind, check_link, writing::split_author};
+use super::{ThreadKind, writing::split_author};
 use crate::{
+    link::check_link,
     mistake::{InField, Mistake},
     pattern,
-    project::check_branch,
+    proof::project::check_branch,
     text::Pattern,
 };
 

@@ -6,14 +6,18 @@ use utoipa::ToSchema;
 
 use super::{
     StoredSubmission, ThreadKind,
-    course::{Course, Unaccepted},
     policy::{Channel, Policy, TrailerRule},
-    writing::{Description, Pitch},
+    sending_state::{SendingState, Unaccepted},
+    writing::{Description, MaintainerSummary},
 };
 use crate::{
+    findings::{
+        regression_test::{check_path, machinery},
+        replay_summary::PatchOutcome,
+        review::{AnswerCertainty, Decision, Fact, Facts, Fixed, Plan, SubmissionState, Verdict},
+    },
     ids::FindingId,
-    replay::{FixVersion, PatchOutcome, assess::Assessment, check_path, machinery},
-    review::{Assurance, Decision, Fact, Facts, Fixed, Plan, SubmissionState, Verdict},
+    proof::{FixVersion, assess::Assessment},
     text::counted,
 };
 
@@ -73,7 +77,7 @@ const LONGEST_ASKED: usize = 40_000;
 
 /// All that the gate looks at.
 #[derive(Debug, Clone)]
-pub struct Case {
+pub struct GateFacts {
     pub finding: FindingId,
     pub is_sample: bool,
     pub is_security: bool,
@@ -95,15 +99,15 @@ pub struct Case {
     pub is_test_path_taken: bool,
     /// A patch that adds the summary's entry to the project's changelog.
     pub changelog: Option<String>,
-    pub pitch: Option<Pitch>,
+    pub pitch: Option<MaintainerSummary>,
     pub description: Option<Description>,
     /// Those of its group, but for the one that is asking.
     pub submissions: Vec<StoredSubmission>,
 }
 
-impl Case {
-    pub fn course(&self) -> Course<'_> {
-        Course {
+impl GateFacts {
+    pub fn sending_state(&self) -> SendingState<'_> {
+        SendingState {
             finding: self.finding,
             fix_version: self.fix.version,
             facts: &self.facts,
@@ -113,12 +117,12 @@ impl Case {
 
     /// Why no acceptance covers what would go out.
     fn unaccepted(&self, policy: &Policy) -> Vec<Hold> {
-        let (course, kind, mut holds) = (self.course(), HoldKind::NotAccepted, Holds::default());
-        if let Err(why) = course.acceptance() {
+        let (sending_state, kind, mut holds) = (self.sending_state(), HoldKind::NotAccepted, Holds::default());
+        if let Err(why) = sending_state.acceptance() {
             return vec![Hold { kind, why: why.to_string() }];
         }
         self.check_assurance(policy, &mut holds);
-        if self.patch.is_some() && !course.is_issue_only(policy) {
+        if self.patch.is_some() && !sending_state.is_issue_only(policy) {
             // A maintainer who saw no replay accepted the diff as it was written.
             let saw_replay = |it: &Fact<Decision>| matches!(it.value, Decision::Accepted { replay: Some(_), .. });
             let is_as_seen = self.outline.is_as_written || self.facts.decision.as_ref().is_some_and(saw_replay);
@@ -130,24 +134,30 @@ impl Case {
     }
 
     fn check_assurance(&self, policy: &Policy, holds: &mut Holds) {
-        let is_by_link = self.facts.decision.as_ref().is_some_and(|it| it.stamp.assurance() == Some(Assurance::Link));
+        let is_by_link =
+            self.facts.decision.as_ref().is_some_and(|it| it.stamp.assurance() == Some(AnswerCertainty::Link));
         let why = "It was accepted through a link, and this repo's policy wants the word of a member or of the forge.";
         holds.add(is_by_link && !policy.accept_by_link, HoldKind::NotAccepted, why);
     }
 
     /// No maintainer has answered, or their yes does not cover the fix as it is now.
     pub fn awaits_answer(&self, policy: &Policy) -> bool {
-        let course = self.course();
-        let is_settled =
-            matches!(course.acceptance(), Err(Unaccepted::OtherDecision { .. } | Unaccepted::OtherFinding { .. }));
-        !is_settled && !course.has_gone(policy) && !course.is_spent() && !self.unaccepted(policy).is_empty()
+        let sending_state = self.sending_state();
+        let is_settled = matches!(
+            sending_state.acceptance(),
+            Err(Unaccepted::OtherDecision { .. } | Unaccepted::OtherFinding { .. })
+        );
+        !is_settled
+            && !sending_state.has_gone(policy)
+            && !sending_state.is_spent()
+            && !self.unaccepted(policy).is_empty()
     }
 
     fn why_sent(&self) -> &'static str {
-        let course = self.course();
+        let sending_state = self.sending_state();
         let imported = self.facts.submission.as_ref().map(|it| Some(it.value.state));
-        match course.standing_submissions().last().map(|it| it.progress.state()).or(imported) {
-            _ if course.is_spent() => SPENT,
+        match sending_state.standing_submissions().last().map(|it| it.progress.state()).or(imported) {
+            _ if sending_state.is_spent() => SPENT,
             Some(None) => "It is on its way upstream.",
             Some(Some(SubmissionState::Closed)) => "It was closed upstream. Only a new acceptance sends another.",
             _ => "This bug has gone upstream already.",
@@ -169,35 +179,37 @@ impl Holds {
 }
 
 /// What may go out now, or every reason why nothing may. `load` leaves out this fix itself.
-pub fn check(case: &Case, policy: &Policy, load: Load) -> Result<ThreadKind, Vec<Hold>> {
-    let course = case.course();
-    if course.is_sent(policy) {
+pub fn check(case: &GateFacts, policy: &Policy, load: Load) -> Result<ThreadKind, Vec<Hold>> {
+    let sending_state = case.sending_state();
+    if sending_state.is_sent(policy) {
         return Err(vec![Hold { kind: HoldKind::AlreadySent, why: case.why_sent().into() }]);
     }
     let mut holds = Holds(case.unaccepted(policy));
     check_finding(case, policy, &mut holds);
     // An issue that goes first waits until its pull request could follow.
-    let has_commit = !course.is_issue_only(policy);
+    let has_commit = !sending_state.is_issue_only(policy);
     if has_commit {
         check_fix(case, policy, &mut holds);
     }
     check_words(case, policy, has_commit, &mut holds);
     check_pace(case, policy, load, &mut holds);
-    holds.or(course.next_kind(policy))
+    holds.or(sending_state.next_kind(policy))
 }
 
 /// Whether a person may ask on the forge if this fix is wanted. It is all that goes out with no acceptance.
-pub fn check_question(case: &Case, policy: &Policy, load: Load) -> Result<(), Vec<Hold>> {
+pub fn check_question(case: &GateFacts, policy: &Policy, load: Load) -> Result<(), Vec<Hold>> {
     use HoldKind as Kind;
-    let (course, mut holds) = (case.course(), Holds::default());
+    let (sending_state, mut holds) = (case.sending_state(), Holds::default());
     holds.add(!policy.ask_on_forge, Kind::Policy, "This repo's policy does not allow asking on its forge.");
     holds.add(policy.channel == Channel::Issues, Kind::Policy, "This repo takes no pull requests to ask about.");
     // A later version is asked about in the same issue.
-    let others = || course.standing_submissions().filter(|it| it.finding != case.finding || !it.progress.is_question());
-    let has_other = others().next().is_some() || course.is_sent(&Policy { issue_first: false, ..policy.clone() });
+    let others =
+        || sending_state.standing_submissions().filter(|it| it.finding != case.finding || !it.progress.is_question());
+    let has_other =
+        others().next().is_some() || sending_state.is_sent(&Policy { issue_first: false, ..policy.clone() });
     holds.add(has_other, Kind::AlreadySent, case.why_sent());
     holds.add(!has_other && !case.awaits_answer(policy), Kind::AlreadySent, "A maintainer has answered already.");
-    let is_asked = course.question().is_some_and(|it| it.progress.is_asking(case.fix.version));
+    let is_asked = sending_state.question().is_some_and(|it| it.progress.is_asking(case.fix.version));
     holds.add(
         is_asked,
         Kind::AlreadySent,
@@ -207,7 +219,7 @@ pub fn check_question(case: &Case, policy: &Policy, load: Load) -> Result<(), Ve
     holds.add(!is_confirmed, Kind::Rejected, "The review team has not confirmed it.");
     check_finding(case, &Policy { keep_security_private: true, ..policy.clone() }, &mut holds);
     check_fix(case, policy, &mut holds);
-    let is_long = super::parcel::Commit::of(case).is_some_and(|it| it.diff().len() > LONGEST_ASKED);
+    let is_long = super::submission_draft::Commit::of(case).is_some_and(|it| it.diff().len() > LONGEST_ASKED);
     holds.add(is_long, Kind::Policy, "The fix and its test are too long to show in an issue.");
     let is_written = case.pitch.as_ref().is_some_and(|it| it.attested || !policy.human_description);
     holds.add(!is_written, Kind::Description, "A person must write its summary, and attest to that.");
@@ -217,30 +229,30 @@ pub fn check_question(case: &Case, policy: &Policy, load: Load) -> Result<(), Ve
 
 /// Whether the current version may replace the one in the open pull request. A maintainer must have invited that: by
 /// a remark on it since the last push, or by accepting this version.
-pub fn check_update(case: &Case, policy: &Policy) -> Result<(), Vec<Hold>> {
+pub fn check_update(case: &GateFacts, policy: &Policy) -> Result<(), Vec<Hold>> {
     use HoldKind as Kind;
-    let (course, mut holds) = (case.course(), Holds::default());
-    let open = course.pull_request().and_then(|it| Some((it.progress.ours.as_ref()?, &it.progress.review)));
+    let (sending_state, mut holds) = (case.sending_state(), Holds::default());
+    let open = sending_state.pull_request().and_then(|it| Some((it.progress.ours.as_ref()?, &it.progress.review)));
     let Some((ours, review)) = open.filter(|it| it.0.fix_version != case.fix.version) else {
         let why = "No open pull request of ours holds an earlier version of this fix.".into();
         return Err(vec![Hold { kind: Kind::AlreadySent, why }]);
     };
     let is_wanted = |it: &Fact<Decision>| it.stamp.finding == case.finding && it.value.gist() == Ok(Plan::SendPr);
-    if course.acceptance().is_ok() || !case.facts.decision.as_ref().is_some_and(is_wanted) {
+    if sending_state.acceptance().is_ok() || !case.facts.decision.as_ref().is_some_and(is_wanted) {
         holds.0.extend(case.unaccepted(policy));
     } else {
         case.check_assurance(policy, &mut holds);
         let why = "No maintainer has asked for a change since the last push, or accepted this version.";
         holds.add(review.last_request() <= ours.answered_until, Kind::NotAccepted, why);
     }
-    holds.add(course.is_issue_only(policy), Kind::Policy, "This repo takes issues only.");
+    holds.add(sending_state.is_issue_only(policy), Kind::Policy, "This repo takes issues only.");
     check_finding(case, policy, &mut holds);
     check_fix(case, policy, &mut holds);
     check_words(case, policy, true, &mut holds);
     holds.or(())
 }
 
-fn check_finding(case: &Case, policy: &Policy, holds: &mut Holds) {
+fn check_finding(case: &GateFacts, policy: &Policy, holds: &mut Holds) {
     use HoldKind as Kind;
     let is_rejected = case.facts.verdict.as_ref().is_some_and(|it| matches!(it.value, Verdict::Rejected(_)));
     holds.add(is_rejected, Kind::Rejected, "The review team has rejected it.");
@@ -260,16 +272,16 @@ fn check_finding(case: &Case, policy: &Policy, holds: &mut Holds) {
     }
 }
 
-fn check_pace(case: &Case, policy: &Policy, load: Load, holds: &mut Holds) {
+fn check_pace(case: &GateFacts, policy: &Policy, load: Load, holds: &mut Holds) {
     // A pull request takes the place of its own issue.
-    let needs_place = case.course().issue().is_none_or(|issue| issue.progress.ours.is_none());
+    let needs_place = case.sending_state().issue().is_none_or(|issue| issue.progress.ours.is_none());
     let why = format!("{} open or on the way, and the policy allows {}.", load.open, policy.max_open);
     holds.add(needs_place && load.open >= policy.max_open, HoldKind::Pace, why + " It waits for one to close.");
     let why = format!("{} sent in 24 hours, and the policy allows {}.", load.today, policy.max_per_day);
     holds.add(load.today >= policy.max_per_day, HoldKind::Pace, why);
 }
 
-fn check_fix(case: &Case, policy: &Policy, holds: &mut Holds) {
+fn check_fix(case: &GateFacts, policy: &Policy, holds: &mut Holds) {
     use HoldKind as Kind;
     let test = case.fix.fix.test.as_ref();
     holds.add(test.is_none() && policy.regression_test, Kind::Test, "It has no regression test. Pin one.");
@@ -309,7 +321,7 @@ fn check_fix(case: &Case, policy: &Policy, holds: &mut Holds) {
     }
 }
 
-fn check_words(case: &Case, policy: &Policy, has_commit: bool, holds: &mut Holds) {
+fn check_words(case: &GateFacts, policy: &Policy, has_commit: bool, holds: &mut Holds) {
     let (kind, description) = (HoldKind::Description, case.description.as_ref());
     let is_attested = description.map(|it| it.attested).or(case.pitch.as_ref().map(|it| it.attested)) == Some(true);
     holds.add(policy.human_description && !is_attested, kind, "A person must write its description.");

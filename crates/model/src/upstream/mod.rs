@@ -1,26 +1,25 @@
 //! The way from a confirmed finding to a merged fix. [`gate`] decides what may go out.
 
-pub mod course;
-mod draft;
+mod first_summary;
 pub mod follow_up;
 pub mod forge;
 pub mod gate;
-pub mod hook;
 pub mod offer;
-pub mod parcel;
 pub mod policy;
+pub mod proposed_settings;
+pub mod sending_state;
+pub mod submission_draft;
 pub mod template;
 pub mod writing;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use self::follow_up::{Deed, FollowUp, Question, Review};
+use self::follow_up::{FollowUp, FollowUpAction, Question, Review};
 use crate::{
     Time,
+    findings::review::{Fact, Reason, Submission, SubmissionState},
     ids::{EventId, FindingId, RepoId, SubmissionId},
-    invalid::Invalid,
-    review::{Assurance, Decision, Fact, Plan, Reason, Submission, SubmissionState},
 };
 
 words! {
@@ -137,7 +136,7 @@ impl Progress {
     pub fn is_asking(&self, version: u32) -> bool {
         let is_posted =
             self.ours.as_ref().and_then(|it| it.questions.last()).is_some_and(|it| it.fix_version == version);
-        self.filed.is_none() || is_posted || self.pending().any(|it| matches!(it.deed, Deed::Ask { .. }))
+        self.filed.is_none() || is_posted || self.pending().any(|it| matches!(it.deed, FollowUpAction::Ask { .. }))
     }
 
     /// The follow-ups that are still to be done.
@@ -172,76 +171,4 @@ impl Progress {
     pub fn is_live(&self) -> bool {
         matches!(self.state(), None | Some(SubmissionState::Open))
     }
-}
-
-words! {
-    OutboxState {
-        Held "held" "Held",
-        Sending "sending" "Sending",
-        Open "open" "Open",
-        Merged "merged" "Merged",
-        Closed "closed" "Closed",
-    }
-}
-
-/// A line of the outbox.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Outgoing {
-    pub finding: FindingId,
-    pub repo: String,
-    pub title: String,
-    pub kind: ThreadKind,
-    pub state: OutboxState,
-    /// Why it is held.
-    pub holds: Vec<gate::Hold>,
-    pub url: Option<String>,
-    #[schema(value_type = Option<String>, format = DateTime)]
-    pub filed_at: Option<Time>,
-    /// The last thing that a maintainer said there.
-    pub answer: Option<String>,
-    pub reason: Option<Reason>,
-    /// Why the last try at sending or following it did not succeed.
-    pub trouble: Option<String>,
-    /// The version of the fix that is in the pull request. Null unless Casebook opened that.
-    #[serde(default)]
-    pub fix_version: Option<u32>,
-    #[serde(default)]
-    pub acceptance: Option<Acceptance>,
-    /// It is an issue that asks whether the fix is wanted.
-    #[serde(default)]
-    pub is_question: bool,
-    /// It was filed elsewhere, and linked.
-    #[serde(default)]
-    pub is_linked: bool,
-    #[serde(default)]
-    pub review: Review,
-    #[serde(default)]
-    pub follow_ups: Vec<FollowUp>,
-}
-
-/// Who asked for a fix to be sent.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Acceptance {
-    pub by: String,
-    pub how: Option<Assurance>,
-    pub fix_version: u32,
-    /// What they wrote with it, in Markdown.
-    pub note: Option<String>,
-}
-
-impl Acceptance {
-    /// `None` for any other decision.
-    pub fn of(Fact { stamp, value }: &Fact<Decision>, note: Option<String>) -> Option<Self> {
-        let Decision::Accepted { plan: Plan::SendPr, fix_version, .. } = *value else { return None };
-        Some(Self { by: stamp.by.clone(), how: stamp.assurance(), fix_version, note })
-    }
-}
-
-/// Checks a link that pages will show.
-pub fn check_link(what: &str, url: &str) -> Result<(), Invalid> {
-    static LINK: crate::text::Pattern = crate::pattern!(r"^https?://[^\s/@\p{C}]+(/[^\s\p{C}]*)?$");
-    if LINK.is_match(url) && url.len() <= 1_000 {
-        return Ok(());
-    }
-    Err(Invalid::Link { what: what.into() })
 }

@@ -7,8 +7,8 @@ use utoipa::ToSchema;
 
 use crate::{
     Time,
+    findings::review::{DecisionKind, Plan, Reason},
     ids::{FindingId, LeadId, OfferId, RepoId},
-    review::{DecisionKind, Plan, Reason},
     text::search_words,
 };
 

@@ -3,8 +3,10 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::check_link;
-use crate::mistake::{InField, Mistake};
+use crate::{
+    link::check_link,
+    mistake::{InField, Mistake},
+};
 
 words! {
     Channel {

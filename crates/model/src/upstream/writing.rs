@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use crate::{
     Time,
-    finding::Claim,
+    findings::claim::Claim,
     invalid::Invalid,
     mistake::{InField, Mistake},
     pattern,
@@ -20,7 +20,7 @@ pub const LONGEST_REPRODUCTION: usize = 4_000;
 /// A finding as a maintainer is to see it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Pitch {
+pub struct MaintainerSummary {
     /// One sentence, in your own words.
     pub summary: String,
     /// A few lines of code.
@@ -80,7 +80,7 @@ fn check_line(name: &'static str, text: &mut String, limit: usize) -> Result<(),
     check_text(name, text, limit)
 }
 
-impl Pitch {
+impl MaintainerSummary {
     pub fn validate(&mut self) -> Result<(), Mistake> {
         check_line("summary", &mut self.summary, 240)?;
         check_text("reproduction", &mut self.reproduction, LONGEST_REPRODUCTION)?;

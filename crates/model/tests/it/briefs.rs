@@ -1,4 +1,4 @@
-use casebook_model::campaign::brief::{Brief, MAX_BRIEF};
+use casebook_model::campaigns::brief::{Brief, MAX_BRIEF};
 use proptest::{collection::vec, prelude::*};
 use serde_json::{from_value, json};
 

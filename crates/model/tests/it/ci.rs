@@ -1,6 +1,6 @@
 use casebook_model::{
-    ci::{FailureStanding, Failures},
     ids::FindingId,
+    ingest::ci::{FailureStanding, Failures},
 };
 use proptest::prelude::*;
 

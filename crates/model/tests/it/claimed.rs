@@ -1,4 +1,4 @@
-use casebook_model::{claimed::StandIn, finding::Claim};
+use casebook_model::{findings::claim::Claim, proof::claimed::StandIn};
 use proptest::prelude::*;
 
 fn cited(argument: &str) -> Vec<String> {

@@ -1,7 +1,7 @@
 use casebook_model::{
-    finding::Claim,
-    replay::{
-        Check, Ending,
+    findings::claim::Claim,
+    proof::{
+        attempt::{Ending, TestKind},
         failure::{weigh_command, weigh_python},
     },
 };
@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 fn weigh(claim: &Value, how: &str, raised: Value) -> (Ending, Option<String>) {
     let seen = serde_json::from_value(json!({ how: [raised], "imported_code": true })).unwrap();
-    let check = if how == "caught" { Check::Script } else { Check::Property };
+    let check = if how == "caught" { TestKind::Script } else { TestKind::Property };
     let it = weigh_python(check, &seen, &serde_json::from_value(claim.clone()).unwrap(), &["lib".into()]);
     (it.ending, it.lacks)
 }
@@ -60,7 +60,7 @@ fn what_our_environment_lacks_is_not_the_tests_fault() {
     let collecting = json!({ "name": "Failed", "is_assertion": true, "outside_test": true });
     assert_eq!(weigh(&claim, "raised", collecting).0, Ending::Broken);
 
-    let command = |output: &str| weigh_command(Check::Property, Some(1), output, &Claim::default()).ending;
+    let command = |output: &str| weigh_command(TestKind::Property, Some(1), output, &Claim::default()).ending;
     let outputs =
         ["sh: 1: go: not found", "Cannot find package 'fast-check' imported", "Cannot find module './helper.js'"];
     assert_eq!(outputs.map(command), [Ending::Lacking, Ending::Lacking, Ending::Broken]);

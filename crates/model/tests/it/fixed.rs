@@ -1,7 +1,9 @@
 use casebook_model::{
-    ci::BranchKind,
-    fixed::{News, Position, Record, Ruling, TestId, TestRun, rule},
-    review::Facts,
+    findings::review::Facts,
+    ingest::{
+        ci::BranchKind,
+        fixed::{News, Position, Record, Ruling, TestId, TestRun, rule},
+    },
 };
 use proptest::prelude::*;
 

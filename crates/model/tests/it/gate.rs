@@ -3,15 +3,19 @@
 use casebook_model::{
     Time,
     access::Identity,
+    findings::{
+        regression_test::RegressionTest,
+        replay_summary::{PatchOutcome, ReplayOutcome},
+        review::{Decision, Fact, Facts, Fixed, Plan, Reason, Regression, Stamp, Submission, SubmissionState, Verdict},
+    },
     ids::{EventId, FindingId, OfferId, ReplayId, RepoId, SubmissionId},
-    replay::{Fix, FixVersion, PatchOutcome, RegressionTest, ReplayOutcome, assess::Assessment},
-    review::{Decision, Fact, Facts, Fixed, Plan, Reason, Regression, Stamp, Submission, SubmissionState, Verdict},
+    proof::{Fix, FixVersion, assess::Assessment},
     upstream::{
         Dispatch, Progress, StoredSubmission, ThreadKind,
         follow_up::{Question, Remark, RemarkKind},
-        gate::{Case, Hold, Load, Outline, check, check_question, check_update},
+        gate::{GateFacts, Hold, Load, Outline, check, check_question, check_update},
         policy::{Channel, Policy, TrailerRule},
-        writing::{Description, Pitch},
+        writing::{Description, MaintainerSummary},
     },
 };
 
@@ -19,7 +23,7 @@ const OURS: FindingId = FindingId(1);
 const ACCEPTED_AT: i64 = 10;
 
 struct Scene {
-    case: Case,
+    case: GateFacts,
     policy: Policy,
     load: Load,
 }
@@ -49,7 +53,7 @@ impl Scene {
             regression_test_holds: true,
             proved: true,
         };
-        let case = Case {
+        let case = GateFacts {
             finding: OURS,
             is_sample: false,
             is_security: false,
@@ -255,13 +259,14 @@ fn each_fault_alone_holds_a_question() {
         ("security", |it| (it.case.is_security, it.policy.keep_security_private) = (true, false)),
         ("evidence", |it| it.case.assessment = None),
         ("description", |it| it.case.pitch = None),
-        ("description", |it| it.case.pitch = Some(Pitch::default())),
+        ("description", |it| it.case.pitch = Some(MaintainerSummary::default())),
         ("pace", |it| it.load.open += 1),
     ];
     for (row, (holds, change)) in changes.iter().enumerate() {
         let mut it = Scene::clear();
         it.case.facts = Facts { verdict: fact(1, Verdict::Confirmed), ..Facts::default() };
-        (it.case.pitch, it.policy.ask_on_forge) = (Some(Pitch { attested: true, ..Pitch::default() }), true);
+        (it.case.pitch, it.policy.ask_on_forge) =
+            (Some(MaintainerSummary { attested: true, ..MaintainerSummary::default() }), true);
         change(&mut it);
         assert_eq!(
             kinds(&check_question(&it.case, &it.policy, it.load).err().unwrap_or_default()),

@@ -1,7 +1,9 @@
 use casebook_model::{
     Time,
-    finding::Claim,
-    grouping::{Fingerprint, SAME, Sighting, is_newer},
+    findings::{
+        claim::Claim,
+        grouping::{Fingerprint, SAME, Sighting, is_newer},
+    },
 };
 use proptest::prelude::*;
 

@@ -1,7 +1,8 @@
 use casebook_model::{
+    campaigns::budget::{Budget, BudgetState},
     ids::FindingId,
     money::Usd,
-    report::{AuditEstimate, Budget, BudgetState, Share, draw},
+    reports::{AuditEstimate, Share, draw},
 };
 use proptest::prelude::*;
 

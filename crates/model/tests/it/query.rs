@@ -1,7 +1,9 @@
 use casebook_model::{
-    finding::BugType,
-    query::{Query, Sort, Test, qualified},
-    review::Stage,
+    findings::{
+        claim::BugType,
+        query::{Query, Sort, Test, qualified},
+        review::Stage,
+    },
     text::check_name,
 };
 use proptest::prelude::*;

@@ -1,15 +1,22 @@
 use casebook_model::{
-    finding::Claim,
-    replay::{
-        Attempt, Check, Ending, Evidence, PatchOutcome, Placement, RegressionTest, ReplayOutcome, Side,
-        assess::Assessment, draft_test, failure::weigh_command,
+    findings::{
+        claim::Claim,
+        regression_test::RegressionTest,
+        replay_summary::{PatchOutcome, ReplayOutcome},
+    },
+    proof::{
+        Evidence, Placement,
+        assess::Assessment,
+        attempt::{Attempt, Ending, TestAttempts, TestKind},
+        draft_test,
+        failure::weigh_command,
     },
 };
 use proptest::{collection::vec, option, prelude::*, sample::select};
 use serde_json::json;
 
-fn side() -> impl Strategy<Value = Side> {
-    let attempt = (select(Check::ALL), select(Ending::ALL)).prop_map(|(check, ending)| Attempt {
+fn side() -> impl Strategy<Value = TestAttempts> {
+    let attempt = (select(TestKind::ALL), select(Ending::ALL)).prop_map(|(check, ending)| Attempt {
         check,
         seed: None,
         ending,
@@ -20,13 +27,13 @@ fn side() -> impl Strategy<Value = Side> {
         cause: None,
         lacks: None,
     });
-    vec(attempt, 0..5).prop_map(|attempts| Side { version: "1".into(), attempts })
+    vec(attempt, 0..5).prop_map(|attempts| TestAttempts { version: "1".into(), attempts })
 }
 
-fn fails(side: &Side) -> bool {
+fn fails(side: &TestAttempts) -> bool {
     side.attempts
         .iter()
-        .any(|it| it.check != Check::Suite && matches!(it.ending, Ending::Failed | Ending::FailedOtherwise))
+        .any(|it| it.check != TestKind::Suite && matches!(it.ending, Ending::Failed | Ending::FailedOtherwise))
 }
 
 proptest! {
@@ -46,10 +53,10 @@ proptest! {
 
         // A proof needs the latest version, and there a plain test that never passes without the patch and always with it.
         let is_latest = evidence.latest.as_ref().is_some_and(|it| it.version == before.version);
-        let holds = before.always_fails(Check::Regression) && after.as_ref().is_some_and(|it| it.passes(Check::Regression));
+        let holds = before.always_fails(TestKind::Regression) && after.as_ref().is_some_and(|it| it.passes(TestKind::Regression));
         prop_assert_eq!(it.regression_test_holds, holds);
         prop_assert!(!it.proved || (is_latest && holds && it.patch == PatchOutcome::Fixes && it.fixed_in_latest == Some(false)));
-        prop_assert!(it.breaks_tests.is_none() || before.has(Check::Suite, Ending::Passed));
+        prop_assert!(it.breaks_tests.is_none() || before.has(TestKind::Suite, Ending::Passed));
 
         // A patch that changes nothing fixes nothing and breaks nothing.
         if after.is_some() {
@@ -62,7 +69,7 @@ proptest! {
 #[test]
 fn a_commands_failure_is_the_tests_own_unless_the_report_tells_of_it() {
     let weigh = |title: &str, output: &str| {
-        weigh_command(Check::Property, Some(1), output, &Claim { title: title.into(), ..Claim::default() }).ending
+        weigh_command(TestKind::Property, Some(1), output, &Claim { title: title.into(), ..Claim::default() }).ending
     };
     for fault in ["SyntaxError: Unexpected token", "TypeError: list.lenght is not a function"] {
         let output = format!("Property failed after 1 tests\n{fault}");
@@ -77,7 +84,7 @@ fn a_commands_failure_is_the_tests_own_unless_the_report_tells_of_it() {
 fn a_suite_that_failed_once_and_now_does_not_run_is_broken_by_the_patch() {
     let side = |failed_tests: &[&str]| {
         let attempt = serde_json::json!({ "check": "suite", "ending": "failed", "duration_ms": 0, "output": "", "failed_tests": failed_tests });
-        Some(Side { version: "1".into(), attempts: vec![serde_json::from_value(attempt).unwrap()] })
+        Some(TestAttempts { version: "1".into(), attempts: vec![serde_json::from_value(attempt).unwrap()] })
     };
     let breaks = |after| {
         Assessment::of(&Evidence { before: side(&["old"]), after: side(after), ..Evidence::default() }, true)
@@ -87,7 +94,7 @@ fn a_suite_that_failed_once_and_now_does_not_run_is_broken_by_the_patch() {
 }
 
 /// Such as `property:failed,passed derived:failed`. A failure may name its cause and exception, as in `failed/crash/KeyError`.
-fn told(version: &str, checks: &str) -> Option<Side> {
+fn told(version: &str, checks: &str) -> Option<TestAttempts> {
     let attempts = checks.split_whitespace().flat_map(|it| {
         let (check, endings) = it.split_once(':').unwrap();
         endings.split(',').map(move |ending| {
@@ -96,7 +103,7 @@ fn told(version: &str, checks: &str) -> Option<Side> {
             serde_json::from_value(attempt).unwrap()
         })
     });
-    (!checks.is_empty()).then(|| Side { version: version.into(), attempts: attempts.collect() })
+    (!checks.is_empty()).then(|| TestAttempts { version: version.into(), attempts: attempts.collect() })
 }
 
 /// From the sides before, after, latest, and latest with the patch.

@@ -1,7 +1,9 @@
 use casebook_model::{
-    finding::{BugType, Claim, Severity},
-    rubric::{rate, rate_with},
-    score::{Dimension, Rater, Rating},
+    findings::{
+        claim::{BugType, Claim, Severity},
+        score::{Dimension, Rater, Rating},
+    },
+    proof::rubric::{rate, rate_with},
 };
 use proptest::{option, prelude::*};
 use serde_json::{Value, json};

@@ -1,6 +1,6 @@
 use casebook_model::{
-    finding::Claim,
-    replay::{
+    findings::claim::Claim,
+    proof::{
         modules::{imports, is_standard, provides, python_named},
         sources::Wanted,
         split_package,

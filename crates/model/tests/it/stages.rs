@@ -1,8 +1,10 @@
 use casebook_model::{
     Time,
     access::Identity,
+    findings::review::{
+        Decision, Fact, Facts, Plan, Reason, Regression, Stage, Stamp, Submission, SubmissionState, Verdict,
+    },
     ids::{EventId, FindingId},
-    review::{Decision, Fact, Facts, Plan, Reason, Regression, Stage, Stamp, Submission, SubmissionState, Verdict},
 };
 use proptest::{collection::vec, prelude::*, sample::select};
 
@@ -30,7 +32,7 @@ fn leading_to(stage: Stage, stamp: Stamp) -> Facts {
         Stage::Fixed => Facts {
             fixed: Some(Fact {
                 stamp,
-                value: casebook_model::review::Fixed { revision: "2".into(), by_replay: false },
+                value: casebook_model::findings::review::Fixed { revision: "2".into(), by_replay: false },
             }),
             ..Facts::default()
         },

@@ -1,9 +1,10 @@
 //! Projects' templates, maintainers' comments, and addresses of repos.
 
 use casebook_model::{
-    project::{Project, home_at},
+    proof::project::Project,
     upstream::{
         offer::Answer,
+        proposed_settings::home_at,
         template::{Filling, boxes, fill},
     },
 };

@@ -1,7 +1,7 @@
 use casebook_model::upstream::{
     ThreadKind,
     forge::thread_at,
-    parcel::{Commit, fenced},
+    submission_draft::{Commit, fenced},
     writing::lifted,
 };
 use proptest::prelude::*;

@@ -2,21 +2,24 @@
 
 use std::collections::{HashMap, HashSet};
 
+use casebook_api::repos::settings::Section;
 use casebook_model::{
     access::Scope,
-    campaign::work::is_same_property,
-    ci::{BranchKind, CiSettings, FailureStanding, calls_or_defines, function_of},
-    finding::Claim,
-    fixed::TestId,
-    grouping::{Likeness, Match},
+    campaigns::work::is_same_property,
+    findings::{
+        claim::Claim,
+        grouping::{Likeness, Match},
+        query::{Query, Term, Test},
+    },
     ids::{FindingId, GroupId},
-    query::{Query, Term, Test},
-    run::Upload,
-    settings::Section,
-    stored::FindingState,
+    ingest::{
+        ci::{BranchKind, CiSettings, FailureStanding, calls_or_defines, function_of},
+        fixed::TestId,
+        run::Upload,
+    },
     text::search_words,
 };
-use casebook_store::{Numbered, Search, Searcher};
+use casebook_store::{FindingState, Numbered, Search, Searcher};
 
 use super::Intake;
 use crate::Result;

@@ -3,19 +3,21 @@
 use std::collections::HashMap;
 
 use casebook_model::{
-    campaign::work::is_same_property,
-    ci::{BranchKind, FailureStanding},
-    fixed::{News, Position, Ruling, TestId, TestRun},
+    campaigns::work::is_same_property,
+    findings::property::{Outcome, PropertyResult},
     ids::RunId,
-    property::{Outcome, PropertyResult},
-    run::Run,
+    ingest::{
+        ci::{BranchKind, FailureStanding},
+        fixed::{News, Position, Ruling, TestId, TestRun},
+        run::Run,
+    },
 };
 use casebook_store::FailingTest;
 
 use super::Intake;
 use crate::{
     Result,
-    fixed::{self, Witness},
+    findings::fixed::{self, Witness},
 };
 
 /// The results of the runs that findings came from.

@@ -4,10 +4,10 @@ use std::collections::{HashMap, VecDeque};
 
 use casebook_model::{
     Time,
-    figures::sum,
-    property::{PropertyResult, plain_name},
-    run::Run,
+    findings::property::{PropertyResult, plain_name},
+    ingest::run::Run,
     spend::Spend,
+    sums::sum,
 };
 
 use super::spend::replace_spend;

@@ -3,11 +3,14 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use casebook_model::{
-    figures::{Cases, sum},
+    findings::cases::Cases,
     ids::{RepoId, RunId},
-    run::{Finding, Run, Upload},
-    source::Source,
+    ingest::{
+        run::{Finding, Run, Upload},
+        source::Source,
+    },
     spend::tokens,
+    sums::sum,
 };
 use casebook_store::{Db, EarlierFile, StoredRun, sha256};
 

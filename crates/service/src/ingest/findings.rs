@@ -1,22 +1,27 @@
 //! Storing the findings of an upload: scored, grouped, and with what was said of them elsewhere.
 
+use casebook_api::{findings::Joined, history::Change};
 use casebook_model::{
     access::Ability,
-    checker::ImportedCheck,
-    ci::BranchKind,
-    fixed::{News, Position, Ruling, TestRun},
-    grouping::{EXEMPLARS, Exemplar, Match, SAME},
-    history::Change,
+    findings::{
+        grouping::{EXEMPLARS, Exemplar, Match, SAME},
+        review::{Fact, Facts, Regression, Stamp},
+    },
     ids::{FindingId, GroupId},
-    removal::Addition,
-    review::{Fact, Facts, Regression, Stamp},
-    run::Finding,
-    stored::{FindingState, Joined},
+    ingest::{
+        ci::BranchKind,
+        fixed::{News, Position, Ruling, TestRun},
+        run::Finding,
+    },
+    proof::checker::ImportedCheck,
 };
-use casebook_store::{KnownFinding, NewEvent, NewFinding, Numbered, Origin, Subject};
+use casebook_store::{Addition, FindingState, KnownFinding, NewEvent, NewFinding, Numbered, Origin, Subject};
 
 use super::{Intake, earlier, intake::Keyed, key_of};
-use crate::{Result, edit::not_found, fixed};
+use crate::{
+    Result,
+    findings::{edit::not_found, fixed},
+};
 
 /// Identifies a finding. Keys are stored, so what goes into them must not change.
 ///

@@ -4,20 +4,20 @@
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 
+use casebook_api::history::Change;
 use casebook_model::{
     Time,
     access::{Ability, Actor},
-    ci::CiSettings,
-    grouping::Fingerprint,
-    history::Change,
+    findings::{grouping::Fingerprint, score::Ratings},
     ids::{CampaignId, FindingId, GroupId, RepoId, RunId},
-    price::Prices,
-    removal::{Added, Addition},
-    rubric,
-    run::{Finding, Receipt, Run, Upload},
-    score::Ratings,
+    ingest::{
+        ci::CiSettings,
+        run::{Finding, Receipt, Run, Upload},
+    },
+    proof::rubric,
+    spend::price::Prices,
 };
-use casebook_store::{KnownFinding, NewEvent, Numbered, Origin, StoredRun, Subject, Tx};
+use casebook_store::{Added, Addition, KnownFinding, NewEvent, Numbered, Origin, StoredRun, Subject, Tx};
 use rayon::prelude::*;
 
 use super::{Neighbours, ci::Comparison, earlier::EarlierFiles, findings::finding_key, run::run_key};

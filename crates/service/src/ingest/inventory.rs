@@ -1,6 +1,7 @@
 //! Storing what an upload says of a repo's properties.
 
-use casebook_model::{access::Ability, removal::Addition, run::Inventory};
+use casebook_model::{access::Ability, ingest::run::Inventory};
+use casebook_store::Addition;
 
 use super::{Intake, key_of};
 use crate::Result;

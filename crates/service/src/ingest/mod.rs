@@ -8,29 +8,38 @@ mod closing;
 mod completion;
 mod earlier;
 mod findings;
+pub(crate) mod import;
 mod intake;
 mod inventory;
 mod neighbours;
 pub(crate) mod overlap;
+pub(crate) mod properties;
 mod run;
+pub(crate) mod runs;
+pub(crate) mod sample;
 mod spend;
+
+use std::sync::Arc;
 
 use casebook_model::{
     access::{Ability, Actor},
-    finding::package_of,
-    removal::Added,
-    run::{Receipt, Upload},
-    stored::Repo,
+    findings::claim::package_of,
+    ingest::run::{Receipt, Upload},
+    repo::Repo,
 };
-use casebook_store::Tx;
+use casebook_store::{Added, Store, Tx};
+use tokio::sync::Semaphore;
 
+use self::import::ImportSlots;
 pub(crate) use self::{
     completion::complete,
     intake::{Intake, Prepared, models_to_price},
     neighbours::Neighbours,
     spend::settle_again,
 };
-use crate::{Error, Result, Service, guard, new_secret};
+use crate::{
+    Error, Result, Service, clock::Clock, findings::FindingService, guard, history::HistoryService, new_secret,
+};
 
 /// Ties the uploads of one import together, so that they are undone together.
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -50,7 +59,33 @@ pub(crate) enum Mode<'a> {
     Sample,
 }
 
+/// Uploads and imports, and reading the runs and properties that they stored.
+#[derive(Clone)]
+pub struct IngestService {
+    store: Store,
+    clock: Clock,
+    upload_slots: Arc<Semaphore>,
+    import_slots: ImportSlots,
+    public_url: Option<Arc<str>>,
+    findings: FindingService,
+    history: HistoryService,
+}
+
 impl Service {
+    pub fn ingest(&self) -> IngestService {
+        IngestService {
+            store: self.store.clone(),
+            clock: self.clock.clone(),
+            upload_slots: self.upload_slots.clone(),
+            import_slots: self.import_slots.clone(),
+            public_url: self.public_url.clone(),
+            findings: self.findings(),
+            history: self.history(),
+        }
+    }
+}
+
+impl IngestService {
     /// With `dry_run`, does all the same work and then rolls it back.
     pub async fn upload(&self, actor: &Actor, upload: Upload, dry_run: bool) -> Result<Receipt> {
         self.upload_within(actor, upload, &ImportKey::default(), dry_run).await
@@ -119,14 +154,15 @@ impl Service {
         let _turn = self.upload_slots.acquire().await;
         let mut db = self.store.write().await?;
         let (repo, is_new_repo) = open_repo(&mut db, actor, first.repo(), mode == Mode::Sample).await?;
-        let (mut receipts, added) = Intake::take(&mut db, actor, repo.id, self.now(), prepared).await?;
+        let (mut receipts, added) = Intake::take(&mut db, actor, repo.id, self.clock.now(), prepared).await?;
         if let Mode::Store(key) = mode
             && added != Added::default()
         {
             // Nobody can add to another's import by guessing its key.
             let key = key_of(&(actor.identity, key));
-            let id =
-                db.add_import_part(&key, (&actor.name, self.now()), repo.id, &Added { is_new_repo, ..added }).await?;
+            let id = db
+                .add_import_part(&key, (&actor.name, self.clock.now()), repo.id, &Added { is_new_repo, ..added })
+                .await?;
             receipts.iter_mut().for_each(|it| it.import = Some(id));
         }
         if mode == Mode::DryRun {

@@ -4,7 +4,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use casebook_model::{
-    grouping::{Exemplar, Fingerprint, Match, POSTINGS_PER_KEY, candidates},
+    findings::grouping::{Exemplar, Fingerprint, Match, POSTINGS_PER_KEY, candidates},
     ids::{GroupId, RepoId},
 };
 use casebook_store::{Db, Tx};

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use casebook_model::run::Run;
+use casebook_model::ingest::run::Run;
 use casebook_store::{StoredRun, Tx};
 
 use super::{completion::ByName, models_to_price};

@@ -2,11 +2,12 @@
 
 use std::{borrow::Cow, collections::HashSet};
 
-use casebook_model::{Time, finding::package_of, history::Change, ids::RunId, removal::Addition, run::Run};
-use casebook_store::{Numbered, Origin, StoredRun, Subject, sha256};
+use casebook_api::history::Change;
+use casebook_model::{Time, findings::claim::package_of, ids::RunId, ingest::run::Run};
+use casebook_store::{Addition, Numbered, Origin, StoredRun, Subject, sha256};
 
-use super::Intake;
 use super::{
+    Intake,
     completion::complete,
     findings::content_key,
     intake::Keyed,
@@ -166,7 +167,7 @@ impl Intake<'_> {
         // A file that adds nothing, such as the same log with other line ends, is not kept twice.
         let kept = self.db.run_sources(id).await?;
         let digests: HashSet<&str> = kept.iter().map(|it| it.sha256.as_str()).collect();
-        let is_unseen = |source: &&casebook_model::source::Source| {
+        let is_unseen = |source: &&casebook_model::ingest::source::Source| {
             (learnt || kept.iter().all(|it| it.name != source.name))
                 && !digests.contains(sha256(&source.bytes).as_str())
         };

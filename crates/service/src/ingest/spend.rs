@@ -3,15 +3,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use casebook_api::history::Change;
 use casebook_model::{
-    history::Change,
     ids::{RepoId, RunId},
-    removal::Addition,
-    run::Run,
-    spend::{Spend, has_cost},
-    transcript::{Transcript, settle},
+    ingest::run::Run,
+    spend::{
+        Spend, has_cost,
+        transcript::{Transcript, settle},
+    },
 };
-use casebook_store::{Db, StoredRun, Subject, Tx};
+use casebook_store::{Addition, Db, StoredRun, Subject, Tx};
 
 use super::{Intake, key_of, models_to_price, overlap::rewrite_run};
 use crate::Result;

@@ -1,14 +1,14 @@
 //! The kinds of job that the server does itself. None of them runs a report's code.
 
-use casebook_model::job::JobKind;
+use casebook_model::jobs::JobKind;
 use casebook_store::Held;
 use futures_util::{FutureExt, future::BoxFuture};
 
-use super::Setback;
+use super::JobFailure;
 use crate::{
     Result, Service,
-    judge::JudgeJob,
-    mail::MailJob,
+    findings::judge::JudgeJob,
+    inbox::mail::MailJob,
     upstream::{AnnounceJob, FollowJob, SearchJob, SendJob, SurveyJob},
 };
 
@@ -41,7 +41,7 @@ pub(crate) trait ServerJob: Sized + Send + 'static {
     }
 
     /// It may be cut short at any `await`, and is then run again.
-    fn run(self, service: &Service) -> impl Future<Output = std::result::Result<(), Setback>> + Send;
+    fn run(self, service: &Service) -> impl Future<Output = std::result::Result<(), JobFailure>> + Send;
 }
 
 /// A [`ServerJob`] without its type.
@@ -50,7 +50,7 @@ pub(super) struct Kind {
     pub at_once: usize,
     pub is_enabled: fn(&Service) -> bool,
     pub plan: fn(&Service) -> BoxFuture<'_, Result<bool>>,
-    pub run: for<'a> fn(&'a Service, &Held) -> BoxFuture<'a, std::result::Result<(), Setback>>,
+    pub run: for<'a> fn(&'a Service, &Held) -> BoxFuture<'a, std::result::Result<(), JobFailure>>,
 }
 
 impl Kind {

@@ -3,23 +3,24 @@
 mod kinds;
 mod supervisor;
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use casebook_model::{
     access::{Ability, Actor},
     ids::{FindingId, JobId},
-    job::{Job, JobKind},
+    jobs::{Job, JobKind},
     text::clipped,
 };
-use casebook_store::{Held, NewJob, Tx};
+use casebook_store::{Held, NewJob, Store, Tx};
 use chrono::TimeDelta;
 
 pub(crate) use self::{kinds::ServerJob, supervisor::Supervisor};
 use crate::{
     Done, Error, Result, Service,
-    edit::Edit,
+    access::secrets::digest,
+    clock::Clock,
+    findings::{edit::Edit, judge::Judge},
     guard,
-    secrets::digest,
     upstream::{has_forge, next_job},
 };
 
@@ -29,7 +30,7 @@ const JOBS_LISTED: usize = 500;
 
 /// Why a job did not finish.
 #[derive(Debug)]
-pub(crate) enum Setback {
+pub(crate) enum JobFailure {
     /// It may pass.
     Retry(String),
     /// It is nobody's fault, so this does not count as an attempt.
@@ -40,7 +41,7 @@ pub(crate) enum Setback {
     Again(Duration),
 }
 
-impl From<Error> for Setback {
+impl From<Error> for JobFailure {
     fn from(error: Error) -> Self {
         match error {
             Error::Key(why) => Self::Fail(why.to_string()),
@@ -49,7 +50,7 @@ impl From<Error> for Setback {
     }
 }
 
-impl From<casebook_store::Error> for Setback {
+impl From<casebook_store::Error> for JobFailure {
     fn from(error: casebook_store::Error) -> Self {
         Error::from(error).into()
     }
@@ -59,17 +60,39 @@ pub(crate) fn lost() -> Error {
     Error::Conflict("the lease has ended: the job is done, or is someone else's now".into())
 }
 
+/// Listing and asking for jobs, and their leases and retries.
+#[derive(Clone)]
+pub struct JobService {
+    store: Store,
+    clock: Clock,
+    judge: Option<Arc<Judge>>,
+    supervisor: Arc<Supervisor>,
+    lease: TimeDelta,
+}
+
 impl Service {
+    pub fn jobs(&self) -> JobService {
+        JobService {
+            store: self.store.clone(),
+            clock: self.clock.clone(),
+            judge: self.judge.clone(),
+            supervisor: self.supervisor.clone(),
+            lease: self.lease,
+        }
+    }
+}
+
+impl JobService {
     /// The first 500 in one repo or in all, the failed ones first.
-    pub async fn jobs(&self, actor: &Actor, repo: Option<&str>) -> Result<Vec<Job>> {
+    pub async fn list(&self, actor: &Actor, repo: Option<&str>) -> Result<Vec<Job>> {
         let mut db = self.store.read().await?;
         let scope = guard::readable(&mut db, actor, repo).await?;
-        Ok(db.jobs(&scope, self.now(), JOBS_LISTED).await?)
+        Ok(db.jobs(&scope, self.clock.now(), JOBS_LISTED).await?)
     }
 
     /// Asks for a finding to be replayed, judged or searched for, or for its sending or following to be tried again.
     pub async fn request_job(&self, actor: &Actor, id: FindingId, kind: JobKind) -> Result<Done> {
-        let (mut edit, state) = Edit::of(self, actor, Ability::Review, id).await?;
+        let (mut edit, state) = Edit::of(&self.store, &self.clock, actor, Ability::Review, id).await?;
         let summary = match kind {
             JobKind::Replay => format!("#{id} waits for a worker to replay it"),
             JobKind::Judge if self.judge.is_some() => format!("#{id} waits for the model judge"),
@@ -93,10 +116,10 @@ impl Service {
         };
         if let JobKind::Send | JobKind::Follow = kind {
             for submission in edit.db.submissions_of_group(state.group).await? {
-                edit.db.queue_job(next_job(&submission), self.now()).await?;
+                edit.db.queue_job(next_job(&submission), self.clock.now()).await?;
             }
         } else {
-            edit.db.queue_job(NewJob::about(kind, state.repo, id), self.now()).await?;
+            edit.db.queue_job(NewJob::about(kind, state.repo, id), self.clock.now()).await?;
         }
         let done = edit.finish_for_good(summary).await?;
         self.supervisor.wake();
@@ -113,24 +136,26 @@ impl Service {
         self.renew(id, &digest(secret), self.lease).await
     }
 
-    async fn renew(&self, id: JobId, lease: &str, time: TimeDelta) -> Result<Held> {
+    pub(crate) async fn renew(&self, id: JobId, lease: &str, time: TimeDelta) -> Result<Held> {
         let mut db = self.store.write().await?;
-        let job = db.renew_job(id, lease, self.now() + time).await?.ok_or_else(lost)?;
+        let job = db.renew_job(id, lease, self.clock.now() + time).await?.ok_or_else(lost)?;
         db.commit().await?;
         Ok(job)
     }
 
-    pub(crate) async fn set_back(&self, db: &mut Tx, mut job: Held, setback: Setback) -> Result<()> {
-        let (due, why) = match setback {
-            Setback::Retry(why) => (job.kind.retry_rule().wait_after(job.attempts).map(|wait| self.now() + wait), why),
-            Setback::Fail(why) => (None, why),
-            Setback::Again(time) => {
-                job.attempts = 0;
-                return Ok(db.release_job(&job, Some(self.now() + time), None).await?);
+    pub(crate) async fn record_failure(&self, db: &mut Tx, mut job: Held, failure: JobFailure) -> Result<()> {
+        let (due, why) = match failure {
+            JobFailure::Retry(why) => {
+                (job.kind.retry_rule().wait_after(job.attempts).map(|wait| self.clock.now() + wait), why)
             }
-            Setback::Wait(time, why) => {
+            JobFailure::Fail(why) => (None, why),
+            JobFailure::Again(time) => {
+                job.attempts = 0;
+                return Ok(db.release_job(&job, Some(self.clock.now() + time), None).await?);
+            }
+            JobFailure::Wait(time, why) => {
                 job.attempts -= 1;
-                (Some(self.now() + time.max(Duration::from_secs(1))), why)
+                (Some(self.clock.now() + time.max(Duration::from_secs(1))), why)
             }
         };
         Ok(db.release_job(&job, due, Some(&clipped(&why, 1_000))).await?)

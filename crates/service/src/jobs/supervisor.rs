@@ -2,16 +2,16 @@
 
 use std::{collections::BTreeSet, panic::AssertUnwindSafe, time::Duration};
 
-use casebook_model::{access::Scope, job::JobKind};
+use casebook_model::{access::Scope, jobs::JobKind};
 use casebook_store::Held;
 use futures_util::FutureExt;
 use tokio::{sync::watch, task::JoinSet};
 
 use super::{
-    LEASE, Setback,
+    JobFailure, LEASE,
     kinds::{KINDS, Kind},
 };
-use crate::{Error, Result, Service, secrets::new_secret};
+use crate::{Error, Result, Service, access::secrets::new_secret};
 
 const HEARTBEAT: Duration = Duration::from_secs(20);
 /// How soon a job is noticed that another process has queued.
@@ -125,7 +125,7 @@ impl Service {
         let lease_lost = async {
             loop {
                 tokio::time::sleep(HEARTBEAT).await;
-                if let Err(Error::Conflict(_)) = self.renew(job.id, &job.lease, LEASE).await {
+                if let Err(Error::Conflict(_)) = self.jobs().renew(job.id, &job.lease, LEASE).await {
                     break;
                 }
             }
@@ -137,11 +137,11 @@ impl Service {
         let mut db = self.store.write().await?;
         match outcome.unwrap_or_else(|_| Err(Error::Internal("a job panicked".into()).into())) {
             Ok(()) => drop(db.finish_job(&job).await?),
-            Err(setback) => {
-                if !matches!(setback, Setback::Again(_)) {
-                    tracing::warn!(kind = %kind.name, subject = job.subject, ?setback, "a job did not finish");
+            Err(failure) => {
+                if !matches!(failure, JobFailure::Again(_)) {
+                    tracing::warn!(kind = %kind.name, subject = job.subject, ?failure, "a job did not finish");
                 }
-                self.set_back(&mut db, job, setback).await?;
+                self.jobs().record_failure(&mut db, job, failure).await?;
             }
         }
         Ok(db.commit().await?)

@@ -1,27 +1,32 @@
 //! Outgoing webhooks. Only admins of all repos manage them, since they make the server call an address.
 
+use std::sync::Arc;
+
+use casebook_api::{
+    history::Change,
+    upstream::hook::{Hook, HookForm, News, NewsKind},
+};
 use casebook_forge::{TIME_LIMIT, signature::sign};
 use casebook_model::{
     access::{Ability, Actor, Scope},
-    history::Change,
     ids::{FindingId, HookId, RepoId},
-    job::JobKind,
+    jobs::JobKind,
     mistake::InField,
-    upstream::{
-        forge::Secret,
-        hook::{Hook, HookForm, News, NewsKind},
-    },
+    upstream::forge::Secret,
 };
-use casebook_store::{Endpoint, Held, NewJob, Subject, Tx};
+use casebook_store::{Endpoint, Held, NewJob, Store, Subject, Tx};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
 
-use super::case::is_security;
+use super::gate_facts::is_security;
 use crate::{
-    Error, Result, Service, guard,
-    jobs::{ServerJob, Setback},
-    secrets::new_secret,
+    Error, Result, Service,
+    access::{secrets::new_secret, vault::Vault},
+    clock::Clock,
+    guard,
+    history::HistoryService,
+    jobs::{JobFailure, ServerJob},
 };
 
 #[derive(Debug, Clone, Deserialize, ToSchema)]
@@ -53,13 +58,35 @@ impl ServerJob for AnnounceJob {
         Self(row.subject)
     }
 
-    async fn run(self, service: &Service) -> std::result::Result<(), Setback> {
-        service.deliver(self.0).await
+    async fn run(self, service: &Service) -> std::result::Result<(), JobFailure> {
+        service.hooks().deliver(self.0).await
     }
 }
 
+/// Outgoing webhooks.
+#[derive(Clone)]
+pub struct HookService {
+    store: Store,
+    clock: Clock,
+    vault: Vault,
+    public_url: Option<Arc<str>>,
+    history: HistoryService,
+}
+
 impl Service {
-    pub async fn hooks(&self, actor: &Actor) -> Result<Vec<Hook>> {
+    pub fn hooks(&self) -> HookService {
+        HookService {
+            store: self.store.clone(),
+            clock: self.clock.clone(),
+            vault: self.vault.clone(),
+            public_url: self.public_url.clone(),
+            history: self.history(),
+        }
+    }
+}
+
+impl HookService {
+    pub async fn list(&self, actor: &Actor) -> Result<Vec<Hook>> {
         guard::require(actor, Ability::Manage, None)?;
         Ok(self.store.read().await?.hooks().await?)
     }
@@ -71,7 +98,7 @@ impl Service {
         let repo = guard::managed(&mut db, actor, repo.as_deref()).await?;
         let to = Endpoint { url, secret: Secret(new_secret()), form };
         let id = db.add_hook(&self.vault.seal_endpoint(&to)?, &host, repo, &actor.name).await?;
-        self.record(&mut db, &actor.name, Subject::Team(None), Change::HookAdded { host });
+        self.history.record(&mut db, &actor.name, Subject::Team(None), Change::HookAdded { host });
         db.commit().await?;
         Ok(NewHook { id, secret: to.secret })
     }
@@ -80,7 +107,7 @@ impl Service {
         guard::require(actor, Ability::Manage, None)?;
         let mut db = self.store.write().await?;
         let host = db.remove_hook(id).await?.ok_or_else(|| Error::NotFound(format!("webhook {id}")))?;
-        self.record(&mut db, &actor.name, Subject::Team(None), Change::HookRemoved { host });
+        self.history.record(&mut db, &actor.name, Subject::Team(None), Change::HookRemoved { host });
         Ok(db.commit().await?)
     }
 
@@ -100,24 +127,27 @@ impl Service {
         }
         let name = db.repos(&Scope::Repos(vec![repo])).await?.pop().map(|it| it.name).unwrap_or_default();
         let page = self.public_url.as_ref().zip(finding).map(|(home, id)| format!("{home}/findings/{id}"));
-        let news = News { event, at: self.now(), repo: name, finding, title, text, url: url.or(page) };
+        let news = News { event, at: self.clock.now(), repo: name, finding, title, text, url: url.or(page) };
         for subject in db.add_deliveries(repo, &news).await? {
-            db.queue_job(NewJob { kind: JobKind::Announce, subject, repo, finding: None }, self.now()).await?;
+            db.queue_job(NewJob { kind: JobKind::Announce, subject, repo, finding: None }, self.clock.now()).await?;
         }
         Ok(())
     }
 
     /// A delivery may arrive twice; its id then is the same.
-    async fn deliver(&self, id: i64) -> std::result::Result<(), Setback> {
+    async fn deliver(&self, id: i64) -> std::result::Result<(), JobFailure> {
         let Some((to, news)) = self.store.read().await?.delivery(id).await? else { return Ok(()) };
-        let to = self.vault.open_endpoint(to).map_err(|error| Setback::Retry(error.to_string()))?;
+        let to = self.vault.open_endpoint(to).map_err(|error| JobFailure::Retry(error.to_string()))?;
         let body = match to.form {
             HookForm::Json => json!(news),
             HookForm::Slack => json!({ "text": news.for_slack(), "unfurl_links": false }),
         };
-        let (url, body) =
-            (casebook_http::url(to.url.0.trim()).map_err(|error| Setback::Fail(error.to_string()))?, body.to_string());
-        let unreachable = |error| Setback::Retry(format!("cannot reach the webhook: {}", casebook_http::cause(error)));
+        let (url, body) = (
+            casebook_http::url(to.url.0.trim()).map_err(|error| JobFailure::Fail(error.to_string()))?,
+            body.to_string(),
+        );
+        let unreachable =
+            |error| JobFailure::Retry(format!("cannot reach the webhook: {}", casebook_http::cause(error)));
         let request = (casebook_http::client(&url).timeout(TIME_LIMIT).build().map_err(unreachable)?.post(url))
             .header("content-type", "application/json")
             .header("x-casebook-event", news.event.word())
@@ -127,8 +157,8 @@ impl Service {
         let refusal = format!("the webhook answered {}", response.status());
         match casebook_http::asked_wait(response.headers()) {
             _ if response.status().is_success() => {}
-            Some(wait) => return Err(Setback::Wait(wait, refusal)),
-            None => return Err(Setback::Retry(refusal)),
+            Some(wait) => return Err(JobFailure::Wait(wait, refusal)),
+            None => return Err(JobFailure::Retry(refusal)),
         }
         let mut db = self.store.write().await?;
         db.remove_delivery(id).await?;

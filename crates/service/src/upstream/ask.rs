@@ -1,54 +1,55 @@
 //! Asking on the forge whether a fix is wanted, and taking the answer.
 
+use casebook_api::{history::Change, versions};
 use casebook_model::{
     access::{Ability, Actor, Grant, Identity, Role},
-    history::Change,
+    findings::review::Decision,
     ids::FindingId,
-    job::JobKind,
-    review::Decision,
+    jobs::JobKind,
     text::clipped,
     upstream::{
         Dispatch, Progress, StoredSubmission, ThreadKind,
-        follow_up::{Deed, Remark},
+        follow_up::{FollowUpAction, Remark},
         offer::Answer,
-        parcel::asking,
+        submission_draft::asking,
     },
-    version::{Unseen, Version},
+    version::Unseen,
 };
 use serde_json::json;
 
 use super::{
-    case::{Gathered, mark, reasons},
+    UpstreamService,
+    gate_facts::{Gathered, mark, reasons},
     send::job,
     waiting::WaitingLine,
 };
-use crate::{Done, Error, Result, Service, edit::Edit, guard};
+use crate::{Done, Error, Result, findings::edit::Edit, guard};
 
-impl Service {
+impl UpstreamService {
     /// Opens one issue that shows the fix. A later version is asked about in the same issue.
     pub async fn ask_on_forge(&self, actor: &Actor, id: FindingId) -> Result<Done> {
-        let (mut edit, state) = Edit::of(self, actor, Ability::Review, id).await?;
-        let to = WaitingLine::of(&mut edit.db, state.repo, self.now()).await?.ahead_of(&mut edit.db, id).await?;
+        let (mut edit, state) = Edit::of(&self.store, &self.clock, actor, Ability::Review, id).await?;
+        let to = WaitingLine::of(&mut edit.db, state.repo, self.clock.now()).await?.ahead_of(&mut edit.db, id).await?;
         if to.forge.kind.is_none() {
             return Err(Error::Conflict("this repo has no forge; see its settings".into()));
         }
-        guard::seen(actor, Unseen::change(Version::fix(id, state.fix_version), "the fix"))?;
+        guard::seen(actor, Unseen::change(versions::fix(id, state.fix_version), "the fix"))?;
         let it = Gathered::to_show(&mut edit.db, &state, &to, None).await?;
         let question = it
             .check_question(&to)
             .map_err(|holds| Error::Conflict(format!("#{id} cannot be asked about. {}", reasons(&holds))))?;
         let stamp = edit.log(&state, Change::AskedOnForge { fix_version: question.fix_version }, None).await?;
-        if let Some(issue) = it.case.course().question() {
+        if let Some(issue) = it.case.sending_state().question() {
             let text =
                 format!("The fix has changed, so the earlier question no longer stands.\n\n{}", asking(&it.case));
-            self.add_follow_up(&mut edit, issue.clone(), &stamp, Deed::Ask { text, question }).await?;
+            self.add_follow_up(&mut edit, issue.clone(), &stamp, FollowUpAction::Ask { text, question }).await?;
         } else {
             let mark = mark(id, &json!(["question", stamp.event, stamp.at]));
             let ours =
                 Dispatch { mark, fix_version: question.fix_version, questions: vec![question], ..Dispatch::default() };
-            let progress = Progress::new(ThreadKind::Issue, Some(ours), self.now());
+            let progress = Progress::new(ThreadKind::Issue, Some(ours), self.clock.now());
             let submission = edit.db.add_submission(id, state.repo, progress).await?;
-            edit.db.queue_job(job(JobKind::Send, &submission), self.now()).await?;
+            edit.db.queue_job(job(JobKind::Send, &submission), self.clock.now()).await?;
         }
         let done = edit.finish_for_good(format!("The maintainers will be asked about #{id} on the forge")).await?;
         self.supervisor.wake();
@@ -63,7 +64,7 @@ impl Service {
         let Some((question, (kind, plan, reason))) = question.zip(answer) else { return Ok(()) };
         let grants = vec![Grant { role: Role::Maintainer, repo: None }];
         let actor = Actor { name: remark.speaker(), identity: Identity::Forge, grants, seen: None };
-        let (mut edit, state) = Edit::of(self, &actor, Ability::Decide, submission.finding).await?;
+        let (mut edit, state) = Edit::of(&self.store, &self.clock, &actor, Ability::Decide, submission.finding).await?;
         let is_new = edit.db.take_once(submission.repo, &format!("answer {} {}", submission.id, remark.key)).await?;
         let earlier = edit.db.group(state.group).await?.facts.standing().decision.map(|it| it.stamp);
         let is_overtaken =
@@ -71,7 +72,7 @@ impl Service {
         if is_new && !is_overtaken && state.repo == submission.repo {
             let value = Decision::new(kind, plan, reason, (question.fix_version, question.replay), false)?;
             let note = remark.text.trim().split_once('\n').map(|it| clipped(it.1, 2_000));
-            self.put_decision(&mut edit, &actor, &state, value, note.as_deref()).await?;
+            self.review.put_decision(&mut edit, &actor, &state, value, note.as_deref()).await?;
         }
         edit.finish_for_good(String::new()).await.map(drop)
     }

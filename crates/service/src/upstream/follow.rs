@@ -2,27 +2,25 @@
 
 use std::time::Duration;
 
+use casebook_api::{history::Change, repos::settings::Section, upstream::hook::NewsKind};
 use casebook_forge::{Update, signature};
 use casebook_model::{
     access::Ability,
-    history::Change,
+    findings::review::{Fact, Submission, SubmissionState},
     ids::{FindingId, SubmissionId},
-    job::JobKind,
-    review::{Fact, Submission, SubmissionState},
-    settings::Section,
-    stored::FindingState,
+    jobs::JobKind,
     text::clipped,
-    upstream::{Progress, StoredSubmission, Thread, ThreadKind, forge::ForgeSettings, hook::NewsKind},
+    upstream::{Progress, StoredSubmission, Thread, ThreadKind, forge::ForgeSettings},
 };
-use casebook_store::{Held, NewEvent, Subject};
+use casebook_store::{FindingState, Held, NewEvent, Subject};
 use chrono::TimeDelta;
 
-use super::{casebook, send::job};
+use super::{UpstreamService, casebook, send::job};
 use crate::{
     Error, Result, Service,
-    edit::Edit,
-    jobs::{ServerJob, Setback},
-    vault::Purpose,
+    access::vault::Purpose,
+    findings::edit::Edit,
+    jobs::{JobFailure, ServerJob},
 };
 
 /// One that was closed is still watched for so long, since the reason, or a reopening, may come later.
@@ -56,12 +54,12 @@ impl ServerJob for FollowJob {
         Self(SubmissionId(row.subject))
     }
 
-    async fn run(self, service: &Service) -> std::result::Result<(), Setback> {
-        service.follow(self.0).await
+    async fn run(self, service: &Service) -> std::result::Result<(), JobFailure> {
+        service.upstream().follow(self.0).await
     }
 }
 
-impl Service {
+impl UpstreamService {
     /// Stores what is now known of a submission, and tells history and webhooks of a new state.
     pub(super) async fn advance(
         &self,
@@ -90,7 +88,7 @@ impl Service {
                     SubmissionState::Closed => (NewsKind::Closed, "was closed"),
                 };
                 let text = format!("The {} for #{} {what}", kind.label(), state.id);
-                self.announce(&mut edit.db, news, (state.repo, Some(state.id)), text, now.url.clone()).await?;
+                self.hooks.announce(&mut edit.db, news, (state.repo, Some(state.id)), text, now.url.clone()).await?;
                 stamp = Some(logged);
             }
         }
@@ -110,7 +108,7 @@ impl Service {
         thread: Thread,
     ) -> Result<()> {
         let actor = casebook();
-        let (mut edit, state) = Edit::of(self, &actor, Ability::Review, submission.finding).await?;
+        let (mut edit, state) = Edit::of(&self.store, &self.clock, &actor, Ability::Review, submission.finding).await?;
         let mut submission = match edit.db.submission(submission.id).await? {
             Some(it) if it.progress.filed.is_some() => return Ok(()),
             Some(it) => it,
@@ -118,7 +116,7 @@ impl Service {
         };
         submission.progress.place = forge.place().zip(Some(thread.number));
         let next_look = if thread.state == SubmissionState::Open { self.poll } else { Duration::ZERO };
-        edit.db.queue_job(job(JobKind::Follow, &submission), self.now() + next_look).await?;
+        edit.db.queue_job(job(JobKind::Follow, &submission), self.clock.now() + next_look).await?;
         self.advance(
             &mut edit,
             &state,
@@ -145,7 +143,7 @@ impl Service {
         for submission in submissions {
             self.change_progress(&submission, |it| it.is_due = true).await?;
             let mut db = self.store.write().await?;
-            db.queue_job(job(JobKind::Follow, &submission), self.now()).await?;
+            db.queue_job(job(JobKind::Follow, &submission), self.clock.now()).await?;
             db.commit().await?;
             self.supervisor.wake();
         }
@@ -153,9 +151,9 @@ impl Service {
     }
 
     /// A submission is followed for as long as it is open, whatever goes wrong meanwhile.
-    async fn follow(&self, id: SubmissionId) -> std::result::Result<(), Setback> {
+    async fn follow(&self, id: SubmissionId) -> std::result::Result<(), JobFailure> {
         match self.look_at(id).await {
-            Err(Setback::Retry(why) | Setback::Fail(why)) => Err(Setback::Wait(self.poll * 3, why)),
+            Err(JobFailure::Retry(why) | JobFailure::Fail(why)) => Err(JobFailure::Wait(self.poll * 3, why)),
             outcome => outcome,
         }
     }
@@ -179,7 +177,7 @@ impl Service {
         Ok(self.store.read().await?.submission(id).await?)
     }
 
-    async fn look_at(&self, id: SubmissionId) -> std::result::Result<(), Setback> {
+    async fn look_at(&self, id: SubmissionId) -> std::result::Result<(), JobFailure> {
         let Some(submission) = self.stored(id).await? else { return Ok(()) };
         let settings = self.store.read().await?.setting(submission.repo, Section::Forge).await?;
         let Some(number) = number(&submission.progress, &settings) else { return Ok(()) };
@@ -191,7 +189,7 @@ impl Service {
 
         let Some(submission) = self.stored(id).await? else { return Ok(()) };
         let update = to.forge.follow(number, submission.progress.etag.as_deref()).await;
-        if let Some(update) = self.or_setback(&to.settings, update).await? {
+        if let Some(update) = self.or_job_failure(&to.settings, update).await? {
             for remark in &update.remarks {
                 self.take_answer(&submission, remark).await?;
             }
@@ -202,16 +200,16 @@ impl Service {
         let progress = &submission.progress;
         // Checks and conflicts change without a change of the thread itself.
         if progress.kind == ThreadKind::PullRequest && progress.is_live() {
-            let readiness = Some(self.or_setback(&to.settings, to.forge.readiness(number).await).await?);
+            let readiness = Some(self.or_job_failure(&to.settings, to.forge.readiness(number).await).await?);
             if readiness != progress.review.readiness {
                 self.change_progress(&submission, |it| it.review.readiness = readiness).await?;
             }
         }
         match self.stored(id).await?.map(|it| (it.progress.is_due, it.progress.state(), it.progress.ended)) {
-            Some((true, ..)) => Err(Setback::Again(Duration::ZERO)),
-            Some((_, _, None)) => Err(Setback::Again(self.poll)),
-            Some((_, Some(SubmissionState::Closed), Some((_, at)))) if self.now() < at + AFTERMATH => {
-                Err(Setback::Again(self.poll * 12))
+            Some((true, ..)) => Err(JobFailure::Again(Duration::ZERO)),
+            Some((_, _, None)) => Err(JobFailure::Again(self.poll)),
+            Some((_, Some(SubmissionState::Closed), Some((_, at)))) if self.clock.now() < at + AFTERMATH => {
+                Err(JobFailure::Again(self.poll * 12))
             }
             _ => Ok(()),
         }
@@ -224,7 +222,7 @@ impl Service {
         Update { thread, remarks, etag, is_moved }: Update,
     ) -> Result<()> {
         let actor = casebook();
-        let (mut edit, state) = Edit::of(self, &actor, Ability::Review, submission.finding).await?;
+        let (mut edit, state) = Edit::of(&self.store, &self.clock, &actor, Ability::Review, submission.finding).await?;
         let Some(mut submission) = edit.db.submission(submission.id).await? else { return Ok(()) };
         for remark in &remarks {
             if edit.db.take_once(submission.repo, &format!("remark {} {}", submission.id, remark.key)).await? {

@@ -3,39 +3,37 @@
 //! Each waits in its submission until the job that follows the thread has done it. A comment is announced there
 //! before it is posted, and carries a hidden mark, so that it is posted at most once.
 
+use casebook_api::history::Change;
 use casebook_forge::Error as ForgeError;
 use casebook_model::{
     access::{Ability, Actor},
-    history::Change,
+    findings::review::{Stamp, SubmissionState},
     ids::{EventId, FindingId, SubmissionId},
-    job::JobKind,
-    review::{Stamp, SubmissionState},
-    stored::FindingState,
+    jobs::JobKind,
     upstream::{
         Progress, StoredSubmission, ThreadKind,
-        follow_up::{Deed, FollowUp, Question},
-        parcel::Commit,
+        follow_up::{FollowUp, FollowUpAction, Question},
+        submission_draft::Commit,
     },
     version::Unseen,
 };
-use casebook_store::Db;
+use casebook_store::{Db, FindingState};
 use serde::Deserialize;
 use serde_json::json;
 use utoipa::ToSchema;
 
 use super::{
-    Connection, SETTLING,
-    case::{Destination, Gathered, mark, reasons},
-    casebook,
+    Connection, SETTLING, UpstreamService, casebook,
     follow::number,
+    gate_facts::{Destination, Gathered, mark, reasons},
     send::job,
     write_up::check_own_words,
 };
 use crate::{
-    Done, Error, Result, Service,
-    edit::Edit,
+    Done, Error, Result,
+    findings::edit::Edit,
     guard,
-    jobs::{Setback, lost},
+    jobs::{JobFailure, lost},
 };
 
 #[derive(Debug, Clone, Deserialize, ToSchema)]
@@ -71,7 +69,7 @@ async fn thread(db: &mut Db, state: &FindingState, to: &Destination, url: Option
 }
 
 /// What the forge answered, with the id of a comment, unless the job must wait.
-type Tried = std::result::Result<casebook_forge::Result<Option<i64>>, Setback>;
+type Tried = std::result::Result<casebook_forge::Result<Option<i64>>, JobFailure>;
 
 /// What became of a follow-up.
 enum Ending {
@@ -80,10 +78,10 @@ enum Ending {
     GivenUp(String),
 }
 
-impl Service {
+impl UpstreamService {
     pub async fn follow_up(&self, actor: &Actor, id: FindingId, request: FollowUpRequest) -> Result<Done> {
-        let (mut edit, state) = Edit::of(self, actor, Ability::Review, id).await?;
-        let to = Destination::of(&mut edit.db, state.repo, self.now()).await?;
+        let (mut edit, state) = Edit::of(&self.store, &self.clock, actor, Ability::Review, id).await?;
+        let to = Destination::of(&mut edit.db, state.repo, self.clock.now()).await?;
         let summary = match request {
             FollowUpRequest::Reply { text, url } => {
                 let it = thread(&mut edit.db, &state, &to, url.as_deref()).await?;
@@ -96,7 +94,8 @@ impl Service {
             }
             FollowUpRequest::Withdraw { text, url } => {
                 let mut it = thread(&mut edit.db, &state, &to, url.as_deref()).await?;
-                let (thread, is_closing) = (it.progress.kind, it.progress.pending().any(|it| it.deed == Deed::Close));
+                let (thread, is_closing) =
+                    (it.progress.kind, it.progress.pending().any(|it| it.deed == FollowUpAction::Close));
                 if it.progress.ours.is_none() || it.progress.state() != Some(SubmissionState::Open) || is_closing {
                     return Err(Error::Conflict(
                         "only what Casebook opened can be withdrawn, once, while it is open".into(),
@@ -106,7 +105,7 @@ impl Service {
                     it = self.add_comment(&mut edit, &state, it, &text).await?;
                 }
                 let stamp = edit.log(&state, Change::Withdrawn { thread }, None).await?;
-                self.add_follow_up(&mut edit, it, &stamp, Deed::Close).await?;
+                self.add_follow_up(&mut edit, it, &stamp, FollowUpAction::Close).await?;
                 format!("The {} will be closed", thread.label())
             }
         };
@@ -128,7 +127,7 @@ impl Service {
         }
         check_own_words(&mut edit.db, state, &[("text", &text)]).await?;
         let stamp = edit.log(state, Change::Answered { thread: it.progress.kind }, Some(&text)).await?;
-        self.add_follow_up(edit, it, &stamp, Deed::Comment { text }).await
+        self.add_follow_up(edit, it, &stamp, FollowUpAction::Comment { text }).await
     }
 
     async fn release(
@@ -144,9 +143,10 @@ impl Service {
         }
         let it = Gathered::of(&mut edit.db, state, to, None).await?;
         let commit = it.check_update(to).map_err(|holds| refusal(&reasons(&holds)))?.as_ref().map(Commit::version);
-        let (commit, open) = commit.zip(it.case.course().pull_request()).ok_or_else(|| refusal("It has no commit."))?;
+        let (commit, open) =
+            commit.zip(it.case.sending_state().pull_request()).ok_or_else(|| refusal("It has no commit."))?;
         guard::seen(actor, Unseen::change(commit.clone(), "the commit"))?;
-        let deed = Deed::Push { fix_version, commit };
+        let deed = FollowUpAction::Push { fix_version, commit };
         if open.progress.pending().any(|it| it.deed == deed) {
             return Err(refusal("It is on its way already."));
         }
@@ -160,7 +160,7 @@ impl Service {
         edit: &mut Edit<'_>,
         mut it: StoredSubmission,
         stamp: &Stamp,
-        deed: Deed,
+        deed: FollowUpAction,
     ) -> Result<StoredSubmission> {
         it.progress.follow_ups.retain(|it| it.failure.is_none());
         it.progress.follow_ups.push(FollowUp {
@@ -172,7 +172,7 @@ impl Service {
         });
         it.progress.is_due = true;
         edit.db.put_submission(&it).await?;
-        edit.db.queue_job(job(JobKind::Follow, &it), self.now()).await?;
+        edit.db.queue_job(job(JobKind::Follow, &it), self.clock.now()).await?;
         Ok(it)
     }
 
@@ -182,20 +182,20 @@ impl Service {
         id: SubmissionId,
         number: i64,
         to: &Connection,
-    ) -> std::result::Result<(), Setback> {
+    ) -> std::result::Result<(), JobFailure> {
         loop {
             let Some(submission) = self.store.read().await?.submission(id).await? else { return Ok(()) };
             let Some(next) = submission.progress.pending().next() else { return Ok(()) };
             let outcome = match &next.deed {
-                Deed::Comment { text } | Deed::Ask { text, .. } => {
+                FollowUpAction::Comment { text } | FollowUpAction::Ask { text, .. } => {
                     self.post(&submission, next, text, (number, to)).await?
                 }
-                Deed::Push { .. } => self.push(&submission, next, (number, to)).await?,
-                Deed::Close => to.forge.close(number).await.map(|()| None),
+                FollowUpAction::Push { .. } => self.push(&submission, next, (number, to)).await?,
+                FollowUpAction::Close => to.forge.close(number).await.map(|()| None),
             };
             let ending = match outcome {
                 Err(ForgeError::Refused(why)) => Ending::GivenUp(why),
-                other => Ending::Done(self.or_setback(&to.settings, other).await?),
+                other => Ending::Done(self.or_job_failure(&to.settings, other).await?),
             };
             self.end_follow_up(&submission, next.event, ending).await?;
         }
@@ -205,23 +205,23 @@ impl Service {
     async fn clear(
         &self,
         submission: &StoredSubmission,
-        deed: &Deed,
+        deed: &FollowUpAction,
     ) -> Result<std::result::Result<Option<Commit>, String>> {
         let mut db = self.store.snapshot().await?;
         let Some(state) = db.states(&[submission.finding]).await?.pop().filter(|it| it.repo == submission.repo) else {
             return Ok(Err("the finding was moved to another repo".into()));
         };
-        let to = Destination::of(&mut db, state.repo, self.now()).await?;
+        let to = Destination::of(&mut db, state.repo, self.clock.now()).await?;
         let if_same = match deed {
-            Deed::Ask { question, .. } => {
+            FollowUpAction::Ask { question, .. } => {
                 let now = Gathered::to_show(&mut db, &state, &to, Some(submission.id)).await?.check_question(&to);
                 now.map(|it| (it.fix_version == question.fix_version).then_some(None))
             }
-            Deed::Push { commit, .. } => {
+            FollowUpAction::Push { commit, .. } => {
                 let now = Gathered::of(&mut db, &state, &to, None).await?.check_update(&to);
                 now.map(|it| it.filter(|it| it.version() == *commit).map(Some))
             }
-            Deed::Comment { .. } | Deed::Close => Ok(Some(None)),
+            FollowUpAction::Comment { .. } | FollowUpAction::Close => Ok(Some(None)),
         };
         Ok(if_same
             .map_err(|holds| reasons(&holds))
@@ -231,7 +231,7 @@ impl Service {
     /// Notes that the forge is about to be asked, unless another server has done so meanwhile.
     async fn begin(&self, submission: &StoredSubmission, next: &FollowUp) -> Result<()> {
         let note = |progress: &mut Progress| {
-            progress.follow_ups.iter_mut().find(|it| *it == next).map(|it| it.asked_at = Some(self.now()))
+            progress.follow_ups.iter_mut().find(|it| *it == next).map(|it| it.asked_at = Some(self.clock.now()))
         };
         self.change_progress(submission, note).await?.flatten().ok_or_else(lost)
     }
@@ -259,13 +259,19 @@ impl Service {
         text: &str,
         (number, to): (i64, &Connection),
     ) -> Tried {
-        let (mark, began) = (mark(submission.finding, &json!([next.event, submission.progress.begun_at])), self.now());
+        let (mark, began) =
+            (mark(submission.finding, &json!([next.event, submission.progress.begun_at])), self.clock.now());
         if let Some(at) = next.asked_at {
-            if let found @ Some(_) = self.or_setback(&to.settings, to.forge.find_comment(number, &mark).await).await? {
+            if let found @ Some(_) =
+                self.or_job_failure(&to.settings, to.forge.find_comment(number, &mark).await).await?
+            {
                 return Ok(Ok(found));
             }
             if let Ok(wait) = (at + SETTLING - began).to_std() {
-                return Err(Setback::Wait(wait, "it is not known yet whether the last try posted the comment".into()));
+                return Err(JobFailure::Wait(
+                    wait,
+                    "it is not known yet whether the last try posted the comment".into(),
+                ));
             }
         }
         if let Err(why) = self.clear(submission, &next.deed).await? {
@@ -277,18 +283,18 @@ impl Service {
 
     async fn end_follow_up(&self, submission: &StoredSubmission, event: EventId, ending: Ending) -> Result<()> {
         let actor = casebook();
-        let (mut edit, state) = Edit::of(self, &actor, Ability::Review, submission.finding).await?;
+        let (mut edit, state) = Edit::of(&self.store, &self.clock, &actor, Ability::Review, submission.finding).await?;
         let Some(mut it) = edit.db.submission(submission.id).await? else { return Ok(()) };
         let Progress { follow_ups, ours, review, etag, kind, .. } = &mut it.progress;
         let Some(index) = follow_ups.iter().position(|it| it.event == event) else { return Ok(()) };
         match ending {
             Ending::GivenUp(why) => follow_ups[index].failure = Some(why),
             Ending::Done(comment) => match (follow_ups.remove(index).deed, ours) {
-                (Deed::Ask { question, .. }, Some(ours)) => {
+                (FollowUpAction::Ask { question, .. }, Some(ours)) => {
                     ours.fix_version = question.fix_version;
                     ours.questions.extend(comment.map(|comment| Question { comment, ..question }));
                 }
-                (Deed::Push { fix_version, .. }, Some(ours)) if *kind == ThreadKind::PullRequest => {
+                (FollowUpAction::Push { fix_version, .. }, Some(ours)) if *kind == ThreadKind::PullRequest => {
                     (ours.fix_version, ours.answered_until) = (fix_version, review.last_request());
                     edit.log(&state, Change::Pushed { fix_version }, None).await?;
                 }

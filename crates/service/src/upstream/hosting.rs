@@ -1,21 +1,21 @@
 //! A repo's forge: setting it up, its token, and reading from it how the project wants to be contributed to.
 
+use casebook_api::repos::settings::{RepoSettings, Section};
 use casebook_model::{
     access::{Ability, Actor},
     ids::RepoId,
-    job::JobKind,
-    project::ProposedSettings,
-    replay::Recipe,
-    settings::{RepoSettings, Section},
-    upstream::forge::ForgeSettings,
+    jobs::JobKind,
+    proof::Recipe,
+    upstream::{forge::ForgeSettings, proposed_settings::ProposedSettings},
 };
 use casebook_store::{Db, Held, NewJob};
 
-use super::{Connection, case::Destination, next_job};
+use super::{Connection, UpstreamService, gate_facts::Destination, next_job};
 use crate::{
-    Error, Result, Service, guard,
-    jobs::{ServerJob, Setback},
-    vault::Purpose,
+    Error, Result, Service,
+    access::vault::Purpose,
+    guard,
+    jobs::{JobFailure, ServerJob},
 };
 
 /// Reads the project's template, guide and changelog.
@@ -29,8 +29,8 @@ impl ServerJob for SurveyJob {
         Self(RepoId(row.subject))
     }
 
-    async fn run(self, service: &Service) -> std::result::Result<(), Setback> {
-        service.survey(self.0, &service.connect(self.0).await?).await
+    async fn run(self, service: &Service) -> std::result::Result<(), JobFailure> {
+        service.upstream().survey(self.0, &service.upstream().connect(self.0).await?).await
     }
 }
 
@@ -44,17 +44,17 @@ pub(super) async fn proposed(db: &mut Db, to: &Destination) -> Result<ProposedSe
     Ok(proposed)
 }
 
-impl Service {
+impl UpstreamService {
     pub async fn proposed_settings(&self, actor: &Actor, repo: &str) -> Result<ProposedSettings> {
         let mut db = self.store.read().await?;
         let repo = guard::repo(&mut db, actor, Ability::Read, repo).await?;
-        let to = Destination::of(&mut db, repo.id, self.now()).await?;
+        let to = Destination::of(&mut db, repo.id, self.clock.now()).await?;
         proposed(&mut db, &to).await
     }
 
     /// For admins of all repos alone, since it makes the server call an address. What had failed is tried again.
     pub async fn set_forge(&self, actor: &Actor, repo: &str, forge: ForgeSettings) -> Result<RepoSettings> {
-        let (mut db, repo) = self.edit_settings(actor, Ability::Manage, repo).await?;
+        let (mut db, repo) = self.repos.edit_settings(actor, Ability::Manage, repo).await?;
         guard::require(actor, Ability::Manage, None)?;
         let (mut forge, old) = (forge.checked()?, db.setting::<ForgeSettings>(repo, Section::Forge).await?);
         let (home, has_shared_token) = (forge.home().to_owned(), db.shared_token(forge.home()).await?.is_some());
@@ -71,8 +71,8 @@ impl Service {
             served.extend(others.iter().filter(|it| it.1.home() == home).map(|it| it.0));
         }
         for repo in served {
-            for submission in db.recent_submissions(repo, self.now()).await? {
-                db.queue_job(next_job(&submission), self.now()).await?;
+            for submission in db.recent_submissions(repo, self.clock.now()).await? {
+                db.queue_job(next_job(&submission), self.clock.now()).await?;
             }
         }
         if forge.place() != old.place() {
@@ -80,9 +80,9 @@ impl Service {
         }
         db.remove_job(JobKind::Survey, repo.0).await?;
         if forge.kind.is_some() {
-            db.queue_job(NewJob::of_repo(JobKind::Survey, repo), self.now()).await?;
+            db.queue_job(NewJob::of_repo(JobKind::Survey, repo), self.clock.now()).await?;
         }
-        self.save_settings((db, repo), actor, Section::Forge, &forge).await
+        self.repos.save_settings((db, repo), actor, Section::Forge, &forge).await
     }
 
     /// With the token that is to be used, unsealed.
@@ -93,8 +93,8 @@ impl Service {
         Ok(ForgeSettings { token, ..forge })
     }
 
-    pub(super) async fn survey(&self, repo: RepoId, to: &Connection) -> std::result::Result<(), Setback> {
-        let project = self.or_setback(&to.settings, to.forge.survey().await).await?;
+    pub(super) async fn survey(&self, repo: RepoId, to: &Connection) -> std::result::Result<(), JobFailure> {
+        let project = self.or_job_failure(&to.settings, to.forge.survey().await).await?;
         project.validate().map_err(Error::from)?;
         let mut db = self.store.write().await?;
         db.lock_repos(&[repo]).await?;

@@ -1,18 +1,19 @@
 //! The parts of a repo that worry those who know it.
 
+use casebook_api::history::Change;
 use casebook_model::{
     access::{Ability, Actor, Scope},
-    history::Change,
     ids::{LeadId, RepoId},
     upstream::offer::Lead,
 };
 use casebook_store::{NewEvent, Subject, Tx};
 
-use crate::{Error, Result, Service, guard};
+use super::OfferService;
+use crate::{Error, Result, guard};
 
 const MAX_OPEN: usize = 200;
 
-impl Service {
+impl OfferService {
     pub async fn leads(&self, actor: &Actor, repo: Option<&str>) -> Result<Vec<Lead>> {
         let mut db = self.store.read().await?;
         let scope = guard::readable(&mut db, actor, repo).await?;
@@ -29,13 +30,13 @@ impl Service {
             repo: repo.name,
             text: text.trim().into(),
             by: actor.name.clone(),
-            at: self.now(),
+            at: self.clock.now(),
             closed: false,
         })
     }
 
     pub(super) async fn keep_lead(&self, db: &mut Tx, actor: &Actor, repo: RepoId, text: &str) -> Result<LeadId> {
-        let (text, at) = (text.trim(), self.now());
+        let (text, at) = (text.trim(), self.clock.now());
         if !(1..=2_000).contains(&text.chars().count()) {
             return Err(Error::in_field("text", "a lead needs 1 to 2,000 characters"));
         }
@@ -51,7 +52,7 @@ impl Service {
         let scope = guard::scope(actor, Ability::Review)?;
         let mut db = self.store.write().await?;
         let repo = db.close_lead(id, &scope).await?.ok_or_else(|| Error::NotFound(format!("lead {id}")))?;
-        self.record(&mut db, &actor.name, Subject::Team(Some(repo)), Change::LeadClosed { lead: id });
+        self.history.record(&mut db, &actor.name, Subject::Team(Some(repo)), Change::LeadClosed { lead: id });
         Ok(db.commit().await?)
     }
 }

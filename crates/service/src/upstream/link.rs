@@ -1,18 +1,19 @@
 //! What the holder of a maintainer's link may see and do. They see nothing but what is listed here.
 
+use casebook_api::{history::Change, repos::settings::Section, upstream::hook::NewsKind};
 use casebook_model::{
     Time,
     access::{Ability, Actor, Grant, Identity, Role},
-    history::Change,
+    findings::{
+        regression_test::RegressionTest,
+        review::{Decision, Fact, Submission, Verdict},
+    },
     ids::{EventId, FindingId, ReplayId},
-    replay::{Evidence, RegressionTest, assess::Assessment},
-    review::{Decision, Fact, Submission, Verdict},
-    settings::Section,
+    proof::{Evidence, assess::Assessment},
     upstream::{
-        hook::NewsKind,
         offer::{Answer, Message, Offer},
         policy::{Channel, Policy},
-        writing::{Pitch, Written},
+        writing::{MaintainerSummary, Written},
     },
 };
 use casebook_store::{Db, NewEvent, Subject, Tx};
@@ -20,13 +21,14 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    case::{Destination, Gathered},
+    OfferService,
+    gate_facts::{Destination, Gathered},
     offers::may_be_offered,
 };
 use crate::{
-    DecisionRequest, Error, Result, Service,
-    edit::{Edit, not_found},
-    secrets::digest,
+    DecisionRequest, Error, Result,
+    access::secrets::digest,
+    findings::edit::{Edit, not_found},
 };
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
@@ -46,7 +48,7 @@ pub struct OfferedFinding {
     pub id: FindingId,
     pub target: Option<String>,
     pub language: Option<String>,
-    pub pitch: Written<Pitch>,
+    pub pitch: Written<MaintainerSummary>,
     /// Null if the team could not tell from the contract whether it is a bug.
     pub confirmed_by: Option<String>,
     /// The agent and its model, where they are known.
@@ -103,7 +105,7 @@ async fn offered_finding(
     let (seen, Gathered { case, claim, write_up, replay, finder }) = (it.shown_replay(), it);
     let Some(pitch) = write_up.pitch.filter(|_| may_be_offered(&case.facts)) else { return Ok(None) };
     let (assessment, evidence) = replay.map(|it| (it.assessment, it.evidence)).unzip();
-    let (can_answer, is_spent) = (!case.course().has_gone(&to.policy), case.course().is_spent());
+    let (can_answer, is_spent) = (!case.sending_state().has_gone(&to.policy), case.sending_state().is_spent());
     let mut messages = db.messages(&[id]).await?;
     messages.retain(|it| it.maintainer().is_none_or(|name| name == offer.speaker()));
     Ok(Some(OfferedFinding {
@@ -134,9 +136,10 @@ async fn offered_finding(
     }))
 }
 
-impl Service {
+impl OfferService {
     async fn live_offer(&self, db: &mut Db, secret: &str) -> Result<Offer> {
-        let offer = db.offer_with_hash(&digest(secret)).await?.filter(|it| !it.revoked && it.expires_at > self.now());
+        let offer =
+            db.offer_with_hash(&digest(secret)).await?.filter(|it| !it.revoked && it.expires_at > self.clock.now());
         offer.ok_or(Error::Gone("this link has expired, was withdrawn, or is incomplete; ask its sender for a new one"))
     }
 
@@ -144,7 +147,7 @@ impl Service {
     pub async fn offered(&self, secret: &str) -> Result<Offered> {
         let mut db = self.store.snapshot().await?;
         let offer = self.live_offer(&mut db, secret).await?;
-        let (to, mut findings) = (Destination::of(&mut db, offer.repo_id, self.now()).await?, Vec::new());
+        let (to, mut findings) = (Destination::of(&mut db, offer.repo_id, self.clock.now()).await?, Vec::new());
         for id in &offer.findings {
             findings.extend(offered_finding(&mut db, &to, &offer, *id).await?);
         }
@@ -167,7 +170,7 @@ impl Service {
             name: offer.speaker(),
             grants: vec![Grant { role: Role::Maintainer, repo: Some(offer.repo_id) }],
         };
-        let mut edit = Edit::new(self, &actor, Ability::Decide).await?;
+        let mut edit = Edit::new(&self.store, &self.clock, &actor, Ability::Decide).await?;
         edit.db.lock_repos(&[offer.repo_id]).await?;
         self.live_offer(&mut edit.db, secret).await?;
         let note = request.note.as_deref().map(str::trim).filter(|it| !it.is_empty());
@@ -188,9 +191,9 @@ impl Service {
         let policy: Policy = db.setting(offer.repo_id, Section::Policy).await?;
         db.put_setting(offer.repo_id, Section::Policy, &Policy { channel: Channel::Nothing, ..policy }).await?;
         let subject = Subject::Team(Some(offer.repo_id));
-        db.add_event(NewEvent { at: self.now(), by: &actor.name, subject, change: &Change::Stopped, note });
+        db.add_event(NewEvent { at: self.clock.now(), by: &actor.name, subject, change: &Change::Stopped, note });
         let text = format!("{} {}", actor.name, Change::Stopped.describe());
-        self.announce(db, NewsKind::Stop, (offer.repo_id, None), text, None).await
+        self.hooks.announce(db, NewsKind::Stop, (offer.repo_id, None), text, None).await
     }
 
     async fn answer_finding(
@@ -202,16 +205,16 @@ impl Service {
         note: Option<&str>,
     ) -> Result<()> {
         let id = request.finding.ok_or(Error::Invalid("this answer needs a `finding`".into()))?;
-        let to = Destination::of(&mut edit.db, offer.repo_id, self.now()).await?;
+        let to = Destination::of(&mut edit.db, offer.repo_id, self.clock.now()).await?;
         let shown = offered_finding(&mut edit.db, &to, offer, id).await?.filter(|_| offer.findings.contains(&id));
         let shown = shown.ok_or_else(|| not_found(id))?;
         let state = edit.take(Ability::Decide, &[id], None).await?.pop().ok_or_else(|| not_found(id))?;
         let Some((decision, plan, reason)) = request.answer.decision() else {
             let question = note.ok_or(Error::in_field("note", "write your question first"))?;
             edit.log(&state, Change::Asked, Some(question)).await?;
-            self.mail_question(&mut edit.db, offer, &state, question).await?;
+            self.mail.mail_question(&mut edit.db, offer, &state, question).await?;
             let text = format!("{} asked a question on #{id}", actor.name);
-            return self.announce(&mut edit.db, NewsKind::Question, (state.repo, Some(id)), text, None).await;
+            return self.hooks.announce(&mut edit.db, NewsKind::Question, (state.repo, Some(id)), text, None).await;
         };
         if !shown.can_answer {
             return Err(Error::Conflict("this has been sent already; please answer it where it is".into()));
@@ -222,6 +225,6 @@ impl Service {
         let AnswerRequest { fix_version, replay, replaces, .. } = request.clone();
         let request =
             DecisionRequest { decision, plan, reason, note: note.map(Into::into), replaces, fix_version, replay };
-        self.record_decision(edit, actor, &state, &request).await.map(drop)
+        self.review.record_decision(edit, actor, &state, &request).await.map(drop)
     }
 }

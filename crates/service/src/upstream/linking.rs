@@ -1,24 +1,26 @@
 //! Pull requests and issues that were filed elsewhere, and outcomes that a reviewer records.
 
+use casebook_api::{history::Change, versions};
 use casebook_model::{
     access::{Ability, Actor},
-    history::Change,
+    findings::review::{Fact, Reason, Stamp, Submission, SubmissionState},
     ids::FindingId,
-    job::JobKind,
+    jobs::JobKind,
+    link::check_link,
     mistake::InField,
-    review::{Fact, Reason, Stamp, Submission, SubmissionState},
-    upstream::{Progress, ThreadKind, check_link, forge::thread_at},
-    version::{Unseen, Version},
+    upstream::{Progress, ThreadKind, forge::thread_at},
+    version::Unseen,
 };
 use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::{
-    case::Destination,
+    UpstreamService,
     follow::{number, opened, speaker},
+    gate_facts::Destination,
     send::job,
 };
-use crate::{Done, Error, Result, Service, edit::Edit};
+use crate::{Done, Error, Result, findings::edit::Edit};
 
 /// Links a pull request or issue to a finding, or says more of one that is linked.
 #[derive(Debug, Clone, Deserialize, ToSchema)]
@@ -35,9 +37,9 @@ fn is_same_thread(a: &str, b: &str) -> bool {
     a == b || thread_at(a).is_some_and(|at| thread_at(b) == Some(at))
 }
 
-impl Service {
+impl UpstreamService {
     pub async fn link_submission(&self, actor: &Actor, id: FindingId, request: &LinkRequest) -> Result<Done> {
-        let (mut edit, state) = Edit::of(self, actor, Ability::Review, id).await?;
+        let (mut edit, state) = Edit::of(&self.store, &self.clock, actor, Ability::Review, id).await?;
         let url = request.url.trim();
         check_link("`url`", url).in_field("url")?;
         let at = thread_at(url);
@@ -55,7 +57,11 @@ impl Service {
             Some(submission) => submission,
             None => {
                 edit.db
-                    .add_submission(id, state.repo, Progress { replaced, ..Progress::new(kind, None, self.now()) })
+                    .add_submission(
+                        id,
+                        state.repo,
+                        Progress { replaced, ..Progress::new(kind, None, self.clock.now()) },
+                    )
                     .await?
             }
         };
@@ -68,10 +74,11 @@ impl Service {
             return Err(Error::in_field("reason", "only what was closed takes a `reason`"));
         }
         if submission.progress.filed.is_some() && now != was.state {
-            let version = Version::submission(submission.progress.url().unwrap_or(url), was.state);
+            let version = versions::submission(submission.progress.url().unwrap_or(url), was.state);
             crate::guard::seen(actor, Unseen::change(version, "its state").between(was.state.label(), now.label()))?;
         }
-        let Destination { forge, project, .. } = Destination::of(&mut edit.db, submission.repo, self.now()).await?;
+        let Destination { forge, project, .. } =
+            Destination::of(&mut edit.db, submission.repo, self.clock.now()).await?;
         // The repo may have been renamed since its settings were saved.
         let is_home = |place: &str| {
             forge.kind.is_some()
@@ -83,7 +90,7 @@ impl Service {
         let renamed = at.filter(|it| is_home(it.0)).map(|it| it.2);
         if let Some(number) = number(&submission.progress, &forge).or(forge.number_in(url)).or(renamed) {
             (submission.progress.place, submission.progress.etag) = (forge.place().zip(Some(number)), None);
-            edit.db.queue_job(job(JobKind::Follow, &submission), self.now()).await?;
+            edit.db.queue_job(job(JobKind::Follow, &submission), self.clock.now()).await?;
         }
         let reason = request.reason.or(was.reason).filter(|_| now == SubmissionState::Closed);
         self.advance(&mut edit, &state, submission, Submission { state: now, reason, ..was }).await?;
@@ -94,7 +101,7 @@ impl Service {
 
     /// Takes back a link. What Casebook opened itself stays on record.
     pub async fn unlink_submission(&self, actor: &Actor, id: FindingId, url: &str) -> Result<Done> {
-        let (mut edit, state) = Edit::of(self, actor, Ability::Review, id).await?;
+        let (mut edit, state) = Edit::of(&self.store, &self.clock, actor, Ability::Review, id).await?;
         let mut all = edit.db.submissions_of_group(state.group).await?;
         let index = all
             .iter()

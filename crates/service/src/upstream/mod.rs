@@ -2,9 +2,9 @@
 
 mod announce;
 mod ask;
-mod case;
 mod follow;
 mod follow_ups;
+mod gate_facts;
 mod hosting;
 mod leads;
 mod link;
@@ -17,38 +17,51 @@ mod send;
 mod waiting;
 mod write_up;
 
-use std::sync::Arc;
+use std::{
+    sync::{Arc, Mutex},
+    time::Duration,
+};
 
+use casebook_api::repos::settings::Section;
 use casebook_forge::Forge;
 use casebook_model::{
+    Time,
     access::Actor,
     ids::RepoId,
-    job::JobKind,
-    settings::Section,
+    jobs::JobKind,
     upstream::{StoredSubmission, forge::ForgeSettings},
 };
-use casebook_store::{Db, NewJob};
+use casebook_store::{Db, NewJob, Store};
 
 pub(crate) use self::{
     announce::AnnounceJob,
-    case::{Standing, is_security},
     follow::FollowJob,
+    gate_facts::{Standing, is_security},
     hosting::SurveyJob,
     outbox::{held_findings, lines_of},
     search::SearchJob,
     send::SendJob,
 };
 pub use self::{
-    announce::{HookRequest, NewHook},
+    announce::{HookRequest, HookService, NewHook},
     follow_ups::FollowUpRequest,
     link::{AnswerRequest, Offered, OfferedFinding},
     linking::LinkRequest,
     offers::{NewOffer, OfferRequest, Offers},
     outbox::OutboxPage,
     preview::{Export, IssueText, Preview, Step},
-    write_up::Refused,
+    write_up::{Refused, WriteUpService},
 };
-use crate::{Service, jobs::Setback};
+use crate::{
+    Service,
+    access::vault::Vault,
+    clock::Clock,
+    findings::{FindingService, ReviewService},
+    history::HistoryService,
+    inbox::mail::MailService,
+    jobs::{JobFailure, Supervisor},
+    repos::RepoService,
+};
 
 pub(crate) type Connect = Arc<dyn Fn(&ForgeSettings) -> casebook_forge::Result<Arc<dyn Forge>> + Send + Sync>;
 
@@ -75,32 +88,99 @@ struct Connection {
 const SETTLING: std::time::Duration = casebook_forge::TIME_LIMIT.saturating_mul(4);
 const LIMITED: &str = "the forge's rate limit has been reached";
 
+/// The outbox, and all that is sent to a forge or heard from one.
+#[derive(Clone)]
+pub struct UpstreamService {
+    store: Store,
+    clock: Clock,
+    supervisor: Arc<Supervisor>,
+    forges: Connect,
+    vault: Vault,
+    poll: Duration,
+    looked: Arc<Mutex<Option<(i64, Time)>>>,
+    review: ReviewService,
+    hooks: HookService,
+    repos: RepoService,
+}
+
 impl Service {
+    pub fn upstream(&self) -> UpstreamService {
+        UpstreamService {
+            store: self.store.clone(),
+            clock: self.clock.clone(),
+            supervisor: self.supervisor.clone(),
+            forges: self.forges.clone(),
+            vault: self.vault.clone(),
+            poll: self.poll,
+            looked: self.looked.clone(),
+            review: self.review(),
+            hooks: self.hooks(),
+            repos: self.repos(),
+        }
+    }
+}
+
+impl UpstreamService {
     /// The repo's forge, unless it has told any of our jobs to wait.
-    async fn connect(&self, repo: RepoId) -> Result<Connection, Setback> {
+    async fn connect(&self, repo: RepoId) -> Result<Connection, JobFailure> {
         let mut db = self.store.read().await?;
         let settings = self.forge_with_token(&mut db, repo).await?;
         let pause = db.forge_paused_until(settings.home()).await?;
         drop(db);
-        if let Some(wait) = pause.and_then(|until| (until - self.now()).to_std().ok()).filter(|it| !it.is_zero()) {
-            return Err(Setback::Wait(wait, LIMITED.into()));
+        if let Some(wait) = pause.and_then(|until| (until - self.clock.now()).to_std().ok()).filter(|it| !it.is_zero())
+        {
+            return Err(JobFailure::Wait(wait, LIMITED.into()));
         }
-        let forge = self.or_setback(&settings, (self.forges)(&settings)).await?;
+        let forge = self.or_job_failure(&settings, (self.forges)(&settings)).await?;
         Ok(Connection { forge, settings })
     }
 
     /// Turns a forge's error into what the job is to do about it.
-    async fn or_setback<T>(&self, settings: &ForgeSettings, outcome: casebook_forge::Result<T>) -> Result<T, Setback> {
+    async fn or_job_failure<T>(
+        &self,
+        settings: &ForgeSettings,
+        outcome: casebook_forge::Result<T>,
+    ) -> Result<T, JobFailure> {
         match outcome {
             Ok(value) => Ok(value),
-            Err(casebook_forge::Error::Refused(why)) => Err(Setback::Fail(why)),
-            Err(casebook_forge::Error::Unsure(why)) => Err(Setback::Retry(why)),
+            Err(casebook_forge::Error::Refused(why)) => Err(JobFailure::Fail(why)),
+            Err(casebook_forge::Error::Unsure(why)) => Err(JobFailure::Retry(why)),
             Err(casebook_forge::Error::Limited(wait)) => {
                 let mut db = self.store.write().await?;
-                db.pause_forge(settings.home(), self.now() + wait).await?;
+                db.pause_forge(settings.home(), self.clock.now() + wait).await?;
                 db.commit().await?;
-                Err(Setback::Wait(wait, LIMITED.into()))
+                Err(JobFailure::Wait(wait, LIMITED.into()))
             }
+        }
+    }
+}
+
+/// Asking maintainers through private links, and taking their answers and leads.
+#[derive(Clone)]
+pub struct OfferService {
+    store: Store,
+    clock: Clock,
+    supervisor: Arc<Supervisor>,
+    findings: FindingService,
+    review: ReviewService,
+    hooks: HookService,
+    write_ups: WriteUpService,
+    mail: MailService,
+    history: HistoryService,
+}
+
+impl Service {
+    pub fn offers(&self) -> OfferService {
+        OfferService {
+            store: self.store.clone(),
+            clock: self.clock.clone(),
+            supervisor: self.supervisor.clone(),
+            findings: self.findings(),
+            review: self.review(),
+            hooks: self.hooks(),
+            write_ups: self.write_ups(),
+            mail: self.mail(),
+            history: self.history(),
         }
     }
 }

@@ -2,37 +2,38 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use casebook_api::{findings::FindingRow, history::Change, upstream::hook::NewsKind};
 use casebook_model::{
     access::{Ability, Actor},
-    finding::FindingRow,
-    history::Change,
+    findings::{
+        query::qualified,
+        review::{Facts, Stage, SubmissionState, Verdict, VerdictKind},
+    },
     ids::{FindingId, OfferId},
     mistake::InField,
-    query::qualified,
-    review::{Facts, Stage, SubmissionState, Verdict, VerdictKind},
-    stored::FindingState,
     text::{check_name, counted},
     upstream::{
         ThreadKind,
         forge::thread_at,
-        hook::NewsKind,
         offer::{MAX_OFFERED, Message, Offer},
         policy::Channel,
-        writing::Pitch,
+        writing::MaintainerSummary,
     },
 };
-use casebook_store::Subject;
+use casebook_store::{FindingState, Subject};
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::case::{Destination, Gathered};
+use super::{
+    OfferService,
+    gate_facts::{Destination, Gathered},
+};
 use crate::{
-    Error, PageRequest, Result, Service, VerdictRequest,
-    edit::Edit,
+    Error, PageRequest, Result, VerdictRequest,
+    access::secrets::{digest, new_secret},
+    findings::{edit::Edit, review::judge},
     guard,
-    review::judge,
-    secrets::{digest, new_secret},
 };
 
 const UNWRITTEN_LISTED: usize = 50;
@@ -52,8 +53,8 @@ pub struct OfferRequest {
     pub summaries: BTreeMap<FindingId, String>,
     /// Whole summaries, by id. They replace any that are saved, and are saved only if the link is made.
     #[serde(default)]
-    #[schema(value_type = HashMap<String, Pitch>)]
-    pub pitches: BTreeMap<FindingId, Pitch>,
+    #[schema(value_type = HashMap<String, MaintainerSummary>)]
+    pub pitches: BTreeMap<FindingId, MaintainerSummary>,
     /// "I wrote these summaries myself, and no model did."
     #[serde(default)]
     pub attested: bool,
@@ -96,8 +97,8 @@ fn is_in_review(facts: &Facts) -> bool {
     open.and_then(|it| thread_at(it.url.as_deref()?)).is_some_and(|it| it.1 == ThreadKind::PullRequest)
 }
 
-impl Service {
-    pub async fn offers(&self, actor: &Actor, repo: Option<&str>) -> Result<Offers> {
+impl OfferService {
+    pub async fn list(&self, actor: &Actor, repo: Option<&str>) -> Result<Offers> {
         let mut db = self.store.read().await?;
         let scope = guard::readable(&mut db, actor, repo).await?;
         let (offers, pitched) = (db.offers(&scope).await?, db.pitched(&scope).await?);
@@ -119,14 +120,14 @@ impl Service {
         });
         let query = format!("is:confirmed is:proved {}", repo.map(|name| qualified("repo", name)).unwrap_or_default());
         let request = PageRequest { query, grouped: true, after: None, limit: UNWRITTEN_LISTED + written.len() };
-        let mut unwritten = self.findings(actor, &request).await?.rows;
+        let mut unwritten = self.findings.list(actor, &request).await?.rows;
         unwritten.retain(|row| !written.contains(&row.group));
         unwritten.truncate(UNWRITTEN_LISTED);
         Ok(Offers { offers, ready, unwritten, questions })
     }
 
     pub async fn create_offer(&self, actor: &Actor, request: &OfferRequest) -> Result<NewOffer> {
-        let mut edit = Edit::new(self, actor, Ability::Review).await?;
+        let mut edit = Edit::new(&self.store, &self.clock, actor, Ability::Review).await?;
         if !(1..=MAX_OFFERED).contains(&request.findings.len()) {
             return Err(Error::in_field("findings", format!("a link holds 1 to {MAX_OFFERED} findings")));
         }
@@ -144,7 +145,7 @@ impl Service {
                 format!("#{id} has a summary here, but is not among the findings"),
             ));
         }
-        let to = Destination::of(&mut edit.db, repo, self.now()).await?;
+        let to = Destination::of(&mut edit.db, repo, self.clock.now()).await?;
         if to.policy.channel == Channel::Nothing {
             return Err(Error::Conflict("this repo's policy is to send nothing, links included".into()));
         }
@@ -162,7 +163,7 @@ impl Service {
             self.make_ready(&mut edit, actor, (state, &to), request).await?;
             edit.log(state, Change::Offered { to: recipient.into() }, None).await?;
         }
-        let (secret, now) = (new_secret(), self.now());
+        let (secret, now) = (new_secret(), self.clock.now());
         let mut offer = Offer {
             id: OfferId(0),
             repo_id: repo,
@@ -176,10 +177,10 @@ impl Service {
         };
         offer.id = edit.db.add_offer(&offer, &digest(&secret)).await?;
         let text = format!("{} offered {} to {recipient}", actor.name, counted(states.len() as i64, "finding"));
-        self.announce(&mut edit.db, NewsKind::Offer, (repo, None), text, None).await?;
+        self.hooks.announce(&mut edit.db, NewsKind::Offer, (repo, None), text, None).await?;
         let path = format!("/offer/{secret}");
         let mailed_to = match &request.mail_to {
-            Some(to) => Some(self.mail_offer(&mut edit.db, &offer, &path, to).await?),
+            Some(to) => Some(self.mail.mail_offer(&mut edit.db, &offer, &path, to).await?),
             None => None,
         };
         let notices = edit.finish_for_good(String::new()).await?.notices;
@@ -196,7 +197,7 @@ impl Service {
         request: &OfferRequest,
     ) -> Result<()> {
         if let Some(pitch) = request.pitches.get(&state.id) {
-            self.put_pitch(edit, actor, state, pitch.clone()).await?;
+            self.write_ups.put_summary(edit, actor, state, pitch.clone()).await?;
         }
         let (id, it) = (state.id, Gathered::to_show(&mut edit.db, state, to, None).await?);
         let fault = |what: &str| Error::Invalid(format!("#{id} {what}"));
@@ -217,8 +218,8 @@ impl Service {
                 return Err(fault("has no proof to take its facts from; write it up on its own page"));
             }
             (Some(summary), None) => {
-                let pitch = Pitch { summary: summary.clone(), attested: request.attested, ..it.draft() };
-                self.put_pitch(edit, actor, state, pitch).await.map_err(|error| match error {
+                let pitch = MaintainerSummary { summary: summary.clone(), attested: request.attested, ..it.draft() };
+                self.write_ups.put_summary(edit, actor, state, pitch).await.map_err(|error| match error {
                     Error::Mistake(mistake) => Error::Invalid(format!("#{id}: {mistake}")),
                     other => other,
                 })?;
@@ -236,7 +237,7 @@ impl Service {
         let offer = offer.ok_or_else(|| Error::NotFound(format!("offer {id}")))?;
         db.lock_repos(&[offer.repo_id]).await?;
         db.revoke_offer(id).await?;
-        self.record(
+        self.history.record(
             &mut db,
             &actor.name,
             Subject::Team(Some(offer.repo_id)),

@@ -2,21 +2,22 @@
 
 use std::{cmp::Reverse, collections::HashMap};
 
+use casebook_api::upstream::{Acceptance, OutboxState, Outgoing};
 use casebook_model::{
     Time,
     access::{Actor, Scope},
+    findings::review::SubmissionState,
     ids::{EventId, FindingId, RepoId, SubmissionId},
-    job::JobKind,
-    review::SubmissionState,
+    jobs::JobKind,
     upstream::{
-        Acceptance, OutboxState, Outgoing, Progress, StoredSubmission,
+        Progress, StoredSubmission,
         gate::{Hold, HoldKind},
     },
 };
 use casebook_store::Db;
 
-use super::{case::Destination, waiting::WaitingLine};
-use crate::{Error, Result, Service, guard};
+use super::{UpstreamService, gate_facts::Destination, waiting::WaitingLine};
+use crate::{Error, Result, guard};
 
 #[derive(Debug)]
 pub struct OutboxPage {
@@ -168,7 +169,7 @@ pub(crate) async fn held_findings(db: &mut Db, scope: &Scope, now: Time) -> Resu
     Ok(lines.into_iter().filter(|it| it.1.state == OutboxState::Held).map(|it| it.1.finding).collect())
 }
 
-impl Service {
+impl UpstreamService {
     /// All of it, however long.
     pub async fn outbox(&self, actor: &Actor, repo: Option<&str>) -> Result<Vec<Outgoing>> {
         Ok(self.outbox_page(actor, repo, None, usize::MAX).await?.lines)
@@ -184,7 +185,7 @@ impl Service {
         let mut db = self.store.snapshot().await?;
         let scope = guard::readable(&mut db, actor, repo).await?;
         let (after, room) = (after.map(Place::of_cursor).transpose()?, limit.saturating_add(1));
-        let mut lines = waiting(&mut db, &scope, after, room, self.now()).await?;
+        let mut lines = waiting(&mut db, &scope, after, room, self.clock.now()).await?;
         lines.extend(submitted(&mut db, &scope, after, room - lines.len()).await?);
         let has_more = lines.len() > limit;
         lines.truncate(limit);

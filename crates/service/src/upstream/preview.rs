@@ -1,38 +1,39 @@
 //! One finding's way upstream: what would be sent, what holds it, and what a person can do about that.
 
+use casebook_api::upstream::Outgoing;
 use casebook_model::{
     access::{Ability, Actor, Scope},
+    findings::replay_summary::TestOutcome,
     ids::FindingId,
-    project::ProposedSettings,
-    replay::TestOutcome,
-    stored::FindingState,
     upstream::{
-        Outgoing, ThreadKind,
+        ThreadKind,
         gate::{Hold, HoldKind},
-        parcel::Parcel,
         policy::{Channel, Policy},
+        proposed_settings::ProposedSettings,
+        submission_draft::SubmissionDraft,
         template,
-        writing::Pitch,
+        writing::MaintainerSummary,
     },
 };
-use casebook_store::Db;
+use casebook_store::{Db, FindingState};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    case::{Destination, Gathered, reasons},
+    UpstreamService,
+    gate_facts::{Destination, Gathered, reasons},
     hosting::proposed,
     outbox::{lines_of, or_no_forge},
     waiting::WaitingLine,
 };
-use crate::{Error, Result, Service, guard};
+use crate::{Error, Result, guard};
 
 /// What would go out for a finding, and what stands in the way.
 #[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct Preview {
     /// Empty if it is about to be sent.
     pub holds: Vec<Hold>,
-    pub parcel: Parcel,
+    pub parcel: SubmissionDraft,
     pub policy: Policy,
     pub is_security: bool,
     /// The pull requests and issues of its group.
@@ -42,7 +43,7 @@ pub struct Preview {
     /// What to know before asking a maintainer.
     pub caution: Option<String>,
     /// The saved summary, or else the facts from the proof with an empty `summary`.
-    pub draft: Pitch,
+    pub draft: MaintainerSummary,
     /// The labels of the boxes in the project's template, for the summary's `ticked`.
     pub boxes: Vec<String>,
     /// Where the summary's `changelog` would go.
@@ -59,7 +60,7 @@ pub struct Preview {
 #[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct Step {
     pub holds: Vec<Hold>,
-    pub parcel: Parcel,
+    pub parcel: SubmissionDraft,
 }
 
 /// A short report for a person to file themselves.
@@ -82,9 +83,14 @@ pub struct Export {
 }
 
 impl Gathered {
-    pub fn draft(&self) -> Pitch {
-        let from_proof =
-            || Pitch::draft(&self.claim, self.replay.as_ref().map(|it| &it.evidence), self.case.fix.fix.test.as_ref());
+    pub fn draft(&self) -> MaintainerSummary {
+        let from_proof = || {
+            MaintainerSummary::draft(
+                &self.claim,
+                self.replay.as_ref().map(|it| &it.evidence),
+                self.case.fix.fix.test.as_ref(),
+            )
+        };
         self.case.pitch.clone().unwrap_or_else(from_proof)
     }
 
@@ -97,7 +103,8 @@ impl Gathered {
     }
 
     fn issue(&self, policy: &Policy) -> IssueText {
-        let (Parcel { title, body, .. }, case) = (Parcel::report(&self.claim, &self.draft(), policy), &self.case);
+        let (SubmissionDraft { title, body, .. }, case) =
+            (SubmissionDraft::report(&self.claim, &self.draft(), policy), &self.case);
         let warnings = [
             (case.is_security, "It counts as a security problem. Report it privately, and never in a public issue."),
             (policy.channel == Channel::Nothing, "This project's policy is that it wants nothing from us."),
@@ -116,15 +123,16 @@ async fn preview(db: &mut Db, state: &FindingState, to: &Destination) -> Result<
     submissions.reverse();
     let failed =
         submissions.iter().filter(|it| !it.is_question).find(|it| !it.holds.is_empty()).map(|it| it.holds.clone());
-    let (awaits_answer, course) = (accepted.case.awaits_answer(&to.policy), accepted.case.course());
+    let (awaits_answer, sending_state) = (accepted.case.awaits_answer(&to.policy), accepted.case.sending_state());
     let may_ask = awaits_answer && to.policy.ask_on_forge && to.forge.kind.is_some();
     let question = may_ask.then(|| shown.check_question(to).err().unwrap_or_default());
     let (draft, issue) = (shown.draft(), shown.issue(&to.policy));
     // Where nothing can go without a summary, the facts are shown as they will stand beside one.
     if shown.case.pitch.is_none() && to.policy.human_description {
-        shown.case.pitch = Some(Pitch { summary: "(Your summary)".into(), attested: true, ..draft.clone() });
+        shown.case.pitch =
+            Some(MaintainerSummary { summary: "(Your summary)".into(), attested: true, ..draft.clone() });
     }
-    let update = course.pull_request().filter(|it| it.progress.fix_version() != Some(state.fix_version));
+    let update = sending_state.pull_request().filter(|it| it.progress.fix_version() != Some(state.fix_version));
     Ok(Preview {
         holds: failed.unwrap_or_else(|| or_no_forge(accepted.check(to).err().unwrap_or_default(), to)),
         parcel: if awaits_answer { &shown } else { &accepted }.parcel(to),
@@ -136,7 +144,8 @@ async fn preview(db: &mut Db, state: &FindingState, to: &Destination) -> Result<
         draft,
         boxes: template::boxes(to.project.template.as_deref().unwrap_or_default()),
         changelog: to.project.changelog.as_ref().map(|it| it.path().into()),
-        question: question.map(|holds| Step { holds, parcel: Parcel::question(&shown.case, &to.policy, &shown.claim) }),
+        question: question
+            .map(|holds| Step { holds, parcel: SubmissionDraft::question(&shown.case, &to.policy, &shown.claim) }),
         update: update.map(|_| Step {
             holds: accepted.check_update(to).err().unwrap_or_default(),
             parcel: accepted.pull_request(to),
@@ -146,13 +155,13 @@ async fn preview(db: &mut Db, state: &FindingState, to: &Destination) -> Result<
     })
 }
 
-impl Service {
+impl UpstreamService {
     pub async fn preview(&self, actor: &Actor, id: FindingId) -> Result<Preview> {
         self.look_ahead(actor, Ability::Read, id).await.map(|(preview, _)| preview)
     }
 
     async fn look_ahead(&self, actor: &Actor, ability: Ability, id: FindingId) -> Result<(Preview, Destination)> {
-        let (mut db, now) = (self.store.snapshot().await?, self.now());
+        let (mut db, now) = (self.store.snapshot().await?, self.clock.now());
         let state = guard::finding(&mut db, actor, ability, id).await?;
         let to = WaitingLine::of(&mut db, state.repo, now).await?.ahead_of(&mut db, id).await?;
         Ok((preview(&mut db, &state, &to).await?, to))
@@ -162,7 +171,7 @@ impl Service {
     pub async fn issue_text(&self, actor: &Actor, id: FindingId) -> Result<IssueText> {
         let mut db = self.store.snapshot().await?;
         let state = guard::finding(&mut db, actor, Ability::Read, id).await?;
-        let to = Destination::of(&mut db, state.repo, self.now()).await?;
+        let to = Destination::of(&mut db, state.repo, self.clock.now()).await?;
         Ok(Gathered::to_show(&mut db, &state, &to, None).await?.issue(&to.policy))
     }
 
@@ -175,6 +184,10 @@ impl Service {
         }
         let author = to.forge.author.unwrap_or("Casebook <casebook@localhost>".into());
         let commit = parcel.commit.filter(|_| parcel.kind == ThreadKind::PullRequest);
-        Ok(Export { title: parcel.title, body: parcel.body, patch: commit.map(|it| it.mailbox(&author, self.now())) })
+        Ok(Export {
+            title: parcel.title,
+            body: parcel.body,
+            patch: commit.map(|it| it.mailbox(&author, self.clock.now())),
+        })
     }
 }

@@ -2,22 +2,22 @@
 
 use std::collections::HashSet;
 
+use casebook_api::repos::settings::Section;
 use casebook_model::{
     access::Ability,
-    finding::Claim,
+    findings::claim::Claim,
     ids::FindingId,
-    job::JobKind,
-    settings::Section,
+    jobs::JobKind,
     text::search_words,
     upstream::{EarlierThreads, Thread, policy::Policy},
 };
 use casebook_store::Held;
 
-use super::{Connection, case::is_security, casebook};
+use super::{Connection, UpstreamService, casebook, gate_facts::is_security};
 use crate::{
     Service,
-    edit::{Edit, not_found},
-    jobs::{ServerJob, Setback},
+    findings::edit::{Edit, not_found},
+    jobs::{JobFailure, ServerJob},
 };
 
 const THREADS_KEPT: usize = 5;
@@ -39,25 +39,27 @@ impl ServerJob for SearchJob {
         Self(FindingId(row.subject))
     }
 
-    async fn run(self, service: &Service) -> Result<(), Setback> {
-        service.search_upstream(self.0).await
+    async fn run(self, service: &Service) -> Result<(), JobFailure> {
+        service.upstream().search_upstream(self.0).await
     }
 }
 
-impl Service {
-    async fn search_upstream(&self, id: FindingId) -> Result<(), Setback> {
+impl UpstreamService {
+    async fn search_upstream(&self, id: FindingId) -> Result<(), JobFailure> {
         let mut db = self.store.read().await?;
         let state = db.states(&[id]).await?.pop().ok_or_else(|| not_found(id))?;
         let claim = db.finding_text(id).await?.ok_or_else(|| not_found(id))?.claim;
         let policy: Policy = db.setting(state.repo, Section::Policy).await?;
         if policy.keep_security_private && is_security(&db.write_up(id).await?, &claim) {
-            return Err(Setback::Fail("it counts as a security problem, so the forge is not told its target".into()));
+            return Err(JobFailure::Fail(
+                "it counts as a security problem, so the forge is not told its target".into(),
+            ));
         }
         let ours = db.submissions_of_group(state.group).await?;
         drop(db);
-        let query = keyword(&claim).ok_or(Setback::Fail("the report names no target to search for".into()))?;
+        let query = keyword(&claim).ok_or(JobFailure::Fail("the report names no target to search for".into()))?;
         let Connection { forge, settings } = self.connect(state.repo).await?;
-        let mut threads = self.or_setback(&settings, forge.search(&query).await).await?;
+        let mut threads = self.or_job_failure(&settings, forge.search(&query).await).await?;
         threads.retain(|thread| ours.iter().all(|it| it.progress.url() != Some(&thread.url)));
         let words: HashSet<String> = search_words(&claim.headline()).filter(|word| word.len() > 3).collect();
         let shared = |thread: &Thread| search_words(&thread.title).filter(|word| words.contains(word)).count();
@@ -65,9 +67,9 @@ impl Service {
         threads.truncate(THREADS_KEPT);
 
         let actor = casebook();
-        let (mut edit, _) = Edit::of(self, &actor, Ability::Review, id).await?;
+        let (mut edit, _) = Edit::of(&self.store, &self.clock, &actor, Ability::Review, id).await?;
         let mut write_up = edit.db.write_up(id).await?;
-        write_up.earlier = Some(EarlierThreads { query, at: self.now(), threads });
+        write_up.earlier = Some(EarlierThreads { query, at: self.clock.now(), threads });
         edit.db.put_write_up(id, &write_up).await?;
         Ok(edit.finish_for_good(String::new()).await.map(drop)?)
     }

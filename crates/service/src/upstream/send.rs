@@ -7,25 +7,25 @@
 
 use std::time::Duration;
 
+use casebook_api::repos::settings::Section;
 use casebook_model::{
     Time,
     ids::SubmissionId,
-    job::JobKind,
-    settings::Section,
-    upstream::{Dispatch, StoredSubmission, ThreadKind, forge::ForgeSettings, parcel::Parcel},
+    jobs::JobKind,
+    upstream::{Dispatch, StoredSubmission, ThreadKind, forge::ForgeSettings, submission_draft::SubmissionDraft},
 };
 use casebook_store::{Db, Held, NewJob};
 use chrono::TimeDelta;
 
 use super::{
-    Connection, SETTLING,
-    case::{Destination, Gathered},
+    Connection, SETTLING, UpstreamService,
+    gate_facts::{Destination, Gathered},
     waiting::WaitingLine,
 };
 use crate::{
     Result, Service,
-    edit::not_found,
-    jobs::{LEASE, ServerJob, Setback, lost},
+    findings::edit::not_found,
+    jobs::{JobFailure, LEASE, ServerJob, lost},
 };
 
 /// Limits lapse with time, so the outbox is looked at this often even if nobody has changed anything.
@@ -36,13 +36,14 @@ pub(super) fn job(kind: JobKind, submission: &StoredSubmission) -> NewJob {
 }
 
 /// What the submission may send now, if the gate lets it and it still stands for the same acceptance or question.
-async fn cleared(db: &mut Db, submission: &StoredSubmission, to: &Destination) -> Result<Option<Parcel>> {
+async fn cleared(db: &mut Db, submission: &StoredSubmission, to: &Destination) -> Result<Option<SubmissionDraft>> {
     let state = db.states(&[submission.finding]).await?.pop().ok_or_else(|| not_found(submission.finding))?;
     let ours = submission.progress.ours.as_ref().filter(|_| state.repo == submission.repo && to.forge.kind.is_some());
     let Some(ours) = ours else { return Ok(None) };
     if let Some(question) = ours.questions.first() {
         let it = Gathered::to_show(db, &state, to, Some(submission.id)).await?;
-        return Ok((it.check_question(to) == Ok(*question)).then(|| Parcel::question(&it.case, &to.policy, &it.claim)));
+        return Ok((it.check_question(to) == Ok(*question))
+            .then(|| SubmissionDraft::question(&it.case, &to.policy, &it.claim)));
     }
     let it = Gathered::of(db, &state, to, Some(submission.id)).await?;
     Ok(it.check(to).is_ok_and(|kind| ours.mark == it.mark(kind)).then(|| it.parcel(to)))
@@ -61,18 +62,18 @@ impl ServerJob for SendJob {
     }
 
     async fn plan(service: &Service) -> Result<bool> {
-        service.dispatch().await
+        service.upstream().dispatch().await
     }
 
-    async fn run(self, service: &Service) -> std::result::Result<(), Setback> {
-        service.send(&self.0).await
+    async fn run(self, service: &Service) -> std::result::Result<(), JobFailure> {
+        service.upstream().send(&self.0).await
     }
 }
 
-impl Service {
+impl UpstreamService {
     /// Begins to send whatever the gate lets through. True if there was any.
     async fn dispatch(&self) -> Result<bool> {
-        let (mut db, now) = (self.store.read().await?, self.now());
+        let (mut db, now) = (self.store.read().await?, self.clock.now());
         let changes = db.change_count().await?;
         let looked = self.looked.lock().map_or(None, |it| *it);
         if looked.is_some_and(|(seen, at)| seen == changes && now < at + LOOK_AGAIN) {
@@ -116,19 +117,19 @@ impl Service {
         }
     }
 
-    async fn send(&self, held: &Held) -> std::result::Result<(), Setback> {
+    async fn send(&self, held: &Held) -> std::result::Result<(), JobFailure> {
         let submission = self.store.read().await?.submission(SubmissionId(held.subject)).await?;
         let Some(submission) = submission.filter(|it| it.progress.filed.is_none()) else { return Ok(()) };
         let Some(Dispatch { mark, asked_at, asked_by, .. }) = &submission.progress.ours else { return Ok(()) };
-        let (connection, began) = (self.connect(submission.repo).await?, self.now());
+        let (connection, began) = (self.connect(submission.repo).await?, self.clock.now());
         let Connection { forge, settings } = &connection;
         if let Some(thread) =
-            self.or_setback(settings, forge.find(mark, submission.progress.kind, asked_by.as_deref()).await).await?
+            self.or_job_failure(settings, forge.find(mark, submission.progress.kind, asked_by.as_deref()).await).await?
         {
             return Ok(self.record_opened(&submission, settings, thread).await?);
         }
         if let Some(wait) = asked_at.and_then(|at| (at + SETTLING - began).to_std().ok()) {
-            return Err(Setback::Wait(wait, "it is not known yet whether the last try opened it".into()));
+            return Err(JobFailure::Wait(wait, "it is not known yet whether the last try opened it".into()));
         }
         if submission.progress.kind == ThreadKind::PullRequest {
             self.survey(submission.repo, &connection).await?;
@@ -136,21 +137,22 @@ impl Service {
         let Some(parcel) = self.ask_gate(held, &submission, None).await? else { return Ok(()) };
         let mut branch = None;
         if let Some(commit) = &parcel.commit {
-            branch =
-                Some(self.or_setback(settings, forge.push(mark, commit, submission.progress.begun_at).await).await?);
+            branch = Some(
+                self.or_job_failure(settings, forge.push(mark, commit, submission.progress.begun_at).await).await?,
+            );
         }
-        let account = self.or_setback(settings, forge.account().await).await?;
+        let account = self.or_job_failure(settings, forge.account().await).await?;
         // Pushing takes a while, in which anything may have changed.
         match self.ask_gate(held, &submission, Some((&parcel, settings, &account))).await? {
             None => return Ok(()),
-            Some(now) if now != parcel => return Err(Setback::Wait(Duration::ZERO, "it changed on its way".into())),
+            Some(now) if now != parcel => return Err(JobFailure::Wait(Duration::ZERO, "it changed on its way".into())),
             Some(_) => {}
         }
         let opened = forge.open(mark, &parcel, branch.as_ref()).await;
         if let Err(casebook_forge::Error::Refused(_) | casebook_forge::Error::Limited(_)) = opened {
             self.ask_gate(held, &submission, None).await?;
         }
-        let thread = self.or_setback(settings, opened).await?;
+        let thread = self.or_job_failure(settings, opened).await?;
         Ok(self.record_opened(&submission, settings, thread).await?)
     }
 
@@ -160,11 +162,11 @@ impl Service {
         &self,
         held: &Held,
         submission: &StoredSubmission,
-        about_to_open: Option<(&Parcel, &ForgeSettings, &str)>,
-    ) -> Result<Option<Parcel>> {
+        about_to_open: Option<(&SubmissionDraft, &ForgeSettings, &str)>,
+    ) -> Result<Option<SubmissionDraft>> {
         let mut db = self.store.write().await?;
         db.lock_repos(&[submission.repo]).await?;
-        let now = self.now();
+        let now = self.clock.now();
         db.renew_job(held.id, &held.lease, now + LEASE).await?.ok_or_else(lost)?;
         let Some(mut submission) = db.submission(submission.id).await?.filter(|it| it.progress.filed.is_none()) else {
             return Ok(None);

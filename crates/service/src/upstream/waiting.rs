@@ -4,14 +4,13 @@ use std::collections::{HashMap, VecDeque};
 
 use casebook_model::{
     Time,
+    findings::review::{Decision, Fact, Facts, Plan, Stamp},
     ids::{EventId, FindingId, RepoId, SubmissionId},
-    review::{Decision, Fact, Facts, Plan, Stamp},
-    stored::FindingState,
-    upstream::{Dispatch, Progress, StoredSubmission, course::Course, gate::Hold},
+    upstream::{Dispatch, Progress, StoredSubmission, gate::Hold, sending_state::SendingState},
 };
-use casebook_store::Db;
+use casebook_store::{Db, FindingState};
 
-use super::case::{Destination, Gathered};
+use super::gate_facts::{Destination, Gathered};
 use crate::Result;
 
 /// How many are read at once, to see which have gone.
@@ -59,8 +58,8 @@ impl WaitingLine {
         for (stamp, facts) in some.iter().rev() {
             let Some(state) = states.remove(&stamp.finding) else { continue };
             let submissions = submissions.get(&state.group).map_or(&[][..], Vec::as_slice);
-            let course = Course { finding: state.id, fix_version: state.fix_version, facts, submissions };
-            self.unsent.extend((!course.is_sent(&self.to.policy)).then_some((stamp.event, state)));
+            let sending_state = SendingState { finding: state.id, fix_version: state.fix_version, facts, submissions };
+            self.unsent.extend((!sending_state.is_sent(&self.to.policy)).then_some((stamp.event, state)));
         }
         Ok(())
     }
@@ -71,7 +70,8 @@ impl WaitingLine {
         }
         let Some((asked, state)) = self.unsent.pop_front() else { return Ok(None) };
         let it = Gathered::of(db, &state, &self.to, None).await?;
-        let (kind, holds) = (it.case.course().next_kind(&self.to.policy), it.check(&self.to).err().unwrap_or_default());
+        let (kind, holds) =
+            (it.case.sending_state().next_kind(&self.to.policy), it.check(&self.to).err().unwrap_or_default());
         let ours = Dispatch { mark: it.mark(kind), fix_version: state.fix_version, ..Dispatch::default() };
         let progress = Progress::new(kind, Some(ours), self.now);
         if holds.is_empty() {

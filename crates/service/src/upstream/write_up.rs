@@ -1,26 +1,28 @@
 //! What people write about a finding for its maintainers.
 
+use std::sync::Arc;
+
+use casebook_api::{findings::FindingRow, history::Change, repos::settings::Section};
 use casebook_model::{
     access::{Ability, Actor},
-    finding::FindingRow,
-    history::Change,
     ids::FindingId,
-    settings::Section,
-    stored::FindingState,
     upstream::{
         policy::Policy,
-        writing::{Description, Pitch, Written, lifted},
+        writing::{Description, MaintainerSummary, Written, lifted},
     },
     version::{Unseen, Version},
 };
-use casebook_store::Db;
+use casebook_store::{Db, FindingState, Store};
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::{
     Done, Error, Result, Service,
-    edit::{Edit, not_found},
+    clock::Clock,
+    findings::edit::{Edit, not_found},
     guard,
+    inbox::mail::MailService,
+    jobs::Supervisor,
 };
 
 /// How many reports of a group a text is compared with.
@@ -62,26 +64,46 @@ pub(super) async fn check_own_words(db: &mut Db, state: &FindingState, texts: &[
     }
 }
 
+/// The summary, description and replies that people write for maintainers.
+#[derive(Clone)]
+pub struct WriteUpService {
+    store: Store,
+    clock: Clock,
+    supervisor: Arc<Supervisor>,
+    mail: MailService,
+}
+
 impl Service {
+    pub fn write_ups(&self) -> WriteUpService {
+        WriteUpService {
+            store: self.store.clone(),
+            clock: self.clock.clone(),
+            supervisor: self.supervisor.clone(),
+            mail: self.mail(),
+        }
+    }
+}
+
+impl WriteUpService {
     fn written<T>(&self, actor: &Actor, value: T) -> Option<Written<T>> {
-        Some(Written { by: actor.name.clone(), at: self.now(), value })
+        Some(Written { by: actor.name.clone(), at: self.clock.now(), value })
     }
 
     /// Saves the summary that a maintainer will see. Its author vouches for the finding.
-    pub async fn set_pitch(&self, actor: &Actor, id: FindingId, pitch: Pitch) -> Result<Done> {
-        let (mut edit, state) = Edit::of(self, actor, Ability::Review, id).await?;
-        self.put_pitch(&mut edit, actor, &state, pitch).await?;
+    pub async fn set_summary(&self, actor: &Actor, id: FindingId, pitch: MaintainerSummary) -> Result<Done> {
+        let (mut edit, state) = Edit::of(&self.store, &self.clock, actor, Ability::Review, id).await?;
+        self.put_summary(&mut edit, actor, &state, pitch).await?;
         let done = edit.finish_for_good(format!("Saved the summary of #{id}")).await?;
         self.supervisor.wake();
         Ok(done)
     }
 
-    pub(super) async fn put_pitch(
+    pub(crate) async fn put_summary(
         &self,
         edit: &mut Edit<'_>,
         actor: &Actor,
         state: &FindingState,
-        mut pitch: Pitch,
+        mut pitch: MaintainerSummary,
     ) -> Result<()> {
         pitch.validate()?;
         check_own_words(&mut edit.db, state, &[("summary", &pitch.summary)]).await?;
@@ -93,7 +115,7 @@ impl Service {
     }
 
     pub async fn set_description(&self, actor: &Actor, id: FindingId, mut description: Description) -> Result<Done> {
-        let (mut edit, state) = Edit::of(self, actor, Ability::Review, id).await?;
+        let (mut edit, state) = Edit::of(&self.store, &self.clock, actor, Ability::Review, id).await?;
         description.validate()?;
         if description.attested {
             let texts = [("title", description.title.as_str()), ("body", &description.body)];
@@ -116,7 +138,7 @@ impl Service {
 
     /// Answers a maintainer's question. Unlike a comment, it shows on their link. Without `to`, it is for whoever asked last.
     pub async fn reply(&self, actor: &Actor, id: FindingId, text: &str, to: Option<&str>) -> Result<Done> {
-        let (mut edit, state) = Edit::of(self, actor, Ability::Review, id).await?;
+        let (mut edit, state) = Edit::of(&self.store, &self.clock, actor, Ability::Review, id).await?;
         if text.trim().is_empty() {
             return Err(Error::in_field("reply", "the reply is empty"));
         }
@@ -126,7 +148,7 @@ impl Service {
             return Err(Error::in_field("to", format!("`{to}` has asked nothing on #{id}")));
         }
         if let Some(asker) = &asker {
-            self.mail_reply(&mut edit.db, actor, &state, asker, text).await?;
+            self.mail.mail_reply(&mut edit.db, actor, &state, asker, text).await?;
         }
         edit.log(&state, Change::Replied { to: asker }, Some(text)).await?;
         edit.finish_for_good(format!("Replied on #{id}")).await

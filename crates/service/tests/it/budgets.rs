@@ -1,15 +1,15 @@
 //! Sharing a budget among agents.
 
+use casebook_api::{campaigns::Campaign, inbox::TaskKind};
 use casebook_model::{
     access::Role,
-    campaign::{
-        Campaign, TargetState,
+    campaigns::{
+        TargetState,
+        budget::Budget,
         work::{Task, WorkOrder},
     },
-    checker::Errand,
-    inbox::TaskKind,
     money::Usd,
-    report::Budget,
+    proof::checker::CheckerTask,
 };
 use casebook_store::scratch::Database;
 use chrono::TimeDelta;
@@ -29,11 +29,16 @@ async fn add_targets(world: &World, names: std::ops::Range<usize>, dollars: Opti
     let targets: Vec<Value> = names.map(|number| json!({ "target": format!("t{number}") })).collect();
     let plan = json!({ "repo": "lib", "source": { "package": "lib" }, "targets": targets });
     let request = json!({ "campaign": "spring", "repos": [plan], "budget_usd": dollars });
-    world.service.add_targets(&world.admin, &from(request)).await.unwrap();
+    world.service.campaigns().add_targets(&world.admin, &from(request)).await.unwrap();
 }
 
 async fn set_budget(world: &World, campaign: &str, dollars: Option<f64>) {
-    world.service.set_budget(&world.admin, from(json!({ "campaign": campaign, "budget_usd": dollars }))).await.unwrap();
+    world
+        .service
+        .campaigns()
+        .set_budget(&world.admin, from(json!({ "campaign": campaign, "budget_usd": dollars })))
+        .await
+        .unwrap();
 }
 
 /// So many workers ask at the same time.
@@ -54,7 +59,7 @@ fn shares(orders: &[WorkOrder]) -> Vec<f64> {
 async fn hand_in(world: &World, order: &WorkOrder, ending: &str, spend: Option<Value>) {
     let run = spend.map(|spend| json!({ "version": 1, "repo": "lib", "spend": spend }));
     let work = json!({ "secret": order.lease.secret, "ending": ending, "run": run });
-    world.service.hand_in(&world.admin, order.assignment, from(work)).await.unwrap();
+    world.service.campaigns().take_result(&world.admin, order.assignment, from(work)).await.unwrap();
 }
 
 async fn finish(world: &World, order: &WorkOrder, dollars: f64) {
@@ -62,7 +67,7 @@ async fn finish(world: &World, order: &WorkOrder, dollars: f64) {
 }
 
 async fn campaign(world: &World) -> Campaign {
-    world.service.campaign(&world.admin, "spring").await.unwrap()
+    world.service.campaigns().campaign(&world.admin, "spring").await.unwrap()
 }
 
 async fn budget(world: &World) -> Budget {
@@ -108,7 +113,7 @@ stories! {
         let ended = campaign(world).await;
         assert_eq!((ended.status(), ended.budget.unwrap().free().dollars()), ("Budget spent", 0.25));
         world.wait(TimeDelta::minutes(11));
-        let inbox = world.service.inbox(&world.admin).await.unwrap();
+        let inbox = world.service.inbox().read(&world.admin).await.unwrap();
         assert_eq!(Vec::from_iter(inbox.sections.iter().map(|it| it.kind)), [TaskKind::SpentBudget]);
     }
 
@@ -136,7 +141,7 @@ stories! {
         assert_eq!((unknown.spent_usd, unknown.assumed_usd.dollars(), unknown.free().dollars()), (None, 11.5, 8.5));
         assert_eq!(world.totals().await.cost_usd, None);
 
-        world.service.set_price(&world.admin, from(json!({ "model": "new", "input": 1, "output": 5 }))).await.unwrap();
+        world.service.prices().set_price(&world.admin, from(json!({ "model": "new", "input": 1, "output": 5 }))).await.unwrap();
         let priced = budget(world).await;
         assert_eq!((priced.spent_usd, priced.assumed_usd.dollars()), (Some(Usd::from_cents(10)), 10.0));
     }
@@ -155,7 +160,7 @@ stories! {
         let [id] = sourced(world, ["head"]).await;
         let service = &world.service;
         let reviewer = world.actor("r", Role::Reviewer, Some("lib")).await;
-        let ask = async || service.request_check(&reviewer, id, Errand::Check).await.unwrap().summary;
+        let ask = async || service.campaigns().request_check(&reviewer, id, CheckerTask::Check).await.unwrap().summary;
         for _ in 0..20 {
             assert!(ask().await.contains("waits for a worker"));
             let order = lease(world).await.unwrap();
@@ -165,9 +170,9 @@ stories! {
 
         assert!(ask().await.contains("budget is spent"));
         assert_eq!(lease(world).await, None);
-        let errands = service.dossier(&reviewer, id).await.unwrap().errands;
+        let errands = service.findings().detail(&reviewer, id).await.unwrap().errands;
         assert!(errands[0].budget_wait.as_ref().unwrap().contains("An admin of all repos can raise it"));
-        assert!(service.overview(&world.admin, None).await.unwrap().budgets[0].is_default);
+        assert!(service.reports().overview(&world.admin, None).await.unwrap().budgets[0].is_default);
 
         set_budget(world, "Checks", Some(200.0)).await;
         let order = lease(world).await.unwrap();
@@ -181,12 +186,12 @@ stories! {
         let plan = json!({ "repo": "other", "source": { "package": "other" }, "targets": [{ "target": "a" }] });
         let request = json!({ "campaign": "spring", "repos": [plan], "budget_usd": 10 });
         world.upload(json!({ "version": 1, "repo": "lib", "campaign": "spring", "spend": [{ "cost_usd": 1 }] })).await;
-        world.service.add_targets(&world.admin, &from(request)).await.unwrap();
+        world.service.campaigns().add_targets(&world.admin, &from(request)).await.unwrap();
         lease(world).await.unwrap();
         add_targets(world, 0..1, None).await;
 
         let viewer = world.actor("v", Role::Viewer, Some("lib")).await;
-        let seen = world.service.campaign(&viewer, "spring").await.unwrap();
+        let seen = world.service.campaigns().campaign(&viewer, "spring").await.unwrap();
         assert_eq!((seen.status(), seen.budget_in_force()), ("Waits for budget", None));
     }
 }
@@ -208,7 +213,7 @@ enum Step {
         workers: usize,
     },
     /// Another worker asks for a target at the same time.
-    HandIn {
+    WorkResult {
         which: usize,
         outcome: Outcome,
     },
@@ -227,7 +232,7 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
     ];
     let step = prop_oneof![
         3 => (1..5_usize).prop_map(|workers| Step::Lease { workers }),
-        5 => (0..100_usize, outcome).prop_map(|(which, outcome)| Step::HandIn { which, outcome }),
+        5 => (0..100_usize, outcome).prop_map(|(which, outcome)| Step::WorkResult { which, outcome }),
         1 => Just(Step::Lapse),
         2 => Just(Step::AddTarget),
         1 => (1..900_i64).prop_map(|cents| Step::Raise { cents }),
@@ -282,8 +287,8 @@ impl Books {
     async fn take(&mut self, world: &World, step: Step) {
         match step {
             Step::Lease { workers } => self.add_leases(lease_at_once(world, workers).await),
-            Step::HandIn { .. } if self.open.is_empty() => {}
-            Step::HandIn { which, outcome } => {
+            Step::WorkResult { .. } if self.open.is_empty() => {}
+            Step::WorkResult { which, outcome } => {
                 let (order, ending, spend) = self.settle(which % self.open.len(), outcome);
                 let ((), next) = tokio::join!(hand_in(world, &order, ending, spend), lease(world));
                 self.add_leases(next);
@@ -325,7 +330,7 @@ impl Books {
             }
             while !self.open.is_empty() {
                 let outcome = Outcome::Spends { percent: 60, finishes: true };
-                self.take(world, Step::HandIn { which: 0, outcome }).await;
+                self.take(world, Step::WorkResult { which: 0, outcome }).await;
             }
         }
 

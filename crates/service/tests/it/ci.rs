@@ -1,6 +1,6 @@
 //! Uploads that name their branch.
 
-use casebook_model::{access::Role, ids::FindingId, review::Stage, run::Receipt};
+use casebook_model::{access::Role, findings::review::Stage, ids::FindingId, ingest::run::Receipt};
 use chrono::TimeDelta;
 use serde_json::{Value, json};
 
@@ -70,20 +70,20 @@ async fn undoing_one_of_several_failures_leaves_the_bug_where_it_stands(world) {
     for (revision, fails) in [("a", true), ("b", true), ("c", false)] {
         imports.extend(push(world, "main", revision, fails).await.import);
     }
-    world.mend(casebook_service::Mending::UndoImport(imports[1])).await;
+    world.mend(casebook_service::Removal::UndoImport(imports[1])).await;
     assert_eq!(world.stage(FindingId(1)).await, Stage::Fixed);
     for revision in ["d", "e"] {
         imports.extend(push(world, "main", revision, true).await.import);
     }
     for (import, stage) in [(3, Stage::Regressed), (4, Stage::Fixed), (2, Stage::Unreviewed)] {
-        world.mend(casebook_service::Mending::UndoImport(imports[import])).await;
+        world.mend(casebook_service::Removal::UndoImport(imports[import])).await;
         assert_eq!(world.stage(FindingId(1)).await, stage);
     }
 }
 
 async fn the_default_branch_is_a_setting(world) {
     push(world, "trunk", "a", true).await;
-    world.service.set_ci(&world.admin, "lib", &from(json!({ "default_branch": "trunk" }))).await.unwrap();
+    world.service.repos().set_ci(&world.admin, "lib", &from(json!({ "default_branch": "trunk" }))).await.unwrap();
     assert_eq!(told(world, "main", "b", false).await, [0, 0, 0]);
     assert_eq!(told(world, "trunk", "b", false).await, [0, 0, 1]);
 }
@@ -104,11 +104,11 @@ async fn a_token_is_made_for_a_repo_before_its_first_upload(world) {
     assert_eq!(world.upload_as(&uploader, job("main", "a", true)).await.unwrap().failures.new, 1);
     let owner = world.actor("owner", Role::Admin, Some("lib")).await;
     let request = from(json!({ "name": "t", "role": "worker", "repo": "other" }));
-    assert_eq!(refusal(world.service.create_token(&owner, &request).await).0, 404);
+    assert_eq!(refusal(world.service.access().create_token(&owner, &request).await).0, 404);
 }
 
 async fn plain_tests_are_listed_apart_until_they_show_their_cases(world) {
-    let names = async |plain| Vec::from_iter(world.service.property_page(&world.admin, None, Some(plain), None, 9).await.unwrap().rows.into_iter().map(|it| it.name));
+    let names = async |plain| Vec::from_iter(world.service.ingest().property_page(&world.admin, None, Some(plain), None, 9).await.unwrap().rows.into_iter().map(|it| it.name));
     push(world, "main", "a", true).await;
     push(world, "main", "b", false).await;
     assert_eq!([names(false).await, names(true).await], [[TEST], ["test_plain"]]);

@@ -1,6 +1,7 @@
 //! The figures that a lead decides by, and that must stay as they were.
 
-use casebook_model::report::{Advice, ContenderKind, Direction, Report};
+use casebook_api::text::answers;
+use casebook_model::reports::{Advice, ComparedBy, Direction, Report};
 use casebook_service::export;
 use serde_json::{Value, json};
 
@@ -10,7 +11,7 @@ use crate::{
 };
 
 async fn report(world: &World, filter: Value) -> Report {
-    world.service.report(&world.admin, &from(filter)).await.unwrap()
+    world.service.reports().report(&world.admin, &from(filter)).await.unwrap()
 }
 
 /// Twenty runs of $5 with the model `model`. Each finds the bug that `found` names.
@@ -31,23 +32,23 @@ stories! {
             ([of("dry"), of("rich")], Vec::from_iter(it.next_spend.iter().map(|it| (it.repo.clone(), it.usd.dollars()))))
         };
         assert_eq!(advice().await, ([Advice::Stop, Advice::AuditFirst], vec![]));
-        assert!(report(world, json!({})).await.answers()[2].1.starts_with("Too early to tell"));
+        assert!(answers::for_lead(&report(world, json!({})).await)[2].1.starts_with("Too early to tell"));
         let rich = world.search("repo:rich sort:oldest").await;
         for id in &rich[14..] {
             world.confirm(&world.admin, *id).await.unwrap();
         }
         assert_eq!(advice().await, ([Advice::Stop, Advice::Fund], vec![("rich".into(), 50.0)]));
-        assert!(report(world, json!({})).await.answers()[2].1.starts_with("$50.00 to rich at $8.33 ($3.83 to $22.82)."));
-        assert!(report(world, json!({ "repo": "dry" })).await.answers()[2].1.starts_with("Stop. Its last 10 runs cost $50.00, and found nothing new."));
+        assert!(answers::for_lead(&report(world, json!({})).await)[2].1.starts_with("$50.00 to rich at $8.33 ($3.83 to $22.82)."));
+        assert!(answers::for_lead(&report(world, json!({ "repo": "dry" })).await)[2].1.starts_with("Stop. Its last 10 runs cost $50.00, and found nothing new."));
         let trend = async |repo: &str| report(world, json!({ "repo": repo })).await.trend.unwrap().direction;
         assert_eq!([trend("dry").await, trend("rich").await], [Direction::Worse, Direction::Steady]);
 
         world.upload(with(run("free", [bug("unpaid")]), json!({ "repo": "rich", "model": "large" }))).await;
         let all = report(world, json!({})).await;
-        let models = all.contenders.iter().filter(|it| it.kind == ContenderKind::Model);
+        let models = all.contenders.iter().filter(|it| it.kind == ComparedBy::Model);
         let lines = Vec::from_iter(models.map(|it| format!("{} {}: {}; {}", it.name.as_ref().unwrap(), it.runs_without_cost, it.distinct, it.valid)));
         assert_eq!(lines, ["large 1: $5.00 ($3.24 to $8.19); at most $16.67 (14 not reviewed)", "small 0: $10.00 ($5.44 to $20.89); too few to tell (0)"]);
-        let imported = world.service.imported_campaigns(&world.admin).await.unwrap();
+        let imported = world.service.campaigns().imported_campaigns(&world.admin).await.unwrap();
         assert_eq!(Vec::from_iter(imported.iter().map(|it| (it.name.as_deref(), it.runs))), [(Some("rich"), 20), (Some("dry"), 20), (None, 1)]);
     }
 
@@ -63,9 +64,9 @@ stories! {
     }
 
     async fn an_audit_says_nothing_of_later_findings(world) {
-        let got = async || report(world, json!({})).await.answers()[0].1.clone();
+        let got = async || answers::for_lead(&report(world, json!({})).await)[0].1.clone();
         let first = world.report(["head", "tail"].map(bug)).await;
-        world.service.start_audit(&world.admin, from(json!({ "size": 2 }))).await.unwrap();
+        world.service.reports().start_audit(&world.admin, from(json!({ "size": 2 }))).await.unwrap();
         for id in first {
             world.confirm(&world.admin, id).await.unwrap();
         }
@@ -87,7 +88,7 @@ stories! {
         let it = report(world, json!({})).await;
         assert_eq!(Vec::from_iter(it.phases.iter().map(|phase| phase.runs)), [2, 1, 1, 1]);
         assert_eq!((it.totals.figures.runs, it.totals.figures.empty_runs), (5, 4));
-        assert_eq!(world.service.overview(&world.admin, None).await.unwrap().totals, it.totals.figures);
+        assert_eq!(world.service.reports().overview(&world.admin, None).await.unwrap().totals, it.totals.figures);
     }
 
     async fn bugs_are_counted_by_how_many_runs_found_them(world) {
@@ -100,23 +101,23 @@ stories! {
         let (service, admin) = (&world.service, &world.admin);
         let ids = world.report(["head", "tail", "middle"].map(bug)).await;
         let other = world.upload(with(run("x", [bug("x")]), json!({ "repo": "other" }))).await.finding_ids[0];
-        service.load_sample(admin).await.unwrap();
-        assert_eq!(service.start_audit(admin, from(json!({ "size": 50 }))).await.unwrap().population, 4);
+        service.ingest().load_sample(admin).await.unwrap();
+        assert_eq!(service.reports().start_audit(admin, from(json!({ "size": 50 }))).await.unwrap().population, 4);
         let counts = async || report(world, json!({})).await.audit_of(&Default::default()).map(|it| [it.size, it.reviewed, it.valid]);
         for id in ids {
             world.confirm(admin, id).await.unwrap();
         }
         let slip = world.reject(admin, other, "unreachable").await.unwrap();
-        service.undo(admin, slip.action.unwrap()).await.unwrap();
+        service.review().undo(admin, slip.action.unwrap()).await.unwrap();
         assert_eq!(counts().await, Some([4, 3, 3]));
         world.confirm(admin, other).await.unwrap();
 
         world.reject(admin, ids[0], "unreachable").await.unwrap();
-        service.remove_sample(admin).await.unwrap();
-        world.mend(casebook_service::Mending::Delete { repo: "other".into() }).await;
+        service.ingest().remove_sample(admin).await.unwrap();
+        world.mend(casebook_service::Removal::Delete { repo: "other".into() }).await;
         world.report([bug("later")]).await;
         for filter in [json!({}), json!({ "repo": "lib" })] {
-            service.start_audit(admin, from(json!({ "size": 50, "filter": filter }))).await.unwrap();
+            service.reports().start_audit(admin, from(json!({ "size": 50, "filter": filter }))).await.unwrap();
         }
         let first = report(world, json!({})).await.audits.pop().unwrap();
         assert_eq!(([first.size, first.reviewed, first.valid], first.is_current), ([4, 4, 4], false));
@@ -128,9 +129,9 @@ stories! {
     async fn a_loaded_price_does_not_displace_one_that_was_set_under_a_shorter_name(world) {
         let (service, admin) = (&world.service, &world.admin);
         world.upload(with(run("a", []), json!({ "spend": [{ "model": "some-model-20260131", "input_tokens": 1_000_000 }] }))).await;
-        service.set_price(admin, from(json!({ "model": "some-model", "input": 2, "output": 2 }))).await.unwrap();
+        service.prices().set_price(admin, from(json!({ "model": "some-model", "input": 2, "output": 2 }))).await.unwrap();
         let file = json!({ "some-model-20260131": { "input_cost_per_token": 9e-6, "output_cost_per_token": 9e-6 } });
-        assert_eq!(service.load_prices(admin, file.to_string().as_bytes()).await.unwrap().runs_repriced, 0);
+        assert_eq!(service.prices().load_prices(admin, file.to_string().as_bytes()).await.unwrap().runs_repriced, 0);
         assert_eq!(world.totals().await.cost_usd.unwrap().dollars(), 2.0);
     }
 }

@@ -5,7 +5,7 @@
 
 use std::{fs, path::PathBuf};
 
-use casebook_model::review::Stage;
+use casebook_model::findings::review::Stage;
 use casebook_service::{ImportSummary, Service};
 use casebook_store::{
     on_each_database,
@@ -31,7 +31,7 @@ async fn the_same_files_import_as_unchanged_and_keep_their_verdicts(database: Da
     fs::write(file.url.trim_start_matches("sqlite://"), unpacked(fixtures().join("ordinary.db.gz"))).unwrap();
     Service::restore(&scratch.url, &backup_of(&file.url).await[..]).await.unwrap();
     World::tell(scratch, async |world| {
-        let (before, repos) = (world.totals().await, world.service.repos(&world.admin).await.unwrap());
+        let (before, repos) = (world.totals().await, world.service.repos().list(&world.admin).await.unwrap());
         let stored = Vec::from_iter(paths().into_iter().filter(|(repo, _)| repos.iter().any(|it| it.name == *repo)));
         assert!(stored.len() == repos.len() && before.stages[&Stage::Rejected] > 20);
         // Each has a file that version 1 passed over in silence.

@@ -1,6 +1,6 @@
 //! CI, re-runs and replays under one rule for "fixed".
 
-use casebook_model::{ids::FindingId, review::Stage};
+use casebook_model::{findings::review::Stage, ids::FindingId};
 use chrono::TimeDelta;
 use serde_json::{Value, json};
 
@@ -29,7 +29,12 @@ async fn reported(world: &World) -> FindingId {
 
 async fn rerun(world: &World, revision: &str, outcome: &str, more: Value) {
     world.wait(TimeDelta::minutes(1));
-    world.service.rerun_campaign(&world.admin, "spring", &from(json!({ "revision": revision }))).await.unwrap();
+    world
+        .service
+        .campaigns()
+        .rerun_campaign(&world.admin, "spring", &from(json!({ "revision": revision })))
+        .await
+        .unwrap();
     let failure = json!({ "title": "It fails", "property": "t.py::total", "signature": "AssertionError" });
     let findings = Vec::from_iter((outcome == "failed").then_some(failure));
     let run = json!({ "revision": revision, "properties": [{ "name": "t.py::total", "outcome": outcome }], "findings": findings });
@@ -60,10 +65,10 @@ stories! {
         pass_on_main(world, "tests/test_props.py::test_total", "b2").await;
         assert_eq!(world.stage(id).await, Stage::Fixed);
         world.wait(TimeDelta::minutes(1));
-        world.service.add_replay(&world.admin, id, proof()).await.unwrap();
+        world.service.proof().add_replay(&world.admin, id, proof()).await.unwrap();
         assert_eq!(world.stage(id).await, Stage::Confirmed);
         world.wait(TimeDelta::minutes(1));
-        world.service.add_replay(&world.admin, id, fixed_upstream()).await.unwrap();
+        world.service.proof().add_replay(&world.admin, id, fixed_upstream()).await.unwrap();
         assert_eq!(world.stage(id).await, Stage::Fixed);
     }
 

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use casebook_api::upstream::Outgoing;
 use casebook_model::{
+    findings::review::{Stage, SubmissionState},
     ids::FindingId,
-    review::{Stage, SubmissionState},
-    upstream::Outgoing,
 };
 use casebook_service::{Done, Result, Service};
 use serde_json::{Value, json};
@@ -26,18 +26,18 @@ async fn opened(world: &World) -> (FindingId, Service, Arc<Memory>) {
 }
 
 async fn ask(world: &World, id: FindingId, request: Value) -> Result<Done> {
-    world.service.follow_up(&world.admin, id, from(request)).await
+    world.service.upstream().follow_up(&world.admin, id, from(request)).await
 }
 
 async fn line(world: &World) -> Outgoing {
-    world.service.outbox(&world.admin, None).await.unwrap().remove(0)
+    world.service.upstream().outbox(&world.admin, None).await.unwrap().remove(0)
 }
 
 stories! {
     async fn a_new_version_is_pushed_once_it_is_proved_and_a_maintainer_has_invited_it(world) {
         let (id, service, forge) = opened(world).await;
         let push = async |version: u32| ask(world, id, json!({ "action": "push", "fix_version": version })).await;
-        service.edit_fix(&world.admin, id, from(fix(1))).await.unwrap();
+        service.proof().edit_fix(&world.admin, id, from(fix(1))).await.unwrap();
         let why = refusal(push(1).await).1;
         assert!(why.contains("No maintainer has asked") && why.contains("has not been replayed"), "{why}");
         world.prove(id, 1).await;
@@ -56,8 +56,8 @@ stories! {
         assert!(refusal(push(2).await).1.contains("No maintainer has asked"));
         forge.state().opened[0].thread.state = SubmissionState::Merged;
         world.poll(&service).await;
-        let dossier = service.dossier(&world.admin, id).await.unwrap();
-        assert_eq!((dossier.row.stage, dossier.sent_fix_version, line(world).await.fix_version), (Stage::Merged, Some(1), Some(1)));
+        let detail = service.findings().detail(&world.admin, id).await.unwrap();
+        assert_eq!((detail.row.stage, detail.sent_fix_version, line(world).await.fix_version), (Stage::Merged, Some(1), Some(1)));
     }
 
     async fn what_is_edited_after_its_release_is_not_pushed(world) {
@@ -75,7 +75,7 @@ stories! {
     async fn a_reply_whose_answer_is_lost_is_posted_once_and_a_withdrawal_follows_it(world) {
         let (id, service, forge) = opened(world).await;
         assert_eq!(refusal(ask(world, id, json!({ "action": "reply", "text": " " })).await).0, 422);
-        assert_eq!(refusal(service.unlink_submission(&world.admin, id, &line(world).await.url.unwrap()).await).0, 409);
+        assert_eq!(refusal(service.upstream().unlink_submission(&world.admin, id, &line(world).await.url.unwrap()).await).0, 409);
         forge.state().fault = Some((Point::AfterCommenting, Fault::Unsure));
         ask(world, id, json!({ "action": "withdraw", "text": "We misread the docs." })).await.unwrap();
         service.do_due_jobs().await.unwrap();

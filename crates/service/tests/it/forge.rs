@@ -8,14 +8,13 @@ use std::{
 use casebook_forge::{Error, Forge, Pushed, Result, Update, async_trait};
 use casebook_model::{
     Time,
+    findings::review::SubmissionState,
     ids::FindingId,
-    project::Project,
-    replay::{Evidence, Placement},
-    review::SubmissionState,
+    proof::{Evidence, Placement, project::Project},
     upstream::{
         Thread, ThreadKind,
         follow_up::{Readiness, Remark, RemarkKind},
-        parcel::{Commit, Parcel},
+        submission_draft::{Commit, SubmissionDraft},
     },
 };
 use casebook_service::{Done, Service};
@@ -50,7 +49,7 @@ pub struct Opened {
     pub finding: FindingId,
     pub mark: String,
     pub by: String,
-    pub parcel: Parcel,
+    pub parcel: SubmissionDraft,
     pub thread: Thread,
     pub remarks: Vec<Remark>,
 }
@@ -125,7 +124,7 @@ impl Forge for Memory {
         self.pass(Point::Pushed).await.map(|()| Pushed { head: mark.into(), base: "main".into() })
     }
 
-    async fn open(&self, mark: &str, parcel: &Parcel, _: Option<&Pushed>) -> Result<Thread> {
+    async fn open(&self, mark: &str, parcel: &SubmissionDraft, _: Option<&Pushed>) -> Result<Thread> {
         let number = self.state().asked.len() as i64 + 1;
         let path = if parcel.kind == ThreadKind::Issue { "issues" } else { "pull" };
         let thread: Thread = from(json!({
@@ -215,7 +214,7 @@ pub async fn hosted(world: &World) -> (Service, Arc<Memory>) {
     let settings = json!({
         "kind": "gitea", "url": "https://forge.invalid", "repo": "org/lib", "token": "forge-token", "webhook_secret": WEBHOOK_SECRET,
     });
-    world.service.set_forge(&world.admin, "lib", from(settings)).await.unwrap();
+    world.service.upstream().set_forge(&world.admin, "lib", from(settings)).await.unwrap();
     let service = world.service.clone().with_forge(forge.clone());
     service.do_due_jobs().await.unwrap();
     (service, forge)
@@ -238,17 +237,21 @@ impl World {
     /// The default policy, but for these fields, and with no need for a score or a person's description.
     pub async fn set_policy(&self, fields: Value) {
         let policy = with(json!({ "human_description": false, "min_score": 0 }), fields);
-        self.service.set_policy(&self.admin, "lib", &from(policy)).await.unwrap();
+        self.service.repos().set_policy(&self.admin, "lib", &from(policy)).await.unwrap();
     }
 
     pub async fn prove(&self, id: FindingId, version: u32) {
         let patch = Some(Placement::Applied { clean: patch(version), repairs: Vec::new() });
-        self.service.add_replay(&self.admin, id, Evidence { patch, ..evidence(version, "failed") }).await.unwrap();
+        self.service
+            .proof()
+            .add_replay(&self.admin, id, Evidence { patch, ..evidence(version, "failed") })
+            .await
+            .unwrap();
     }
 
     /// Edits the fix into this version, and proves that.
     pub async fn revise(&self, id: FindingId, version: u32) {
-        self.service.edit_fix(&self.admin, id, from(fix(version))).await.unwrap();
+        self.service.proof().edit_fix(&self.admin, id, from(fix(version))).await.unwrap();
         self.prove(id, version).await;
     }
 
@@ -256,7 +259,7 @@ impl World {
     pub async fn write_up(&self, id: FindingId) {
         self.confirm(&self.admin, id).await.unwrap();
         let pitch = json!({ "summary": "One item goes missing.", "reproduction": "head([1])", "expected": "[1]", "actual": "[]" });
-        self.service.set_pitch(&self.admin, id, from(pitch)).await.unwrap();
+        self.service.write_ups().set_summary(&self.admin, id, from(pitch)).await.unwrap();
     }
 
     /// Lets the time of a poll pass, and does what is due.
@@ -266,11 +269,11 @@ impl World {
     }
 
     pub async fn accept(&self, id: FindingId) -> Done {
-        self.service.decide(&self.admin, id, &from(json!({ "decision": "accepted" }))).await.unwrap()
+        self.service.review().decide(&self.admin, id, &from(json!({ "decision": "accepted" }))).await.unwrap()
     }
 
     pub async fn holds(&self, id: FindingId) -> Vec<String> {
-        let holds = self.service.preview(&self.admin, id).await.unwrap().holds;
+        let holds = self.service.upstream().preview(&self.admin, id).await.unwrap().holds;
         holds.into_iter().map(|hold| hold.kind.to_string()).collect()
     }
 }

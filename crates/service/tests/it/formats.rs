@@ -11,16 +11,18 @@ use std::{
 
 use casebook_model::{
     access::{Actor, Role},
-    checker::Errand,
     ids::{ReplayId, TargetId},
-    replay::Evidence,
+    proof::{Evidence, checker::CheckerTask},
 };
 use casebook_service::Service;
 use casebook_store::{
     on_each_database,
     scratch::{Database, Scratch},
 };
-use flate2::{Compression, bufread::GzDecoder, bufread::GzEncoder};
+use flate2::{
+    Compression,
+    bufread::{GzDecoder, GzEncoder},
+};
 use serde_json::{Value, json};
 
 use crate::{
@@ -36,112 +38,128 @@ const PASSWORD: &str = "correct horse battery";
 /// Uses every feature.
 pub async fn populate(world: &World) {
     let (service, admin) = (&world.service, &world.admin);
-    service.load_sample(admin).await.unwrap();
+    service.ingest().load_sample(admin).await.unwrap();
     let source = json!({ "name": "bug_größe.md", "base64": "/wABAg==" });
     let scored =
         with(bug("tail"), json!({ "source": source, "imported_scores": [{ "name": "grader", "value": 7.5 }] }));
     let spend = json!({ "campaign": "spring", "spend": [{ "model": "m", "session": "s", "input_tokens": 1000 }], "sources": [source] });
     let ids = world.upload(with(run("first", [mendable("head"), bug("head"), scored]), spend)).await.finding_ids;
-    service.set_price(admin, from(json!({ "model": "m", "input": 3, "output": 15 }))).await.unwrap();
-    service.set_budget(admin, from(json!({ "campaign": "spring", "budget_usd": 50 }))).await.unwrap();
-    let setup = service.setup_secret().await.unwrap().unwrap();
-    service.join(&setup, "member", PASSWORD).await.unwrap();
-    service.invite(admin, &from(json!({ "role": "viewer", "repo": "lib" }))).await.unwrap();
+    service.prices().set_price(admin, from(json!({ "model": "m", "input": 3, "output": 15 }))).await.unwrap();
+    service.campaigns().set_budget(admin, from(json!({ "campaign": "spring", "budget_usd": 50 }))).await.unwrap();
+    let setup = service.access().setup_secret().await.unwrap().unwrap();
+    service.access().join(&setup, "member", PASSWORD).await.unwrap();
+    service.access().invite(admin, &from(json!({ "role": "viewer", "repo": "lib" }))).await.unwrap();
     let reviewer = world.actor("reviewer", Role::Reviewer, Some("lib")).await;
-    service.save_view(admin, "Mine", "repo:lib", true).await.unwrap();
-    service.start_audit(admin, from(json!({ "filter": { "repo": "lib" }, "size": 2, "seed": 1 }))).await.unwrap();
+    service.findings().save_view(admin, "Mine", "repo:lib", true).await.unwrap();
+    service
+        .reports()
+        .start_audit(admin, from(json!({ "filter": { "repo": "lib" }, "size": 2, "seed": 1 })))
+        .await
+        .unwrap();
     world.confirm(&reviewer, ids[0]).await.unwrap();
     world.reject(&reviewer, ids[2], "unreachable").await.unwrap();
-    service.assign(admin, ids[0], Some("member")).await.unwrap();
+    service.review().assign(admin, ids[0], Some("member")).await.unwrap();
 
     let (sender, _) = hosted(world).await;
     world.set_policy(json!({ "max_open": 2 })).await;
-    service.edit_fix(admin, ids[0], from(fix(1))).await.unwrap();
+    service.proof().edit_fix(admin, ids[0], from(fix(1))).await.unwrap();
     world.prove(ids[0], 1).await;
     let pitch =
         json!({ "summary": "One item goes missing.", "reproduction": "head([1])", "expected": "[1]", "actual": "[]" });
-    service.set_pitch(&reviewer, ids[0], from(pitch)).await.unwrap();
-    let offer =
-        service.create_offer(&reviewer, &from(json!({ "findings": [ids[0]], "recipient": "owner" }))).await.unwrap();
+    service.write_ups().set_summary(&reviewer, ids[0], from(pitch)).await.unwrap();
+    let offer = service
+        .offers()
+        .create_offer(&reviewer, &from(json!({ "findings": [ids[0]], "recipient": "owner" })))
+        .await
+        .unwrap();
     for answer in ["lead", "question", "send_pr"] {
         let answer = json!({ "answer": answer, "finding": ids[0], "note": "The parser?", "fix_version": 1 });
-        service.answer_offer(offer.path.trim_start_matches("/offer/"), None, &from(answer)).await.unwrap();
+        service.offers().answer_offer(offer.path.trim_start_matches("/offer/"), None, &from(answer)).await.unwrap();
     }
     sender.do_due_jobs().await.unwrap();
-    service.follow_up(&reviewer, ids[0], from(json!({ "action": "reply", "text": "Thanks." }))).await.unwrap();
-    let shared = with(json!(service.settings(admin, "lib").await.unwrap().forge), json!({ "shares_token": true }));
-    service.set_forge(admin, "lib", from(shared)).await.unwrap();
-    service.add_hook(admin, from(json!({ "url": "https://hooks.invalid/x", "form": "slack" }))).await.unwrap();
-    service.decide(admin, ids[2], &from(json!({ "decision": "declined", "reason": "not_a_bug" }))).await.unwrap();
+    service
+        .upstream()
+        .follow_up(&reviewer, ids[0], from(json!({ "action": "reply", "text": "Thanks." })))
+        .await
+        .unwrap();
+    let shared =
+        with(json!(service.repos().settings(admin, "lib").await.unwrap().forge), json!({ "shares_token": true }));
+    service.upstream().set_forge(admin, "lib", from(shared)).await.unwrap();
+    service.hooks().add_hook(admin, from(json!({ "url": "https://hooks.invalid/x", "form": "slack" }))).await.unwrap();
+    service
+        .review()
+        .decide(admin, ids[2], &from(json!({ "decision": "declined", "reason": "not_a_bug" })))
+        .await
+        .unwrap();
 
     let plan =
         json!({ "repo": "lib", "source": { "package": "lib" }, "targets": [{ "target": "a" }, { "target": "b" }] });
-    service.add_targets(admin, &from(json!({ "campaign": "spring", "repos": [plan] }))).await.unwrap();
-    let order = service.lease_target(admin, &from(json!({ "worker": "w" }))).await.unwrap().unwrap();
+    service.campaigns().add_targets(admin, &from(json!({ "campaign": "spring", "repos": [plan] }))).await.unwrap();
+    let order = service.campaigns().lease_target(admin, &from(json!({ "worker": "w" }))).await.unwrap().unwrap();
     let work = json!({ "secret": order.lease.secret, "ending": "finished", "run": run("x", [bug("middle")]), "suite": { "files": { "t.py": "…" } } });
-    service.hand_in(admin, order.assignment, from(work)).await.unwrap();
+    service.campaigns().take_result(admin, order.assignment, from(work)).await.unwrap();
 
     let script = json!({ "script": "import stray", "target": "stray.f" });
     world.upload(json!({ "version": 1, "repo": "stray", "findings": [with(bug("f"), script)] })).await;
     let guess =
         json!([{ "module": "stray", "source": { "package": "stray" }, "requirements": ["numpy"], "why": "It fits." }]);
-    service.propose_sources(admin, "stray", &from::<Vec<_>>(guess)).await.unwrap();
+    service.sources().propose_sources(admin, "stray", &from::<Vec<_>>(guess)).await.unwrap();
     let steps = json!({ "steps": [{ "step": "fetch", "passed": false, "detail": "No route" }], "log": "größe" });
-    service.add_setup_check(admin, "lib", from(steps)).await.unwrap();
-    service.start_batch(admin, &from(json!({ "query": "repo:lib", "again": true }))).await.unwrap();
+    service.sources().add_setup_check(admin, "lib", from(steps)).await.unwrap();
+    service.proof().start_batch(admin, &from(json!({ "query": "repo:lib", "again": true }))).await.unwrap();
     world.import("lib", &[crate::ordinary::ordinary("codex-fork/one-by-one")]).await;
-    service.add_replay(admin, ids[1], Evidence { log: "All of it".into(), ..proof() }).await.unwrap();
+    service.proof().add_replay(admin, ids[1], Evidence { log: "All of it".into(), ..proof() }).await.unwrap();
 
     let [first, second, third] = strangers(world, "pack").await;
     exchange(world, second, first, "mutual").await;
     exchange(world, third, first, "fixes_theirs").await;
-    service.request_check(admin, third, Errand::Repair).await.unwrap();
+    service.campaigns().request_check(admin, third, CheckerTask::Repair).await.unwrap();
     let request = from(json!({ "worker": "w", "checks": true, "campaign": "Checks" }));
-    answer(world, &service.lease_target(admin, &request).await.unwrap().unwrap(), opinion("bug", 4)).await;
+    answer(world, &service.campaigns().lease_target(admin, &request).await.unwrap().unwrap(), opinion("bug", 4)).await;
     let job = json!({ "version": 1, "repo": "lbi", "branch": "main", "properties": [{ "name": "plain", "outcome": "passed" }] });
     world.upload(job).await;
-    service.rename_repo(admin, "lbi", "tested").await.unwrap();
+    service.repos().rename_repo(admin, "lbi", "tested").await.unwrap();
     let (mailing, _) = crate::relay::Relay::serve(service);
     let mailbox = from(json!({ "address": "member@example.org", "digest": "daily", "questions": false }));
-    mailing.set_mailbox(admin, "member", &mailbox, ("", "")).await.unwrap();
+    mailing.access().set_mailbox(admin, "member", &mailbox, ("", "")).await.unwrap();
 }
 
 async fn everything(url: &str) -> Value {
     let service = Service::open(url).await.unwrap().with_clock(|| "2026-06-01T00:00:00Z".parse().unwrap());
     let (admin, mut findings, mut runs) = (&Actor::operator(), Vec::new(), Vec::new());
-    for row in service.all_findings(admin, "sort:oldest", false).await.unwrap() {
-        let source = service.finding_source(admin, row.id).await.ok();
+    for row in service.findings().list_all(admin, "sort:oldest", false).await.unwrap() {
+        let source = service.findings().finding_source(admin, row.id).await.ok();
         findings.push(json!([
-            service.dossier(admin, row.id).await.unwrap(),
-            service.fixes(admin, row.id).await.unwrap(),
+            service.findings().detail(admin, row.id).await.unwrap(),
+            service.proof().fixes(admin, row.id).await.unwrap(),
             source
         ]));
     }
-    for row in service.runs(admin, &Default::default(), None).await.unwrap().runs {
-        runs.push(service.run(admin, row.id).await.unwrap());
+    for row in service.ingest().runs(admin, &Default::default(), None).await.unwrap().runs {
+        runs.push(service.ingest().run(admin, row.id).await.unwrap());
     }
     let found = async |query| {
-        service.all_findings(admin, query, false).await.unwrap().iter().map(|it| it.id).collect::<Vec<_>>()
+        service.findings().list_all(admin, query, false).await.unwrap().iter().map(|it| it.id).collect::<Vec<_>>()
     };
     let all = json!({
         "findings": findings,
         "runs": runs,
         "search": [found("größe").await, found("\"final element\"").await],
-        "report": service.report(admin, &Default::default()).await.unwrap(),
-        "overview": service.overview(admin, None).await.unwrap().totals,
-        "properties": service.properties(admin, None).await.unwrap(),
-        "activity": service.activity(admin, true, None).await.unwrap(),
-        "team": [json!(service.team(admin).await.unwrap()), json!(service.tokens(admin).await.unwrap()), json!(service.views(admin).await.unwrap())],
-        "settings": service.settings(admin, "lib").await.unwrap(),
-        "upstream": [json!(service.outbox(admin, None).await.unwrap()), json!(service.offers(admin, None).await.unwrap())],
-        "leads": service.leads(admin, None).await.unwrap(),
-        "hooks": service.hooks(admin).await.unwrap(),
-        "replays": [json!(service.replay_status(admin).await.unwrap().batches), json!(service.replay_log(admin, ReplayId(2)).await.ok())],
-        "setup": [json!(service.sources(admin, None).await.unwrap()), json!(service.setup_status(admin, "lib").await.unwrap())],
-        "jobs": service.jobs(admin, None).await.unwrap(),
-        "imports": service.imports(admin, None).await.unwrap(),
-        "mail": [json!(service.mail_log(admin).await.unwrap()), json!(service.mailbox(admin, "member").await.unwrap())],
-        "campaigns": [json!(service.campaigns(admin, None).await.unwrap()), json!(service.target(admin, TargetId(1)).await.unwrap())],
+        "report": service.reports().report(admin, &Default::default()).await.unwrap(),
+        "overview": service.reports().overview(admin, None).await.unwrap().totals,
+        "properties": service.ingest().properties(admin, None).await.unwrap(),
+        "activity": service.history().activity(admin, true, None).await.unwrap(),
+        "team": [json!(service.access().team(admin).await.unwrap()), json!(service.access().tokens(admin).await.unwrap()), json!(service.findings().views(admin).await.unwrap())],
+        "settings": service.repos().settings(admin, "lib").await.unwrap(),
+        "upstream": [json!(service.upstream().outbox(admin, None).await.unwrap()), json!(service.offers().list(admin, None).await.unwrap())],
+        "leads": service.offers().leads(admin, None).await.unwrap(),
+        "hooks": service.hooks().list(admin).await.unwrap(),
+        "replays": [json!(service.proof().replay_status(admin).await.unwrap().batches), json!(service.proof().replay_log(admin, ReplayId(2)).await.ok())],
+        "setup": [json!(service.sources().list(admin, None).await.unwrap()), json!(service.sources().setup_status(admin, "lib").await.unwrap())],
+        "jobs": service.jobs().list(admin, None).await.unwrap(),
+        "imports": service.repos().imports(admin, None).await.unwrap(),
+        "mail": [json!(service.mail().mail_log(admin).await.unwrap()), json!(service.access().mailbox(admin, "member").await.unwrap())],
+        "campaigns": [json!(service.campaigns().list(admin, None).await.unwrap()), json!(service.campaigns().target(admin, TargetId(1)).await.unwrap())],
     });
     service.close().await;
     all
@@ -187,12 +205,12 @@ fn assert_holds(now: &Value, then: &Value, path: &str) {
 /// It can be signed in to, and new rows get new ids.
 async fn assert_works(url: &str) {
     let service = Service::open(url).await.unwrap();
-    service.sign_in("member", PASSWORD, "test").await.unwrap();
-    let before = service.all_findings(&Actor::operator(), "", false).await.unwrap();
-    let upload = casebook_model::run::Upload::Run(from(run("later", [bug("head")])));
-    let id = service.upload(&Actor::operator(), upload, false).await.unwrap().finding_ids[0];
+    service.access().sign_in("member", PASSWORD, "test").await.unwrap();
+    let before = service.findings().list_all(&Actor::operator(), "", false).await.unwrap();
+    let upload = casebook_model::ingest::run::Upload::Run(from(run("later", [bug("head")])));
+    let id = service.ingest().upload(&Actor::operator(), upload, false).await.unwrap().finding_ids[0];
     assert!(before.iter().all(|it| it.id < id));
-    assert_eq!(service.dossier(&Actor::operator(), id).await.unwrap().row.group_size, 3);
+    assert_eq!(service.findings().detail(&Actor::operator(), id).await.unwrap().row.group_size, 3);
     service.close().await;
 }
 

@@ -1,9 +1,9 @@
 //! What waits for whom.
 
+use casebook_api::inbox::TaskKind::{self, *};
 use casebook_model::{
     access::{Actor, Role},
     ids::FindingId,
-    inbox::TaskKind::{self, *},
     upstream::follow_up::RemarkKind,
 };
 use chrono::TimeDelta;
@@ -16,7 +16,7 @@ use crate::{
 };
 
 async fn waiting(world: &World, actor: &Actor, kind: TaskKind) -> Vec<Option<FindingId>> {
-    let sections = world.service.inbox(actor).await.unwrap().sections.into_iter();
+    let sections = world.service.inbox().read(actor).await.unwrap().sections.into_iter();
     sections
         .filter(|it| it.kind == kind)
         .inspect(|it| assert_eq!(it.count, it.items.len() as i64))
@@ -26,7 +26,7 @@ async fn waiting(world: &World, actor: &Actor, kind: TaskKind) -> Vec<Option<Fin
 }
 
 async fn funnel(world: &World) -> Vec<(i64, i64)> {
-    world.service.inbox(&world.admin).await.unwrap().funnel.iter().map(|it| (it.bugs, it.this_week)).collect()
+    world.service.inbox().read(&world.admin).await.unwrap().funnel.iter().map(|it| (it.bugs, it.this_week)).collect()
 }
 
 stories! {
@@ -36,22 +36,22 @@ stories! {
         let reviewer = world.actor("bo", Role::Reviewer, Some("lib")).await;
         let others = [world.actor("viewer", Role::Viewer, None).await, world.actor("far", Role::Reviewer, Some("other")).await];
         let expect = async |kind: Option<TaskKind>| {
-            let sections = service.inbox(&reviewer).await.unwrap().sections;
+            let sections = service.inbox().read(&reviewer).await.unwrap().sections;
             assert_eq!(Vec::from_iter(sections.iter().map(|it| (it.kind, it.count, it.items[0].finding))), Vec::from_iter(kind.map(|it| (it, 1, Some(id)))));
             for other in &others {
-                assert!(service.inbox(other).await.unwrap().sections.is_empty());
+                assert!(service.inbox().read(other).await.unwrap().sections.is_empty());
             }
         };
         expect(None).await;
-        service.add_replay(admin, id, proof()).await.unwrap();
+        service.proof().add_replay(admin, id, proof()).await.unwrap();
         expect(Some(Proved)).await;
         world.write_up(id).await;
         expect(Some(ToOffer)).await;
-        let link = service.create_offer(&reviewer, &from(json!({ "findings": [id], "recipient": "Kim" }))).await.unwrap();
+        let link = service.offers().create_offer(&reviewer, &from(json!({ "findings": [id], "recipient": "Kim" }))).await.unwrap();
         expect(None).await;
-        service.answer_offer(&link.path[7..], None, &from(json!({ "answer": "question", "finding": id, "note": "Why?" }))).await.unwrap();
+        service.offers().answer_offer(&link.path[7..], None, &from(json!({ "answer": "question", "finding": id, "note": "Why?" }))).await.unwrap();
         expect(Some(Question)).await;
-        service.reply(&reviewer, id, "So.", None).await.unwrap();
+        service.write_ups().reply(&reviewer, id, "So.", None).await.unwrap();
         expect(None).await;
         world.wait(TimeDelta::days(15));
         expect(Some(ToOffer)).await;
@@ -68,14 +68,14 @@ stories! {
         forge.state().fault = Some((Point::Pushed, Fault::Refused));
         service.do_due_jobs().await.unwrap();
         assert_eq!((waiting(world, admin, FailedSend).await, world.search("is:held").await), (vec![Some(id)], vec![id]));
-        service.request_job(admin, id, from(json!("send"))).await.unwrap();
+        service.jobs().request_job(admin, id, from(json!("send"))).await.unwrap();
         world.poll(&service).await;
         assert_eq!(waiting(world, admin, FailedSend).await, []);
 
         forge.remark(1, service.now(), "Why is that?", true);
         world.poll(&service).await;
         assert_eq!(waiting(world, admin, Question).await, [Some(id)]);
-        service.follow_up(admin, id, from(json!({ "action": "reply", "text": "So." }))).await.unwrap();
+        service.upstream().follow_up(admin, id, from(json!({ "action": "reply", "text": "So." }))).await.unwrap();
         world.poll(&service).await;
         assert_eq!(waiting(world, admin, Question).await, []);
 
@@ -83,9 +83,9 @@ stories! {
         forge.state().opened[0].remarks[1].kind = RemarkKind::ChangesRequested;
         world.poll(&service).await;
         assert_eq!(waiting(world, admin, ChangesRequested).await, [Some(id)]);
-        service.edit_fix(admin, id, from(fix(1))).await.unwrap();
+        service.proof().edit_fix(admin, id, from(fix(1))).await.unwrap();
         world.prove(id, 1).await;
-        service.follow_up(admin, id, from(json!({ "action": "push", "fix_version": 1 }))).await.unwrap();
+        service.upstream().follow_up(admin, id, from(json!({ "action": "push", "fix_version": 1 }))).await.unwrap();
         world.poll(&service).await;
         assert_eq!(waiting(world, admin, ChangesRequested).await, []);
     }
@@ -93,17 +93,17 @@ stories! {
     async fn a_repos_admin_is_told_of_a_spent_budget_and_not_of_a_worker(world) {
         let (service, admin) = (&world.service, &world.admin);
         let plan = json!({ "repo": "lib", "source": { "package": "lib" }, "targets": [{ "target": "a" }] });
-        service.add_targets(admin, &from(json!({ "campaign": "spring", "repos": [plan], "budget_usd": 10 }))).await.unwrap();
+        service.campaigns().add_targets(admin, &from(json!({ "campaign": "spring", "repos": [plan], "budget_usd": 10 }))).await.unwrap();
         let owner = world.actor("owner", Role::Admin, Some("lib")).await;
         assert_eq!(waiting(world, &owner, StalledWorker).await.len(), 0);
         world.wait(TimeDelta::minutes(11));
         assert_eq!(waiting(world, &owner, StalledWorker).await.len(), 1);
         let raise = from(json!({ "campaign": "spring", "repos": [plan], "budget_usd": 99 }));
-        assert_eq!(crate::world::refusal(service.add_targets(&owner, &raise).await).0, 403);
+        assert_eq!(crate::world::refusal(service.campaigns().add_targets(&owner, &raise).await).0, 403);
 
         world.upload(json!({ "version": 1, "repo": "other", "campaign": "spring", "spend": [{ "cost_usd": 12.34 }] })).await;
-        assert!(service.lease_target(admin, &from(json!({ "worker": "w" }))).await.unwrap().is_none());
-        let (inbox, campaign) = (service.inbox(&owner).await.unwrap(), service.campaign(&owner, "spring").await.unwrap());
+        assert!(service.campaigns().lease_target(admin, &from(json!({ "worker": "w" }))).await.unwrap().is_none());
+        let (inbox, campaign) = (service.inbox().read(&owner).await.unwrap(), service.campaigns().campaign(&owner, "spring").await.unwrap());
         assert_eq!((Vec::from_iter(inbox.sections.iter().map(|it| it.kind)), campaign.status()), (vec![SpentBudget], "Budget spent"));
         assert!(!json!([json!(inbox), json!(campaign)]).to_string().contains("12.34"));
     }
@@ -114,8 +114,8 @@ stories! {
         world.wait(TimeDelta::days(8));
         assert_eq!(funnel(world).await, [(2, 0), (0, 0), (1, 0), (0, 0), (0, 0)]);
         world.report([bug("head"), bug("fresh")]).await;
-        world.service.add_replay(&world.admin, proved, proof()).await.unwrap();
-        world.service.link_submission(&world.admin, old, &from(json!({ "url": "https://forge.invalid/lib/pull/4" }))).await.unwrap();
+        world.service.proof().add_replay(&world.admin, proved, proof()).await.unwrap();
+        world.service.upstream().link_submission(&world.admin, old, &from(json!({ "url": "https://forge.invalid/lib/pull/4" }))).await.unwrap();
         assert_eq!(funnel(world).await, [(3, 1), (1, 1), (1, 0), (1, 1), (0, 0)]);
     }
 

@@ -1,8 +1,8 @@
 use casebook_model::{
     access::Role,
-    figures::Cases,
-    review::Stage,
-    run::{MAX_COUNT, Tally, Upload},
+    findings::{cases::Cases, review::Stage},
+    ingest::run::{Tally, Upload},
+    limits::MAX_COUNT,
 };
 use serde_json::{Value, json};
 
@@ -40,21 +40,21 @@ stories! {
 
     async fn a_refused_run_and_a_dry_run_leave_nothing(world) {
         assert_eq!(refusal(world.upload_as(&world.admin, run("a", [bug("first"), json!({ "title": " " })])).await).0, 422);
-        let dry = world.service.upload(&world.admin, Upload::Run(from(run("a", [bug("first")]))), true).await.unwrap();
+        let dry = world.service.ingest().upload(&world.admin, Upload::Run(from(run("a", [bug("first")]))), true).await.unwrap();
         assert_eq!(dry.findings.new, 1);
-        assert_eq!(world.service.repos(&world.admin).await.unwrap(), []);
+        assert_eq!(world.service.repos().list(&world.admin).await.unwrap(), []);
     }
 
     async fn a_run_adopts_its_loose_report_which_is_kept_byte_for_byte(world) {
         let report = |text: &str| with(bug("first"), json!({ "source": { "name": "a.md", "text": text } }));
         let loose = || Upload::Loose(from(json!({ "version": 1, "repo": "lib", "findings": [report("\u{feff}one\r\ntwo\0")] })));
-        let id = world.service.upload(&world.admin, loose(), false).await.unwrap().finding_ids[0];
+        let id = world.service.ingest().upload(&world.admin, loose(), false).await.unwrap().finding_ids[0];
         assert_eq!((world.totals().await.runs, world.row(id).await.run), (0, None));
 
         let receipt = world.upload(run("a", [report("one\ntwo\0")])).await;
         assert_eq!((receipt.finding_ids, world.row(id).await.run), (vec![id], receipt.run));
-        assert_eq!(world.service.upload(&world.admin, loose(), false).await.unwrap().findings.unchanged, 1);
-        assert_eq!(world.service.finding_source(&world.admin, id).await.unwrap().bytes, "\u{feff}one\r\ntwo\0".as_bytes());
+        assert_eq!(world.service.ingest().upload(&world.admin, loose(), false).await.unwrap().findings.unchanged, 1);
+        assert_eq!(world.service.findings().finding_source(&world.admin, id).await.unwrap().bytes, "\u{feff}one\r\ntwo\0".as_bytes());
         assert_eq!(world.totals().await.empty_runs, 0);
     }
 
@@ -84,11 +84,11 @@ stories! {
         let batch = [with(run("a", [bug("first")]), costing(1.0)), with(run("a", []), costing(2.0)), run("b", [bug("first")]), run("b", [bug("second")])];
         for (size, expected) in [(1, vec![true]), (4, vec![true, false, true, true])] {
             let uploads = batch[..size].iter().map(|run| Upload::Run(from(run.clone()))).collect();
-            let outcomes = world.service.upload_all(&world.admin, uploads, &Default::default(), false).await.unwrap();
+            let outcomes = world.service.ingest().upload_all(&world.admin, uploads, &Default::default(), false).await.unwrap();
             assert_eq!(outcomes.iter().map(Result::is_ok).collect::<Vec<_>>(), expected);
         }
         let twice = [run("c", [bug("third")]), run("c", [bug("third"), bug("first")])].map(|run| Upload::Run(from(run)));
-        world.service.upload_all(&world.admin, twice.into(), &Default::default(), false).await.unwrap();
+        world.service.ingest().upload_all(&world.admin, twice.into(), &Default::default(), false).await.unwrap();
         let totals = world.totals().await;
         assert_eq!((totals.runs, totals.findings, totals.groups), (3, 5, 3));
     }
@@ -98,7 +98,7 @@ stories! {
             world.upload(with(run("", [with(bug(name), json!({ "id": "1" }))]), json!({ "id": null }))).await;
         }
         let loose = json!({ "version": 1, "repo": "lib", "findings": [with(bug("third"), json!({ "id": "1" }))] });
-        world.service.upload(&world.admin, Upload::Loose(from(loose)), false).await.unwrap();
+        world.service.ingest().upload(&world.admin, Upload::Loose(from(loose)), false).await.unwrap();
         assert_eq!(world.totals().await.findings, 3);
     }
 
@@ -134,12 +134,12 @@ stories! {
     async fn the_sample_has_cases_but_no_cost_and_leaves_without_trace(world) {
         world.report([bug("ours")]).await;
         let before = world.totals().await;
-        world.service.load_sample(&world.admin).await.unwrap();
+        world.service.ingest().load_sample(&world.admin).await.unwrap();
         let totals = world.totals().await;
         assert!(totals.cost_usd.is_none() && totals.cases.passed > Some(100) && totals.groups < totals.findings);
         assert_eq!(refusal(world.upload_as(&world.admin, with(run("a", []), json!({ "repo": "sample-ledger" }))).await).0, 409);
 
-        world.service.remove_sample(&world.admin).await.unwrap();
+        world.service.ingest().remove_sample(&world.admin).await.unwrap();
         assert_eq!((world.totals().await, world.search("remainder").await), (before, vec![]));
     }
 
@@ -147,8 +147,8 @@ stories! {
         let upload = |repo: &str, id: &str| world.upload(with(run(id, [bug("first")]), json!({ "repo": repo })));
         tokio::join!(upload("NumPy", "a"), upload("numpy", "b"));
         assert_eq!(upload("NUMPY", "a").await.runs.unchanged, 1);
-        assert_eq!(world.service.repos(&world.admin).await.unwrap().len(), 1);
-        let report = world.service.report(&world.admin, &from(json!({ "repo": "Numpy" }))).await.unwrap();
+        assert_eq!(world.service.repos().list(&world.admin).await.unwrap().len(), 1);
+        let report = world.service.reports().report(&world.admin, &from(json!({ "repo": "Numpy" }))).await.unwrap();
         assert_eq!((report.totals.figures.runs, report.totals.figures.groups), (2, 1));
     }
 
@@ -157,7 +157,7 @@ stories! {
         let (status, message) = refusal(world.upload_as(&world.admin, with(run("a", []), json!({ "spend": spend }))).await);
         assert!(status == 422 && message.contains("the sum of its tokens"), "{message}");
 
-        world.service.set_price(&world.admin, from(json!({ "model": "m0", "input": 900, "output": 900 }))).await.unwrap();
+        world.service.prices().set_price(&world.admin, from(json!({ "model": "m0", "input": 900, "output": 900 }))).await.unwrap();
         for id in 0..12 {
             world.upload(with(run(&id.to_string(), []), json!({ "spend": spend[..1] }))).await;
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use casebook_model::{ids::FindingId, job::JobKind, upstream::gate::HoldKind};
+use casebook_model::{ids::FindingId, jobs::JobKind, upstream::gate::HoldKind};
 use casebook_service::Service;
 use chrono::TimeDelta;
 use serde_json::json;
@@ -45,7 +45,7 @@ stories! {
         let (id, service, forge) = accepted(world, "head").await;
         forge.state().fault = Some((Point::BeforeOpening, Fault::Unsure));
         service.do_due_jobs().await.unwrap();
-        service.request_job(&world.admin, id, JobKind::Send).await.unwrap();
+        service.jobs().request_job(&world.admin, id, JobKind::Send).await.unwrap();
         service.do_due_jobs().await.unwrap();
         assert_eq!(forge.state().asked.len(), 1);
     }
@@ -54,7 +54,7 @@ stories! {
         let (id, service, forge) = accepted(world, "head").await;
         forge.state().fault = Some((Point::BeforeOpening, Fault::Refused));
         service.do_due_jobs().await.unwrap();
-        service.request_job(&world.admin, id, JobKind::Send).await.unwrap();
+        service.jobs().request_job(&world.admin, id, JobKind::Send).await.unwrap();
         service.do_due_jobs().await.unwrap();
         assert_eq!(forge.open_count(), 1);
     }
@@ -72,7 +72,7 @@ stories! {
     async fn what_was_pushed_before_a_change_is_not_opened_after_it(world) {
         let (id, service, forge) = accepted(world, "head").await;
         let server = stalled(&service, &forge, Point::Pushed).await;
-        service.set_description(&world.admin, id, from(json!({ "title": "Keep all", "body": "One short." }))).await.unwrap();
+        service.write_ups().set_description(&world.admin, id, from(json!({ "title": "Keep all", "body": "One short." }))).await.unwrap();
         resume(server).await;
         world.wait(TimeDelta::seconds(2));
         service.do_due_jobs().await.unwrap();
@@ -82,7 +82,7 @@ stories! {
     async fn nothing_is_opened_on_a_forge_that_was_replaced_meanwhile(world) {
         let (_, service, forge) = accepted(world, "head").await;
         let server = stalled(&service, &forge, Point::Pushed).await;
-        service.set_forge(&world.admin, "lib", from(forge_at("org/moved"))).await.unwrap();
+        service.upstream().set_forge(&world.admin, "lib", from(forge_at("org/moved"))).await.unwrap();
         // Only a try that starts afresh, on the new forge, meets this.
         forge.state().fault = Some((Point::Found, Fault::Refused));
         resume(server).await;
@@ -94,18 +94,18 @@ stories! {
         world.upload(json!({ "version": 1, "repo": "other" })).await;
         for change in ["declined", "unhosted", "moved"] {
             let (id, service, forge) = accepted(world, change).await;
-            let has_failed = async || service.outbox(admin, Some("lib")).await.unwrap().iter().any(|it| it.holds.iter().any(|hold| hold.kind == HoldKind::Failed));
+            let has_failed = async || service.upstream().outbox(admin, Some("lib")).await.unwrap().iter().any(|it| it.holds.iter().any(|hold| hold.kind == HoldKind::Failed));
             forge.state().fault = Some((Point::Found, Fault::Refused));
             service.do_due_jobs().await.unwrap();
             assert!(has_failed().await, "{change}");
             match change {
-                "declined" => drop(service.decide(admin, id, &from(json!({ "decision": "declined", "reason": "wrong_fix" }))).await.unwrap()),
+                "declined" => drop(service.review().decide(admin, id, &from(json!({ "decision": "declined", "reason": "wrong_fix" }))).await.unwrap()),
                 "moved" => {
-                    service.set_forge(admin, "other", from(forge_at("org/other"))).await.unwrap();
-                    service.set_policy(admin, "other", &service.settings(admin, "lib").await.unwrap().policy).await.unwrap();
-                    service.move_to_repo(admin, id, "other").await.unwrap();
+                    service.upstream().set_forge(admin, "other", from(forge_at("org/other"))).await.unwrap();
+                    service.repos().set_policy(admin, "other", &service.repos().settings(admin, "lib").await.unwrap().policy).await.unwrap();
+                    service.review().move_to_repo(admin, id, "other").await.unwrap();
                 }
-                _ => drop(service.set_forge(admin, "lib", from(json!({}))).await.unwrap()),
+                _ => drop(service.upstream().set_forge(admin, "lib", from(json!({}))).await.unwrap()),
             }
             service.do_due_jobs().await.unwrap();
             world.wait(TimeDelta::minutes(1));

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use casebook_api::ingest::PropertyRow;
 use casebook_formats::Options;
 use casebook_model::{
-    property::{Assurance, PropertyRow, Status},
-    run::Upload,
+    findings::property::{Assurance, Status},
+    ingest::run::Upload,
 };
 use proptest::{
     prelude::*,
@@ -25,13 +26,21 @@ async fn import(world: &World, repo: &str, names: &[&str]) -> bool {
     let paths: Vec<_> = names.iter().map(|name| capture(name)).collect();
     let reading = casebook_formats::read(&paths, &Options { repo: Some(repo.into()), ..Options::default() });
     let uploads = reading.uploads.into_iter().map(|it| it.upload).collect();
-    let receipts = world.service.upload_all(&world.admin, uploads, &Default::default(), false).await.unwrap();
+    let receipts = world.service.ingest().upload_all(&world.admin, uploads, &Default::default(), false).await.unwrap();
     let tallies = receipts.into_iter().map(Result::unwrap).flat_map(|it| [it.runs, it.findings, it.inventory]);
     tallies.map(|tally| tally.new + tally.updated).sum::<i64>() > 0
 }
 
 async fn property(world: &World, name: &str) -> PropertyRow {
-    world.service.properties(&world.admin, None).await.unwrap().into_iter().find(|it| it.name.ends_with(name)).unwrap()
+    world
+        .service
+        .ingest()
+        .properties(&world.admin, None)
+        .await
+        .unwrap()
+        .into_iter()
+        .find(|it| it.name.ends_with(name))
+        .unwrap()
 }
 
 fn spending(spend: Value) -> Value {
@@ -54,9 +63,9 @@ stories! {
             for name in imports {
                 assert!(!import(world, repo, &[name]).await, "{name} changed something the second time");
             }
-            let properties = world.service.properties(&world.admin, Some(repo)).await.unwrap();
+            let properties = world.service.ingest().properties(&world.admin, Some(repo)).await.unwrap();
             let properties: Vec<_> = properties.into_iter().map(|it| (it.name, it.status, it.kind, it.cases, it.executions)).collect();
-            outcomes.push((world.service.report(&world.admin, &from(json!({ "repo": repo }))).await.unwrap().totals, properties));
+            outcomes.push((world.service.reports().report(&world.admin, &from(json!({ "repo": repo }))).await.unwrap().totals, properties));
         }
         let figures = &outcomes[0].0.figures;
         assert_eq!((figures.runs, figures.findings, figures.groups), (7, 13, 13));
@@ -65,7 +74,7 @@ stories! {
 
     async fn one_failure_is_one_group_across_seeds_and_two_in_one_test_are_two(world) {
         import(world, "lib", &["hypothesis"]).await;
-        let groups = world.service.all_findings(&world.admin, "sort:reports", true).await.unwrap();
+        let groups = world.service.findings().list_all(&world.admin, "sort:reports", true).await.unwrap();
         assert_eq!(groups.iter().map(|row| row.group_size).collect::<Vec<_>>(), [7, 1, 1, 1]);
     }
 
@@ -87,14 +96,14 @@ stories! {
         };
         assert_eq!(cost().await, (None, None, 1));
         let file = json!({ "big": { "input_cost_per_token": 2e-6, "cache_read_input_token_cost": 1e-7, "output_cost_per_token": 1e-5 } }).to_string();
-        world.service.load_prices(&world.admin, file.as_bytes()).await.unwrap();
+        world.service.prices().load_prices(&world.admin, file.as_bytes()).await.unwrap();
         world.upload(spending(json!([with(tokens, json!({ "cost_usd": 50 }))]))).await;
         assert_eq!(cost().await, (Some(53.1), Some(3.1), 0));
 
-        world.service.set_price(&world.admin, from(json!({ "model": "big", "input": 1, "output": 0 }))).await.unwrap();
-        world.service.load_prices(&world.admin, file.as_bytes()).await.unwrap();
+        world.service.prices().set_price(&world.admin, from(json!({ "model": "big", "input": 1, "output": 0 }))).await.unwrap();
+        world.service.prices().load_prices(&world.admin, file.as_bytes()).await.unwrap();
         assert_eq!(cost().await, (Some(52.0), Some(2.0), 0));
-        world.service.remove_price(&world.admin, "big").await.unwrap();
+        world.service.prices().remove_price(&world.admin, "big").await.unwrap();
         assert_eq!(cost().await, (Some(50.0), None, 1));
     }
 
@@ -102,13 +111,13 @@ stories! {
         import(world, "lib", &["propcheck/props.json"]).await;
         assert_eq!(world.totals().await.runs, 0);
         let id = property(world, "math.ts::prop_001").await.id;
-        world.service.change_property(&world.admin, id, from(json!({ "status": "quarantined", "risk_tags": ["slow"] }))).await.unwrap();
+        world.service.ingest().change_property(&world.admin, id, from(json!({ "status": "quarantined", "risk_tags": ["slow"] }))).await.unwrap();
         import(world, "lib", &["propcheck/properties.json"]).await;
         let kept = property(world, "math.ts::prop_001").await;
         assert_eq!((kept.status, kept.human_verified, kept.risk_tags), (Status::Quarantined, true, vec!["slow".to_owned()]));
 
         let store = std::fs::read(capture("propcheck/properties.json")).unwrap();
-        let exported: Value = serde_json::from_str(&world.service.export_to_propcheck(&world.admin, "lib", &store).await.unwrap()).unwrap();
+        let exported: Value = serde_json::from_str(&world.service.ingest().export_to_propcheck(&world.admin, "lib", &store).await.unwrap()).unwrap();
         assert_eq!(exported["modules"]["math.ts"]["properties"][0]["status"], "quarantined");
     }
 
@@ -130,10 +139,10 @@ stories! {
         }
         let calibrations = json!([{ "subject": "test_props.py", "planted": 3, "caught": 2 }]);
         let loose = json!({ "version": 1, "repo": "lib", "inventory": { "calibrations": calibrations } });
-        world.service.upload(&world.admin, Upload::Loose(from(loose)), false).await.unwrap();
+        world.service.ingest().upload(&world.admin, Upload::Loose(from(loose)), false).await.unwrap();
         assert_eq!([assurance("test_pass").await, assurance("test_vacuous").await], [Assurance::Calibrated, Assurance::Vacuous]);
         let id = property(world, "test_pass").await.id;
-        let marked = world.service.change_property(&world.admin, id, from(json!({ "tautological": true }))).await.unwrap();
+        let marked = world.service.ingest().change_property(&world.admin, id, from(json!({ "tautological": true }))).await.unwrap();
         assert_eq!(marked.assurance, Assurance::Tautological);
     }
 }

@@ -30,7 +30,7 @@ stories! {
         world.accept(sent).await;
         tokio::join!(service.work(), async {
             forge.stalled.notified().await;
-            service.add_hook(&world.admin, from(json!({ "url": hook.url, "form": "json" }))).await.unwrap();
+            service.hooks().add_hook(&world.admin, from(json!({ "url": hook.url, "form": "json" }))).await.unwrap();
             world.accept(announced).await;
             until(async || !hook.heard().is_empty()).await;
             assert_eq!(forge.open_count(), 0);
@@ -49,7 +49,7 @@ stories! {
         forge.state().fault = Some((Point::Pushed, Fault::Panic));
         world.accept(id).await;
         tokio::join!(service.work(), async {
-            until(async || service.jobs(&world.admin, None).await.unwrap().iter().any(|it| it.error.is_some())).await;
+            until(async || service.jobs().list(&world.admin, None).await.unwrap().iter().any(|it| it.error.is_some())).await;
             assert_eq!((forge.open_count(), service.stalled_jobs().len()), (0, 0));
             world.wait(TimeDelta::seconds(31));
             until(async || forge.open_count() == 1).await;

@@ -1,6 +1,7 @@
 //! What is mailed, to whom, and how often.
 
-use casebook_model::{access::Actor, ids::FindingId, mail::MailState};
+use casebook_api::inbox::mail::MailState;
+use casebook_model::{access::Actor, ids::FindingId};
 use casebook_service::{NewOffer, Result, Service};
 use casebook_store::{on_each_database, scratch::Database};
 use chrono::TimeDelta;
@@ -19,31 +20,33 @@ const PASSWORD: &str = "correct horse battery";
 async fn ada(world: &World) -> (Service, Relay, Actor) {
     let (service, relay) = Relay::serve(&world.service);
     service
+        .access()
         .invite_by_mail(&world.admin, &from(json!({ "role": "reviewer" })), Some(" ada@example.org "))
         .await
         .unwrap();
-    let session = service.join(&secret_in(&relay.collect(&service).await[0], "join"), "ada", PASSWORD).await.unwrap();
-    let ada = service.session_actor(&session).await.unwrap().unwrap();
+    let session =
+        service.access().join(&secret_in(&relay.collect(&service).await[0], "join"), "ada", PASSWORD).await.unwrap();
+    let ada = service.access().session_actor(&session).await.unwrap().unwrap();
     confirm(&service, &relay, &ada, "ada@example.org").await;
     (service, relay, ada)
 }
 
 async fn confirm(service: &Service, relay: &Relay, member: &Actor, address: &str) {
     let request = from(json!({ "address": address, "digest": "weekly", "questions": true }));
-    service.set_mailbox(member, &member.name, &request, (PASSWORD, "test")).await.unwrap();
+    service.access().set_mailbox(member, &member.name, &request, (PASSWORD, "test")).await.unwrap();
     for message in relay.collect(service).await {
         let secret = secret_in(&message, "confirm");
-        service.confirm_address(&secret).await.unwrap();
-        assert_eq!(refusal(service.confirm_address(&secret).await).0, 410);
+        service.access().confirm_address(&secret).await.unwrap();
+        assert_eq!(refusal(service.access().confirm_address(&secret).await).0, 410);
     }
 }
 
 async fn offer(service: &Service, by: &Actor, id: FindingId, more: Value) -> Result<NewOffer> {
-    service.create_offer(by, &from(with(json!({ "findings": [id], "recipient": "Kim" }), more))).await
+    service.offers().create_offer(by, &from(with(json!({ "findings": [id], "recipient": "Kim" }), more))).await
 }
 
 async fn states(world: &World) -> Vec<MailState> {
-    world.service.mail_log(&world.admin).await.unwrap().mails.iter().rev().map(|it| it.state).collect()
+    world.service.mail().mail_log(&world.admin).await.unwrap().mails.iter().rev().map(|it| it.state).collect()
 }
 
 stories! {
@@ -56,7 +59,7 @@ stories! {
         for bad in ["kim", "a@example.org, b@example.org", "kim@example.org\r\nBcc: x@example.org", "Kim <kim@example.org>"] {
             assert_eq!(refusal(offer(&service, &world.admin, id, json!({ "mail_to": bad })).await).0, 422, "{bad}");
         }
-        assert!(service.offers(&world.admin, None).await.unwrap().offers.is_empty());
+        assert!(service.offers().list(&world.admin, None).await.unwrap().offers.is_empty());
         offer(&service, &world.admin, id, json!({})).await.unwrap();
         assert!(relay.collect(&service).await.is_empty());
 
@@ -76,13 +79,13 @@ stories! {
             ("smtp://user:password@127.0.0.1:PORT", true),
         ] {
             let (service, relay) = Relay::serve_as(&world.service, url);
-            service.invite_by_mail(&world.admin, &from(json!({ "role": "viewer" })), Some("kim@example.org")).await.unwrap();
+            service.access().invite_by_mail(&world.admin, &from(json!({ "role": "viewer" })), Some("kim@example.org")).await.unwrap();
 
             let messages = relay.collect(&service).await;
 
             let has_password = relay.commands.lock().unwrap().iter().any(|command| command.starts_with("AUTH"));
             assert_eq!((has_password, !messages.is_empty()), (is_told, is_told), "{url}");
-            let error = service.mail_log(&world.admin).await.unwrap().mails.remove(0).error;
+            let error = service.mail().mail_log(&world.admin).await.unwrap().mails.remove(0).error;
             assert_eq!(error.is_some_and(|why| why.contains("STARTTLS")), !is_told, "{url}");
         }
     }
@@ -92,7 +95,7 @@ stories! {
         relay.answers.lock().unwrap().extend(["451 later", "250 taken", "", "550 no such user"]);
         let mut tries = Vec::new();
         for to in ["late@example.org", "cut@example.org", "nobody@example.org"] {
-            service.invite_by_mail(&world.admin, &from(json!({ "role": "viewer" })), Some(to)).await.unwrap();
+            service.access().invite_by_mail(&world.admin, &from(json!({ "role": "viewer" })), Some(to)).await.unwrap();
             let mut count = 0;
             for _ in 0..3 {
                 count += relay.collect(&service).await.len();
@@ -110,8 +113,8 @@ stories! {
             world.write_up(id).await;
             let link = offer(&service, &ada, id, json!({ "mail_to": "kim@example.org", "recipient": "Kim =?utf-8?q?=0D?=" })).await.unwrap();
             let question = json!({ "answer": "question", "finding": id, "note": "Which version?\nBcc: x@example.org" });
-            service.answer_offer(&link.path[7..], None, &from(question)).await.unwrap();
-            service.reply(&ada, id, "The latest one.", None).await.unwrap();
+            service.offers().answer_offer(&link.path[7..], None, &from(question)).await.unwrap();
+            service.write_ups().reply(&ada, id, "The latest one.", None).await.unwrap();
             let [offered, asked, replied] = &relay.collect(&service).await[..] else { panic!() };
             assert!(asked.contains("To: ada@example.org") && replied.contains("To: kim@example.org"));
             assert_eq!([asked.contains("> Which version?"), replied.contains("> The latest one.")], [is_quoted; 2]);
@@ -126,7 +129,7 @@ stories! {
         world.wait(TimeDelta::days(8));
         assert!(relay.collect(&service).await.is_empty(), "an empty inbox was mailed");
         for id in world.report([bug("head"), with(bug("load"), json!({ "title": "Remote code execution in load" }))]).await {
-            service.assign(&world.admin, id, Some("ada")).await.unwrap();
+            service.review().assign(&world.admin, id, Some("ada")).await.unwrap();
         }
         world.wait(TimeDelta::days(6));
         assert!(relay.collect(&service).await.is_empty());
@@ -135,49 +138,49 @@ stories! {
         let [digest] = &[first, second].concat()[..] else { panic!() };
         assert!(digest.contains("head drops") && digest.contains("a security finding") && !digest.contains("execution"), "{digest}");
 
-        assert!(service.set_subscription(&secret_in(digest, "mail"), true).await.unwrap().unsubscribed);
+        assert!(service.access().set_subscription(&secret_in(digest, "mail"), true).await.unwrap().unsubscribed);
         world.wait(TimeDelta::days(8));
         assert!(relay.collect(&service).await.is_empty());
-        let again = service.invite_by_mail(&world.admin, &from(json!({ "role": "viewer" })), Some("Ada@example.org")).await;
+        let again = service.access().invite_by_mail(&world.admin, &from(json!({ "role": "viewer" })), Some("Ada@example.org")).await;
         assert!(refusal(again).1.contains("no more mail"));
     }
 
     async fn a_password_is_reset_once_through_a_confirmed_address(world) {
         let (service, relay, ada) = ada(world).await;
         let moving = from(json!({ "address": "new@example.org", "digest": "off", "questions": true }));
-        assert_eq!(refusal(service.set_mailbox(&ada, "ada", &moving, ("a guess", "test")).await).0, 422);
-        service.set_mailbox(&ada, "ada", &moving, (PASSWORD, "test")).await.unwrap();
+        assert_eq!(refusal(service.access().set_mailbox(&ada, "ada", &moving, ("a guess", "test")).await).0, 422);
+        service.access().set_mailbox(&ada, "ada", &moving, (PASSWORD, "test")).await.unwrap();
         for name in ["ada", "nobody", "ADA", "ada", "ada"] {
-            service.request_password_reset(name).await.unwrap();
+            service.access().request_password_reset(name).await.unwrap();
         }
         let [confirmation, early, _] = &relay.collect(&service).await[..] else { panic!() };
         assert!(early.contains("To: ada@example.org"));
-        assert_eq!(refusal(service.choose_password(&secret_in(confirmation, "confirm"), "another long one").await).0, 410);
-        service.confirm_address(&secret_in(confirmation, "confirm")).await.unwrap();
-        assert_eq!(refusal(service.member_to_reset(&secret_in(early, "reset")).await).0, 410);
+        assert_eq!(refusal(service.access().choose_password(&secret_in(confirmation, "confirm"), "another long one").await).0, 410);
+        service.access().confirm_address(&secret_in(confirmation, "confirm")).await.unwrap();
+        assert_eq!(refusal(service.access().member_to_reset(&secret_in(early, "reset")).await).0, 410);
 
         for (minutes, works) in [(61, false), (59, true)] {
-            service.request_password_reset("ada").await.unwrap();
+            service.access().request_password_reset("ada").await.unwrap();
             let message = relay.collect(&service).await.remove(0);
             assert!(message.contains("To: new@example.org"));
             world.wait(TimeDelta::minutes(minutes));
-            assert_eq!(service.choose_password(&secret_in(&message, "reset"), "another long one").await.is_ok(), works);
-            assert!(service.choose_password(&secret_in(&message, "reset"), "a third long one").await.is_err());
+            assert_eq!(service.access().choose_password(&secret_in(&message, "reset"), "another long one").await.is_ok(), works);
+            assert!(service.access().choose_password(&secret_in(&message, "reset"), "a third long one").await.is_err());
         }
-        service.sign_in("ada", "another long one", "test").await.unwrap();
+        service.access().sign_in("ada", "another long one", "test").await.unwrap();
     }
 
     async fn whoever_invites_a_member_gets_none_of_their_mail(world) {
         let (service, relay) = Relay::serve(&world.service);
         let grant = from(json!({ "role": "reviewer" }));
-        let link = service.invite_by_mail(&world.admin, &grant, Some("inviter@example.org")).await.unwrap();
+        let link = service.access().invite_by_mail(&world.admin, &grant, Some("inviter@example.org")).await.unwrap();
         relay.collect(&service).await;
 
-        service.join(&link.path.replace("/join/", ""), "ada", PASSWORD).await.unwrap();
-        service.request_password_reset("ada").await.unwrap();
+        service.access().join(&link.path.replace("/join/", ""), "ada", PASSWORD).await.unwrap();
+        service.access().request_password_reset("ada").await.unwrap();
 
         assert_eq!(relay.collect(&service).await, [""; 0]);
-        assert_eq!(service.mailbox(&world.admin, "ada").await.unwrap().address, None);
+        assert_eq!(service.access().mailbox(&world.admin, "ada").await.unwrap().address, None);
     }
 }
 
@@ -192,19 +195,19 @@ async fn an_address_that_format_9_took_from_an_invitation_resets_no_password_unt
         Service::restore(&scratch.url, &with_column(&backup, "mails", "kind", kind_of_mail)[..]).await.unwrap();
         let service = Service::open(&scratch.url).await.unwrap().with_key_file(folder.path().join("key"));
         let (service, relay) = Relay::serve(&service.with_clock(|| "2026-06-01T00:00:00Z".parse().unwrap()));
-        let session = service.sign_in("member", PASSWORD, "test").await.unwrap();
-        let member = service.session_actor(&session).await.unwrap().unwrap();
+        let session = service.access().sign_in("member", PASSWORD, "test").await.unwrap();
+        let member = service.access().session_actor(&session).await.unwrap().unwrap();
         // This keeps the fixture's webhook from being called.
-        for hook in service.hooks(&member).await.unwrap() {
-            service.remove_hook(&member, hook.id).await.unwrap();
+        for hook in service.hooks().list(&member).await.unwrap() {
+            service.hooks().remove_hook(&member, hook.id).await.unwrap();
         }
         let resets_mailed = async || {
-            service.request_password_reset("member").await.unwrap();
+            service.access().request_password_reset("member").await.unwrap();
             relay.collect(&service).await.iter().filter(|message| message.contains("/reset/")).count()
         };
 
         let other_choices = from(json!({ "address": ADDRESS, "digest": "off", "questions": true }));
-        let saved = service.set_mailbox(&member, "member", &other_choices, ("", "test")).await.unwrap();
+        let saved = service.access().set_mailbox(&member, "member", &other_choices, ("", "test")).await.unwrap();
         assert_eq!(saved.mailbox.address.as_deref(), Some(ADDRESS));
         assert_eq!(resets_mailed().await, resets_at_first, "{kind_of_mail}");
 

@@ -4,11 +4,14 @@ use std::path::PathBuf;
 
 use casebook_model::{
     access::{Ability, Role},
-    property::Status,
+    findings::property::Status,
 };
-use casebook_service::Mending;
+use casebook_service::Removal;
 use proptest::{
-    collection::vec, sample::subsequence, strategy::Strategy, strategy::ValueTree, test_runner::TestRunner,
+    collection::vec,
+    sample::subsequence,
+    strategy::{Strategy, ValueTree},
+    test_runner::TestRunner,
 };
 use serde_json::{Value, json};
 
@@ -30,17 +33,17 @@ pub fn files() -> Vec<PathBuf> {
 }
 
 pub async fn sums(world: &World, repo: &str) -> Value {
-    let it = world.service.overview(&world.admin, Some(repo)).await.unwrap().totals;
+    let it = world.service.reports().overview(&world.admin, Some(repo)).await.unwrap().totals;
     json!({ "findings": it.findings, "groups": it.groups, "tokens": it.tokens, "cost": it.cost_usd, "cases": it.cases })
 }
 
 async fn set_status(world: &World, repo: &str, status: Status) {
-    let id = world.service.properties(&world.admin, Some(repo)).await.unwrap()[0].id;
-    world.service.change_property(&world.admin, id, from(json!({ "status": status }))).await.unwrap();
+    let id = world.service.ingest().properties(&world.admin, Some(repo)).await.unwrap()[0].id;
+    world.service.ingest().change_property(&world.admin, id, from(json!({ "status": status }))).await.unwrap();
 }
 
 async fn status(world: &World, repo: &str) -> Status {
-    world.service.properties(&world.admin, Some(repo)).await.unwrap()[0].status
+    world.service.ingest().properties(&world.admin, Some(repo)).await.unwrap()[0].status
 }
 
 stories! {
@@ -80,7 +83,7 @@ stories! {
 
         let import = world.upload(paid("new", "a", &[], 1.0)).await.import.unwrap();
         set_status(world, "new", Status::Dropped).await;
-        world.mend(Mending::UndoImport(import)).await;
+        world.mend(Removal::UndoImport(import)).await;
         assert_eq!(status(world, "new").await, Status::Dropped);
     }
 
@@ -88,17 +91,17 @@ stories! {
         let (service, admin) = (&world.service, &world.admin);
         let id = world.upload(paid("lbi", "a", &["head"], 1.0)).await.finding_ids[0];
         world.upload(paid("lib", "b", &["tail"], 1.0)).await;
-        service.start_audit(admin, from(json!({ "filter": { "repo": "lbi" }, "size": 1 }))).await.unwrap();
+        service.reports().start_audit(admin, from(json!({ "filter": { "repo": "lbi" }, "size": 1 }))).await.unwrap();
         world.confirm(admin, id).await.unwrap();
-        service.join(&service.setup_secret().await.unwrap().unwrap(), "owner", PASSWORD).await.unwrap();
-        let invitation = service.invite(admin, &from(json!({ "role": Role::Viewer, "repo": "lib" }))).await.unwrap();
-        let session = service.join(invitation.path.rsplit('/').next().unwrap(), "member", PASSWORD).await.unwrap();
-        service.set_role(admin, "member", &from(json!({ "role": Role::Maintainer, "repo": "lbi" }))).await.unwrap();
+        service.access().join(&service.access().setup_secret().await.unwrap().unwrap(), "owner", PASSWORD).await.unwrap();
+        let invitation = service.access().invite(admin, &from(json!({ "role": Role::Viewer, "repo": "lib" }))).await.unwrap();
+        let session = service.access().join(invitation.path.rsplit('/').next().unwrap(), "member", PASSWORD).await.unwrap();
+        service.access().set_role(admin, "member", &from(json!({ "role": Role::Maintainer, "repo": "lbi" }))).await.unwrap();
 
         world.mend(merge("lbi", "lib")).await;
-        let member = service.session_actor(&session).await.unwrap().unwrap();
-        assert!(member.can(Ability::Decide, service.repos(admin).await.unwrap()[0].id));
-        let report = service.report(admin, &from(json!({ "repo": "lib" }))).await.unwrap();
+        let member = service.access().session_actor(&session).await.unwrap().unwrap();
+        assert!(member.can(Ability::Decide, service.repos().list(admin).await.unwrap()[0].id));
+        let report = service.reports().report(admin, &from(json!({ "repo": "lib" }))).await.unwrap();
         // It was drawn from one half of the repo, so it is shown, and does not speak for the whole.
         assert_eq!((report.audits.len(), report.audit_of(&report.filter)), (1, None));
     }

@@ -6,8 +6,8 @@ use std::{
 };
 
 use casebook_formats::Options;
-use casebook_model::{
-    finding::{BugType, Claim, Severity},
+use casebook_model::findings::{
+    claim::{BugType, Claim, Severity},
     review::Stage,
 };
 use casebook_service::{FileNote, ImportSummary};
@@ -58,18 +58,19 @@ impl World {
         let reading = casebook_formats::read(paths, &options);
         let (mut summary, waiting) = ImportSummary::begin(reading, &ordinary(""));
         let (files, uploads): (Vec<_>, Vec<_>) = waiting.unzip();
-        let outcomes = self.service.upload_all(&self.admin, uploads, &Default::default(), false).await.unwrap();
+        let outcomes =
+            self.service.ingest().upload_all(&self.admin, uploads, &Default::default(), false).await.unwrap();
         files.into_iter().zip(outcomes).for_each(|(file, outcome)| summary.add(file, outcome));
         summary
     }
 
     pub async fn load_ordinary_prices(&self) {
-        self.service.load_prices(&self.admin, &fs::read(ordinary("prices.json")).unwrap()).await.unwrap();
+        self.service.prices().load_prices(&self.admin, &fs::read(ordinary("prices.json")).unwrap()).await.unwrap();
     }
 
     /// One import for each path, into a repo of their own. A second round must change nothing.
     pub async fn imported(&self, paths: &[PathBuf]) -> Imported {
-        let repo = format!("repo{}", self.service.repos(&self.admin).await.unwrap().len());
+        let repo = format!("repo{}", self.service.repos().list(&self.admin).await.unwrap().len());
         let mut summary = ImportSummary::default();
         for path in paths {
             summary = self.import(&repo, std::slice::from_ref(path)).await;
@@ -81,10 +82,10 @@ impl World {
         }
         let mut claims = Vec::new();
         for id in self.search(&format!("repo:{repo} sort:oldest")).await {
-            claims.push(self.service.dossier(&self.admin, id).await.unwrap().claim);
+            claims.push(self.service.findings().detail(&self.admin, id).await.unwrap().claim);
         }
-        let all = self.service.overview(&self.admin, Some(&repo)).await.unwrap().totals;
-        let properties = self.service.properties(&self.admin, Some(&repo)).await.unwrap().len();
+        let all = self.service.reports().overview(&self.admin, Some(&repo)).await.unwrap().totals;
+        let properties = self.service.ingest().properties(&self.admin, Some(&repo)).await.unwrap().len();
         let known = |count: Option<i64>| count.map_or("?".into(), |it| it.to_string());
         let counts =
             format!("{}/{}/{properties} cases {}", all.findings, all.groups, all.cases.each().map(known).join("/"));
@@ -161,7 +162,7 @@ stories! {
     async fn what_did_not_run_has_not_passed(world) {
         let outcomes = async |file| {
             let run = world.ordinary(file).await.summary.run_ids[0];
-            let results = world.service.run(&world.admin, run).await.unwrap().properties;
+            let results = world.service.ingest().run(&world.admin, run).await.unwrap().properties;
             Vec::from_iter(results.iter().map(|it| it.result.outcome.to_string())).join(" ")
         };
         assert_eq!(outcomes("junit-false-pass/not-run.xml").await, "passed skipped skipped");
@@ -177,7 +178,7 @@ stories! {
         world.import("lint", &[ordinary("sarif-wrong-verdict/inserted-above/1.sarif")]).await;
         world.reject(&world.admin, world.search("repo:lint").await[0], "unreachable").await.unwrap();
         world.import("lint", &[ordinary("sarif-wrong-verdict/inserted-above/2.sarif")]).await;
-        let rows = world.service.all_findings(&world.admin, "repo:lint sort:oldest", false).await.unwrap();
+        let rows = world.service.findings().list_all(&world.admin, "repo:lint sort:oldest", false).await.unwrap();
         let stages = Vec::from_iter(rows.iter().map(|it| (it.target.as_deref().unwrap(), it.stage)));
         assert_eq!(stages, [("src/tray.py:40", Stage::Rejected), ("src/tray.py:10", Stage::Unreviewed), ("src/tray.py:45", Stage::Rejected)]);
     }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use casebook_formats::Options;
-use casebook_model::finding::Severity;
+use casebook_model::findings::claim::Severity;
 use chrono::TimeDelta;
 
 use crate::{
@@ -71,7 +71,7 @@ stories! {
             let [main, topic] = files_in(folder).try_into().unwrap();
             job(world, folder, main, "main", "a1").await;
             assert_eq!(job(world, folder, topic, "topic", "b2").await, on_topic, "{folder}");
-            assert_eq!(world.service.overview(&world.admin, Some(folder)).await.unwrap().totals.groups, groups, "{folder}");
+            assert_eq!(world.service.reports().overview(&world.admin, Some(folder)).await.unwrap().totals.groups, groups, "{folder}");
         }
     }
 

@@ -1,10 +1,10 @@
+use casebook_api::{upstream::OutboxState, versions};
 use casebook_forge::signature::sign;
 use casebook_model::{
     access::{Actor, Role},
-    replay::{Evidence, Placement},
-    review::{Reason, Stage, SubmissionState},
-    upstream::{OutboxState, ThreadKind},
-    version::Version,
+    findings::review::{Reason, Stage, SubmissionState},
+    proof::{Evidence, Placement},
+    upstream::ThreadKind,
 };
 use casebook_service::Error;
 use chrono::TimeDelta;
@@ -18,10 +18,10 @@ use crate::{
 };
 
 async fn states(world: &World) -> [usize; 5] {
-    let outbox = world.service.outbox(&world.admin, None).await.unwrap();
+    let outbox = world.service.upstream().outbox(&world.admin, None).await.unwrap();
     let (mut paged, mut after) = (Vec::new(), None);
     while paged.len() < outbox.len() {
-        let page = world.service.outbox_page(&world.admin, None, after.as_deref(), 2).await.unwrap();
+        let page = world.service.upstream().outbox_page(&world.admin, None, after.as_deref(), 2).await.unwrap();
         paged.extend(page.lines);
         after = page.next;
     }
@@ -57,21 +57,21 @@ stories! {
         world.wait(TimeDelta::hours(24));
         service.do_due_jobs().await.unwrap();
         assert_eq!(forge.state().opened.iter().skip(3).map(|it| it.finding).collect::<Vec<_>>(), ids[3..6]);
-        let upstream = service.report(&world.admin, &Default::default()).await.unwrap().totals.results.upstream;
+        let upstream = service.reports().report(&world.admin, &Default::default()).await.unwrap().totals.results.upstream;
         assert_eq!((upstream.filed, upstream.merged, upstream.closed_unmerged, upstream.open), (6, 2, 1, 3));
     }
 
     async fn each_hold_is_lifted_by_its_remedy(world) {
         let report = with(bug("head"), json!({ "patch": patch(0), "argument": "An attacker can empty any list that the program holds in memory." }));
         let ([id], service, admin) = (world.report([report]).await, &world.service, &world.admin);
-        service.set_policy(admin, "lib", &from(json!({ "sign_off": true, "min_score": 0, "title_format": "fix({module}): {title}" }))).await.unwrap();
+        service.repos().set_policy(admin, "lib", &from(json!({ "sign_off": true, "min_score": 0, "title_format": "fix({module}): {title}" }))).await.unwrap();
         assert_eq!(world.holds(id).await, ["not_accepted", "security", "test", "evidence", "description", "description"]);
 
         let pitch = json!({ "summary": "One item goes missing.", "reproduction": "head([1])", "expected": "[1]", "actual": "[]", "security": false });
-        service.set_pitch(admin, id, from(pitch)).await.unwrap();
+        service.write_ups().set_summary(admin, id, from(pitch)).await.unwrap();
         let describe = async |body: &str, attested: bool| {
             let description = json!({ "title": "Keep every item", "body": body, "attested": attested, "signed_off_by": "Dev <dev@example.org>" });
-            service.set_description(admin, id, from(description)).await
+            service.write_ups().set_description(admin, id, from(description)).await
         };
         assert!(refusal(describe("Mine.", false).await).1.contains("attest"));
         let lifted = refusal(describe("Hello! I saw that an attacker CAN empty any list, that the program holds.", true).await);
@@ -79,32 +79,32 @@ stories! {
         describe("The slice ended one short.", true).await.unwrap();
 
         world.accept(id).await;
-        let edited = service.edit_fix(admin, id, from(fix(1))).await.unwrap();
+        let edited = service.proof().edit_fix(admin, id, from(fix(1))).await.unwrap();
         assert_eq!((edited.notices.len(), world.stage(id).await), (1, Stage::Accepted));
-        let stale = service.decide(admin, id, &from(json!({ "decision": "accepted", "fix_version": 0 }))).await;
+        let stale = service.review().decide(admin, id, &from(json!({ "decision": "accepted", "fix_version": 0 }))).await;
         assert_eq!(refusal(stale).0, 409);
         world.accept(id).await;
         assert_eq!(world.holds(id).await, ["evidence"]);
-        assert_eq!(refusal(service.export_submission(admin, id).await).0, 409);
+        assert_eq!(refusal(service.upstream().export_submission(admin, id).await).0, 409);
 
         // A worker cannot pass off other lines as the repair of what was accepted.
         let swapped = Some(Placement::Applied { clean: patch(1).replace("new", "evil"), repairs: Vec::new() });
-        service.add_replay(admin, id, Evidence { patch: swapped.clone(), ..evidence(1, "failed") }).await.unwrap();
+        service.proof().add_replay(admin, id, Evidence { patch: swapped.clone(), ..evidence(1, "failed") }).await.unwrap();
         assert_eq!(world.holds(id).await, ["not_accepted"]);
         world.prove(id, 1).await;
         world.accept(id).await;
-        service.add_replay(admin, id, Evidence { patch: swapped, ..evidence(1, "failed") }).await.unwrap();
+        service.proof().add_replay(admin, id, Evidence { patch: swapped, ..evidence(1, "failed") }).await.unwrap();
         assert_eq!(world.holds(id).await, ["no_forge"]);
 
-        let export = service.export_submission(admin, id).await.unwrap();
+        let export = service.upstream().export_submission(admin, id).await.unwrap();
         let mail = export.patch.unwrap();
         assert_eq!(export.title, "fix(lib): Keep every item");
         assert!(mail.contains("short.\n\nAssisted-by: an AI agent\nSigned-off-by: Dev <dev@example.org>\n---\n") && mail.contains("+new 1"), "{mail}");
 
         world.set_policy(json!({ "min_score": 0 })).await;
-        service.set_description(admin, id, from(json!({ "title": "Keep all", "body": "One short.", "attested": true }))).await.unwrap();
-        service.set_forge(admin, "lib", from(json!({ "author": "Team <team@example.org>" }))).await.unwrap();
-        assert!(service.export_submission(admin, id).await.unwrap().patch.unwrap().contains("From: Team <team@example.org>\n"));
+        service.write_ups().set_description(admin, id, from(json!({ "title": "Keep all", "body": "One short.", "attested": true }))).await.unwrap();
+        service.upstream().set_forge(admin, "lib", from(json!({ "author": "Team <team@example.org>" }))).await.unwrap();
+        assert!(service.upstream().export_submission(admin, id).await.unwrap().patch.unwrap().contains("From: Team <team@example.org>\n"));
 
         world.set_policy(json!({ "max_diff_lines": 1, "min_score": 15, "channel": "nothing" })).await;
         world.reject(admin, id, "contrived_input").await.unwrap();
@@ -148,12 +148,12 @@ stories! {
         let ([id], service, admin) = (world.report([mendable("head")]).await, &world.service, &world.admin);
         world.set_policy(json!({ "sign_off": true })).await;
         let signed = json!({ "title": "Keep every item", "body": "One short.", "signed_off_by": "Dev <dev@example.org>" });
-        service.set_description(&world.actor("dev", Role::Reviewer, None).await, id, from(signed)).await.unwrap();
-        service.edit_fix(admin, id, from(fix(1))).await.unwrap();
+        service.write_ups().set_description(&world.actor("dev", Role::Reviewer, None).await, id, from(signed)).await.unwrap();
+        service.proof().edit_fix(admin, id, from(fix(1))).await.unwrap();
 
         let misplaced = Some(Placement::Applied { clean: patch(1).replace("lib.py", "old.py"), repairs: Vec::new() });
         let failing = evidence(1, "failed");
-        service.add_replay(admin, id, Evidence { patch: misplaced, after: failing.before.clone(), ..failing }).await.unwrap();
+        service.proof().add_replay(admin, id, Evidence { patch: misplaced, after: failing.before.clone(), ..failing }).await.unwrap();
         world.accept(id).await;
         world.prove(id, 1).await;
         assert_eq!(world.holds(id).await, ["evidence", "description"]);
@@ -162,7 +162,7 @@ stories! {
     async fn linking_an_imported_outcome_keeps_it(world) {
         let submission = json!({ "state": "closed", "url": "https://elsewhere.invalid/lib/pull/7", "answer": "No.", "reason": "too_many" });
         let [id] = world.report([with(bug("head"), json!({ "submission": submission }))]).await;
-        world.service.link_submission(&world.admin, id, &from(json!({ "url": submission["url"] }))).await.unwrap();
+        world.service.upstream().link_submission(&world.admin, id, &from(json!({ "url": submission["url"] }))).await.unwrap();
         assert_eq!((world.row(id).await.facts.submission.unwrap().value, states(world).await), (from(submission), [0, 0, 0, 0, 1]));
     }
 
@@ -171,14 +171,14 @@ stories! {
         let ([id], service, admin) = (world.report([with(bug("head"), json!({ "submission": submission }))]).await, &world.service, &world.admin);
         let url = |number: i64| format!("https://elsewhere.invalid/lib/pull/{number}");
         for number in [8, 9, 10] {
-            service.link_submission(admin, id, &from(json!({ "url": url(number) }))).await.unwrap();
+            service.upstream().link_submission(admin, id, &from(json!({ "url": url(number) }))).await.unwrap();
         }
         for (gone, speaks) in [(10, 9), (8, 9), (9, 7)] {
-            service.unlink_submission(admin, id, &url(gone)).await.unwrap();
+            service.upstream().unlink_submission(admin, id, &url(gone)).await.unwrap();
             assert_eq!(world.row(id).await.facts.submission.unwrap().value.url, Some(url(speaks)));
         }
         assert_eq!((world.stage(id).await, states(world).await), (Stage::Closed, [0; 5]));
-        assert_eq!(refusal(service.unlink_submission(admin, id, &url(9)).await).0, 404);
+        assert_eq!(refusal(service.upstream().unlink_submission(admin, id, &url(9)).await).0, 404);
     }
 
     async fn an_edit_after_acceptance_is_announced_and_then_held_in_the_outbox(world) {
@@ -187,18 +187,18 @@ stories! {
         world.write_up(id).await;
         world.prove(id, 0).await;
         world.accept(id).await;
-        let mut reader = Actor { seen: Some(vec![Version::fix(id, 0)]), ..world.admin.clone() };
+        let mut reader = Actor { seen: Some(vec![versions::fix(id, 0)]), ..world.admin.clone() };
         // The editor shows the patch as replay placed it.
-        assert!(service.edit_fix(&reader, id, from(fix(0))).await.unwrap().summary.contains("unchanged"));
+        assert!(service.proof().edit_fix(&reader, id, from(fix(0))).await.unwrap().summary.contains("unchanged"));
         assert_eq!(world.holds(id).await, ["no_forge"]);
 
-        let Err(Error::Unseen(warning)) = service.edit_fix(&reader, id, from(fix(1))).await else { panic!("no warning") };
+        let Err(Error::Unseen(warning)) = service.proof().edit_fix(&reader, id, from(fix(1))).await else { panic!("no warning") };
         assert!(warning.message.contains("accepted version 0"), "{warning}");
         reader.seen.as_mut().unwrap().push(warning.version);
-        service.edit_fix(&reader, id, from(fix(1))).await.unwrap();
-        let held = service.outbox(&world.admin, None).await.unwrap().remove(0);
+        service.proof().edit_fix(&reader, id, from(fix(1))).await.unwrap();
+        let held = service.upstream().outbox(&world.admin, None).await.unwrap().remove(0);
         assert!(held.holds[0].why.contains("edited since, to version 1"), "{held:?}");
-        assert_eq!(service.offers(&world.admin, None).await.unwrap().ready.len(), 1);
+        assert_eq!(service.offers().list(&world.admin, None).await.unwrap().ready.len(), 1);
     }
 
     async fn a_send_that_fails_is_held_and_gives_up_its_place(world) {
@@ -213,7 +213,7 @@ stories! {
         service.do_due_jobs().await.unwrap();
         world.poll(&service).await;
         assert_eq!((states(world).await, world.holds(ids[0]).await), ([1, 0, 1, 0, 0], vec!["failed".to_owned()]));
-        service.request_job(&world.admin, ids[0], from(json!("send"))).await.unwrap();
+        service.jobs().request_job(&world.admin, ids[0], from(json!("send"))).await.unwrap();
         service.do_due_jobs().await.unwrap();
         assert_eq!((forge.open_count(), world.holds(ids[0]).await), (1, vec!["pace".to_owned()]));
     }
@@ -226,10 +226,10 @@ stories! {
             "changelog": { "kind": "file", "path": "CHANGES.md", "head": "# Unreleased\n\n- Older\n\n# 1.0\n" },
             "test_paths": ["tests/test_new.py", "tests/lib.js"],
         }));
-        service.set_forge(admin, "lib", service.settings(admin, "lib").await.unwrap().forge).await.unwrap();
+        service.upstream().set_forge(admin, "lib", service.repos().settings(admin, "lib").await.unwrap().forge).await.unwrap();
         service.do_due_jobs().await.unwrap();
         world.set_policy(json!({ "human_description": true })).await;
-        let clash = service.edit_fix(admin, id, from(json!({ "patch": patch(1), "test": { "path": "tests/lib.js", "code": "1" } }))).await;
+        let clash = service.proof().edit_fix(admin, id, from(json!({ "patch": patch(1), "test": { "path": "tests/lib.js", "code": "1" } }))).await;
         assert!(refusal(clash).1.contains("exists in the project"));
         world.prove(id, 0).await;
         assert_eq!(world.holds(id).await, ["not_accepted", "test", "description"]);
@@ -238,12 +238,12 @@ stories! {
         let fitted = patch(0).replace("/lib.py", "/src/lib.py");
         let fitting = from(json!({ "source": "1.0", "patch": fitted, "test": { "place": "joined", "path": "tests/test_new.py", "patch": joined } }));
         let placed = Some(Placement::Applied { clean: patch(0), repairs: Vec::new() });
-        service.add_replay(admin, id, Evidence { patch: placed, fitting, ..evidence(0, "failed") }).await.unwrap();
+        service.proof().add_replay(admin, id, Evidence { patch: placed, fitting, ..evidence(0, "failed") }).await.unwrap();
         let pitch = json!({
             "summary": "One item goes missing.", "reproduction": "head([1])", "expected": "[1]", "actual": "[]",
             "attested": true, "changelog": "Keep the last item.", "ticked": ["Tests pass"],
         });
-        service.set_pitch(admin, id, from(pitch)).await.unwrap();
+        service.write_ups().set_summary(admin, id, from(pitch)).await.unwrap();
         world.accept(id).await;
         service.do_due_jobs().await.unwrap();
         let parcel = forge.state().opened[0].parcel.clone();
@@ -255,7 +255,7 @@ stories! {
     async fn an_issue_to_copy_needs_no_acceptance_and_warns_of_a_security_problem(world) {
         let [plain, secret] = world.report([bug("head"), with(bug("tail"), json!({ "title": "SQL injection, @all" }))]).await;
         world.write_up(plain).await;
-        let [plain, secret] = [world.service.issue_text(&world.admin, plain).await.unwrap(), world.service.issue_text(&world.admin, secret).await.unwrap()];
+        let [plain, secret] = [world.service.upstream().issue_text(&world.admin, plain).await.unwrap(), world.service.upstream().issue_text(&world.admin, secret).await.unwrap()];
         assert_eq!((plain.title.as_str(), plain.warnings.len(), plain.body.contains("head([1])")), ("One item goes missing", 0, true));
         assert_eq!((secret.title.as_str(), secret.warnings[0].contains("security")), ("SQL injection, @ all", true));
     }
@@ -265,7 +265,7 @@ stories! {
         let (service, _) = hosted(world).await;
         world.confirm(&world.admin, id).await.unwrap();
         service.do_due_jobs().await.unwrap();
-        assert_eq!(service.dossier(&world.admin, id).await.unwrap().earlier_threads, None);
+        assert_eq!(service.findings().detail(&world.admin, id).await.unwrap().earlier_threads, None);
     }
 
     async fn a_rate_limit_quiets_every_job_of_the_forge(world) {
@@ -297,33 +297,33 @@ stories! {
         forge.state().opened[0].thread.state = SubmissionState::Closed;
 
         let body = br#"{"action": "closed", "pull_request": {"number": 1, "merged": true}}"#;
-        assert_eq!(refusal(service.take_forge_webhook("lib", body, &sign("guess", body)).await).0, 403);
+        assert_eq!(refusal(service.upstream().take_forge_webhook("lib", body, &sign("guess", body)).await).0, 403);
         for _ in 0..2 {
-            service.take_forge_webhook("lib", body, &sign(WEBHOOK_SECRET, body)).await.unwrap();
+            service.upstream().take_forge_webhook("lib", body, &sign(WEBHOOK_SECRET, body)).await.unwrap();
             service.do_due_jobs().await.unwrap();
         }
-        let history = service.dossier(admin, id).await.unwrap().history;
+        let history = service.findings().detail(admin, id).await.unwrap().history;
         assert_eq!(history.iter().filter(|event| event.by == "owner (upstream)").count(), 1);
         let url = "https://forge.invalid/org/lib/pull/1/files";
-        service.link_submission(admin, id, &from(json!({ "url": url, "reason": "breaks_compatibility" }))).await.unwrap();
+        service.upstream().link_submission(admin, id, &from(json!({ "url": url, "reason": "breaks_compatibility" }))).await.unwrap();
         assert!(world.accept(id).await.notices[0].contains("nothing is sent twice"));
         service.do_due_jobs().await.unwrap();
-        let upstream = service.report(admin, &Default::default()).await.unwrap().totals.results.upstream;
+        let upstream = service.reports().report(admin, &Default::default()).await.unwrap().totals.results.upstream;
         assert_eq!((upstream.refusals[&Reason::BreaksCompatibility], upstream.median_hours_to_first_answer), (1, Some(3.0)));
         assert_eq!(states(world).await, [0, 0, 0, 0, 1]);
 
         let [other] = world.report([json!({ "title": "Unicode keys raise KeyError", "target": "lib.head", "failing_input": "key='é'" })]).await;
         world.confirm(admin, other).await.unwrap();
         service.do_due_jobs().await.unwrap();
-        let dossier = service.dossier(admin, other).await.unwrap();
-        assert_eq!(dossier.refused_alike.iter().map(|it| (it.finding.id, it.note.as_deref())).collect::<Vec<_>>(), [(id, Some("Callers rely on it."))]);
-        assert_eq!(dossier.earlier_threads.unwrap().threads[0].number, 1);
+        let detail = service.findings().detail(admin, other).await.unwrap();
+        assert_eq!(detail.refused_alike.iter().map(|it| (it.finding.id, it.note.as_deref())).collect::<Vec<_>>(), [(id, Some("Callers rely on it."))]);
+        assert_eq!(detail.earlier_threads.unwrap().threads[0].number, 1);
     }
 
     async fn what_was_filed_elsewhere_is_not_sent_and_counts_as_open(world) {
         let ([linked, twin, other], admin) = (world.report(["head", "head", "tail"].map(mendable)).await, &world.admin);
         world.set_policy(json!({ "max_open": 1 })).await;
-        let link = async |request| world.service.link_submission(admin, linked, &from(request)).await;
+        let link = async |request| world.service.upstream().link_submission(admin, linked, &from(request)).await;
         assert_eq!(refusal(link(json!({ "url": "javascript:alert(1)" })).await).0, 422);
         link(json!({ "url": "https://elsewhere.invalid/lib/pull/7" })).await.unwrap();
         for id in [twin, other] {
@@ -339,14 +339,14 @@ stories! {
         let findings = [with(bug("head"), json!({ "title": "<!channel> & co" })), with(bug("tail"), json!({ "title": "SQL injection" }))];
         let ([plain, secret], service, admin) = (world.report(findings).await, &world.service, &world.admin);
         let (ours, slack) = (Fake::start().await, Fake::start().await);
-        let hook = service.add_hook(admin, from(json!({ "url": format!("{}/hidden", ours.url), "form": "json" }))).await.unwrap();
-        service.add_hook(admin, from(json!({ "url": slack.url, "form": "slack", "repo": "lib" }))).await.unwrap();
+        let hook = service.hooks().add_hook(admin, from(json!({ "url": format!("{}/hidden", ours.url), "form": "json" }))).await.unwrap();
+        service.hooks().add_hook(admin, from(json!({ "url": slack.url, "form": "slack", "repo": "lib" }))).await.unwrap();
         ours.answer(500, &[], &json!({}));
         for id in [plain, secret] {
             world.accept(id).await;
         }
         service.do_due_jobs().await.unwrap();
-        let listed = json!(service.hooks(admin).await.unwrap()).to_string();
+        let listed = json!(service.hooks().list(admin).await.unwrap()).to_string();
         assert!(listed.contains("answered 500") && !listed.contains("hidden"), "{listed}");
         world.wait(TimeDelta::minutes(1));
         service.do_due_jobs().await.unwrap();

@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use casebook_api::text::report as report_text;
 use casebook_model::{
     access::Role,
+    campaigns::budget::BudgetState,
     ids::{ActionId, FindingId},
-    report::{BudgetState, Filter, Report},
+    reports::{Filter, Report},
 };
 use proptest::{
     collection::vec,
@@ -131,25 +133,25 @@ impl History {
                 } else {
                     json!({ "verdict": word })
                 };
-                service.give_verdict(admin, target.id, &from(request)).await
+                service.review().give_verdict(admin, target.id, &from(request)).await
             }
             Step::Accept(at) => {
                 change(pick(at).group, &|it| it.accepted = it.id == pick(at).id);
-                service.decide(admin, pick(at).id, &from(json!({ "decision": "accepted" }))).await
+                service.review().decide(admin, pick(at).id, &from(json!({ "decision": "accepted" }))).await
             }
             Step::Merge(a, b) => {
                 change(pick(b).group, &|it| it.group = pick(a).group);
-                service.merge(admin, pick(a).id, pick(b).id).await
+                service.review().merge(admin, pick(a).id, pick(b).id).await
             }
             Step::Split(at) => {
-                let done = service.split(admin, pick(at).id).await;
+                let done = service.review().split(admin, pick(at).id).await;
                 let group = done.as_ref().map_or(0, |done| done.findings[0].group.0);
                 change(pick(at).group, &|it| it.group = if it.id == pick(at).id { group } else { it.group });
                 done
             }
             Step::Undo | Step::Import(_) => {
                 if let Some((action, earlier)) = self.undo.pop() {
-                    service.undo(admin, action).await.unwrap();
+                    service.review().undo(admin, action).await.unwrap();
                     self.findings.splice(..earlier.len(), earlier);
                 }
                 return;
@@ -274,7 +276,7 @@ impl History {
         ];
         for (filter, admit) in filters {
             let filter: Filter = from(with(filter, json!({ "repo": repo })));
-            let report = world.service.report(&world.admin, &filter).await.unwrap();
+            let report = world.service.reports().report(&world.admin, &filter).await.unwrap();
             let actual = json!(report);
             for (pointer, expected) in self.naive(admit) {
                 let found = actual.pointer(&pointer).and_then(Value::as_f64);
@@ -284,7 +286,7 @@ impl History {
             check_links(world, &report).await;
             if filter.parts().len() == 1 {
                 assert_eq!(
-                    world.service.overview(&world.admin, Some(repo)).await.unwrap().totals,
+                    world.service.reports().overview(&world.admin, Some(repo)).await.unwrap().totals,
                     report.totals.figures
                 );
             }
@@ -295,13 +297,13 @@ impl History {
 /// Each number of the funnel is the length of the list that it links to.
 async fn check_links(world: &World, report: &Report) {
     assert_eq!(
-        world.service.runs(&world.admin, &report.filter, None).await.unwrap().runs.len() as i64,
+        world.service.ingest().runs(&world.admin, &report.filter, None).await.unwrap().runs.len() as i64,
         report.totals.figures.runs
     );
-    for (label, count, narrowing) in &report.funnel()[1..] {
+    for (label, count, narrowing) in &report_text::funnel(report)[1..] {
         let (query, grouped) =
             (format!("{} {narrowing}", report.filter.query()), !["Findings", "Reviewed", "Valid"].contains(label));
-        assert_eq!(world.service.count_findings(&world.admin, &query, grouped).await.unwrap(), *count, "{query}");
+        assert_eq!(world.service.findings().count(&world.admin, &query, grouped).await.unwrap(), *count, "{query}");
     }
 }
 
@@ -329,36 +331,36 @@ stories! {
 
     async fn an_audit_of_28_valid_in_50_gives_the_studys_figures(world) {
         world.upload(costing("a", 5474.20, (0..984).map(|index| json!({ "title": "Fails", "target": format!("f{index}"), "signature": "s" })))).await;
-        let start = async || world.service.start_audit(&world.admin, from(json!({ "filter": { "campaign": "spring" }, "size": 50, "seed": 1 }))).await.unwrap();
+        let start = async || world.service.reports().start_audit(&world.admin, from(json!({ "filter": { "campaign": "spring" }, "size": 50, "seed": 1 }))).await.unwrap();
         let (audit, again) = (start().await, start().await);
         let sample = world.search(&format!("audit:{}", audit.id)).await;
         assert!(sample == world.search(&format!("audit:{}", again.id)).await && !sample.is_sorted() && world.row(sample[0]).await.blind);
-        world.service.discard_audit(&world.admin, again.id).await.unwrap();
+        world.service.reports().discard_audit(&world.admin, again.id).await.unwrap();
 
         for (ids, verdict) in [(&sample[..28], json!({ "verdict": "confirmed" })), (&sample[28..], json!({ "verdict": "rejected", "reason": "unreachable" }))] {
-            world.service.give_verdicts(&world.admin, ids, &from(verdict)).await.unwrap();
+            world.service.review().give_verdicts(&world.admin, ids, &from(verdict)).await.unwrap();
         }
         let outside = world.search(&format!("-audit:{}", audit.id)).await[0];
         world.confirm(&world.admin, outside).await.unwrap();
-        let report = world.service.report(&world.admin, &Filter::default()).await.unwrap();
-        let values: Vec<_> = report.audits.iter().flat_map(|it| it.lines()).map(|line| line.value).collect();
+        let report = world.service.reports().report(&world.admin, &Filter::default()).await.unwrap();
+        let values: Vec<_> = report.audits.iter().flat_map(report_text::audit_lines).map(|line| line.value).collect();
         assert_eq!(values, ["28 valid of 50", "56% (42% to 69%)", "44% (31% to 58%)", "551 (416 to 677)", "$9.93 ($8.08 to $13.15)"]);
-        assert!(!world.row(sample[0]).await.blind && report.precision_caveat().is_some());
+        assert!(!world.row(sample[0]).await.blind && report_text::precision_caveat(&report).is_some());
     }
 
     async fn budgets_warn_and_neither_they_nor_audits_leak_across_repos(world) {
         world.upload(costing("a", 70.0, [bug("first")])).await;
-        world.service.set_budget(&world.admin, from(json!({ "campaign": "spring", "budget_usd": 100 }))).await.unwrap();
+        world.service.campaigns().set_budget(&world.admin, from(json!({ "campaign": "spring", "budget_usd": 100 }))).await.unwrap();
         let local = world.actor("local", Role::Admin, Some("lib")).await;
-        let report = async |actor| world.service.report(actor, &Filter::default()).await.unwrap();
+        let report = async |actor| world.service.reports().report(actor, &Filter::default()).await.unwrap();
         assert_eq!(report(&local).await.budgets[0].state, BudgetState::Within);
 
         world.upload(with(costing("b", 10.0, [bug("second")]), json!({ "repo": "secret", "model": "secret" }))).await;
-        let audit = world.service.start_audit(&world.admin, from(json!({ "size": 5 }))).await.unwrap();
+        let audit = world.service.reports().start_audit(&world.admin, from(json!({ "size": 5 }))).await.unwrap();
         assert_eq!((report(&world.admin).await.budgets[0].state, audit.size), (BudgetState::Warning, 2));
         let theirs = report(&local).await;
         assert!(theirs.budgets.is_empty() && theirs.audits.is_empty() && theirs.models.is_empty());
-        assert_eq!(refusal(world.service.discard_audit(&local, audit.id).await).0, 404);
+        assert_eq!(refusal(world.service.reports().discard_audit(&local, audit.id).await).0, 404);
     }
 
     async fn a_repos_report_is_its_part_of_the_whole_after_findings_move(world) {
@@ -366,8 +368,8 @@ stories! {
         let moved = world.upload(in_repo("one", costing("a", 6.0, ["first", "second", "second"].map(bug)))).await.finding_ids[1];
         world.upload(in_repo("two", costing("b", 2.0, [bug("third")]))).await;
         world.upload(in_repo("three", costing("c", 1.0, [bug("fourth")]))).await;
-        world.service.move_to_repo(&world.admin, moved, "two").await.unwrap();
-        let report = async |filter| world.service.report(&world.admin, &from(filter)).await.unwrap();
+        world.service.review().move_to_repo(&world.admin, moved, "two").await.unwrap();
+        let report = async |filter| world.service.reports().report(&world.admin, &from(filter)).await.unwrap();
         for model in [None, Some("of one")] {
             for part in report(json!({ "model": model })).await.repos {
                 let alone = report(json!({ "model": model, "repo": part.name })).await;
@@ -380,7 +382,7 @@ stories! {
     async fn upstream_has_waits_and_reasons_where_they_are_recorded(world) {
         let closed = json!({ "state": "closed", "reason": "too_many", "filed_at": "2026-01-01T00:00:00Z", "answered_at": "2026-01-01T02:00:00Z" });
         world.report([with(bug("first"), json!({ "submission": closed })), with(bug("second"), json!({ "submission": { "state": "closed" } }))]).await;
-        let upstream = world.service.report(&world.admin, &Filter::default()).await.unwrap().totals.results.upstream;
-        assert_eq!((upstream.median_hours_to_first_answer, upstream.describe_refusals().as_str()), (Some(2.0), "Too many at once (1), not recorded (1)"));
+        let upstream = world.service.reports().report(&world.admin, &Filter::default()).await.unwrap().totals.results.upstream;
+        assert_eq!((upstream.median_hours_to_first_answer, report_text::describe_refusals(&upstream).as_str()), (Some(2.0), "Too many at once (1), not recorded (1)"));
     }
 }

@@ -23,10 +23,10 @@ stories! {
         for (query, grouped) in [("is:open", true), ("score:>=1 final", true), ("", false)] {
             for limit in [2, 100] {
                 let request = PageRequest { query: query.into(), grouped, after: None, limit };
-                assert!(statements(world, service.findings(admin, &request)).await <= 5, "{query}");
+                assert!(statements(world, service.findings().list(admin, &request)).await <= 5, "{query}");
             }
         }
-        assert_eq!(statements(world, service.overview(admin, None)).await, 7);
+        assert_eq!(statements(world, service.reports().overview(admin, None)).await, 7);
     }
 
     async fn a_page_of_the_outbox_weighs_only_its_own_cases(world) {
@@ -36,10 +36,10 @@ stories! {
             for id in some {
                 world.accept(*id).await;
             }
-            costs.push(statements(world, world.service.outbox_page(&world.admin, None, None, 3)).await);
+            costs.push(statements(world, world.service.upstream().outbox_page(&world.admin, None, None, 3)).await);
         }
         assert_eq!(costs[0], costs[1]);
-        assert_eq!(refusal(world.service.outbox_page(&world.admin, None, Some("first"), 3).await).0, 422);
+        assert_eq!(refusal(world.service.upstream().outbox_page(&world.admin, None, Some("first"), 3).await).0, 422);
     }
 
     async fn a_rerun_is_the_same_to_the_median_and_the_phases(world) {
@@ -51,7 +51,7 @@ stories! {
         ] {
             world.upload(with(run(id, []), more)).await;
         }
-        let (report, overview) = (world.service.report(&world.admin, &Default::default()).await.unwrap(), world.service.overview(&world.admin, None).await.unwrap());
+        let (report, overview) = (world.service.reports().report(&world.admin, &Default::default()).await.unwrap(), world.service.reports().overview(&world.admin, None).await.unwrap());
         assert_eq!(Vec::from_iter(report.phases.iter().map(|it| it.runs)), [1, 0, 2, 0]);
         assert_eq!(json!([report.totals.figures.median_run_cost_usd, overview.totals.median_run_cost_usd]), json!([4.0, 4.0]));
     }
@@ -59,31 +59,31 @@ stories! {
     async fn the_running_sums_follow_every_kind_of_change(world) {
         let (service, admin) = (&world.service, &world.admin);
         let agree = async || {
-            let (overview, report) = (service.overview(admin, None).await.unwrap(), service.report(admin, &Default::default()).await.unwrap());
+            let (overview, report) = (service.reports().overview(admin, None).await.unwrap(), service.reports().report(admin, &Default::default()).await.unwrap());
             let exact = report.repos.into_iter().map(|it| it.figures).chain([report.totals.figures]);
             let exact: Vec<_> = exact.collect();
             assert_eq!(overview.repos.into_iter().map(|it| it.figures).chain([overview.totals]).collect::<Vec<_>>(), exact);
         };
-        service.load_sample(admin).await.unwrap();
+        service.ingest().load_sample(admin).await.unwrap();
         let [a, twin, b] = world.report(["head", "head", "tail"].map(bug)).await;
         world.upload(json!({ "version": 1, "repo": "other", "id": "x" })).await;
         agree().await;
         world.upload(json!({ "version": 1, "repo": "other", "id": "x", "campaign": "c", "spend": [{ "model": "m", "input_tokens": 1000 }] })).await;
-        service.set_price(admin, from(json!({ "model": "m", "input": 3, "output": 15 }))).await.unwrap();
+        service.prices().set_price(admin, from(json!({ "model": "m", "input": 3, "output": 15 }))).await.unwrap();
         world.confirm(admin, a).await.unwrap();
         agree().await;
-        service.merge(admin, a, b).await.unwrap();
-        service.split(admin, twin).await.unwrap();
-        let moved = service.move_to_repo(admin, a, "other").await.unwrap();
+        service.review().merge(admin, a, b).await.unwrap();
+        service.review().split(admin, twin).await.unwrap();
+        let moved = service.review().move_to_repo(admin, a, "other").await.unwrap();
         agree().await;
-        service.undo(admin, moved.action.unwrap()).await.unwrap();
-        service.remove_sample(admin).await.unwrap();
+        service.review().undo(admin, moved.action.unwrap()).await.unwrap();
+        service.ingest().remove_sample(admin).await.unwrap();
         agree().await;
     }
 
     async fn a_kept_report_says_that_it_is_old_until_it_is_made_anew(world) {
         let service = world.service.clone().with_reports_kept_from(0);
-        let seen = async || service.report(&world.admin, &Default::default()).await.map(|it| (it.totals.figures.findings, it.as_of)).unwrap();
+        let seen = async || service.reports().report(&world.admin, &Default::default()).await.map(|it| (it.totals.figures.findings, it.as_of)).unwrap();
         world.report([bug("head")]).await;
         let then = service.now();
         assert_eq!([seen().await, seen().await], [(1, None); 2]);
@@ -102,14 +102,14 @@ stories! {
         }
         let viewer = world.actor("viewer", Role::Viewer, Some("lib")).await;
         for (actor, count) in [(&world.admin, 21), (&viewer, 7)] {
-            let mut page = world.service.property_page(actor, None, None, None, 3).await.unwrap();
+            let mut page = world.service.ingest().property_page(actor, None, None, None, 3).await.unwrap();
             let mut seen = page.rows;
             while page.next.is_some() {
-                page = world.service.property_page(actor, None, None, page.next, 3).await.unwrap();
+                page = world.service.ingest().property_page(actor, None, None, page.next, 3).await.unwrap();
                 assert!((1..=3).contains(&page.rows.len()));
                 seen.extend(page.rows);
             }
-            assert_eq!((seen.len(), seen), (count, world.service.properties(actor, None).await.unwrap()));
+            assert_eq!((seen.len(), seen), (count, world.service.ingest().properties(actor, None).await.unwrap()));
         }
     }
 }

@@ -22,12 +22,12 @@ const HOOK_SECRET: &str = "key-of-the-hook";
 /// Gives the webhooks something to hear.
 async fn decline(service: &Service, id: FindingId) {
     let decision = from(json!({ "decision": "declined", "reason": "not_a_bug" }));
-    service.decide(&Actor::operator(), id, &decision).await.unwrap();
+    service.review().decide(&Actor::operator(), id, &decision).await.unwrap();
     service.do_due_jobs().await.unwrap();
 }
 
 async fn take_event(service: &Service) -> casebook_service::Result<()> {
-    service.take_forge_webhook("lib", b"{}", &sign(WEBHOOK_SECRET, b"{}")).await
+    service.upstream().take_forge_webhook("lib", b"{}", &sign(WEBHOOK_SECRET, b"{}")).await
 }
 
 stories! {
@@ -36,7 +36,7 @@ stories! {
         let (service, _) = hosted(world).await;
         let listener = Fake::start().await;
         let request = from(json!({ "url": format!("{}{HOOK_PATH}", listener.url), "form": "json" }));
-        let hook = service.add_hook(&world.admin, request).await.unwrap();
+        let hook = service.hooks().add_hook(&world.admin, request).await.unwrap();
 
         let backup = backup_of(&world.url).await;
         assert_eq!([HOOK_PATH, &hook.secret.0, WEBHOOK_SECRET].map(|secret| holds(&backup, secret)), [false; 3]);
@@ -44,7 +44,7 @@ stories! {
         let key = fs::read(&world.key_file).unwrap();
         fs::remove_file(&world.key_file).unwrap();
         decline(&service, id).await;
-        let trouble = service.hooks(&world.admin).await.unwrap().remove(0).trouble.unwrap();
+        let trouble = service.hooks().list(&world.admin).await.unwrap().remove(0).trouble.unwrap();
         assert!(trouble.contains("webhook") && trouble.contains("is missing"), "{trouble}");
         assert!(!take_event(&service).await.unwrap_err().public_message().contains("casebook.key"));
 
@@ -68,13 +68,13 @@ async fn the_plain_secrets_of_format_1_are_sealed_in_place_and_still_work(databa
     let shown_by = |bytes: &[u8]| ["forge-token", WEBHOOK_SECRET, HOOK_PATH, HOOK_SECRET].map(|it| holds(bytes, it));
     assert_eq!(shown_by(&backup_of(&scratch.url).await), [true; 4]);
     let service = Service::open(&scratch.url).await.unwrap().with_key_file(folder.path().join("key"));
-    let settings = service.settings(admin, "lib").await.unwrap();
+    let settings = service.repos().settings(admin, "lib").await.unwrap();
 
     for _ in 0..2 {
         service.seal_secrets().await.unwrap();
     }
 
-    assert_eq!(service.settings(admin, "lib").await.unwrap(), settings);
+    assert_eq!(service.repos().settings(admin, "lib").await.unwrap(), settings);
     assert_eq!(shown_by(&backup_of(&scratch.url).await), [false; 4]);
     if let Some(file) = service.database_file() {
         assert_eq!(shown_by(&fs::read(file).unwrap()), [false; 4]);
@@ -82,9 +82,9 @@ async fn the_plain_secrets_of_format_1_are_sealed_in_place_and_still_work(databa
     take_event(&service).await.unwrap();
 
     // Without a forge, the webhook is all that the due jobs call.
-    service.set_forge(admin, "lib", Default::default()).await.unwrap();
-    let upload = casebook_model::run::Upload::Run(from(run("later", [bug("other")])));
-    decline(&service, service.upload(admin, upload, false).await.unwrap().finding_ids[0]).await;
+    service.upstream().set_forge(admin, "lib", Default::default()).await.unwrap();
+    let upload = casebook_model::ingest::run::Upload::Run(from(run("later", [bug("other")])));
+    decline(&service, service.ingest().upload(admin, upload, false).await.unwrap().finding_ids[0]).await;
     let heard = listener.heard().pop().unwrap();
     assert_eq!(heard.path, HOOK_PATH);
     assert_eq!(heard.headers["x-casebook-signature-256"], sign(HOOK_SECRET, heard.body.as_bytes()));
@@ -105,9 +105,9 @@ async fn nothing_is_sealed_with_a_second_key_while_the_first_is_missing(database
     assert!(!key_file.exists());
 
     let admin = &Actor::operator();
-    let mut forge = service.settings(admin, "lib").await.unwrap().forge;
+    let mut forge = service.repos().settings(admin, "lib").await.unwrap().forge;
     forge.token = from(json!("a-new-token"));
-    service.set_forge(admin, "lib", forge).await.unwrap();
+    service.upstream().set_forge(admin, "lib", forge).await.unwrap();
     service.seal_secrets().await.unwrap();
     let backup = backup_of(&scratch.url).await;
     assert!(!holds(&backup, WEBHOOK_SECRET) && !holds(&backup, "hooks.invalid/x"));

@@ -25,7 +25,7 @@ stories! {
         ] {
             assert_eq!(world.search(query).await, expected, "{query}");
         }
-        assert_eq!(refusal(world.service.all_findings(&world.admin, "colour:red", false).await).0, 400);
+        assert_eq!(refusal(world.service.findings().list_all(&world.admin, "colour:red", false).await).0, 400);
     }
 
     async fn a_group_is_shown_by_its_best_match(world) {
@@ -33,9 +33,9 @@ stories! {
         let best = with(with(bug("first"), json!({ "script": "import lib" })), theirs(1.0));
         let [best, plain, other] = world.report([best, with(bug("first"), theirs(9.5)), bug("second")]).await;
         for (query, expected) in [("", [best, other]), ("-import", [plain, other]), ("sort:imported.theirs", [plain, other])] {
-            let rows = world.service.all_findings(&world.admin, query, true).await.unwrap();
+            let rows = world.service.findings().list_all(&world.admin, query, true).await.unwrap();
             assert_eq!(rows.iter().map(|row| row.id).collect::<Vec<_>>(), expected, "{query}");
-            assert_eq!(world.service.count_findings(&world.admin, query, true).await.unwrap(), 2);
+            assert_eq!(world.service.findings().count(&world.admin, query, true).await.unwrap(), 2);
         }
     }
 
@@ -45,7 +45,7 @@ stories! {
         let mut seen = Vec::new();
         for _ in 0..3 {
             let before = world.service.statements();
-            let page = world.service.findings(&world.admin, &request).await.unwrap();
+            let page = world.service.findings().list(&world.admin, &request).await.unwrap();
             assert!(world.service.statements() - before <= 3);
             for row in page.rows {
                 world.confirm(&world.admin, row.id).await.unwrap();
@@ -78,11 +78,11 @@ stories! {
             ("-always", |_| false),
         ] {
             for (others, grouped) in [("", true), ("", false), ("is:open", true), ("is:confirmed", false), ("severity:low", true)] {
-                let (mut expected, mut groups) = (world.service.all_findings(&world.admin, others, false).await.unwrap(), std::collections::HashSet::new());
+                let (mut expected, mut groups) = (world.service.findings().list_all(&world.admin, others, false).await.unwrap(), std::collections::HashSet::new());
                 expected.retain(|row| holds(ids.iter().position(|id| *id == row.id).unwrap()) && (groups.insert(row.group) || !grouped));
                 let (mut request, mut seen) = (PageRequest { query: format!("{words} {others}"), grouped, after: None, limit: 4 }, Vec::new());
                 loop {
-                    let page = world.service.findings(&world.admin, &request).await.unwrap();
+                    let page = world.service.findings().list(&world.admin, &request).await.unwrap();
                     seen.extend(page.rows.iter().map(|row| row.id));
                     request.after = page.next;
                     if request.after.is_none() { break }
@@ -99,15 +99,15 @@ stories! {
 
     async fn views_are_personal_and_checked(world) {
         let other = world.actor("other", casebook_model::access::Role::Viewer, None).await;
-        assert_eq!(refusal(world.service.save_view(&other, "Bad", "score:x", false).await).0, 400);
-        let view = world.service.save_view(&other, "Crashes", "type:crash", true).await.unwrap();
-        assert_eq!(refusal(world.service.remove_view(&world.admin, view.id).await).0, 404);
-        assert_eq!((world.service.views(&other).await.unwrap(), world.service.views(&world.admin).await.unwrap()), (vec![view], vec![]));
+        assert_eq!(refusal(world.service.findings().save_view(&other, "Bad", "score:x", false).await).0, 400);
+        let view = world.service.findings().save_view(&other, "Crashes", "type:crash", true).await.unwrap();
+        assert_eq!(refusal(world.service.findings().remove_view(&world.admin, view.id).await).0, 404);
+        assert_eq!((world.service.findings().views(&other).await.unwrap(), world.service.findings().views(&world.admin).await.unwrap()), (vec![view], vec![]));
     }
 
     async fn a_formula_in_a_report_is_text_in_the_csv(world) {
         world.report([json!({ "title": "=HYPERLINK(\"x\")", "failing_input": "-1" })]).await;
-        let csv = export::findings(&world.service.all_findings(&world.admin, "", false).await.unwrap()).to_csv();
+        let csv = export::findings(&world.service.findings().list_all(&world.admin, "", false).await.unwrap()).to_csv();
         assert!(String::from_utf8(csv).unwrap().contains(r#"1,lib,"'=HYPERLINK(""x"")",,'-1,"#));
     }
 }

@@ -4,10 +4,11 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
+use casebook_api::upstream::OutboxState;
 use casebook_model::{
+    findings::review::SubmissionState,
     ids::{ActionId, FindingId},
-    review::SubmissionState,
-    upstream::{OutboxState, ThreadKind},
+    upstream::ThreadKind,
 };
 use casebook_service::Service;
 use casebook_store::scratch::Database;
@@ -127,7 +128,7 @@ impl Machine<'_> {
     async fn decide(&mut self, index: usize, mut request: serde_json::Value, accepted: Acceptance) {
         request["replaces"] =
             json!(Vec::from_iter(self.world.row(self.ids[index]).await.facts.decision.map(|it| it.stamp.event)));
-        let done = self.service.decide(&self.world.admin, self.ids[index], &from(request)).await.unwrap();
+        let done = self.service.review().decide(&self.world.admin, self.ids[index], &from(request)).await.unwrap();
         let account = &mut self.accounts[index];
         account.undoable.push((done.action.unwrap(), std::mem::replace(&mut account.accepted, accepted)));
     }
@@ -148,14 +149,18 @@ impl Machine<'_> {
             }
             Step::Undo(index) => {
                 if let Some((action, before)) = self.accounts[index].undoable.pop()
-                    && self.service.undo(admin, action).await.is_ok()
+                    && self.service.review().undo(admin, action).await.is_ok()
                 {
                     self.accounts[index].accepted = before;
                 }
             }
             Step::Edit(index) => {
                 self.accounts[index].version += 1;
-                self.service.edit_fix(admin, self.ids[index], from(fix(self.accounts[index].version))).await.unwrap();
+                self.service
+                    .proof()
+                    .edit_fix(admin, self.ids[index], from(fix(self.accounts[index].version)))
+                    .await
+                    .unwrap();
             }
             Step::Replay(index) => self.world.prove(self.ids[index], self.accounts[index].version).await,
             Step::NewAccount => self.forge.state().account.push('x'),
@@ -184,7 +189,7 @@ impl Machine<'_> {
             }
             Step::Crash => self.crash(|_| true).await,
             Step::Retry(index) => {
-                drop(self.service.request_job(admin, self.ids[index], from(json!("send"))).await.unwrap())
+                drop(self.service.jobs().request_job(admin, self.ids[index], from(json!("send"))).await.unwrap())
             }
             Step::Wait(seconds) => {
                 self.crash(|point| point == Point::BeforeOpening).await;
@@ -195,9 +200,9 @@ impl Machine<'_> {
             }
             Step::Ask(index) => {
                 let account = &mut self.accounts[index];
-                account
-                    .asked
-                    .extend(self.service.ask_on_forge(admin, self.ids[index]).await.ok().map(|_| account.version));
+                account.asked.extend(
+                    self.service.upstream().ask_on_forge(admin, self.ids[index]).await.ok().map(|_| account.version),
+                );
             }
             Step::SayYes(index, may_write) => {
                 let issue = self
@@ -241,7 +246,7 @@ impl Machine<'_> {
             Step::Push(index) => {
                 let account = &mut self.accounts[index];
                 let request = from(json!({ "action": "push", "fix_version": account.version }));
-                if self.service.follow_up(admin, self.ids[index], request).await.is_ok() {
+                if self.service.upstream().follow_up(admin, self.ids[index], request).await.is_ok() {
                     let is_accepted = account.accepted.is_some_and(|it| it.0 == account.version)
                         || account.verified.contains(&account.version);
                     assert!(account.is_reviewed || is_accepted, "no maintainer invited this push");
@@ -330,7 +335,7 @@ impl Machine<'_> {
                 self.take(step).await;
             }
         }
-        let outbox = self.service.outbox(&self.world.admin, None).await.unwrap();
+        let outbox = self.service.upstream().outbox(&self.world.admin, None).await.unwrap();
         assert!(outbox.iter().all(|it| it.state != OutboxState::Sending), "{outbox:#?}");
         let there: BTreeSet<_> = self.forge.state().opened.iter().map(|it| it.thread.url.clone()).collect();
         assert_eq!(outbox.into_iter().filter_map(|it| it.url).collect::<BTreeSet<_>>(), there);

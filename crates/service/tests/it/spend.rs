@@ -80,6 +80,7 @@ async fn set_tiered_price(world: &World) {
     let tiers = [json!({ "above_tokens": 200_000, "input": 6, "output": 20 })];
     world
         .service
+        .prices()
         .set_price(&world.admin, from(json!({ "model": "m", "input": 3, "output": 15, "tiers": tiers })))
         .await
         .unwrap();
@@ -106,7 +107,7 @@ stories! {
             let micros = |&(input, output): &Request| if input > 200_000 { input * 6 + output * 20 } else { input * 3 + output * 15 };
             let expected = (Some(requests().map(|it| it.0 + it.1).sum()), Some(requests().map(micros).sum::<i64>() * 1_000));
             for _ in 0..2 {
-                let totals = world.service.overview(&world.admin, Some(&repo)).await.unwrap().totals;
+                let totals = world.service.reports().overview(&world.admin, Some(&repo)).await.unwrap().totals;
                 assert_eq!((totals.tokens, totals.cost_usd.map(|it| it.nanos())), expected, "case {case}: {sessions:?}");
                 assert_eq!(world.import(&repo, &paths).await.runs.new, 0, "case {case}");
             }

@@ -1,9 +1,12 @@
 //! Undoing an import also takes back what it added to earlier ones.
 
-use casebook_model::{property::Status, review::Stage};
-use casebook_service::Mending;
+use casebook_model::findings::{property::Status, review::Stage};
+use casebook_service::Removal;
 use proptest::{
-    collection::vec, sample::subsequence, strategy::Strategy, strategy::ValueTree, test_runner::TestRunner,
+    collection::vec,
+    sample::subsequence,
+    strategy::{Strategy, ValueTree},
+    test_runner::TestRunner,
 };
 use serde_json::json;
 
@@ -25,7 +28,7 @@ stories! {
             let before = sums(world, &repo).await;
             let Some(import) = world.import(&repo, &last).await.import else { continue };
             let after = sums(world, &repo).await;
-            world.mend(Mending::UndoImport(import)).await;
+            world.mend(Removal::UndoImport(import)).await;
             assert_eq!(sums(world, &repo).await, before, "case {case}: {imports:#?}, then {last:#?}");
             world.import(&repo, &last).await;
             assert_eq!(sums(world, &repo).await, after, "case {case}, imported again: {imports:#?}, then {last:#?}");
@@ -41,11 +44,11 @@ stories! {
         let import = world.upload(fuller.clone()).await.import.unwrap();
         world.reject(&world.admin, ids[1], "unreachable").await.unwrap();
 
-        let shown = world.mend(Mending::UndoImport(import)).await;
+        let shown = world.mend(Removal::UndoImport(import)).await;
         assert_eq!((shown.runs, shown.cost_usd.unwrap().dollars()), (0, 5.0));
         assert_eq!((world.totals().await.cost_usd, world.search("campaign:spring").await), (None, vec![]));
         assert_eq!([world.stage(ids[0]).await, world.stage(ids[1]).await], [Stage::Unreviewed, Stage::Rejected]);
-        let status = async || world.service.properties(&world.admin, None).await.unwrap()[0].status;
+        let status = async || world.service.ingest().properties(&world.admin, None).await.unwrap()[0].status;
         assert_eq!(status().await, Status::Risky);
 
         world.upload(fuller).await;

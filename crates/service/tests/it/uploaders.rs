@@ -1,6 +1,6 @@
 //! What an uploader's token cannot get in through its uploads.
 
-use casebook_model::{access::Role, review::Stage, run::Upload};
+use casebook_model::{access::Role, findings::review::Stage, ingest::run::Upload};
 use serde_json::json;
 
 use crate::world::{bug, from, refusal, run, with};
@@ -23,7 +23,7 @@ stories! {
         let loose = json!({ "version": 1, "repo": "lib", "campaign": "spring", "findings": [bug("tail")] });
 
         let of_run = world.upload_as(&uploader, with(run("job", [bug("head")]), costly)).await.unwrap();
-        let of_loose = world.service.upload(&uploader, Upload::Loose(from(loose)), false).await.unwrap();
+        let of_loose = world.service.ingest().upload(&uploader, Upload::Loose(from(loose)), false).await.unwrap();
 
         assert_eq!(world.search("").await.len(), 2);
         assert_eq!(world.search("campaign:spring").await, []);
@@ -36,11 +36,11 @@ stories! {
         let (service, admin) = (&world.service, &world.admin);
         let uploader = world.actor("ci", Role::Uploader, Some("lib")).await;
         let plan = json!({ "repo": "lib", "source": { "package": "lib" }, "targets": [{ "target": "a" }] });
-        service.add_targets(admin, &from(json!({ "campaign": "spring", "repos": [plan] }))).await.unwrap();
-        let order = service.lease_target(admin, &from(json!({ "worker": "w" }))).await.unwrap().unwrap();
+        service.campaigns().add_targets(admin, &from(json!({ "campaign": "spring", "repos": [plan] }))).await.unwrap();
+        let order = service.campaigns().lease_target(admin, &from(json!({ "worker": "w" }))).await.unwrap().unwrap();
         let spent = |tokens: i64| json!({ "version": 1, "repo": "lib", "spend": [{ "model": "m", "session": "s", "input_tokens": tokens }] });
         let work = json!({ "secret": order.lease.secret, "ending": "finished", "run": spent(10) });
-        let stored = service.hand_in(admin, order.assignment, from(work)).await.unwrap().run.unwrap();
+        let stored = service.campaigns().take_result(admin, order.assignment, from(work)).await.unwrap().run.unwrap();
         let id = format!("assignment-{}-{}", order.assignment, &casebook_store::sha256(order.lease.secret.as_bytes())[..8]);
 
         for upload in [run(&id, [bug("head")]), spent(1_000_000)] {
@@ -54,7 +54,7 @@ stories! {
     }
 
     async fn no_person_is_an_uploader(world) {
-        let invited = world.service.invite(&world.admin, &from(json!({ "role": "uploader" }))).await;
+        let invited = world.service.access().invite(&world.admin, &from(json!({ "role": "uploader" }))).await;
         assert!(refusal(invited).1.contains("for tokens"));
     }
 }

@@ -1,13 +1,13 @@
 use std::sync::{Arc, Mutex};
 
+use casebook_api::findings::FindingRow;
 use casebook_model::{
     Time,
     access::{Actor, Role},
-    figures::Figures,
-    finding::FindingRow,
+    findings::review::Stage,
     ids::FindingId,
-    review::Stage,
-    run::{Receipt, Upload},
+    ingest::run::{Receipt, Upload},
+    reports::figures::Figures,
 };
 use casebook_service::{Done, Result, Service, TokenRequest};
 use casebook_store::scratch::Scratch;
@@ -94,11 +94,15 @@ impl World {
 
     pub async fn actor(&self, name: &str, role: Role, repo: Option<&str>) -> Actor {
         let request = TokenRequest { name: name.into(), role, repo: repo.map(Into::into) };
-        self.service.token_actor(&self.service.create_token(&self.admin, &request).await.unwrap().token).await.unwrap()
+        self.service
+            .access()
+            .token_actor(&self.service.access().create_token(&self.admin, &request).await.unwrap().token)
+            .await
+            .unwrap()
     }
 
     pub async fn upload_as(&self, actor: &Actor, run: Value) -> Result<Receipt> {
-        self.service.upload(actor, Upload::Run(from(run)), false).await
+        self.service.ingest().upload(actor, Upload::Run(from(run)), false).await
     }
 
     pub async fn upload(&self, run: Value) -> Receipt {
@@ -116,15 +120,15 @@ impl World {
     }
 
     pub async fn confirm(&self, actor: &Actor, id: FindingId) -> Result<Done> {
-        self.service.give_verdict(actor, id, &from(json!({ "verdict": "confirmed" }))).await
+        self.service.review().give_verdict(actor, id, &from(json!({ "verdict": "confirmed" }))).await
     }
 
     pub async fn reject(&self, actor: &Actor, id: FindingId, reason: &str) -> Result<Done> {
-        self.service.give_verdict(actor, id, &from(json!({ "verdict": "rejected", "reason": reason }))).await
+        self.service.review().give_verdict(actor, id, &from(json!({ "verdict": "rejected", "reason": reason }))).await
     }
 
     pub async fn row(&self, id: FindingId) -> FindingRow {
-        self.service.dossier(&self.admin, id).await.unwrap().row
+        self.service.findings().detail(&self.admin, id).await.unwrap().row
     }
 
     pub async fn stage(&self, id: FindingId) -> Stage {
@@ -132,10 +136,10 @@ impl World {
     }
 
     pub async fn search(&self, query: &str) -> Vec<FindingId> {
-        self.service.all_findings(&self.admin, query, false).await.unwrap().iter().map(|row| row.id).collect()
+        self.service.findings().list_all(&self.admin, query, false).await.unwrap().iter().map(|row| row.id).collect()
     }
 
     pub async fn totals(&self) -> Figures {
-        self.service.report(&self.admin, &Default::default()).await.unwrap().totals.figures
+        self.service.reports().report(&self.admin, &Default::default()).await.unwrap().totals.figures
     }
 }

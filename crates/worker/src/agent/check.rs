@@ -5,8 +5,12 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use casebook_formats::native;
 use casebook_model::{
-    checker::{CheckReport, Conclusion, Mark},
-    replay::{Fix, RegressionTest, signs::MOST_QUOTES},
+    findings::{check_summary::Conclusion, regression_test::RegressionTest},
+    proof::{
+        Fix,
+        checker::{CheckReport, Mark},
+        code_context::MOST_QUOTES,
+    },
 };
 use serde::Deserialize;
 

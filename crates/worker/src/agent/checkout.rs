@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use casebook_git::{Git, LATEST};
-use casebook_model::campaign::{CodeSource, check_revision};
+use casebook_model::proof::code_source::{CodeSource, check_revision};
 
 use super::{check::EXTRAS, spool::TREE};
 use crate::{Replayer, folder};

@@ -10,13 +10,17 @@ use anyhow::{Context, Result};
 use casebook_formats::{IS_SOURCE_CODE, Note, Options, native};
 use casebook_model::{
     Time,
-    campaign::{
+    campaigns::{
         AgentRole, NewTarget,
-        work::{HandIn, Suite, Task, WorkEnding, check_proposals, is_same_property},
+        work::{Task, WorkEnding, WorkResult, check_proposals, is_same_property},
     },
-    replay::{check_path, machinery},
-    run::{FORMAT_VERSION, Run, Upload},
-    source::Source,
+    findings::regression_test::{check_path, machinery},
+    ingest::{
+        run::{Run, Upload},
+        source::Source,
+    },
+    limits::FORMAT_VERSION,
+    proof::suite::Suite,
     text::clipped,
 };
 use serde::Deserialize;
@@ -134,11 +138,11 @@ fn covered(target: &str, tracked: &[String]) -> Vec<String> {
 
 impl Shift {
     /// Never fails: what cannot be read is named in the note, and the rest is handed in.
-    pub(super) fn collect(&self, ending: WorkEnding, note: Option<String>, ended: Option<Time>) -> HandIn {
+    pub(super) fn collect(&self, ending: WorkEnding, note: Option<String>, ended: Option<Time>) -> WorkResult {
         let order = self.order();
-        let mut work = HandIn::new(&order.lease.secret, ending, None);
+        let mut work = WorkResult::new(&order.lease.secret, ending, None);
         let (Some(began), Task::Agent(task)) = (&self.ticket.began, &order.task) else {
-            return HandIn { note, ..work };
+            return WorkResult { note, ..work };
         };
         let observed = &self.ticket.observed;
         work.sandboxed = Some(observed.is_sandboxed);
@@ -190,7 +194,7 @@ impl Shift {
         }
         faults.extend(handed.err());
         let notes: Vec<String> = note.into_iter().chain(last_words).chain(faults).collect();
-        HandIn { note: Some(notes.join("; ")).filter(|it| !it.is_empty()), ..work }
+        WorkResult { note: Some(notes.join("; ")).filter(|it| !it.is_empty()), ..work }
     }
 
     /// The reader joins each with its thread on stdout, so nothing counts twice.

@@ -5,11 +5,12 @@ use std::{fs, path::PathBuf, time::Duration};
 use anyhow::Result;
 use casebook_git::Git;
 use casebook_model::{
-    campaign::{
-        AgentRole, CodeSource,
-        work::{AgentOrder, HandIn},
+    campaigns::{
+        AgentRole,
+        work::{AgentOrder, WorkResult},
     },
     money::Usd,
+    proof::code_source::CodeSource,
 };
 
 use super::{
@@ -62,7 +63,7 @@ impl Agent {
         task: &AgentOrder,
         checkout: &Checkout,
         Surroundings { sandbox, look_up_price, interruption }: Surroundings<'_>,
-    ) -> Result<HandIn> {
+    ) -> Result<WorkResult> {
         let model = match task.role {
             AgentRole::Planner => self.planner_model.clone().or(self.model.clone()),
             AgentRole::Tester | AgentRole::Checker => self.model.clone(),

@@ -11,7 +11,7 @@ use std::{
 use anyhow::{Context, Result};
 use casebook_model::{
     Time,
-    campaign::work::{HandIn, RefusedHost, WorkEnding, WorkOrder},
+    campaigns::work::{RefusedHost, WorkEnding, WorkOrder, WorkResult},
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use sha2::{Digest, Sha256};
@@ -137,14 +137,14 @@ impl Shift {
     }
 
     /// Puts what is to be handed in on disk.
-    pub fn seal(&self, work: &HandIn) -> Result<()> {
+    pub fn seal(&self, work: &WorkResult) -> Result<()> {
         save(self.folder.join(SEALED), work)?;
         self.clear_workplace();
         Ok(())
     }
 
     /// What was sealed, or else whatever the agent had done when its worker died.
-    pub fn recover(&self) -> HandIn {
+    pub fn recover(&self) -> WorkResult {
         load(self.folder.join(SEALED)).unwrap_or_else(|| {
             let work = self.collect(WorkEnding::Interrupted, Some("its worker died".into()), None);
             // On a full disk, it is collected again the next time.

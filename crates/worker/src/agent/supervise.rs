@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::Result;
 use casebook_formats::Options;
-use casebook_model::{campaign::work::WorkEnding, spend::Spend};
+use casebook_model::{campaigns::work::WorkEnding, spend::Spend};
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::{

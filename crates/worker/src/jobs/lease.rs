@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use casebook_client::Client;
-use casebook_model::job::Lease;
+use casebook_model::jobs::Lease;
 
 use super::{refusal, warn};
 

@@ -3,13 +3,9 @@
 use std::sync::{Arc, atomic::AtomicBool};
 
 use anyhow::Result;
+use casebook_api::jobs::{LeasedReplay, LeasedSetup, ReplayResult, SetupOutcome, SetupResult, SetupTask};
 use casebook_client::Client;
-use casebook_model::{
-    ids::FindingId,
-    lease::{LeasedReplay, LeasedSetup, ReplayResult, SetupOutcome, SetupResult, SetupTask},
-    replay::assess::Assessment,
-    text::plain,
-};
+use casebook_model::{ids::FindingId, proof::assess::Assessment, text::plain};
 
 use super::{IDLE, lease::holding, warn};
 use crate::Replayer;

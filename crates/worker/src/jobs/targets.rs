@@ -9,13 +9,13 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow};
+use casebook_api::jobs::{LeaseRequest, Pin};
 use casebook_model::{
-    campaign::{
+    campaigns::{
         AgentRole,
-        work::{HandIn, Task, WorkEnding, WorkOrder},
+        work::{Task, WorkEnding, WorkOrder, WorkResult},
     },
-    lease::{LeaseRequest, Pin},
-    price::Price,
+    spend::price::Price,
     text::counted,
 };
 use tokio::{runtime::Handle, task::spawn_blocking, time::timeout};
@@ -41,7 +41,7 @@ impl Worker {
         let (worker, lost) = (self.clone(), is_lost.clone());
         let work = spawn_blocking(move || {
             let not_started = |error: anyhow::Error, secret: &str| {
-                HandIn::new(secret, WorkEnding::NotStarted, Some(format!("{error:#}")))
+                WorkResult::new(secret, WorkEnding::NotStarted, Some(format!("{error:#}")))
             };
             let work = worker
                 .perform(&mut shift, &lost)
@@ -66,7 +66,7 @@ impl Worker {
     }
 
     /// Blocks.
-    fn perform(&self, shift: &mut Shift, is_lost: &AtomicBool) -> Result<HandIn> {
+    fn perform(&self, shift: &mut Shift, is_lost: &AtomicBool) -> Result<WorkResult> {
         let order = shift.order().clone();
         let replayer = &self.options.replayer;
         let task = match &order.task {
@@ -120,7 +120,7 @@ impl Worker {
         Ok(())
     }
 
-    async fn deliver(&self, shift: Shift, work: HandIn) -> Result<()> {
+    async fn deliver(&self, shift: Shift, work: WorkResult) -> Result<()> {
         let WorkOrder { assignment, target, repo, .. } = shift.order().clone();
         let run = work
             .run

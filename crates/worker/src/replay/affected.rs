@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use casebook_model::{campaign::work::Suite, pattern, text::Pattern};
+use casebook_model::{pattern, proof::suite::Suite, text::Pattern};
 
 /// Code that can import a module without naming it.
 static UNNAMED_IMPORT: Pattern =

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use casebook_formats::patch::FileChange;
-use casebook_model::finding::Claim;
+use casebook_model::findings::claim::Claim;
 
 use super::{Builder, environment::Environment};
 use crate::{

@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Result, bail};
 use casebook_git::Git;
-use casebook_model::{campaign::work::RefusedHost, replay::MAX_LOG, text::clipped};
+use casebook_model::{campaigns::work::RefusedHost, proof::MAX_LOG, text::clipped};
 
 use super::{Replayer, python::Python};
 use crate::{

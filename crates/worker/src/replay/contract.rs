@@ -1,7 +1,7 @@
 //! Finding a target's definition and doc comment by its text, where it cannot be imported.
 
 use casebook_formats::patch::Tree;
-use casebook_model::{finding::Claim, replay::Contract, text::clipped};
+use casebook_model::{findings::claim::Claim, proof::Contract, text::clipped};
 use regex::Regex;
 
 const MOST_LINES: usize = 80;

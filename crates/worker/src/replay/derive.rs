@@ -1,8 +1,14 @@
 //! Making a plain regression test from a failure.
 
 use anyhow::Result;
-use casebook_model::mistake::Mistake;
-use casebook_model::replay::{Attempt, Check, RegressionTest, test_name};
+use casebook_model::{
+    findings::regression_test::RegressionTest,
+    mistake::Mistake,
+    proof::{
+        attempt::{Attempt, TestKind},
+        test_name,
+    },
+};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -48,7 +54,7 @@ pub enum Underivable {
 
 impl Runner<'_> {
     /// From the failure of `source` on this stage, or else why there is none. It becomes the check `Derived`.
-    pub fn derive(&mut self, stage: &Stage, source: Check, times: usize) -> Result<Result<Derived, Underivable>> {
+    pub fn derive(&mut self, stage: &Stage, source: TestKind, times: usize) -> Result<Result<Derived, Underivable>> {
         let failure = self.failures.get(&source).and_then(|it| Some((it.raised.clone()?, it.was_caught)));
         let Some(((raised, was_caught), code)) = failure.zip(self.source_of(source, &stage.environment)) else {
             return Ok(Err(Underivable::NoException));
@@ -57,7 +63,7 @@ impl Runner<'_> {
         let request = json!({
             "task": "derive", "code": code, "example": raised.example, "lines": raised.lines, "was_caught": was_caught, "name": name,
         });
-        let (done, answer) = self.ask(stage, Check::Property, request)?;
+        let (done, answer) = self.ask(stage, TestKind::Property, request)?;
         let mut test = match answer {
             Some(Answer::Test { name, code }) => {
                 RegressionTest { path: path_for(&name, &stage.environment.files.paths), code }
@@ -72,12 +78,12 @@ impl Runner<'_> {
         if let Err(why) = test.validate_plain() {
             return Ok(Err(Underivable::NotPlain(why)));
         }
-        self.codes.insert(Check::Derived, test.code.clone());
-        let attempts = self.run(stage, Check::Derived, &vec![None; times])?;
+        self.codes.insert(TestKind::Derived, test.code.clone());
+        let attempts = self.run(stage, TestKind::Derived, &vec![None; times])?;
         let is_alike =
-            self.failures.remove(&Check::Derived).and_then(|it| it.raised).is_some_and(|it| it.name == raised.name);
+            self.failures.remove(&TestKind::Derived).and_then(|it| it.raised).is_some_and(|it| it.name == raised.name);
         if !is_alike || !attempts.iter().all(Attempt::has_failed) {
-            self.codes.remove(&Check::Derived);
+            self.codes.remove(&TestKind::Derived);
             return Ok(Err(Underivable::FailsOtherwise));
         }
         Ok(Ok(Derived { test, attempts }))

@@ -9,8 +9,8 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, ensure};
 use casebook_model::{
-    finding::Claim,
-    replay::{Recipe, modules},
+    findings::claim::Claim,
+    proof::{Recipe, modules},
 };
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};

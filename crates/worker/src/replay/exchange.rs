@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 use casebook_formats::patch;
-use casebook_model::replay::{
-    Check,
-    signs::{Exchange, Overlap, Rival},
+use casebook_model::proof::{
+    attempt::TestKind,
+    cross_test::{CrossTest, DuplicateCandidate, Overlap},
 };
 
 use super::runner::{Runner, Stage};
@@ -12,10 +12,10 @@ use super::runner::{Runner, Stage};
 impl Runner<'_> {
     /// `None` if the test could not be run, or is itself broken.
     fn passes(&mut self, stage: &Stage, code: &str) -> Result<Option<bool>> {
-        let own = self.codes.insert(Check::Regression, code.into());
-        let attempt = self.run(stage, Check::Regression, &[None]).map(|mut all| all.pop());
-        self.codes.remove(&Check::Regression);
-        self.codes.extend(own.map(|code| (Check::Regression, code)));
+        let own = self.codes.insert(TestKind::Regression, code.into());
+        let attempt = self.run(stage, TestKind::Regression, &[None]).map(|mut all| all.pop());
+        self.codes.remove(&TestKind::Regression);
+        self.codes.extend(own.map(|code| (TestKind::Regression, code)));
         Ok(attempt?.filter(|it| it.has_passed() || it.has_failed()).map(|it| it.has_passed()))
     }
 
@@ -24,8 +24,8 @@ impl Runner<'_> {
         &mut self,
         (stage, patched): (&Stage, &Stage),
         test: &str,
-        rival: &Rival,
-    ) -> Result<Option<Exchange>> {
+        rival: &DuplicateCandidate,
+    ) -> Result<Option<CrossTest>> {
         let Ok(applied) = patch::apply(&rival.patch, &stage.environment.files, self.target_file.as_deref()) else {
             return Ok(None);
         };
@@ -36,6 +36,6 @@ impl Runner<'_> {
         }
         let both = self.passes(patched, their_test)?.zip(self.passes(&theirs, test)?);
         let overlap = both.map(|(fixes_theirs, fixed_by_theirs)| Overlap::of(fixes_theirs, fixed_by_theirs));
-        Ok(overlap.map(|overlap| Exchange { finding: rival.finding, fix_version: rival.fix_version, overlap }))
+        Ok(overlap.map(|overlap| CrossTest { finding: rival.finding, fix_version: rival.fix_version, overlap }))
     }
 }

@@ -4,7 +4,10 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result};
 use casebook_formats::patch::{Applied, FileChange, Tree};
-use casebook_model::replay::{Check, FittedTest, Fitting, RegressionTest};
+use casebook_model::{
+    findings::regression_test::RegressionTest,
+    proof::{FittedTest, Fitting, attempt::TestKind},
+};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -88,7 +91,7 @@ impl Fitter<'_, '_> {
         };
         let (source, before) = (self.runner.place_of(self.source, &[]), change.before.as_deref().unwrap_or_default());
         let request = json!({ "task": "format", "formatter": name, "source": source, "path": change.path, "before": before, "after": after });
-        let (done, answer) = self.runner.ask(self.patched, Check::Property, request)?;
+        let (done, answer) = self.runner.ask(self.patched, TestKind::Property, request)?;
         self.runner.builder.log(&format!("{name} on {}", change.path), &done.stderr);
         match answer.unwrap_or(Formatting::Refused("it ended abruptly".into())) {
             Formatting::Text(text) => Ok(FileChange { after: Some(text), ..change }),
@@ -141,7 +144,7 @@ impl Fitter<'_, '_> {
     ) -> Result<Result<FileChange, String>> {
         let before = self.source.files.read(path);
         let request = json!({ "task": "join", "text": before, "code": code, "target": target });
-        let (text, names) = match self.runner.ask(self.patched, Check::Property, request)?.1 {
+        let (text, names) = match self.runner.ask(self.patched, TestKind::Property, request)?.1 {
             Some(Joining::Joined { text, names }) => (text, names),
             Some(Joining::Refused(why)) => return Ok(Err(why)),
             None => return Ok(Err("it could not be rewritten".into())),

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use casebook_model::{
     Time,
-    replay::{Recipe, modules::normalised},
+    proof::{Recipe, modules::normalised},
 };
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};

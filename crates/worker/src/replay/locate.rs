@@ -1,13 +1,11 @@
 //! Looking for the distribution that provides a repo's modules. Archives are listed, and nothing in them is executed.
 
 use anyhow::Result;
-use casebook_model::{
-    campaign::CodeSource,
-    replay::{
-        modules::{provides, top},
-        sources::{Guess, SourceSearch, Wanted},
-        split_package,
-    },
+use casebook_model::proof::{
+    code_source::CodeSource,
+    modules::{provides, top},
+    sources::{Guess, SourceSearch, Wanted},
+    split_package,
 };
 
 use super::{Origin, Replayer, index::current};

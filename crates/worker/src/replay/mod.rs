@@ -36,8 +36,13 @@ use std::{
 
 use anyhow::{Result, bail};
 use casebook_model::{
-    finding::Claim,
-    replay::{Evidence, Recipe, ReplayOrder, RunContext, modules, setup::SetupOrder, split_package},
+    findings::claim::Claim,
+    proof::{
+        Evidence, Recipe, modules,
+        order::{ReplayOrder, RunContext},
+        setup::SetupOrder,
+        split_package,
+    },
 };
 
 use self::{builder::Builder, python::Pythons};

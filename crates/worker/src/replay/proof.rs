@@ -6,10 +6,15 @@ use std::rc::Rc;
 use anyhow::{Context, Result, bail};
 use casebook_formats::{patch, project};
 use casebook_model::{
-    project::Project,
-    replay::{
-        Attempt, Check, Ending, Evidence, PatchOutcome, Placement, Recipe, RegressionTest, ReplayOrder, Side,
-        assess::Assessment, signs::MOST_RIVALS, trial::Trial,
+    findings::{regression_test::RegressionTest, replay_summary::PatchOutcome},
+    proof::{
+        Evidence, Placement, Recipe,
+        assess::Assessment,
+        attempt::{Attempt, Ending, TestAttempts, TestKind},
+        cross_test::MOST_DUPLICATE_CANDIDATES,
+        order::ReplayOrder,
+        project::Project,
+        trial::Trial,
     },
 };
 
@@ -30,7 +35,7 @@ const SEEDS: [Option<u32>; 3] = [Some(0), Some(1), Some(2)];
 /// How often a plain test runs where no property has shown the failure to be steady, and how often again before a
 /// bug is called fixed.
 const REPEATS: usize = 5;
-const OF_THE_REPORT: [Check; 4] = [Check::Script, Check::Property, Check::Regression, Check::Derived];
+const OF_THE_REPORT: [TestKind; 4] = [TestKind::Script, TestKind::Property, TestKind::Regression, TestKind::Derived];
 
 pub fn gather(builder: &Builder<'_>, order: &ReplayOrder, origin: &Origin) -> Result<Evidence> {
     order.recipe.validate().map_err(anyhow::Error::msg)?;
@@ -54,7 +59,7 @@ pub fn gather(builder: &Builder<'_>, order: &ReplayOrder, origin: &Origin) -> Re
 
 /// With what a Python suite's own `prepare` fetches, if the repo has none and that works.
 pub fn environment(builder: &Builder<'_>, subject: Subject<'_>, code: &Code) -> Result<Rc<Environment>> {
-    let suite = subject.context.suite.as_ref().filter(|_| casebook_model::replay::modules::is_python(subject.claim));
+    let suite = subject.context.suite.as_ref().filter(|_| casebook_model::proof::modules::is_python(subject.claim));
     let recorded = suite.and_then(|it| it.prepare.clone()).filter(|_| subject.recipe.prepare.is_none());
     let prepared =
         recorded.map(|it| builder.environment(code, &Recipe { prepare: Some(it), ..subject.recipe.clone() }));
@@ -118,27 +123,27 @@ struct Proof<'a> {
     derived: Option<RegressionTest>,
 }
 
-fn failing(side: &Side) -> Vec<Check> {
+fn failing(side: &TestAttempts) -> Vec<TestKind> {
     OF_THE_REPORT.into_iter().filter(|check| side.fails(*check)).collect()
 }
 
 impl Proof<'_> {
-    fn attempts(&mut self, stage: &Stage, checks: &[Check]) -> Result<Vec<Attempt>> {
+    fn attempts(&mut self, stage: &Stage, checks: &[TestKind]) -> Result<Vec<Attempt>> {
         let mut attempts = Vec::new();
         for &check in checks {
             let seeds = match check {
-                Check::Property => SEEDS.to_vec(),
-                Check::Regression | Check::Derived => vec![None; self.times],
-                Check::Script => vec![None; self.script_times],
-                Check::Suite => vec![None],
+                TestKind::Property => SEEDS.to_vec(),
+                TestKind::Regression | TestKind::Derived => vec![None; self.times],
+                TestKind::Script => vec![None; self.script_times],
+                TestKind::Suite => vec![None],
             };
             attempts.extend(self.runner.run(stage, check, &seeds)?);
         }
         Ok(attempts)
     }
 
-    fn side(&mut self, stage: &Stage, checks: &[Check]) -> Result<Side> {
-        Ok(Side { version: stage.version(), attempts: self.attempts(stage, checks)? })
+    fn side(&mut self, stage: &Stage, checks: &[TestKind]) -> Result<TestAttempts> {
+        Ok(TestAttempts { version: stage.version(), attempts: self.attempts(stage, checks)? })
     }
 
     /// What became of the diff on this environment, and the stage with it if it applies.
@@ -169,13 +174,13 @@ impl Proof<'_> {
         self.evidence.contract =
             self.evidence.contract.take().or_else(|| contract::search(claim, &stage.environment.files));
 
-        let mut before = self.side(stage, &[Check::Script, Check::Property])?;
-        self.times = if before.always_fails(Check::Property) { 1 } else { REPEATS };
-        if before.has(Check::Script, Ending::Failed) && !before.has(Check::Property, Ending::Failed) {
+        let mut before = self.side(stage, &[TestKind::Script, TestKind::Property])?;
+        self.times = if before.always_fails(TestKind::Property) { 1 } else { REPEATS };
+        if before.has(TestKind::Script, Ending::Failed) && !before.has(TestKind::Property, Ending::Failed) {
             self.script_times = REPEATS;
-            before.attempts.splice(0..0, self.runner.run(stage, Check::Script, &[None; REPEATS - 1])?);
+            before.attempts.splice(0..0, self.runner.run(stage, TestKind::Script, &[None; REPEATS - 1])?);
         }
-        before.attempts.extend(self.attempts(stage, &[Check::Regression])?);
+        before.attempts.extend(self.attempts(stage, &[TestKind::Regression])?);
         if !self.runner.codes.is_empty() && before.attempts.is_empty() {
             bail!("the repo has no command for the report's code; set `script` or `test` in its settings");
         }
@@ -186,15 +191,15 @@ impl Proof<'_> {
         }
 
         let (patch, patched) = self.place(&stage.environment);
-        let has_run = |check: &Check| before.of(*check).iter().any(|it| it.has_failed() || it.has_passed());
-        let checks: Vec<Check> = OF_THE_REPORT.into_iter().filter(has_run).chain([Check::Suite]).collect();
+        let has_run = |check: &TestKind| before.of(*check).iter().any(|it| it.has_failed() || it.has_passed());
+        let checks: Vec<TestKind> = OF_THE_REPORT.into_iter().filter(has_run).chain([TestKind::Suite]).collect();
         let mut after = patched.as_ref().map(|it| self.side(it, &checks)).transpose()?;
         let trial = Trial { before: &before, patch: patch.as_ref(), after: after.as_ref() };
         let derived = self.derive(stage, trial)?;
         before.attempts.extend(derived);
         if let Some((after, patched)) = after.as_mut().zip(patched.as_ref()) {
-            before.attempts.extend(self.attempts(stage, &[Check::Suite])?);
-            after.attempts.extend(self.attempts(patched, &[Check::Derived])?);
+            before.attempts.extend(self.attempts(stage, &[TestKind::Suite])?);
+            after.attempts.extend(self.attempts(patched, &[TestKind::Derived])?);
         }
         (self.evidence.before, self.evidence.patch, self.evidence.after) = (Some(before), patch, after);
         Ok(patched)
@@ -205,18 +210,18 @@ impl Proof<'_> {
         let corpus = Corpus::of([&stage.environment].into_iter().chain(extras).map(|it| &it.files));
         let mut signs = signs::look_up(&corpus, &self.order.claim, self.evidence.contract.as_ref());
         let (recipe, trial) = (&stage.environment.recipe, self.evidence.trial().context("nothing was run")?);
-        if self.runner.is_python() && trial.before.has(Check::Property, Ending::Failed) {
+        if self.runner.is_python() && trial.before.has(TestKind::Property, Ending::Failed) {
             signs.failure_rate = self.runner.failure_rate(stage)?;
         }
         if let Some(patched) = patched.filter(|_| trial.judge_patch().0 == PatchOutcome::Fixes) {
             if self.runner.is_python() && recipe.suite.is_none() {
                 signs.nearby_tests = self.runner.nearby_tests(&corpus, (stage, patched), extras)?;
             }
-            let holding = [Check::Regression, Check::Derived].into_iter().find(|check| trial.holds(*check));
+            let holding = [TestKind::Regression, TestKind::Derived].into_iter().find(|check| trial.holds(*check));
             let test = holding.and_then(|check| self.runner.codes.get(&check).cloned());
             // A kept suite runs only the finding's own test.
             if let Some(test) = test.filter(|_| self.runner.is_python() || recipe.test.is_some()) {
-                for rival in self.order.rivals.iter().take(MOST_RIVALS) {
+                for rival in self.order.rivals.iter().take(MOST_DUPLICATE_CANDIDATES) {
                     self.evidence.exchanges.extend(self.runner.exchange((stage, patched), &test, rival)?);
                 }
             }
@@ -229,10 +234,11 @@ impl Proof<'_> {
     fn derive(&mut self, stage: &Stage, trial: Trial<'_>) -> Result<Vec<Attempt>> {
         let is_wanted = self.runner.is_python() && self.order.fix.test.is_none();
         let Some(witness) = trial.witness().filter(|_| is_wanted) else { return Ok(Vec::new()) };
-        let has_script =
-            witness != Check::Script && trial.before.has(Check::Script, Ending::Failed) && trial.mends(Check::Script);
+        let has_script = witness != TestKind::Script
+            && trial.before.has(TestKind::Script, Ending::Failed)
+            && trial.mends(TestKind::Script);
         let mut first_refusal = None;
-        for source in [witness].into_iter().chain(has_script.then_some(Check::Script)) {
+        for source in [witness].into_iter().chain(has_script.then_some(TestKind::Script)) {
             match self.runner.derive(stage, source, self.times)? {
                 Ok(it) => {
                     self.derived = Some(it.test);
@@ -248,7 +254,7 @@ impl Proof<'_> {
     fn on_latest(&mut self, tested: (&Code, &Stage), (newest, environment): (&Code, &Rc<Environment>)) -> Result<()> {
         let mut before = self.evidence.before.clone().context("nothing was run")?;
         if environment.version == before.version {
-            before.attempts.retain(|it| it.check != Check::Suite);
+            before.attempts.retain(|it| it.check != TestKind::Suite);
             self.evidence.latest = Some(before);
             return Ok(());
         }
@@ -293,11 +299,11 @@ impl Proof<'_> {
         Ok(())
     }
 
-    fn patch_latest(&mut self, stage: &Stage, mut checks: Vec<Check>) -> Result<()> {
+    fn patch_latest(&mut self, stage: &Stage, mut checks: Vec<TestKind>) -> Result<()> {
         let (patch, patched) = self.place(&stage.environment);
         if let Some(patched) = patched {
-            checks.push(Check::Suite);
-            let suite = self.attempts(stage, &[Check::Suite])?;
+            checks.push(TestKind::Suite);
+            let suite = self.attempts(stage, &[TestKind::Suite])?;
             self.evidence.latest.iter_mut().for_each(|side| side.attempts.extend(suite.clone()));
             self.evidence.latest_after = Some(self.side(&patched, &checks)?);
         }
@@ -305,7 +311,7 @@ impl Proof<'_> {
         Ok(())
     }
 
-    fn find_fix(&mut self, versions: &[Code], newest: &Code, checks: &[Check]) {
+    fn find_fix(&mut self, versions: &[Code], newest: &Code, checks: &[TestKind]) {
         let (builder, subject) = (self.runner.builder, self.runner.subject);
         let Found { first, unknown } = bisect(versions.len(), |index| {
             let stage = Stage::new(&environment(builder, subject, &versions[index]).ok()?, Vec::new());

@@ -3,10 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use casebook_model::{
-    campaign::CodeSource,
-    replay::{Recipe, RunContext, split_package},
-};
+use casebook_model::proof::{Recipe, code_source::CodeSource, order::RunContext, split_package};
 
 use super::{Origin, Replayer, environment::installed_version};
 use crate::folder::{self, Files};

@@ -5,15 +5,15 @@ use std::{collections::BTreeSet, time::Duration};
 use anyhow::{Result, ensure};
 use casebook_git::LATEST;
 use casebook_model::{
-    campaign::{
-        CodeSource,
-        work::{HandIn, RerunOrder, RevisionPlace, Watched, WorkEnding, WorkOrder, fails_in, is_same_property},
+    campaigns::work::{
+        RerunOrder, RevisionPlace, Watched, WorkEnding, WorkOrder, WorkResult, fails_in, is_same_property,
     },
-    fixed::PASSES_OF_FLAKY,
-    grouping::is_older_version,
-    property::{Outcome, PropertyResult},
-    run::Run,
-    source::Source,
+    findings::{
+        grouping::is_older_version,
+        property::{Outcome, PropertyResult},
+    },
+    ingest::{fixed::PASSES_OF_FLAKY, run::Run, source::Source},
+    proof::code_source::CodeSource,
     text::clipped,
 };
 
@@ -38,22 +38,22 @@ struct Rerun<'a> {
 
 impl Replayer {
     /// A failure is handed in too.
-    pub fn rerun(&self, order: &WorkOrder, task: &RerunOrder) -> HandIn {
+    pub fn rerun(&self, order: &WorkOrder, task: &RerunOrder) -> WorkResult {
         let builder = Builder::new(self, None);
         let work = Rerun { builder: &builder, order, task }.perform().unwrap_or_else(|error| {
-            HandIn::new(&order.lease.secret, WorkEnding::NotStarted, Some(format!("{error:#}")))
+            WorkResult::new(&order.lease.secret, WorkEnding::NotStarted, Some(format!("{error:#}")))
         });
-        HandIn { sandboxed: Some(self.sandbox.isolates()), refused: builder.refused(), ..work }
+        WorkResult { sandboxed: Some(self.sandbox.isolates()), refused: builder.refused(), ..work }
     }
 }
 
 impl Rerun<'_> {
-    fn perform(&self) -> Result<HandIn> {
+    fn perform(&self) -> Result<WorkResult> {
         let (order, task, secret) = (self.order, self.task, &self.order.lease.secret);
         task.suite.validate().and(order.source.validate()).map_err(anyhow::Error::msg)?;
         let revision = self.resolve()?;
         if self.is_unchanged(&revision)? {
-            return Ok(HandIn::new(
+            return Ok(WorkResult::new(
                 secret,
                 WorkEnding::Skipped,
                 Some("no change since its last run can affect it".into()),
@@ -92,7 +92,7 @@ impl Rerun<'_> {
         let unmerged = (place == RevisionPlace::OtherBranch)
             .then(|| "this revision is not on the default branch, so it marks no finding as fixed or regressed".into());
         let note = trouble.or(doubt).or(unmerged);
-        Ok(HandIn { run, cured, precedes, revision_place: Some(place), ..HandIn::new(secret, ending, note) })
+        Ok(WorkResult { run, cured, precedes, revision_place: Some(place), ..WorkResult::new(secret, ending, note) })
     }
 
     /// A pass may be luck. Keeps those that fail every time where they were found, and pass every time now.

@@ -5,12 +5,15 @@ use std::{cell::OnceCell, collections::BTreeMap, rc::Rc, time::Duration};
 use anyhow::{Result, bail};
 use casebook_formats::patch::{FileChange, Tree};
 use casebook_model::{
-    campaign::work::{Suite, fails_in},
+    campaigns::work::fails_in,
+    findings::regression_test::RegressionTest,
     pattern,
-    replay::{
-        Attempt, Check, Contract, Ending, RegressionTest, Supplied,
+    proof::{
+        Contract, Supplied,
+        attempt::{Attempt, Ending, TestKind},
         failure::{Observed, Weighed, failed_tests, weigh_command, weigh_python},
         modules,
+        suite::Suite,
     },
     text::Pattern,
 };
@@ -73,7 +76,7 @@ struct OwnTest {
 
 #[derive(Deserialize)]
 struct Inspection {
-    codes: Vec<(Check, String)>,
+    codes: Vec<(TestKind, String)>,
     supplied: Vec<Supplied>,
     contract: Option<Contract>,
 }
@@ -84,12 +87,12 @@ pub struct Runner<'a> {
     /// For Python. Other languages run by commands.
     session: Option<Session<'a>>,
     /// The code of each check, with any missing imports supplied.
-    pub codes: BTreeMap<Check, String>,
+    pub codes: BTreeMap<TestKind, String>,
     pinned: Option<&'a RegressionTest>,
     /// The file of the target, whose constants Hypothesis may use.
     pub target_file: Option<String>,
     /// For each check, the best of its failures so far. The first ones are shrunk.
-    pub failures: BTreeMap<Check, Weighed>,
+    pub failures: BTreeMap<TestKind, Weighed>,
 }
 
 fn shown(output: &str) -> String {
@@ -122,9 +125,9 @@ impl<'a> Runner<'a> {
         let mut session = is_python.then(|| Session::new(builder)).transpose()?;
         environments.iter().for_each(|it| _ = session.as_mut().map(|session| session.mount(it)));
         let given = [
-            (Check::Script, claim.script.clone()),
-            (Check::Property, claim.property_test.clone()),
-            (Check::Regression, pinned.map(|test| test.code.clone())),
+            (TestKind::Script, claim.script.clone()),
+            (TestKind::Property, claim.property_test.clone()),
+            (TestKind::Regression, pinned.map(|test| test.code.clone())),
         ];
         let codes = given.into_iter().filter_map(|(check, code)| Some((check, code?))).collect();
         Ok(Self { builder, subject, session, codes, pinned, target_file: None, failures: BTreeMap::new() })
@@ -134,16 +137,16 @@ impl<'a> Runner<'a> {
         self.session.is_some()
     }
 
-    fn limits(&self, environment: &Environment, check: Check) -> Limits {
+    fn limits(&self, environment: &Environment, check: TestKind) -> Limits {
         let settings = &self.builder.replayer.settings;
         let seconds = match check {
             _ if !self.is_python() => 120,
-            Check::Script => 20,
+            TestKind::Script => 20,
             _ => 60,
         };
         let configured = environment.recipe.timeout_seconds.map(|seconds| Duration::from_secs(seconds.into()));
         let time = settings.timeout.or(configured).unwrap_or(Duration::from_secs(seconds));
-        Limits { time: if check == Check::Suite { time * 10 } else { time }, memory_mib: settings.memory_mib }
+        Limits { time: if check == TestKind::Suite { time * 10 } else { time }, memory_mib: settings.memory_mib }
     }
 
     /// Where the harness sees an environment's tree with these changes.
@@ -155,7 +158,7 @@ impl<'a> Runner<'a> {
     pub fn ask<T: DeserializeOwned>(
         &mut self,
         stage: &Stage,
-        check: Check,
+        check: TestKind,
         mut request: Value,
     ) -> Result<(Finished, Option<T>)> {
         let (environment, claim, limits) =
@@ -176,7 +179,7 @@ impl<'a> Runner<'a> {
         let targets = if claim.signature.is_some() { Vec::new() } else { claim.target_paths() };
         let request = json!({ "task": "inspect", "codes": Vec::from_iter(&self.codes), "targets": targets });
         // A target that hangs or crashes on import shows again in the checks themselves.
-        let Some(found) = self.ask::<Inspection>(stage, Check::Property, request)?.1 else {
+        let Some(found) = self.ask::<Inspection>(stage, TestKind::Property, request)?.1 else {
             return Ok((Vec::new(), None));
         };
         self.codes = found.codes.into_iter().collect();
@@ -202,21 +205,21 @@ impl<'a> Runner<'a> {
     }
 
     /// The text in which a Python check's test stands.
-    pub fn source_of(&self, check: Check, environment: &Environment) -> Option<String> {
+    pub fn source_of(&self, check: TestKind, environment: &Environment) -> Option<String> {
         let own = || self.own_test(environment).and_then(|mut it| it.files.remove(&it.file));
-        self.codes.get(&check).cloned().or_else(|| (check == Check::Property).then(own).flatten())
+        self.codes.get(&check).cloned().or_else(|| (check == TestKind::Property).then(own).flatten())
     }
 
     /// One attempt for each seed, up to the first that cannot end. None if there is no way to run this check.
-    pub fn run(&mut self, stage: &Stage, check: Check, seeds: &[Option<u32>]) -> Result<Vec<Attempt>> {
+    pub fn run(&mut self, stage: &Stage, check: TestKind, seeds: &[Option<u32>]) -> Result<Vec<Attempt>> {
         let (environment, claim) = (&*stage.environment, self.subject.claim);
         let recipe = &environment.recipe;
         let code = self.codes.get(&check).cloned();
         let (file, command) = match check {
-            Check::Suite => (&None, &recipe.suite),
-            Check::Property if code.is_none() && claim.property.is_some() => (&None, &recipe.property),
+            TestKind::Suite => (&None, &recipe.suite),
+            TestKind::Property if code.is_none() && claim.property.is_some() => (&None, &recipe.property),
             _ if code.is_none() => return Ok(Vec::new()),
-            Check::Script => (&recipe.script_file, &recipe.script),
+            TestKind::Script => (&recipe.script_file, &recipe.script),
             _ => (&recipe.test_file, &recipe.test),
         };
         let (builder, limits) = (self.builder, self.limits(environment, check));
@@ -233,7 +236,7 @@ impl<'a> Runner<'a> {
             });
         }
         match &self.subject.context.suite {
-            _ if check == Check::Suite => Ok(Vec::new()),
+            _ if check == TestKind::Suite => Ok(Vec::new()),
             _ if self.is_python() => self.run_python(stage, check, seeds, code),
             Some(suite) => self.run_kept(stage, check, seeds, suite),
             None => Ok(Vec::new()),
@@ -243,7 +246,7 @@ impl<'a> Runner<'a> {
     fn run_python(
         &mut self,
         stage: &Stage,
-        check: Check,
+        check: TestKind,
         seeds: &[Option<u32>],
         code: Option<String>,
     ) -> Result<Vec<Attempt>> {
@@ -251,7 +254,7 @@ impl<'a> Runner<'a> {
         if code.is_none() && own_test.is_none() {
             return Ok(Vec::new());
         }
-        let (claim, task) = (self.subject.claim, if check == Check::Script { "script" } else { "test" });
+        let (claim, task) = (self.subject.claim, if check == TestKind::Script { "script" } else { "test" });
         let own = stage.environment.own_modules(claim);
         let mut request = json!({ "task": task, "code": code, "own_test": own_test, "target_file": self.target_file });
         self.repeat(stage, check, seeds, |runner, seed| {
@@ -268,12 +271,18 @@ impl<'a> Runner<'a> {
     }
 
     /// The property by the suite that found it, and a pinned test in the place of that suite's files.
-    fn run_kept(&mut self, stage: &Stage, check: Check, seeds: &[Option<u32>], suite: &Suite) -> Result<Vec<Attempt>> {
+    fn run_kept(
+        &mut self,
+        stage: &Stage,
+        check: TestKind,
+        seeds: &[Option<u32>],
+        suite: &Suite,
+    ) -> Result<Vec<Attempt>> {
         let (claim, repo, limits) =
-            (self.subject.claim, self.subject.repo, self.limits(&stage.environment, Check::Suite));
+            (self.subject.claim, self.subject.repo, self.limits(&stage.environment, TestKind::Suite));
         let (suite, pinned) = match (check, self.pinned) {
-            (Check::Property, _) => (suite.clone(), None),
-            (Check::Regression, Some(test)) => {
+            (TestKind::Property, _) => (suite.clone(), None),
+            (TestKind::Regression, Some(test)) => {
                 (Suite { files: [(test.path.clone(), String::new())].into(), ..suite.clone() }, Some(test))
             }
             _ => return Ok(Vec::new()),
@@ -303,7 +312,7 @@ impl<'a> Runner<'a> {
     fn repeat(
         &mut self,
         stage: &Stage,
-        check: Check,
+        check: TestKind,
         seeds: &[Option<u32>],
         mut once: impl FnMut(&mut Self, u32) -> Result<(Weighed, Finished)>,
     ) -> Result<Vec<Attempt>> {
@@ -321,12 +330,12 @@ impl<'a> Runner<'a> {
                 ending,
                 why,
                 duration_ms: done.duration.as_millis().try_into().unwrap_or(u32::MAX),
-                failed_tests: if check == Check::Suite { failed_tests(&done.stderr) } else { Vec::new() },
+                failed_tests: if check == TestKind::Suite { failed_tests(&done.stderr) } else { Vec::new() },
                 output: shown(&done.stderr),
                 cause: raised.map(|it| it.cause()),
                 lacks,
             });
-            let is_answered = ending == Ending::Failed && check == Check::Property && !stage.is_reported;
+            let is_answered = ending == Ending::Failed && check == TestKind::Property && !stage.is_reported;
             if is_answered || matches!(ending, Ending::Stopped | Ending::Lacking) {
                 break;
             }

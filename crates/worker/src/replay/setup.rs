@@ -2,8 +2,9 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use casebook_model::{
-    replay::{
-        Check, Ending, modules,
+    proof::{
+        attempt::{Ending, TestKind},
+        modules,
         setup::{SetupOrder, SetupReport, Step, StepResult},
     },
     text::clipped,
@@ -71,8 +72,8 @@ fn check(builder: &Builder<'_>, subject: Subject<'_>, steps: &mut Steps) -> Opti
             return Ok(((runner, None), "the repo's own commands do that".into()));
         }
         let module = module_to_import(subject, &environment.own_modules(subject.claim))?;
-        runner.codes.insert(Check::Script, format!("import {module}\n"));
-        let attempt = runner.run(&stage, Check::Script, &[None])?.pop().context("nothing ran")?;
+        runner.codes.insert(TestKind::Script, format!("import {module}\n"));
+        let attempt = runner.run(&stage, TestKind::Script, &[None])?.pop().context("nothing ran")?;
         ensure!(attempt.has_passed(), "`import {module}` fails: {}", attempt.why.unwrap_or_default());
         Ok((
             (runner, Some(format!("import {module}\n"))),
@@ -80,10 +81,10 @@ fn check(builder: &Builder<'_>, subject: Subject<'_>, steps: &mut Steps) -> Opti
         ))
     })?;
     steps.take(Step::Test, || {
-        runner.codes.extend(import.map(|line| (Check::Property, line + SMOKE_TEST)));
-        let mut attempts = runner.run(&stage, Check::Property, &[Some(0)])?;
+        runner.codes.extend(import.map(|line| (TestKind::Property, line + SMOKE_TEST)));
+        let mut attempts = runner.run(&stage, TestKind::Property, &[Some(0)])?;
         if attempts.is_empty() {
-            attempts = runner.run(&stage, Check::Suite, &[None])?;
+            attempts = runner.run(&stage, TestKind::Suite, &[None])?;
         }
         let it = attempts.pop().context("the repo has no finding with a test, and no `suite` command")?;
         // A finding's own test should fail.

@@ -4,10 +4,11 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use casebook_model::{
-    finding::Claim,
-    replay::{
-        Check, Contract,
-        signs::{BrokenTest, FailureRate, MOST_BROKEN, NearbyTests, Signs},
+    findings::claim::Claim,
+    proof::{
+        Contract,
+        attempt::TestKind,
+        code_context::{BrokenTest, CodeContext, FailureRate, MOST_BROKEN, NearbyTests},
     },
 };
 use serde::Deserialize;
@@ -37,29 +38,29 @@ pub struct Failed {
 }
 
 /// All that needs nothing to be run.
-pub fn look_up(corpus: &Corpus, claim: &Claim, contract: Option<&Contract>) -> Signs {
+pub fn look_up(corpus: &Corpus, claim: &Claim, contract: Option<&Contract>) -> CodeContext {
     let file = contract.map(|it| it.path.as_str());
     let quotes = claim.cited().into_iter();
     let quotes =
         quotes.map(|it| if it.is_hint { corpus.look_up_hint(&it.text, file) } else { corpus.look_up(&it.text, file) });
     let target = claim.target_name().filter(|_| contract.is_some());
     let is_called = contract.is_some_and(|it| it.source.lines().any(|line| line.contains('(')) && it.line > 1);
-    Signs {
+    CodeContext {
         quotes: quotes.collect(),
         has_docs: corpus.has_manual(),
         mention: target.and_then(|(name, holder)| corpus.mention(name, holder)),
         callers: target.filter(|_| is_called).and_then(|(name, _)| corpus.callers(name)),
-        ..Signs::default()
+        ..CodeContext::default()
     }
 }
 
 impl Runner<'_> {
     /// How many of the property's inputs fail, if none stops it.
     pub fn failure_rate(&mut self, stage: &Stage) -> Result<Option<FailureRate>> {
-        let failure = self.failures.get(&Check::Property).and_then(|it| it.raised.as_ref()?.example.clone());
-        let Some((code, example)) = self.codes.get(&Check::Property).cloned().zip(failure) else { return Ok(None) };
+        let failure = self.failures.get(&TestKind::Property).and_then(|it| it.raised.as_ref()?.example.clone());
+        let Some((code, example)) = self.codes.get(&TestKind::Property).cloned().zip(failure) else { return Ok(None) };
         let request = json!({ "task": "rate", "code": code, "name": example["test"], "target_file": self.target_file });
-        let rate: Option<FailureRate> = self.ask(stage, Check::Script, request)?.1;
+        let rate: Option<FailureRate> = self.ask(stage, TestKind::Script, request)?.1;
         Ok(rate.filter(|it| it.tried > 0 && it.failed <= it.tried))
     }
 
@@ -73,7 +74,7 @@ impl Runner<'_> {
         only: Option<Vec<&String>>,
     ) -> Result<Ran> {
         let request = json!({ "task": "nearby", "files": files, "extras": extras, "name": name, "only": only });
-        let (done, ran) = self.ask::<Ran>(stage, Check::Property, request)?;
+        let (done, ran) = self.ask::<Ran>(stage, TestKind::Property, request)?;
         self.builder.log(&format!("{}: the project's tests of {name}", stage.version()), &done.stderr);
         Ok(ran.unwrap_or_default())
     }

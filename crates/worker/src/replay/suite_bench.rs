@@ -1,7 +1,7 @@
 //! Running a suite that a campaign kept, by the commands that it recorded.
 
 use anyhow::{Context, Result, bail};
-use casebook_model::{campaign::work::Suite, finding::Claim, run::Run};
+use casebook_model::{findings::claim::Claim, ingest::run::Run, proof::suite::Suite};
 
 use super::{
     Builder,

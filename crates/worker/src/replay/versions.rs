@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use casebook_git::LATEST;
 use casebook_model::{
     Time,
-    replay::{check_git_url, split_package},
+    proof::{check_git_url, split_package},
 };
 use chrono::{NaiveDate, TimeDelta};
 use serde::Serialize;

@@ -6,13 +6,10 @@ use std::{
 };
 
 use anyhow::{Result, bail};
+use casebook_api::proof::{Batch, BatchRequest, Progress};
 use casebook_model::{
     ids::FindingId,
-    replay::{
-        Evidence, ReplayOrder,
-        batch::{Batch, BatchRequest, Progress},
-        sources::ProposalState,
-    },
+    proof::{Evidence, order::ReplayOrder, sources::ProposalState},
     text::counted,
 };
 use casebook_service::ProposalAnswer;

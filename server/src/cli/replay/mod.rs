@@ -7,9 +7,11 @@ pub mod setup;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
+use casebook_api::proof::BatchRequest;
 use casebook_model::{
+    findings::replay_summary::ReplayOutcome,
     ids::FindingId,
-    replay::{Replay, ReplayOutcome, batch::BatchRequest, check_git_url, split_package},
+    proof::{Replay, check_git_url, split_package},
     text::counted,
 };
 use casebook_service::export::{Table, number, text};

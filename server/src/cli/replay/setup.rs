@@ -5,7 +5,7 @@ use std::{path::PathBuf, sync::Arc};
 use anyhow::{Context, Result, bail, ensure};
 use casebook_model::{
     ids::ProposalId,
-    replay::{
+    proof::{
         setup::StepResult,
         sources::{Proposal, ProposalState},
     },

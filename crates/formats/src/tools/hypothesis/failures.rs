@@ -1,9 +1,11 @@
 //! What a Python test's traceback says.
 
 use casebook_model::{
-    finding::{BugType, Claim},
+    findings::{
+        claim::{BugType, Claim},
+        property::Outcome,
+    },
     pattern,
-    property::Outcome,
     text::{Pattern, clipped},
 };
 

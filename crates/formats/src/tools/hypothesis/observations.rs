@@ -9,8 +9,10 @@ use std::{
 
 use casebook_model::{
     Time,
-    figures::Cases,
-    property::{EventShare, Outcome},
+    findings::{
+        cases::Cases,
+        property::{EventShare, Outcome},
+    },
     text::clipped,
 };
 use encoding_rs_io::DecodeReaderBytesBuilder;

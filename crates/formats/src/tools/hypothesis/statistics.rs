@@ -1,9 +1,11 @@
 //! The text of `--hypothesis-show-statistics`.
 
 use casebook_model::{
-    figures::Cases,
+    findings::{
+        cases::Cases,
+        property::{EventShare, Outcome},
+    },
     pattern,
-    property::{EventShare, Outcome},
     text::{Pattern, clipped},
 };
 

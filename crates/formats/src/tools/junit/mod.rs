@@ -5,8 +5,7 @@ mod xml;
 use std::collections::{BTreeMap, HashMap};
 
 use casebook_model::{
-    finding::BugType,
-    property::Outcome,
+    findings::{claim::BugType, property::Outcome},
     text::{clipped, counted},
 };
 

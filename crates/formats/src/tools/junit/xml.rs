@@ -1,7 +1,7 @@
 //! The elements of a JUnit report.
 
 use base64::{Engine, engine::general_purpose::STANDARD};
-use casebook_model::{Time, property::Outcome, text::without_ansi};
+use casebook_model::{Time, findings::property::Outcome, text::without_ansi};
 use quick_xml::{
     Reader,
     escape::unescape,

@@ -10,10 +10,9 @@ use std::{
 
 use casebook_formats::reply_usage;
 use casebook_model::{
-    figures::sum_usd,
     money::Usd,
-    price::Price,
-    spend::{Spend, by_model, tokens},
+    spend::{Spend, by_model, price::Price, tokens},
+    sums::sum_usd,
     text::check_name,
 };
 use serde::{Deserialize, Serialize};

@@ -12,7 +12,7 @@ use axum::{
     http::{Method, StatusCode, Uri, header},
     response::{IntoResponse, Response},
 };
-use casebook_model::campaign::work::{MAX_REFUSED_HOSTS, RefusedHost};
+use casebook_model::campaigns::work::{MAX_REFUSED_HOSTS, RefusedHost};
 use hyper_util::{
     client::{
         legacy::connect::{HttpConnector, proxy::Tunnel},

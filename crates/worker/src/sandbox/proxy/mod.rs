@@ -20,7 +20,7 @@ use std::{
 
 use anyhow::{Result, bail};
 use axum::handler::Handler;
-use casebook_model::campaign::work::RefusedHost;
+use casebook_model::campaigns::work::RefusedHost;
 use command_fds::FdMapping;
 use tokio::{net::TcpListener, runtime::Runtime};
 

@@ -1,0 +1,135 @@
+//! What waits for one person, and how far the bugs have come.
+
+pub mod mail;
+
+use casebook_model::{
+    Time,
+    findings::review::{Fact, Facts, Stage, SubmissionState},
+    ids::FindingId,
+    words,
+};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+words! {
+    /// The most pressing first: someone outside waits, then something is stuck, then the usual work.
+    TaskKind {
+        Question "question" "Maintainers' questions",
+        ChangesRequested "changes_requested" "Changes requested",
+        FailedSend "failed_send" "Could not be sent",
+        Regression "regression" "Back after a fix",
+        SpentBudget "spent_budget" "Spent budgets",
+        StalledWorker "stalled_worker" "Waiting for a worker",
+        Source "source" "Sources to approve",
+        Assigned "assigned" "Assigned to you",
+        Proved "proved" "Proved, and not reviewed",
+        ToOffer "to_offer" "Confirmed, and not offered",
+    }
+}
+
+impl TaskKind {
+    /// The one next action.
+    pub fn action(self) -> &'static str {
+        match self {
+            Self::Question => "Reply",
+            Self::ChangesRequested => "Read the review",
+            Self::FailedSend => "See why",
+            Self::Regression | Self::Assigned | Self::Proved => "Review",
+            Self::SpentBudget => "See the budget",
+            Self::StalledWorker => "Start a worker",
+            Self::Source => "Look at it",
+            Self::ToOffer => "Offer",
+        }
+    }
+
+    /// The search that lists them all, where one does.
+    pub fn query(self) -> Option<&'static str> {
+        match self {
+            Self::Regression => Some("is:regressed"),
+            Self::Assigned => Some("assignee:me is:open,discuss"),
+            Self::Proved => Some("is:proved is:unreviewed"),
+            Self::ToOffer => Some("is:confirmed"),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct InboxItem {
+    pub title: String,
+    pub detail: Option<String>,
+    pub finding: Option<FindingId>,
+    pub repo: Option<String>,
+    pub campaign: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct InboxSection {
+    pub kind: TaskKind,
+    /// A search is counted up to 10,000.
+    pub count: i64,
+    /// The first few.
+    pub items: Vec<InboxItem>,
+}
+
+words! {
+    Milestone {
+        Found "found" "Found",
+        Proved "proved" "Proved",
+        Confirmed "confirmed" "Past review",
+        Sent "sent" "Sent",
+        Merged "merged" "Merged",
+    }
+}
+
+impl Milestone {
+    /// The stages of the bugs that have come this far. Empty where stages do not tell.
+    pub fn stages(self) -> &'static [Stage] {
+        use Stage::*;
+        match self {
+            Self::Found | Self::Proved => &[],
+            Self::Confirmed => &[Confirmed, Declined, Accepted, Sent, Closed, Merged],
+
+            Self::Sent => Stage::FILED,
+            Self::Merged => &[Merged],
+        }
+    }
+
+    /// Whether a group with these facts has come this far, and had not by `then`.
+    pub fn is_reached_since(self, facts: &Facts, then: Time) -> bool {
+        fn known<T: Clone>(fact: &Option<Fact<T>>, then: Time) -> Option<Fact<T>> {
+            fact.clone().filter(|it| it.stamp.at < then)
+        }
+        // Only a submission's last state is kept, but it was open from the day that it was filed.
+        let open = facts.submission.clone().filter(|it| it.value.filed_at.is_some_and(|at| at < then)).map(|mut it| {
+            it.value.state = SubmissionState::Open;
+            it
+        });
+        let earlier = Facts {
+            verdict: known(&facts.verdict, then),
+            decision: known(&facts.decision, then),
+            submission: known(&facts.submission, then).or(open),
+            regression: known(&facts.regression, then),
+            fixed: known(&facts.fixed, then),
+        };
+        self.stages().contains(&facts.stage()) && !self.stages().contains(&earlier.stage())
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct FunnelStep {
+    pub milestone: Milestone,
+    /// Distinct bugs. The proved ones are counted up to 10,000.
+    pub bugs: i64,
+    /// Those of them that came this far in the last seven days.
+    pub this_week: i64,
+    /// The week was so busy that counting stopped.
+    pub is_at_least: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Inbox {
+    /// Only those that have items, and on which the reader can act.
+    pub sections: Vec<InboxSection>,
+    pub funnel: Vec<FunnelStep>,
+}

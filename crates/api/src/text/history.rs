@@ -1,0 +1,123 @@
+//! Each change in the history, as a sentence.
+
+use casebook_model::{ids::FindingId, text::counted};
+
+use crate::history::Change;
+
+fn group_of(finding: Option<FindingId>) -> String {
+    finding.map_or("the group".into(), |id| format!("the group of #{id}"))
+}
+
+impl Change {
+    /// The words that follow the actor's name.
+    pub fn describe(&self) -> String {
+        match self {
+            Self::RunStored { findings } => format!("stored a run with {}", counted(*findings, "finding")),
+            Self::RunCompleted => "added to a run".into(),
+            Self::Reported => "imported the finding".into(),
+            Self::ScoresImported => "imported scores".into(),
+            Self::Verdict { value, imported: true } => format!("imported the verdict: {}", value.describe()),
+            Self::Verdict { value, imported: false } => value.describe(),
+            Self::Decision { value } => value.describe(),
+            Self::Submission { value } => format!("imported the upstream outcome: {}", value.state),
+            Self::Regressed { revision } => format!("found a regression: the bug is back in {revision}"),
+            Self::Rated { dimension, value: Some(value) } => format!("set {dimension} to {value}"),
+            Self::Rated { dimension, value: None } => format!("removed the override of {dimension}"),
+            Self::Commented => "commented".into(),
+            Self::Assigned { to: Some(name) } => format!("assigned {name}"),
+            Self::Assigned { to: None } => "removed the assignee".into(),
+            Self::Reopened => "took the verdict back".into(),
+            Self::Merged { findings, into, action } => {
+                let why = if action.is_some() { ", since each one's patch fixes the other's test" } else { "" };
+                format!("merged {} into {}{why}", counted(*findings, "report"), group_of(*into))
+            }
+            Self::Split { from } => format!("split the report from {}", group_of(*from)),
+            Self::Moved { findings, from, to, into } => {
+                let (from, to) = (from.as_deref().unwrap_or("another repo"), to.as_deref().unwrap_or("another"));
+                let what = findings.map_or("the report".into(), |count| counted(count, "report"));
+                let joined = into.map(|id| format!(", into {}", group_of(Some(id)))).unwrap_or_default();
+                format!("moved {what} from {from} to {to}{joined}")
+            }
+            Self::Undone { what } => format!("undid: {what}"),
+            Self::Joined => "joined".into(),
+            Self::Invited { role } => format!("made an invitation for the {role} role"),
+            Self::InviteRevoked => "revoked an invitation".into(),
+            Self::Granted { member, role: Some(role) } => format!("gave {member} the {role} role"),
+            Self::Granted { member, role: None } => format!("took a role from {member}"),
+            Self::PasswordSet { member } => format!("set the password of {member}"),
+            Self::TokenCreated { name, role } => format!("created the {role} token {name}"),
+            Self::TokenRevoked { name } => format!("revoked the token {name}"),
+            Self::AuditStarted { audit, size, seed } => {
+                format!("started audit {audit}: {}, seed {seed}", counted(*size, "finding"))
+            }
+            Self::AuditDiscarded { audit, valid, reviewed } => {
+                format!("discarded audit {audit}, at {valid} valid of {reviewed}")
+            }
+            Self::BudgetSet { campaign, budget_usd: Some(budget) } => {
+                format!("set the budget of {campaign} to {budget}")
+            }
+            Self::BudgetSet { campaign, budget_usd: None } => format!("removed the budget of {campaign}"),
+            Self::Replayed { outcome, patch, .. } => {
+                format!("replayed it: {}; {}", outcome.label(), patch.label()).to_lowercase()
+            }
+            Self::FixEdited { version } => format!("saved version {version} of the fix"),
+            Self::Judged { legitimacy, impact } => format!("rated legitimacy {legitimacy} and impact {impact}"),
+            Self::NotJudged { why } => format!("left it unjudged: {why}"),
+            Self::CheckAsked { errand } => format!("asked for a {errand}"),
+            Self::Checked { conclusion, fix_version } => {
+                let fix = fix_version.map(|it| format!(", and brought version {it} of the fix")).unwrap_or_default();
+                format!("checked it: {}{fix}", conclusion.label().to_lowercase())
+            }
+            Self::SettingsChanged { section } => format!("changed the {section} settings"),
+            Self::SourceAnswered { what, approved } => {
+                format!("{} {what} for replays", if *approved { "approved" } else { "dismissed" })
+            }
+            Self::Pitched => "wrote the summary for maintainers".into(),
+            Self::Described { attested: true } => "wrote the description, and attests that no model did".into(),
+            Self::Described { attested: false } => "saved a description".into(),
+            Self::Offered { to } => format!("offered it to {to}"),
+            Self::OfferRevoked { to } => format!("revoked the link of {to}"),
+            Self::Asked => "asked".into(),
+            Self::Replied { to } => format!("replied to {}", to.as_deref().unwrap_or("the maintainer")),
+            Self::AskedOnForge { fix_version } => format!("asked on the forge about version {fix_version} of the fix"),
+            Self::Answered { thread } => format!("replied on the {}", thread.label()),
+            Self::Released { fix_version } => format!("released version {fix_version} to the pull request"),
+            Self::Pushed { fix_version } => format!("pushed version {fix_version} to the pull request"),
+            Self::Withdrawn { thread } => format!("withdrew the {}", thread.label()),
+            Self::Unlinked { url } => format!("unlinked {url}"),
+            Self::Stopped => "asked that nothing more be sent".into(),
+            Self::AcceptanceVoided => "voided the acceptance by editing the fix".into(),
+            Self::Filed { thread, url } => format!("opened the {} {url}", thread.label()),
+            Self::Linked { thread, url } => format!("linked the {} {url}", thread.label()),
+            Self::Outcome { thread, state, reason, .. } => {
+                let why = reason.map(|reason| format!(": {}", reason.label())).unwrap_or_default();
+                format!("recorded the {} as {state}{why}", thread.label())
+            }
+            Self::Remarked { thread } => format!("commented on the {}", thread.label()),
+            Self::LeadAdded => "added a lead".into(),
+            Self::Fixed { revision } => format!("saw its test pass: it is fixed in {revision}"),
+            Self::StillFails { revision } => format!("saw its test fail on {revision}, the latest: it is not fixed"),
+            Self::TargetsQueued { campaign, targets, rerun } => {
+                format!("queued {} in {campaign}", counted(*targets, if *rerun { "re-run" } else { "target" }))
+            }
+            Self::TargetDismissed { campaign, target } => format!("dismissed the target {target} of {campaign}"),
+            Self::CampaignPaused { campaign, paused } => {
+                format!("{} {campaign}", if *paused { "paused" } else { "resumed" })
+            }
+            Self::LeadClosed { lead } => format!("closed lead {lead}"),
+            Self::HookAdded { host } => format!("added a webhook to {host}"),
+            Self::HookRemoved { host } => format!("removed a webhook to {host}"),
+            Self::SampleRemoved => "removed the sample campaign".into(),
+            Self::RepoRenamed { from, to } => format!("renamed the repo {from} to {to}"),
+            Self::RepoMerged { from, into } => format!("merged the repo {from} into {into}"),
+            Self::RepoDeleted { name, runs, findings } => {
+                format!("deleted the repo {name}, with {} and {}", counted(*runs, "run"), counted(*findings, "finding"))
+            }
+            Self::ImportUndone { import, runs, findings } => {
+                format!("undid import {import}, of {} and {}", counted(*runs, "run"), counted(*findings, "finding"))
+            }
+            Self::PropertyChanged { name, what } => format!("changed the property {name}: {what}"),
+            Self::PricesChanged { models } => format!("changed the prices of {}", counted(*models, "model")),
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! A report's figures in words, for pages, comparisons and the terminal alike.
+
+use std::collections::BTreeSet;
+
+use casebook_model::{
+    money::Usd,
+    reports::{Agreement, Audit, CheckFigures, Report, Share, Upstream},
+    text::{counted, thousands},
+};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Line {
+    pub label: &'static str,
+    pub value: String,
+}
+
+fn lines<const N: usize>(pairs: [(&'static str, String); N]) -> Vec<Line> {
+    pairs.into_iter().map(|(label, value)| Line { label, value }).collect()
+}
+
+pub fn or_unknown(value: Option<impl ToString>) -> String {
+    value.map_or("unknown".into(), |value| value.to_string())
+}
+
+/// Each step of the funnel, with the search that narrows this report's findings to it.
+pub fn funnel(report: &Report) -> [(&'static str, i64, &'static str); 8] {
+    let it = &report.totals.results.funnel;
+    [
+        ("Runs", it.runs, ""),
+        ("Findings", it.findings, ""),
+        ("Distinct findings", it.distinct_bugs, ""),
+        ("Reviewed", it.reviewed, "is:reviewed"),
+        ("Valid", it.valid, "is:valid"),
+        ("Accepted", it.accepted, "is:approved"),
+        ("Sent", it.sent, "is:filed"),
+        ("Merged", it.merged, "is:merged"),
+    ]
+}
+
+pub fn cost_lines(report: &Report) -> Vec<Line> {
+    let (figures, it) = (&report.totals.figures, &report.totals.results.unit_costs);
+    let about = if figures.estimated_cost_usd.is_some() { "about " } else { "" };
+    let money = |cost: Option<Usd>| or_unknown(cost.map(|cost| format!("{about}{cost}")));
+    let per = |cost: Option<Usd>| {
+        if cost.is_none() && figures.cost_usd.is_some() { "none yet".into() } else { money(cost) }
+    };
+    let part = |cost: Option<Usd>| match cost.zip(figures.cost_usd.filter(|all| all.nanos() > 0)) {
+        Some((part, all)) => format!("{} ({:.0}%)", money(cost), part.dollars() * 100.0 / all.dollars()),
+        None => money(cost),
+    };
+    let spread = it.per_run_spread_usd;
+    lines([
+        ("Total", money(figures.cost_usd)),
+        ("Per run, median", money(figures.median_run_cost_usd)),
+        ("Per run, middle half", or_unknown(spread.map(|[_, low, _, high, _]| format!("{low} to {high}")))),
+        ("Per run, least to most", or_unknown(spread.map(|[least, .., most]| format!("{least} to {most}")))),
+        ("Per finding", per(it.per_finding_usd)),
+        ("Per distinct finding", per(it.per_distinct_bug_usd)),
+        ("Per valid bug, so far", per(it.per_valid_bug_usd)),
+        ("Per merged fix", per(it.per_merged_fix_usd)),
+        ("Per million cases", money(it.per_million_cases_usd)),
+        ("Runs that found nothing", thousands(figures.empty_runs)),
+        ("Spent on those runs", part(it.empty_runs_usd)),
+        ("Spent on duplicates", part(it.duplicates_usd)),
+    ])
+}
+
+/// What the costs leave out or guess.
+pub fn cost_caveats(report: &Report) -> Vec<String> {
+    let it = &report.totals.figures;
+    let runs = |count: i64, what: &str| (count > 0).then(|| format!("{} {what}.", counted(count, "run")));
+    let judge = it.judge_cost_usd.map(|cost| {
+        format!("The total includes about {cost} for the model judge; the costs per run and per bug do not.")
+    });
+    let caveats = [
+        judge,
+        runs(it.runs_without_cost, "recorded no cost, so costs may be too low"),
+        runs(it.unpriced_runs, "used tokens that have no price"),
+        it.estimated_cost_usd.map(|part| format!("{part} of the cost is estimated.")),
+        runs(it.runs_without_cases, "recorded no case counts"),
+    ];
+    caveats.into_iter().flatten().collect()
+}
+
+pub fn precision_lines(report: &Report) -> Vec<Line> {
+    let it = &report.totals.results.precision;
+    let of_people = lines([
+        (
+            "Verdicts",
+            format!(
+                "{} valid and {} reportable of {} reviewed",
+                thousands(it.valid),
+                thousands(it.reportable),
+                thousands(it.reviewed)
+            ),
+        ),
+        ("Valid share", or_unknown(it.valid_share)),
+        ("False discovery rate", or_unknown(it.false_discovery_rate)),
+    ]);
+    [of_people, check_lines(&report.checks)].concat()
+}
+
+pub fn precision_caveat(report: &Report) -> Option<&'static str> {
+    let it = &report.totals.results.precision;
+    (it.reviewed > 0 && !it.representative).then_some(
+        "This sample is not random. Reviewers start at the top of the queue, so it flatters the rest. An audit gives a fair estimate.",
+    )
+}
+
+pub fn describe_audit(audit: &Audit) -> String {
+    format!(
+        "Audit {} of {}: {} drawn at random from the {} of {}, seed {}",
+        audit.id,
+        audit.filter.describe(),
+        audit.size,
+        counted(audit.population, "finding"),
+        audit.at.date_naive(),
+        audit.seed
+    )
+}
+
+pub fn audit_lines(audit: &Audit) -> Vec<Line> {
+    let it = audit.estimate.as_ref();
+    let state = if audit.reviewed < audit.size {
+        format!(
+            " so far; {} to go{}",
+            audit.size - audit.reviewed,
+            if it.is_some() { ", so this may be biased" } else { "" }
+        )
+    } else {
+        String::new()
+    };
+    let whole = |bugs: f64| thousands(bugs.round() as i64);
+    let cost = it.map(|it| it.per_valid_bug_usd).and_then(|it| match (it.estimate.zip(it.high), it.low?) {
+        (Some((estimate, high)), low) => Some(format!("{estimate} ({low} to {high})")),
+        (None, low) => Some(format!("at least {low}")),
+    });
+    lines([
+        ("Audited", format!("{} valid of {}{state}", audit.valid, audit.reviewed)),
+        ("Estimated valid share", or_unknown(it.map(|it| it.valid_share))),
+        ("Estimated false discovery rate", or_unknown(it.map(|it| it.false_discovery_rate))),
+        (
+            "Estimated valid bugs",
+            or_unknown(
+                it.map(|it| it.valid_bugs)
+                    .map(|it| format!("{} ({} to {})", whole(it.estimate), whole(it.low), whole(it.high))),
+            ),
+        ),
+        ("Estimated cost per valid bug", or_unknown(cost)),
+    ])
+}
+
+/// Why the two may not be alike, if they are of different repos.
+pub fn difference_in_repos(report: &Report, other: &Report) -> Option<String> {
+    let [ours, theirs] = [report, other].map(|report| BTreeSet::from_iter(report.repos.iter().map(|repo| &repo.name)));
+    let (shared, all) = (ours.intersection(&theirs).count(), ours.union(&theirs).count());
+    (shared < all).then(|| {
+        format!(
+            "Both ran on {shared} of these {}, so a difference may lie in the code that they tested. Filter by repo to compare like with like.",
+            counted(all as i64, "repo")
+        )
+    })
+}
+
+/// Two reports, row by row: the label, then each one's value.
+pub fn beside(report: &Report, other: &Report) -> Vec<[String; 3]> {
+    let all = |report: &Report| {
+        let steps = funnel(report).map(|(label, count, _)| Line { label, value: thousands(count) });
+        let audit = report.audit_of(&report.filter).map(audit_lines).unwrap_or_default();
+        [steps.into(), cost_lines(report), precision_lines(report), audit].concat()
+    };
+    let (ours, theirs) = (all(report), all(other));
+    let value = |lines: &[Line], label: &str| {
+        let lacking = if label.starts_with("Agreed") { "no checks" } else { "no audit" };
+        lines.iter().find(|it| it.label == label).map_or(lacking.into(), |line| line.value.clone())
+    };
+    let only_theirs = theirs.iter().filter(|line| ours.iter().all(|it| it.label != line.label));
+    ours.iter()
+        .chain(only_theirs)
+        .map(|it| [it.label.into(), value(&ours, it.label), value(&theirs, it.label)])
+        .collect()
+}
+
+/// One for each kind of which there is any.
+fn check_lines(checks: &CheckFigures) -> Vec<Line> {
+    let line = |(label, it): (&'static str, Agreement)| {
+        let all = counted(it.checked, "check");
+        let value = match Share::of(it.agreed, it.answered) {
+            Some(share) => {
+                format!("{share}: {} of {} answered, of {all}", thousands(it.agreed), thousands(it.answered))
+            }
+            None => format!("unknown: none answered, of {all}"),
+        };
+        Line { label, value }
+    };
+    let kinds = [("Agreed with the checker", checks.ours), ("Agreed with imported checks", checks.imported)];
+    kinds.into_iter().filter(|it| it.1.checked > 0).map(line).collect()
+}
+
+pub fn describe_refusals(upstream: &Upstream) -> String {
+    let unknown = upstream.closed_unmerged - upstream.refusals.values().sum::<i64>();
+    let known = upstream.refusals.iter().map(|(reason, count)| format!("{} ({count})", reason.label()));
+    known.chain((unknown > 0).then(|| format!("not recorded ({unknown})"))).collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,86 @@
+//! What a finding's latest replay showed. `proof/assess.rs` works it out.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::ids::ReplayId;
+
+words! {
+    /// Whether the bug shows. It says nothing of the patch.
+    ReplayOutcome {
+        Reproduced "reproduced" "Reproduced",
+        Flaky "flaky" "Flaky",
+        NotReproduced "not_reproduced" "Not reproduced",
+        BrokenTest "broken_test" "Broken test",
+        NeedsReading "needs_reading" "Needs reading",
+        Error "error" "Replay failed",
+    }
+}
+
+words! {
+    PatchOutcome {
+        Fixes "fixes" "Patch fixes it",
+        DoesNotFix "does_not_fix" "Patch does not fix it",
+        DoesNotApply "does_not_apply" "Patch does not apply",
+        None "none" "No patch",
+        Untested "untested" "Patch untested",
+    }
+}
+
+words! {
+    /// Whether a plain test fails before the patch and passes after it.
+    #[derive(Default)]
+    TestOutcome {
+        Holds "holds" "Regression test holds",
+        DoesNotHold "does_not_hold" "Regression test does not hold",
+        #[default]
+        None "none" "No regression test",
+    }
+}
+
+/// A replay as lists show it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct ReplaySummary {
+    pub id: ReplayId,
+    pub outcome: ReplayOutcome,
+    /// Of the current version of the patch: `untested` from an edit until its replay.
+    pub patch: PatchOutcome,
+    /// The repo's own tests fail with the patch where they passed without. Null if they were not run.
+    #[schema(required)]
+    pub breaks_tests: Option<bool>,
+    /// Null if that is not known.
+    pub fixed_in_latest: Option<bool>,
+    /// What was tested, such as `packaging 25.0`. Null if nothing was run.
+    pub version: Option<String>,
+    /// The first version that no longer fails.
+    pub fixed_in: Option<String>,
+    #[serde(default)]
+    pub regression_test: TestOutcome,
+    /// On the latest version the failure reproduces, the patch removes it, and a regression test holds.
+    #[serde(default)]
+    pub proved: bool,
+}
+
+impl ReplaySummary {
+    /// 0 to 9, to break ties within a score. A finding that was never replayed has [`Self::NO_EVIDENCE`].
+    pub fn strength(&self) -> u8 {
+        let mended = u8::from(self.patch == PatchOutcome::Fixes && self.breaks_tests != Some(true));
+        match self.outcome {
+            _ if self.fixed_in_latest == Some(true) => 2,
+            _ if self.proved => 8 + mended,
+            ReplayOutcome::Reproduced => 7 + mended,
+            ReplayOutcome::Flaky => 6 + mended,
+            ReplayOutcome::NeedsReading | ReplayOutcome::Error => Self::NO_EVIDENCE,
+            ReplayOutcome::BrokenTest => 1,
+            ReplayOutcome::NotReproduced => 0,
+        }
+    }
+
+    pub const NO_EVIDENCE: u8 = 4;
+
+    /// After an edit, nothing is known of the fix until its replay.
+    pub fn forget_fix(&mut self, has_patch: bool) {
+        self.patch = if has_patch { PatchOutcome::Untested } else { PatchOutcome::None };
+        (self.breaks_tests, self.regression_test, self.proved) = (None, TestOutcome::None, false);
+    }
+}

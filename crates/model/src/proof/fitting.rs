@@ -1,0 +1,46 @@
+//! A fix as it would stand in the project's own source.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{
+    findings::regression_test::{RegressionTest, check_path},
+    invalid::Invalid,
+};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Fitting {
+    /// Such as `the source of packaging 25.0`.
+    pub source: String,
+    /// The patch that was proved, with the paths that the source has, and formatted.
+    pub patch: String,
+    /// Null if no regression test holds.
+    pub test: Option<FittedTest>,
+    /// The project's formatter, if it has one and that ran.
+    pub formatter: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "place", rename_all = "snake_case")]
+pub enum FittedTest {
+    /// `patch` adds it to one of the project's test files. There it fails before the fix and passes after it, and
+    /// no other test of that file is the worse for it.
+    Joined {
+        path: String,
+        patch: String,
+    },
+    NewFile {
+        test: RegressionTest,
+    },
+}
+
+impl Fitting {
+    pub fn validate(&mut self) -> Result<(), Invalid> {
+        match &mut self.test {
+            Some(FittedTest::Joined { path, .. }) => check_path(path),
+            Some(FittedTest::NewFile { test }) => Ok(test.validate_plain()?),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,322 @@
+//! Cost and yield. `docs/figures.md` defines every figure.
+
+mod audit;
+mod checks;
+mod comparison;
+mod costs;
+pub mod figures;
+mod precision;
+mod spend_advice;
+mod tally;
+mod timeline;
+mod trend;
+mod upstream;
+
+use chrono::NaiveDate;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use self::figures::{Figures, RunFigures};
+pub use self::{
+    audit::{Audit, AuditEstimate, Range, draw},
+    checks::{Agreement, CheckFigures},
+    comparison::{BugCost, ComparedBy, ComparisonRow},
+    costs::UnitCosts,
+    precision::{Band, Precision, ScoreCheck, Share},
+    spend_advice::{Advice, RecentRuns, Repeats, SpendAdvice},
+    tally::Tally,
+    timeline::{Phase, PhaseKind, Point},
+    trend::{Allotment, Direction, NEXT_SPEND, Trend},
+    upstream::Upstream,
+};
+use crate::{
+    Time,
+    campaigns::{AgentRole, budget::Budget},
+    findings::{
+        check_summary::CheckSummary,
+        query::qualified,
+        review::{Reason, Stage, Submission, Verdict},
+        score::ImportedScore,
+    },
+    ids::{FindingId, GroupId, RepoId, RunId},
+    invalid::Invalid,
+    money::Usd,
+    repo::Repo,
+};
+
+/// Which runs and findings a report covers. A finding goes by its own repo, and by its run for the rest.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Filter {
+    pub repo: Option<String>,
+    pub campaign: Option<String>,
+    /// The run's main model.
+    pub model: Option<String>,
+    /// The first day, in UTC.
+    #[schema(value_type = Option<String>, format = Date)]
+    #[param(value_type = Option<String>, format = Date)]
+    pub from: Option<NaiveDate>,
+    /// The last day, in UTC.
+    #[schema(value_type = Option<String>, format = Date)]
+    #[param(value_type = Option<String>, format = Date)]
+    pub to: Option<NaiveDate>,
+}
+
+impl Filter {
+    pub fn repos_among(&self, all: Vec<Repo>) -> Vec<Repo> {
+        match &self.repo {
+            Some(name) => Vec::from_iter(Repo::named(name, all)),
+            None => all,
+        }
+    }
+
+    /// The parts that are set, by name.
+    pub fn parts(&self) -> Vec<(&'static str, String)> {
+        let day = |day: Option<NaiveDate>| day.map(|day| day.to_string());
+        let all = [
+            ("repo", self.repo.clone()),
+            ("campaign", self.campaign.clone()),
+            ("model", self.model.clone()),
+            ("from", day(self.from)),
+            ("to", day(self.to)),
+        ];
+        all.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+    }
+
+    /// A search for the same findings.
+    pub fn query(&self) -> String {
+        self.parts().iter().map(|(name, value)| qualified(name, value)).collect::<Vec<_>>().join(" ")
+    }
+
+    /// The same filter with another campaign or model, given as `campaign:NAME` or `model:NAME`.
+    pub fn versus(&self, other: &str) -> Result<Self, Invalid> {
+        match other.split_once(':') {
+            Some(("campaign", name)) => Ok(Self { campaign: Some(name.into()), ..self.clone() }),
+            Some(("model", name)) => Ok(Self { model: Some(name.into()), ..self.clone() }),
+            _ => Err(Invalid::Comparison),
+        }
+    }
+
+    /// The first moment within the range of dates, and the first after it.
+    pub fn span(&self) -> (Option<Time>, Option<Time>) {
+        let start = |day: NaiveDate| day.and_time(chrono::NaiveTime::MIN).and_utc();
+        (self.from.map(start), self.to.and_then(|day| day.succ_opt()).map(start))
+    }
+
+    pub fn describe(&self) -> String {
+        let parts: Vec<String> = self.parts().iter().map(|(name, value)| format!("{name} {value}")).collect();
+        if parts.is_empty() { "all runs".into() } else { parts.join(", ") }
+    }
+
+    /// Whatever the repo.
+    pub fn admits(&self, tags: &Tags) -> bool {
+        let day = tags.at.map(|at| at.date_naive());
+        (self.campaign.is_none() || self.campaign == tags.campaign)
+            && (self.model.is_none() || self.model == tags.model)
+            && self.from.is_none_or(|from| day.is_some_and(|day| day >= from))
+            && self.to.is_none_or(|to| day.is_some_and(|day| day <= to))
+    }
+}
+
+/// What a filter looks at, apart from the repo.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Tags {
+    pub campaign: Option<String>,
+    pub model: Option<String>,
+    /// When the run started or, failing that, ended.
+    pub at: Option<Time>,
+}
+
+#[derive(Debug, Clone)]
+pub struct RunRecord {
+    pub id: RunId,
+    pub repo: RepoId,
+    pub target: Option<String>,
+    pub agent: Option<String>,
+    pub tags: Tags,
+    pub figures: RunFigures,
+    pub has_results: bool,
+    /// It has no tokens or cost, but has a finding that was written up as a report.
+    pub has_unpaid_report: bool,
+    pub is_from_ci: bool,
+    /// `None` unless a worker's agent made it.
+    pub role: Option<AgentRole>,
+}
+
+/// What a run was for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// An agent, or a linter, looked for bugs.
+    Search,
+    /// An agent checked a finding, or planned targets.
+    Support,
+    /// Tests ran with no agent.
+    Rerun,
+}
+
+/// What an import or a re-run gives as the `agent` of a run that had none.
+const TEST_RUNNERS: [&str; 11] = [
+    "re-run",
+    "junit",
+    "pytest",
+    "unittest",
+    "cargo test",
+    "nextest",
+    "go test",
+    "jest",
+    "vitest",
+    "mocha",
+    "node --test",
+];
+
+impl RunRecord {
+    pub fn purpose(&self) -> Purpose {
+        match self.role {
+            Some(AgentRole::Tester) => Purpose::Search,
+            Some(AgentRole::Checker | AgentRole::Planner) => Purpose::Support,
+            None if self.is_rerun() => Purpose::Rerun,
+            None => Purpose::Search,
+        }
+    }
+
+    /// Spend that is unknown does not show that no agent worked.
+    fn is_rerun(&self) -> bool {
+        let RunFigures { tokens, cost_usd, duration_ms, .. } = self.figures;
+        if tokens > Some(0) || cost_usd > Some(Usd::default()) {
+            return false;
+        }
+        if tokens.is_some() || cost_usd.is_some() {
+            return self.has_results || (tokens, duration_ms) == (Some(0), Some(0));
+        }
+        let names_agent = self.agent.as_deref().is_some_and(|name| !self.is_from_ci && !TEST_RUNNERS.contains(&name));
+        self.has_results && !names_agent && self.tags.model.is_none() && !self.has_unpaid_report
+    }
+
+    /// The cost of a search for bugs. Other runs would draw the median down.
+    pub fn agent_cost(&self) -> Option<Usd> {
+        if self.purpose() == Purpose::Search { self.figures.cost_usd } else { None }
+    }
+
+    /// A check or a plan is not meant to find anything.
+    fn found_nothing(&self) -> bool {
+        self.figures.findings == 0 && self.purpose() != Purpose::Support
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct FindingRecord {
+    pub id: FindingId,
+    pub repo: RepoId,
+    pub run: Option<RunId>,
+    pub tags: Tags,
+    pub score: u8,
+    pub imported_scores: Vec<ImportedScore>,
+    /// Its own, not inherited.
+    pub verdict: Option<Verdict>,
+    pub submission: Option<Submission>,
+    pub judge_cost: Option<Usd>,
+    pub is_proved: bool,
+    /// Its latest of each kind.
+    pub checks: Vec<CheckSummary>,
+    /// The rest is its group's.
+    pub group: GroupId,
+    pub stage: Stage,
+    pub accepted: bool,
+    pub reason: Option<Reason>,
+}
+
+impl FindingRecord {
+    fn is_valid(&self) -> Option<bool> {
+        self.verdict?.is_valid()
+    }
+}
+
+/// From runs to merged fixes. Reviewed and valid count findings; `distinct_bugs` and the last three count groups.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Funnel {
+    pub runs: i64,
+    pub findings: i64,
+    /// All groups, whether or not they have been confirmed as bugs.
+    pub distinct_bugs: i64,
+    pub reviewed: i64,
+    pub valid: i64,
+    pub accepted: i64,
+    pub sent: i64,
+    pub merged: i64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Report {
+    pub filter: Filter,
+    /// Null if it is current. A large install gives its last report, of this time, while it makes a new one.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub as_of: Option<Time>,
+    pub totals: Totals,
+    /// The costliest first.
+    pub repos: Vec<RepoReport>,
+    /// Ours first, then each imported score.
+    pub scores: Vec<ScoreCheck>,
+    #[serde(default)]
+    pub checks: CheckFigures,
+    pub phases: Vec<Phase>,
+    /// New groups against spend, run by run; thinned to 60 points.
+    pub discovery: Vec<Point>,
+    /// Null unless two agent runs on one repo have a cost and a time.
+    #[serde(default)]
+    pub trend: Option<Trend>,
+    /// Where the next $100 should go, the best first. It may come to less.
+    #[serde(default)]
+    pub next_spend: Vec<Allotment>,
+    /// Each model, agent and campaign, the costliest first.
+    #[serde(default)]
+    pub contenders: Vec<ComparisonRow>,
+    /// Those drawn within this filter, the latest first.
+    pub audits: Vec<Audit>,
+    pub budgets: Vec<Budget>,
+    /// What can be filtered on, within the filter's repo.
+    pub campaigns: Vec<String>,
+    pub models: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Yield {
+    pub funnel: Funnel,
+    pub unit_costs: UnitCosts,
+    pub precision: Precision,
+    pub upstream: Upstream,
+    /// To tell whether an audit covers all of these findings.
+    #[serde(skip)]
+    pub newest_finding: Option<FindingId>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Totals {
+    pub repos: i64,
+    #[serde(flatten)]
+    pub figures: Figures,
+    #[serde(flatten)]
+    pub results: Yield,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct RepoReport {
+    pub name: String,
+    /// True for the built-in sample campaign.
+    pub sample: bool,
+    /// 0 to 1, of the cost in this report.
+    pub share_of_cost: Option<f64>,
+    /// Null if no agent run on it has a cost.
+    #[serde(default)]
+    pub outlook: Option<SpendAdvice>,
+    #[serde(flatten)]
+    pub figures: Figures,
+    #[serde(flatten)]
+    pub results: Yield,
+}
+
+impl Report {
+    /// The audit that speaks for exactly this filter, as its findings are now: the latest that is finished, or else the latest.
+    pub fn audit_of(&self, filter: &Filter) -> Option<&Audit> {
+        self.audits.iter().filter(|it| it.filter == *filter && it.is_current).min_by_key(|it| it.reviewed < it.size)
+    }
+}

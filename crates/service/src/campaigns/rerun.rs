@@ -1,0 +1,207 @@
+//! Running kept suites again, and what their results say of earlier findings.
+
+use std::collections::BTreeSet;
+
+use casebook_api::{history::Change, repos::settings::Section};
+use casebook_model::{
+    access::{Ability, Actor, Scope},
+    campaigns::{
+        TargetState,
+        work::{RerunOrder, RevisionPlace, Task, Watched, WorkResult, fails_in, is_same_property},
+    },
+    findings::{claim::Claim, property::Status, review::Facts},
+    ids::RepoId,
+    ingest::{
+        ci::BranchKind,
+        fixed::{News, Position, TestRun},
+        run::Run,
+    },
+    jobs::JobKind,
+    mistake::InField,
+    proof::code_source::check_revision,
+    spend::Spend,
+};
+use casebook_store::{Among, Db, FindingState, StoredSuite, StoredTarget, Subject, Tx};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{CampaignService, Queued, campaign, job, no_target};
+use crate::{
+    Error, Result,
+    findings::fixed::{self, Witness},
+    guard,
+};
+
+/// The branch of a re-run on a commit that the default branch does not have. Git allows no space in a real one.
+const UNMERGED: &str = "not merged";
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct RerunRequest {
+    /// Without it, each of the campaign's repos that you manage.
+    pub repo: Option<String>,
+    /// Without it, the latest.
+    pub revision: Option<String>,
+    /// Skip the suites that no change since their last run can affect.
+    pub only_changed: bool,
+}
+
+async fn skipped(db: &mut Db, repo: RepoId) -> Result<Vec<String>> {
+    let properties = db.properties(&Scope::Repos(vec![repo]), Among::All).await?.into_iter();
+    Ok(properties.filter(|it| matches!(it.status, Status::Quarantined | Status::Dropped)).map(|it| it.name).collect())
+}
+
+/// The target's findings that name their property.
+async fn earlier(db: &mut Db, target: &StoredTarget) -> Result<Vec<(FindingState, Claim, Watched)>> {
+    let (ids, mut found) = (db.findings_of_target(target.row.id).await?, Vec::new());
+    for state in db.states(&ids).await? {
+        let Some(text) = db.finding_text(state.id).await? else { continue };
+        let Some((property, revision)) = text.claim.property.clone().zip(text.revision) else { continue };
+        let watched = Watched { finding: state.id, property, revision };
+        found.push((state, text.claim, watched));
+    }
+    Ok(found)
+}
+
+/// Where a fixed bug was found, and where it was seen to be fixed.
+fn landmarks(found: &Watched, facts: &Facts) -> impl Iterator<Item = String> + use<> {
+    [found.revision.clone()].into_iter().chain(facts.fixed_in().map(str::to_owned))
+}
+
+/// The revision to run on, and the task.
+pub(super) async fn order(db: &mut Db, target: &StoredTarget) -> Result<(Option<String>, Task)> {
+    let StoredSuite { suite, ran_at, next, only_if_changed } =
+        db.suite(target.row.id).await?.ok_or_else(|| no_target(target.row.id))?;
+    let (mut watched, mut passed) = (Vec::new(), BTreeSet::new());
+    for (state, _, it) in earlier(db, target).await? {
+        let facts = db.group(state.group).await?.facts;
+        if facts.is_fixed() {
+            passed.extend(landmarks(&it, &facts));
+        } else {
+            watched.push(it);
+        }
+    }
+    let (recipe, skip) = (db.setting(target.repo, Section::Replay).await?, skipped(db, target.repo).await?);
+    let order = RerunOrder {
+        suite,
+        recipe,
+        unless_same_as: ran_at.filter(|_| only_if_changed),
+        skip,
+        watched,
+        landmarks: Vec::from_iter(passed),
+    };
+    Ok((next, Task::Rerun(Box::new(order))))
+}
+
+impl CampaignService {
+    /// Queues the suites of a campaign's finished targets.
+    pub async fn rerun_campaign(&self, actor: &Actor, name: &str, request: &RerunRequest) -> Result<Queued> {
+        let mut scope = guard::scope(actor, Ability::Manage)?;
+        let (mut db, now) = (self.store.write().await?, self.clock.now());
+        let campaign = campaign(&mut db, actor, name).await?;
+        if let Some(repo) = &request.repo {
+            scope = Scope::Repos(vec![guard::repo(&mut db, actor, Ability::Manage, repo).await?.id]);
+        }
+        request.revision.as_deref().map(check_revision).transpose().in_field("revision")?;
+        let repos: Vec<RepoId> = db.campaign_repos(campaign.id, &scope).await?.into_iter().map(|it| it.0).collect();
+        if request.revision.is_some() && repos.len() > 1 {
+            return Err(Error::in_field("repo", "the campaign has several repos; say which one the revision is of"));
+        }
+        db.lock_repos(&repos).await?;
+        let mut done = Queued { campaign: name.into(), ..Queued::default() };
+        for repo in repos {
+            let before = done.queued.len();
+            for StoredTarget { row, .. } in db.targets(campaign.id, &Scope::Repos(vec![repo]), now).await? {
+                let is_free = row.state == TargetState::Done || (row.is_rerun && row.state != TargetState::Running);
+                let Some(kept) = db.suite(row.id).await?.filter(|_| is_free) else {
+                    done.left.push(row.id);
+                    continue;
+                };
+                db.put_suite(
+                    row.id,
+                    &StoredSuite { next: request.revision.clone(), only_if_changed: request.only_changed, ..kept },
+                )
+                .await?;
+                db.queue_job(job(JobKind::Rerun, row.id, repo), now).await?;
+                done.queued.push(row.id);
+            }
+            if let targets @ 1.. = (done.queued.len() - before) as i64 {
+                self.history.record(
+                    &mut db,
+                    &actor.name,
+                    Subject::Team(Some(repo)),
+                    Change::TargetsQueued { campaign: name.into(), targets, rerun: true },
+                );
+            }
+        }
+        if done.queued.is_empty() {
+            return Err(Error::Conflict("no finished target of this campaign has left a suite".into()));
+        }
+        db.commit().await?;
+        Ok(done)
+    }
+
+    /// Marks earlier findings as fixed or not, and takes from the run what is skipped or known.
+    pub(super) async fn weigh_rerun(
+        &self,
+        db: &mut Tx,
+        actor: &Actor,
+        target: &StoredTarget,
+        run: &mut Run,
+        work: &WorkResult,
+    ) -> Result<()> {
+        run.spend = vec![Spend::nothing()];
+        run.duration_ms = Some(0);
+        run.agent = Some("re-run".into());
+        leave_out(run, &skipped(db, target.repo).await?);
+
+        let revision = run.revision.clone().ok_or(Error::Invalid("a re-run needs its `revision`".into()))?;
+        let is_unmerged = work.revision_place == Some(RevisionPlace::OtherBranch);
+        if is_unmerged {
+            run.branch = Some(UNMERGED.into());
+        }
+
+        let failures: Vec<Claim> = run.findings.iter().map(|it| it.claim.clone()).collect();
+        for (state, claim, watched) in earlier(db, target).await? {
+            let is_this_bug = |new: &Claim| {
+                new.property.as_deref().is_some_and(|it| is_same_property(it, &watched.property))
+                    && (claim.signature.is_none() || claim.has_signature_of(new))
+            };
+            run.findings.retain(|it| !is_this_bug(&it.claim));
+            let passed = match fails_in(run, &watched.property) {
+                // A pass may be luck, unless the worker has confirmed it.
+                Some(false) if work.cured.contains(&state.id) => true,
+                Some(true) if failures.iter().any(is_this_bug) => false,
+                _ => continue,
+            };
+
+            let facts = db.group(state.group).await?.facts;
+            let position = if work.revision_place == Some(RevisionPlace::Latest) {
+                Position::Latest
+            } else if landmarks(&watched, &facts).any(|it| work.precedes.contains(&it)) {
+                Position::BeforeFix
+            } else {
+                Position::Unknown
+            };
+            let test_run = TestRun {
+                branch: if is_unmerged { BranchKind::Other } else { BranchKind::Default },
+                revision: Some(revision.clone()),
+                passed,
+                is_confirmed: passed,
+                at: run.started_at.or(Some(self.clock.now())),
+            };
+            let news = News { run: test_run, position, is_replay: false };
+            let ruling = fixed::ruling(db, state.repo, state.group, &news, None).await?;
+            let witness =
+                Witness { by: &actor.name, at: self.clock.now(), revision: revision.clone(), is_replay: false };
+            fixed::record(db, &state, ruling, witness).await?;
+        }
+        Ok(())
+    }
+}
+
+fn leave_out(run: &mut Run, properties: &[String]) {
+    let is_left_out = |name: &str| properties.iter().any(|it| is_same_property(it, name));
+    run.properties.retain(|it| !is_left_out(&it.name));
+    run.findings.retain(|it| !it.claim.property.as_deref().is_some_and(is_left_out));
+}

@@ -1,0 +1,40 @@
+//! Saved searches. Each belongs to whoever saved it.
+
+use casebook_api::access::SavedView;
+use casebook_model::{
+    access::{Ability, Actor},
+    findings::query::Query,
+    ids::ViewId,
+    mistake::InField,
+    text::check_name,
+};
+
+use super::FindingService;
+use crate::{Error, Result, guard};
+
+impl FindingService {
+    pub async fn views(&self, actor: &Actor) -> Result<Vec<SavedView>> {
+        guard::scope(actor, Ability::Read)?;
+        Ok(self.store.read().await?.views(actor.identity).await?)
+    }
+
+    pub async fn save_view(&self, actor: &Actor, name: &str, query: &str, each: bool) -> Result<SavedView> {
+        guard::scope(actor, Ability::Read)?;
+        let (name, query) = (name.trim(), query.trim());
+        check_name("the view's name", name).in_field("name")?;
+        query.parse::<Query>()?;
+        let mut db = self.store.write().await?;
+        let id = db.put_view(actor.identity, name, query, each).await?;
+        db.commit().await?;
+        Ok(SavedView { id, name: name.into(), query: query.into(), each })
+    }
+
+    pub async fn remove_view(&self, actor: &Actor, id: ViewId) -> Result<()> {
+        guard::scope(actor, Ability::Read)?;
+        let mut db = self.store.write().await?;
+        if !db.remove_view(actor.identity, id).await? {
+            return Err(Error::NotFound(format!("view {id}")));
+        }
+        Ok(db.commit().await?)
+    }
+}

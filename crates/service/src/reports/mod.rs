@@ -1,0 +1,154 @@
+//! Cost and yield per repo.
+
+pub(crate) mod audits;
+pub(crate) mod cache;
+pub mod export;
+
+use std::{collections::HashMap, sync::Arc};
+
+use casebook_api::reports::{Overview, RepoFigures};
+use casebook_model::{
+    access::{Ability, Actor, Scope},
+    ids::RepoId,
+    money::Usd,
+    repo::Repo,
+    reports::{Audit, Filter, Report, Tally, figures::Figures},
+    sums::quantile,
+};
+use casebook_store::{Db, Store};
+
+use self::{
+    audits::{audits, is_current},
+    cache::ReportCache,
+};
+use crate::{Error, Result, Service, campaigns::Budgets, clock::Clock, guard, history::HistoryService};
+
+/// From so many runs and findings on, a report takes long enough to be kept.
+pub(crate) const LARGE: i64 = 50_000;
+/// A median needs every run, so the overview has one only up to so many.
+const MEDIAN_UP_TO: i64 = 2_000;
+
+/// Checks the filter, spells its repo as that is named now, and gives the part of `scope` whose rows bear on it.
+pub(crate) async fn reach(db: &mut Db, actor: &Actor, scope: &Scope, filter: &mut Filter) -> Result<Scope> {
+    if filter.from.zip(filter.to).is_some_and(|(from, to)| to < from) {
+        return Err(Error::Invalid("the range of dates ends before it begins".into()));
+    }
+    let Some(name) = &filter.repo else { return Ok(scope.clone()) };
+    let repo = guard::repo(db, actor, Ability::Read, name).await?;
+    filter.repo = Some(repo.name);
+    Ok(Scope::Repos(db.repos_around(repo.id).await?.into_iter().filter(|it| scope.covers(Some(*it))).collect()))
+}
+
+async fn runs_and_findings(db: &mut Db, scope: &Scope) -> Result<(i64, i64)> {
+    let runs = db.run_sums(scope).await?.iter().map(|it| it.1.runs).sum();
+    Ok((runs, db.stage_figures(scope).await?.iter().map(|it| it.1.findings).sum()))
+}
+
+fn by_repo<T: Copy>(rows: &[(RepoId, T)]) -> HashMap<RepoId, Vec<T>> {
+    let mut map: HashMap<_, Vec<_>> = HashMap::new();
+    for (repo, row) in rows {
+        map.entry(*repo).or_default().push(*row);
+    }
+    map
+}
+
+fn all<T>(rows: Vec<(RepoId, T)>) -> Vec<T> {
+    rows.into_iter().map(|(_, row)| row).collect()
+}
+
+/// Reports on cost and yield, and audits.
+#[derive(Clone)]
+pub struct ReportService {
+    store: Store,
+    clock: Clock,
+    report_cache: Arc<ReportCache>,
+    large: i64,
+    history: HistoryService,
+}
+
+impl Service {
+    pub fn reports(&self) -> ReportService {
+        ReportService {
+            store: self.store.clone(),
+            clock: self.clock.clone(),
+            report_cache: self.report_cache.clone(),
+            large: self.large,
+            history: self.history(),
+        }
+    }
+}
+
+impl ReportService {
+    /// On a large install this may be an earlier report, with `as_of` set, while a new one is made.
+    pub async fn report(&self, actor: &Actor, filter: &Filter) -> Result<Report> {
+        let readable = guard::scope(actor, Ability::Read)?;
+        let mut db = self.store.read().await?;
+        let mut filter = filter.clone();
+        let scope = reach(&mut db, actor, &readable, &mut filter).await?;
+        let is_within = |audit: &Audit| filter.parts().iter().all(|part| audit.filter.parts().contains(part));
+        let mut audits: Vec<Audit> =
+            audits(&mut db, actor).await?.into_iter().map(|it| it.0).filter(is_within).collect();
+        let mut budgets = Budgets::load(&mut db, self.clock.now()).await?.listed(actor);
+        budgets.retain(|budget| filter.campaign.as_ref().is_none_or(|name| *name == budget.campaign));
+        let (runs, findings) = runs_and_findings(&mut db, &scope).await?;
+        let (key, changes) = ((scope, filter.clone()), db.change_count().await?);
+        drop(db);
+        let report = if runs + findings < self.large {
+            self.make_report(&key).await?.0
+        } else {
+            self.cached_report(key, changes).await?
+        };
+        audits.iter_mut().for_each(|audit| audit.is_current = is_current(audit, &report));
+        Ok(Report { audits, budgets, ..report })
+    }
+
+    /// Also gives the count of changes that the report holds.
+    pub(crate) async fn make_report(&self, (scope, filter): &(Scope, Filter)) -> Result<(Report, i64)> {
+        let mut db = self.store.snapshot().await?;
+        let (changes, mut tally) = (db.change_count().await?, Tally::new(db.repos(scope).await?, filter.clone()));
+        let (runs, findings) = runs_and_findings(&mut db, scope).await?;
+        tally.reserve(runs as usize, findings as usize);
+        db.each_finding_record(scope, filter, |it| tally.add_finding(it)).await?;
+        db.each_run_record(scope, |it| tally.add_run(&it)).await?;
+        Ok((tally.finish(), changes))
+    }
+
+    /// The main figures of one repo, or of all that the actor can read. They are always current.
+    pub async fn overview(&self, actor: &Actor, repo: Option<&str>) -> Result<Overview> {
+        let mut db = self.store.read().await?;
+        let scope = guard::readable(&mut db, actor, repo).await?;
+        let (runs, stages) = (db.run_sums(&scope).await?, db.stage_figures(&scope).await?);
+        let judging = db.judge_costs(&scope).await?;
+        let (mut runs_of, mut stages_of) = (by_repo(&runs), by_repo(&stages));
+        let is_small = runs.iter().map(|it| it.1.runs).sum::<i64>() <= MEDIAN_UP_TO;
+        let mut each_run = Vec::new();
+        if is_small {
+            db.each_run_record(&scope, |it| each_run.push(it)).await?;
+        }
+        let median = |only: Option<RepoId>| {
+            let runs = each_run.iter().filter(|it| only.is_none_or(|repo| repo == it.repo));
+            let mut costs: Vec<i64> = runs.filter_map(|it| it.agent_cost()).map(Usd::nanos).collect();
+            costs.sort_unstable();
+            quantile(&costs, 0.5).map(Usd::from_nanos)
+        };
+        let figures = |repo: Repo| {
+            let (runs, stages) = (runs_of.remove(&repo.id).into_iter().flatten().sum(), stages_of.remove(&repo.id));
+            let figures = Figures::of(runs, &stages.unwrap_or_default()).with_judging(judging.get(&repo.id).copied());
+            RepoFigures {
+                figures: Figures { median_run_cost_usd: median(Some(repo.id)), ..figures },
+                name: repo.name,
+                sample: repo.sample,
+            }
+        };
+        let mut repos: Vec<RepoFigures> = db.repos(&scope).await?.into_iter().map(figures).collect();
+        repos.sort_by_key(|repo| std::cmp::Reverse(repo.figures.cost_usd));
+        Ok(Overview {
+            totals: Figures {
+                median_run_cost_usd: median(None),
+                ..Figures::of(all(runs).into_iter().sum(), &all(stages)).with_judging(judging.into_values())
+            },
+            repos,
+            budgets: Budgets::load(&mut db, self.clock.now()).await?.listed(actor),
+        })
+    }
+}

@@ -1,0 +1,210 @@
+//! Merging one repo into another. What was imported into both is kept once, and no person's work is lost.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use casebook_api::{
+    history::{Change, Event},
+    repos::removal::Consequences,
+};
+use casebook_model::{
+    access::{Actor, Scope},
+    findings::property::Profile,
+    ids::FindingId,
+    repo::Repo,
+    text::counted,
+    version::Version,
+};
+use casebook_store::{Contents, Db, StoredCopy, Subject, Tx};
+
+use super::{
+    Losses, confirmed, listed, managed, remove,
+    shared_runs::{SharedRun, shared_runs},
+    summed_up,
+};
+use crate::{
+    Error, Result,
+    findings::{edit::Edit, regroup::carry_group},
+    ingest::settle_again,
+    repos::RepoService,
+};
+
+/// The profile of each property that both repos describe, and the statuses that people gave and that give way.
+async fn join_profiles(db: &mut Db, from: &Repo, into: &Repo) -> Result<(BTreeMap<String, Profile>, Vec<String>)> {
+    let mut theirs = db.all_profiles(into.id).await?;
+    let (mut joined, mut lost) = (BTreeMap::new(), Vec::new());
+    for (name, ours) in db.all_profiles(from.id).await? {
+        let Some(other) = theirs.remove(&name) else { continue };
+        let kept = other.clone().joined(ours.clone());
+        let given_up = [ours, other].into_iter().filter(|it| it.human_verified && it.describe() != kept.describe());
+        lost.extend(given_up.map(|it| format!("{name}: {}, which gives way to {}", it.describe(), kept.describe())));
+        joined.insert(name, kept);
+    }
+    Ok((joined, lost))
+}
+
+/// Whether a copy with the events `ours` holds nothing that its team sees, but what the copy with `theirs` has too.
+fn adds_nothing(ours: &[&Event], theirs: &[&Event]) -> bool {
+    let is_repeated = |change: &Change| {
+        (change.is_imported() || !change.is_a_persons()) && theirs.iter().any(|it| it.change == *change)
+    };
+    ours.iter().all(|it| is_repeated(&it.change))
+}
+
+/// Gives each finding that goes, with the copy that stays, and how many stay twice.
+async fn choose_copies(db: &mut Db, pairs: &[[StoredCopy; 2]]) -> Result<(Vec<[StoredCopy; 2]>, i64)> {
+    let ids = Vec::from_iter(pairs.iter().flatten().map(|it| it.id));
+    let (events, mut of_finding) = (db.team_events(&ids).await?, HashMap::<_, Vec<&Event>>::new());
+    events.iter().for_each(|it| of_finding.entry(it.finding).or_default().push(it));
+    let evidence = HashMap::<_, _>::from_iter(
+        db.states(&ids).await?.into_iter().map(|it| (it.id, it.replay.map(|it| it.strength()))),
+    );
+    let (mut chosen, mut paired, mut twice) = (Vec::new(), BTreeSet::new(), 0);
+    for &[ours, theirs] in pairs {
+        if paired.contains(&ours.id) || paired.contains(&theirs.id) {
+            continue;
+        }
+        paired.extend([ours.id, theirs.id]);
+        let [a, b] = [ours, theirs].map(|it| of_finding.get(&Some(it.id)).map_or(&[][..], Vec::as_slice));
+        match (adds_nothing(a, b), adds_nothing(b, a)) {
+            (false, false) => twice += 1,
+            (true, is_even) if !is_even || evidence.get(&ours.id) <= evidence.get(&theirs.id) => {
+                chosen.push([ours, theirs])
+            }
+            _ => chosen.push([theirs, ours]),
+        }
+    }
+    Ok((chosen, twice))
+}
+
+pub(super) struct Plan {
+    from: Repo,
+    into: Repo,
+    going: Contents,
+    runs: Vec<SharedRun>,
+    profiles: BTreeMap<String, Profile>,
+    /// The findings that both have, that of `from` first.
+    pairs: Vec<[StoredCopy; 2]>,
+    /// Each finding that goes, with the copy that stays.
+    chosen: Vec<[StoredCopy; 2]>,
+    pub consequences: Consequences,
+}
+
+impl Plan {
+    pub async fn of(db: &mut Db, actor: &Actor, from: &str, into: &str) -> Result<Self> {
+        let (from, into) = (managed(db, actor, from).await?, managed(db, actor, into).await?);
+        if from.id == into.id || from.sample || into.sample {
+            return Err(Error::in_field("into", "choose another repo, and none of the sample"));
+        }
+        let runs = shared_runs(db, &from, &into).await?;
+        let mut pairs = Vec::from_iter(runs.iter().flat_map(|run| run.findings.clone()));
+        pairs.extend(db.shared_loose_findings(from.id, into.id).await?);
+        let (profiles, property_statuses) = join_profiles(db, &from, &into).await?;
+        let leaving_campaign = runs.iter().filter(|run| run.leaves_campaign).count() as i64;
+        let (chosen, both) = choose_copies(db, &pairs).await?;
+        let going = Contents {
+            runs: runs.iter().filter(|run| run.home.is_some()).map(|run| run.id).collect(),
+            findings: chosen.iter().map(|it| it[0].id).collect(),
+        };
+        let all = db.contents(from.id).await?;
+        let lost = db
+            .shared_settings(from.id, into.id)
+            .await?
+            .iter()
+            .map(|it| it.label().to_owned())
+            .reduce(|a, b| format!("{a}, {b}"));
+        let members = db
+            .members(&Scope::Repos(vec![from.id]))
+            .await?
+            .into_iter()
+            .map(|it| it.name)
+            .reduce(|a, b| format!("{a}, {b}"));
+        let (a, b) = (&from.name, &into.name);
+        let notes = [
+            Some(format!(
+                "{a} has {} and {}. What {b} has too is kept once, and the rest moves there.",
+                counted(all.runs.len() as i64, "run"),
+                counted(all.findings.len() as i64, "finding")
+            )),
+            Some(format!("The name {a} will lead to {b}.")),
+            (both > 0)
+                .then(|| format!("Kept twice, as people have worked on both copies: {}.", counted(both, "finding"))),
+            (leaving_campaign > 0).then(|| {
+                format!("In two campaigns, and kept in the one that {b} has: {}.", counted(leaving_campaign, "run"))
+            }),
+            listed(&db.holdings(from.id).await?)
+                .map(|it| format!("These will be for all of {b}, unless it has its own: {it}.")),
+            members.map(|names| {
+                format!("The members with a role in {a} are {names}. One who has a role in both keeps the higher.")
+            }),
+            lost.map(|sections| format!("These settings of {a} differ, and give way to those of {b}: {sections}.")),
+        ];
+        let consequences = summed_up(
+            db,
+            &going,
+            notes.into_iter().flatten().collect(),
+            Losses { property_statuses, ..Losses::default() },
+        )
+        .await?;
+        Ok(Self { from, into, going, runs, profiles, pairs, chosen, consequences })
+    }
+
+    /// Leaves one of all that both have, knowing what either knew. It counts as brought by the import into `into`.
+    async fn remove_copies(&self, db: &mut Tx) -> Result<()> {
+        for [gone, kept] in &self.chosen {
+            db.hand_over_finding(*gone, *kept).await?;
+        }
+        for run in &self.runs {
+            run.join(db, &self.from).await?;
+        }
+        let strays = BTreeSet::from_iter(self.pairs.iter().map(|it| it[0].id));
+        let heirs =
+            HashMap::<FindingId, FindingId>::from_iter(self.chosen.iter().map(|[gone, kept]| (gone.id, kept.id)));
+        db.edit_import_parts(self.from.id, |added| added.findings.retain(|id| !strays.contains(id))).await?;
+        db.edit_import_parts(self.into.id, |added| {
+            added.findings.iter_mut().for_each(|id| *id = *heirs.get(id).unwrap_or(id))
+        })
+        .await?;
+        remove(db, &self.going).await
+    }
+}
+
+impl RepoService {
+    pub(super) async fn merge_repo(
+        &self,
+        mut db: Tx,
+        actor: &Actor,
+        [from, into]: [&str; 2],
+        version: &Version,
+    ) -> Result<Consequences> {
+        let mut around = Vec::new();
+        for name in [from, into] {
+            let repo = managed(&mut db, actor, name).await?;
+            around.extend(db.repos_around(repo.id).await?);
+        }
+        db.lock_repos(&around).await?;
+        let plan = Plan::of(&mut db, actor, from, into).await?;
+        let it = confirmed(plan.consequences.clone(), version)?;
+        let links = db.shared_links(plan.from.id, plan.into.id).await?;
+        plan.remove_copies(&mut db).await?;
+        let Plan { from, into, profiles, .. } = plan;
+        db.put_profiles(into.id, &profiles);
+        let mut edit = Edit::within(&self.clock, actor, db);
+        for best in edit.db.best_reports(from.id).await? {
+            for state in edit.db.states(&[best]).await? {
+                carry_group(&mut edit, actor, &state, &into, false).await?;
+                edit.begin_action();
+            }
+        }
+        edit.db.merge_repo(&from, &into).await?;
+        settle_again(&mut edit.db, into.id, links.into_iter().collect()).await?;
+        self.history.record(
+            &mut edit.db,
+            &actor.name,
+            Subject::Team(Some(into.id)),
+            Change::RepoMerged { from: from.name, into: into.name },
+        );
+        edit.finish_for_good(String::new()).await?;
+        self.supervisor.wake();
+        Ok(it)
+    }
+}

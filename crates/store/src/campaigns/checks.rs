@@ -1,0 +1,97 @@
+//! Checks of findings, and the errands that ask for them.
+
+use std::collections::HashMap;
+
+use casebook_model::{
+    access::Scope,
+    campaigns::{AgentRole, TargetState},
+    findings::check_summary::CheckSummary,
+    ids::{CampaignId, FindingId, GroupId, RepoId, TargetId},
+    proof::{
+        checker::{CheckerTask, SecondOpinion},
+        code_source::CodeSource,
+    },
+};
+
+use crate::{
+    Db, Result, Tx,
+    database::{
+        deferred::Order,
+        row::Row,
+        sql::{Sql, json, within},
+    },
+};
+
+/// One column of the latest check of the finding `f`, ours before an imported one.
+pub(crate) fn latest_check(column: &'static str) -> Sql {
+    sql!("(SELECT ? FROM checks WHERE finding_id = f.id ORDER BY is_imported, id DESC LIMIT 1)", sql!(column))
+}
+
+/// From the columns `conclusion` and `is_imported`.
+pub(crate) fn summary(row: &Row) -> Result<Option<CheckSummary>> {
+    let parts = row.opt_word("conclusion")?.zip(row.opt("is_imported")?);
+    Ok(parts.map(|(conclusion, is_imported)| CheckSummary { conclusion, is_imported }))
+}
+
+impl Db {
+    /// Ours before imported ones, then those of `first`, then the latest.
+    pub async fn checks_of_group(
+        &mut self,
+        group: GroupId,
+        first: FindingId,
+        limit: usize,
+    ) -> Result<Vec<SecondOpinion>> {
+        let select = "SELECT c.opinion FROM findings f JOIN checks c ON c.finding_id = f.id WHERE f.group_id = ?
+            ORDER BY c.is_imported, f.id <> ?, c.id DESC LIMIT ?";
+        self.all(sql!(select, group, first, limit), |row| row.json("opinion")).await
+    }
+
+    /// Each checked finding's latest check of each kind.
+    pub(crate) async fn latest_checks(&mut self, scope: &Scope) -> Result<HashMap<FindingId, Vec<CheckSummary>>> {
+        let select = "SELECT c.finding_id, c.is_imported, c.conclusion FROM checks c CROSS JOIN findings f
+            WHERE f.id = c.finding_id AND ? AND c.id IN (SELECT MAX(id) FROM checks GROUP BY finding_id, is_imported)";
+        let mut all: HashMap<_, Vec<_>> = HashMap::new();
+        let read = |row: &Row| Ok((row.get("finding_id")?, summary(row)?));
+        for (finding, check) in self.all(sql!(select, within("f.repo_id", scope)), read).await? {
+            all.entry(finding).or_default().extend(check);
+        }
+        Ok(all)
+    }
+
+    /// Whether a checker has looked at the group, or is about to.
+    pub async fn is_checked(&mut self, group: GroupId) -> Result<bool> {
+        let select = "SELECT 1 FROM findings f WHERE f.group_id = ? AND (
+            EXISTS (SELECT 1 FROM checks WHERE finding_id = f.id AND NOT is_imported)
+            OR EXISTS (SELECT 1 FROM targets t JOIN jobs j ON j.kind = 'agent' AND j.subject = t.id
+                WHERE t.finding_id = f.id AND t.repo_id = f.repo_id AND NOT j.failed)
+        ) LIMIT 1";
+        self.any(sql!(select, group)).await
+    }
+}
+
+impl Tx {
+    pub fn add_check(&mut self, it: &SecondOpinion) {
+        let row = sql!("(?, ?, ?, ?)", it.finding, it.is_imported, it.report.conclusion.word(), json(it));
+        self.defer(Order::Details, "INSERT INTO checks (finding_id, is_imported, conclusion, opinion) VALUES ?", [row]);
+    }
+
+    pub async fn remove_check(&mut self, it: &SecondOpinion) -> Result<()> {
+        self.run(sql!("DELETE FROM checks WHERE finding_id = ? AND opinion = ?", it.finding, json(it))).await
+    }
+
+    /// Adds a checker's target, or gives the one that the campaign has.
+    pub async fn add_checker_request(
+        &mut self,
+        (campaign, repo): (CampaignId, RepoId),
+        source: &CodeSource,
+        finding: FindingId,
+        errand: CheckerTask,
+    ) -> Result<TargetId> {
+        let join = "INSERT INTO campaign_repos (campaign_id, repo_id, source, is_for_checks) VALUES (?, ?, ?, TRUE) ON CONFLICT DO NOTHING";
+        self.run(sql!(join, campaign, repo, json(source))).await?;
+        let insert = "INSERT INTO targets (campaign_id, repo_id, name, role, state, finding_id, errand) VALUES (?, ?, ?, ?, ?, ?, ?)
+            ON CONFLICT (campaign_id, repo_id, role, name) DO UPDATE SET state = excluded.state, note = NULL RETURNING id";
+        let (name, role, state) = (format!("{} #{finding}", errand.label()), AgentRole::Checker, TargetState::Queued);
+        self.value(sql!(insert, campaign, repo, name, role.word(), state.word(), finding, errand.word()), "id").await
+    }
+}

@@ -1,0 +1,7 @@
+//! The way from a confirmed finding to a merged fix.
+
+pub(crate) mod forge_tokens;
+pub(crate) mod hooks;
+pub(crate) mod offers;
+pub(crate) mod submissions;
+pub(crate) mod write_ups;

@@ -1,0 +1,65 @@
+//! What is gathered about a finding on its way upstream.
+
+use casebook_model::{
+    ids::FindingId,
+    upstream::{
+        EarlierThreads,
+        writing::{Description, MaintainerSummary, Written},
+    },
+};
+
+use crate::{
+    Db, Result, Tx,
+    database::{row::Row, sql::json_or_null},
+};
+
+#[derive(Debug, Clone, Default)]
+pub struct WriteUp {
+    pub pitch: Option<Written<MaintainerSummary>>,
+    pub description: Option<Written<Description>>,
+    pub earlier: Option<EarlierThreads>,
+}
+
+impl Db {
+    pub async fn write_up(&mut self, finding: FindingId) -> Result<WriteUp> {
+        let read = |row: &Row| {
+            Ok(WriteUp {
+                pitch: row.opt_json("pitch")?,
+                description: row.opt_json("description")?,
+                earlier: row.opt_json("earlier")?,
+            })
+        };
+        Ok(self.first(sql!("SELECT * FROM write_ups WHERE finding_id = ?", finding), read).await?.unwrap_or_default())
+    }
+
+    /// The findings that have a summary for maintainers.
+    pub async fn pitched(&mut self, scope: &casebook_model::access::Scope) -> Result<Vec<FindingId>> {
+        let select = "SELECT f.id FROM write_ups w CROSS JOIN findings f
+            WHERE f.id = w.finding_id AND w.pitch IS NOT NULL AND ? ORDER BY f.rank DESC, f.id";
+        self.all(sql!(select, crate::database::sql::within("f.repo_id", scope)), |row| row.get("id")).await
+    }
+
+    /// The agent and the model of the run that reported the finding.
+    pub async fn finder(&mut self, finding: FindingId) -> Result<Option<String>> {
+        let select = "SELECT u.agent, u.model FROM runs u JOIN findings f ON f.run_id = u.id WHERE f.id = ?";
+        let read = |row: &Row| {
+            Ok([row.opt::<String>("agent")?, row.opt("model")?].into_iter().flatten().collect::<Vec<_>>().join(":"))
+        };
+        Ok(self.first(sql!(select, finding), read).await?.filter(|it| !it.is_empty()))
+    }
+}
+
+impl Tx {
+    pub async fn put_write_up(&mut self, finding: FindingId, it: &WriteUp) -> Result<()> {
+        let insert = "INSERT INTO write_ups (finding_id, pitch, description, earlier) VALUES (?, ?, ?, ?) ON CONFLICT (finding_id)
+            DO UPDATE SET pitch = excluded.pitch, description = excluded.description, earlier = excluded.earlier";
+        self.run(sql!(
+            insert,
+            finding,
+            json_or_null(&it.pitch),
+            json_or_null(&it.description),
+            json_or_null(&it.earlier)
+        ))
+        .await
+    }
+}
