@@ -135,7 +135,8 @@ impl Href {
 
     /// Sets a parameter or, given an empty value, removes it.
     pub fn with(self, name: &str, value: impl ToString) -> Self {
-        let (mut it, value) = (self.without(name), value.to_string());
+        let mut it = self.without(name);
+        let value = value.to_string();
         it.query.extend((!value.is_empty()).then(|| (name.into(), value)));
         it
     }

@@ -112,7 +112,8 @@ impl Received {
     }
 
     pub async fn save_body(&mut self, name: &str, mut body: Body) -> Result<(), Failure> {
-        let (mut file, mut size) = (self.create(name).await?, 0);
+        let mut file = self.create(name).await?;
+        let mut size = 0;
         while let Some(frame) = poll_fn(|context| Pin::new(&mut body).poll_frame(context)).await {
             let chunk = frame.map_err(Failure::invalid)?.into_data().unwrap_or_default();
             size += chunk.len();

@@ -80,7 +80,8 @@ fn refusal(is_api: bool, status: StatusCode, why: String) -> Response {
 }
 
 pub async fn enforce(State(limiter): State<Arc<Limiter>>, mut request: Request, next: Next) -> Response {
-    let (limits, is_api) = (limiter.limits, request.uri().path().starts_with("/api/"));
+    let limits = limiter.limits;
+    let is_api = request.uri().path().starts_with("/api/");
     let forwarded = request.headers().get_all("x-forwarded-for").iter().next_back().filter(|_| limits.behind_proxy);
     if let Some(client) = forwarded.and_then(|it| it.to_str().ok()?.rsplit(',').next()?.trim().parse::<IpAddr>().ok()) {
         request.extensions_mut().insert(ConnectInfo(SocketAddr::new(client, 0)));

@@ -51,9 +51,11 @@ pub async fn watch(State(traffic): State<Arc<Traffic>>, request: Request, next: 
     let route = request.extensions().get::<MatchedPath>().map_or("other", MatchedPath::as_str).to_owned();
     let known = [Method::GET, Method::HEAD, Method::POST, Method::PUT, Method::DELETE];
     let method = if known.contains(request.method()) { request.method().to_string() } else { "other".into() };
-    let (span, began) = (tracing::error_span!("request", request_id = id), Instant::now());
+    let span = tracing::error_span!("request", request_id = id);
+    let began = Instant::now();
     let mut response = next.run(request).instrument(span.clone()).await;
-    let (status, seconds) = (response.status().as_u16(), began.elapsed().as_secs_f64());
+    let status = response.status().as_u16();
+    let seconds = began.elapsed().as_secs_f64();
     span.in_scope(|| tracing::info!(target: REQUEST_LOG, method, route, status, seconds, "answered"));
     let mut labels = vec![("method", method), ("route", route)];
     traffic.seconds.get_or_create(&labels).observe(seconds);
@@ -73,7 +75,8 @@ pub async fn metrics(
     State((service, traffic)): State<(Service, Arc<Traffic>)>,
     caller: Extension<Actor>,
 ) -> Result<Response, Problem> {
-    let (Gauges { totals, jobs }, mut registry) = (service.gauges(&caller).await?, Registry::default());
+    let Gauges { totals, jobs } = service.gauges(&caller).await?;
+    let mut registry = Registry::default();
     let mut gauge = |name: &str, help: &str, values: Vec<(Labels, f64)>| {
         let family = Family::<Labels, Gauge<f64, AtomicU64>>::default();
         values.into_iter().for_each(|(labels, value)| _ = family.get_or_create(&labels).set(value));

@@ -53,7 +53,8 @@ pub async fn serve<F: ServerFn<Server = AxumServerFnBackend>>(guest: Guest, requ
             return (failure.status, body).into_response();
         }
     };
-    let (backend, owner) = (Arc::new(Desk { visit, status: OnceLock::new() }), Owner::new());
+    let backend = Arc::new(Desk { visit, status: OnceLock::new() });
+    let owner = Owner::new();
     let call = owner.with(|| {
         provide_context::<Arc<dyn Backend>>(backend.clone());
         ScopedFuture::new(F::run_on_server(HttpRequest::from_parts(parts, body.into())))
@@ -99,7 +100,8 @@ async fn load_pane(visit: &Visit, id: Id) -> Result<Arc<Pane>, Failure> {
 
 async fn save(mut visit: Visit, Request { command, seen, .. }: Request) -> Result<Saved, Failure> {
     visit.actor.seen = Some(seen.into_iter().map(Version).collect());
-    let (listing, repos) = (Listing::of(&visit)?, visit.service().repos().list(&visit.actor).await?);
+    let listing = Listing::of(&visit)?;
+    let repos = visit.service().repos().list(&visit.actor).await?;
     let done = perform(&visit, &command).await?;
     let made = done.findings.iter().flat_map(|row| made(&visit.actor, &command.action, row));
     Ok(Saved {
@@ -127,7 +129,8 @@ impl Backend for Desk {
     async fn act(&self, caller: Caller, request: Request) -> Result<Saved, Refusal> {
         let key = RequestKey::new(&(caller.user, &request.key));
         let mut visit = self.visit(caller).map_err(|it| self.refuse(it))?;
-        let (form, finding) = (Typed(request.form.clone()), request.command.findings.first().copied());
+        let form = Typed(request.form.clone());
+        let finding = request.command.findings.first().copied();
         let failure = match visit.service().once(key, save(visit.clone(), request)).await {
             Ok(saved) => return Ok(saved),
             Err(failure) => failure,

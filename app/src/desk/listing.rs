@@ -67,7 +67,8 @@ impl Listing {
 
     /// `repos` are those that the visitor can read.
     pub async fn load(&self, request: ListRequest, repos: &[Repo]) -> Result<Loaded, Failure> {
-        let (service, actor) = (self.visit.service(), &self.visit.actor);
+        let service = self.visit.service();
+        let actor = &self.visit.actor;
         let request = PageRequest {
             query: self.filters.query(),
             grouped: !self.filters.each,
@@ -130,7 +131,8 @@ impl Listing {
     }
 
     pub(super) fn pane(&self, detail: FindingDetail) -> Arc<Pane> {
-        let (row, facts) = (&detail.row, &detail.row.facts);
+        let row = &detail.row;
+        let facts = &detail.row.facts;
         let replay = detail.replay_with_patch();
         let pane = Pane {
             row: self.row(row, detail.can_review),
@@ -142,7 +144,8 @@ impl Listing {
             can_reopen: facts.verdict.is_some() && facts.decision.is_none() && facts.submission.is_none(),
             awaits_decision: detail.can_decide && row.stage == Stage::Confirmed,
         };
-        let (viewer, seen) = (self.visit.at(self.page_of(row)).viewer(), self.seen(row));
+        let viewer = self.visit.at(self.page_of(row)).viewer();
+        let seen = self.seen(row);
         Arc::new(Pane { sections: viewer.render(|| finding::sections(detail, seen)), ..pane })
     }
 

@@ -31,7 +31,8 @@ pub async fn opening(
     detail: Option<FindingDetail>,
 ) -> Result<Opening, Failure> {
     let Visit { guest, actor } = &listing.visit;
-    let (address, (list, rows)) = (guest.query::<Address>()?, list.unzip());
+    let address = guest.query::<Address>()?;
+    let (list, rows) = list.unzip();
     let rows = rows.unwrap_or_default();
     let receipt = match address.done {
         Some(id) => {

@@ -22,7 +22,9 @@ fn other_finding(text: &str) -> Result<FindingId, Mistake> {
 }
 
 pub async fn perform(visit: &Visit, command: &Command) -> Result<Done, Failure> {
-    let (service, actor, note) = (visit.service(), &visit.actor, filled(&command.note));
+    let service = visit.service();
+    let actor = &visit.actor;
+    let note = filled(&command.note);
     let ids: Vec<FindingId> = command.findings.iter().copied().map(FindingId).collect();
     let only =
         || if let [id] = ids[..] { Ok(id) } else { Err(Failure::invalid("this is done to one finding at a time")) };
@@ -59,7 +61,8 @@ pub async fn perform(visit: &Visit, command: &Command) -> Result<Done, Failure> 
         Action::Assign { member } => service.review().assign(actor, only()?, filled(member).as_deref()).await?,
         Action::Take => service.review().assign(actor, only()?, Some(&actor.name)).await?,
         Action::Rate { dimension, value, reason } => {
-            let (dimension, value) = (dimension.parse().in_field("dimension")?, value.parse().in_field("value")?);
+            let dimension = dimension.parse().in_field("dimension")?;
+            let value = value.parse().in_field("value")?;
             service
                 .review()
                 .rate(actor, only()?, &RatingRequest { dimension, value: Some(value), reason: filled(reason) })

@@ -21,7 +21,8 @@ pub fn CodeBlock(
     #[prop(optional, into)]
     language: String,
 ) -> impl IntoView {
-    let (name, html) = (format!("Copy: {title}"), highlight(&code, language.rsplit('.').next().unwrap_or_default()));
+    let name = format!("Copy: {title}");
+    let html = highlight(&code, language.rsplit('.').next().unwrap_or_default());
     view! {
         <figure class="code">
             <figcaption>

@@ -221,7 +221,8 @@ pub fn Tick(
 /// One of many boxes of the same name, each for a row of a list.
 #[component]
 pub fn RowTick(name: &'static str, id: i64, label: String, #[prop(optional)] is_ticked: bool) -> impl IntoView {
-    let (id, feedback) = (id.to_string(), use_context::<Arc<Scope>>().and_then(|scope| scope.feedback.clone()));
+    let id = id.to_string();
+    let feedback = use_context::<Arc<Scope>>().and_then(|scope| scope.feedback.clone());
     let is_ticked = feedback.map_or(is_ticked, |it| it.typed.all(name).any(|ticked| ticked == id));
     // Browsers restore ticks by their place in the page, where other rows may be now.
     view! { <input type="checkbox" name=name value=id checked=is_ticked aria-label=label autocomplete="off" /> }

@@ -152,7 +152,8 @@ pub fn PostButton(action: Href, label: &'static str, #[prop(default = "quiet")] 
 /// Renders, and says whether the form that is being answered was among what it rendered.
 fn holding_feedback(children: Children) -> (AnyView, bool) {
     let is_taken = || viewer().guest.feedback.as_ref().is_some_and(|it| it.is_taken());
-    let (was_taken, rendered) = (is_taken(), children());
+    let was_taken = is_taken();
+    let rendered = children();
     (rendered, is_taken() && !was_taken)
 }
 

@@ -97,15 +97,19 @@ fn sorted(count: usize, keys: Option<&[Key]>, is_falling: bool) -> Vec<usize> {
 /// With no rows, it shows nothing.
 #[component]
 pub fn Table(name: &'static str, #[prop(into)] columns: Grid, #[prop(optional)] sortable: bool) -> impl IntoView {
-    let (Grid(mut columns), id, here) = (columns, slug(name), viewer().guest.here.clone());
+    let Grid(mut columns) = columns;
+    let id = slug(name);
+    let here = viewer().guest.here.clone();
     let parameter = format!("{id}_by");
     let order = here.get(&parameter).filter(|_| sortable).unwrap_or_default();
-    let (is_falling, sorted_by) = (order.starts_with('-'), order.trim_start_matches('-'));
+    let is_falling = order.starts_with('-');
+    let sorted_by = order.trim_start_matches('-');
     let keys = columns.iter().find(|it| slug(&it.label) == sorted_by).map(|it| &it.keys[..]);
     let rows = sorted(columns.first().map_or(0, |it| it.cells.len()), keys, is_falling);
 
     let head = |column: &Column| {
-        let (label, is_sorted) = (column.label.clone(), slug(&column.label) == sorted_by);
+        let label = column.label.clone();
+        let is_sorted = slug(&column.label) == sorted_by;
         let will_fall = if is_sorted { !is_falling } else { column.is_number };
         let next = here.clone().with(&parameter, format!("{}{}", if will_fall { "-" } else { "" }, slug(&label)));
         let label = match sortable && !column.keys.is_empty() {

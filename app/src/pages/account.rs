@@ -11,7 +11,8 @@ pub async fn show(visit: Visit) -> Reply {
 }
 
 pub async fn change_password(visit: Visit, form: Typed) -> Handled {
-    let (current, new) = (form.get("current"), form.get("password"));
+    let current = form.get("current");
+    let new = form.get("password");
     let session = visit.service().access().change_password(&visit.actor, current, new, &visit.guest.client).await?;
     Ok(Outcome::go(to::account().with("changed", true)).with_session(session))
 }

@@ -11,11 +11,11 @@ use casebook_service::{FindingDetail, FixRequest};
 use crate::prelude::*;
 
 pub async fn show(visit: Visit, Path(id): Path<FindingId>) -> Reply {
-    let (detail, versions) = (
-        visit.service().findings().detail(&visit.actor, id).await?,
-        visit.service().proof().fixes(&visit.actor, id).await?,
-    );
-    let (title, sent, detail) = (format!("The fix of #{id}"), detail.sent_fix_version, Arc::new(detail));
+    let detail = visit.service().findings().detail(&visit.actor, id).await?;
+    let versions = visit.service().proof().fixes(&visit.actor, id).await?;
+    let title = format!("The fix of #{id}");
+    let sent = detail.sent_fix_version;
+    let detail = Arc::new(detail);
     Ok(visit.page(&title, || view! {
         <h1>{title.clone()}</h1>
         <p><a href=to::finding(id)><Spans text=&detail.row.title /></a></p>
@@ -74,7 +74,8 @@ pub fn FixFields(detail: Arc<FindingDetail>) -> impl IntoView {
 
 #[component]
 fn FixEditor(detail: Arc<FindingDetail>) -> impl IntoView {
-    let (id, version) = (detail.row.id, detail.fix.version);
+    let id = detail.row.id;
+    let version = detail.fix.version;
     view! {
         <Form action=to::fix(id) layout=Layout::Wide seen=vec![versions::fix(id, version)]>
             <FixFields detail />

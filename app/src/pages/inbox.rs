@@ -36,7 +36,8 @@ fn Tasks(section: InboxSection) -> impl IntoView {
     let InboxSection { kind, count, items } = section;
     let more = (count > items.len() as i64).then(|| view! { <Link to=all_of(kind) text="See all" /> });
     let line = |item: InboxItem| {
-        let (href, name) = (next_step(kind, &item), format!("{}: {}", kind.action(), item.title));
+        let href = next_step(kind, &item);
+        let name = format!("{}: {}", kind.action(), item.title);
         view! {
             <li>
                 <div>

@@ -12,8 +12,8 @@ use crate::prelude::*;
 const ROLES: &[Role] = &[Role::Viewer, Role::Reviewer, Role::Maintainer, Role::Admin];
 
 pub async fn show(visit: Visit) -> Reply {
-    let (team, repos) =
-        (visit.service().access().team(&visit.actor).await?, visit.service().repos().list(&visit.actor).await?);
+    let team = visit.service().access().team(&visit.actor).await?;
+    let repos = visit.service().repos().list(&visit.actor).await?;
     Ok(visit.page("Members", || view! { <MembersPage team repos /> }))
 }
 
@@ -105,7 +105,8 @@ fn PasswordReset(suggestions: Vec<String>) -> impl IntoView {
 fn HeldRoles(member: Member) -> impl IntoView {
     let held = |grant: &NamedGrant| {
         let hidden = vec![("member", member.name.clone()), ("repo", grant.repo.clone().unwrap_or_default())];
-        let (words, name) = (describe_grant(grant), format!("Remove from {}: {}", member.name, describe_grant(grant)));
+        let words = describe_grant(grant);
+        let name = format!("Remove from {}: {}", member.name, describe_grant(grant));
         view! {
             <Form action=to::members() layout=Layout::Row hidden seen=vec![version(&member, grant)]>
                 <span class="chip">{words}<button class="quiet" aria-label=name>"Remove"</button></span>

@@ -16,7 +16,9 @@ fn chosen(repo: &str, action: &str, into: &str) -> Option<Removal> {
 }
 
 pub async fn show(visit: Visit, Path(name): Path<String>) -> Reply {
-    let (service, actor, here) = (visit.service(), &visit.actor, &visit.guest.here);
+    let service = visit.service();
+    let actor = &visit.actor;
+    let here = &visit.guest.here;
     let repo = service.repos().repo_to_manage(actor, &name).await?.name;
     let into = here.get("into").unwrap_or_default().to_owned();
     let Some(mending) = chosen(&repo, here.get("do").unwrap_or_default(), &into) else {
@@ -35,12 +37,15 @@ pub async fn show(visit: Visit, Path(name): Path<String>) -> Reply {
         Removal::Merge { .. } => (format!("Merge {repo} into {into}"), vec![("do", "merge".into()), ("into", into)]),
         _ => (format!("Delete {repo}"), vec![("do", "delete".into())]),
     };
-    let (action, back) = (to::manage(&repo), to::manage(&repo));
+    let action = to::manage(&repo);
+    let back = to::manage(&repo);
     Ok(visit.page(&title.clone(), || view! { <Confirmation title consequences action hidden back /> }))
 }
 
 pub async fn act(visit: Visit, Path(name): Path<String>, form: Typed) -> Handled {
-    let (service, actor, into) = (visit.service(), &visit.actor, form.get("into"));
+    let service = visit.service();
+    let actor = &visit.actor;
+    let into = form.get("into");
     let Some(mending) = chosen(&name, form.get("do"), into) else {
         let repo = service.repos().rename_repo(actor, &name, form.get("name")).await?.name;
         return Ok(Outcome::show(to::manage(&repo), Receipt::Notice(format!("It is named {repo} now."))));
@@ -73,7 +78,8 @@ pub async fn undo_import(visit: Visit, Path(id): Path<ImportId>, form: Typed) ->
 /// `others` are the repos that it could be merged into.
 #[component]
 fn ManagePage(repo: String, others: Vec<String>) -> impl IntoView {
-    let (page, name) = (to::manage(&repo), repo.clone());
+    let page = to::manage(&repo);
+    let name = repo.clone();
     let merge = (!others.is_empty()).then(|| {
         view! {
             <section>
@@ -120,7 +126,9 @@ fn Confirmation(
         0 => "No verdict, and no other work of people, is lost.".into(),
         count => format!("People's work that is lost: {}.", counted(count, "item")),
     };
-    let (removed, notes, button) = (consequences.describe(), consequences.notes.clone(), title.clone());
+    let removed = consequences.describe();
+    let notes = consequences.notes.clone();
+    let button = title.clone();
     view! {
         <h1>{title}</h1>
         <section>

@@ -14,7 +14,8 @@ use super::{
 use crate::prelude::*;
 
 pub async fn show(visit: Visit) -> Reply {
-    let (service, actor) = (visit.service(), &visit.actor);
+    let service = visit.service();
+    let actor = &visit.actor;
     if !actor.can_somewhere(Ability::Read) {
         return Ok(visit.page("Inbox", NoRole));
     }

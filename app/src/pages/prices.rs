@@ -10,7 +10,8 @@ const SHOWN: usize = 100;
 
 pub async fn show(visit: Visit) -> Reply {
     let PriceList { mut prices, unpriced, in_use } = visit.service().prices().list(&visit.actor).await?;
-    let (all, wanted) = (prices.len() as i64, visit.guest.here.get("model").unwrap_or_default().to_owned());
+    let all = prices.len() as i64;
+    let wanted = visit.guest.here.get("model").unwrap_or_default().to_owned();
     prices.retain(|price| price.model.to_lowercase().contains(&wanted.to_lowercase()));
     prices.sort_by_key(|price| (!in_use.contains(&price.model), !price.edited));
     prices.truncate(SHOWN);

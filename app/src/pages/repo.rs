@@ -19,7 +19,8 @@ fn search_in(repo: &str, terms: &str) -> String {
 }
 
 pub async fn show(visit: Visit, Path(name): Path<String>) -> Reply {
-    let (service, actor) = (visit.service(), &visit.actor);
+    let service = visit.service();
+    let actor = &visit.actor;
     let repo =
         service.reports().overview(actor, Some(&name)).await?.repos.pop().ok_or(Error::NotFound("the repo".into()))?;
     let name = repo.name.clone();
@@ -27,8 +28,8 @@ pub async fn show(visit: Visit, Path(name): Path<String>) -> Reply {
     let best = service.findings().list(actor, &request).await?.rows;
     let misplaced = service.findings().count(actor, &search_in(&name, "is:misplaced"), false).await?;
     let properties = service.ingest().property_page(actor, Some(&name), Some(false), None, PROPERTIES_COUNTED).await?;
-    let (assurances, has_more) =
-        (Vec::from_iter(properties.rows.iter().map(|it| it.assurance)), properties.next.is_some());
+    let assurances = Vec::from_iter(properties.rows.iter().map(|it| it.assurance));
+    let has_more = properties.next.is_some();
     let mut runs =
         service.ingest().runs(actor, &Filter { repo: Some(name.clone()), ..Filter::default() }, None).await?.runs;
     runs.truncate(RUNS_SHOWN);
@@ -45,7 +46,9 @@ fn RepoPage(
     has_more: bool,
     runs: Vec<RunRow>,
 ) -> impl IntoView {
-    let (name, figures, open) = (&repo.name, &repo.figures, repo.figures.open_groups());
+    let name = &repo.name;
+    let figures = &repo.figures;
+    let open = repo.figures.open_groups();
     let narrowed = |page: Href| page.with("repo", name);
     let (stage, review) = match open {
         0 => ("any", "See the findings".into()),

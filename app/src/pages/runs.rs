@@ -18,7 +18,8 @@ struct Address {
 }
 
 pub async fn list(visit: Visit) -> Reply {
-    let (Address { before }, filter) = (visit.guest.query()?, report::filter(&visit)?);
+    let Address { before } = visit.guest.query()?;
+    let filter = report::filter(&visit)?;
     let page = visit.service().ingest().runs(&visit.actor, &filter, before).await?;
     let title = if filter.parts().is_empty() { "Runs".into() } else { format!("Runs: {}", filter.describe()) };
     let older = page.next.map(|id| visit.guest.here.clone().with("before", id));
@@ -73,7 +74,8 @@ pub async fn show(visit: Visit, Path(id): Path<RunId>) -> Reply {
 #[component]
 fn RunPage(detail: RunDetail) -> impl IntoView {
     let RunDetail { run, summary, spend, properties, findings, sources, assignment } = detail;
-    let (id, figures) = (run.id, &run.figures);
+    let id = run.id;
+    let figures = &run.figures;
     let files = Columns::of(&sources)
         .plain("Name", |it| view! { <Link to=to::run_file(id, &it.sha256) text=&it.name /> })
         .figure("Bytes", |it| Figure::count(Some(it.bytes)));
@@ -99,7 +101,8 @@ fn RunPage(detail: RunDetail) -> impl IntoView {
 
 #[component]
 fn RunFacts(run: RunRow, assignment: Option<Assignment>) -> impl IntoView {
-    let (started, finished) = (run.started_at, run.finished_at);
+    let started = run.started_at;
+    let finished = run.finished_at;
     view! {
         <dl class="facts">
             <TextFact label="Agent" text=run.agent />

@@ -65,7 +65,8 @@ pub async fn invitation(guest: Guest, Path(secret): Path<String>) -> Reply {
 }
 
 pub async fn join(guest: Guest, Path(secret): Path<String>, form: Typed) -> Handled {
-    let (service, onward) = (&guest.site.service, Outcome::go(to::overview()));
+    let service = &guest.site.service;
+    let onward = Outcome::go(to::overview());
     Ok(match guest.actor().await? {
         Some(actor) => service.access().accept_invitation(&actor, &secret).await.map(|()| onward)?,
         None => onward.with_session(service.access().join(&secret, form.get("name"), form.get("password")).await?),

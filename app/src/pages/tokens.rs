@@ -10,8 +10,8 @@ pub const UPLOADER_RIGHTS: &str = "An uploader token can upload results and noth
 const WORKER_RIGHTS: &str = "A worker token can upload runs, and take its repos' targets and replays. So it can read their briefs and what those jobs hold, reports included, and spend their budgets. It cannot browse, or give a verdict.";
 
 pub async fn show(visit: Visit) -> Reply {
-    let (tokens, repos) =
-        (visit.service().access().tokens(&visit.actor).await?, visit.service().repos().list(&visit.actor).await?);
+    let tokens = visit.service().access().tokens(&visit.actor).await?;
+    let repos = visit.service().repos().list(&visit.actor).await?;
     Ok(visit.page("Tokens", || view! { <TokensPage tokens repos /> }))
 }
 

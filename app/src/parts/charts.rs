@@ -67,12 +67,14 @@ fn round_up(most: f64) -> f64 {
 #[component]
 pub fn LineChart(name: &'static str, points: Vec<(f64, f64, String)>, x: Axis, y: Axis) -> impl IntoView {
     let top = |of: fn(&(f64, f64, String)) -> f64| round_up(points.iter().map(of).fold(0.0, f64::max));
-    let (right, top) = (top(|it| it.0), top(|it| it.1));
+    let right = top(|it| it.0);
+    let top = top(|it| it.1);
     let place = |it: &(f64, f64, String)| (it.0 * 100.0 / right, 100.0 - it.1 * 100.0 / top);
     let path: String = points.iter().map(place).map(|(x, y)| format!(" {x:.2},{y:.2}")).collect();
     let tick = |quarter: u8| {
         let part = f64::from(quarter) / 4.0;
-        let (across, down) = (format!("{}%", part * 100.0), format!("{}%", 100.0 - part * 100.0));
+        let across = format!("{}%", part * 100.0);
+        let down = format!("{}%", 100.0 - part * 100.0);
         view! {
             <line class="grid" x1="0" x2="100%" y1=down.clone() y2=down.clone()></line>
             <text x="-8" y=down dy="4" text-anchor="end">{(y.label)(top * part)}</text>

@@ -62,8 +62,8 @@ pub fn TargetContract(contract: Option<Contract>, signs: Option<CodeContext>) ->
     let labels = contract.as_ref().map(|it| surface(it, signs.as_ref())).unwrap_or_default();
     let (mut quotes, mention) = signs.map(|it| (it.quotes, it.mention)).unwrap_or_default();
     quotes.sort_by_key(|it| it.promise().is_none());
-    let (name, is_quoted) =
-        (contract.as_ref().map(|it| it.name.clone()), quotes.iter().any(|it| it.promise().is_some()));
+    let name = contract.as_ref().map(|it| it.name.clone());
+    let is_quoted = quotes.iter().any(|it| it.promise().is_some());
     let more = quotes.split_off(quotes.len().min(2));
     let list = |quotes: Vec<Quote>| quotes.into_iter().map(|quote| view! { <Quoted quote /> }).collect_view();
     let own_words = |Contract { docstring, path, line, source, .. }| {

@@ -27,7 +27,8 @@ impl Remote {
 
 impl Transport for Remote {
     fn send(&self, request: Request<Vec<u8>>) -> BoxFuture<'_, Result<Vec<u8>>> {
-        let ((head, body), mut url) = (request.into_parts(), self.base.clone());
+        let (head, body) = request.into_parts();
+        let mut url = self.base.clone();
         url.set_path(&[self.base.path().trim_end_matches('/'), head.uri.path()].concat());
         url.set_query(head.uri.query());
         let request = self.http.request(head.method, url).headers(head.headers).bearer_auth(&self.token).body(body);

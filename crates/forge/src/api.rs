@@ -29,7 +29,8 @@ pub struct Reply {
 impl Reply {
     pub fn read<T: DeserializeOwned>(&self) -> Result<T> {
         serde_json::from_slice(&self.body).map_err(|error| {
-            let (line, column) = (error.line(), error.column());
+            let line = error.line();
+            let column = error.column();
             Error::Unsure(format!(
                 "the forge's reply is not as its API says, at {line}:{column}; check its kind and URL"
             ))
@@ -92,7 +93,8 @@ impl Api {
             }
             let unsure = |cause: String| Error::Unsure(format!("cannot reach the forge: {cause}"));
             let response = request.send().await.map_err(|error| unsure(casebook_http::cause(error)))?;
-            let (status, headers) = (response.status(), response.headers().clone());
+            let status = response.status();
+            let headers = response.headers().clone();
             let reply = Reply {
                 status,
                 headers,

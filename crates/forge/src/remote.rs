@@ -100,7 +100,8 @@ impl Push {
 
     /// While the branch is ours alone, its commit is replaced. Once another has pushed to it, it only ever grows.
     pub fn revise(&self, git: &Git) -> Result<()> {
-        let (tip, head) = (self.base.fetch(git, &[])?, self.head.fetch(git, &[])?);
+        let tip = self.base.fetch(git, &[])?;
+        let head = self.head.fetch(git, &[])?;
         let log = git.run(&["log", "--topo-order", "--format=%H %ct %P", &format!("{tip}..{head}")])?;
         let date = self.change.at.timestamp().to_string();
         let commits = Vec::from_iter(log.lines().map(|line| Vec::from_iter(line.split(' '))));

@@ -38,7 +38,8 @@ mod tests {
 
     #[test]
     fn agrees_with_the_vector_in_githubs_documentation() {
-        let (secret, body) = ("It's a Secret to Everybody", b"Hello, World!");
+        let secret = "It's a Secret to Everybody";
+        let body = b"Hello, World!";
         let signature = "sha256=757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17";
         assert_eq!(sign(secret, body), signature);
         assert!(verify(secret, body, signature));
@@ -47,7 +48,8 @@ mod tests {
 
     #[test]
     fn a_form_is_read_whichever_part_is_signed() {
-        let (form, json) = (b"payload=%7B%22issue%22%3A+%7B%22number%22%3A7%7D%7D", br#"{"issue": {"number":7}}"#);
+        let form = b"payload=%7B%22issue%22%3A+%7B%22number%22%3A7%7D%7D";
+        let json = br#"{"issue": {"number":7}}"#;
         let read = |body: &[u8], signed: &[u8]| subject(&signed_event("secret", body, &sign("secret", signed))?);
         assert_eq!(
             [read(json, json), read(form, form), read(form, json), read(form, b"{}")],

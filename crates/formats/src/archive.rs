@@ -60,7 +60,8 @@ pub fn unpack(path: &Path) -> Result<Unpacked, ReadError> {
         let stem = if stem.chars().all(|c| c == '.') { "archive" } else { stem };
         let root = space.path().canonicalize()?.join("unpacked").join(stem);
         fs::create_dir_all(&root)?;
-        let (file, head) = (File::open(path)?, head(path));
+        let file = File::open(path)?;
+        let head = head(path);
         let limit = file.metadata()?.len().saturating_mul(MAX_RATIO).clamp(ALWAYS_ALLOWED, MAX_UNPACKED);
         let mut out = Output { root: &root, limit, bytes: 0, entries: 0 };
         let mut is_one_file = false;

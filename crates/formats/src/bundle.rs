@@ -62,7 +62,8 @@ fn with_whole_sessions(mut pieces: Vec<Piece>) -> Vec<Piece> {
     );
     let mut order: Vec<usize> = (0..pieces.len()).collect();
     order.sort_by_key(|&index| pieces[index].place.len());
-    let (mut homes, mut parts) = (HashMap::new(), Vec::new());
+    let mut homes = HashMap::new();
+    let mut parts = Vec::new();
     for index in order {
         for part in std::mem::take(&mut pieces[index].content.sessions) {
             let home: usize = *homes.entry(part.id().to_owned()).or_insert(index);
@@ -133,8 +134,10 @@ fn add_loose(piece: Piece, options: &Options, reading: &mut Reading) {
 fn add_run(mut bundle: Vec<Piece>, options: &Options, reading: &mut Reading) {
     bundle.sort_by_key(|piece| piece.content.form);
     let Some(first) = bundle.first() else { return };
-    let (repo, path) = (repo_for(first, options, reading), first.files[0].0.clone());
-    let (mut contents, mut sources) = (Vec::new(), Vec::new());
+    let repo = repo_for(first, options, reading);
+    let path = first.files[0].0.clone();
+    let mut contents = Vec::new();
+    let mut sources = Vec::new();
     for Piece { content, files, .. } in bundle {
         for (path, source) in files.into_iter().filter(|_| content.form != Form::Report) {
             files::keep(&mut sources, source, &path, reading);

@@ -28,7 +28,8 @@ pub fn under(root: &Path, reading: &mut Reading) -> Vec<PathBuf> {
         let name = name_of(path);
         PASSED_OVER.contains(&name.as_str()) || name.starts_with("._") || path.join("pyvenv.cfg").exists()
     };
-    let (mut walk, mut files) = (WalkDir::new(root).sort_by_file_name().into_iter(), Vec::new());
+    let mut walk = WalkDir::new(root).sort_by_file_name().into_iter();
+    let mut files = Vec::new();
     while let Some(entry) = walk.next() {
         match entry {
             Ok(entry) if entry.depth() > 0 && is_junk(entry.path()) => {

@@ -39,7 +39,8 @@ pub struct PriceFile {
 
 pub fn prices(bytes: &[u8]) -> Result<PriceFile, ReadError> {
     let entries: BTreeMap<String, Value> = native::parse(&json::strict(&decode::text(bytes)?))?;
-    let (mut prices, mut left_out) = (BTreeMap::new(), Vec::new());
+    let mut prices = BTreeMap::new();
+    let mut left_out = Vec::new();
     for (model, own) in entries.iter().filter(|(name, _)| !NOT_MODELS.contains(&name.as_str())) {
         let original = own["alias_of"].as_str().and_then(|name| entries.get(name));
         match (Entry { own, original }).price(model) {

@@ -37,7 +37,8 @@ pub fn finding_of(claim: Claim) -> Finding {
 /// Whether files of two forms can be describing one execution.
 fn agree(a: &Execution, b: &Execution) -> bool {
     let inputs = |it: &Execution| it.failures.iter().filter_map(input_of).collect::<BTreeSet<_>>();
-    let (ours, theirs) = (inputs(a), inputs(b));
+    let ours = inputs(a);
+    let theirs = inputs(b);
     let never_ran = |it: &Execution| {
         it.result.outcome == Outcome::Skipped && it.result.cases.passed.is_none() && !it.was_expected_to_fail
     };
@@ -66,7 +67,8 @@ fn absorb(ours: &mut Execution, mut theirs: Execution) {
             Some(known) => {
                 if known.signature == failure.general_signature {
                     // Only this file gives the cause.
-                    (known.title, known.signature) = (failure.title, failure.signature);
+                    known.title = failure.title;
+                    known.signature = failure.signature;
                     known.general_signature = failure.general_signature;
                 }
                 known.scope = known.scope.take().or(failure.scope);
@@ -83,7 +85,8 @@ fn absorb(ours: &mut Execution, mut theirs: Execution) {
 fn rename(execution: &mut Execution, name: &str) {
     for claim in &mut execution.failures {
         claim.title = claim.title.replacen(&execution.result.name, name, 1);
-        (claim.target, claim.property) = (Some(name.into()), Some(name.into()));
+        claim.target = Some(name.into());
+        claim.property = Some(name.into());
     }
     execution.result.name = name.into();
 }

@@ -16,7 +16,8 @@ pub fn run(document: Source) -> Result<Run, ReadError> {
     run.findings.shrink_to_fit();
     run.properties.shrink_to_fit();
     if run.sources.is_empty() {
-        (run.sources, run.read_from_sources) = (vec![document], true);
+        run.sources = vec![document];
+        run.read_from_sources = true;
     }
     Ok(run)
 }
@@ -58,7 +59,8 @@ pub fn salvage(bytes: &[u8]) -> Vec<Finding> {
         finding.validate().ok().map(|()| finding)
     };
     let mend = |found: &Value| {
-        let (mut fields, title) = (found.as_object()?.clone(), ("title".to_owned(), found.get("title")?.clone()));
+        let mut fields = found.as_object()?.clone();
+        let title = ("title".to_owned(), found.get("title")?.clone());
         fields.retain(|name, value| read(Map::from_iter([title.clone(), (name.clone(), value.clone())])).is_some());
         read(fields)
     };

@@ -187,7 +187,8 @@ impl<'a> Survey<'a> {
 
     /// True if anything was recognised. `place` is where `root` stands among all that was named.
     fn walk(&mut self, root: &Path, place: &[String], repo: Option<&str>, may_unpack: bool) -> bool {
-        let (mut recognised, mut plain) = (false, Vec::new());
+        let mut recognised = false;
+        let mut plain = Vec::new();
         for path in files::under(root, &mut self.reading) {
             let named = path == root;
             let inside = path.strip_prefix(root).ok().and_then(Path::parent).into_iter().flatten();

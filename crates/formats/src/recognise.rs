@@ -115,7 +115,8 @@ fn output(source: Source) -> Result<Recognised, ReadError> {
         let xml = pasted::with_plain_spaces(text[start.start()..].trim());
         return Ok(Recognised::Content(Box::new(junit::read(&xml)?.marked("junit", &digest(&xml))), Some(source)));
     }
-    let (mut runs, mut has_failed) = (Vec::new(), false);
+    let mut runs = Vec::new();
+    let mut has_failed = false;
     let documents = json::documents_but(&text, |value, written| {
         if !is_native(&value) {
             return Some(value);

@@ -14,6 +14,7 @@ pub fn sum_usd(values: impl IntoIterator<Item = Option<Usd>>) -> Option<Usd> {
 /// The value below which `share` of the sorted values lie, interpolated between neighbours.
 pub fn quantile(sorted: &[i64], share: f64) -> Option<i64> {
     let place = sorted.len().checked_sub(1)? as f64 * share;
-    let (low, high) = (sorted[place.floor() as usize], sorted[place.ceil() as usize]);
+    let low = sorted[place.floor() as usize];
+    let high = sorted[place.ceil() as usize];
     Some(low + ((high - low) as f64 * place.fract()).round() as i64)
 }

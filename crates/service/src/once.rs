@@ -33,7 +33,8 @@ impl RequestKey {
     }
 
     fn seal(&self, outcome: &impl Serialize) -> Option<String> {
-        let (mut nonce, mut bytes) = ([0; 12], serde_json::to_vec(outcome).ok()?);
+        let mut nonce = [0; 12];
+        let mut bytes = serde_json::to_vec(outcome).ok()?;
         getrandom::fill(&mut nonce).ok()?;
         self.cipher()?.seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), Aad::empty(), &mut bytes).ok()?;
         Some(hex::encode([&nonce[..], &bytes].concat()))

@@ -71,7 +71,9 @@ async fn streamed(
 ) -> Result<Response, Problem> {
     let first = service.findings().list(&actor, &request).await?;
     let chunks = futures_util::stream::try_unfold((Some(first), "["), move |(page, before)| {
-        let (service, actor, request) = (service.clone(), actor.clone(), request.clone());
+        let service = service.clone();
+        let actor = actor.clone();
+        let request = request.clone();
         async move {
             let Some(FindingPage { rows, next }) = page else { return Ok::<_, Error>(None) };
             let list = serde_json::to_string(&rows).map_err(|error| Error::Internal(error.to_string()))?;

@@ -113,7 +113,8 @@ fn report_failures(failures: &Failures, file: Option<&Path>, home: Option<&str>)
 impl Import {
     /// `home` is the server's address, if there is one.
     pub async fn run(self, api: &Api, local: Option<&Service>, home: Option<&str>) -> Result<()> {
-        let (key, is_in_ci) = (ImportKey::default(), self.branch.is_some() || self.fail_on.is_some());
+        let key = ImportKey::default();
+        let is_in_ci = self.branch.is_some() || self.fail_on.is_some();
         let options = Options {
             repo: self.repo,
             revision: self.revision,
@@ -130,7 +131,8 @@ impl Import {
         progress.set_style(ProgressStyle::with_template("Importing {wide_bar} {pos}/{len}")?);
         progress.set_length(waiting.len() as u64);
         // A large transaction writes each index page once, and holds other writers up for about a second.
-        let (batch, mut stopped) = (if local.is_some() { 2_048 } else { 64 }, None);
+        let batch = if local.is_some() { 2_048 } else { 64 };
+        let mut stopped = None;
         while let Some((files, uploads)) = next_batch(&mut waiting, batch).filter(|_| stopped.is_none()) {
             progress.inc(files.len() as u64);
             match upload(api, local, uploads, &key, self.dry_run).await {

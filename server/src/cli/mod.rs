@@ -202,7 +202,8 @@ async fn dispatch(Arguments { mut database, server, key_file, command }: Argumen
     let mut token = std::env::var("CASEBOOK_TOKEN").ok();
     if matches!(&command, Command::Work(Work::Worker(_))) {
         let mut secrets = worker::secrets::withdrawn()?;
-        (token, database) = (secrets.remove("CASEBOOK_TOKEN"), database.or(secrets.remove("CASEBOOK_DATABASE")));
+        token = secrets.remove("CASEBOOK_TOKEN");
+        database = database.or(secrets.remove("CASEBOOK_DATABASE"));
     }
     match (command, server) {
         (Command::Skill(skill), _) => skill.run(),

@@ -86,9 +86,12 @@ impl OwnWorker {
     pub fn start(service: &Service, address: SocketAddr, jobs: u16) -> Result<Self> {
         let token = service.replay_workers().own_worker_token().context("this server has a worker already")?;
         let mut command = command(&std::env::current_exe().context("cannot find this program")?, address, jobs, &token);
-        let (service, (stop, stopped)) = (service.clone(), mpsc::channel());
+        let service = service.clone();
+        let (stop, stopped) = mpsc::channel();
         let supervise = move || {
-            let (mut pause, mut began, mut told) = (FIRST_PAUSE, Instant::now(), String::new());
+            let mut pause = FIRST_PAUSE;
+            let mut began = Instant::now();
+            let mut told = String::new();
             while let Some(why) = run(&mut command, &stopped) {
                 // That way out is not for a server.
                 let why = why.split(", or give --no-sandbox").next().unwrap_or_default().to_owned();
@@ -100,7 +103,9 @@ impl OwnWorker {
                 if stopped.recv_timeout(pause) != Err(RecvTimeoutError::Timeout) {
                     break;
                 }
-                (pause, began, told) = (LONGEST_PAUSE.min(pause * 2), Instant::now(), why);
+                pause = LONGEST_PAUSE.min(pause * 2);
+                began = Instant::now();
+                told = why;
             }
         };
         Ok(Self { stop: Some(stop), supervisor: Some(std::thread::spawn(supervise)) })

@@ -123,8 +123,8 @@ impl Report {
 
 /// `~` marks an estimate, and `+` a sum that leaves out unpriced tokens.
 fn cost(it: &Figures) -> Cell {
-    let (about, more) =
-        (if it.estimated_cost_usd.is_some() { "~" } else { "" }, if it.unpriced_runs > 0 { "+" } else { "" });
+    let about = if it.estimated_cost_usd.is_some() { "~" } else { "" };
+    let more = if it.unpriced_runs > 0 { "+" } else { "" };
     number(it.cost_usd.map(|cost| format!("{about}{cost}{more}")).or((it.unpriced_runs > 0).then(|| "unpriced".into())))
 }
 

@@ -63,8 +63,8 @@ impl Label {
     }
 
     pub fn total(text: impl ToString, is_high: bool, is_provisional: bool) -> Self {
-        let (high, provisional) =
-            (if is_high { " high" } else { "" }, if is_provisional { " provisional" } else { "" });
+        let high = if is_high { " high" } else { "" };
+        let provisional = if is_provisional { " provisional" } else { "" };
         Self::new(format!("total{high}{provisional}"), text)
     }
 

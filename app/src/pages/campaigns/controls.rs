@@ -10,7 +10,9 @@ use casebook_service::{RerunRequest, TargetAction};
 use crate::{pages::report::budgets, prelude::*};
 
 pub async fn act(visit: Visit, Path(name): Path<String>, form: Typed) -> Handled {
-    let (service, actor, targets) = (visit.service(), &visit.actor, form.ids("target", TargetId)?);
+    let service = visit.service();
+    let actor = &visit.actor;
+    let targets = form.ids("target", TargetId)?;
     match form.get("do") {
         verb @ ("pause" | "resume") => service.campaigns().pause_campaign(actor, &name, verb == "pause").await?,
         "queue" => service.campaigns().steer_targets(actor, &targets, TargetAction::Queue).await?,
@@ -72,8 +74,8 @@ pub fn ProposedTargets(campaign: Arc<Campaign>) -> impl IntoView {
 #[component]
 pub fn BudgetForm(campaign: Arc<Campaign>) -> impl IntoView {
     let value = campaign.budget.as_ref().map(|it| it.budget_usd.dollars().to_string()).unwrap_or_default();
-    let (hidden, seen) =
-        (vec![("campaign", campaign.name.clone())], campaign.budget.iter().map(budgets::version).collect());
+    let hidden = vec![("campaign", campaign.name.clone())];
+    let seen = campaign.budget.iter().map(budgets::version).collect();
     view! {
         <Form action=to::budgets() hidden seen>
             <Field label="Budget, in dollars" name="dollars" kind=Kind::Number value />

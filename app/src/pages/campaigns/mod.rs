@@ -40,7 +40,8 @@ fn progress(it: &Campaign) -> ([(&'static str, f64); 3], String) {
 }
 
 pub async fn show(visit: Visit) -> Reply {
-    let (campaigns, given) = (visit.service().campaigns().list(&visit.actor, None).await?, visit.guest.query()?);
+    let campaigns = visit.service().campaigns().list(&visit.actor, None).await?;
+    let given = visit.guest.query()?;
     let imported = visit.service().campaigns().imported_campaigns(&visit.actor).await?;
     Ok(visit.page("Campaigns", || view! { <CampaignsPage campaigns imported given /> }))
 }
@@ -49,7 +50,8 @@ pub async fn add(visit: Visit, form: Typed) -> Handled {
     let source = form
         .text("source")
         .map(|it| if it.contains(['/', ':']) { CodeSource::Git(it) } else { CodeSource::Package(it) });
-    let (repo, revision) = (form.text("repo").unwrap_or_default(), form.text("revision"));
+    let repo = form.text("repo").unwrap_or_default();
+    let revision = form.text("revision");
     let base = RepoPlan { repo, source, revision, targets: Vec::new(), plan: form.is_ticked("plan") };
     let repos = casebook_formats::targets::read(form.get("targets").as_bytes(), base).in_field("targets")?;
     let request =

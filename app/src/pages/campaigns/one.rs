@@ -42,7 +42,8 @@ pub async fn show(visit: Visit, Path(name): Path<String>) -> Reply {
 /// `only` is the state of the targets to list.
 #[component]
 fn CampaignPage(campaign: Arc<Campaign>, only: Option<TargetState>) -> impl IntoView {
-    let (it, may_steer) = (|| campaign.clone(), viewer().can_somewhere(Ability::Manage));
+    let it = || campaign.clone();
+    let may_steer = viewer().can_somewhere(Ability::Manage);
     let repos = Columns::of(&campaign.repos)
         .plain("Repo", |it| view! { <RepoLink name=&it.repo /> })
         .plain("Code", |it| view! { <span class="outside">{it.source.describe()}</span> })

@@ -38,10 +38,8 @@ pub fn sandbox_use(it: &Assignment) -> AnyView {
 }
 
 pub async fn show(visit: Visit, Path(id): Path<TargetId>) -> Reply {
-    let (detail, brief) = (
-        visit.service().campaigns().target(&visit.actor, id).await?,
-        visit.service().campaigns().brief(&visit.actor, id).await?,
-    );
+    let detail = visit.service().campaigns().target(&visit.actor, id).await?;
+    let brief = visit.service().campaigns().brief(&visit.actor, id).await?;
     Ok(visit.page(&detail.row.name.clone(), || view! { <TargetPage detail brief /> }))
 }
 
@@ -113,7 +111,8 @@ fn Steering(row: TargetRow) -> impl IntoView {
         TargetState::Running | TargetState::Queued => None,
         _ => Some("Give it to an agent again"),
     };
-    let (hidden, seen) = (vec![("target", row.id.to_string())], vec![versions::target(row.id, row.state)]);
+    let hidden = vec![("target", row.id.to_string())];
+    let seen = vec![versions::target(row.id, row.state)];
     view! {
         <Form action=to::campaign(&row.campaign) layout=Layout::Row hidden seen>
             {queue.map(|label| view! { <button name="do" value="queue">{label}</button> })}

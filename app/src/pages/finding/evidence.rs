@@ -55,7 +55,8 @@ pub fn LastReplay(detail: Arc<FindingDetail>) -> impl IntoView {
 }
 
 fn outcomes(detail: &FindingDetail, Replay { assessment: it, evidence, .. }: &Replay) -> Vec<(Label, String)> {
-    let (current, is_current) = (detail.fix.version, detail.current_replay().is_some());
+    let current = detail.fix.version;
+    let is_current = detail.current_replay().is_some();
     let patch = match detail.row.replay.as_ref().filter(|_| !is_current) {
         Some(now) => (
             patch_label(now.patch, None),

@@ -43,7 +43,8 @@ pub fn Misplaced(detail: Arc<FindingDetail>) -> impl IntoView {
 #[component]
 pub fn ProposedMerges(detail: Arc<FindingDetail>) -> impl IntoView {
     let notice = |it: &NearMiss| {
-        let (id, stage) = (it.finding.id, it.finding.stage.label().to_lowercase());
+        let id = it.finding.id;
+        let stage = it.finding.stage.label().to_lowercase();
         view! {
             <div class="notice">
                 <p>"This seems to be the same bug as "<FindingLink id />{format!(" ({stage}): each one's patch fixes the other's test.")}</p>
@@ -72,7 +73,8 @@ fn Relative(row: FindingRow, relation: String, correction: Option<(&'static str,
 
 #[component]
 pub fn Group(detail: Arc<FindingDetail>) -> impl IntoView {
-    let (size, may) = (detail.row.group_size, detail.can_review);
+    let size = detail.row.group_size;
+    let may = detail.can_review;
     let member = |it: &GroupMember| {
         let relation = how_it_joined(it, it.finding.id == detail.row.id);
         view! { <Relative row=it.finding.clone() relation correction=may.then_some(("split", "Split off")) /> }

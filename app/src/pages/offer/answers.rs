@@ -62,7 +62,8 @@ pub fn Answers(it: OfferedFinding, channel: Channel, link: Href) -> impl IntoVie
 #[component]
 pub fn Farewell(offered: Arc<Offered>, link: Href, shown: Option<FindingId>) -> impl IntoView {
     let fold = |title: &'static str, label: &'static str, answer: Answer, is_open: bool| {
-        let (action, hidden) = (link.clone(), shown.iter().map(|id| ("finding", id.to_string())).collect());
+        let action = link.clone();
+        let hidden = shown.iter().map(|id| ("finding", id.to_string())).collect();
         view! {
             <Fold title is_open>
                 <Form action name=answer.word() layout=Layout::Stack hidden>

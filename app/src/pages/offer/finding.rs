@@ -27,7 +27,8 @@ pub fn FindingScreen(it: OfferedFinding) -> impl IntoView {
             <p class="caution">"This version has not been run yet. No pull request is opened until it has."</p>
         }),
     };
-    let (claim, report) = (view! { <Claim it=it.clone() /> }, it.agent_report);
+    let claim = view! { <Claim it=it.clone() /> };
+    let report = it.agent_report;
     let patch = match it.patch {
         Some(code) => Either::Left(view! { <CodeBlock title="The fix" code language="diff" /> }),
         None => Either::Right(view! { <p class="muted">"No fix is proposed."</p> }),
@@ -53,7 +54,8 @@ pub fn FindingScreen(it: OfferedFinding) -> impl IntoView {
 
 #[component]
 fn Claim(it: OfferedFinding) -> impl IntoView {
-    let (provenance, pitch) = (provenance(&it), it.pitch.value);
+    let provenance = provenance(&it);
+    let pitch = it.pitch.value;
     let contract = match (pitch.contract, it.evidence.and_then(|it| it.contract?.docstring)) {
         (Some(text), _) => EitherOf3::A(view! { <Markdown text /> }),
         (None, Some(text)) => EitherOf3::B(view! { <pre tabindex="0">{text}</pre> }),

@@ -28,7 +28,8 @@ fn is_due(it: &OfferedFinding) -> bool {
 }
 
 pub async fn show(guest: Guest, Path(secret): Path<String>) -> Reply {
-    let (offered, Address { finding, said }) = (guest.site.service.offers().offered(&secret).await?, guest.query()?);
+    let offered = guest.site.service.offers().offered(&secret).await?;
+    let Address { finding, said } = guest.query()?;
     let is_stopped = offered.policy.channel == Channel::Nothing;
     let asked_for = offered.findings.iter().find(|it| Some(it.id) == finding);
     let shown = asked_for.or_else(|| offered.findings.iter().find(|it| is_due(it) && !is_stopped)).cloned();
@@ -53,7 +54,8 @@ fn OfferPage(offered: Arc<Offered>, link: Href, shown: Option<OfferedFinding>, s
         }
         decision => format!("Your answer is saved: {}.", decision.label()),
     });
-    let (id, channel) = (shown.as_ref().map(|it| it.id), offered.policy.channel);
+    let id = shown.as_ref().map(|it| it.id);
+    let channel = offered.policy.channel;
     let body = match shown {
         Some(it) => Either::Left(view! { <FindingScreen it=it.clone() /><Answers it channel link=link.clone() /> }),
         None => Either::Right(view! { <AllAnswers offered=offered.clone() link=link.clone() /> }),

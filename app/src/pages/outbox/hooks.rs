@@ -8,8 +8,8 @@ use super::Heading;
 use crate::prelude::*;
 
 pub async fn show(visit: Visit) -> Reply {
-    let (hooks, repos) =
-        (visit.service().hooks().list(&visit.actor).await?, visit.service().repos().list(&visit.actor).await?);
+    let hooks = visit.service().hooks().list(&visit.actor).await?;
+    let repos = visit.service().repos().list(&visit.actor).await?;
     Ok(visit.page("Webhooks", || view! { <HooksPage hooks repos /> }))
 }
 

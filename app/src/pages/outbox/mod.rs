@@ -28,8 +28,8 @@ pub async fn show(visit: Visit) -> Reply {
     let repo = narrowed(&visit.guest);
     let after = visit.guest.here.get("after");
     let page = visit.service().upstream().outbox_page(&visit.actor, repo, after, PAGE).await?;
-    let (is_whole, next) =
-        (after.is_none() && page.next.is_none(), page.next.map(|it| visit.guest.here.clone().with("after", it)));
+    let is_whole = after.is_none() && page.next.is_none();
+    let next = page.next.map(|it| visit.guest.here.clone().with("after", it));
     let query = repo.map_or("is:filed".into(), |repo| format!("{} is:filed", qualified("repo", repo)));
     let filed = visit.service().findings().count(&visit.actor, &query, true).await?;
     Ok(visit
@@ -80,7 +80,8 @@ fn review_labels(it: &Outgoing) -> Vec<Label> {
 /// Where it is, or else why it waits.
 #[component]
 pub fn Whereabouts(it: Outgoing) -> impl IntoView {
-    let (filed, labels) = (it.filed_at.map(|at| view! { <Moment at /> }), review_labels(&it));
+    let filed = it.filed_at.map(|at| view! { <Moment at /> });
+    let labels = review_labels(&it);
     let trouble =
         it.trouble.filter(|_| it.holds.is_empty()).into_iter().chain(it.follow_ups.iter().map(FollowUp::describe));
     view! {

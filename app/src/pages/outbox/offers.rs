@@ -30,7 +30,8 @@ pub(super) async fn reviewed_repos(visit: &Visit) -> Result<Vec<String>, Failure
 
 pub async fn show(visit: Visit) -> Reply {
     let all = visit.service().offers().list(&visit.actor, narrowed(&visit.guest)).await?;
-    let (repos, ticked) = (reviewed_repos(&visit).await?, visit.guest.query::<Address>()?.finding);
+    let repos = reviewed_repos(&visit).await?;
+    let ticked = visit.guest.query::<Address>()?.finding;
     Ok(visit.page("Offers", || view! { <OffersPage all repos ticked now=visit.service().now() /> }))
 }
 
@@ -53,7 +54,9 @@ pub async fn create(visit: Visit, form: Typed) -> Handled {
         (form.0.iter().filter_map(typed).collect(), form.ids("finding", FindingId)?);
     let unticked = Vec::from_iter(summaries.keys().filter(|id| !findings.contains(id)).copied());
     findings.extend(unticked);
-    let (recipient, days, attested) = (form.get("recipient").into(), form.number("days")?, form.is_ticked("attested"));
+    let recipient = form.get("recipient").into();
+    let days = form.number("days")?;
+    let attested = form.is_ticked("attested");
     let request = OfferRequest {
         findings,
         recipient,

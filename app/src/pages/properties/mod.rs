@@ -28,7 +28,8 @@ pub fn assurance_label(it: Assurance) -> Label {
 
 pub async fn list(visit: Visit) -> Reply {
     let repo = visit.guest.here.get("repo").map(str::to_owned);
-    let (Address { after, plain }, service) = (visit.guest.query()?, visit.service());
+    let Address { after, plain } = visit.guest.query()?;
+    let service = visit.service();
     let has = async |plain: bool| {
         service
             .ingest()
@@ -36,7 +37,8 @@ pub async fn list(visit: Visit) -> Reply {
             .await
             .map(|it| !it.rows.is_empty())
     };
-    let (has_properties, has_plain) = (has(false).await?, has(true).await?);
+    let has_properties = has(false).await?;
+    let has_plain = has(true).await?;
     let plain = has_plain && (plain || !has_properties);
     let PropertyPage { rows, next } =
         service.ingest().property_page(&visit.actor, repo.as_deref(), Some(plain), after, PAGE).await?;

@@ -54,11 +54,9 @@ fn PropertyPage(detail: PropertyDetail) -> impl IntoView {
     let PropertyDetail { property: it, history, can_review } = detail;
     let latest = history.iter().map(|past| &past.result).find(|result| result.cases.total().is_some()).cloned();
     let vacuous = "Vacuous: when it last ran, it gave up or discarded nine in ten inputs. Generate valid inputs instead of filtering for them.";
-    let (assurance, status, kind) = (
-        assurance_label(it.assurance),
-        view! { <StatusOf property=it.clone() /> },
-        view! { <KindOf property=it.clone() /> },
-    );
+    let assurance = assurance_label(it.assurance);
+    let status = view! { <StatusOf property=it.clone() /> };
+    let kind = view! { <KindOf property=it.clone() /> };
     view! {
         <p class="muted"><Link to=to::properties().with("repo", &it.repo) text=format!("Properties of {}", it.repo) /></p>
         <h1>{it.name.clone()}</h1>
@@ -133,7 +131,8 @@ fn PastResults(results: Vec<PastResult>) -> impl IntoView {
 fn Verification(property: PropertyRow) -> impl IntoView {
     let kinds = options(PropertyKind::ALL.iter().map(|it| (it, it.label())));
     let kinds = if property.kind.is_none() { or_none("Unknown", kinds) } else { kinds };
-    let (action, seen) = (to::property(property.id), vec![versions::property(&property)]);
+    let action = to::property(property.id);
+    let seen = vec![versions::property(&property)];
     view! {
         <section>
             <h2>"Verify"</h2>

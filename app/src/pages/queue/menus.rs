@@ -21,7 +21,9 @@ fn address(view: &SavedView) -> Href {
 }
 
 pub async fn save_view(visit: Visit, form: Typed) -> Handled {
-    let (name, query, each) = (form.get("name"), form.get("query"), form.is_ticked("each"));
+    let name = form.get("name");
+    let query = form.get("query");
+    let each = form.is_ticked("each");
     Ok(Outcome::go(address(&visit.service().findings().save_view(&visit.actor, name, query, each).await?)))
 }
 

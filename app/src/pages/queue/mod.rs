@@ -27,8 +27,11 @@ struct Address {
 }
 
 pub async fn show(visit: Visit) -> Reply {
-    let (service, actor, listing) = (visit.service(), &visit.actor, Listing::of(&visit)?);
-    let (repos, views) = (service.repos().list(actor).await?, service.findings().views(actor).await?);
+    let service = visit.service();
+    let actor = &visit.actor;
+    let listing = Listing::of(&visit)?;
+    let repos = service.repos().list(actor).await?;
+    let views = service.findings().views(actor).await?;
     let (Loaded { list, rows, has_misplaced }, failure) =
         match listing.load(ListRequest { after: None, limit: PAGE }, &repos).await {
             Ok(list) => (list, None),
@@ -39,7 +42,8 @@ pub async fn show(visit: Visit) -> Reply {
         Some(id) => Some(service.findings().detail(actor, id).await?),
         None => None,
     };
-    let (filters, imported) = (listing.filters.clone(), imported_scores(&rows));
+    let filters = listing.filters.clone();
+    let imported = imported_scores(&rows);
     let can_replay = actor.can_somewhere(Ability::Review) && !rows.is_empty();
     let when_empty = failure.is_none().then(|| nothing_found(repos.is_empty(), &filters.query()));
     let opening = Opening { when_empty, ..opening(&listing, Some((list, rows)), detail).await? };

@@ -21,8 +21,10 @@ const TILES: [[&str; 3]; 5] = [
 ];
 
 pub async fn show(visit: Visit) -> Reply {
-    let (service, actor) = (visit.service(), &visit.actor);
-    let (status, sources) = (service.proof().replay_status(actor).await?, service.sources().list(actor, None).await?);
+    let service = visit.service();
+    let actor = &visit.actor;
+    let status = service.proof().replay_status(actor).await?;
+    let sources = service.sources().list(actor, None).await?;
     let mut counts = Vec::new();
     for [_, query, _] in TILES {
         counts.push(service.findings().count(actor, query, true).await?);
@@ -41,7 +43,8 @@ pub async fn show(visit: Visit) -> Reply {
 }
 
 pub async fn start(visit: Visit, form: Typed) -> Handled {
-    let (findings, query) = (form.ids("finding", FindingId)?, form.all("query").next().map(str::to_owned));
+    let findings = form.ids("finding", FindingId)?;
+    let query = form.all("query").next().map(str::to_owned);
     if findings.is_empty() && query.is_none() {
         return Err(Failure::invalid("tick the findings to replay"));
     }

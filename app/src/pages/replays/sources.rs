@@ -23,9 +23,11 @@ struct Address {
 }
 
 pub async fn show(visit: Visit) -> Reply {
-    let (service, actor, Address { since, approved }) = (visit.service(), &visit.actor, visit.guest.query()?);
-    let (sources, trouble) =
-        (Arc::new(service.sources().list(actor, None).await?), service.replay_workers().worker_trouble().await?);
+    let service = visit.service();
+    let actor = &visit.actor;
+    let Address { since, approved } = visit.guest.query()?;
+    let sources = Arc::new(service.sources().list(actor, None).await?);
+    let trouble = service.replay_workers().worker_trouble().await?;
     if let Some(since) = since.filter(|_| visit.guest.wants_live_part) {
         return Ok(visit.fragment(|| view! { <News sources trouble since /> }));
     }
@@ -35,7 +37,8 @@ pub async fn show(visit: Visit) -> Reply {
 }
 
 pub async fn answer(visit: Visit, form: Typed) -> Handled {
-    let (service, actor) = (visit.service(), &visit.actor);
+    let service = visit.service();
+    let actor = &visit.actor;
     let approved = match form.get("do") {
         "search" => service.sources().request_repo_job(actor, form.get("repo"), JobKind::Sources).await.map(|()| 0)?,
         verb @ ("approve" | "dismiss") => {
@@ -60,8 +63,8 @@ fn SourcesPage(
     managed: Vec<String>,
     approved: Option<i64>,
 ) -> impl IntoView {
-    let (waiting, since) =
-        (proposals_at(&sources, ProposalState::Proposed), sources.proposals.iter().map(|it| it.id.0).max());
+    let waiting = proposals_at(&sources, ProposalState::Proposed);
+    let since = sources.proposals.iter().map(|it| it.id.0).max();
     let is_settled = waiting.is_empty() && sources.unsearched.is_empty() && sources.searches.is_empty();
     let folded = |name: &'static str, state: ProposalState| {
         let rows = Some(proposals_at(&sources, state)).filter(|it| !it.is_empty())?;

@@ -42,7 +42,8 @@ pub fn Budgets(report: Arc<Report>) -> impl IntoView {
         };
         view! { <p>{it.describe()}</p><Bar parts=[(class, used)] label=it.state.label() /> }
     };
-    let (value, suggestions) = (report.filter.campaign.clone().unwrap_or_default(), report.campaigns.clone());
+    let value = report.filter.campaign.clone().unwrap_or_default();
+    let suggestions = report.campaigns.clone();
     let form = viewer().can_everywhere(Ability::Manage).then(|| {
         view! {
             <Form action=to::budgets() seen=report.budgets.iter().map(version).collect()>

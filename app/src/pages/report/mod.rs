@@ -77,7 +77,8 @@ async fn load(visit: &Visit) -> Result<Arc<Report>, Failure> {
 }
 
 pub async fn show(visit: Visit) -> Reply {
-    let (report, repos) = (load(&visit).await?, visit.service().repos().list(&visit.actor).await?);
+    let report = load(&visit).await?;
+    let repos = visit.service().repos().list(&visit.actor).await?;
     let other = match visit.guest.here.get("versus").and_then(filled) {
         Some(it) => Some(
             visit
@@ -153,8 +154,8 @@ fn Narrowing(report: Arc<Report>, repos: Vec<Repo>, tab: &'static str) -> impl I
         }
     });
     let repos: Vec<String> = repos.into_iter().map(|it| it.name).collect();
-    let (title, is_open) =
-        (format!("Filter: {}", report.filter.describe()), versus.is_some() || !report.filter.parts().is_empty());
+    let title = format!("Filter: {}", report.filter.describe());
+    let is_open = versus.is_some() || !report.filter.parts().is_empty();
     view! {
         <details open=is_open>
             <summary>{title}</summary>

@@ -28,12 +28,16 @@ fn section(visit: &Visit) -> Result<Section, Failure> {
 }
 
 pub async fn show(visit: Visit, Path(repo): Path<String>) -> Reply {
-    let (service, actor, section) = (visit.service(), &visit.actor, section(&visit)?);
+    let service = visit.service();
+    let actor = &visit.actor;
+    let section = section(&visit)?;
     let settings = service.repos().settings(actor, &repo).await?;
     let id = Repo::named(&repo, service.repos().list(actor).await?).map(|it| it.id);
-    let (status, trouble) =
-        (service.sources().setup_status(actor, &repo).await?, service.replay_workers().worker_trouble().await?);
-    let (is_going, may_ask, name) = (status.job.is_some(), actor.scope(Ability::Review).covers(id), repo.clone());
+    let status = service.sources().setup_status(actor, &repo).await?;
+    let trouble = service.replay_workers().worker_trouble().await?;
+    let is_going = status.job.is_some();
+    let may_ask = actor.scope(Ability::Review).covers(id);
+    let name = repo.clone();
     let check = move || view! { <SetupPanel repo=name status trouble may_ask /> };
     if visit.guest.wants_live_part {
         return Ok(visit.fragment(check));
@@ -53,7 +57,9 @@ pub async fn show(visit: Visit, Path(repo): Path<String>) -> Reply {
 }
 
 pub async fn save(visit: Visit, Path(repo): Path<String>, form: Typed) -> Handled {
-    let (service, actor, section) = (visit.service(), &visit.actor, section(&visit)?);
+    let service = visit.service();
+    let actor = &visit.actor;
+    let section = section(&visit)?;
     match section {
         Section::Replay => service.sources().set_recipe(actor, &repo, &replay::read(&form)?).await?,
         Section::Policy => service.repos().set_policy(actor, &repo, &policy::read(&form)?).await?,
@@ -100,7 +106,8 @@ fn SectionForm(
         Section::Ci => (Typed::of(&settings.ci), Ability::Manage, id, ""),
     };
     let may_save = viewer().actor.as_ref().is_some_and(|it| it.scope(ability).covers(scope));
-    let (action, seen) = (to::section(&repo, section), vec![settings.version(section)]);
+    let action = to::section(&repo, section);
+    let seen = vec![settings.version(section)];
     view! {
         <Notice text=(!may_save).then(|| format!("Changing these needs {}{reach}.", ability.holders())) />
         <Notice text=proposal.map(|what| format!("{what} below is proposed from the repo's own files, and is not saved yet.")) />

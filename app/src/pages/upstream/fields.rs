@@ -34,7 +34,8 @@ fn Panel(
 
 #[component]
 pub(super) fn SummaryFields(case: Arc<Case>) -> impl IntoView {
-    let (written, may_edit) = (case.detail.pitch.as_ref().map(|it| (it.by.clone(), it.at)), case.detail.can_review);
+    let written = case.detail.pitch.as_ref().map(|it| (it.by.clone(), it.at));
+    let may_edit = case.detail.can_review;
     let is_open = case.preview.awaits_answer || case.is_held_by(&[HoldKind::Description, HoldKind::Security]);
     view! {
         <Panel id="pitch" title="Summary for the maintainer".into() written may_edit is_open>
@@ -86,7 +87,8 @@ fn ProjectWishes(case: Arc<Case>) -> impl IntoView {
 /// The ways in which a maintainer can be asked.
 #[component]
 fn Asking(case: Arc<Case>) -> impl IntoView {
-    let (facts, preview) = (&case.detail.row.facts, &case.preview);
+    let facts = &case.detail.row.facts;
+    let preview = &case.preview;
     let label = match (&facts.verdict, &facts.decision) {
         (None, _) => "Confirm, and make a private link",
         (_, Some(_)) => "Ask again, with a new link",
@@ -119,8 +121,8 @@ fn Asking(case: Arc<Case>) -> impl IntoView {
 
 #[component]
 pub(super) fn DescriptionFields(case: Arc<Case>) -> impl IntoView {
-    let (written, may_edit) =
-        (case.detail.description.as_ref().map(|it| (it.by.clone(), it.at)), case.detail.can_review);
+    let written = case.detail.description.as_ref().map(|it| (it.by.clone(), it.at));
+    let may_edit = case.detail.can_review;
     let hint = match case.preview.policy.human_description {
         true => {
             "It takes the place of the summary and the facts. This project wants a person's words, so text from the agent's report is refused."
@@ -129,10 +131,8 @@ pub(super) fn DescriptionFields(case: Arc<Case>) -> impl IntoView {
     };
     let signing =
         "`Name <email>`. By it you certify the Developer Certificate of Origin, and become the commit's author.";
-    let (title, is_open) = (
-        format!("Description of the {}", case.preview.parcel.kind.label()),
-        !case.is_sent() && (written.is_some() || case.preview.policy.sign_off),
-    );
+    let title = format!("Description of the {}", case.preview.parcel.kind.label());
+    let is_open = !case.is_sent() && (written.is_some() || case.preview.policy.sign_off);
     view! {
         <Panel id="description" title written may_edit is_open>
             <Field label="Title" name="title" />
@@ -150,8 +150,8 @@ pub(super) fn ReplyFields(case: Arc<Case>) -> impl IntoView {
     for it in case.detail.messages.iter().rev().filter(|it| it.is_question) {
         askers.extend((!askers.contains(&&it.by)).then_some(&it.by));
     }
-    let (last, options) =
-        (askers.first().map(|it| it.to_string()).unwrap_or_default(), options(askers.iter().map(|it| (it, it))));
+    let last = askers.first().map(|it| it.to_string()).unwrap_or_default();
+    let options = options(askers.iter().map(|it| (it, it)));
     view! {
         <div class="fields">
             <Choice label="To" name="to" options value=last />

@@ -46,7 +46,9 @@ pub(super) fn box_name(label: &str) -> String {
 
 /// Saves the summary, and goes on to whatever else the button says.
 async fn pitch(visit: &Visit, id: FindingId, form: &Typed, action: &str) -> Handled {
-    let (service, actor, text) = (visit.service(), &visit.actor, |name| form.get(name).to_owned());
+    let service = visit.service();
+    let actor = &visit.actor;
+    let text = |name| form.get(name).to_owned();
     let mut ticked = service.upstream().preview(actor, id).await?.boxes;
     let boxes = Vec::from_iter(ticked.iter().map(|label| box_name(label)));
     ticked.retain(|label| form.is_ticked(&box_name(label)));
@@ -91,7 +93,8 @@ async fn pitch(visit: &Visit, id: FindingId, form: &Typed, action: &str) -> Hand
 }
 
 async fn settings(visit: &Visit, id: FindingId, form: &Typed, action: &str) -> Handled {
-    let (service, actor) = (visit.service(), &visit.actor);
+    let service = visit.service();
+    let actor = &visit.actor;
     let repo = service.findings().detail(actor, id).await?.row.repo;
     if action == "policy" {
         service.repos().set_policy(actor, &repo, &policy::read(form)?).await?;
@@ -108,14 +111,17 @@ async fn settings(visit: &Visit, id: FindingId, form: &Typed, action: &str) -> H
 }
 
 pub async fn act(visit: Visit, Path(id): Path<FindingId>, form: Typed) -> Handled {
-    let (service, actor, text) = (visit.service(), &visit.actor, |name| form.get(name).to_owned());
+    let service = visit.service();
+    let actor = &visit.actor;
+    let text = |name| form.get(name).to_owned();
     let (action, subject) = form.get("form").split_once(' ').unwrap_or((form.get("form"), ""));
     let follow_up = async |request| service.upstream().follow_up(actor, id, request).await;
     let (done, saved): (Done, &[&str]) = match action {
         "pitch" | "offer" | "ask" => return pitch(&visit, id, &form, action).await,
         "policy" | "forge" => return settings(&visit, id, &form, action).await,
         "description" => {
-            let (attested, signed_off_by) = (form.is_ticked("attested"), form.text("signed_off_by"));
+            let attested = form.is_ticked("attested");
+            let signed_off_by = form.text("signed_off_by");
             let description = Description { title: text("title"), body: text("body"), attested, signed_off_by };
             (service.write_ups().set_description(actor, id, description).await?, DESCRIPTION)
         }

@@ -13,7 +13,8 @@ use crate::{
 };
 
 fn cure(case: &Case, hold: &Hold) -> Option<AnyView> {
-    let (detail, repo) = (&case.detail, &case.detail.row.repo);
+    let detail = &case.detail;
+    let repo = &case.detail.row.repo;
     let button = |value: &'static str, label: &'static str| {
         detail.can_review.then(|| view! { <button class="quiet" name="form" value=value>{label}</button> }.into_any())
     };
@@ -49,7 +50,8 @@ pub(super) fn HoldLines(case: Arc<Case>, holds: Vec<Hold>) -> impl IntoView {
 
 #[component]
 pub(super) fn Holds(case: Arc<Case>) -> impl IntoView {
-    let (detail, preview) = (&case.detail, &case.preview);
+    let detail = &case.detail;
+    let preview = &case.preview;
     let title = match (case.is_sent(), preview.holds.is_empty()) {
         (true, _) => "Nothing more is sent",
         (false, true) => "Nothing holds it: it is about to be sent",
@@ -94,8 +96,8 @@ pub(super) fn Cures(case: Arc<Case>) -> impl IntoView {
 
 #[component]
 fn ForgeCure(case: Arc<Case>) -> impl IntoView {
-    let (to, is_open) =
-        (to::section(&case.detail.row.repo, Section::Forge), case.is_held_by(&[HoldKind::NoForge]) || is_answer());
+    let to = to::section(&case.detail.row.repo, Section::Forge);
+    let is_open = case.is_held_by(&[HoldKind::NoForge]) || is_answer();
     let proposed = case.preview.proposed.forge.clone().filter(|_| viewer().can_everywhere(Ability::Manage)).map(|forge| {
         let token = view! { <Field label="Token" name="token" kind=Kind::Secret autocomplete="new-password" hint="It will serve every repo on this forge, and is stored encrypted." /> };
         view! {

@@ -57,7 +57,9 @@ pub async fn export(visit: Visit, Path(id): Path<FindingId>) -> Reply {
 /// It is one form, so that saving one part never drops what was typed in another.
 #[component]
 fn UpstreamPage(case: Arc<Case>) -> impl IntoView {
-    let (row, values, seen) = (case.detail.row.clone(), forms::saved(&case), forms::versions(&case));
+    let row = case.detail.row.clone();
+    let values = forms::saved(&case);
+    let seen = forms::versions(&case);
     view! {
         <p class="meta"><Badge label=stage_label(row.stage) /><FindingLink id=row.id /><RepoLink name=row.repo /></p>
         <h1><Spans text=row.title /></h1>
@@ -110,8 +112,8 @@ fn Change(case: Arc<Case>, commit: Option<Commit>) -> impl IntoView {
 #[component]
 fn DraftPreview(case: Arc<Case>) -> impl IntoView {
     let SubmissionDraft { kind, title, body, commit } = case.preview.parcel.clone();
-    let (message, question) =
-        (commit.as_ref().map(|it| it.message.clone()), case.preview.question.clone().map(|it| it.parcel));
+    let message = commit.as_ref().map(|it| it.message.clone());
+    let question = case.preview.question.clone().map(|it| it.parcel);
     view! {
         <section class="stack">
             <h2>{format!("Preview of the {}", kind.label())}</h2>

@@ -49,7 +49,8 @@ fn check(ForgeCiRun { name, state, url }: ForgeCiRun) -> impl IntoView {
 
 #[component]
 fn Thread(it: Outgoing, case: Arc<Case>) -> impl IntoView {
-    let (current, is_own) = (case.detail.fix.version, it.finding == case.detail.row.id);
+    let current = case.detail.fix.version;
+    let is_own = it.finding == case.detail.row.id;
     let version = it.fix_version.filter(|_| is_own && it.url.is_some()).map(|sent| match (sent == current, it.state) {
         (true, _) => format!("It holds version {sent} of the fix."),
         (false, OutboxState::Open) => {
@@ -60,7 +61,8 @@ fn Thread(it: Outgoing, case: Arc<Case>) -> impl IntoView {
     let readiness = it.review.readiness.clone().filter(|_| it.state == OutboxState::Open);
     let checks = readiness.map(|it| match it.checks {
         Some(checks) if !checks.is_empty() => {
-            let (title, is_open) = (counted(checks.len() as i64, "check"), checks[0].state == ForgeCiState::Failed);
+            let title = counted(checks.len() as i64, "check");
+            let is_open = checks[0].state == ForgeCiState::Failed;
             Either::Left(view! { <Fold title is_open><ul class="lines plain">{checks.into_iter().map(check).collect_view()}</ul></Fold> })
         }
         checks => Either::Right(view! { <p class="muted small">{if checks.is_some() { "It has no checks." } else { "Its checks could not be read." }}</p> }),
@@ -91,7 +93,8 @@ fn Thread(it: Outgoing, case: Arc<Case>) -> impl IntoView {
 
 #[component]
 fn Replying(it: Outgoing) -> impl IntoView {
-    let (name, url) = (kind_name(&it), it.url.unwrap_or_default());
+    let name = kind_name(&it);
+    let url = it.url.unwrap_or_default();
     let withdrawal = format!("withdraw {url}");
     view! {
         <div class="fields">
@@ -113,7 +116,8 @@ fn Replying(it: Outgoing) -> impl IntoView {
 
 #[component]
 pub(super) fn Update(case: Arc<Case>) -> impl IntoView {
-    let (step, version) = (case.preview.update.clone()?, case.detail.fix.version);
+    let step = case.preview.update.clone()?;
+    let version = case.detail.fix.version;
     let may_push = step.holds.is_empty() && case.detail.can_review;
     Some(view! {
         <section class="stack">
@@ -127,7 +131,8 @@ pub(super) fn Update(case: Arc<Case>) -> impl IntoView {
 
 #[component]
 pub(super) fn Threads(case: Arc<Case>) -> impl IntoView {
-    let (detail, all) = (&case.detail, &case.preview.submissions);
+    let detail = &case.detail;
+    let all = &case.preview.submissions;
     let own = all
         .iter()
         .filter(|it| it.finding == detail.row.id && it.url.is_some() && detail.can_review && detail.has_forge);

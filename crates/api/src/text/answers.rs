@@ -20,7 +20,8 @@ pub fn for_lead(report: &Report) -> [(&'static str, String); 3] {
 }
 
 fn what_was_got(report: &Report) -> String {
-    let (it, funnel) = (&report.totals.figures, &report.totals.results.funnel);
+    let it = &report.totals.figures;
+    let funnel = &report.totals.results.funnel;
     let found = match it.findings {
         0 => "no report".into(),
         reports => format!("{} of {}", counted(reports, "report"), counted(it.groups, "distinct finding")),

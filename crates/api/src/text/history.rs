@@ -33,7 +33,8 @@ impl Change {
             }
             Self::Split { from } => format!("split the report from {}", group_of(*from)),
             Self::Moved { findings, from, to, into } => {
-                let (from, to) = (from.as_deref().unwrap_or("another repo"), to.as_deref().unwrap_or("another"));
+                let from = from.as_deref().unwrap_or("another repo");
+                let to = to.as_deref().unwrap_or("another");
                 let what = findings.map_or("the report".into(), |count| counted(count, "report"));
                 let joined = into.map(|id| format!(", into {}", group_of(Some(id)))).unwrap_or_default();
                 format!("moved {what} from {from} to {to}{joined}")

@@ -38,7 +38,8 @@ pub fn funnel(report: &Report) -> [(&'static str, i64, &'static str); 8] {
 }
 
 pub fn cost_lines(report: &Report) -> Vec<Line> {
-    let (figures, it) = (&report.totals.figures, &report.totals.results.unit_costs);
+    let figures = &report.totals.figures;
+    let it = &report.totals.results.unit_costs;
     let about = if figures.estimated_cost_usd.is_some() { "about " } else { "" };
     let money = |cost: Option<Usd>| or_unknown(cost.map(|cost| format!("{about}{cost}")));
     let per = |cost: Option<Usd>| {
@@ -153,7 +154,8 @@ pub fn audit_lines(audit: &Audit) -> Vec<Line> {
 /// Why the two may not be alike, if they are of different repos.
 pub fn difference_in_repos(report: &Report, other: &Report) -> Option<String> {
     let [ours, theirs] = [report, other].map(|report| BTreeSet::from_iter(report.repos.iter().map(|repo| &repo.name)));
-    let (shared, all) = (ours.intersection(&theirs).count(), ours.union(&theirs).count());
+    let shared = ours.intersection(&theirs).count();
+    let all = ours.union(&theirs).count();
     (shared < all).then(|| {
         format!(
             "Both ran on {shared} of these {}, so a difference may lie in the code that they tested. Filter by repo to compare like with like.",
@@ -169,7 +171,8 @@ pub fn beside(report: &Report, other: &Report) -> Vec<[String; 3]> {
         let audit = report.audit_of(&report.filter).map(audit_lines).unwrap_or_default();
         [steps.into(), cost_lines(report), precision_lines(report), audit].concat()
     };
-    let (ours, theirs) = (all(report), all(other));
+    let ours = all(report);
+    let theirs = all(other);
     let value = |lines: &[Line], label: &str| {
         let lacking = if label.starts_with("Agreed") { "no checks" } else { "no audit" };
         lines.iter().find(|it| it.label == label).map_or(lacking.into(), |line| line.value.clone())

@@ -49,7 +49,8 @@ fn session(id: String, lines: &[&Value]) -> Result<Session, ReadError> {
             // One message is logged once per content block, and again by a sidechain.
             let key = json::text(&line["message"]["id"]).or_else(|| json::text(&line["uuid"]));
             let key = key.unwrap_or_else(|| format!("{index} {}", session.id()));
-            let (used, model) = (&line["message"]["usage"], line["message"]["model"].as_str());
+            let used = &line["message"]["usage"];
+            let model = line["message"]["model"].as_str();
             session.add_request(&key, usage(used, model));
             // These steps of a message are left out of its own figures.
             let is_apart = |step: &&Value| step["type"] == "advisor_message" || step["type"] == "compaction";

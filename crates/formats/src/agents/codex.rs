@@ -96,7 +96,9 @@ fn rollout(lines: &[Value]) -> Option<Session> {
         line["type"] == "token_usage_record" && body(line)["thread_id"].as_str().is_none_or(|it| it == id)
     };
     let first_record = lines.iter().position(is_record);
-    let (mut before, mut steps, mut resets) = (None::<Usage>, Vec::new(), 0);
+    let mut before = None::<Usage>;
+    let mut steps = Vec::new();
+    let mut resets = 0;
     let mut tier = None;
     for (index, line) in lines.iter().enumerate() {
         session.saw(&line["timestamp"]);
@@ -113,12 +115,14 @@ fn rollout(lines: &[Value]) -> Option<Session> {
             session
                 .add_request(&key, spend(usage(&body["usage"]), model, service_tier(&body["service_tier"]).or(tier)));
         } else if body["type"] == "token_count" && body["info"].is_object() {
-            let (total, last) = (usage(&body["info"]["total_token_usage"]), usage(&body["info"]["last_token_usage"]));
+            let total = usage(&body["info"]["total_token_usage"]);
+            let last = usage(&body["info"]["last_token_usage"]);
             // What a fork's first total has beyond its own request was inherited.
             let inherited = if parent.is_some() && last[0].is_some() { less(total, last) } else { Usage::default() };
             let mut step = less(total, before.replace(total).unwrap_or(inherited));
             if step.iter().flatten().any(|count| *count < 0) {
-                (step, resets) = (total, resets + 1);
+                step = total;
+                resets = resets + 1;
             }
             // A fork replays its parent's totals, which then have the same keys.
             let [input, _, read, output] = total.map(|count| count.unwrap_or(0));

@@ -110,7 +110,8 @@ fn size(totals: &[Spend]) -> Option<i64> {
 
 /// The sum of a series of running totals. A total that falls has started over.
 fn final_total(series: impl IntoIterator<Item = Vec<Spend>>) -> Vec<Spend> {
-    let (mut banked, mut last) = (Vec::new(), Vec::new());
+    let mut banked = Vec::new();
+    let mut last = Vec::new();
     for total in series.into_iter().filter(|total| size(total) > Some(0)) {
         if size(&total) < size(&last) {
             banked.append(&mut last);

@@ -80,7 +80,8 @@ impl Document {
 
 /// Odd spaces in code may be the very input that fails, unless they indent it. Elsewhere they are from pasting.
 fn with_plain_layout(text: &str) -> String {
-    let (mut plain, mut in_fence) = (String::with_capacity(text.len()), false);
+    let mut plain = String::with_capacity(text.len());
+    let mut in_fence = false;
     for line in text.split_inclusive('\n') {
         let rest =
             line.trim_start_matches(|c| c == ' ' || c == '\u{200b}' || c == '\u{feff}' || ODD_SPACES.contains(&c));
@@ -97,7 +98,8 @@ fn with_plain_layout(text: &str) -> String {
 
 fn blocks(text: &str) -> Vec<Block> {
     let mut blocks: Vec<Block> = Vec::new();
-    let (mut depth, mut in_code) = (0_usize, false);
+    let mut depth = 0_usize;
+    let mut in_code = false;
     for (event, range) in Parser::new(text).into_offset_iter() {
         match (event, blocks.last_mut().map(|it| &mut it.kind)) {
             (Event::Start(tag), last) => {

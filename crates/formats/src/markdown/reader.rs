@@ -189,7 +189,9 @@ impl Reader {
     }
 
     fn title(&mut self, heading: &str) {
-        (self.has_heading, self.says_bug, self.label) = (true, words::says_bug(heading), clipped(heading, 300));
+        self.has_heading = true;
+        self.says_bug = words::says_bug(heading);
+        self.label = clipped(heading, 300);
         self.severity = self.severity.or(words::severity_in(heading).map(|it| (2, it)));
         if let Some(title) = words::title(heading).filter(|_| self.claim.title.is_empty()) {
             self.claim.title = clipped(&title, 300);
@@ -204,7 +206,8 @@ impl Reader {
         {
             return;
         }
-        let (named, field) = (Section::of(words), Field::of(words).filter(|it| *it != Field::Input));
+        let named = Section::of(words);
+        let field = Field::of(words).filter(|it| *it != Field::Input);
         let is_plain = level < LABEL_LEVEL && field.is_none() && !Section::is_named_by(words);
         // Code that is not in a fence has comments that look like headings.
         let is_comment = self.claim.summary.as_deref().and_then(|it| it.lines().last()).is_some_and(words::is_code)
@@ -230,8 +233,9 @@ impl Reader {
             self.aside = named;
             return self.keep_prose(raw);
         }
-        (self.section, self.opened, self.aside) =
-            (named.unwrap_or(Section::Argument), Some((level, named.is_some())), None);
+        self.section = named.unwrap_or(Section::Argument);
+        self.opened = Some((level, named.is_some()));
+        self.aside = None;
         let is_own_field =
             matches!(self.section, Section::Summary | Section::Test | Section::Script | Section::Input | Section::Fix);
         if is_own_field || (self.section == Section::Argument && named.is_some() && self.claim.argument.is_none()) {
@@ -245,11 +249,13 @@ impl Reader {
 
     /// False if it belongs with the prose.
     fn code(&mut self, Code { language, text }: &Code) -> bool {
-        let (claim, code) = (&mut self.claim, text.trim_end_matches('\n'));
+        let claim = &mut self.claim;
+        let code = text.trim_end_matches('\n');
         let is_diff = ["diff", "patch"].contains(&language.as_str())
             || code.starts_with("--- ")
             || code.starts_with("diff --git");
-        let (is_output, is_shell) = (OUTPUTS.contains(&language.as_str()), SHELLS.contains(&language.as_str()));
+        let is_output = OUTPUTS.contains(&language.as_str());
+        let is_shell = SHELLS.contains(&language.as_str());
         let [script, test] = &mut self.languages;
         let program = match self.section {
             Section::Test => Some((&mut claim.property_test, test)),
@@ -271,7 +277,8 @@ impl Reader {
                 // The commands before a program only set it up.
                 Some(commands) if was_shell && !is_shell => {
                     append(&mut claim.argument, &format!("```{written_in}\n{commands}\n```"));
-                    (*commands, *written_in) = (code.into(), language.clone());
+                    *commands = code.into();
+                    *written_in = language.clone();
                 }
                 _ => {
                     append(program, code);
@@ -299,7 +306,8 @@ impl Reader {
             _ => {}
         }
         self.table(raw);
-        let (mut rest, mut in_input) = (Vec::new(), false);
+        let mut rest = Vec::new();
+        let mut in_input = false;
         for line in raw.lines() {
             let fields = words::fields(line);
             let taken = fields.iter().filter(|(field, value)| self.field(*field, value)).count();

@@ -46,7 +46,8 @@ impl Part<'_> {
 }
 
 fn parts(blocks: &[Block], level: usize) -> Vec<Part<'_>> {
-    let (mut parts, mut above) = (Vec::new(), None);
+    let mut parts = Vec::new();
+    let mut above = None;
     for blocks in blocks.chunk_by(|_, next| next.heading().is_none_or(|it| it.0 > level)) {
         match blocks[0].heading() {
             Some((own, words)) if own == level => parts.push(Part { blocks, words, above }),

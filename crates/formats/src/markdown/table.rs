@@ -14,7 +14,8 @@ pub fn rows(raw: &str) -> Vec<Vec<(String, String)>> {
         Vec::from_iter(row.trim().trim_matches('|').split('|').map(|cell| cell.trim().replace('\0', "|")))
     };
     let mut lines = raw.lines();
-    let (names, rule) = (cells(lines.next().unwrap_or_default()), lines.next().unwrap_or_default());
+    let names = cells(lines.next().unwrap_or_default());
+    let rule = lines.next().unwrap_or_default();
     let is_table = names.len() > 1 && rule.contains('-') && rule.chars().all(|c| "-|: ".contains(c));
     lines.filter(|_| is_table).map(|row| names.iter().cloned().zip(cells(row)).collect()).collect()
 }

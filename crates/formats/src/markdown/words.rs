@@ -140,7 +140,8 @@ pub fn fields(line: &str) -> Vec<(Field, &str)> {
     if let Some(input @ (Field::Input, _)) = field(line) {
         return vec![input];
     }
-    let (mut parts, mut start) = (Vec::new(), 0);
+    let mut parts = Vec::new();
+    let mut start = 0;
     for next in NEXT_FIELD.captures_iter(line).filter_map(|it| it.get(0).zip(it.get(1))).filter(|it| it.0.start() > 3) {
         parts.push(&line[start..next.0.start()]);
         start = next.1.start();

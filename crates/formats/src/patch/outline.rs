@@ -18,8 +18,9 @@ fn lines<'a>(parts: &[&'a Section], marks: &[Mark]) -> Vec<&'a str> {
 
 /// The lines that are removed, those that are added, and apart from these, those that are both.
 fn net<'a>(parts: &[&'a Section]) -> [Vec<&'a str>; 3] {
-    let (mut removed, mut added, mut moved) =
-        (lines(parts, &[Mark::Removed]), lines(parts, &[Mark::Added]), Vec::new());
+    let mut removed = lines(parts, &[Mark::Removed]);
+    let mut added = lines(parts, &[Mark::Added]);
+    let mut moved = Vec::new();
     removed.retain(|line| added.iter().position(|it| it == line).map(|at| moved.push(added.remove(at))).is_none());
     [removed, added, moved]
 }
@@ -32,7 +33,8 @@ fn is_same_change(clean: &[Section], written: &[Section]) -> bool {
     };
     let agrees = |file: &Section| {
         let parts: Vec<&Section> = written.iter().filter(|part| is_of(part, file)).collect();
-        let ([removed, added, moved], theirs) = (net(&[file]), net(&parts));
+        let [removed, added, moved] = net(&[file]);
+        let theirs = net(&parts);
         // Two diffs of one change may differ in which lines they keep and which they write again.
         let shown = lines(&parts, &[Mark::Context, Mark::Removed]);
         [removed, added] == theirs[..2] && moved.iter().all(|line| shown.contains(line))

@@ -86,8 +86,10 @@ fn is_counted(header: &regex::Captures<'_>, rest: &[&str]) -> Option<usize> {
 pub fn sections(diff: &str) -> Vec<Section> {
     let lines: Vec<&str> = diff.lines().collect();
     let begin = |path, kind| Section { path, kind, hunks: vec![Hunk::default()] };
-    let (mut sections, mut section) = (Vec::new(), begin(None, Kind::Change));
-    let (mut at, mut literal_until) = (0, 0);
+    let mut sections = Vec::new();
+    let mut section = begin(None, Kind::Change);
+    let mut at = 0;
+    let mut literal_until = 0;
     while let Some(&line) = lines.get(at) {
         let is_literal = at < literal_until;
         at += 1;

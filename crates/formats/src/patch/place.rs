@@ -71,10 +71,13 @@ struct Change<'a> {
 
 /// `old` is the hunk's solid old lines.
 fn changes<'a>(hunk: &'a Hunk, old: &'a [Solid<'a>]) -> Vec<Change<'a>> {
-    let (mut found, mut at, mut old_at) = (Vec::new(), 0, 0);
+    let mut found = Vec::new();
+    let mut at = 0;
+    let mut old_at = 0;
     let before = |index: usize| old.partition_point(|it| it.index < index);
     for run in hunk.lines.chunk_by(|a, b| (a.0 == Mark::Context) == (b.0 == Mark::Context)) {
-        let (above, start) = (&hunk.lines[..at], before(old_at));
+        let above = &hunk.lines[..at];
+        let start = before(old_at);
         at += run.len();
         old_at += run.iter().filter(|it| it.0 != Mark::Added).count();
         if run[0].0 != Mark::Context {
@@ -92,7 +95,8 @@ fn agreement<'a>(
     context: impl Iterator<Item = &'a Solid<'a>>,
     mut file: impl Iterator<Item = &'a Solid<'a>> + Clone,
 ) -> (usize, bool) {
-    let (mut weight, mut touches) = (0, false);
+    let mut weight = 0;
+    let mut touches = false;
     for (nth, line) in context.take(30).enumerate() {
         if let Some(skipped) = file.clone().take(SLACK).position(|it| it.gist == line.gist) {
             touches |= nth == 0 && skipped == 0;
@@ -159,7 +163,8 @@ impl<'a> Text<'a> {
         let file = solid(self.lines.iter().copied());
         let mut placed =
             Placed { text: String::new(), weight: 0, repairs: vec!["its context or spacing differs from the code"] };
-        let (mut done, old) = (0, solid(hunk.old_lines()));
+        let mut done = 0;
+        let old = solid(hunk.old_lines());
         for change in
             changes(hunk, &old).iter().filter(|it| !it.removed.is_empty() || !solid(it.added.clone()).is_empty())
         {
@@ -184,7 +189,8 @@ impl<'a> Text<'a> {
             }
             let added = indented(change, indent(theirs.line), indent(ours.line));
             placed.text.extend(added.iter().map(|line| self.ended(&format!("{}\n", line.trim_end()))));
-            (done, placed.weight) = (end, placed.weight.max(weight));
+            done = end;
+            placed.weight = placed.weight.max(weight);
         }
         placed.text += &self.lines[done..].concat();
         if placed.weight == 0 { Err(Miss::Nowhere) } else { Ok(placed) }

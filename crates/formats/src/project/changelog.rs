@@ -67,7 +67,8 @@ fn with_entry(text: &str, entry: &str) -> Option<String> {
         UNRELEASED.is_match(lines[it.start]) || next.is_some_and(|line| line.to_lowercase().contains("unreleased"))
     };
     let mut releases = headings.iter().filter(|it| is_unreleased(it) || VERSION.is_match(lines[it.start]));
-    let (first, next) = (releases.next()?, releases.next().map_or(lines.len(), |it| it.start));
+    let first = releases.next()?;
+    let next = releases.next().map_or(lines.len(), |it| it.start);
     let bullet = lines[first.end..].iter().find_map(|line| BULLET.find(line)).map_or("- ", |it| it.as_str());
     let (at, added) = if is_unreleased(first) {
         let inner = || headings.iter().filter(|it| (first.end..next).contains(&it.start));
@@ -89,8 +90,8 @@ fn with_entry(text: &str, entry: &str) -> Option<String> {
         let label = (0..first.start).rfind(|at| !lines[*at].is_empty()).filter(|at| lines[*at].starts_with(".. _"));
         (label.unwrap_or(first.start), format!("{heading}\n\n{bullet}{entry}\n\n"))
     };
-    let (offset, line_end) =
-        (text.split_inclusive('\n').take(at).map(str::len).sum(), if text.contains("\r\n") { "\r\n" } else { "\n" });
+    let offset = text.split_inclusive('\n').take(at).map(str::len).sum();
+    let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
     let (before, after) = text.split_at(offset);
     (before.is_empty() || before.ends_with('\n')).then(|| [before, &added.replace('\n', line_end), after].concat())
 }

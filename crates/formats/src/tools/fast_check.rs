@@ -75,7 +75,9 @@ pub fn run_details(value: &Value) -> Result<Option<Content>, ReadError> {
         (false, _) => Execution::new(name, Outcome::Passed),
         (true, None) => Execution::new(name, Outcome::GaveUp),
         (true, Some(path)) => {
-            let (seed, input, shrinks) = (&value["seed"], &value["counterexample"], &value["numShrinks"]);
+            let seed = &value["seed"];
+            let input = &value["counterexample"];
+            let shrinks = &value["numShrinks"];
             let parameters = format!("{{ seed: {seed}, path: \"{path}\", endOnFailure: true }}");
             judge(
                 name,

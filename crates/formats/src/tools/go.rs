@@ -98,18 +98,21 @@ impl<'a> Log<'a> {
     fn end_summary(&mut self) {
         let Some(from) = self.summary_from.take() else { return };
         let summary = self.tests.split_off(from);
-        let (told, mut own) =
-            (HashSet::<&str>::from_iter(summary.iter().map(|it| it.name)), self.tests.split_off(self.summed));
+        let told = HashSet::<&str>::from_iter(summary.iter().map(|it| it.name));
+        let mut own = self.tests.split_off(self.summed);
         own.retain(|it| it.outcome == Some(Outcome::Passed) || !told.contains(it.name));
         self.tests.extend(own.into_iter().chain(summary));
-        (self.open, self.first_open, self.summed) = (HashMap::new(), self.tests.len(), self.tests.len());
+        self.open = HashMap::new();
+        self.first_open = self.tests.len();
+        self.summed = self.tests.len();
     }
 
     fn line(&mut self, line: &'a str, content: &mut Content) {
         let part = |found: &regex::Captures<'a>, group: usize| found.get(group).map_or("", |it| it.as_str());
         // Under gotestsum's heading for a test, such a line is part of what it printed.
         if let Some(it) = TEST.captures(line).filter(|_| self.summary_from.is_none()) {
-            let (name, outcome) = (part(&it, 3), outcome_of(part(&it, 2)));
+            let name = part(&it, 3);
+            let outcome = outcome_of(part(&it, 2));
             // With -count, a name starts over.
             let starts_over =
                 |at: &usize| part(&it, 1) == "RUN" || (outcome.is_some() && self.tests[*at].outcome.is_some());
@@ -118,9 +121,11 @@ impl<'a> Log<'a> {
                 None => self.begin(Test { name, ..Test::default() }),
             };
             self.open.insert(name, at);
-            (self.tests[at].outcome, self.current) = (outcome.or(self.tests[at].outcome), Some(at));
+            self.tests[at].outcome = outcome.or(self.tests[at].outcome);
+            self.current = Some(at);
         } else if let Some(it) = SUMMED.captures(line) {
-            let (package, name) = (Some(part(&it, 2)), part(&it, 3));
+            let package = Some(part(&it, 2));
+            let name = part(&it, 3);
             self.summary_from.get_or_insert(self.tests.len());
             self.current =
                 Some(self.begin(Test { package, name, outcome: outcome_of(part(&it, 1)), output: String::new() }));
@@ -130,7 +135,8 @@ impl<'a> Log<'a> {
             }
             self.current = None;
         } else if let Some(it) = PACKAGE.captures(line) {
-            let (package, own) = (part(&it, 2), &mut self.tests[self.first_open..]);
+            let package = part(&it, 2);
+            let own = &mut self.tests[self.first_open..];
             own.iter_mut().for_each(|test| test.package = test.package.or(Some(package)));
             let is_explained =
                 std::mem::take(&mut self.is_stopped) || own.iter().any(|test| test.outcome == Some(Outcome::Failed));
@@ -138,11 +144,14 @@ impl<'a> Log<'a> {
                 let last = own.last().and_then(|test| found(&PANIC, &test.output)).unwrap_or_default();
                 content.broke(package, &format!("it failed {} {last} {}", part(&it, 3), self.loose));
             }
-            (self.open, self.first_open, self.current, self.loose) =
-                (HashMap::new(), self.tests.len(), None, String::new());
+            self.open = HashMap::new();
+            self.first_open = self.tests.len();
+            self.current = None;
+            self.loose = String::new();
         } else if STOPPED.is_match(line) && !self.is_stopped {
             content.broke("go test", line);
-            (self.current, self.is_stopped) = (None, true);
+            self.current = None;
+            self.is_stopped = true;
         } else if line == "=== Errors" {
             self.current =
                 Some(self.begin(Test { package: Some("go test"), outcome: Some(Outcome::Failed), ..Test::default() }));

@@ -26,18 +26,24 @@ pub fn text(text: &str) -> Content {
     if !SIGN.is_match(text) {
         return Content::new(Form::Text);
     }
-    let (mut tests, mut broken) = (Vec::<Test>::new(), Vec::<Test>::new());
+    let mut tests = Vec::<Test>::new();
+    let mut broken = Vec::<Test>::new();
     let mut failed: HashMap<(&str, String), usize> = HashMap::new();
-    let (mut file, mut suites, mut is_tree) = ("", Suites::default(), false);
+    let mut file = "";
+    let mut suites = Suites::default();
+    let mut is_tree = false;
     let mut lines = text.lines().peekable();
     while let Some(line) = lines.next() {
         if let Some(path) = found(&FILE, line) {
-            (file, suites, is_tree) = (path, Suites::default(), true);
+            file = path;
+            suites = Suites::default();
+            is_tree = true;
         } else if let Some(name) = found(&BLOCK, line) {
             let is_inside = |line: &&str| (line.is_empty() || line.starts_with("   ")) && !END.is_match(line);
             let body =
                 std::iter::from_fn(|| lines.next_if(is_inside)).map(|line| line.strip_prefix("    ").unwrap_or(line));
-            let (error, name) = (body.collect::<Vec<_>>().join("\n"), name.replace(" › ", " > "));
+            let error = body.collect::<Vec<_>>().join("\n");
+            let name = name.replace(" › ", " > ");
             is_tree = false;
             if name == "Test suite failed to run" {
                 broken.extend(
@@ -57,7 +63,8 @@ pub fn text(text: &str) -> Content {
         } else if let Some(it) = LISTED.captures(line).filter(|_| is_tree) {
             let outcome =
                 [(2, Outcome::Passed), (3, Outcome::Failed)].into_iter().find(|mark| it.get(mark.0).is_some());
-            let (name, outcome) = (suites.full_name(it[1].len(), &it[4]), outcome.map_or(Outcome::Skipped, |it| it.1));
+            let name = suites.full_name(it[1].len(), &it[4]);
+            let outcome = outcome.map_or(Outcome::Skipped, |it| it.1);
             if outcome == Outcome::Failed {
                 failed.entry((file, name.clone())).or_insert(tests.len());
             }

@@ -58,6 +58,7 @@ pub fn complete(execution: &mut Execution, output: &str) {
     for claim in &mut execution.failures {
         let sample = found(&SAMPLE, output).map(|lines| lines.lines().map(str::trim).collect::<Vec<_>>().join(", "));
         claim.failing_input = sample.map(|it| clipped(&it, 20_000));
-        (claim.seed, claim.language) = (found(&SEED, output).map(str::to_owned), Some("java".into()));
+        claim.seed = found(&SEED, output).map(str::to_owned);
+        claim.language = Some("java".into());
     }
 }

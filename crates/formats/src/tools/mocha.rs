@@ -49,7 +49,8 @@ pub fn text(text: &str) -> Content {
 
 /// Those that did not fail.
 fn listed(tree: &str) -> Vec<Test> {
-    let (mut tests, mut suites) = (Vec::new(), Suites::default());
+    let mut tests = Vec::new();
+    let mut suites = Suites::default();
     for line in tree.lines().filter(|line| line.starts_with("  ")) {
         let Some(it) = LISTED.captures(line) else {
             suites.open(line.len() - line.trim_start().len(), line.trim());

@@ -187,7 +187,9 @@ impl Execution {
 
     pub fn fail_as_expected(&mut self) {
         self.failures.clear();
-        (self.result.outcome, self.was_expected_to_fail, self.outcome_is_inferred) = (Outcome::Skipped, true, false);
+        self.result.outcome = Outcome::Skipped;
+        self.was_expected_to_fail = true;
+        self.outcome_is_inferred = false;
         self.result.note.get_or_insert("it is expected to fail".into());
     }
 

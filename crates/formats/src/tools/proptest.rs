@@ -116,7 +116,9 @@ impl<'a> Tests<'a> {
 
 fn libtest(binary: &str, text: &str) -> Vec<Execution> {
     let mut tests = Tests::default();
-    let (mut current, mut in_section, mut in_failures) = (None, false, false);
+    let mut current = None;
+    let mut in_section = false;
+    let mut in_failures = false;
     for line in text.lines().map(str::trim_end) {
         if let Some(status) = STATUS.captures(line).filter(|_| !in_section) {
             let outcome = status.get(2).map(|word| match word.as_str() {
@@ -128,7 +130,9 @@ fn libtest(binary: &str, text: &str) -> Vec<Execution> {
             current = Some(tests.place(binary, status.get(1).map_or("", |it| it.as_str()), outcome))
                 .filter(|_| outcome.is_none());
         } else if SECTION_END.is_match(line) {
-            (current, in_section, in_failures) = (None, false, line == "failures:");
+            current = None;
+            in_section = false;
+            in_failures = line == "failures:";
         } else if let Some(name) = SECTION.captures(line).and_then(|it| it.get(1).or(it.get(2).filter(|_| !in_section)))
         {
             in_section = line.starts_with("----");
@@ -169,7 +173,8 @@ fn nextest_outcome(status: &str) -> Option<Outcome> {
 
 /// `None` unless nextest ran.
 fn nextest(text: &str) -> Option<Content> {
-    let (mut tests, mut current) = (Tests::default(), None);
+    let mut tests = Tests::default();
+    let mut current = None;
     for line in text.lines().map(str::trim_end) {
         if let Some((_, [status, binary, name])) = NEXTEST_STATUS.captures(line).map(|it| it.extract()) {
             let Some(outcome) = nextest_outcome(status) else { continue };

@@ -53,7 +53,8 @@ pub fn text(text: &str) -> Content {
 /// Each heading under FAILURES, with its text.
 fn tracebacks(text: &str) -> Vec<(&str, String)> {
     let mut sections: Vec<(&str, String)> = Vec::new();
-    let (mut in_failures, mut in_section) = (false, false);
+    let mut in_failures = false;
+    let mut in_section = false;
     for line in text.lines().map(str::trim_end) {
         if BANNER.is_match(line) {
             in_failures = found(&BANNER, line).is_some_and(|title| title.eq_ignore_ascii_case("failures"));

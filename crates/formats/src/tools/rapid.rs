@@ -53,7 +53,8 @@ pub fn judge(name: &str, output: &str) -> Option<Execution> {
             claim.types = vec![BugType::Crash];
         }
     } else if let Some((_, [why, valid, all])) = STARVED.captures(output).map(|it| it.extract()) {
-        let (valid, all) = (valid.parse::<i64>().ok(), all.parse::<i64>().ok());
+        let valid = valid.parse::<i64>().ok();
+        let all = all.parse::<i64>().ok();
         execution.result.cases = Cases {
             passed: sum([earlier, valid]),
             failed: Some(0),

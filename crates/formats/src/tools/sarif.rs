@@ -93,7 +93,8 @@ fn trouble(run: &Value) -> Option<String> {
     let driver = &run["tool"]["driver"];
     let said = |it: &Value| {
         // As a result has its rule, a notification may have a descriptor, with its level and its words.
-        let (known, named) = (&driver["notifications"], &it["descriptor"]);
+        let known = &driver["notifications"];
+        let named = &it["descriptor"];
         let by_id = || json::items(known).find(|known| known["id"] == named["id"]);
         let descriptor = at(known, &named["index"]).or_else(by_id).unwrap_or(&Value::Null);
         it["level"]

@@ -92,7 +92,8 @@ fn items(text: &str) -> Vec<Item<'_>> {
 }
 
 fn tests_by_point(items: &[Item]) -> Vec<Test> {
-    let (mut tests, mut suites) = (Vec::new(), Suites::default());
+    let mut tests = Vec::new();
+    let mut suites = Suites::default();
     let mut previous_indent = 0;
     for item in items {
         match item {

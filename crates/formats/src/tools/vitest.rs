@@ -67,14 +67,18 @@ pub fn text(text: &str) -> Content {
 
 /// The tree of tests above the failures.
 fn listed(text: &str) -> Vec<Test> {
-    let (mut tests, mut file, mut suites) = (Vec::new(), "", Suites::default());
+    let mut tests = Vec::new();
+    let mut file = "";
+    let mut suites = Suites::default();
     for line in
         text.lines().map(str::trim_end).take_while(|line| !line.starts_with('⎯')).filter_map(|line| LINE.captures(line))
     {
-        let (indent, mut name) = (line[1].len(), line.get(3).map_or("", |it| it.as_str()));
+        let indent = line[1].len();
+        let mut name = line.get(3).map_or("", |it| it.as_str());
         if let Some(heading) = FILE.captures(name) {
             suites = Suites::default();
-            (file, name) = (heading.get(1).map_or("", |it| it.as_str()), heading.get(2).map_or("", |it| it.as_str()));
+            file = heading.get(1).map_or("", |it| it.as_str());
+            name = heading.get(2).map_or("", |it| it.as_str());
         } else if let Some(suite) = SUITE.captures(name).filter(|_| line.get(4).is_none()).and_then(|it| it.get(1)) {
             suites.open(indent, suite.as_str());
             continue;
@@ -97,7 +101,8 @@ pub fn document(value: &Value) -> Result<Option<Content>, ReadError> {
     if !value["testResults"].is_array() {
         return Ok(None);
     }
-    let (mut tests, mut broken) = (Vec::new(), Vec::new());
+    let mut tests = Vec::new();
+    let mut broken = Vec::new();
     for file in json::items(&value["testResults"]) {
         let path = json::text(&file["name"]).unwrap_or_default();
         if file["status"] == "failed" && json::items(&file["assertionResults"]).all(|test| test["status"] != "failed") {

@@ -33,7 +33,8 @@ fn line(text: &str, limit: usize) -> String {
 
 impl Brief {
     fn head(&self) -> String {
-        let (TargetRow { name, repo, role, check, .. }, code) = (&self.target, &self.code);
+        let TargetRow { name, repo, role, check, .. } = &self.target;
+        let code = &self.code;
         let revision = code.pinned.as_deref().or(code.revision.as_deref()).unwrap_or("the latest revision");
         let task = match role {
             AgentRole::Planner => format!(
@@ -99,7 +100,8 @@ impl Brief {
             ),
             ("Targets that the campaign has", "Propose none of these again.", &self.other_targets),
         ];
-        let (head, tail) = (self.head(), self.tail());
+        let head = self.head();
+        let tail = self.tail();
         let mut room = MAX_BRIEF.saturating_sub(head.len() + tail.len() + 200 * sections.len() + 100);
         let mut shown = sections.map(|_| Vec::new());
         for turn in 0..sections.iter().map(|it| it.2.len()).max().unwrap_or(0) {

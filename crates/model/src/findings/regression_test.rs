@@ -40,7 +40,8 @@ pub(crate) fn tidied(text: &str) -> String {
 
 impl RegressionTest {
     pub fn validate(&mut self) -> Result<(), Mistake> {
-        (self.path, self.code) = (self.path.trim().to_owned(), tidied(&self.code));
+        self.path = self.path.trim().to_owned();
+        self.code = tidied(&self.code);
         if self.path.is_empty() || self.code.trim().is_empty() || self.code.len() > MAX_TEXT {
             let field = if self.path.is_empty() { "path" } else { "code" };
             return Err("a regression test needs a path, and code of at most 200 kB").in_field(field);

@@ -81,6 +81,8 @@ impl ReplaySummary {
     /// After an edit, nothing is known of the fix until its replay.
     pub fn forget_fix(&mut self, has_patch: bool) {
         self.patch = if has_patch { PatchOutcome::Untested } else { PatchOutcome::None };
-        (self.breaks_tests, self.regression_test, self.proved) = (None, TestOutcome::None, false);
+        self.breaks_tests = None;
+        self.regression_test = TestOutcome::None;
+        self.proved = false;
     }
 }

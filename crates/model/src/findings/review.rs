@@ -408,7 +408,8 @@ impl Facts {
             a.zip(b).is_some_and(|(a, b)| a != b)
         }
         let answers = |it: Self| (it.verdict.map(|it| it.value), it.decision.map(|it| it.value.gist()));
-        let (ours, theirs) = (answers(self.standing()), answers(other.standing()));
+        let ours = answers(self.standing());
+        let theirs = answers(other.standing());
         differ(ours.0, theirs.0) || differ(ours.1, theirs.1)
     }
 }

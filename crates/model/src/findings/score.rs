@@ -67,7 +67,8 @@ impl Ratings {
     pub fn score(&self) -> Score {
         let value = |dimension| self.effective(dimension).map_or(0, |it| it.value);
         let reproducibility = value(Dimension::Reproducibility);
-        let (legitimacy, impact) = (value(Dimension::Legitimacy), value(Dimension::Impact));
+        let legitimacy = value(Dimension::Legitimacy);
+        let impact = value(Dimension::Impact);
         Score {
             total: reproducibility + legitimacy + impact,
             reproducibility,

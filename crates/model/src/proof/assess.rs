@@ -57,7 +57,8 @@ fn judge(evidence: &Evidence, trial: Trial<'_>, check: TestKind) -> Option<Judge
     let seeds = if is_seeded || failed < attempts.len() { format!(" on {failed} of {all}") } else { String::new() };
     let has = |ending| trial.before.has(check, ending);
     let is_repaired = evidence.supplied.iter().any(|it| it.check == check);
-    let (it, why) = (name(check), because(&attempts));
+    let it = name(check);
+    let why = because(&attempts);
     Some(match failed {
         1.. if has(Ending::Passed) || has(Ending::Printed) => {
             (Flaky, 3, format!("The {it} fails as claimed, but only{seeds}."))
@@ -189,7 +190,8 @@ impl Assessment {
             latest.filter(|_| evidence.latest_patch.is_some()).map(|it| (it.judge_patch(), &it.before.version));
         match &on_latest {
             Some(((PatchOutcome::Fixes, why), version)) if patch != PatchOutcome::Fixes => {
-                (patch, patch_why) = (PatchOutcome::Fixes, format!("On {version}: {why}"));
+                patch = PatchOutcome::Fixes;
+                patch_why = format!("On {version}: {why}");
             }
             Some(((other, why), version)) if *other != patch => patch_why += &format!(" On {version}: {why}"),
             _ => {}
@@ -236,7 +238,8 @@ impl Assessment {
     }
 
     pub fn rating(&self) -> Option<Rating> {
-        let (dimension, reason) = (Dimension::Reproducibility, self.why.clone());
+        let dimension = Dimension::Reproducibility;
+        let reason = self.why.clone();
         Some(Rating { dimension, source: Rater::Replay, value: self.reproducibility?, reason, by: None })
     }
 }

@@ -105,7 +105,8 @@ impl CheckReport {
     /// Tidies the texts, then names what cannot be stored.
     pub fn validate(&mut self) -> Result<(), Invalid> {
         self.reason = clipped(self.reason.replace('\0', "␀").trim(), LONGEST_REASON);
-        let (mut is_whole, may_abstain) = (!self.reason.is_empty(), self.conclusion == Conclusion::CannotTell);
+        let mut is_whole = !self.reason.is_empty();
+        let may_abstain = self.conclusion == Conclusion::CannotTell;
         for mark in [&mut self.legitimacy, &mut self.impact] {
             mark.iter_mut().for_each(|it| it.reason = clipped(it.reason.replace(char::is_control, " ").trim(), 500));
             is_whole &= mark.as_ref().map_or(may_abstain, |it| it.rating <= MAX_RATING && !it.reason.is_empty());

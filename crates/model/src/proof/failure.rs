@@ -163,7 +163,9 @@ fn lack(it: &Raised, claim: &Claim, own: &[String]) -> Option<Weighed> {
 }
 
 fn weigh_raised(it: &Raised, check: TestKind, claim: &Claim) -> Ending {
-    let (told, crashes, name) = (told(claim), crashes(claim), it.name.to_lowercase());
+    let told = told(claim);
+    let crashes = crashes(claim);
+    let name = it.name.to_lowercase();
     let is_only_crash = claim.types == [BugType::Crash] && !crashes.is_empty();
     let is_named = if is_only_crash { crashes.contains(&it.name) } else { search_words(&told).any(|it| it == name) };
     // An assertion shows a crash only if the test turns the one into the other.

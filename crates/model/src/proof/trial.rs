@@ -70,7 +70,8 @@ impl Trial<'_> {
         let Some((check, after)) = self.witness().zip(self.after) else {
             return (PatchOutcome::Untested, "It applies, but no test failed before it.".into());
         };
-        let (it, why) = (name(check), because(&after.of(check)));
+        let it = name(check);
+        let why = because(&after.of(check));
         // A script that catches its crash catches a new one just as quietly. The test made from it does not.
         let is_swallowed =
             after.of(TestKind::Derived).iter().any(|it| !it.has_passed() && it.cause != Some(Cause::Refusal));
@@ -103,7 +104,8 @@ impl Trial<'_> {
 
     /// Whether the patch breaks the repo's tests, and those that the output names. `None` if they did not run.
     pub fn broken_tests(&self) -> Option<(bool, Vec<String>)> {
-        let (before, after) = (self.before.of(TestKind::Suite).pop()?, self.after?.of(TestKind::Suite).pop()?);
+        let before = self.before.of(TestKind::Suite).pop()?;
+        let after = self.after?.of(TestKind::Suite).pop()?;
         let has_run = before.ending == Ending::Passed || !before.failed_tests.is_empty();
         let new: Vec<String> =
             after.failed_tests.iter().filter(|it| !before.failed_tests.contains(it)).cloned().collect();

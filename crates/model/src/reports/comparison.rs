@@ -111,7 +111,8 @@ impl ComparisonTally {
                 it.without_cost += 1;
                 continue;
             }
-            (it.runs, it.cost) = (it.runs + 1, sum_usd([it.cost, run.figures.cost_usd]));
+            it.runs = it.runs + 1;
+            it.cost = sum_usd([it.cost, run.figures.cost_usd]);
             for RunFinding { standing, .. } in catches.iter().filter(|catch| it.groups.insert(catch.group)) {
                 it.proved += i64::from(standing.is_proved);
                 it.valid += i64::from(standing.is_valid == Some(true));

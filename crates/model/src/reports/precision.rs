@@ -22,7 +22,8 @@ pub struct Share {
 impl Share {
     pub fn of(hits: i64, trials: i64) -> Option<Self> {
         let n = Some(trials as f64).filter(|n| *n > 0.0)?;
-        let (share, pull) = (hits as f64 / n, Z * Z / n);
+        let share = hits as f64 / n;
+        let pull = Z * Z / n;
         let centre = (share + pull / 2.0) / (1.0 + pull);
         let margin = Z * (share * (1.0 - share) / n + pull / (4.0 * n)).sqrt() / (1.0 + pull);
         Some(Self {

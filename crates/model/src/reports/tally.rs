@@ -186,7 +186,8 @@ impl Tally {
 
     fn end_group(&mut self) {
         let first = self.group.iter().min_by_key(|it| (it.tags.at.is_none(), it.tags.at, it.id)).map(|it| it.id);
-        let (group, standing) = (self.groups_seen, Standing::of(&self.group));
+        let group = self.groups_seen;
+        let standing = Standing::of(&self.group);
         self.catches.extend(
             self.group
                 .iter()

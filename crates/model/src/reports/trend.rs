@@ -78,7 +78,8 @@ impl Allotment {
         let mut left = NEXT_SPEND;
         all.retain_mut(|it| {
             let usd = it.usd.min(left);
-            (it.new_bugs, it.usd) = (it.bugs_per_dollar() * usd.dollars(), usd);
+            it.new_bugs = it.bugs_per_dollar() * usd.dollars();
+            it.usd = usd;
             left = Usd::from_nanos(left.nanos() - usd.nanos());
             usd.nanos() > 0
         });

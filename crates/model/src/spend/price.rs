@@ -122,7 +122,8 @@ impl Price {
     pub fn of(&self, spend: &Spend) -> Usd {
         let rates = self.rates(spend.service_tier);
         let base = &rates[0];
-        let (mut rest, mut total) = (spend.by_rate(), 0);
+        let mut rest = spend.by_rate();
+        let mut total = 0;
         for long in &spend.long_requests {
             let tier = rates.iter().filter(|it| it.above_tokens <= long.above_tokens).max_by_key(|it| it.above_tokens);
             let part: [i64; 5] = std::array::from_fn(|index| long.tokens[index].max(0).min(rest[index]));

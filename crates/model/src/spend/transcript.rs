@@ -57,7 +57,8 @@ fn sum_of_parts(parts: &[SessionPart]) -> Vec<Spend> {
     let mut parts = Vec::from_iter(parts);
     parts.sort_by_key(|part| std::cmp::Reverse(tokens(&part.totals)));
     // How many tokens each of the larger parts may still have inherited.
-    let (mut rooms, mut counted) = (Vec::<i64>::new(), Vec::new());
+    let mut rooms = Vec::<i64>::new();
+    let mut counted = Vec::new();
     for part in parts {
         let size = tokens(&part.totals).unwrap_or(i64::MAX);
         match rooms.iter_mut().filter(|room| **room >= size).min() {
@@ -71,7 +72,8 @@ fn sum_of_parts(parts: &[SessionPart]) -> Vec<Spend> {
 
 /// Of two accounts of the same thing, the fuller stands.
 fn fullness(spend: &[Spend]) -> impl Ord + use<> {
-    let (cost, is_named) = (sum_usd(spend.iter().map(|it| it.cost_usd)), spend.iter().any(|it| it.model.is_some()));
+    let cost = sum_usd(spend.iter().map(|it| it.cost_usd));
+    let is_named = spend.iter().any(|it| it.model.is_some());
     (cost.is_some(), tokens(spend), cost, is_named)
 }
 
@@ -102,7 +104,8 @@ impl Transcript {
             let is_same = |known: &mut SessionPart| !known.keys.is_disjoint(&part.keys) || known.totals == part.totals;
             for known in Vec::from_iter(self.parts.extract_if(.., is_same)) {
                 if fullness(&known.totals) >= fullness(&part.totals) {
-                    (part.totals, part.inherited_tokens) = (known.totals, known.inherited_tokens);
+                    part.totals = known.totals;
+                    part.inherited_tokens = known.inherited_tokens;
                 }
                 part.keys.extend(known.keys);
             }
@@ -120,7 +123,8 @@ impl Transcript {
     /// Takes in another account of the same session.
     pub fn absorb(&mut self, other: Self) {
         if fullness(&other.totals) > fullness(&self.totals) {
-            (self.totals, self.totals_are_whole) = (other.totals, other.totals_are_whole);
+            self.totals = other.totals;
+            self.totals_are_whole = other.totals_are_whole;
         }
         self.add_parts(other.parts);
         other.requests.into_iter().for_each(|(key, spend)| self.add_request(key, spend));

@@ -17,7 +17,8 @@ static COMPLAINT: Pattern = pattern!(r"\w(Error|Exception)\b|panicked at|^\s*(--
 
 /// A Python assertion without its message.
 fn claimed_by(statement: &str) -> &str {
-    let (mut depth, mut quote) = (0, None);
+    let mut depth = 0;
+    let mut quote = None;
     let is_end = |c: char| {
         match (quote, c) {
             (Some(open), _) => quote = Some(open).filter(|_| c != open),
@@ -35,7 +36,8 @@ fn expected(failure: &Attempt, code: &str) -> String {
     let exception = failure.why.as_deref().and_then(|why| why.split([':', ' ', ',']).next());
     let is_whole = |it: &&str| it.matches(['(', '[']).count() == it.matches([')', ']']).count();
     let assertions = |text| Vec::from_iter(str::lines(text).map(str::trim).filter(|it| ASSERTION.is_match(it)));
-    let (shown, own) = (assertions(&failure.output), assertions(code));
+    let shown = assertions(&failure.output);
+    let own = assertions(code);
     let failed = shown.iter().rev().find(|it| own.contains(it)).or(own.first().filter(|_| own.len() == 1));
     match (failure.cause, exception, failed.map(|it| claimed_by(it)).filter(is_whole)) {
         (Some(Cause::Crash | Cause::Refusal | Cause::Test), Some(name), _) => format!("No {name}"),

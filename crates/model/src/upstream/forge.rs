@@ -97,8 +97,8 @@ impl ForgeSettings {
     }
 
     pub fn redacted(self) -> Self {
-        let (has_token, has_webhook_secret) =
-            (self.token.is_some() || self.shares_token, self.webhook_secret.is_some());
+        let has_token = self.token.is_some() || self.shares_token;
+        let has_webhook_secret = self.webhook_secret.is_some();
         Self { token: None, webhook_secret: None, has_token, has_webhook_secret, ..self }
     }
 

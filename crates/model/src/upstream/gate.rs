@@ -117,7 +117,9 @@ impl GateFacts {
 
     /// Why no acceptance covers what would go out.
     fn unaccepted(&self, policy: &Policy) -> Vec<Hold> {
-        let (sending_state, kind, mut holds) = (self.sending_state(), HoldKind::NotAccepted, Holds::default());
+        let sending_state = self.sending_state();
+        let kind = HoldKind::NotAccepted;
+        let mut holds = Holds::default();
         if let Err(why) = sending_state.acceptance() {
             return vec![Hold { kind, why: why.to_string() }];
         }
@@ -199,7 +201,8 @@ pub fn check(case: &GateFacts, policy: &Policy, load: Load) -> Result<ThreadKind
 /// Whether a person may ask on the forge if this fix is wanted. It is all that goes out with no acceptance.
 pub fn check_question(case: &GateFacts, policy: &Policy, load: Load) -> Result<(), Vec<Hold>> {
     use HoldKind as Kind;
-    let (sending_state, mut holds) = (case.sending_state(), Holds::default());
+    let sending_state = case.sending_state();
+    let mut holds = Holds::default();
     holds.add(!policy.ask_on_forge, Kind::Policy, "This repo's policy does not allow asking on its forge.");
     holds.add(policy.channel == Channel::Issues, Kind::Policy, "This repo takes no pull requests to ask about.");
     // A later version is asked about in the same issue.
@@ -231,7 +234,8 @@ pub fn check_question(case: &GateFacts, policy: &Policy, load: Load) -> Result<(
 /// a remark on it since the last push, or by accepting this version.
 pub fn check_update(case: &GateFacts, policy: &Policy) -> Result<(), Vec<Hold>> {
     use HoldKind as Kind;
-    let (sending_state, mut holds) = (case.sending_state(), Holds::default());
+    let sending_state = case.sending_state();
+    let mut holds = Holds::default();
     let open = sending_state.pull_request().and_then(|it| Some((it.progress.ours.as_ref()?, &it.progress.review)));
     let Some((ours, review)) = open.filter(|it| it.0.fix_version != case.fix.version) else {
         let why = "No open pull request of ours holds an earlier version of this fix.".into();
@@ -322,7 +326,8 @@ fn check_fix(case: &GateFacts, policy: &Policy, holds: &mut Holds) {
 }
 
 fn check_words(case: &GateFacts, policy: &Policy, has_commit: bool, holds: &mut Holds) {
-    let (kind, description) = (HoldKind::Description, case.description.as_ref());
+    let kind = HoldKind::Description;
+    let description = case.description.as_ref();
     let is_attested = description.map(|it| it.attested).or(case.pitch.as_ref().map(|it| it.attested)) == Some(true);
     holds.add(policy.human_description && !is_attested, kind, "A person must write its description.");
     let is_signed = description.is_some_and(|it| it.signed_off_by.is_some());

@@ -108,8 +108,9 @@ fn testing(case: &GateFacts) -> Option<String> {
 
 impl SubmissionDraft {
     pub fn pack(case: &GateFacts, policy: &Policy, around: Surroundings<'_>) -> Self {
-        let (kind, description, claim) =
-            (case.sending_state().next_kind(policy), case.description.as_ref(), around.claim);
+        let kind = case.sending_state().next_kind(policy);
+        let description = case.description.as_ref();
+        let claim = around.claim;
         let attested = case.pitch.as_ref().filter(|it| it.attested);
         let words = description.map(|it| it.title.clone()).or(attested.map(MaintainerSummary::title));
         let words = words.unwrap_or_else(|| inert(&claim.title, 150));
@@ -133,7 +134,8 @@ impl SubmissionDraft {
         let target = claim.target_paths().first().copied().unwrap_or_default().replace("::", ".");
         let module = target.rsplit(['.', '/']).nth(1).unwrap_or(&target);
         let title = policy.title_format.replace("{module}", &clipped(module, 30)).replace("{title}", &words);
-        let (testing, closes) = (testing(case), closing(case, around.place));
+        let testing = testing(case);
+        let closes = closing(case, around.place);
         let filling = Filling {
             description: &text,
             testing: testing.as_deref(),

@@ -143,11 +143,15 @@ pub fn lifted(text: &str, prose: &[&str], quotable: &[&str]) -> Option<String> {
     fn runs(texts: &[Vec<String>], length: usize) -> HashSet<&[String]> {
         texts.iter().flat_map(|words| words.windows(length)).collect()
     }
-    let (ours, prose, quotable) = (words(&[text]).concat(), words(prose), words(quotable));
+    let ours = words(&[text]).concat();
+    let prose = words(prose);
+    let quotable = words(quotable);
     let copied = |length: usize| {
-        let (theirs, free) = (runs(&prose, length), runs(&quotable, length));
+        let theirs = runs(&prose, length);
+        let free = runs(&quotable, length);
         ours.windows(length).filter(|run| !free.contains(run)).partition::<Vec<_>, _>(|run| theirs.contains(run))
     };
-    let ((long, _), (short, own)) = (copied(LONG_RUN), copied(SHORT_RUN));
+    let (long, _) = copied(LONG_RUN);
+    let (short, own) = copied(SHORT_RUN);
     long.first().or(short.first().filter(|_| short.len() > own.len())).map(|run| run.join(" "))
 }

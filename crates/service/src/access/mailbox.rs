@@ -154,7 +154,8 @@ impl AccessService {
 
     /// The answer is the same whether or not there is such a member, with a confirmed address.
     pub async fn request_password_reset(&self, name: &str) -> Result<()> {
-        let (home, mut db) = (self.mail.mail_home()?, self.store.write().await?);
+        let home = self.mail.mail_home()?;
+        let mut db = self.store.write().await?;
         let Some(user) = db.credentials(name.trim()).await? else { return Ok(()) };
         db.lock_team().await?;
         if let Mailbox { address: Some(to), needs_confirmation: false, .. } = db.mailbox(user.id).await?

@@ -44,7 +44,8 @@ impl AccessService {
             return Ok(None);
         }
         let secret = new_secret();
-        let (grant, expires_at) = (Grant { role: Role::Admin, repo: None }, self.clock.now() + TimeDelta::days(1));
+        let grant = Grant { role: Role::Admin, repo: None };
+        let expires_at = self.clock.now() + TimeDelta::days(1);
         db.add_invite(NewInvite { hash: &digest(&secret), grant, is_setup: true, created_by: "setup", expires_at })
             .await?;
         db.commit().await?;
@@ -153,7 +154,8 @@ impl AccessService {
     }
 
     pub(crate) async fn start_session(&self, mut db: Tx, user: UserId) -> Result<String> {
-        let (secret, now) = (new_secret(), self.clock.now());
+        let secret = new_secret();
+        let now = self.clock.now();
         db.add_session(&digest(&secret), user, now, now + TimeDelta::days(SESSION_DAYS)).await?;
         db.commit().await?;
         Ok(secret)

@@ -52,7 +52,8 @@ impl AccessService {
             is_new_repo = open_repo(&mut db, actor, name, false).await?.1;
         }
         let repo = guard::managed(&mut db, actor, request.repo.as_deref()).await?;
-        let (name, role) = (request.name.trim(), request.role);
+        let name = request.name.trim();
+        let role = request.role;
         check_name("the token's name", name).in_field("name")?;
         let token = format!("cbk_{}", new_secret());
         let grant = Grant { role, repo };

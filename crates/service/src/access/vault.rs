@@ -108,7 +108,8 @@ impl Vault {
         if !file.exists() {
             make_key(file).map_err(|error| KeyError::Unusable(file.into(), error))?;
         }
-        let (nonce, mut bytes) = (random::<NONCE_LEN>(), secret.0.clone().into_bytes());
+        let nonce = random::<NONCE_LEN>();
+        let mut bytes = secret.0.clone().into_bytes();
         let sealing = read_key(file, purpose)?.seal_in_place_append_tag(
             Nonce::assume_unique_for_key(nonce),
             purpose.associated_data(),
@@ -121,7 +122,8 @@ impl Vault {
     /// A secret that an earlier version stored may be plain until a server has started.
     pub fn open(&self, purpose: Purpose<'_>, secret: Secret) -> Result<Secret, KeyError> {
         let Some(sealed) = secret.0.strip_prefix(SEALED) else { return Ok(secret) };
-        let (file, mut bytes) = (self.file()?, hex::decode(sealed).unwrap_or_default());
+        let file = self.file()?;
+        let mut bytes = hex::decode(sealed).unwrap_or_default();
         let key = read_key(file, purpose)?;
         let plain = bytes.split_first_chunk_mut().and_then(|(nonce, rest)| {
             key.open_in_place(Nonce::assume_unique_for_key(*nonce), purpose.associated_data(), rest).ok()

@@ -27,7 +27,8 @@ fn named(row: &FindingRow) -> String {
 }
 
 async fn refusal(db: &mut Db, row: &FindingRow) -> Result<String> {
-    let (facts, upstream) = (&row.facts, row.facts.submission.as_ref().map(|it| &it.value));
+    let facts = &row.facts;
+    let upstream = row.facts.submission.as_ref().map(|it| &it.value);
     let event = facts.decision.as_ref().map(|it| it.stamp.event).or(facts.verdict.as_ref().map(|it| it.stamp.event));
     let note = match (upstream, event) {
         (Some(it), _) => it.answer.clone(),
@@ -55,8 +56,10 @@ fn weakness(it: &PropertyRow) -> Option<String> {
 }
 
 pub(super) async fn write(db: &mut Db, target: &StoredTarget, now: Time) -> Result<String> {
-    let (scope, name) = (Scope::Repos(vec![target.repo]), &target.row.name);
-    let (refused, mut rejected) = (db.best_near(target.repo, &REFUSED, name, LISTED).await?, Vec::new());
+    let scope = Scope::Repos(vec![target.repo]);
+    let name = &target.row.name;
+    let refused = db.best_near(target.repo, &REFUSED, name, LISTED).await?;
+    let mut rejected = Vec::new();
     for row in db.finding_rows(&refused, &scope).await? {
         rejected.push(refusal(db, &row).await?);
     }

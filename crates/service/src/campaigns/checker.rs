@@ -91,7 +91,8 @@ impl CampaignService {
             .await?;
         }
         edit.log(&state, Change::Checked { conclusion: report.conclusion, fix_version }, None).await?;
-        let (by, at) = (actor.name.clone(), Some(self.clock.now()));
+        let by = actor.name.clone();
+        let at = Some(self.clock.now());
         edit.db.add_check(&SecondOpinion {
             finding: state.id,
             by,
@@ -112,8 +113,8 @@ impl CampaignService {
 /// the fix as it is, or if it was edited while the checker worked.
 async fn better_fix(db: &mut Db, state: &FindingState, offered: &Fix, began: Time) -> Result<Option<Fix>> {
     let claim = db.finding_text(state.id).await?.ok_or_else(|| not_found(state.id))?.claim;
-    let (mut current, facts) =
-        (db.fix(state.id, state.fix_version, &claim).await?, db.group(state.group).await?.facts.standing());
+    let mut current = db.fix(state.id, state.fix_version, &claim).await?;
+    let facts = db.group(state.group).await?.facts.standing();
     // This tidies it as the offered one was, and a report's own test may be refused.
     let is_valid = current.fix.validate().is_ok();
     let kept_test = current.fix.test.clone().filter(|_| is_valid);

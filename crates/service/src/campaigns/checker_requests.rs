@@ -140,7 +140,8 @@ impl CampaignService {
             number += 1;
         }
         let mut done = Queued { campaign: format!("{CHECKS_CAMPAIGN} {number}"), ..Queued::default() };
-        let (campaign, mut is_any_due) = (edit.db.campaign_id(&done.campaign).await?, false);
+        let campaign = edit.db.campaign_id(&done.campaign).await?;
+        let mut is_any_due = false;
         for state in &states {
             if edit.db.is_checked(state.group).await? {
                 continue;

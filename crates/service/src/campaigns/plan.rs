@@ -112,7 +112,8 @@ impl CampaignService {
         if !(1..=MAX_TARGETS).contains(&request.repos.iter().map(|it| it.targets.len() + usize::from(it.plan)).sum()) {
             return Err(Error::in_field("targets", "give 1 to 5,000 targets, or ask for a planner"));
         }
-        let (mut db, now) = (self.store.write().await?, self.clock.now());
+        let mut db = self.store.write().await?;
+        let now = self.clock.now();
         if request.budget_usd.is_some() {
             if name == DEFAULT_CAMPAIGN || db.known_campaign(name).await?.is_some() {
                 guard::require(actor, Ability::Manage, None)?;

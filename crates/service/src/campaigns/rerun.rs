@@ -53,7 +53,8 @@ async fn skipped(db: &mut Db, repo: RepoId) -> Result<Vec<String>> {
 
 /// The target's findings that name their property.
 async fn earlier(db: &mut Db, target: &StoredTarget) -> Result<Vec<(FindingState, Claim, Watched)>> {
-    let (ids, mut found) = (db.findings_of_target(target.row.id).await?, Vec::new());
+    let ids = db.findings_of_target(target.row.id).await?;
+    let mut found = Vec::new();
     for state in db.states(&ids).await? {
         let Some(text) = db.finding_text(state.id).await? else { continue };
         let Some((property, revision)) = text.claim.property.clone().zip(text.revision) else { continue };
@@ -72,7 +73,8 @@ fn landmarks(found: &Watched, facts: &Facts) -> impl Iterator<Item = String> + u
 pub(super) async fn order(db: &mut Db, target: &StoredTarget) -> Result<(Option<String>, Task)> {
     let StoredSuite { suite, ran_at, next, only_if_changed } =
         db.suite(target.row.id).await?.ok_or_else(|| no_target(target.row.id))?;
-    let (mut watched, mut passed) = (Vec::new(), BTreeSet::new());
+    let mut watched = Vec::new();
+    let mut passed = BTreeSet::new();
     for (state, _, it) in earlier(db, target).await? {
         let facts = db.group(state.group).await?.facts;
         if facts.is_fixed() {
@@ -81,7 +83,8 @@ pub(super) async fn order(db: &mut Db, target: &StoredTarget) -> Result<(Option<
             watched.push(it);
         }
     }
-    let (recipe, skip) = (db.setting(target.repo, Section::Replay).await?, skipped(db, target.repo).await?);
+    let recipe = db.setting(target.repo, Section::Replay).await?;
+    let skip = skipped(db, target.repo).await?;
     let order = RerunOrder {
         suite,
         recipe,
@@ -97,7 +100,8 @@ impl CampaignService {
     /// Queues the suites of a campaign's finished targets.
     pub async fn rerun_campaign(&self, actor: &Actor, name: &str, request: &RerunRequest) -> Result<Queued> {
         let mut scope = guard::scope(actor, Ability::Manage)?;
-        let (mut db, now) = (self.store.write().await?, self.clock.now());
+        let mut db = self.store.write().await?;
+        let now = self.clock.now();
         let campaign = campaign(&mut db, actor, name).await?;
         if let Some(repo) = &request.repo {
             scope = Scope::Repos(vec![guard::repo(&mut db, actor, Ability::Manage, repo).await?.id]);

@@ -28,12 +28,14 @@ pub struct TargetDetail {
 impl CampaignService {
     /// Those that have targets, the latest first.
     pub async fn list(&self, actor: &Actor, only: Option<&str>) -> Result<Vec<Campaign>> {
-        let (scope, now) = (guard::scope(actor, Ability::Read)?, self.clock.now());
+        let scope = guard::scope(actor, Ability::Read)?;
+        let now = self.clock.now();
         let mut db = self.store.read().await?;
         let budgets = Budgets::load(&mut db, now).await?;
         let mut campaigns = Vec::new();
         for it in db.campaigns(&scope, only).await? {
-            let (mut workers, mut seen) = (db.assignments_of_campaign(it.id, &scope, now).await?, HashSet::new());
+            let mut workers = db.assignments_of_campaign(it.id, &scope, now).await?;
+            let mut seen = HashSet::new();
             workers.retain(|assignment| seen.insert(assignment.worker.clone()) || assignment.is_running);
 
             let targets = db.targets(it.id, &scope, now).await?;
@@ -65,7 +67,8 @@ impl CampaignService {
 
     /// Those that have no targets, the latest first.
     pub async fn imported_campaigns(&self, actor: &Actor) -> Result<Vec<ImportedCampaign>> {
-        let (scope, mut db) = (guard::scope(actor, Ability::Read)?, self.store.read().await?);
+        let scope = guard::scope(actor, Ability::Read)?;
+        let mut db = self.store.read().await?;
         let budgets = Budgets::load(&mut db, self.clock.now()).await?.listed(actor);
         let mut all = db.imported_campaigns(&scope).await?;
         for it in &mut all {

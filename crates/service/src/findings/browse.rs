@@ -224,7 +224,8 @@ impl FindingService {
     /// Exact for repos and stages. Any other search is counted up to [`COUNTED`].
     pub async fn count(&self, actor: &Actor, query: &str, grouped: bool) -> Result<i64> {
         let scope = guard::scope(actor, Ability::Read)?;
-        let (query, mut db) = (query.parse()?, self.store.read().await?);
+        let query = query.parse()?;
+        let mut db = self.store.read().await?;
         let searcher = &searcher(&mut db, actor, &query, self.clock.now()).await?;
         Ok(db.count(Search { query: &query, scope: &scope, searcher, grouped }, COUNTED).await?)
     }
@@ -237,7 +238,8 @@ impl FindingService {
 
         let near_misses = near_misses(&mut db, &scope, &state, &text.fingerprint).await?;
         let groups = Vec::from_iter([state.group].into_iter().chain(near_misses.iter().map(|it| it.finding.group)));
-        let (refused, mut refused_alike) = (db.refused_like(id, &groups, NEAR_MISSES).await?, Vec::new());
+        let refused = db.refused_like(id, &groups, NEAR_MISSES).await?;
+        let mut refused_alike = Vec::new();
         for finding in db.finding_rows(&refused, &scope).await? {
             let note = match (&finding.facts.submission, &finding.facts.decision) {
                 (Some(submission), _) => submission.value.answer.clone(),

@@ -104,7 +104,8 @@ pub(crate) async fn record(
         _ => db.states(&[state.id]).await?,
     };
     for it in &mut changed {
-        let (stamp, revision) = (stamp.clone(), revision.clone());
+        let stamp = stamp.clone();
+        let revision = revision.clone();
         match ruling {
             Ruling::Fixed => it.facts.fixed = Some(Fact { stamp, value: Fixed { revision, by_replay: is_replay } }),
             Ruling::Regressed => it.facts.regression = Some(Fact { stamp, value: Regression { revision } }),

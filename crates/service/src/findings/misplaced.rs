@@ -28,7 +28,8 @@ async fn with_home(db: &mut Db, row: &FindingRow) -> Result<Option<(FindingState
 
 /// The open groups within the scope that have a misplaced best report.
 async fn movable(db: &mut Db, scope: &Scope) -> Result<Vec<(FindingState, Repo)>> {
-    let (query, mut all) = ("is:misplaced is:open".parse()?, Vec::new());
+    let query = "is:misplaced is:open".parse()?;
+    let mut all = Vec::new();
     for row in db
         .search(Search { query: &query, scope, searcher: &Searcher::default(), grouped: true }, None, MOST_MOVED)
         .await?

@@ -53,7 +53,8 @@ impl ReviewService {
         if ours.group == theirs.group {
             return Err(Error::Conflict(format!("#{id} and #{other} are in one group already")));
         }
-        let (kept, emptied) = (edit.db.group(ours.group).await?, edit.db.group(theirs.group).await?);
+        let kept = edit.db.group(ours.group).await?;
+        let emptied = edit.db.group(theirs.group).await?;
         if !kept.facts.can_join(&emptied.facts) {
             let message =
                 format!("#{id} and #{other} have different verdicts or decisions; make them agree, then merge");
@@ -83,7 +84,8 @@ impl ReviewService {
             let heir = edit.change(heir, |it| it.cluster = Some(state.group)).await?;
             publish(&mut edit.db, &heir).await?;
         }
-        let (before, mut after) = (edit.db.group(state.group).await?.facts.stage(), Facts::default());
+        let before = edit.db.group(state.group).await?.facts.stage();
+        let mut after = Facts::default();
         rest.iter().for_each(|member| after.absorb(&member.facts));
         if after.stage() != before {
             edit.notices
@@ -165,7 +167,8 @@ pub(crate) async fn carry_group(
     let members = edit.db.states_in_group(state.group).await?;
     for member in &members {
         let moved = edit.change(member, |it| {
-            (it.repo, it.group) = (repo.id, group);
+            it.repo = repo.id;
+            it.group = group;
             it.joined = joined.clone().filter(|_| it.id == id).unwrap_or(it.joined.clone());
         });
         let moved = moved.await?;

@@ -228,7 +228,8 @@ impl ReviewService {
         state: &FindingState,
         request: &DecisionRequest,
     ) -> Result<Decision> {
-        let (id, replay) = (state.id, edit.db.current_replay(state).await?);
+        let id = state.id;
+        let replay = edit.db.current_replay(state).await?;
         let replay = replay.filter(|it| it.evidence.clean_patch().is_some());
         let current = (state.fix_version, replay.map(|it| it.id));
         let seen = request.fix_version.map_or(current, |version| (version, request.replay));
@@ -259,7 +260,8 @@ impl ReviewService {
         value: Decision,
         note: Option<&str>,
     ) -> Result<()> {
-        let (id, stamp) = (state.id, edit.log(state, Change::Decision { value }, note).await?);
+        let id = state.id;
+        let stamp = edit.log(state, Change::Decision { value }, note).await?;
         // A group has one decision: an earlier one must not come back to life through a split.
         for member in edit.db.states_with_facts(state.group).await?.iter().filter(|member| member.id != id) {
             edit.change(member, |it| it.facts.decision = None).await?;
@@ -324,7 +326,8 @@ impl ReviewService {
                 .ok_or_else(|| Error::Invalid(format!("no member called `{name}` can review this repo")))
         };
         let assignee = member.map(find).transpose()?;
-        let (old, new) = (edit.db.group(state.group).await?.assignee, assignee.and_then(Actor::user));
+        let old = edit.db.group(state.group).await?.assignee;
+        let new = assignee.and_then(Actor::user);
         if let Some(theirs) = users.iter().find(|user| old.is_some() && user.user() == old && old != new) {
             let unseen = Unseen::change(versions::assignee(id, &theirs.name), &format!("the assignee of #{id}"));
             guard::seen(actor, unseen.between(&theirs.name, assignee.map_or("nobody", |user| &user.name)))?;

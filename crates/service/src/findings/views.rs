@@ -20,7 +20,8 @@ impl FindingService {
 
     pub async fn save_view(&self, actor: &Actor, name: &str, query: &str, each: bool) -> Result<SavedView> {
         guard::scope(actor, Ability::Read)?;
-        let (name, query) = (name.trim(), query.trim());
+        let name = name.trim();
+        let query = query.trim();
         check_name("the view's name", name).in_field("name")?;
         query.parse::<Query>()?;
         let mut db = self.store.write().await?;

@@ -84,7 +84,8 @@ fn awaits_changes(StoredSubmission { progress, .. }: &StoredSubmission) -> bool 
 
 async fn upstream(db: &mut Db, scope: &Scope, live: &[StoredSubmission]) -> Result<[InboxSection; 2]> {
     let reviewed = HashSet::<_>::from_iter(live.iter().filter(|it| awaits_changes(it)).map(|it| it.finding));
-    let (mut changes, mut failed) = (Vec::new(), Vec::new());
+    let mut changes = Vec::new();
+    let mut failed = Vec::new();
     for line in lines_of(db, live, scope).await? {
         let item = |detail: String| InboxItem {
             title: line.title.clone(),
@@ -137,7 +138,8 @@ impl InboxService {
         let scope = guard::scope(actor, Ability::Read)?;
         let mut db = self.store.read().await?;
         let stages = Vec::from_iter(db.stage_figures(&scope).await?.into_iter().map(|it| it.1));
-        let (review, mut sections) = (actor.scope(Ability::Review), Vec::new());
+        let review = actor.scope(Ability::Review);
+        let mut sections = Vec::new();
         if !review.is_empty() {
             let live = db.submissions(&review, true, None, usize::MAX).await?;
             sections.push(questions(&mut db, &review, &live).await?);
@@ -189,7 +191,9 @@ impl InboxService {
     }
 
     async fn stuck(&self, db: &mut Db, actor: &Actor, stages: &[StageFigures]) -> Result<[InboxSection; 2]> {
-        let (manage, read, now) = (actor.scope(Ability::Manage), actor.scope(Ability::Read), self.clock.now());
+        let manage = actor.scope(Ability::Manage);
+        let read = actor.scope(Ability::Read);
+        let now = self.clock.now();
         let of_campaign = |name: &str, title: String, detail: String| InboxItem {
             title,
             detail: Some(detail),
@@ -234,16 +238,17 @@ impl InboxService {
     }
 
     async fn funnel(&self, db: &mut Db, actor: &Actor, stages: &[StageFigures]) -> Result<Vec<FunnelStep>> {
-        let (scope, since) = (&actor.scope(Ability::Read), self.clock.now() - TimeDelta::weeks(1));
+        let scope = &actor.scope(Ability::Read);
+        let since = self.clock.now() - TimeDelta::weeks(1);
         let query = &"is:proved".parse()?;
         let proved =
             Search { query, scope, searcher: &searcher(db, actor, query, self.clock.now()).await?, grouped: true };
-        let (proved, newly_proved) = (db.count(proved, COUNTED).await?, db.groups_proved_since(scope, since).await?);
-        let (found, touched) = (
-            db.groups_found_since(scope, since, BUSY_WEEK).await?,
-            db.groups_touched_since(scope, since, BUSY_WEEK).await?,
-        );
-        let (was_busy, touched) = (touched.len() as i64 == BUSY_WEEK, BTreeMap::from_iter(touched));
+        let proved = db.count(proved, COUNTED).await?;
+        let newly_proved = db.groups_proved_since(scope, since).await?;
+        let found = db.groups_found_since(scope, since, BUSY_WEEK).await?;
+        let touched = db.groups_touched_since(scope, since, BUSY_WEEK).await?;
+        let was_busy = touched.len() as i64 == BUSY_WEEK;
+        let touched = BTreeMap::from_iter(touched);
         let step = |&milestone: &Milestone| {
             let (bugs, this_week, is_at_least) = match milestone {
                 Milestone::Found => (stages.iter().map(|it| it.groups).sum(), found, found == BUSY_WEEK),

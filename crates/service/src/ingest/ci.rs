@@ -113,7 +113,8 @@ impl Intake<'_> {
         let Comparison { branch, reported, stored, opened } = std::mem::take(&mut self.comparison);
         let mut new: HashSet<FindingId> = stored.iter().filter(|it| opened.contains(it.1)).map(|it| *it.0).collect();
         if let Some((kind, _)) = branch.as_ref().filter(|_| !reported.is_empty()) {
-            let (all, stored) = (Vec::from_iter(reported.iter().map(|it| it.0)), Vec::from_iter(stored.into_keys()));
+            let all = Vec::from_iter(reported.iter().map(|it| it.0));
+            let stored = Vec::from_iter(stored.into_keys());
             let default = self.ci_settings().await?.default_branch;
             new.extend(self.db.unknown_failures(&all, &stored, &default, *kind == BranchKind::Other).await?);
         }

@@ -50,7 +50,8 @@ impl Intake<'_> {
             if !tests.iter().flat_map(namesakes).any(|it| has_passed(it)) {
                 continue;
             }
-            let (mut identified, mut is_gone) = (None, true);
+            let mut identified = None;
+            let mut is_gone = true;
             for test in tests {
                 let Some(id) = self.identify(test, &mut earlier).await? else { continue };
                 // An agent's test that is in no package is not a namesake of it that is in one.

@@ -87,7 +87,8 @@ impl Intake<'_> {
             .collect();
         let reread =
             run.properties.extract_if(.., |it| earlier.have_all || it.marks.iter().any(|mark| files.contains(mark)));
-        let (reread, stored_names) = (Vec::from_iter(reread), ByName::of(stored()));
+        let reread = Vec::from_iter(reread);
+        let stored_names = ByName::of(stored());
         let names: HashSet<&String> = reread.iter().map(|it| &it.name).collect();
         let is_reread = |it: &Keyed| {
             let is_known = self

@@ -175,7 +175,8 @@ impl Intake<'_> {
             known.run.is_none() && (origin.run.is_some() || (known.revision.is_none() && origin.revision.is_some()));
         if adopt {
             self.db.adopt_finding(known.id, origin).await?;
-            (known.run, known.revision) = (origin.run, origin.revision.clone());
+            known.run = origin.run;
+            known.revision = origin.revision.clone();
             self.added.completed += i64::from(origin.campaign.is_some() || origin.revision.is_some());
         }
         let rescored = finding.imported_scores.iter().any(|score| !known.imported_scores.contains(score))

@@ -105,7 +105,9 @@ impl ImportSummary {
         let notes = |notes: Vec<Note>| {
             notes.into_iter().map(|Note { path, message }| FileNote { file: name(path), message }).collect()
         };
-        let (skipped, warnings, unread) = (notes(reading.skipped), notes(reading.warnings), notes(reading.unread));
+        let skipped = notes(reading.skipped);
+        let warnings = notes(reading.warnings);
+        let unread = notes(reading.unread);
         let summary = Self { skipped, warnings, unread, ..Self::default() };
         (summary, reading.uploads.into_iter().map(|it| (name(it.path), it.upload)).collect::<Vec<_>>().into_iter())
     }
@@ -151,7 +153,8 @@ impl IngestService {
     ) -> Result<ImportSummary> {
         self.check_uploader(actor)?;
         let base = folder.canonicalize().map_err(|error| Error::Internal(error.to_string()))?;
-        let (key, is_from_ci) = (ImportKey::default(), options.branch.is_some());
+        let key = ImportKey::default();
+        let is_from_ci = options.branch.is_some();
         let (bytes, folder) =
             tokio::task::spawn_blocking(move || (casebook_formats::size_under(&folder), folder)).await?;
         let (reading, _slot) =
@@ -174,7 +177,8 @@ mod tests {
 
     #[tokio::test]
     async fn a_large_import_holds_up_only_large_ones_and_does_so_after_it_is_cancelled() {
-        let (slots, (finish, finished)) = (ImportSlots::default(), std::sync::mpsc::channel::<()>());
+        let slots = ImportSlots::default();
+        let (finish, finished) = std::sync::mpsc::channel::<()>();
         assert!(slots.read(LARGE, move || finished.recv()).now_or_never().is_none());
         assert_eq!((slots.any.available_permits(), slots.large.available_permits()), (1, 0));
         assert_eq!(slots.read(LARGE - 1, || "small").await.unwrap().0, "small");

@@ -167,7 +167,8 @@ impl IngestService {
         }
         if mode == Mode::DryRun {
             for receipt in &mut receipts {
-                (receipt.run, receipt.finding_ids) = (None, Vec::new());
+                receipt.run = None;
+                receipt.finding_ids = Vec::new();
                 receipt.failures.named.iter_mut().for_each(|it| it.finding = None);
             }
         } else {

@@ -112,7 +112,8 @@ impl IngestService {
         profile.kind = change.kind.or(profile.kind);
         profile.tautological = change.tautological.unwrap_or(profile.tautological);
         profile.risk_tags = change.risk_tags.unwrap_or_else(|| profile.risk_tags.clone());
-        (profile.human_verified, profile.changed_here) = (true, true);
+        profile.human_verified = true;
+        profile.changed_here = true;
         db.put_profiles(repo, &profiles);
 
         let (after, _) = readable(&mut db, actor, id).await?;

@@ -58,7 +58,8 @@ impl Intake<'_> {
             run.target.as_deref().filter(|target| !target.contains(['/', ' '])).and_then(package_of),
         );
 
-        let (mut others, earlier) = (self.overlapping(run).await?, self.earlier_runs(run).await?);
+        let mut others = self.overlapping(run).await?;
+        let earlier = self.earlier_runs(run).await?;
         if stored.is_none() && run.id.is_none() {
             let candidates = || others.iter().chain(&earlier.runs);
             let first = if earlier.have_all { earlier.runs.first() } else { others.first() };
@@ -75,7 +76,8 @@ impl Intake<'_> {
         }
         let family = self.family(&run.transcripts, &Vec::from_iter(stored.iter().chain(&others))).await?;
 
-        let (mut run, mut findings) = (Cow::Borrowed(run), Vec::from_iter(findings));
+        let mut run = Cow::Borrowed(run);
+        let mut findings = Vec::from_iter(findings);
         if run.campaign.is_some() && !self.admits_campaign() {
             run.to_mut().campaign = None;
         }
@@ -183,7 +185,8 @@ impl Intake<'_> {
             let files = std::mem::take(&mut run.sources).iter().map(|it| sha256(&it.bytes)).collect();
             self.added.additions.push(Addition::Run { id, before: Box::new(stored.run), after: Box::new(run), files });
         }
-        (self.receipt.runs.updated, self.receipt.runs.unchanged) = (changed.into(), (!changed).into());
+        self.receipt.runs.updated = changed.into();
+        self.receipt.runs.unchanged = (!changed).into();
         Ok(id)
     }
 }

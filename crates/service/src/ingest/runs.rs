@@ -81,7 +81,8 @@ impl IngestService {
         let findings = self.findings.list(actor, &request).await?.rows;
         let mut db = self.store.read().await?;
         let StoredRun { row, run, repo, .. } = readable(&mut db, actor, id).await?;
-        let (results, sources) = (db.run_results(id).await?, db.run_sources(id).await?);
+        let results = db.run_results(id).await?;
+        let sources = db.run_sources(id).await?;
         let inventory = db.properties(&Scope::Repos(vec![repo]), Among::OfRun(id)).await?;
         let weighed = |result: PropertyResult| {
             let property = &inventory[inventory.binary_search_by(|it| it.name.cmp(&result.name)).ok()?];

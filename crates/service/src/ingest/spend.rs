@@ -43,7 +43,8 @@ pub(super) fn replace_spend(all: &mut Vec<Spend>, transcript: &Transcript, spend
 
 /// The stored sessions that these links lead to, directly or through each other.
 async fn linked_sessions(db: &mut Db, repo: RepoId, mut links: BTreeSet<String>) -> Result<BTreeMap<String, Session>> {
-    let (mut sessions, mut runs) = (BTreeMap::new(), Vec::new());
+    let mut sessions = BTreeMap::new();
+    let mut runs = Vec::new();
     while !links.is_empty() {
         let found = db.linked_transcripts(repo, &Vec::from_iter(std::mem::take(&mut links)), &runs).await?;
         for (run, transcript) in found {
@@ -112,7 +113,8 @@ impl Intake<'_> {
             let run = it.run.unwrap_or(home);
             self.db.put_transcript(self.repo, run, &it.transcript);
             if self.added.runs.binary_search(&run).is_err() {
-                let (session, after) = (it.transcript.session.clone(), key_of(&it.transcript));
+                let session = it.transcript.session.clone();
+                let after = key_of(&it.transcript);
                 self.added.additions.push(Addition::Transcript {
                     run,
                     session,
@@ -133,8 +135,8 @@ impl Intake<'_> {
             if own.filter(|it| replace_spend(&mut run.spend, &it.transcript, &it.spend)).count() > 0 {
                 self.check_may_change(&run)?;
                 run.properties = self.db.run_results(id).await?;
-                let (campaign, prices) =
-                    (self.campaign(run.campaign.as_deref()).await?, self.db.prices_for(&models_to_price(&run)).await?);
+                let campaign = self.campaign(run.campaign.as_deref()).await?;
+                let prices = self.db.prices_for(&models_to_price(&run)).await?;
                 self.db.update_run(id, &run, campaign, &prices).await?;
                 self.runs.insert(row.key, None);
                 self.log(Subject::Run(self.repo, id), Change::RunCompleted);
@@ -156,7 +158,8 @@ fn first_heard(new: &Transcript, holders: &[&StoredRun]) -> Session {
 
 /// Why the spend of an upload's session may be wrong.
 fn doubt(new: &Transcript, sessions: &BTreeMap<String, Session>) -> Option<String> {
-    let (name, whole) = (&new.session, &sessions.get(&new.session)?.transcript);
+    let name = &new.session;
+    let whole = &sessions.get(&new.session)?.transcript;
     let may_repeat = new.requests.keys().any(|key| key.starts_with('~'));
     if let Some(parent) = new.parent.as_ref().filter(|parent| may_repeat && !sessions.contains_key(*parent)) {
         return Some(format!(

@@ -73,7 +73,8 @@ impl Service {
     }
 
     async fn supervise(self, kind: &'static Kind) {
-        let (mut running, mut woken) = (JoinSet::new(), self.supervisor.is_stopping.subscribe());
+        let mut running = JoinSet::new();
+        let mut woken = self.supervisor.is_stopping.subscribe();
         while !self.is_stopping() {
             let begun = AssertUnwindSafe(self.begin_due_jobs(kind, &mut running)).catch_unwind().await;
             self.supervisor.stalled.send_modify(|stalled| {
@@ -100,7 +101,8 @@ impl Service {
         while running.len() < kind.at_once
             && let Some(job) = self.take_job(kind.name).await?
         {
-            let (service, subject) = (self.clone(), job.subject);
+            let service = self.clone();
+            let subject = job.subject;
             running.spawn(async move {
                 if let Err(error) = service.carry_out(kind, job).await {
                     tracing::error!(kind = %kind.name, subject, %error, "cannot record how a job ended");

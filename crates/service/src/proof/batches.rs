@@ -82,7 +82,8 @@ impl ProofService {
 
     /// The same request resumes a batch of your own that was left unfinished. For workers, it replaces the earlier one.
     pub async fn start_batch(&self, actor: &Actor, request: &BatchRequest) -> Result<Batch> {
-        let (scope, now) = (guard::scope(actor, Ability::Review)?, self.clock.now());
+        let scope = guard::scope(actor, Ability::Review)?;
+        let now = self.clock.now();
         let rows = chosen(self.clock.now(), &mut self.store.read().await?, actor, &scope, request).await?;
         let mut db = self.store.write().await?;
         // Two clicks take turns on the first group's repo.

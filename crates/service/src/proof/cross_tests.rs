@@ -40,7 +40,8 @@ pub(super) async fn rivals(
     let ids = Vec::from_iter(matches.iter().map(|it| it.nearest).chain([state.id]));
     let rows = db.finding_rows(&ids, &Scope::Repos(vec![state.repo])).await?;
     let target_of = |id| rows.iter().find(|row| row.id == id)?.target.as_deref().map(|it| it.trim_end_matches("()"));
-    let (mut seen, mut rivals) = (vec![state.group], Vec::new());
+    let mut seen = vec![state.group];
+    let mut rivals = Vec::new();
     for it in matches {
         let shares_target = target_of(state.id).is_some_and(|ours| target_of(it.nearest) == Some(ours));
         if (it.likeness.percent >= NEAR || shares_target)

@@ -74,7 +74,8 @@ impl ProofService {
     /// All that a replay printed.
     pub async fn replay_log(&self, actor: &Actor, id: ReplayId) -> Result<Source> {
         guard::scope(actor, Ability::Read)?;
-        let (mut db, missing) = (self.store.read().await?, || Error::NotFound(format!("a log of replay {id}")));
+        let mut db = self.store.read().await?;
+        let missing = || Error::NotFound(format!("a log of replay {id}"));
         let (finding, log) = db.replay_log(id).await?.ok_or_else(missing)?;
         guard::finding(&mut db, actor, Ability::Read, finding).await.map_err(|_| missing())?;
         Ok(Source { name: format!("replay-{id}.log"), bytes: log.into() })
@@ -111,7 +112,8 @@ impl ProofService {
             return Err(Error::Invalid(format!("the fix of #{} has no version {fix_version}", state.id)));
         }
         let assessment = Assessment::of(&evidence, state.has_patch);
-        let (by, at) = (actor.name.clone(), self.clock.now());
+        let by = actor.name.clone();
+        let at = self.clock.now();
         let id = edit.db.add_replay(state.id, &by, at, &assessment, &evidence).await?;
         if !log.is_empty() {
             edit.db.add_replay_log(id, &log).await?;
@@ -159,7 +161,8 @@ impl ProofService {
     /// Gives a worker a replay that someone asked for, or else the next that is worth doing.
     pub async fn lease_replay(&self, actor: &Actor) -> Result<Option<LeasedReplay>> {
         let scope = guard::scope(actor, Ability::Work)?;
-        let (secret, now) = (new_secret(), self.clock.now());
+        let secret = new_secret();
+        let now = self.clock.now();
         self.workers.heard_from(actor, now);
         let mut next = None;
         let job = loop {
@@ -181,7 +184,8 @@ impl ProofService {
                 return Ok(None);
             }
         };
-        let (id, mut db) = (FindingId(job.subject), self.store.read().await?);
+        let id = FindingId(job.subject);
+        let mut db = self.store.read().await?;
         let state = db.states(&[id]).await?.pop().ok_or_else(|| not_found(id))?;
         if !scope.covers(Some(state.repo)) {
             // It was moved after the job was taken, which has also ended the lease.
@@ -204,7 +208,8 @@ impl ProofService {
         }
         let (mut edit, state) = Edit::of_job(&self.store, &self.clock, actor, FindingId(job.subject)).await?;
         let mut job = edit.db.renew_job(id, &job.lease, self.clock.now() + self.lease).await?.ok_or_else(lost)?;
-        let (error, is_stale) = (evidence.error.clone(), evidence.fix_version < state.fix_version);
+        let error = evidence.error.clone();
+        let is_stale = evidence.fix_version < state.fix_version;
         let assessment = match error {
             Some(_) if job.attempts > 1 && state.replay.is_some() => {
                 self.pass_turn(&mut edit, &state).await?;

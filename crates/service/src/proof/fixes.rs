@@ -48,8 +48,8 @@ impl ProofService {
         let claim = edit.db.finding_text(id).await?.ok_or_else(|| not_found(id))?.claim;
         let current = edit.db.fix(id, state.fix_version, &claim).await?;
         let standing = Standing::of(&mut edit.db, &state).await?;
-        let (sending_state, policy) =
-            (standing.sending_state(&state), edit.db.setting(state.repo, Section::Policy).await?);
+        let sending_state = standing.sending_state(&state);
+        let policy = edit.db.setting(state.repo, Section::Policy).await?;
         let accepted = sending_state.facts.decision.as_ref().filter(|_| sending_state.acceptance().is_ok());
         let sent = sending_state.pull_request().and_then(|it| it.progress.fix_version());
         // Saving what an editor shows pins it, but is no reason to ask a maintainer again.
@@ -104,7 +104,9 @@ impl ProofService {
         state: &FindingState,
         fix: Fix,
     ) -> Result<u32> {
-        let (id, version, has_patch) = (state.id, state.fix_version + 1, fix.patch.is_some());
+        let id = state.id;
+        let version = state.fix_version + 1;
+        let has_patch = fix.patch.is_some();
         edit.db.add_fix(id, &FixVersion { version, fix, by: Some(by.into()), at: Some(self.clock.now()) }).await?;
         edit.db.forget_cross_tests(id).await?;
         let mut write_up = edit.db.write_up(id).await?;
@@ -114,7 +116,8 @@ impl ProofService {
             edit.notices.push(format!("The sign-off of {signer} was for the earlier version, and is removed."));
         }
         edit.change(state, |it| {
-            (it.fix_version, it.has_patch) = (version, has_patch);
+            it.fix_version = version;
+            it.has_patch = has_patch;
             it.replay.iter_mut().for_each(|replay| replay.forget_fix(has_patch));
         })
         .await?;

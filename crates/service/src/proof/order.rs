@@ -67,7 +67,8 @@ pub(super) async fn context(db: &mut Db, state: &FindingState, text: &FindingTex
 
 /// `asker` is whoever will run it by their own wish, which a worker does not.
 pub(crate) async fn order(db: &mut Db, state: &FindingState, asker: Option<&Actor>) -> Result<ReplayOrder> {
-    let (id, scope) = (state.id, Scope::Repos(vec![state.repo]));
+    let id = state.id;
+    let scope = Scope::Repos(vec![state.repo]);
     let text = db.finding_text(id).await?.ok_or_else(|| not_found(id))?;
     let repo = db.repos(&scope).await?.pop().ok_or_else(|| not_found(id))?;
     let module = text.claim.package().unwrap_or_default();

@@ -135,10 +135,13 @@ impl SourceService {
     /// Gives a worker a setup check that someone asked for, or else a search for sources.
     pub async fn lease_setup(&self, actor: &Actor) -> Result<Option<LeasedSetup>> {
         let scope = guard::scope(actor, Ability::Work)?;
-        let (secret, now) = (new_secret(), self.clock.now());
+        let secret = new_secret();
+        let now = self.clock.now();
         self.workers.heard_from(actor, now);
         let job = loop {
-            let (mut db, lease, until) = (self.store.write().await?, digest(&secret), now + self.lease);
+            let mut db = self.store.write().await?;
+            let lease = digest(&secret);
+            let until = now + self.lease;
             let mut job = db.take_job(JobKind::Setup, &scope, &lease, now, until).await?;
             if job.is_none() {
                 job = db.take_job(JobKind::Sources, &scope, &lease, now, until).await?;
@@ -166,7 +169,8 @@ impl SourceService {
         SetupResult { secret, outcome }: SetupResult,
     ) -> Result<()> {
         let job = self.jobs.held(actor, id, &secret).await?;
-        let (mut db, repo) = (self.store.write().await?, RepoId(job.subject));
+        let mut db = self.store.write().await?;
+        let repo = RepoId(job.subject);
         if ![JobKind::Setup, JobKind::Sources].contains(&job.kind) || !actor.can(Ability::Work, repo) {
             return Err(lost());
         }

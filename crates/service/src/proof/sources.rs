@@ -83,7 +83,8 @@ async fn proposals_of(db: &mut Db, repo: RepoId) -> Result<Vec<Proposal>> {
 
 /// The repo's modules for which nobody has named or proposed a source.
 async fn open_modules(db: &mut Db, repo: RepoId, scope: &Scope) -> Result<Vec<Module>> {
-    let (has_source, known) = (sourced(db).await?.contains(&repo), proposals_of(db, repo).await?);
+    let has_source = sourced(db).await?.contains(&repo);
+    let known = proposals_of(db, repo).await?;
     let is_known = |module: &str| known.iter().any(|it| it.guess.module == module && it.guess.source.is_some());
     let mut all = modules(db, repo, scope).await?;
     all.retain(|it| (!has_source || it.home.is_some()) && !is_known(&it.share.module));
@@ -102,8 +103,8 @@ pub(super) async fn typical_finding(db: &mut Db, repo: RepoId) -> Result<Option<
 pub(super) async fn search(db: &mut Db, repo: &Repo, scope: &Scope) -> Result<SourceSearch> {
     let mut search = SourceSearch { repo: repo.name.clone(), context: Default::default(), wanted: Vec::new() };
     for Module { share, best, home } in open_modules(db, repo.id, scope).await? {
-        let (mut claims, tested) =
-            (Vec::new(), if home.is_none() { db.repo_packages(repo.id).await? } else { Vec::new() });
+        let mut claims = Vec::new();
+        let tested = if home.is_none() { db.repo_packages(repo.id).await? } else { Vec::new() };
         for state in db.states(&best).await? {
             let Some(text) = db.finding_text(state.id).await? else { continue };
             if search.wanted.is_empty() && claims.is_empty() {
@@ -119,7 +120,8 @@ pub(super) async fn search(db: &mut Db, repo: &Repo, scope: &Scope) -> Result<So
 /// Python's own library is no stranger's code, and needs no approval. The repo must be locked.
 pub(super) async fn keep_guesses(db: &mut Tx, repo: RepoId, scope: &Scope, guesses: &[Guess]) -> Result<()> {
     guesses.iter().try_for_each(Guess::validate)?;
-    let (open, known) = (open_modules(db, repo, scope).await?, proposals_of(db, repo).await?);
+    let open = open_modules(db, repo, scope).await?;
+    let known = proposals_of(db, repo).await?;
     let answered: Vec<(&Module, &Guess)> = open
         .iter()
         .filter_map(|module| Some((module, guesses.iter().find(|it| it.module == module.share.module)?)))
@@ -142,7 +144,8 @@ pub(super) async fn keep_guesses(db: &mut Tx, repo: RepoId, scope: &Scope, guess
 
 /// Proposes the widely used packages that a replay lacked.
 pub(super) async fn propose_requirements(db: &mut Tx, state: &FindingState, evidence: &Evidence) -> Result<()> {
-    let (order, known) = (order(db, state, None).await?, proposals_of(db, state.repo).await?);
+    let order = order(db, state, None).await?;
+    let known = proposals_of(db, state.repo).await?;
     let module = order.claim.package().unwrap_or_default();
     let is_proposed =
         |name: &String| known.iter().any(|it| it.guess.module == module && it.guess.requirements.contains(name));
@@ -196,9 +199,10 @@ impl SourceService {
     pub async fn list(&self, actor: &Actor, repo: Option<&str>) -> Result<Sources> {
         let mut db = self.store.read().await?;
         let scope = guard::readable(&mut db, actor, repo).await?;
-        let (proposals, sourced) = (db.proposals(&scope).await?, sourced(&mut db).await?);
-        let (waiting, searches) =
-            (db.unsearched_repos(&scope).await?, db.repo_jobs(JobKind::Sources, &scope, self.clock.now()).await?);
+        let proposals = db.proposals(&scope).await?;
+        let sourced = sourced(&mut db).await?;
+        let waiting = db.unsearched_repos(&scope).await?;
+        let searches = db.repo_jobs(JobKind::Sources, &scope, self.clock.now()).await?;
         let with_findings: BTreeSet<RepoId> = db.stage_figures(&scope).await?.into_iter().map(|it| it.0).collect();
         let mut open = db.repos(&scope).await?;
         open.retain(|repo| {
@@ -229,7 +233,8 @@ impl SourceService {
     /// For admins alone, since workers install and run what is approved.
     pub async fn answer_proposals(&self, actor: &Actor, answer: &ProposalAnswer) -> Result<Answered> {
         guard::scope(actor, Ability::Manage)?;
-        let (mut db, scope) = (self.store.write().await?, actor.scope(Ability::Read));
+        let mut db = self.store.write().await?;
+        let scope = actor.scope(Ability::Read);
         let is_named = |it: &(RepoId, Proposal)| answer.proposals.contains(&it.1.id);
         let repos: Vec<RepoId> = db.proposals(&scope).await?.into_iter().filter(is_named).map(|it| it.0).collect();
         repos.iter().try_for_each(|repo| guard::require(actor, Ability::Manage, Some(*repo)))?;

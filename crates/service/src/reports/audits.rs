@@ -76,7 +76,9 @@ impl ReportService {
         let is_of_sample = takes_sample(&filter, named.iter().map(|repo| repo.sample));
         let named: BTreeSet<RepoId> =
             named.iter().filter(|repo| is_of_sample || !repo.sample).map(|repo| repo.id).collect();
-        let (mut population, mut repos, mut cost_usd) = (Vec::new(), BTreeSet::new(), None);
+        let mut population = Vec::new();
+        let mut repos = BTreeSet::new();
+        let mut cost_usd = None;
         let mut admits = |repo: RepoId, tags: &Tags| {
             named.contains(&repo) && filter.admits(tags) && {
                 repos.insert(repo);
@@ -96,7 +98,8 @@ impl ReportService {
         }
         let seed = seed.map_or_else(getrandom::u32, Ok).map_err(|error| Error::Internal(error.to_string()))?;
         let newest_finding = population.last().copied();
-        let (count, sample) = (population.len() as i64, draw(population, size, seed));
+        let count = population.len() as i64;
+        let sample = draw(population, size, seed);
         let repos = Vec::from_iter(repos);
         let audit = Audit {
             id: AuditId(0),

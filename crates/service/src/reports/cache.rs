@@ -36,14 +36,17 @@ impl Default for ReportCache {
 
 impl ReportService {
     pub(crate) async fn cached_report(&self, key: (Scope, Filter), changes: i64) -> Result<Report> {
-        let (cached, service, asked) = (self.report_cache.reports.get(&key), self.clone(), self.clock.now());
+        let cached = self.report_cache.reports.get(&key);
+        let service = self.clone();
+        let asked = self.clock.now();
         let renew = async move {
             let ReportCache { reports, making } = &*service.report_cache;
             let _turn = making.lock().await;
             if let Some(fresh) = reports.get(&key).filter(|it| it.at + REST > asked) {
                 return Ok(fresh.report);
             }
-            let (at, (report, changes)) = (service.clock.now(), service.make_report(&key).await?);
+            let at = service.clock.now();
+            let (report, changes) = service.make_report(&key).await?;
             reports.insert(key, CachedReport { report: report.clone(), at, changes });
             Ok(report)
         };

@@ -134,7 +134,9 @@ pub fn report(report: &Report) -> Table {
             [it.empty_runs, it.runs_without_cost, it.runs_without_cases, it.unpriced_runs]
                 .map(|count| number(Some(count))),
         );
-        let (costs, upstream, valid) = (&results.unit_costs, &results.upstream, results.precision.valid_share);
+        let costs = &results.unit_costs;
+        let upstream = &results.upstream;
+        let valid = results.precision.valid_share;
         let per = [
             costs.per_finding_usd,
             costs.per_distinct_bug_usd,

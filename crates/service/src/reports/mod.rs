@@ -91,7 +91,8 @@ impl ReportService {
         let mut budgets = Budgets::load(&mut db, self.clock.now()).await?.listed(actor);
         budgets.retain(|budget| filter.campaign.as_ref().is_none_or(|name| *name == budget.campaign));
         let (runs, findings) = runs_and_findings(&mut db, &scope).await?;
-        let (key, changes) = ((scope, filter.clone()), db.change_count().await?);
+        let key = (scope, filter.clone());
+        let changes = db.change_count().await?;
         drop(db);
         let report = if runs + findings < self.large {
             self.make_report(&key).await?.0
@@ -105,7 +106,8 @@ impl ReportService {
     /// Also gives the count of changes that the report holds.
     pub(crate) async fn make_report(&self, (scope, filter): &(Scope, Filter)) -> Result<(Report, i64)> {
         let mut db = self.store.snapshot().await?;
-        let (changes, mut tally) = (db.change_count().await?, Tally::new(db.repos(scope).await?, filter.clone()));
+        let changes = db.change_count().await?;
+        let mut tally = Tally::new(db.repos(scope).await?, filter.clone());
         let (runs, findings) = runs_and_findings(&mut db, scope).await?;
         tally.reserve(runs as usize, findings as usize);
         db.each_finding_record(scope, filter, |it| tally.add_finding(it)).await?;
@@ -117,9 +119,11 @@ impl ReportService {
     pub async fn overview(&self, actor: &Actor, repo: Option<&str>) -> Result<Overview> {
         let mut db = self.store.read().await?;
         let scope = guard::readable(&mut db, actor, repo).await?;
-        let (runs, stages) = (db.run_sums(&scope).await?, db.stage_figures(&scope).await?);
+        let runs = db.run_sums(&scope).await?;
+        let stages = db.stage_figures(&scope).await?;
         let judging = db.judge_costs(&scope).await?;
-        let (mut runs_of, mut stages_of) = (by_repo(&runs), by_repo(&stages));
+        let mut runs_of = by_repo(&runs);
+        let mut stages_of = by_repo(&stages);
         let is_small = runs.iter().map(|it| it.1.runs).sum::<i64>() <= MEDIAN_UP_TO;
         let mut each_run = Vec::new();
         if is_small {
@@ -132,7 +136,8 @@ impl ReportService {
             quantile(&costs, 0.5).map(Usd::from_nanos)
         };
         let figures = |repo: Repo| {
-            let (runs, stages) = (runs_of.remove(&repo.id).into_iter().flatten().sum(), stages_of.remove(&repo.id));
+            let runs = runs_of.remove(&repo.id).into_iter().flatten().sum();
+            let stages = stages_of.remove(&repo.id);
             let figures = Figures::of(runs, &stages.unwrap_or_default()).with_judging(judging.get(&repo.id).copied());
             RepoFigures {
                 figures: Figures { median_run_cost_usd: median(Some(repo.id)), ..figures },

@@ -63,7 +63,8 @@ impl PriceService {
     pub async fn list(&self, actor: &Actor) -> Result<PriceList> {
         guard::require(actor, Ability::Manage, None)?;
         let mut db = self.store.read().await?;
-        let (prices, runs) = (db.prices().await?, db.runs_priced_by_us().await?);
+        let prices = db.prices().await?;
+        let runs = db.runs_priced_by_us().await?;
         let models: BTreeSet<&str> = runs.iter().flat_map(|it| models_to_price(&it.run)).collect();
         Ok(PriceList {
             unpriced: models
@@ -121,7 +122,8 @@ impl PriceService {
         let prices = db.prices().await?;
         let mut runs_repriced = 0;
         for stored in db.runs_priced_by_us().await? {
-            let (before, after) = (stored.row.figures, RunFigures::of(&stored.run, 0, &prices));
+            let before = stored.row.figures;
+            let after = RunFigures::of(&stored.run, 0, &prices);
             if (before.cost_usd, before.unpriced) != (after.cost_usd, after.unpriced) {
                 db.set_cost(stored.row.id, after).await?;
                 runs_repriced += 1;

@@ -122,7 +122,8 @@ impl HookService {
     ) -> Result<()> {
         let mut title = None;
         if let Some(id) = finding {
-            let (text, write_up) = (db.finding_text(id).await?, db.write_up(id).await?);
+            let text = db.finding_text(id).await?;
+            let write_up = db.write_up(id).await?;
             title = text.filter(|it| !is_security(&write_up, &it.claim)).map(|it| it.claim.title);
         }
         let name = db.repos(&Scope::Repos(vec![repo])).await?.pop().map(|it| it.name).unwrap_or_default();
@@ -142,10 +143,8 @@ impl HookService {
             HookForm::Json => json!(news),
             HookForm::Slack => json!({ "text": news.for_slack(), "unfurl_links": false }),
         };
-        let (url, body) = (
-            casebook_http::url(to.url.0.trim()).map_err(|error| JobFailure::Fail(error.to_string()))?,
-            body.to_string(),
-        );
+        let url = casebook_http::url(to.url.0.trim()).map_err(|error| JobFailure::Fail(error.to_string()))?;
+        let body = body.to_string();
         let unreachable =
             |error| JobFailure::Retry(format!("cannot reach the webhook: {}", casebook_http::cause(error)));
         let request = (casebook_http::client(&url).timeout(TIME_LIMIT).build().map_err(unreachable)?.post(url))

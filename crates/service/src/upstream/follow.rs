@@ -68,7 +68,8 @@ impl UpstreamService {
         mut submission: StoredSubmission,
         now: Submission,
     ) -> Result<()> {
-        let (kind, was) = (submission.progress.kind, submission.progress.filed.replace(now.clone()));
+        let kind = submission.progress.kind;
+        let was = submission.progress.filed.replace(now.clone());
         let mut stamp = None;
         if was.as_ref().is_none_or(|was| (was.state, was.reason) != (now.state, now.reason)) {
             let url = now.url.clone().unwrap_or_default();
@@ -226,7 +227,8 @@ impl UpstreamService {
         let Some(mut submission) = edit.db.submission(submission.id).await? else { return Ok(()) };
         for remark in &remarks {
             if edit.db.take_once(submission.repo, &format!("remark {} {}", submission.id, remark.key)).await? {
-                let (by, subject) = (remark.speaker(), Subject::Finding(state.repo, state.id));
+                let by = remark.speaker();
+                let subject = Subject::Finding(state.repo, state.id);
                 let change = Change::Remarked { thread: thread.kind };
                 edit.db.add_event(NewEvent {
                     at: remark.at,
@@ -247,8 +249,10 @@ impl UpstreamService {
             filed_at: Some(thread.opened_at),
             answered_at: was.and_then(|it| it.answered_at).or(first_answer),
         };
-        (submission.progress.kind, submission.progress.etag) = (thread.kind, etag);
-        (submission.progress.place, submission.progress.is_moved) = (place, is_moved);
+        submission.progress.kind = thread.kind;
+        submission.progress.etag = etag;
+        submission.progress.place = place;
+        submission.progress.is_moved = is_moved;
         submission.progress.review.set_remarks(&remarks);
         self.advance(&mut edit, &state, submission, now).await?;
         edit.finish_for_good(String::new()).await.map(drop)

@@ -94,8 +94,8 @@ impl UpstreamService {
             }
             FollowUpRequest::Withdraw { text, url } => {
                 let mut it = thread(&mut edit.db, &state, &to, url.as_deref()).await?;
-                let (thread, is_closing) =
-                    (it.progress.kind, it.progress.pending().any(|it| it.deed == FollowUpAction::Close));
+                let thread = it.progress.kind;
+                let is_closing = it.progress.pending().any(|it| it.deed == FollowUpAction::Close);
                 if it.progress.ours.is_none() || it.progress.state() != Some(SubmissionState::Open) || is_closing {
                     return Err(Error::Conflict(
                         "only what Casebook opened can be withdrawn, once, while it is open".into(),
@@ -259,8 +259,8 @@ impl UpstreamService {
         text: &str,
         (number, to): (i64, &Connection),
     ) -> Tried {
-        let (mark, began) =
-            (mark(submission.finding, &json!([next.event, submission.progress.begun_at])), self.clock.now());
+        let mark = mark(submission.finding, &json!([next.event, submission.progress.begun_at]));
+        let began = self.clock.now();
         if let Some(at) = next.asked_at {
             if let found @ Some(_) =
                 self.or_job_failure(&to.settings, to.forge.find_comment(number, &mark).await).await?
@@ -295,7 +295,8 @@ impl UpstreamService {
                     ours.questions.extend(comment.map(|comment| Question { comment, ..question }));
                 }
                 (FollowUpAction::Push { fix_version, .. }, Some(ours)) if *kind == ThreadKind::PullRequest => {
-                    (ours.fix_version, ours.answered_until) = (fix_version, review.last_request());
+                    ours.fix_version = fix_version;
+                    ours.answered_until = review.last_request();
                     edit.log(&state, Change::Pushed { fix_version }, None).await?;
                 }
                 _ => {}

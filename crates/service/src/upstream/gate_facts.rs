@@ -141,11 +141,13 @@ impl Gathered {
         asking: Option<SubmissionId>,
         form: Form,
     ) -> Result<Self> {
-        let (id, Standing { facts, mut submissions }) = (state.id, Standing::of(db, state).await?);
+        let id = state.id;
+        let Standing { facts, mut submissions } = Standing::of(db, state).await?;
         submissions.retain(|it| Some(it.id) != asking);
-        let (claim, write_up) =
-            (db.finding_text(id).await?.ok_or_else(|| not_found(id))?.claim, db.write_up(id).await?);
-        let (latest, mut fix) = (db.current_replay(state).await?, db.fix(id, state.fix_version, &claim).await?);
+        let claim = db.finding_text(id).await?.ok_or_else(|| not_found(id))?.claim;
+        let write_up = db.write_up(id).await?;
+        let latest = db.current_replay(state).await?;
+        let mut fix = db.fix(id, state.fix_version, &claim).await?;
         let accepted = match facts.decision.as_ref().filter(|it| it.stamp.finding == id).map(|it| it.value) {
             Some(Decision::Accepted { fix_version, replay, .. }) if fix_version == state.fix_version => {
                 Some(db.replay(replay).await?.filter(|it| it.is_of(fix_version)))
@@ -153,8 +155,8 @@ impl Gathered {
             _ => None,
         };
         let saw_no_replay = matches!(accepted, Some(None));
-        let (pinned, fixed_in_latest) =
-            (fix.fix.test.take(), latest.as_ref().and_then(|it| it.assessment.fixed_in_latest));
+        let pinned = fix.fix.test.take();
+        let fixed_in_latest = latest.as_ref().and_then(|it| it.assessment.fixed_in_latest);
         // A later replay speaks for the accepted patch only if it placed it alike, and has the same test.
         let carried =
             |it: &Replay| (it.evidence.outgoing_patch().map(str::to_owned), it.evidence.outgoing_test(pinned.as_ref()));
@@ -220,7 +222,9 @@ impl Gathered {
     }
 
     fn pack(&self, to: &Destination, policy: &Policy) -> SubmissionDraft {
-        let (assistant, template, place) = (self.finder.as_deref(), to.project.template.as_deref(), to.forge.place());
+        let assistant = self.finder.as_deref();
+        let template = to.project.template.as_deref();
+        let place = to.forge.place();
         SubmissionDraft::pack(
             &self.case,
             policy,

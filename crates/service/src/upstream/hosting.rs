@@ -56,10 +56,13 @@ impl UpstreamService {
     pub async fn set_forge(&self, actor: &Actor, repo: &str, forge: ForgeSettings) -> Result<RepoSettings> {
         let (mut db, repo) = self.repos.edit_settings(actor, Ability::Manage, repo).await?;
         guard::require(actor, Ability::Manage, None)?;
-        let (mut forge, old) = (forge.checked()?, db.setting::<ForgeSettings>(repo, Section::Forge).await?);
-        let (home, has_shared_token) = (forge.home().to_owned(), db.shared_token(forge.home()).await?.is_some());
+        let mut forge = forge.checked()?;
+        let old = db.setting::<ForgeSettings>(repo, Section::Forge).await?;
+        let home = forge.home().to_owned();
+        let has_shared_token = db.shared_token(forge.home()).await?.is_some();
         forge = self.vault.seal_forge(forge.replacing(old.clone(), has_shared_token)?)?;
-        let (mut others, mut served) = (db.settings_of_all::<ForgeSettings>(Section::Forge).await?, vec![repo]);
+        let mut others = db.settings_of_all::<ForgeSettings>(Section::Forge).await?;
+        let mut served = vec![repo];
         others.retain(|it| it.0 != repo && it.1.shares_token);
         if old.shares_token
             && others.iter().map(|it| &it.1).chain([&forge]).all(|it| !it.shares_token || it.home() != old.home())

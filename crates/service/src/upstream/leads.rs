@@ -36,14 +36,16 @@ impl OfferService {
     }
 
     pub(super) async fn keep_lead(&self, db: &mut Tx, actor: &Actor, repo: RepoId, text: &str) -> Result<LeadId> {
-        let (text, at) = (text.trim(), self.clock.now());
+        let text = text.trim();
+        let at = self.clock.now();
         if !(1..=2_000).contains(&text.chars().count()) {
             return Err(Error::in_field("text", "a lead needs 1 to 2,000 characters"));
         }
         if db.leads(&Scope::Repos(vec![repo])).await?.iter().filter(|it| !it.closed).count() >= MAX_OPEN {
             return Err(Error::Conflict(format!("this repo has {MAX_OPEN} open leads, which is the most it can have")));
         }
-        let (subject, note) = (Subject::Team(Some(repo)), Some(text));
+        let subject = Subject::Team(Some(repo));
+        let note = Some(text);
         db.add_event(NewEvent { at, by: &actor.name, subject, change: &Change::LeadAdded, note });
         Ok(db.add_lead(repo, text, &actor.name, at).await?)
     }

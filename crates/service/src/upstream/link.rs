@@ -102,10 +102,12 @@ async fn offered_finding(
 ) -> Result<Option<OfferedFinding>> {
     let Some(state) = db.states(&[id]).await?.pop().filter(|it| it.repo == to.repo.id) else { return Ok(None) };
     let it = Gathered::to_show(db, &state, to, None).await?;
-    let (seen, Gathered { case, claim, write_up, replay, finder }) = (it.shown_replay(), it);
+    let seen = it.shown_replay();
+    let Gathered { case, claim, write_up, replay, finder } = it;
     let Some(pitch) = write_up.pitch.filter(|_| may_be_offered(&case.facts)) else { return Ok(None) };
     let (assessment, evidence) = replay.map(|it| (it.assessment, it.evidence)).unzip();
-    let (can_answer, is_spent) = (!case.sending_state().has_gone(&to.policy), case.sending_state().is_spent());
+    let can_answer = !case.sending_state().has_gone(&to.policy);
+    let is_spent = case.sending_state().is_spent();
     let mut messages = db.messages(&[id]).await?;
     messages.retain(|it| it.maintainer().is_none_or(|name| name == offer.speaker()));
     Ok(Some(OfferedFinding {
@@ -147,7 +149,8 @@ impl OfferService {
     pub async fn offered(&self, secret: &str) -> Result<Offered> {
         let mut db = self.store.snapshot().await?;
         let offer = self.live_offer(&mut db, secret).await?;
-        let (to, mut findings) = (Destination::of(&mut db, offer.repo_id, self.clock.now()).await?, Vec::new());
+        let to = Destination::of(&mut db, offer.repo_id, self.clock.now()).await?;
+        let mut findings = Vec::new();
         for id in &offer.findings {
             findings.extend(offered_finding(&mut db, &to, &offer, *id).await?);
         }

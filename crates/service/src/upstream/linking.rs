@@ -89,7 +89,8 @@ impl UpstreamService {
         };
         let renamed = at.filter(|it| is_home(it.0)).map(|it| it.2);
         if let Some(number) = number(&submission.progress, &forge).or(forge.number_in(url)).or(renamed) {
-            (submission.progress.place, submission.progress.etag) = (forge.place().zip(Some(number)), None);
+            submission.progress.place = forge.place().zip(Some(number));
+            submission.progress.etag = None;
             edit.db.queue_job(job(JobKind::Follow, &submission), self.clock.now()).await?;
         }
         let reason = request.reason.or(was.reason).filter(|_| now == SubmissionState::Closed);

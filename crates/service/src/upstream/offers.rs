@@ -101,9 +101,10 @@ impl OfferService {
     pub async fn list(&self, actor: &Actor, repo: Option<&str>) -> Result<Offers> {
         let mut db = self.store.read().await?;
         let scope = guard::readable(&mut db, actor, repo).await?;
-        let (offers, pitched) = (db.offers(&scope).await?, db.pitched(&scope).await?);
-        let (mut ready, questions) =
-            (db.finding_rows(&pitched, &scope).await?, Message::unanswered(&db.messages(&pitched).await?));
+        let offers = db.offers(&scope).await?;
+        let pitched = db.pitched(&scope).await?;
+        let mut ready = db.finding_rows(&pitched, &scope).await?;
+        let questions = Message::unanswered(&db.messages(&pitched).await?);
         let decided =
             ready.iter().filter(|row| row.facts.decision.is_some() && !is_in_review(&row.facts)).map(|row| row.id);
         let versions: BTreeMap<_, _> =
@@ -132,7 +133,9 @@ impl OfferService {
             return Err(Error::in_field("findings", format!("a link holds 1 to {MAX_OFFERED} findings")));
         }
         let states = edit.take(Ability::Review, &request.findings, None).await?;
-        let (recipient, days, repo) = (request.recipient.trim(), request.days.unwrap_or(14), states[0].repo);
+        let recipient = request.recipient.trim();
+        let days = request.days.unwrap_or(14);
+        let repo = states[0].repo;
         check_name("the maintainer's name", recipient).in_field("recipient")?;
         if !(1..=90).contains(&days) {
             return Err(Error::in_field("days", "a link works for 1 to 90 days"));
@@ -163,7 +166,8 @@ impl OfferService {
             self.make_ready(&mut edit, actor, (state, &to), request).await?;
             edit.log(state, Change::Offered { to: recipient.into() }, None).await?;
         }
-        let (secret, now) = (new_secret(), self.clock.now());
+        let secret = new_secret();
+        let now = self.clock.now();
         let mut offer = Offer {
             id: OfferId(0),
             repo_id: repo,
@@ -199,7 +203,8 @@ impl OfferService {
         if let Some(pitch) = request.pitches.get(&state.id) {
             self.write_ups.put_summary(edit, actor, state, pitch.clone()).await?;
         }
-        let (id, it) = (state.id, Gathered::to_show(&mut edit.db, state, to, None).await?);
+        let id = state.id;
+        let it = Gathered::to_show(&mut edit.db, state, to, None).await?;
         let fault = |what: &str| Error::Invalid(format!("#{id} {what}"));
         if request.confirm && it.case.facts.verdict.is_none() {
             let verdict =

@@ -107,7 +107,8 @@ async fn placed_lines(db: &mut Db, submissions: &[StoredSubmission], scope: &Sco
     let decisions = rows.values().filter_map(|row| Some(row.facts.decision.as_ref()?.stamp.event));
     let notes = db.event_notes(&Vec::from_iter(decisions)).await?;
     let outgoing = |it: &StoredSubmission| {
-        let (row, trouble) = (rows.get(&it.finding)?, troubles.get(&it.id.0).cloned());
+        let row = rows.get(&it.finding)?;
+        let trouble = troubles.get(&it.id.0).cloned();
         let place = if it.progress.is_live() { Place::Live } else { Place::Ended }(Reverse(it.id));
         let holds =
             trouble.iter().filter(|_| failed.contains(&it.id.0)).map(|why| failure(&it.progress, why)).collect();
@@ -135,7 +136,8 @@ async fn waiting(
         while lines.len() < room
             && let Some(it) = queue.next(db).await?
         {
-            let (place, holds) = (Place::Waiting(repo, it.asked), or_no_forge(it.holds, &queue.to));
+            let place = Place::Waiting(repo, it.asked);
+            let holds = or_no_forge(it.holds, &queue.to);
             if after < Some(place) {
                 let note = db.event_note(it.asked).await?;
                 let acceptance = it.decision.and_then(|it| Acceptance::of(&it, note));
@@ -163,8 +165,8 @@ async fn submitted(db: &mut Db, scope: &Scope, after: Option<Place>, room: usize
 
 /// Those that the outbox shows as held.
 pub(crate) async fn held_findings(db: &mut Db, scope: &Scope, now: Time) -> Result<Vec<FindingId>> {
-    let (mut lines, live) =
-        (waiting(db, scope, None, usize::MAX, now).await?, db.submissions(scope, true, None, usize::MAX).await?);
+    let mut lines = waiting(db, scope, None, usize::MAX, now).await?;
+    let live = db.submissions(scope, true, None, usize::MAX).await?;
     lines.extend(placed_lines(db, &live, scope).await?);
     Ok(lines.into_iter().filter(|it| it.1.state == OutboxState::Held).map(|it| it.1.finding).collect())
 }
@@ -184,7 +186,8 @@ impl UpstreamService {
     ) -> Result<OutboxPage> {
         let mut db = self.store.snapshot().await?;
         let scope = guard::readable(&mut db, actor, repo).await?;
-        let (after, room) = (after.map(Place::of_cursor).transpose()?, limit.saturating_add(1));
+        let after = after.map(Place::of_cursor).transpose()?;
+        let room = limit.saturating_add(1);
         let mut lines = waiting(&mut db, &scope, after, room, self.clock.now()).await?;
         lines.extend(submitted(&mut db, &scope, after, room - lines.len()).await?);
         let has_more = lines.len() > limit;

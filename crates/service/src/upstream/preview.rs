@@ -95,7 +95,8 @@ impl Gathered {
     }
 
     pub fn caution(&self, state: &FindingState, policy: &Policy) -> Option<String> {
-        let (id, fix) = (state.id, &self.case.fix.fix);
+        let id = state.id;
+        let fix = &self.case.fix.fix;
         let fails = state.replay.as_ref().is_some_and(|it| it.regression_test == TestOutcome::DoesNotHold);
         (fix.patch.is_some() && policy.channel == Channel::PullRequests && (fix.test.is_none() || fails)).then(|| {
             format!("The fix of #{id} has no regression test that holds. One that is added later needs a new yes.")
@@ -103,8 +104,8 @@ impl Gathered {
     }
 
     fn issue(&self, policy: &Policy) -> IssueText {
-        let (SubmissionDraft { title, body, .. }, case) =
-            (SubmissionDraft::report(&self.claim, &self.draft(), policy), &self.case);
+        let SubmissionDraft { title, body, .. } = SubmissionDraft::report(&self.claim, &self.draft(), policy);
+        let case = &self.case;
         let warnings = [
             (case.is_security, "It counts as a security problem. Report it privately, and never in a public issue."),
             (policy.channel == Channel::Nothing, "This project's policy is that it wants nothing from us."),
@@ -117,16 +118,18 @@ impl Gathered {
 }
 
 async fn preview(db: &mut Db, state: &FindingState, to: &Destination) -> Result<Preview> {
-    let (accepted, mut shown) =
-        (Gathered::of(db, state, to, None).await?, Gathered::to_show(db, state, to, None).await?);
+    let accepted = Gathered::of(db, state, to, None).await?;
+    let mut shown = Gathered::to_show(db, state, to, None).await?;
     let mut submissions = lines_of(db, &accepted.case.submissions, &Scope::Repos(vec![state.repo])).await?;
     submissions.reverse();
     let failed =
         submissions.iter().filter(|it| !it.is_question).find(|it| !it.holds.is_empty()).map(|it| it.holds.clone());
-    let (awaits_answer, sending_state) = (accepted.case.awaits_answer(&to.policy), accepted.case.sending_state());
+    let awaits_answer = accepted.case.awaits_answer(&to.policy);
+    let sending_state = accepted.case.sending_state();
     let may_ask = awaits_answer && to.policy.ask_on_forge && to.forge.kind.is_some();
     let question = may_ask.then(|| shown.check_question(to).err().unwrap_or_default());
-    let (draft, issue) = (shown.draft(), shown.issue(&to.policy));
+    let draft = shown.draft();
+    let issue = shown.issue(&to.policy);
     // Where nothing can go without a summary, the facts are shown as they will stand beside one.
     if shown.case.pitch.is_none() && to.policy.human_description {
         shown.case.pitch =
@@ -161,7 +164,8 @@ impl UpstreamService {
     }
 
     async fn look_ahead(&self, actor: &Actor, ability: Ability, id: FindingId) -> Result<(Preview, Destination)> {
-        let (mut db, now) = (self.store.snapshot().await?, self.clock.now());
+        let mut db = self.store.snapshot().await?;
+        let now = self.clock.now();
         let state = guard::finding(&mut db, actor, ability, id).await?;
         let to = WaitingLine::of(&mut db, state.repo, now).await?.ahead_of(&mut db, id).await?;
         Ok((preview(&mut db, &state, &to).await?, to))

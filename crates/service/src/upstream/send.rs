@@ -73,7 +73,8 @@ impl ServerJob for SendJob {
 impl UpstreamService {
     /// Begins to send whatever the gate lets through. True if there was any.
     async fn dispatch(&self) -> Result<bool> {
-        let (mut db, now) = (self.store.read().await?, self.clock.now());
+        let mut db = self.store.read().await?;
+        let now = self.clock.now();
         let changes = db.change_count().await?;
         let looked = self.looked.lock().map_or(None, |it| *it);
         if looked.is_some_and(|(seen, at)| seen == changes && now < at + LOOK_AGAIN) {
@@ -121,7 +122,8 @@ impl UpstreamService {
         let submission = self.store.read().await?.submission(SubmissionId(held.subject)).await?;
         let Some(submission) = submission.filter(|it| it.progress.filed.is_none()) else { return Ok(()) };
         let Some(Dispatch { mark, asked_at, asked_by, .. }) = &submission.progress.ours else { return Ok(()) };
-        let (connection, began) = (self.connect(submission.repo).await?, self.clock.now());
+        let connection = self.connect(submission.repo).await?;
+        let began = self.clock.now();
         let Connection { forge, settings } = &connection;
         if let Some(thread) =
             self.or_job_failure(settings, forge.find(mark, submission.progress.kind, asked_by.as_deref()).await).await?

@@ -70,8 +70,8 @@ impl WaitingLine {
         }
         let Some((asked, state)) = self.unsent.pop_front() else { return Ok(None) };
         let it = Gathered::of(db, &state, &self.to, None).await?;
-        let (kind, holds) =
-            (it.case.sending_state().next_kind(&self.to.policy), it.check(&self.to).err().unwrap_or_default());
+        let kind = it.case.sending_state().next_kind(&self.to.policy);
+        let holds = it.check(&self.to).err().unwrap_or_default();
         let ours = Dispatch { mark: it.mark(kind), fix_version: state.fix_version, ..Dispatch::default() };
         let progress = Progress::new(kind, Some(ours), self.now);
         if holds.is_empty() {

@@ -91,7 +91,9 @@ impl Tx {
         self.run(sql!(join, campaign, repo, json(source))).await?;
         let insert = "INSERT INTO targets (campaign_id, repo_id, name, role, state, finding_id, errand) VALUES (?, ?, ?, ?, ?, ?, ?)
             ON CONFLICT (campaign_id, repo_id, role, name) DO UPDATE SET state = excluded.state, note = NULL RETURNING id";
-        let (name, role, state) = (format!("{} #{finding}", errand.label()), AgentRole::Checker, TargetState::Queued);
+        let name = format!("{} #{finding}", errand.label());
+        let role = AgentRole::Checker;
+        let state = TargetState::Queued;
         self.value(sql!(insert, campaign, repo, name, role.word(), state.word(), finding, errand.word()), "id").await
     }
 }

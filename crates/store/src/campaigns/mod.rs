@@ -195,7 +195,8 @@ impl Db {
     ) -> Result<Vec<FindingId>> {
         let select = "SELECT f.id FROM finding_groups g JOIN findings f ON f.id = g.best_id LEFT JOIN runs u ON u.id = f.run_id WHERE g.repo_id = ? AND ?
             ORDER BY COALESCE(u.target = ? OR substr(f.target_folded, 1, CAST(? AS INTEGER)) = ?, FALSE) DESC, g.id DESC LIMIT ?";
-        let (stages, folded) = (crate::findings::search::at_stages(stages), target.to_lowercase());
+        let stages = crate::findings::search::at_stages(stages);
+        let folded = target.to_lowercase();
         self.all(sql!(select, repo, stages, target, folded.chars().count(), folded.as_str(), limit), |row| {
             row.get("id")
         })

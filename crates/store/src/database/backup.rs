@@ -130,8 +130,11 @@ impl Tx {
 
     /// Gives how many rows there were.
     async fn load(&mut self, lines: impl Iterator<Item = Result<Line>>) -> Result<u64> {
-        let (mut insert, mut kinds, mut count) = (Sql::default(), Vec::new(), 0);
-        let (mut waiting, mut size) = (Vec::new(), 0);
+        let mut insert = Sql::default();
+        let mut kinds = Vec::new();
+        let mut count = 0;
+        let mut waiting = Vec::new();
+        let mut size = 0;
         for line in lines {
             let line = line?;
             if waiting.len() == MOST_ROWS || size >= MOST_BYTES || !matches!(line, Line::Row(_)) {
@@ -187,7 +190,8 @@ impl Store {
             written.map_err(|error| Error::Backup(format!("cannot write the backup: {error}")))
         };
         let store = Self::connect(url, false).await?;
-        let (mut db, mut rows) = (store.snapshot().await?, 0);
+        let mut db = store.snapshot().await?;
+        let mut rows = 0;
         if db.columns("_sqlx_migrations").await?.is_empty() {
             return Err(Error::Backup("this database holds no Casebook".into()));
         }

@@ -360,7 +360,8 @@ impl Db {
     /// For more rows than should be in memory at once.
     pub(crate) async fn each(&mut self, sql: Sql, mut take: impl FnMut(&Row) -> Result<()> + Send) -> Result<()> {
         self.flush().await?;
-        let (mut rows, mut count) = (self.stream(sql), 0_u32);
+        let mut rows = self.stream(sql);
+        let mut count = 0_u32;
         while let Some(row) = rows.try_next().await? {
             take(&row)?;
             count += 1;

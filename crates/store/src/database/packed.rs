@@ -62,7 +62,8 @@ impl Db {
         let arrays = Sql::join(names.iter().map(|name| sql!("json_group_array(?) AS ?", sql!(name), sql!(name))), ", ");
         let unpack = |row: &Row| {
             let columns = names.iter().map(|name| Ok((*name, Column::of(row, name)?))).collect::<Result<_>>()?;
-            let (count, mut packed) = (row.get::<i64>("count")?, Row::Packed(Packed { columns, at: 0 }));
+            let count = row.get::<i64>("count")?;
+            let mut packed = Row::Packed(Packed { columns, at: 0 });
             for _ in 0..count {
                 take(&packed)?;
                 if let Row::Packed(rows) = &mut packed {

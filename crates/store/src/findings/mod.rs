@@ -83,7 +83,8 @@ macro_rules! state_columns {
 }
 
 fn state_values(state: &FindingState) -> Sql {
-    let (score, replay) = (state.ratings.score(), state.replay.as_ref());
+    let score = state.ratings.score();
+    let replay = state.replay.as_ref();
     let untried = if state.has_patch { PatchOutcome::Untested } else { PatchOutcome::None };
     sql!(
         "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?",

@@ -110,7 +110,8 @@ impl Db {
             };
             // Whoever runs a batch of their own may bring the code.
             let left = progress.groups - progress.done - if batch.request.is_own { 0 } else { progress.without_source };
-            let (recent, began) = (row.get("recent")?, row.opt::<Time>("began")?.filter(|_| !batch.is_stopped));
+            let recent = row.get("recent")?;
+            let began = row.opt::<Time>("began")?.filter(|_| !batch.is_stopped);
             Ok((progress, began.and_then(|began| seconds_left(left, recent, now - began))))
         };
         Ok(self.first(sql!(select, since, counts, sql!(ITEMS), batch.id), read).await?.unwrap_or_default())

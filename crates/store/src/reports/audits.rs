@@ -18,8 +18,10 @@ impl Db {
                 a.removed_valid + COUNT(CASE WHEN COALESCE(s.valid, f.valid) THEN 1 END) AS valid
             FROM audits a JOIN audit_findings s ON s.audit_id = a.id JOIN findings f ON f.id = s.finding_id GROUP BY a.id ORDER BY a.id DESC";
         let read = |row: &Row| {
-            let (valid, reviewed, population, cost_usd) =
-                (row.get("valid")?, row.get("reviewed")?, row.get("population")?, row.opt("cost")?);
+            let valid = row.get("valid")?;
+            let reviewed = row.get("reviewed")?;
+            let population = row.get("population")?;
+            let cost_usd = row.opt("cost")?;
             let size = row.get("size")?;
             let audit = Audit {
                 id: row.get("id")?,

@@ -22,10 +22,8 @@ fn tags(row: &Row) -> Result<Tags> {
 
 impl Db {
     async fn ids(&mut self, table: &'static str, scope: &Scope, condition: &'static str) -> Result<Vec<i64>> {
-        let (select, mut ids) = (
-            sql!("SELECT id FROM ? WHERE ? AND ?", sql!(table), sql!(condition), within("repo_id", scope)),
-            Vec::new(),
-        );
+        let select = sql!("SELECT id FROM ? WHERE ? AND ?", sql!(table), sql!(condition), within("repo_id", scope));
+        let mut ids = Vec::new();
         self.each_packed(&["id"], select, |row| row.get("id").map(|id| ids.push(id))).await?;
         ids.sort_unstable();
         Ok(ids)

@@ -173,7 +173,8 @@ impl Tx {
     pub async fn merge_repo(&mut self, from: &Repo, into: &Repo) -> Result<()> {
         let runs = self.contents(from.id).await?.runs;
         self.untally(&runs, &[]).await?;
-        let (a, b) = (from.id, into.id);
+        let a = from.id;
+        let b = into.id;
         let namesakes = || {
             sql!(
                 "properties mine JOIN properties theirs ON theirs.name = mine.name AND theirs.repo_id = ? WHERE mine.repo_id = ?",

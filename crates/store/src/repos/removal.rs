@@ -116,7 +116,9 @@ impl Db {
 impl Tx {
     /// A run's other findings stay, with no run. Gives one finding of each group that has lost all of its exemplars.
     pub async fn remove(&mut self, contents: &Contents) -> Result<Vec<FindingId>> {
-        let (runs, findings, repos) = (&contents.runs[..], &contents.findings[..], self.repos_touched(contents).await?);
+        let runs = &contents.runs[..];
+        let findings = &contents.findings[..];
+        let repos = self.repos_touched(contents).await?;
         let of_findings = |column: &'static str| {
             sql!(
                 "SELECT DISTINCT ? AS id FROM findings WHERE id IN (?) AND ? IS NOT NULL",
@@ -187,7 +189,8 @@ impl Tx {
                 let select = "(SELECT COUNT(?) FROM audit_findings WHERE audit_id = audits.id AND finding_id IN (?))";
                 sql!(select, sql!(what), findings)
             };
-            let (reviewed, valid) = (count("valid"), count("NULLIF(valid, FALSE)"));
+            let reviewed = count("valid");
+            let valid = count("NULLIF(valid, FALSE)");
             let update = "UPDATE audits SET removed = removed + ?, removed_valid = removed_valid + ? WHERE id = ?";
             if is_whole {
                 self.remove_audit(audit).await?

@@ -53,7 +53,8 @@ impl Db {
                 Change::Replied { to } => (false, to),
                 _ => (true, None),
             };
-            let (finding, by) = (row.get("finding_id")?, row.get("actor")?);
+            let finding = row.get("finding_id")?;
+            let by = row.get("actor")?;
             Ok(Message { finding, by, at: row.get("at")?, is_question, to, text: row.get("note")? })
         };
         let select = "SELECT * FROM events WHERE finding_id IN (?) AND finding_id IS NOT NULL
@@ -94,7 +95,8 @@ impl Tx {
     pub async fn add_offer(&mut self, it: &Offer, hash: &str) -> Result<OfferId> {
         let insert = "INSERT INTO offers (repo_id, hash, recipient, findings, created_by, created_at, expires_at)
             VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id";
-        let (to, by) = (it.recipient.as_str(), it.created_by.as_str());
+        let to = it.recipient.as_str();
+        let by = it.created_by.as_str();
         self.value(sql!(insert, it.repo_id, hash, to, json(&it.findings), by, it.created_at, it.expires_at), "id").await
     }
 

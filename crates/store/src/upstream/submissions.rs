@@ -67,7 +67,8 @@ impl Db {
     ) -> Result<Vec<StoredSubmission>> {
         let select = "SELECT * FROM submissions s WHERE ? AND live = ? AND ?
             AND (SELECT ? FROM findings f WHERE f.id = s.finding_id) ORDER BY id DESC LIMIT ?";
-        let (earlier, is_in_reach) = (maybe(before.map(|id| sql!("id < ?", id))), within("f.repo_id", scope));
+        let earlier = maybe(before.map(|id| sql!("id < ?", id)));
+        let is_in_reach = within("f.repo_id", scope);
         self.all(sql!(select, within("s.repo_id", scope), is_live, earlier, is_in_reach, limit), submission).await
     }
 

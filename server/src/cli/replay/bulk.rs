@@ -65,9 +65,12 @@ impl Bulk {
 
     /// `None` if nobody has said where its code is, and it was not looked for.
     async fn replay(self: Arc<Self>, finding: FindingId) -> Result<(FindingId, Option<Replayed>)> {
-        let ((mut order, unfound), mut additions) = (self.order(finding).await?, 0);
+        let (mut order, unfound) = self.order(finding).await?;
+        let mut additions = 0;
         loop {
-            let (given, repo, recipe) = (self.given.clone(), order.repo.clone(), order.recipe.clone());
+            let given = self.given.clone();
+            let repo = order.repo.clone();
+            let recipe = order.recipe.clone();
             let evidence = match (Origin::of(&order, given.clone()), &unfound) {
                 (Ok(_), _) => with_replayer(&self.replayer, move |it| it.replay(&order, given)).await?,
                 (Err(_), Some(why)) => Evidence::failed(order.fix_version, why),
@@ -76,7 +79,8 @@ impl Bulk {
             let replay = self.api.add_replay(finding, evidence).await?;
             if self.guesses && replay.evidence.lacking().next().is_some() && additions < MOST_ADDITIONS {
                 self.approve(&repo).await?;
-                (order, additions) = (self.api.replay_order(finding).await?, additions + 1);
+                order = self.api.replay_order(finding).await?;
+                additions = additions + 1;
                 if order.recipe != recipe {
                     continue;
                 }
@@ -95,7 +99,9 @@ impl Bulk {
                 bail!("{unknown}, or give --guess-sources, --package, --source or --git");
             }
         }
-        let (mut waiting, mut running, mut all) = (ids.iter(), JoinSet::new(), Vec::new());
+        let mut waiting = ids.iter();
+        let mut running = JoinSet::new();
+        let mut all = Vec::new();
         loop {
             waiting.by_ref().take(self.jobs - running.len()).for_each(|id| _ = running.spawn(self.clone().replay(*id)));
             let Some(done) = running.join_next().await else { break };
@@ -109,7 +115,9 @@ impl Bulk {
     pub async fn batch(self: &Arc<Self>, request: &BatchRequest, all: &mut Vec<Replayed>) -> Result<Option<String>> {
         let mut batch = self.api.start_batch(request).await?;
         introduce(&batch);
-        let (mut begun, mut running, mut sourceless) = (BTreeSet::new(), JoinSet::new(), 0);
+        let mut begun = BTreeSet::new();
+        let mut running = JoinSet::new();
+        let mut sourceless = 0;
         loop {
             let fresh = batch.next.iter().filter(|id| begun.insert(**id)).take(self.jobs - running.len());
             fresh.for_each(|id| _ = running.spawn(self.clone().replay(*id)));

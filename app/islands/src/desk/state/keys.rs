@@ -49,7 +49,8 @@ impl State {
 
     fn command(&mut self, key: char) {
         let (before, after) = self.around_cursor();
-        let (previous, next) = (before.last().copied(), after.first().copied());
+        let previous = before.last().copied();
+        let next = after.first().copied();
         let target = if self.memory.selection.is_empty() { Target::Cursor } else { Target::Selection };
         let may_answer = target == Target::Selection || self.row().is_some_and(|row| row.can_review);
         match key {

@@ -54,7 +54,8 @@ impl State {
             }
         }
         self.memory.selection.retain(|id| order.contains(id));
-        (self.order, self.next) = (Some(order), next);
+        self.order = Some(order);
+        self.next = next;
     }
 
     pub(super) fn load_pane(&mut self, id: Id) {
@@ -69,7 +70,8 @@ impl State {
     pub(super) fn outdate(&mut self, is_changed: impl Fn(&Row) -> bool) {
         for (id, slot) in &mut self.panes {
             if self.rows.get(id).is_none_or(|row| is_changed(row)) {
-                (slot.is_current, slot.ticket) = (false, None);
+                slot.is_current = false;
+                slot.ticket = None;
             }
         }
     }

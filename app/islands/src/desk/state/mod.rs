@@ -277,8 +277,10 @@ impl State {
 
     fn arrive(&mut self, id: Option<Id>) {
         if self.order.is_some() {
-            (self.cursor, self.is_reading) = (id.or(self.listed().first().copied()), id.is_some());
-            (self.overlay, self.alert) = (None, None);
+            self.cursor = id.or(self.listed().first().copied());
+            self.is_reading = id.is_some();
+            self.overlay = None;
+            self.alert = None;
             self.panes.retain(|_, slot| slot.error.is_none());
         }
     }

@@ -97,7 +97,8 @@ impl State {
         if findings.is_empty() || is_repeat {
             return;
         }
-        let (regroups, is_answer) = (command.action.regroups(), command.action.is_answer());
+        let regroups = command.action.regroups();
+        let is_answer = command.action.is_answer();
         let job = Job { draft, ..self.job(command, form, regroups) };
         let step = Step { key: job.request.key.clone(), findings, regroups, action: None, summary: String::new() };
         let shows_answered = self.cursor.is_some_and(|id| step.findings.contains(&id));

@@ -13,10 +13,14 @@ use crate::{
 
 #[component]
 pub fn AnswerBar() -> impl IntoView {
-    let (desk, form) = (expect_context::<Handle>(), expect_context::<Fixed>().forms.answer);
+    let desk = expect_context::<Handle>();
+    let form = expect_context::<Fixed>().forms.answer;
     let has = |fact: fn(&Arc<Pane>) -> bool| desk.watch(move |state| state.pane().is_some_and(fact));
-    let (is_loaded, is_open, can_reopen) = (has(|_| true), has(|it| it.row.is_open), has(|it| it.can_reopen));
-    let (can_decide, awaits_decision) = (has(|it| it.can_decide), has(|it| it.awaits_decision));
+    let is_loaded = has(|_| true);
+    let is_open = has(|it| it.row.is_open);
+    let can_reopen = has(|it| it.can_reopen);
+    let can_decide = has(|it| it.can_decide);
+    let awaits_decision = has(|it| it.awaits_decision);
     view! {
         <form id="answer" class="answer" method="post" action=form.action on:submit=move |event| _ = desk.submit(Target::Cursor, &event)>
             <NoImplicitSubmit />
@@ -133,7 +137,8 @@ fn Assignment() -> impl IntoView {
     });
     let members = |(_, assignee, names): (_, String, Vec<String>)| {
         let option = |name: String| {
-            let (is_chosen, label) = (name == assignee, if name.is_empty() { "Nobody".into() } else { name.clone() });
+            let is_chosen = name == assignee;
+            let label = if name.is_empty() { "Nobody".into() } else { name.clone() };
             view! { <option value=name selected=is_chosen>{label}</option> }
         };
         let options = [String::new()].into_iter().chain(names).map(option).collect_view();

@@ -24,7 +24,8 @@ pub(super) fn follow(desk: Handle, event: &MouseEvent, input: Input) {
 #[component]
 pub fn ListPane(when_empty: Option<[String; 3]>, children: Children) -> impl IntoView {
     let desk = expect_context::<Handle>();
-    let (order, count) = (desk.watch(|state| state.listed().to_vec()), desk.watch(|state| state.count.clone()));
+    let order = desk.watch(|state| state.listed().to_vec());
+    let count = desk.watch(|state| state.count.clone());
     let can_review = desk.watch(|state| state.rows.values().any(|row| row.can_review));
     let are_all_ticked =
         desk.watch(|state| !state.listed().is_empty() && state.memory.selection.len() == state.listed().len());
@@ -139,7 +140,8 @@ fn ListRow(id: Id) -> impl IntoView {
 /// Without JavaScript, the style sheet shows it while any row is ticked.
 #[component]
 fn BulkBar() -> impl IntoView {
-    let (desk, forms) = (expect_context::<Handle>(), expect_context::<Fixed>().forms);
+    let desk = expect_context::<Handle>();
+    let forms = expect_context::<Fixed>().forms;
     let count = desk.watch(|state| state.memory.selection.len());
     view! {
         <form id="bulk" class:selecting=move || { count.get() > 0 } method="post" action=forms.bulk.action on:submit=move |event| _ = desk.submit(Target::Selection, &event)>

@@ -25,7 +25,8 @@ struct Fixed {
 }
 
 fn switch(overlay: Overlay) -> Switch {
-    let (desk, wanted) = (expect_context::<Handle>(), overlay.clone());
+    let desk = expect_context::<Handle>();
+    let wanted = overlay.clone();
     Switch {
         is_open: desk.watch(move |state| state.overlay.as_ref() == Some(&wanted)).into(),
         set: Callback::new(move |is_open| desk.send(Input::Show(overlay.clone(), is_open))),
@@ -43,7 +44,8 @@ pub fn Desk(opening: Opening, children: Children) -> impl IntoView {
     provide_context(Fixed { choices, forms });
     Effect::new(move || desk.start(desk.note.get_untracked().map(|note| note.value()).unwrap_or_default()));
 
-    let (is_started, is_reading) = (desk.watch(|state| state.is_started), desk.watch(|state| state.is_reading));
+    let is_started = desk.watch(|state| state.is_started);
+    let is_reading = desk.watch(|state| state.is_reading);
     let is_single = address.is_none();
     let class = move || match (is_single, is_reading.get()) {
         (true, _) => "desk single",

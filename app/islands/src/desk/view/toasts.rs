@@ -16,8 +16,8 @@ use crate::{
 #[component]
 pub fn Toasts() -> impl IntoView {
     let desk = expect_context::<Handle>();
-    let (failures, notice) =
-        (desk.watch(|state| state.memory.failures.clone()), desk.watch(|state| state.notice.clone()));
+    let failures = desk.watch(|state| state.memory.failures.clone());
+    let notice = desk.watch(|state| state.notice.clone());
     let key = |it: &Failed| (it.job.request.key.clone(), it.refusal.message.clone());
     let alert = desk.watch(|state| state.alert.clone());
     view! {
@@ -42,7 +42,8 @@ fn PlainRefusal(refusal: Refusal) -> impl IntoView {
 
 #[component]
 fn NoticeToast(notice: Notice) -> impl IntoView {
-    let (desk, form) = (expect_context::<Handle>(), expect_context::<Fixed>().forms.undo);
+    let desk = expect_context::<Handle>();
+    let form = expect_context::<Fixed>().forms.undo;
     let undo = notice.undo.map(|key| {
         let undo = move |event: SubmitEvent| {
             event.prevent_default();
@@ -60,7 +61,8 @@ fn NoticeToast(notice: Notice) -> impl IntoView {
 
 #[component]
 fn FailureToast(failed: Failed) -> impl IntoView {
-    let (desk, Failed { job, refusal }) = (expect_context::<Handle>(), failed);
+    let desk = expect_context::<Handle>();
+    let Failed { job, refusal } = failed;
     let (lead, retry, dismiss, sides) = match refusal.remedy {
         Remedy::None => ("Not saved.", None, "Dismiss", None),
         Remedy::Retry => ("Not saved.", Some("Retry"), "Dismiss", None),
@@ -78,7 +80,8 @@ fn FailureToast(failed: Failed) -> impl IntoView {
         let open = move |event| _ = has_list.then(|| follow(desk, &event, Input::Open(id)));
         view! { <a class="button quiet" href=job.page.clone() on:click=open>{format!("Show #{id}")}</a> }
     });
-    let (retry, dismiss) = (retry.map(|label| button(label, Input::Retry)), button(dismiss, Input::Dismiss));
+    let retry = retry.map(|label| button(label, Input::Retry));
+    let dismiss = button(dismiss, Input::Dismiss);
     view! {
         <Toast tone=Tone::Bad lead text=refusal.message>
             {sides.map(|sides| view! { <SideBySide sides /> })}

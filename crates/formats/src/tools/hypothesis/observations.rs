@@ -82,8 +82,10 @@ struct Reader {
 pub fn observations(file: impl Read) -> Result<Content, ReadError> {
     let mut decoder = DecodeReaderBytesBuilder::new();
     let mut lines = BufReader::with_capacity(1 << 16, decoder.strip_bom(true).utf8_passthru(true).build(file));
-    let (mut reader, mut bytes) = (Reader::default(), Vec::new());
-    let (mut faults, mut warnings) = (Vec::new(), Vec::new());
+    let mut reader = Reader::default();
+    let mut bytes = Vec::new();
+    let mut faults = Vec::new();
+    let mut warnings = Vec::new();
     for number in 1.. {
         bytes.clear();
         match lines.by_ref().take(MAX_LINE).read_until(b'\n', &mut bytes)? {

@@ -33,7 +33,9 @@ pub fn outcome_of(cases: Cases, any_failed: bool) -> Outcome {
 /// One execution for each block. They share a mark that is the same in every file that holds these blocks.
 pub fn statistics(text: &str) -> Vec<Execution> {
     let mut executions: Vec<Execution> = Vec::new();
-    let (mut heading, mut generating, mut lines) = (None, false, Vec::new());
+    let mut heading = None;
+    let mut generating = false;
+    let mut lines = Vec::new();
     for line in text.lines().map(str::trim_end) {
         if let Some(phase) = found(&PHASE, line) {
             if let Some(name) = heading.take() {

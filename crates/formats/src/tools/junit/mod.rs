@@ -16,7 +16,8 @@ use crate::ReadError;
 pub fn read(xml: &str) -> Result<Content, ReadError> {
     let mut report = xml::parse(xml)?;
     let mut content = Content { at: report.at, ..Content::new(Form::Junit) };
-    let (is_go, suites) = (report.has_go_version || report.cases.iter().any(Case::is_go), report.suites.to_lowercase());
+    let is_go = report.has_go_version || report.cases.iter().any(Case::is_go);
+    let suites = report.suites.to_lowercase();
     for case in report.cases.extract_if(.., |case| case.is_broken_suite()) {
         let name = [&case.class, &case.suite, &case.name].into_iter().find(|name| !name.is_empty());
         content.broke(name.map_or("a suite", String::as_str), case.error());
@@ -136,7 +137,8 @@ impl Case {
     }
 
     fn as_go(&self) -> Execution {
-        let (all, package) = (self.all_output(), if self.suite.is_empty() { &self.class } else { &self.suite });
+        let all = self.all_output();
+        let package = if self.suite.is_empty() { &self.class } else { &self.suite };
         let execution = match rapid::judge(&self.name, &all) {
             _ if self.outcome == Outcome::Failed => go::judge(&self.name, &all),
             Some(execution) => execution,

@@ -68,7 +68,8 @@ fn attribute(element: &BytesStart, name: &str) -> Result<Option<String>, XmlFaul
 pub fn parse(xml: &str) -> Result<Report, ReadError> {
     let mut reader = Reader::from_str(xml);
     reader.config_mut().expand_empty_elements = true;
-    let (mut report, mut open) = (Report::default(), Vec::<String>::new());
+    let mut report = Report::default();
+    let mut open = Vec::<String>::new();
     loop {
         let event = reader.read_event();
         let fault = |cause: XmlFault| {
@@ -163,7 +164,8 @@ impl Report {
             case.output.push_str(reports.of(&case.name).unwrap_or_default());
         }
 
-        let (stated, read) = (suite.stated_faults, self.faults - suite.earlier_faults);
+        let stated = suite.stated_faults;
+        let read = self.faults - suite.earlier_faults;
         if stated > read {
             self.faults += stated - read;
             self.add_case(String::new(), Outcome::Error).message =
@@ -204,7 +206,9 @@ impl Report {
                 let outcome = stated_outcome(&get("status")?).or(stated_outcome(&get("result")?));
                 self.faults += usize::from(outcome.is_some_and(Outcome::is_unsuccessful));
                 let case = self.add_case(get("name")?.trim().into(), outcome.unwrap_or(Outcome::Passed));
-                (case.class, case.file, case.seconds) = (get("classname")?, get("file")?, get("time")?.parse().ok());
+                case.class = get("classname")?;
+                case.file = get("file")?;
+                case.seconds = get("time")?.parse().ok();
                 return Ok(());
             }
             "failure" | "error" if parent.starts_with("testsuite") => {
@@ -221,8 +225,10 @@ impl Report {
         let Some(case) = self.cases.last_mut().filter(|_| parent == "testcase") else { return Ok(()) };
         self.faults += usize::from(outcome.is_unsuccessful());
         if case.outcome != Outcome::Failed || (case.message.is_empty() && case.body.is_empty()) {
-            (case.outcome, case.is_flaky) = (outcome, FLAKY.contains(&tag));
-            (case.kind, case.message) = (get("type")?, get("message")?);
+            case.outcome = outcome;
+            case.is_flaky = FLAKY.contains(&tag);
+            case.kind = get("type")?;
+            case.message = get("message")?;
         }
         Ok(())
     }

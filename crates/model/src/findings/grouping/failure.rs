@@ -61,7 +61,8 @@ pub(super) fn without_position(target: &str) -> String {
 
 impl Failure {
     pub fn of(claim: &Claim, signature: &str) -> Self {
-        let (target, scope) = (claim.target.as_deref().unwrap_or_default(), claim.scope.as_deref().unwrap_or_default());
+        let target = claim.target.as_deref().unwrap_or_default();
+        let scope = claim.scope.as_deref().unwrap_or_default();
         let print = claim.fingerprint.as_deref().map(|it| it.split_once(':').unwrap_or(("", it)));
         let print = print.map(|(kind, value)| (hash(&[kind]), hash(&[value])));
         if claim.property.as_deref() == Some(target) {
@@ -69,7 +70,8 @@ impl Failure {
             let qualified = target.split_once(" > ").filter(|(end, _)| !scope.is_empty() && scope.ends_with(end));
             let (holder, name) = split_test(qualified.map_or(target, |it| it.1));
             let name = plain_name(name).to_lowercase();
-            let (test, what) = (Some(hash(&[&name])), hash(&[&name, &quiet(signature)]));
+            let test = Some(hash(&[&name]));
+            let what = hash(&[&name, &quiet(signature)]);
             let place = parts(scope).chain(parts(holder)).collect();
             let general = claim.general_signature.as_deref().map(|it| hash(&[&name, &quiet(it)]));
             return Self { test, what, general, place, is_pinned: qualified.is_some(), print, ..Self::default() };
@@ -92,7 +94,8 @@ impl Failure {
 
     /// What does not tell the failures of one run apart must not join them to others. `tests` are all that it ran.
     pub fn set_apart<'a>(mut all: Vec<&mut Self>, tests: impl Iterator<Item = &'a str>) {
-        let (mut places, mut counts) = (HashMap::<i64, Option<Vec<String>>>::new(), HashMap::<_, u32>::new());
+        let mut places = HashMap::<i64, Option<Vec<String>>>::new();
+        let mut counts = HashMap::<_, u32>::new();
         let mut met = |name: i64, place: &[String]| {
             let only = places.entry(name).or_insert_with(|| Some(place.into()));
             only.take_if(|only| !only.ends_with(place) && !place.ends_with(only));
@@ -109,7 +112,8 @@ impl Failure {
             it.is_pinned |=
                 it.test.into_iter().chain(it.print.map(|print| print.1)).any(|name| places[&name].is_none());
             let [print, excerpt] = signs(it).map(|sign| sign.is_some_and(|sign| counts[&(sign, it.place.clone())] > 1));
-            (it.print, it.excerpt) = (it.print.filter(|_| !print), it.excerpt.filter(|_| !excerpt));
+            it.print = it.print.filter(|_| !print);
+            it.excerpt = it.excerpt.filter(|_| !excerpt);
         }
     }
 
@@ -134,7 +138,8 @@ impl Failure {
 
     /// One place is the other with folders put in or taken out. An unknown place may be any.
     fn may_have_moved(&self, other: &Self) -> bool {
-        let (a, b) = (&self.place, &other.place);
+        let a = &self.place;
+        let b = &other.place;
         let (short, mut long) = if a.len() <= b.len() { (a, b.iter()) } else { (b, a.iter()) };
         let is_within = short.iter().all(|part| long.any(|it| it == part));
         !self.is_pinned && !other.is_pinned && (short.is_empty() || (is_within && a.last() == b.last()))

@@ -127,8 +127,10 @@ impl Fingerprint {
 
     /// How alike their texts are, from 0 to 1, and the parts that are much alike.
     fn weigh(&self, other: &Self) -> (f64, Vec<&'static str>) {
-        let (prose, title) = (cosine(&self.prose, &other.prose), cosine(&self.title, &other.title));
-        let (input, patch) = (cosine(&self.input, &other.input), cosine(&self.patch(), &other.patch()));
+        let prose = cosine(&self.prose, &other.prose);
+        let title = cosine(&self.title, &other.title);
+        let input = cosine(&self.input, &other.input);
+        let patch = cosine(&self.patch(), &other.patch());
         // Long texts share fewer of their words than short ones do, so their mean is raised.
         let (weights, words, gain) = match prose {
             Some(_) => ([0.1, 0.65, 0.1, 0.15], ("similar summary and argument", prose), 1.06),

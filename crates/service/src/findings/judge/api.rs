@@ -118,7 +118,8 @@ impl Judge {
             let was_sent = !error.is_connect() && !error.is_builder();
             unreachable(casebook_http::cause(error), was_sent)
         })?;
-        let (status, wait) = (response.status(), casebook_http::asked_wait(response.headers()));
+        let status = response.status();
+        let wait = casebook_http::asked_wait(response.headers());
         let body =
             casebook_http::body(response).await.map_err(|cause| unreachable(cause.to_string(), status.is_success()))?;
         let body: Value = serde_json::from_slice(&body).unwrap_or_default();

@@ -14,7 +14,8 @@ use crate::{Result, upstream::is_security};
 
 /// `None` for a security finding.
 async fn public_title(db: &mut Db, id: FindingId) -> Result<Option<String>> {
-    let (text, write_up) = (db.finding_text(id).await?, db.write_up(id).await?);
+    let text = db.finding_text(id).await?;
+    let write_up = db.write_up(id).await?;
     Ok(text.filter(|it| !is_security(&write_up, &it.claim)).map(|it| plain(&it.claim.title)))
 }
 
@@ -49,7 +50,8 @@ async fn digest(db: &mut Db, home: &str, inbox: &Inbox) -> Result<(String, Strin
 impl MailService {
     /// True if any was queued. An empty inbox is not mailed.
     pub(crate) async fn queue_digests(&self) -> Result<bool> {
-        let (now, mut is_any) = (self.clock.now(), false);
+        let now = self.clock.now();
+        let mut is_any = false;
         let due = self.store.read().await?.due_digests(now).await?;
         let users = if due.is_empty() { Vec::new() } else { self.store.read().await?.users().await? };
         for (user, mailbox) in due {
@@ -72,7 +74,8 @@ impl MailService {
 
     /// `path` is the secret link.
     pub(crate) async fn mail_offer(&self, db: &mut Tx, offer: &Offer, path: &str, to: &str) -> Result<String> {
-        let (from, bugs) = (&offer.created_by, counted(offer.findings.len() as i64, "possible bug"));
+        let from = &offer.created_by;
+        let bugs = counted(offer.findings.len() as i64, "possible bug");
         let body = format!(
             "Hello {},\n\n{from} has reviewed {bugs} in {}, and asks whether you want a fix.\n\
              Nothing is sent to your project unless you say so. It needs no account:\n\n{}{path}\n\n\
@@ -108,7 +111,8 @@ impl MailService {
         question: &str,
     ) -> Result<()> {
         let Ok(home) = self.mail_home() else { return Ok(()) };
-        let (id, assignee) = (state.id, db.group(state.group).await?.assignee);
+        let id = state.id;
+        let assignee = db.group(state.group).await?.assignee;
         let subject = format!("{} asks about finding {id} in {}", offer.recipient, offer.repo);
         let body = format!(
             "{subject}:\n\n{}\nReply here, and not by mail: {home}/findings/{id}/upstream",

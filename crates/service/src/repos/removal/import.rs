@@ -44,7 +44,8 @@ pub(super) struct Plan {
 
 impl Plan {
     pub async fn of(db: &mut Db, actor: &Actor, id: ImportId) -> Result<Self> {
-        let (scope, parts) = (guard::scope(actor, Ability::Manage)?, db.import_parts(id).await?);
+        let scope = guard::scope(actor, Ability::Manage)?;
+        let parts = db.import_parts(id).await?;
         if parts.is_empty() || !parts.iter().all(|it| scope.covers(Some(it.0))) {
             return Err(Error::NotFound(format!("import {id}")));
         }

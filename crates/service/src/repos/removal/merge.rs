@@ -31,7 +31,8 @@ use crate::{
 /// The profile of each property that both repos describe, and the statuses that people gave and that give way.
 async fn join_profiles(db: &mut Db, from: &Repo, into: &Repo) -> Result<(BTreeMap<String, Profile>, Vec<String>)> {
     let mut theirs = db.all_profiles(into.id).await?;
-    let (mut joined, mut lost) = (BTreeMap::new(), Vec::new());
+    let mut joined = BTreeMap::new();
+    let mut lost = Vec::new();
     for (name, ours) in db.all_profiles(from.id).await? {
         let Some(other) = theirs.remove(&name) else { continue };
         let kept = other.clone().joined(ours.clone());
@@ -53,12 +54,15 @@ fn adds_nothing(ours: &[&Event], theirs: &[&Event]) -> bool {
 /// Gives each finding that goes, with the copy that stays, and how many stay twice.
 async fn choose_copies(db: &mut Db, pairs: &[[StoredCopy; 2]]) -> Result<(Vec<[StoredCopy; 2]>, i64)> {
     let ids = Vec::from_iter(pairs.iter().flatten().map(|it| it.id));
-    let (events, mut of_finding) = (db.team_events(&ids).await?, HashMap::<_, Vec<&Event>>::new());
+    let events = db.team_events(&ids).await?;
+    let mut of_finding = HashMap::<_, Vec<&Event>>::new();
     events.iter().for_each(|it| of_finding.entry(it.finding).or_default().push(it));
     let evidence = HashMap::<_, _>::from_iter(
         db.states(&ids).await?.into_iter().map(|it| (it.id, it.replay.map(|it| it.strength()))),
     );
-    let (mut chosen, mut paired, mut twice) = (Vec::new(), BTreeSet::new(), 0);
+    let mut chosen = Vec::new();
+    let mut paired = BTreeSet::new();
+    let mut twice = 0;
     for &[ours, theirs] in pairs {
         if paired.contains(&ours.id) || paired.contains(&theirs.id) {
             continue;
@@ -91,7 +95,8 @@ pub(super) struct Plan {
 
 impl Plan {
     pub async fn of(db: &mut Db, actor: &Actor, from: &str, into: &str) -> Result<Self> {
-        let (from, into) = (managed(db, actor, from).await?, managed(db, actor, into).await?);
+        let from = managed(db, actor, from).await?;
+        let into = managed(db, actor, into).await?;
         if from.id == into.id || from.sample || into.sample {
             return Err(Error::in_field("into", "choose another repo, and none of the sample"));
         }
@@ -118,7 +123,8 @@ impl Plan {
             .into_iter()
             .map(|it| it.name)
             .reduce(|a, b| format!("{a}, {b}"));
-        let (a, b) = (&from.name, &into.name);
+        let a = &from.name;
+        let b = &into.name;
         let notes = [
             Some(format!(
                 "{a} has {} and {}. What {b} has too is kept once, and the rest moves there.",

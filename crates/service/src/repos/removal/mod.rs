@@ -161,7 +161,8 @@ impl RepoService {
     /// Its old name goes on leading to it, so that uploads and links need not change at once.
     pub async fn rename_repo(&self, actor: &Actor, repo: &str, name: &str) -> Result<Repo> {
         let mut db = self.store.write().await?;
-        let (repo, name) = (managed(&mut db, actor, repo).await?, name.trim());
+        let repo = managed(&mut db, actor, repo).await?;
+        let name = name.trim();
         check_name("the repo's name", name).in_field("name")?;
         if repo.sample {
             return Err(Error::Conflict("the sample's repos keep their names".into()));

@@ -164,7 +164,8 @@ impl Db {
     }
 
     pub async fn search(&mut self, search: Search<'_>, after: Option<Cursor>, limit: usize) -> Result<Listing> {
-        let (plan, count) = (self.plan(search).await?, limit.saturating_add(1));
+        let plan = self.plan(search).await?;
+        let count = limit.saturating_add(1);
         let among_best = match search.may_look_at_some(plan.dialect) && search.is_best_first() {
             true => self.places_among_best(search, &plan, after, count).await?,
             false => None,
@@ -190,7 +191,8 @@ impl Db {
         }
         let plan = self.plan(search).await?;
         if search.may_look_at_some(plan.dialect) {
-            let (last, mut span) = (self.last_finding().await?, 2 * enough);
+            let last = self.last_finding().await?;
+            let mut span = 2 * enough;
             while span < last / 2 {
                 match self.count_after(search, &plan, Some(last - span), enough).await? {
                     0 => break,
