@@ -149,8 +149,7 @@ impl Received {
     /// The bytes of the upload's one file.
     pub async fn only_file(&self) -> Result<Vec<u8>, Failure> {
         let entry = async { fs::read_dir(self.root()).await.ok()?.next_entry().await.ok()? }.await;
-        let entry =
-            entry.filter(|_| self.files == 1).ok_or_else(|| Failure::from(Mistake::new("file", "choose one file")))?;
+        let (Some(entry), 1) = (entry, self.files) else { return Err(Mistake::new("file", "choose one file").into()) };
         fs::read(entry.path()).await.map_err(|_| Failure::from(Mistake::new("file", "choose one file")))
     }
 

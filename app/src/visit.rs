@@ -79,7 +79,10 @@ impl FromRequestParts<Site> for Guest {
             origin: format!("{scheme}://{}", header_text(&parts.headers, "host")),
             client: peer.map(|peer| peer.0.ip().to_string()).unwrap_or_default(),
             // A live part keeps its page's key, so that it differs only when something has changed.
-            key: here.get("key").filter(|_| wants_live_part).map_or_else(new_secret, Into::into),
+            key: match here.get("key") {
+                Some(key) if wants_live_part => key.into(),
+                _ => new_secret(),
+            },
             wants_live_part,
             here: here.without("live").without("key"),
             feedback: parts.extensions.get().cloned(),

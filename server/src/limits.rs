@@ -63,7 +63,10 @@ impl Limiter {
     }
 
     fn admits(&self, client: IpAddr) -> bool {
-        let Some(rates) = self.rates.as_ref().filter(|_| !client.is_loopback()) else { return true };
+        if client.is_loopback() {
+            return true;
+        }
+        let Some(rates) = &self.rates else { return true };
         if self.requests.fetch_add(1, Ordering::Relaxed).is_multiple_of(FORGET_EVERY) {
             rates.retain_recent();
         }
@@ -82,7 +85,8 @@ fn refusal(is_api: bool, status: StatusCode, why: String) -> Response {
 pub async fn enforce(State(limiter): State<Arc<Limiter>>, mut request: Request, next: Next) -> Response {
     let limits = limiter.limits;
     let is_api = request.uri().path().starts_with("/api/");
-    let forwarded = request.headers().get_all("x-forwarded-for").iter().next_back().filter(|_| limits.behind_proxy);
+    let forwarded =
+        if limits.behind_proxy { request.headers().get_all("x-forwarded-for").iter().next_back() } else { None };
     if let Some(client) = forwarded.and_then(|it| it.to_str().ok()?.rsplit(',').next()?.trim().parse::<IpAddr>().ok()) {
         request.extensions_mut().insert(ConnectInfo(SocketAddr::new(client, 0)));
     }

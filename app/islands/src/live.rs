@@ -35,7 +35,9 @@ impl Part {
 
     /// Nothing is replaced under the keyboard's focus, or a ticked box.
     async fn refresh(self) {
-        if let Some(element) = self.element.get_untracked().filter(|_| !document().hidden()) {
+        if let Some(element) = self.element.get_untracked()
+            && !document().hidden()
+        {
             let html = self.fetch().await;
             element.set_class_name(if html.is_some() { "" } else { "stale" });
             let is_in_use = matches!(element.query_selector(":focus-visible, input:checked"), Ok(Some(_)));

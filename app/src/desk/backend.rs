@@ -136,7 +136,10 @@ impl Backend for Desk {
             Err(failure) => failure,
         };
         let mut pane = None;
-        if let Some(id) = finding.filter(|_| !form.0.is_empty() && failure.unseen().is_none()) {
+        if let Some(id) = finding
+            && !form.0.is_empty()
+            && failure.unseen().is_none()
+        {
             visit.guest.feedback = Some(Arc::new(Feedback::keeping(form, Some(failure.clone()))));
             pane = load_pane(&visit, id).await.ok();
         }

@@ -104,18 +104,27 @@ impl Listing {
     fn row(&self, row: &FindingRow, can_review: bool) -> Arc<Row> {
         let is_shown = |name: &str| !row.blind && self.sorted_by.as_ref().is_none_or(|it| it == name);
         let imported = row.imported_scores.iter().find(|score| is_shown(&score.name));
-        let notes = [Some(Label::plain(&row.repo)), sample_label(row.sample)]
-            .into_iter()
-            .chain([(row.group_size > 1).then(|| Label::strong(counted(row.group_size, "report")))])
-            .flatten()
-            .chain(row.replay.iter().flat_map(replay_labels))
-            .chain(row.check.filter(|_| !row.blind).map(|it| {
-                let by = if it.is_imported { "Imported check" } else { "Check" };
-                conclusion_label(it.conclusion, format!("{by}: {}", it.conclusion.label().to_lowercase()))
-            }))
-            .chain(row.belongs_to.as_ref().map(|_| Label::mark(crate::kit::Tone::Warn, "wrong repo?")))
-            .chain(row.assignee.as_ref().map(|name| Label::plain(format!("@{name}"))))
-            .chain(imported.map(|it| Label::plain(format!("imported {} {}", it.name.replace('_', " "), it.value))));
+        let mut notes = vec![Label::plain(&row.repo)];
+        notes.extend(sample_label(row.sample));
+        if row.group_size > 1 {
+            notes.push(Label::strong(counted(row.group_size, "report")));
+        }
+        notes.extend(row.replay.iter().flat_map(replay_labels));
+        if let Some(check) = row.check
+            && !row.blind
+        {
+            let by = if check.is_imported { "Imported check" } else { "Check" };
+            notes
+                .push(conclusion_label(check.conclusion, format!("{by}: {}", check.conclusion.label().to_lowercase())));
+        }
+        if row.belongs_to.is_some() {
+            notes.push(Label::mark(crate::kit::Tone::Warn, "wrong repo?"));
+        }
+        notes.extend(row.assignee.as_ref().map(|name| Label::plain(format!("@{name}"))));
+        notes.extend(
+            imported.map(|score| Label::plain(format!("imported {} {}", score.name.replace('_', " "), score.value))),
+        );
+
         Arc::new(Row {
             id: row.id.0,
             group: row.group.0,
@@ -123,7 +132,7 @@ impl Listing {
             title: row.title.clone(),
             total: total_label(row),
             stage: stage_label(row.stage),
-            notes: notes.collect(),
+            notes,
             facts: facts(row),
             is_open: Stage::OPEN.contains(&row.stage),
             can_review,

@@ -96,6 +96,7 @@ pub fn made(actor: &Actor, action: &Action, row: &FindingRow) -> Vec<Version> {
             dimension.parse().into_iter().map(|dimension| row.rating_version(dimension)).collect()
         }
         Action::Undo { .. } => answers.chain(Dimension::ALL.iter().map(|it| row.rating_version(*it))).collect(),
-        _ => answers.filter(|_| action.is_answer()).collect(),
+        _ if action.is_answer() => answers.collect(),
+        _ => Vec::new(),
     }
 }

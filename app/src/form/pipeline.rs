@@ -126,7 +126,8 @@ impl Answer {
     /// The form's own page, if that still has the form.
     async fn own_page(&self, feedback: Feedback) -> Option<Response> {
         let feedback = Arc::new(feedback);
-        self.page(&self.typed.page()?, feedback.clone()).await.filter(|_| feedback.is_taken())
+        let page = self.page(&self.typed.page()?, feedback.clone()).await?;
+        feedback.is_taken().then_some(page)
     }
 
     async fn done(self, Outcome { to, receipt, session, saved }: Outcome) -> Response {

@@ -53,8 +53,10 @@ impl Figure {
     /// An amount that says when it is an estimate, or too low because some tokens have no price.
     pub fn cost(amount: Option<Usd>, estimated: Option<Usd>, unpriced: bool) -> Self {
         let estimate = estimated.map(|_| if estimated == amount { "estimated" } else { "part estimated" });
-        let tags = estimate.into_iter().chain(unpriced.then_some("part unpriced")).filter(|_| amount.is_some());
-        let figure = Self { tags: tags.map(Label::tag).collect(), ..Self::money(amount) };
+        let mut figure = Self::money(amount);
+        if amount.is_some() {
+            figure.tags = estimate.into_iter().chain(unpriced.then_some("part unpriced")).map(Label::tag).collect();
+        }
         if unpriced { figure.or("unpriced") } else { figure }
     }
 

@@ -110,7 +110,7 @@ pub fn Form(
         Layout::Fields => "fields",
         Layout::Wide => "fields wide",
     };
-    let feedback = scope.feedback.clone().filter(|_| !told.has_mistake);
+    let feedback = if told.has_mistake { None } else { scope.feedback.clone() };
     view! {
         <form method="post" action=action enctype=has_files.then_some("multipart/form-data")>
             <HiddenFields fields />
@@ -134,10 +134,11 @@ fn FormAlert(feedback: Arc<Feedback>, has_sides: bool) -> impl IntoView {
         (Some(_), false) => " Send the form again to go ahead.",
         (None, false) => "",
     };
+    let sides = if has_sides { None } else { failure.unseen().and_then(|unseen| unseen.sides.clone()) };
     view! {
         <div class="notice bad" role="alert" tabindex="-1" autofocus>
             <p><Spans text=sentence(&failure.message) + advice /></p>
-            {failure.unseen().and_then(|it| it.sides.clone()).filter(|_| !has_sides).map(|sides| view! { <SideBySide sides /> })}
+            {sides.map(|sides| view! { <SideBySide sides /> })}
         </div>
     }
     .into_any()

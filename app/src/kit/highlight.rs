@@ -54,7 +54,10 @@ fn remembered(code: &str, language: &str) -> String {
 }
 
 fn source(code: &str, language: &str) -> Option<String> {
-    let mut parser = ParseState::new(SYNTAXES.find_syntax_by_token(language).filter(|_| !language.is_empty())?);
+    if language.is_empty() {
+        return None;
+    }
+    let mut parser = ParseState::new(SYNTAXES.find_syntax_by_token(language)?);
     let mut stack = ScopeStack::new();
     let mut html = String::new();
     for line in code.split_inclusive('\n') {
@@ -62,7 +65,8 @@ fn source(code: &str, language: &str) -> Option<String> {
             stack.apply(change).ok()?;
             let class =
                 stack.as_slice().iter().rev().find_map(|scope| CLASSES.iter().find(|it| it.0.is_prefix_of(*scope)));
-            match class.filter(|_| !text.is_empty()) {
+            let class = if text.is_empty() { None } else { class };
+            match class {
                 Some((_, class)) => html.extend(["<span class=\"", class, "\">", &escape(text), "</span>"]),
                 None => html.push_str(&escape(text)),
             }

@@ -101,7 +101,7 @@ pub fn Table(name: &'static str, #[prop(into)] columns: Grid, #[prop(optional)] 
     let id = slug(name);
     let here = viewer().guest.here.clone();
     let parameter = format!("{id}_by");
-    let order = here.get(&parameter).filter(|_| sortable).unwrap_or_default();
+    let order = if sortable { here.get(&parameter).unwrap_or_default() } else { "" };
     let is_falling = order.starts_with('-');
     let sorted_by = order.trim_start_matches('-');
     let keys = columns.iter().find(|it| slug(&it.label) == sorted_by).map(|it| &it.keys[..]);

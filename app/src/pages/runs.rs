@@ -171,7 +171,8 @@ fn RunProperties(mut properties: Vec<WeighedResult>) -> impl IntoView {
 #[component]
 fn RunSpend(spend: Vec<CostedSpend>, model: Option<String>) -> impl IntoView {
     let cost = |CostedSpend { cost, .. }: &CostedSpend| {
-        Figure::cost(cost.usd, cost.usd.filter(|_| cost.basis == Basis::Estimated), cost.basis == Basis::Unpriced)
+        let estimated = if cost.basis == Basis::Estimated { cost.usd } else { None };
+        Figure::cost(cost.usd, estimated, cost.basis == Basis::Unpriced)
     };
     let columns = Columns::of(&spend)
         .plain("Model", |it| view! { <FigureText figure=Figure::text(it.used.model.as_ref().or(model.as_ref())) /> })

@@ -27,8 +27,10 @@ pub async fn create(visit: Visit, form: Typed) -> Handled {
         .create_token(&visit.actor, &request)
         .await
         .map_err(|error| Failure::from(error).renamed("repo", "new_repo"))?;
-    let repo =
-        request.repo.filter(|_| new.is_new_repo).map(|name| format!(", for the new repo {name}")).unwrap_or_default();
+    let repo = match request.repo {
+        Some(name) if new.is_new_repo => format!(", for the new repo {name}"),
+        _ => String::new(),
+    };
     Ok(Outcome::show(
         to::tokens(),
         Receipt::Secret { title: format!("New token{repo}: it is not shown again"), value: new.token },

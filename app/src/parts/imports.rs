@@ -39,10 +39,8 @@ pub fn ImportReceipt(summary: ImportSummary) -> impl IntoView {
         summary.skipped.len()
     );
     let failures = summary.markdown.is_some().then(|| format!(" Failures: {}.", summary.failures));
-    let undo = summary
-        .import
-        .filter(|_| viewer().can_somewhere(Ability::Manage))
-        .map(|id| view! { <Link to=to::undo_import(id) text="Undo this import" /> });
+    let undoable = if viewer().can_somewhere(Ability::Manage) { summary.import } else { None };
+    let undo = undoable.map(|id| view! { <Link to=to::undo_import(id) text="Undo this import" /> });
     let unread = (!summary.unread.is_empty()).then(|| {
         view! {
             <details open={summary.unread.len() <= UNREAD_OPEN}>

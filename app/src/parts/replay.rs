@@ -99,7 +99,10 @@ fn sides(evidence: &Evidence) -> Vec<(&'static str, Option<&TestAttempts>)> {
 #[component]
 pub fn ReplayStrip(evidence: Evidence) -> impl IntoView {
     let column = |(name, side): (&'static str, Option<&TestAttempts>)| {
-        let why = evidence.no_latest.as_deref().filter(|_| name == "Latest").unwrap_or("no patch was applied");
+        let why = match &evidence.no_latest {
+            Some(why) if name == "Latest" => why.as_str(),
+            _ => "no patch was applied",
+        };
         let body = match side.cloned() {
             Some(side) => Either::Left(view! { <SideResults side /> }),
             None => Either::Right(view! { <p class="muted">{sentence(&format!("not run: {why}"))}</p> }),

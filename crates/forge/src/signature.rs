@@ -20,8 +20,8 @@ pub fn verify(secret: &str, body: &[u8], signature: &str) -> bool {
 /// The JSON of a forge's webhook, if it is signed. It is the body, or else the field `payload` of a form. GitHub signs
 /// the whole form, and Gitea that field.
 pub fn signed_event(secret: &str, body: &[u8], signature: &str) -> Option<Vec<u8>> {
-    let form =
-        serde_urlencoded::from_bytes::<Vec<(String, String)>>(body).ok().filter(|_| body.starts_with(b"payload="));
+    let form: Option<Vec<(String, String)>> =
+        if body.starts_with(b"payload=") { serde_urlencoded::from_bytes(body).ok() } else { None };
     let event = form.and_then(|fields| fields.into_iter().next()).map_or_else(|| body.to_vec(), |it| it.1.into_bytes());
     (verify(secret, body, signature) || verify(secret, &event, signature)).then_some(event)
 }

@@ -122,7 +122,8 @@ impl Item {
             None => SubmissionState::Closed,
         };
         // `completed` says nothing: it is what the plain "Close" button records.
-        let reason = match self.state_reason.as_deref().filter(|_| state == SubmissionState::Closed) {
+        let why_closed = if state == SubmissionState::Closed { self.state_reason.as_deref() } else { None };
+        let reason = match why_closed {
             Some("duplicate") => Some(Reason::KnownUpstream),
             Some("not_planned") => Some(Reason::NotWanted),
             _ => None,
@@ -175,7 +176,8 @@ impl Comment {
 
     /// `None` if it says nothing. `list` tells the forge's lists apart, whose ids may be the same.
     pub fn remark(&self, list: &str, may_write: bool) -> Option<Remark> {
-        let (kind, verdict) = match self.state.as_deref().filter(|_| !self.dismissed) {
+        let standing_state = if self.dismissed { None } else { self.state.as_deref() };
+        let (kind, verdict) = match standing_state {
             Some("APPROVED") => (RemarkKind::Approved, "Approved. "),
             Some("CHANGES_REQUESTED" | "REQUEST_CHANGES") => (RemarkKind::ChangesRequested, "Changes requested. "),
             _ if self.path.is_some() => (RemarkKind::Inline, ""),

@@ -113,8 +113,10 @@ fn repo_for(piece: &Piece, options: &Options, reading: &mut Reading) -> String {
     if let Some(given) = &options.repo {
         return given.clone();
     }
-    let from_report =
-        piece.content.findings.iter().filter(|_| piece.content.form == Form::Report).find_map(|it| it.claim.package());
+    let from_report = match piece.content.form {
+        Form::Report => piece.content.findings.iter().find_map(|finding| finding.claim.package()),
+        _ => None,
+    };
     let repo = from_report.or_else(|| piece.repo.clone()).unwrap_or_default();
     let message = format!("no repo was named, so it is taken to be `{repo}`");
     if !repo.is_empty() && reading.warnings.iter().all(|note| note.message != message) {
@@ -139,7 +141,8 @@ fn add_run(mut bundle: Vec<Piece>, options: &Options, reading: &mut Reading) {
     let mut contents = Vec::new();
     let mut sources = Vec::new();
     for Piece { content, files, .. } in bundle {
-        for (path, source) in files.into_iter().filter(|_| content.form != Form::Report) {
+        let run_files = if content.form == Form::Report { Vec::new() } else { files };
+        for (path, source) in run_files {
             files::keep(&mut sources, source, &path, reading);
         }
         contents.push(content);
@@ -151,7 +154,7 @@ fn add_run(mut bundle: Vec<Piece>, options: &Options, reading: &mut Reading) {
     let run = Run {
         repo,
         agent: run.agent.or(content.tool),
-        finished_at: run.finished_at.or(content.at.filter(|_| run.started_at.is_none())),
+        finished_at: if run.started_at.is_some() { run.finished_at } else { run.finished_at.or(content.at) },
         properties: content.executions.into_iter().map(|it| it.result).collect(),
         findings: content.findings,
         inventory: content.inventory,

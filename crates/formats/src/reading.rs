@@ -75,7 +75,10 @@ impl Reading {
     }
 
     fn warn_of_other_repos(&mut self, options: &Options) {
-        let Some(given) = options.repo.as_ref().filter(|_| !self.other_repos.is_empty()) else { return };
+        let Some(given) = &options.repo else { return };
+        if self.other_repos.is_empty() {
+            return;
+        }
         let names =
             Vec::from_iter(self.other_repos.iter().take(3).map(|it| format!("`{}`", clipped(it, 60)))).join(", ");
         let more = self
@@ -223,10 +226,11 @@ impl<'a> Survey<'a> {
         repo: Option<&str>,
     ) -> bool {
         let Some((content, warning)) = self.reading.keep(&path, content) else { return true };
-        warning
-            .into_iter()
-            .filter(|_| !matches!(content, Recognised::Nothing(_)))
-            .for_each(|it| self.reading.warn(&path, it));
+        if let Some(warning) = warning
+            && !matches!(content, Recognised::Nothing(_))
+        {
+            self.reading.warn(&path, warning);
+        }
         match content {
             Recognised::Nothing(why) => {
                 self.reading.pass_over(&path, why);

@@ -111,7 +111,9 @@ fn output(source: Source) -> Result<Recognised, ReadError> {
     let text = decode::text(&source.bytes)?;
     let text = without_ansi(&text);
     let text = pasted::without_prefix(&text);
-    if let Some(start) = JUNIT.find(&text).filter(|_| text.contains("<testsuite")) {
+    if let Some(start) = JUNIT.find(&text)
+        && text.contains("<testsuite")
+    {
         let xml = pasted::with_plain_spaces(text[start.start()..].trim());
         return Ok(Recognised::Content(Box::new(junit::read(&xml)?.marked("junit", &digest(&xml))), Some(source)));
     }

@@ -41,8 +41,8 @@ impl From<Error> for Refusal {
 
 /// Runs the request, or answers as before if `token` has sent its `Idempotency-Key` to this route.
 pub async fn run_once(service: &Service, token: &str, request: Request, next: Next) -> Response {
-    let Some(key) = header_text(request.headers(), "idempotency-key").filter(|_| request.method() != Method::GET)
-    else {
+    let key = if request.method() == Method::GET { None } else { header_text(request.headers(), "idempotency-key") };
+    let Some(key) = key else {
         return next.run(request).await;
     };
     let key = RequestKey::new(&(token, key, request.method().as_str(), request.uri().to_string()));

@@ -133,7 +133,9 @@ impl Import {
         // A large transaction writes each index page once, and holds other writers up for about a second.
         let batch = if local.is_some() { 2_048 } else { 64 };
         let mut stopped = None;
-        while let Some((files, uploads)) = next_batch(&mut waiting, batch).filter(|_| stopped.is_none()) {
+        while stopped.is_none()
+            && let Some((files, uploads)) = next_batch(&mut waiting, batch)
+        {
             progress.inc(files.len() as u64);
             match upload(api, local, uploads, &key, self.dry_run).await {
                 Ok(outcomes) => files.into_iter().zip(outcomes).for_each(|(file, outcome)| summary.add(file, outcome)),

@@ -275,7 +275,7 @@ async fn open(url: &str, key_file: Option<PathBuf>) -> Result<Service> {
 /// `place` is the server's or the database's URL.
 async fn perform(work: Work, api: &Api, local: Option<&Service>, place: &str, key_file: Option<PathBuf>) -> Result<()> {
     match work {
-        Work::Import(import) => import.run(api, local, Some(place).filter(|_| local.is_none())).await,
+        Work::Import(import) => import.run(api, local, local.is_none().then_some(place)).await,
         Work::Inbox { format } => listings::inbox(&api.inbox().await?, format),
         Work::Imports(imports) => imports.run(api).await,
         Work::Repo(repo) => repo.run(api).await,
@@ -313,7 +313,9 @@ async fn perform(work: Work, api: &Api, local: Option<&Service>, place: &str, ke
         Work::Prices(prices) => prices.run(api).await,
         Work::Token(TokenCommand::Create { name, role, repo }) => {
             let new = api.create_token(&TokenRequest { name, role, repo: repo.clone() }).await?;
-            if let Some(repo) = repo.filter(|_| new.is_new_repo) {
+            if new.is_new_repo
+                && let Some(repo) = repo
+            {
                 eprintln!("warning: no repo was named `{repo}`, so this token is for a new one");
             }
             print(format!("{}\n", new.token))

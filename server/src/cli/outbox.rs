@@ -45,14 +45,8 @@ impl Outbox {
         let table = |width: usize| {
             let cells = |it: &Outgoing| {
                 let holds = it.holds.iter().map(|hold| &hold.why);
-                let detail = it
-                    .url
-                    .iter()
-                    .chain(holds)
-                    .chain(it.trouble.iter().filter(|_| it.holds.is_empty()))
-                    .cloned()
-                    .collect::<Vec<_>>()
-                    .join(" ");
+                let trouble = if it.holds.is_empty() { it.trouble.as_ref() } else { None };
+                let detail = it.url.iter().chain(holds).chain(trouble).cloned().collect::<Vec<_>>().join(" ");
                 let texts = [it.state.word(), it.kind.word(), &it.repo, &clipped(&it.title, width), &detail];
                 [number(Some(it.finding))].into_iter().chain(texts.map(|value| text(Some(value)))).collect()
             };

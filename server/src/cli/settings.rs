@@ -45,7 +45,8 @@ impl Settings {
             }
             for fields in sections.iter_mut().filter(|it| it.0 == section).filter_map(|it| it.1.as_object_mut()) {
                 let is_text = secret.is_some() || fields.get(name).is_some_and(Value::is_string);
-                match serde_json::from_str(value).ok().filter(|_| !is_text) {
+                let as_json = if is_text { None } else { serde_json::from_str(value).ok() };
+                match as_json {
                     _ if value.is_empty() => fields.remove(name),
                     parsed => fields.insert(name.into(), parsed.unwrap_or(value.into())),
                 };

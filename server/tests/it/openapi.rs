@@ -34,28 +34,35 @@ async fn the_openapi_document_is_whole() {
     }
 }
 
-/// What a program can rely on: a line for each route, parameter, answer, field, type and word.
+/// What a program can rely on: a line for each route, parameter, answer, field, type and word. References are followed,
+/// so the names of schemas play no part.
 fn outline(document: &Value) -> BTreeSet<String> {
-    fn walk(value: &Value, path: &str, lines: &mut BTreeSet<String>) {
-        match value {
-            Value::Object(fields) => {
-                let is_prose = |key: &str, it: &Value| it.is_string() && ["description", "summary"].contains(&key);
-                for (key, it) in fields.iter().filter(|(key, it)| !is_prose(key, it)) {
-                    walk(it, &format!("{path} {key}"), lines);
+    let mut lines = BTreeSet::new();
+    add_lines(document, &document["paths"], "", &mut lines);
+    lines
+}
+
+fn add_lines(document: &Value, value: &Value, path: &str, lines: &mut BTreeSet<String>) {
+    match value {
+        Value::Object(fields) => {
+            for (key, field) in fields {
+                match (key.as_str(), field) {
+                    ("description" | "summary", Value::String(_)) => {}
+                    ("$ref", Value::String(reference)) => {
+                        add_lines(document, document.pointer(&reference[1..]).unwrap(), path, lines);
+                    }
+                    _ => add_lines(document, field, &format!("{path} {key}"), lines),
                 }
             }
-            Value::Array(items) => {
-                items.iter().for_each(|it| {
-                    walk(it, &it["name"].as_str().map_or(path.into(), |name| format!("{path} {name}")), lines)
-                });
-            }
-            _ => _ = lines.insert(format!("{} = {value}", path.trim_start())),
         }
+        Value::Array(items) => {
+            for item in items {
+                let path = item["name"].as_str().map_or(path.into(), |name| format!("{path} {name}"));
+                add_lines(document, item, &path, lines);
+            }
+        }
+        _ => _ = lines.insert(format!("{} = {value}", path.trim_start())),
     }
-    let mut lines = BTreeSet::new();
-    walk(&document["paths"], "", &mut lines);
-    walk(&document["components"]["schemas"], "", &mut lines);
-    lines
 }
 
 #[tokio::test(flavor = "multi_thread")]

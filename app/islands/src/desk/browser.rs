@@ -124,7 +124,10 @@ impl Handle {
             return self.send(Input::Escape);
         }
         let is_plain = field.is_none() && !(event.ctrl_key() || event.meta_key() || event.alt_key());
-        let Some(key) = name.parse::<char>().ok().filter(|_| is_plain) else { return };
+        if !is_plain {
+            return;
+        }
+        let Ok(key) = name.parse::<char>() else { return };
         if key != ' ' {
             event.prevent_default();
             self.send(Input::Key(Keystroke { key, at_ms: event.time_stamp(), is_held: event.repeat() }));

@@ -133,8 +133,8 @@ fn Workers(campaign: Arc<Campaign>) -> impl IntoView {
         .plain("Since", |it| view! { <Moment at=it.started_at /> })
         .plain("State", |it| view! { <Badge label=outcome_label(it) /><Badge label=unsandboxed_label(it) /> })
         .when(campaign.workers.iter().any(|it| it.share_usd.is_some()), |all| all.figure("Share", share));
-    let waiting =
-        campaign.targets.iter().find(|row| row.state == TargetState::Queued).filter(|_| campaign.waits_for_worker());
+    let first_queued = campaign.targets.iter().find(|row| row.state == TargetState::Queued);
+    let waiting = if campaign.waits_for_worker() { first_queued } else { None };
     let hint = waiting.map(|row| {
         let work = if row.is_rerun { "--replays" } else { "--preset claude --jobs 2" };
         let code = format!("casebook worker --server {} {work}", viewer().guest.home());

@@ -57,7 +57,8 @@ pub fn LastReplay(detail: Arc<FindingDetail>) -> impl IntoView {
 fn outcomes(detail: &FindingDetail, Replay { assessment: it, evidence, .. }: &Replay) -> Vec<(Label, String)> {
     let current = detail.fix.version;
     let is_current = detail.current_replay().is_some();
-    let patch = match detail.row.replay.as_ref().filter(|_| !is_current) {
+    let outdated = if is_current { None } else { detail.row.replay.as_ref() };
+    let patch = match outdated {
         Some(now) => (
             patch_label(now.patch, None),
             format!("Version {current} waits for its replay; below is version {}.", evidence.fix_version),
@@ -76,8 +77,9 @@ fn outcomes(detail: &FindingDetail, Replay { assessment: it, evidence, .. }: &Re
         )),
         TestOutcome::None => None,
     };
-    let proved = evidence.latest.as_ref().filter(|_| it.proved).map(|side| {
-        let version = &side.version;
+    let proved_on = if it.proved { evidence.latest.as_ref() } else { None };
+    let proved = proved_on.map(|attempts| {
+        let version = &attempts.version;
         (
             Label::proved(),
             format!("All of this holds on the latest version, {version}. Whether it is intended is for you to judge."),
@@ -85,7 +87,7 @@ fn outcomes(detail: &FindingDetail, Replay { assessment: it, evidence, .. }: &Re
     });
     let fixed =
         (it.fixed_in_latest == Some(true)).then(|| (fixed_label(evidence.fixed_in.as_deref()), evidence.why_fixed()));
-    let of_current_fix = test.into_iter().chain(proved).filter(|_| is_current);
+    let of_current_fix = if is_current { Vec::from_iter(test.into_iter().chain(proved)) } else { Vec::new() };
     let signs = evidence.signs.as_ref();
     let rate = signs
         .and_then(|it| it.failure_rate)

@@ -21,7 +21,7 @@ pub async fn answer(guest: Guest, Path(secret): Path<String>, form: Typed) -> Ha
         seen: form.seen(),
     };
     guest.site.service.offers().answer_offer(&secret, guest.actor().await?.as_ref(), &request).await?;
-    let stay = finding.filter(|_| answer.decision().is_none());
+    let stay = if answer.decision().is_none() { finding } else { None };
     Ok(Outcome::go(to::offer(&secret).with_some("finding", stay).with("said", answer)))
 }
 

@@ -74,7 +74,10 @@ fn review_labels(it: &Outgoing) -> Vec<Label> {
     let merge = readiness
         .mergeable
         .map(|can| if can { Label::mark(Tone::Good, "Mergeable") } else { Label::mark(Tone::Bad, "Not mergeable") });
-    [asked, checks, merge].into_iter().flatten().filter(|_| it.state == OutboxState::Open).collect()
+    if it.state != OutboxState::Open {
+        return Vec::new();
+    }
+    [asked, checks, merge].into_iter().flatten().collect()
 }
 
 /// Where it is, or else why it waits.
@@ -82,8 +85,8 @@ fn review_labels(it: &Outgoing) -> Vec<Label> {
 pub fn Whereabouts(it: Outgoing) -> impl IntoView {
     let filed = it.filed_at.map(|at| view! { <Moment at /> });
     let labels = review_labels(&it);
-    let trouble =
-        it.trouble.filter(|_| it.holds.is_empty()).into_iter().chain(it.follow_ups.iter().map(FollowUp::describe));
+    let trouble = if it.holds.is_empty() { it.trouble } else { None };
+    let trouble = trouble.into_iter().chain(it.follow_ups.iter().map(FollowUp::describe));
     view! {
         {it.holds.iter().map(|hold| view! { <p><Spans text=&hold.why /></p> }).collect_view()}
         {it.url.map(|url| view! { <p><OutsideLink url />" "<span class="muted">{filed}</span></p> })}

@@ -59,7 +59,8 @@ pub async fn list(visit: Visit) -> Reply {
     let next = next.map(|id| visit.guest.here.clone().with("after", id));
     let noun = if plain { "Plain tests" } else { "Properties" };
     let title = repo.as_ref().map_or(noun.into(), |repo| format!("{noun} of {repo}"));
-    let exported = repo.clone().filter(|_| rows.iter().any(|it| it.name.contains("::prop_")));
+    let has_exportable = rows.iter().any(|row| row.name.contains("::prop_"));
+    let exported = if has_exportable { repo.clone() } else { None };
     Ok(visit.page(&title, || {
         view! {
             <h1>{title.clone()}</h1>

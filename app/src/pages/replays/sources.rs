@@ -28,7 +28,9 @@ pub async fn show(visit: Visit) -> Reply {
     let Address { since, approved } = visit.guest.query()?;
     let sources = Arc::new(service.sources().list(actor, None).await?);
     let trouble = service.replay_workers().worker_trouble().await?;
-    if let Some(since) = since.filter(|_| visit.guest.wants_live_part) {
+    if visit.guest.wants_live_part
+        && let Some(since) = since
+    {
         return Ok(visit.fragment(|| view! { <News sources trouble since /> }));
     }
     let repos = service.repos().list(actor).await?;

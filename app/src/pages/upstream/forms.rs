@@ -164,7 +164,7 @@ pub(super) fn saved(Case { detail, preview }: &Case) -> Typed {
         preview.draft.ticked.iter().map(|label| box_name(label)).chain(own_words).map(|name| (name, "true".into())),
     );
     let description = detail.description.clone().map(|it| {
-        let signed_off_by = it.value.signed_off_by.filter(|_| is_mine(&it.by));
+        let signed_off_by = if is_mine(&it.by) { it.value.signed_off_by } else { None };
         Description { attested: false, signed_off_by, ..it.value }
     });
     Typed([pitch.0, Typed::of(&description).0, Typed::of(&preview.policy).0].concat())

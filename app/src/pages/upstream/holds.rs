@@ -98,7 +98,8 @@ pub(super) fn Cures(case: Arc<Case>) -> impl IntoView {
 fn ForgeCure(case: Arc<Case>) -> impl IntoView {
     let to = to::section(&case.detail.row.repo, Section::Forge);
     let is_open = case.is_held_by(&[HoldKind::NoForge]) || is_answer();
-    let proposed = case.preview.proposed.forge.clone().filter(|_| viewer().can_everywhere(Ability::Manage)).map(|forge| {
+    let proposed = if viewer().can_everywhere(Ability::Manage) { case.preview.proposed.forge.clone() } else { None };
+    let proposed = proposed.map(|forge| {
         let token = view! { <Field label="Token" name="token" kind=Kind::Secret autocomplete="new-password" hint="It will serve every repo on this forge, and is stored encrypted." /> };
         view! {
             <p>"The repo's source says that it is at "<OutsideLink url=forge.place().unwrap_or_default() />"."</p>

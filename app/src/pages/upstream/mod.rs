@@ -49,8 +49,10 @@ pub async fn show(visit: Visit, Path(id): Path<FindingId>) -> Reply {
 pub async fn export(visit: Visit, Path(id): Path<FindingId>) -> Reply {
     let Export { title, body, patch } = visit.service().upstream().export_submission(&visit.actor, id).await?;
     let wants_text = visit.guest.here.get("part") == Some("text");
-    let (ending, text) =
-        patch.filter(|_| !wants_text).map_or(("md", format!("# {title}\n\n{body}\n")), |patch| ("patch", patch));
+    let (ending, text) = match patch {
+        Some(patch) if !wants_text => ("patch", patch),
+        _ => ("md", format!("# {title}\n\n{body}\n")),
+    };
     Ok(attachment(Source { name: format!("finding-{id}.{ending}"), bytes: text.into() }))
 }
 

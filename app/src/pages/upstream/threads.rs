@@ -51,14 +51,15 @@ fn check(ForgeCiRun { name, state, url }: ForgeCiRun) -> impl IntoView {
 fn Thread(it: Outgoing, case: Arc<Case>) -> impl IntoView {
     let current = case.detail.fix.version;
     let is_own = it.finding == case.detail.row.id;
-    let version = it.fix_version.filter(|_| is_own && it.url.is_some()).map(|sent| match (sent == current, it.state) {
+    let sent_version = if is_own && it.url.is_some() { it.fix_version } else { None };
+    let version = sent_version.map(|sent| match (sent == current, it.state) {
         (true, _) => format!("It holds version {sent} of the fix."),
         (false, OutboxState::Open) => {
             format!("It holds version {sent} of the fix. Version {current} has not been pushed.")
         }
         (false, state) => format!("Version {sent} of the fix was {state}. Version {current} is not in it."),
     });
-    let readiness = it.review.readiness.clone().filter(|_| it.state == OutboxState::Open);
+    let readiness = if it.state == OutboxState::Open { it.review.readiness.clone() } else { None };
     let checks = readiness.map(|it| match it.checks {
         Some(checks) if !checks.is_empty() => {
             let title = counted(checks.len() as i64, "check");
@@ -69,12 +70,10 @@ fn Thread(it: Outgoing, case: Arc<Case>) -> impl IntoView {
     });
     let remarks = Vec::from_iter(it.review.remarks.iter().cloned().map(remark));
     // Version 1 kept only the last thing that was said.
-    let answer = it
-        .answer
-        .clone()
-        .filter(|_| remarks.is_empty())
-        .map(|text| view! { <p class="muted">{format!("“{text}”")}</p> });
-    let unlink = it.url.clone().filter(|_| it.is_linked && is_own && case.detail.can_review);
+    let answer = if remarks.is_empty() { it.answer.clone() } else { None };
+    let answer = answer.map(|text| view! { <p class="muted">{format!("“{text}”")}</p> });
+    let can_unlink = it.is_linked && is_own && case.detail.can_review;
+    let unlink = if can_unlink { it.url.clone() } else { None };
     view! {
         <section class="stack">
             <div class="heading">

@@ -122,7 +122,7 @@ fn rollout(lines: &[Value]) -> Option<Session> {
             let mut step = less(total, before.replace(total).unwrap_or(inherited));
             if step.iter().flatten().any(|count| *count < 0) {
                 step = total;
-                resets = resets + 1;
+                resets += 1;
             }
             // A fork replays its parent's totals, which then have the same keys.
             let [input, _, read, output] = total.map(|count| count.unwrap_or(0));

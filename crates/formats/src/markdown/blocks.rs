@@ -149,7 +149,7 @@ fn with_labels(block: Block) -> Vec<Block> {
     }
     let mut parts: Vec<Block> = Vec::new();
     for line in block.raw.lines() {
-        let label = LABEL.captures(line.trim_end()).filter(|_| words::fields(line).is_empty());
+        let label = if words::fields(line).is_empty() { LABEL.captures(line.trim_end()) } else { None };
         let words = label.as_ref().and_then(|it| it.get(1).or(it.get(3))).map(|it| it.as_str());
         match (words.filter(|words| Section::of_label(words).is_some()), parts.last_mut()) {
             (Some(words), _) => {

@@ -69,7 +69,11 @@ fn first_sentence(prose: &str) -> Option<String> {
         is_words(line) && !words::is_code(line) && code_spans(line).all(|span| span.len() + 2 < line.len())
     };
     let line = outside.map(|line| BULLET.replace(line, "").trim().to_owned()).find(is_prose)?;
-    Some(clipped(line.find(". ").filter(|_| line.len() > 120).map_or(&line, |end| &line[..=end]), 120))
+    let title = match line.find(". ") {
+        Some(end) if line.len() > 120 => &line[..=end],
+        _ => &line,
+    };
+    Some(clipped(title, 120))
 }
 
 impl Reader {
@@ -183,7 +187,11 @@ impl Reader {
                 // Steps to reproduce, or to fix, often hold their code.
                 let is_wanted =
                     matches!(self.section, Section::Script | Section::Test | Section::Fix | Section::Actual);
-                held.iter().filter(|_| is_wanted).for_each(|code| _ = self.code(code));
+                if is_wanted {
+                    for code in held {
+                        self.code(code);
+                    }
+                }
             }
         }
     }
@@ -193,7 +201,9 @@ impl Reader {
         self.says_bug = words::says_bug(heading);
         self.label = clipped(heading, 300);
         self.severity = self.severity.or(words::severity_in(heading).map(|it| (2, it)));
-        if let Some(title) = words::title(heading).filter(|_| self.claim.title.is_empty()) {
+        if self.claim.title.is_empty()
+            && let Some(title) = words::title(heading)
+        {
             self.claim.title = clipped(&title, 300);
         }
     }
@@ -297,7 +307,9 @@ impl Reader {
 
     fn prose(&mut self, raw: &str) {
         let first = raw.lines().next().unwrap_or_default();
-        match self.awaited.take().filter(|_| words::fields(first).is_empty()) {
+        let awaited = self.awaited.take();
+        let answered = if words::fields(first).is_empty() { awaited } else { None };
+        match answered {
             Some(Field::Input) => return append(&mut self.claim.failing_input, raw),
             Some(field @ Field::Severity(_)) if self.field(field, raw) && raw.len() < 20 => return,
             // "Where:" also leads to the legend of a formula.

@@ -17,7 +17,10 @@ pub fn rows(raw: &str) -> Vec<Vec<(String, String)>> {
     let names = cells(lines.next().unwrap_or_default());
     let rule = lines.next().unwrap_or_default();
     let is_table = names.len() > 1 && rule.contains('-') && rule.chars().all(|c| "-|: ".contains(c));
-    lines.filter(|_| is_table).map(|row| names.iter().cloned().zip(cells(row)).collect()).collect()
+    if !is_table {
+        return Vec::new();
+    }
+    lines.map(|row| names.iter().cloned().zip(cells(row)).collect()).collect()
 }
 
 /// `None` unless the row has a severity, and words for what is wrong.
@@ -27,9 +30,10 @@ fn bug(row: &[(String, String)]) -> Option<Report> {
     };
     let tells = |name: &str| words::says_bug(name) || Section::of(name) == Some(Section::Summary);
     let titled = row.iter().find(|it| Field::of(&it.0) == Some(Field::Title));
-    let title = titled
-        .or_else(|| row.iter().find(|it| tells(&it.0) && it.1.contains(' ')))
-        .filter(|_| row.iter().any(is_severity))?;
+    if !row.iter().any(is_severity) {
+        return None;
+    }
+    let title = titled.or_else(|| row.iter().find(|it| tells(&it.0) && it.1.contains(' ')))?;
     let fields = Vec::from_iter(row.iter().cloned().chain([("title".into(), title.1.clone())]));
     let others = row.iter().filter(|it| *it != title && Field::of(&it.0).is_none() && !it.1.is_empty());
     let rest = Vec::from_iter(

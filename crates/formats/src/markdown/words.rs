@@ -74,7 +74,7 @@ impl Section {
 
     /// A line in bold is a heading only if it is short. Longer ones are emphasis.
     pub fn of_label(words: &str) -> Option<Self> {
-        Self::of(words).filter(|_| words.split_whitespace().count() <= 4)
+        if words.split_whitespace().count() <= 4 { Self::of(words) } else { None }
     }
 
     /// Whether the heading is the section's name and little else, and so no title.
@@ -148,7 +148,10 @@ pub fn fields(line: &str) -> Vec<(Field, &str)> {
     }
     parts.push(&line[start..]);
     let is_row_of_fields = line.trim_start().starts_with(['*', '-', '_']) || parts.len() == 1;
-    parts.into_iter().filter(|_| is_row_of_fields).filter_map(field).collect()
+    if !is_row_of_fields {
+        return Vec::new();
+    }
+    parts.into_iter().filter_map(field).collect()
 }
 
 /// By the first word that says.

@@ -278,7 +278,8 @@ fn indented(change: &Change<'_>, theirs: &str, ours: &str) -> Vec<String> {
 fn evened(lines: Vec<String>, ours: &str) -> Vec<String> {
     let code = lines.iter().filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with('*'));
     let least = code.map(|line| indent(line)).min_by_key(|it| it.len()).filter(|it| !it.contains('\t'));
-    let shift = match least.map(str::len).filter(|_| ours.len().is_multiple_of(4)).map(|it| it % 4) {
+    let known_indent = if ours.len().is_multiple_of(4) { least } else { None };
+    let shift = match known_indent.map(|indent| indent.len() % 4) {
         Some(1) => |line: String| line.strip_prefix(' ').map_or(line.clone(), str::to_owned),
         Some(3) => |line: String| format!(" {line}"),
         _ => return lines,

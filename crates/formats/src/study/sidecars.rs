@@ -103,7 +103,8 @@ impl<T: Clone> Index<T> {
     fn take(&mut self, package: Option<&str>, report: &str) -> Option<T> {
         let entries = self.by_report.get(report)?;
         let ours = entries.iter().find(|entry| entry.package.as_deref() == package);
-        let entry = ours.or(entries.first().filter(|_| entries.len() == 1))?;
+        let only = if entries.len() == 1 { entries.first() } else { None };
+        let entry = ours.or(only)?;
         for (_, reports) in self.unmatched.values_mut() {
             reports.remove(report);
         }

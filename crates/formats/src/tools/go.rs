@@ -110,7 +110,9 @@ impl<'a> Log<'a> {
     fn line(&mut self, line: &'a str, content: &mut Content) {
         let part = |found: &regex::Captures<'a>, group: usize| found.get(group).map_or("", |it| it.as_str());
         // Under gotestsum's heading for a test, such a line is part of what it printed.
-        if let Some(it) = TEST.captures(line).filter(|_| self.summary_from.is_none()) {
+        if self.summary_from.is_none()
+            && let Some(it) = TEST.captures(line)
+        {
             let name = part(&it, 3);
             let outcome = outcome_of(part(&it, 2));
             // With -count, a name starts over.

@@ -66,7 +66,8 @@ pub fn executions(tests: &[Test]) -> Vec<Execution> {
 pub fn content(form: Form, runner: &str, tests: &[Test], broken: &[Test], advice: &str) -> Content {
     let mut content = Content::of(form, executions(tests));
     broken.iter().for_each(|it| {
-        content.broke(it.name.rsplit(['/', '\\']).next().filter(|_| it.name == it.file).unwrap_or(&it.name), &it.error)
+        let name = if it.name == it.file { it.name.rsplit(['/', '\\']).next().unwrap_or_default() } else { &it.name };
+        content.broke(name, &it.error)
     });
     if content.executions.is_empty() {
         content.tool = Some(runner.into());

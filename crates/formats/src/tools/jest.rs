@@ -60,7 +60,7 @@ pub fn text(text: &str) -> Content {
                     tests[at].error = error;
                 }
             }
-        } else if let Some(it) = LISTED.captures(line).filter(|_| is_tree) {
+        } else if is_tree && let Some(it) = LISTED.captures(line) {
             let outcome =
                 [(2, Outcome::Passed), (3, Outcome::Failed)].into_iter().find(|mark| it.get(mark.0).is_some());
             let name = suites.full_name(it[1].len(), &it[4]);

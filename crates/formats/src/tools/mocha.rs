@@ -32,11 +32,8 @@ pub fn text(text: &str) -> Content {
     let mut tests = Vec::new();
     // Between two epilogues are one run's failures, and the next run's tree.
     for (index, part) in EPILOGUE.split(text).enumerate() {
-        let count = part
-            .lines()
-            .take(3)
-            .find_map(|line| line.trim().strip_suffix(" failing")?.parse().ok())
-            .filter(|_| index > 0);
+        let stated = part.lines().take(3).find_map(|line| line.trim().strip_suffix(" failing")?.parse().ok());
+        let count = if index > 0 { stated } else { None };
         let blocks: Vec<&str> = FAILURE.splitn(part, count.unwrap_or(0usize).saturating_add(1)).collect();
         tests.extend(blocks.iter().skip(1).map(|block| failure(block)));
         let tree = blocks

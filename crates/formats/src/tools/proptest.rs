@@ -120,20 +120,21 @@ fn libtest(binary: &str, text: &str) -> Vec<Execution> {
     let mut in_section = false;
     let mut in_failures = false;
     for line in text.lines().map(str::trim_end) {
-        if let Some(status) = STATUS.captures(line).filter(|_| !in_section) {
+        if !in_section && let Some(status) = STATUS.captures(line) {
             let outcome = status.get(2).map(|word| match word.as_str() {
                 "ok" => Outcome::Passed,
                 "FAILED" => Outcome::Failed,
                 _ => Outcome::Skipped,
             });
             // With --nocapture and one thread, a test's output comes before its outcome.
-            current = Some(tests.place(binary, status.get(1).map_or("", |it| it.as_str()), outcome))
-                .filter(|_| outcome.is_none());
+            let place = tests.place(binary, status.get(1).map_or("", |it| it.as_str()), outcome);
+            current = outcome.is_none().then_some(place);
         } else if SECTION_END.is_match(line) {
             current = None;
             in_section = false;
             in_failures = line == "failures:";
-        } else if let Some(name) = SECTION.captures(line).and_then(|it| it.get(1).or(it.get(2).filter(|_| !in_section)))
+        } else if let Some(heading) = SECTION.captures(line)
+            && let Some(name) = if in_section { heading.get(1) } else { heading.get(1).or(heading.get(2)) }
         {
             in_section = line.starts_with("----");
             current = Some(tests.place(
@@ -145,10 +146,15 @@ fn libtest(binary: &str, text: &str) -> Vec<Execution> {
             line.strip_prefix("    ").filter(|name| in_failures && current.is_none() && is_test_name(name))
         {
             tests.place(binary, name, Some(Outcome::Failed));
-        } else if let Some(at) = current.filter(|_| line == "ok" && !in_section) {
+        } else if let Some(at) = current
+            && line == "ok"
+            && !in_section
+        {
             tests.tests[at].1 = Some(Outcome::Passed);
         }
-        if let Some(at) = current.filter(|_| !line.starts_with("---- ")) {
+        if let Some(at) = current
+            && !line.starts_with("---- ")
+        {
             tests.tests[at].2.extend([line, "\n"]);
         }
     }

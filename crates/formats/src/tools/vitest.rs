@@ -79,7 +79,9 @@ fn listed(text: &str) -> Vec<Test> {
             suites = Suites::default();
             file = heading.get(1).map_or("", |it| it.as_str());
             name = heading.get(2).map_or("", |it| it.as_str());
-        } else if let Some(suite) = SUITE.captures(name).filter(|_| line.get(4).is_none()).and_then(|it| it.get(1)) {
+        } else if line.get(4).is_none()
+            && let Some(suite) = SUITE.captures(name).and_then(|it| it.get(1))
+        {
             suites.open(indent, suite.as_str());
             continue;
         }

@@ -1,4 +1,6 @@
 //! How a budget is shared among agents. A share is reserved when a target is leased, and settled when it is handed in.
+//!
+//! A share has a floor, so that many targets do not get a few cents each.
 
 use super::budget::{Budget, BudgetState};
 use crate::{

@@ -102,7 +102,10 @@ impl Claim {
     /// The top-level package of the target, if it names one.
     pub fn package(&self) -> Option<String> {
         // A tool names a test or a file, not a package.
-        self.target_paths().first().filter(|_| self.signature.is_none()).and_then(|path| package_of(path))
+        if self.signature.is_some() {
+            return None;
+        }
+        package_of(self.target_paths().first()?)
     }
 
     /// The optional texts that are searched and go into its key, in a fixed order.

@@ -186,8 +186,10 @@ impl Assessment {
         let (outcome, rating, why) = bug(evidence, trial);
         let (mut patch, mut patch_why) = trial.judge_patch();
         let latest = evidence.latest_trial();
-        let on_latest =
-            latest.filter(|_| evidence.latest_patch.is_some()).map(|it| (it.judge_patch(), &it.before.version));
+        let on_latest = match latest {
+            Some(latest) if evidence.latest_patch.is_some() => Some((latest.judge_patch(), &latest.before.version)),
+            _ => None,
+        };
         match &on_latest {
             Some(((PatchOutcome::Fixes, why), version)) if patch != PatchOutcome::Fixes => {
                 patch = PatchOutcome::Fixes;
@@ -205,7 +207,10 @@ impl Assessment {
             patch_why += &format!(" It breaks the repo's own tests{}.", naming(tests));
         }
         let shows = matches!(outcome, ReplayOutcome::Reproduced | ReplayOutcome::Flaky);
-        let fixed_in_latest = evidence.latest.as_ref().filter(|_| shows).and_then(|it| trial.is_fixed_on(it));
+        let fixed_in_latest = match &evidence.latest {
+            Some(attempts) if shows => trial.is_fixed_on(attempts),
+            _ => None,
+        };
         let regression_test_holds = evidence.regression_test() == TestOutcome::Holds;
         let is_mended = latest.is_some_and(|it| it.judge_patch().0 == PatchOutcome::Fixes);
         Self {
@@ -231,7 +236,7 @@ impl Assessment {
             breaks_tests,
             fixed_in_latest,
             version: evidence.before.as_ref().map(|side| side.version.clone()),
-            fixed_in: evidence.fixed_in.clone().filter(|_| fixed_in_latest == Some(true)),
+            fixed_in: if fixed_in_latest == Some(true) { evidence.fixed_in.clone() } else { None },
             regression_test: evidence.regression_test(),
             proved,
         }

@@ -130,7 +130,10 @@ impl CheckReport {
             (Dimension::Impact, &self.impact, MAX_RATING),
         ];
         let rating = |(dimension, mark, most): (Dimension, &Option<Mark>, u8)| {
-            let Mark { rating, mut reason } = mark.clone().filter(|_| !self.misquotes())?;
+            if self.misquotes() {
+                return None;
+            }
+            let Mark { rating, mut reason } = mark.clone()?;
             if rating > most {
                 reason += &format!(" It gave {rating}, but “{}” allows {most} at most.", self.conclusion.label());
             }

@@ -43,7 +43,10 @@ words! {
 impl Claim {
     /// The last name in the target's path or, for a special method, its class's. Then the name before that one.
     pub fn target_name(&self) -> Option<(&str, Option<&str>)> {
-        let path = *self.target_paths().first().filter(|_| self.signature.is_none())?;
+        if self.signature.is_some() {
+            return None;
+        }
+        let path = *self.target_paths().first()?;
         let mut names = path.rsplit(['.', ':', '/']).filter(|it| !it.is_empty()).skip_while(|it| it.ends_with("__"));
         Some((names.next()?, names.next()))
     }

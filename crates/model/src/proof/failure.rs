@@ -153,13 +153,16 @@ fn lack(it: &Raised, claim: &Claim, own: &[String]) -> Option<Weighed> {
     let unclaimed = || it.chain().filter(is_import).filter(|it| !(it.in_code && headline.contains(&it.name)));
     let is_foreign = |module: &&str| !own.iter().any(|top| module.split('.').next() == Some(top));
     // Code often tries an import and carries on, so one that was merely being handled explains only another.
-    let missing =
-        unclaimed().filter(|_| is_import(&it) || it.is_assertion).filter_map(|it| it.missing_module.as_deref());
+    let missing = if is_import(&it) || it.is_assertion {
+        Vec::from_iter(unclaimed().filter_map(|raised| raised.missing_module.as_deref()))
+    } else {
+        Vec::new()
+    };
     let withheld = it.chain().find(|it| it.lacks_program || WITHHELD.is_match(&it.message));
     let unloadable = unclaimed().next().filter(|first| first.in_code && is_import(&it));
     let other = withheld.or(unloadable).map(|it| Weighed::new(Ending::Lacking, it.words()));
-    let stated = it.missing_module.as_deref().filter(|_| !is_import(&it));
-    missing.chain(stated).filter(is_foreign).last().map(Weighed::lacking).or(other)
+    let stated = if is_import(&it) { None } else { it.missing_module.as_deref() };
+    missing.into_iter().chain(stated).rfind(is_foreign).map(Weighed::lacking).or(other)
 }
 
 fn weigh_raised(it: &Raised, check: TestKind, claim: &Claim) -> Ending {
@@ -283,8 +286,9 @@ fn command_ending(check: TestKind, exit_code: Option<i32>, output: &str, claim: 
             _ => (Ending::Passed, None),
         };
     }
-    if let Some(lack) =
-        UNINSTALLED.find(output).filter(|_| !FAILURE.is_match(output) && failed_tests(output).is_empty())
+    if let Some(lack) = UNINSTALLED.find(output)
+        && !FAILURE.is_match(output)
+        && failed_tests(output).is_empty()
     {
         return (Ending::Lacking, words(lack));
     }

@@ -11,8 +11,7 @@ const TOOLS: [&str; 3] = ["hypothesis", "pytest", "_pytest"];
 /// merely because one imports them. Those of several gigabytes are left out.
 const PUBLIC: &str = "aiohttp attr=attrs attrs babel blinker boto3 botocore bs4=beautifulsoup4 cachetools certifi chardet
     click cloudpickle colorama cryptography cv2=opencv-python-headless Cython dask dateutil=python-dateutil dill django
-    docutils dotenv=python-dotenv fastapi fastjsonschema flask fsspec grpc=grpcio grpc_channelz=grpcio-channelz
-    grpc_health=grpcio-health-checking grpc_reflection=grpcio-reflection grpc_status=grpcio-status h5py html5lib httpx
+    docutils dotenv=python-dotenv fastapi fastjsonschema flask fsspec grpc=grpcio h5py html5lib httpx
     idna jax jinja2 jmespath jsonschema jwt=PyJWT libcst lxml markdown markupsafe matplotlib mock mpmath msgpack networkx
     numba numpy openpyxl orjson packaging pandas PIL=pillow pkg_resources=setuptools polars prompt_toolkit psutil pyarrow
     pydantic pygments pyparsing pytest_asyncio=pytest-asyncio pytz redis regex requests rest_framework=djangorestframework

@@ -1,6 +1,8 @@
 //! The rules that rate a report from its text, and from what replay has seen. `docs/rubric.md` lists them for users.
 //!
 //! The rules see a [`Claim`] and [`Evidence`] and nothing else, so imported scores, checks and verdicts cannot reach them.
+//!
+//! The number of callers earns no points, because it did not tell real bugs from false reports.
 
 use super::{
     Evidence,

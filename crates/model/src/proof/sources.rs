@@ -101,12 +101,18 @@ impl Wanted {
         let project = home.rsplit('/').next().unwrap_or(home);
         // In a namespace, `google.api_core` comes from `google-api-core`.
         let nested = paths[0].split('.').take(2).collect::<Vec<_>>().join("-");
-        let nested = Some(nested.as_str()).filter(|_| has_import && NAMESPACES.contains(&first));
-        let guessed = [Some(project), distribution_of(first), nested.or(has_import.then_some(first))];
+        let nested = (has_import && NAMESPACES.contains(&first)).then_some(nested.as_str());
+        let guessed = if is_standard(first) {
+            [None; 3]
+        } else {
+            [Some(project), distribution_of(first), nested.or(has_import.then_some(first))]
+        };
         let mut candidates: Vec<String> = Vec::new();
-        for name in guessed.into_iter().flatten().filter(|_| !is_standard(first)).map(normalised) {
+        for name in guessed.into_iter().flatten().map(normalised) {
             let is_fit = split_package(&name).is_ok() && !is_standard(&name.replace('-', "_"));
-            candidates.extend((is_fit && !candidates.contains(&name)).then_some(name));
+            if is_fit && !candidates.contains(&name) {
+                candidates.push(name);
+            }
         }
         let needed = foreign().filter(|it| !is_ours(it)).filter_map(|it| distribution_of(top(it)));
         let requirements = needed.map(normalised).filter(|it| !candidates.contains(it)).collect::<BTreeSet<_>>();

@@ -69,7 +69,7 @@ impl AuditEstimate {
         let [estimate, low, high] =
             [valid_share.share, valid_share.low, valid_share.high].map(|share| share * population as f64);
         let per = |bugs: f64| {
-            cost.filter(|_| bugs > 0.0).map(|cost| Usd::from_nanos((cost.nanos() as f64 / bugs).round() as i64))
+            if bugs > 0.0 { Some(Usd::from_nanos((cost?.nanos() as f64 / bugs).round() as i64)) } else { None }
         };
         Some(Self {
             valid_share,

@@ -38,7 +38,10 @@ impl BugCost {
     pub fn of(cost: Option<Usd>, bugs: i64) -> Self {
         let end = |count: f64, z: f64| count * (1.0 - 1.0 / (9.0 * count) + z / (3.0 * count.sqrt())).powi(3);
         let per = |count: f64| {
-            cost.filter(|_| bugs >= ENOUGH).map(|it| Usd::from_nanos((it.nanos() as f64 / count).round() as i64))
+            if bugs < ENOUGH {
+                return None;
+            }
+            Some(Usd::from_nanos((cost?.nanos() as f64 / count).round() as i64))
         };
         let count = bugs as f64;
         Self {
@@ -111,7 +114,7 @@ impl ComparisonTally {
                 it.without_cost += 1;
                 continue;
             }
-            it.runs = it.runs + 1;
+            it.runs += 1;
             it.cost = sum_usd([it.cost, run.figures.cost_usd]);
             for RunFinding { standing, .. } in catches.iter().filter(|catch| it.groups.insert(catch.group)) {
                 it.proved += i64::from(standing.is_proved);

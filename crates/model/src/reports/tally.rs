@@ -216,7 +216,7 @@ impl Tally {
     pub fn add_run(&mut self, run: &RunRecord) {
         self.end_findings();
         self.note_names(run.repo, &run.tags);
-        let Some(part) = self.parts.get_mut(&run.repo).filter(|_| self.filter.admits(&run.tags)) else {
+        let (true, Some(part)) = (self.filter.admits(&run.tags), self.parts.get_mut(&run.repo)) else {
             return self.timeline.add(run, None);
         };
         let later = &self.catches[self.catches.partition_point(|it| it.run < run.id)..];

@@ -111,8 +111,8 @@ impl Timeline {
                 Purpose::Search => PhaseKind::LaterAgent,
             };
             if let Some((novelty, (it, costed))) = step.novelty.zip(phases.iter_mut().find(|it| it.0.phase == kind)) {
-                it.runs = it.runs + 1;
-                it.new_bugs = it.new_bugs + i64::from(novelty.new);
+                it.runs += 1;
+                it.new_bugs += i64::from(novelty.new);
                 it.cost_usd = sum_usd([it.cost_usd, step.cost]);
                 it.cases = sum([it.cases, step.cases]);
                 costed.add(step.cost, step.cases);

@@ -180,8 +180,8 @@ impl Prices {
     /// Reported cost wins. `model` is the run's, for spend that names none.
     pub fn cost(&self, spend: &Spend, model: Option<&str>) -> Cost {
         let price = spend.model.as_deref().or(model).and_then(|model| self.find(model));
-        let estimate =
-            price.filter(|_| spend.tokens().is_some() && spend.other_tokens.is_none()).map(|it| it.of(spend));
+        let can_be_priced = spend.tokens().is_some() && spend.other_tokens.is_none();
+        let estimate = if can_be_priced { price.map(|price| price.of(spend)) } else { None };
         // What would be refused as a reported cost is no estimate either.
         match (spend.cost_usd, estimate.filter(|usd| usd.dollars() <= Usd::MAX_DOLLARS)) {
             (Some(usd), _) => {

@@ -21,7 +21,7 @@ fn claimed_by(statement: &str) -> &str {
     let mut quote = None;
     let is_end = |c: char| {
         match (quote, c) {
-            (Some(open), _) => quote = Some(open).filter(|_| c != open),
+            (Some(open), _) => quote = (c != open).then_some(open),
             (None, '"' | '\'') => quote = Some(c),
             (None, '(' | '[' | '{') => depth += 1,
             (None, ')' | ']' | '}') => depth -= 1,
@@ -38,7 +38,8 @@ fn expected(failure: &Attempt, code: &str) -> String {
     let assertions = |text| Vec::from_iter(str::lines(text).map(str::trim).filter(|it| ASSERTION.is_match(it)));
     let shown = assertions(&failure.output);
     let own = assertions(code);
-    let failed = shown.iter().rev().find(|it| own.contains(it)).or(own.first().filter(|_| own.len() == 1));
+    let only = if own.len() == 1 { own.first() } else { None };
+    let failed = shown.iter().rev().find(|it| own.contains(it)).or(only);
     match (failure.cause, exception, failed.map(|it| claimed_by(it)).filter(is_whole)) {
         (Some(Cause::Crash | Cause::Refusal | Cause::Test), Some(name), _) => format!("No {name}"),
         (_, _, Some(statement)) => statement.into(),
@@ -99,7 +100,7 @@ impl MaintainerSummary {
             expected: failure.map(|it| clipped(&expected(it, code), 290)).unwrap_or_default(),
             actual: failure.map(|it| clipped(&plain(actual(it)), 290)).unwrap_or_default(),
             contract: evidence.and_then(contract),
-            versions: evidence.filter(|_| failure.is_some()).and_then(versions),
+            versions: if failure.is_some() { evidence.and_then(versions) } else { None },
             ..Self::default()
         }
     }

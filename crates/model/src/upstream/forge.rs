@@ -135,7 +135,9 @@ impl ForgeSettings {
         }
         let is_same_host = old.home() == self.home();
         let takes_shared = self.shares_token && has_shared_token;
-        self.token = self.token.or(old.token.filter(|_| is_same_host && !takes_shared));
+        if self.token.is_none() && is_same_host && !takes_shared {
+            self.token = old.token;
+        }
         self.webhook_secret = self.webhook_secret.or(old.webhook_secret);
         self.shares_token |= self.token.is_none();
         if self.token.is_none() && !has_shared_token {

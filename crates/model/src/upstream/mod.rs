@@ -146,7 +146,10 @@ impl Progress {
 
     /// The version of the fix that is in it, if it is a pull request of ours.
     pub fn fix_version(&self) -> Option<u32> {
-        self.ours.as_ref().filter(|_| self.kind == ThreadKind::PullRequest).map(|it| it.fix_version)
+        match self.kind {
+            ThreadKind::PullRequest => self.ours.as_ref().map(|ours| ours.fix_version),
+            _ => None,
+        }
     }
 
     pub fn state(&self) -> Option<SubmissionState> {

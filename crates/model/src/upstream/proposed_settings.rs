@@ -49,7 +49,8 @@ impl Project {
             Some((ForgeKind::Gitea, url.into(), repo.into()))
         };
         let found = git.and_then(forge_at).or_else(other).or_else(|| forge_at(self.home.as_deref()?));
-        let proposed = found.filter(|_| forge.kind.is_none()).map(|(kind, url, repo)| ForgeSettings {
+        let found = if forge.kind.is_none() { found } else { None };
+        let proposed = found.map(|(kind, url, repo)| ForgeSettings {
             kind: Some(kind),
             url: Some(url).filter(|it| it != "https://github.com"),
             repo: Some(repo),
@@ -62,6 +63,6 @@ impl Project {
             (Some(ForgeKind::Gitea), _) => format!("{place}/src/branch/{}/{guide}", branch.unwrap_or("main")),
             _ => format!("{place}/blob/{}/{guide}", branch.unwrap_or("HEAD")),
         });
-        ProposedSettings { source_url: guide.filter(|_| source_url.is_none()), forge: proposed }
+        ProposedSettings { source_url: if source_url.is_none() { guide } else { None }, forge: proposed }
     }
 }

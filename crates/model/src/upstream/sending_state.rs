@@ -9,7 +9,7 @@ use crate::{
     ids::{EventId, FindingId},
 };
 
-/// The part of a [`super::gate::GateFacts`] that needs neither the report nor its replay, and so is cheap to read.
+/// The part of a [`super::gate::GateInput`] that needs neither the report nor its replay, and so is cheap to read.
 #[derive(Debug, Clone, Copy)]
 pub struct SendingState<'a> {
     pub finding: FindingId,
@@ -92,7 +92,8 @@ impl<'a> SendingState<'a> {
     /// This very version has gone upstream and was closed there, so no acceptance sends it again.
     pub fn is_spent(self) -> bool {
         self.standing_submissions().any(|StoredSubmission { finding, progress, .. }| {
-            let version = progress.ours.as_ref().filter(|_| !progress.is_question()).map(|it| it.fix_version);
+            let version =
+                if progress.is_question() { None } else { progress.ours.as_ref().map(|ours| ours.fix_version) };
             (*finding, version, progress.state())
                 == (self.finding, Some(self.fix_version), Some(SubmissionState::Closed))
         })
@@ -106,7 +107,10 @@ impl<'a> SendingState<'a> {
 
     /// It is open or merged upstream, and no pull request could follow, so a decision here would change nothing.
     pub fn has_gone(self, policy: &Policy) -> bool {
-        let issue = self.issue().filter(|_| policy.channel != Channel::Issues).and_then(|it| it.progress.url());
+        let issue = match policy.channel {
+            Channel::Issues => None,
+            _ => self.issue().and_then(|issue| issue.progress.url()),
+        };
         let submission = self.facts.submission.as_ref().map(|it| &it.value);
         submission
             .is_some_and(|it| it.state != SubmissionState::Closed && (issue.is_none() || it.url.as_deref() != issue))

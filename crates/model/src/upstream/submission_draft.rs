@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 
 use super::{
     ThreadKind,
-    gate::GateFacts,
+    gate::GateInput,
     offer::Answer,
     policy::{Policy, TrailerRule},
     template::{self, Filling},
@@ -91,30 +91,30 @@ fn reported(claim: &Claim) -> String {
 }
 
 /// The words by which a merge closes the issue that a pull request answers. Gitea takes only a number for that.
-fn closing(case: &GateFacts, place: Option<&str>) -> Option<String> {
-    let issue = &case.sending_state().issue()?.progress;
+fn closing(gate_input: &GateInput, place: Option<&str>) -> Option<String> {
+    let issue = &gate_input.sending_state().issue()?.progress;
     match issue.place.as_ref().filter(|it| Some(it.0.as_str()) == place && !issue.is_moved) {
         Some((_, number)) => Some(format!("Fixes #{number}")),
         None => issue.url().map(|url| format!("Fixes {url}")),
     }
 }
 
-fn testing(case: &GateFacts) -> Option<String> {
-    let joined = case.joined_test.as_ref().and_then(|it| it.outline.paths.first());
-    let path = joined.or(case.fix.fix.test.as_ref().map(|it| &it.path))?;
-    let holds = case.assessment.as_ref().is_some_and(|it| it.regression_test_holds);
+fn testing(gate_input: &GateInput) -> Option<String> {
+    let joined = gate_input.joined_test.as_ref().and_then(|it| it.outline.paths.first());
+    let path = joined.or(gate_input.fix.fix.test.as_ref().map(|it| &it.path))?;
+    let holds = gate_input.assessment.as_ref().is_some_and(|it| it.regression_test_holds);
     holds.then(|| format!("The new test in `{path}` fails without this change, and passes with it."))
 }
 
 impl SubmissionDraft {
-    pub fn pack(case: &GateFacts, policy: &Policy, around: Surroundings<'_>) -> Self {
-        let kind = case.sending_state().next_kind(policy);
-        let description = case.description.as_ref();
+    pub fn pack(gate_input: &GateInput, policy: &Policy, around: Surroundings<'_>) -> Self {
+        let kind = gate_input.sending_state().next_kind(policy);
+        let description = gate_input.description.as_ref();
         let claim = around.claim;
-        let attested = case.pitch.as_ref().filter(|it| it.attested);
+        let attested = gate_input.pitch.as_ref().filter(|it| it.attested);
         let words = description.map(|it| it.title.clone()).or(attested.map(MaintainerSummary::title));
         let words = words.unwrap_or_else(|| inert(&claim.title, 150));
-        let text = match (description, &case.pitch) {
+        let text = match (description, &gate_input.pitch) {
             (Some(it), _) => it.body.clone(),
             _ if policy.human_description && attested.is_none() => String::new(),
             (None, Some(pitch)) => told(claim, pitch),
@@ -122,25 +122,25 @@ impl SubmissionDraft {
         };
         let disclosure = Some(policy.disclosure.clone());
         if kind == ThreadKind::Issue {
-            let patch = case
+            let patch = gate_input
                 .fix
                 .fix
                 .patch
                 .as_deref()
-                .filter(|it| case.sending_state().is_issue_only(policy) && it.len() < 20_000);
+                .filter(|it| gate_input.sending_state().is_issue_only(policy) && it.len() < 20_000);
             let patch = patch.map(|it| format!("A possible fix:\n\n{}", fenced(it, "diff")));
             return Self { kind, title: words, body: paragraphs([Some(text), patch, disclosure]), commit: None };
         }
         let target = claim.target_paths().first().copied().unwrap_or_default().replace("::", ".");
         let module = target.rsplit(['.', '/']).nth(1).unwrap_or(&target);
         let title = policy.title_format.replace("{module}", &clipped(module, 30)).replace("{title}", &words);
-        let testing = testing(case);
-        let closes = closing(case, around.place);
+        let testing = testing(gate_input);
+        let closes = closing(gate_input, around.place);
         let filling = Filling {
             description: &text,
             testing: testing.as_deref(),
             closes: closes.as_deref(),
-            ticked: case.pitch.as_ref().map_or(&[], |it| &it.ticked),
+            ticked: gate_input.pitch.as_ref().map_or(&[], |it| &it.ticked),
         };
         let body = paragraphs([Some(template::fill(around.template.unwrap_or_default(), filling)), disclosure]);
         let author = description.and_then(|it| it.signed_off_by.clone());
@@ -151,7 +151,7 @@ impl SubmissionDraft {
         ];
         let trailers = Vec::from_iter(trailers.into_iter().flatten()).join("\n");
         let message = paragraphs([Some(title.clone()), description.map(|it| it.body.clone()), Some(trailers)]) + "\n";
-        Self { kind, title, body, commit: Commit::of(case).map(|it| Commit { message, author, ..it }) }
+        Self { kind, title, body, commit: Commit::of(gate_input).map(|it| Commit { message, author, ..it }) }
     }
 
     /// A short report for a person to file. Where no person has written a summary, the agent's stands in.
@@ -168,16 +168,16 @@ impl SubmissionDraft {
     }
 
     /// An issue that asks whether this very fix is wanted.
-    pub fn question(case: &GateFacts, policy: &Policy, claim: &Claim) -> Self {
-        let pitch = case.pitch.clone().unwrap_or_default();
-        let body = paragraphs([Some(told(claim, &pitch)), Some(asking(case)), Some(policy.disclosure.clone())]);
+    pub fn question(gate_input: &GateInput, policy: &Policy, claim: &Claim) -> Self {
+        let pitch = gate_input.pitch.clone().unwrap_or_default();
+        let body = paragraphs([Some(told(claim, &pitch)), Some(asking(gate_input)), Some(policy.disclosure.clone())]);
         Self { kind: ThreadKind::Issue, title: pitch.title(), body, commit: None }
     }
 }
 
 /// The question itself, with the fix that it is about, and how to answer.
-pub fn asking(case: &GateFacts) -> String {
-    let diff = Commit::of(case).map(|it| fenced(&it.diff(), "diff")).unwrap_or_default();
+pub fn asking(gate_input: &GateInput) -> String {
+    let diff = Commit::of(gate_input).map(|it| fenced(&it.diff(), "diff")).unwrap_or_default();
     let answers = Answer::ALL.iter().filter(|it| it.decision().is_some()).map(|it| format!("**{}**", it.label()));
     format!(
         "Would you like a pull request with this change?\n\n<details><summary>The change</summary>\n\n{diff}\n\n</details>\n\n\
@@ -188,10 +188,14 @@ pub fn asking(case: &GateFacts) -> String {
 
 impl Commit {
     /// With no message yet. `None` while the patch has not been applied in a replay.
-    pub(super) fn of(case: &GateFacts) -> Option<Self> {
-        let joined = case.joined_test.as_ref().map(|it| it.patch.as_str());
-        let patch = [case.patch.as_deref()?, joined.unwrap_or_default(), case.changelog.as_deref().unwrap_or_default()];
-        let test = case.fix.fix.test.clone().filter(|_| joined.is_none());
+    pub(super) fn of(gate_input: &GateInput) -> Option<Self> {
+        let joined = gate_input.joined_test.as_ref().map(|it| it.patch.as_str());
+        let patch = [
+            gate_input.patch.as_deref()?,
+            joined.unwrap_or_default(),
+            gate_input.changelog.as_deref().unwrap_or_default(),
+        ];
+        let test = if joined.is_none() { gate_input.fix.fix.test.clone() } else { None };
         Some(Self { message: String::new(), author: None, patch: patch.concat(), test })
     }
 

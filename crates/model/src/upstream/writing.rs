@@ -117,7 +117,10 @@ impl Description {
 /// The two parts of `Name <email>`.
 pub fn split_author(text: &str) -> Result<(&str, &str), Invalid> {
     static AUTHOR: Pattern = pattern!(r"^(\w[^<>\p{C}]*) <([^<>@\s\p{C}]+@[^<>@\s\p{C}]+)>$");
-    let (_, [name, email]) = AUTHOR.captures(text).filter(|_| text.len() <= 300).ok_or(Invalid::Author)?.extract();
+    if text.len() > 300 {
+        return Err(Invalid::Author);
+    }
+    let (_, [name, email]) = AUTHOR.captures(text).ok_or(Invalid::Author)?.extract();
     Ok((name, email))
 }
 
@@ -153,5 +156,7 @@ pub fn lifted(text: &str, prose: &[&str], quotable: &[&str]) -> Option<String> {
     };
     let (long, _) = copied(LONG_RUN);
     let (short, own) = copied(SHORT_RUN);
-    long.first().or(short.first().filter(|_| short.len() > own.len())).map(|run| run.join(" "))
+    let is_mostly_copied = short.len() > own.len();
+    let copied = if long.is_empty() && is_mostly_copied { short.first() } else { long.first() };
+    copied.map(|run| run.join(" "))
 }

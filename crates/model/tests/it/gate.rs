@@ -13,7 +13,7 @@ use casebook_model::{
     upstream::{
         Dispatch, Progress, StoredSubmission, ThreadKind,
         follow_up::{Question, Remark, RemarkKind},
-        gate::{GateFacts, Hold, Load, Outline, check, check_question, check_update},
+        gate::{GateInput, Hold, Load, Outline, may_ask, may_send, may_update},
         policy::{Channel, Policy, TrailerRule},
         writing::{Description, MaintainerSummary},
     },
@@ -23,7 +23,7 @@ const OURS: FindingId = FindingId(1);
 const ACCEPTED_AT: i64 = 10;
 
 struct Scene {
-    case: GateFacts,
+    case: GateInput,
     policy: Policy,
     load: Load,
 }
@@ -53,7 +53,7 @@ impl Scene {
             regression_test_holds: true,
             proved: true,
         };
-        let case = GateFacts {
+        let case = GateInput {
             finding: OURS,
             is_sample: false,
             is_security: false,
@@ -129,7 +129,7 @@ type Change = fn(&mut Scene);
 fn answer(changes: &[Change]) -> String {
     let mut it = Scene::clear();
     changes.iter().for_each(|change| change(&mut it));
-    match check(&it.case, &it.policy, it.load) {
+    match may_send(&it.case, &it.policy, it.load) {
         Ok(kind) => kind.to_string(),
         Err(holds) => kinds(&holds),
     }
@@ -197,7 +197,7 @@ fn each_fault_alone_holds_a_fix() {
     for plan in Plan::ALL.iter().filter(|it| **it != Plan::SendPr) {
         let mut it = Scene::clear();
         it.accept(*plan, None, false);
-        assert!(check(&it.case, &it.policy, it.load).is_err(), "{plan}");
+        assert!(may_send(&it.case, &it.policy, it.load).is_err(), "{plan}");
     }
 }
 
@@ -268,11 +268,7 @@ fn each_fault_alone_holds_a_question() {
         (it.case.pitch, it.policy.ask_on_forge) =
             (Some(MaintainerSummary { attested: true, ..MaintainerSummary::default() }), true);
         change(&mut it);
-        assert_eq!(
-            kinds(&check_question(&it.case, &it.policy, it.load).err().unwrap_or_default()),
-            *holds,
-            "row {row}"
-        );
+        assert_eq!(kinds(&may_ask(&it.case, &it.policy, it.load).err().unwrap_or_default()), *holds, "row {row}");
     }
 }
 
@@ -313,6 +309,6 @@ fn each_fault_alone_holds_an_update() {
         });
         it.case.fix.version = 2;
         changes.iter().for_each(|change| change(&mut it));
-        assert_eq!(kinds(&check_update(&it.case, &it.policy).err().unwrap_or_default()), *holds, "row {row}");
+        assert_eq!(kinds(&may_update(&it.case, &it.policy).err().unwrap_or_default()), *holds, "row {row}");
     }
 }

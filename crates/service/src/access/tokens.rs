@@ -45,7 +45,8 @@ impl AccessService {
     pub async fn create_token(&self, actor: &Actor, request: &TokenRequest) -> Result<NewToken> {
         let mut db = self.store.write().await?;
         let mut is_new_repo = false;
-        if let Some(name) = request.repo.as_deref().filter(|_| actor.can_everywhere(Ability::Manage))
+        if let Some(name) = request.repo.as_deref()
+            && actor.can_everywhere(Ability::Manage)
             && db.repo_named(name).await?.is_none()
         {
             check_name("the repo's name", name).in_field("repo")?;

@@ -117,7 +117,7 @@ async fn better_fix(db: &mut Db, state: &FindingState, offered: &Fix, began: Tim
     let facts = db.group(state.group).await?.facts.standing();
     // This tidies it as the offered one was, and a report's own test may be refused.
     let is_valid = current.fix.validate().is_ok();
-    let kept_test = current.fix.test.clone().filter(|_| is_valid);
+    let kept_test = if is_valid { current.fix.test.clone() } else { None };
     let fix =
         Fix { patch: offered.patch.clone().or(current.fix.patch.clone()), test: offered.test.clone().or(kept_test) };
     let is_free = facts.decision.is_none() && facts.submission.is_none() && current.at <= Some(began);

@@ -88,7 +88,7 @@ pub(super) async fn order(db: &mut Db, target: &StoredTarget) -> Result<(Option<
     let order = RerunOrder {
         suite,
         recipe,
-        unless_same_as: ran_at.filter(|_| only_if_changed),
+        unless_same_as: if only_if_changed { ran_at } else { None },
         skip,
         watched,
         landmarks: Vec::from_iter(passed),
@@ -117,7 +117,8 @@ impl CampaignService {
             let before = done.queued.len();
             for StoredTarget { row, .. } in db.targets(campaign.id, &Scope::Repos(vec![repo]), now).await? {
                 let is_free = row.state == TargetState::Done || (row.is_rerun && row.state != TargetState::Running);
-                let Some(kept) = db.suite(row.id).await?.filter(|_| is_free) else {
+                let suite = if is_free { db.suite(row.id).await? } else { None };
+                let Some(kept) = suite else {
                     done.left.push(row.id);
                     continue;
                 };

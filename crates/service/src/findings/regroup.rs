@@ -169,7 +169,11 @@ pub(crate) async fn carry_group(
         let moved = edit.change(member, |it| {
             it.repo = repo.id;
             it.group = group;
-            it.joined = joined.clone().filter(|_| it.id == id).unwrap_or(it.joined.clone());
+            if it.id == id
+                && let Some(joined) = &joined
+            {
+                it.joined = joined.clone();
+            }
         });
         let moved = moved.await?;
         publish(&mut edit.db, &moved).await?;
@@ -185,7 +189,8 @@ pub(crate) async fn twin(db: &mut Db, state: &FindingState) -> Result<Option<Mat
     let fingerprint = fingerprint(db, state.id).await?;
     let twin =
         Neighbours::closest(db, state.repo, &fingerprint).await?.into_iter().find(|it| it.likeness.percent >= SAME);
-    match twin.filter(|_| !matches!(state.joined, Joined::Split { .. })) {
+    let twin = if matches!(state.joined, Joined::Split { .. }) { None } else { twin };
+    match twin {
         Some(twin) if db.group(twin.group).await?.facts.can_join(&ours.facts) => Ok(Some(twin)),
         _ => Ok(None),
     }

@@ -103,7 +103,8 @@ fn check_earlier<T: Copy>(
 
 /// A rejection holds back what a maintainer has asked for, so it is announced first. Gives what to tell afterwards.
 fn check_acceptance(actor: &Actor, id: FindingId, standing: &Facts) -> Result<Option<String>> {
-    let Some(Fact { stamp, value }) = standing.decision.as_ref().filter(|_| standing.is_accepted()) else {
+    let accepted = if standing.is_accepted() { standing.decision.as_ref() } else { None };
+    let Some(Fact { stamp, value }) = accepted else {
         return Ok(None);
     };
     let message = format!(

@@ -98,7 +98,10 @@ async fn upstream(db: &mut Db, scope: &Scope, live: &[StoredSubmission]) -> Resu
         changes.extend(
             (reviewed.contains(&line.finding) && !asking.is_empty()).then(|| item(format!("By {}", asking.join(", ")))),
         );
-        let sending = line.holds.first().filter(|_| line.state == OutboxState::Held).map(|it| it.why.clone());
+        let sending = match line.state {
+            OutboxState::Held => line.holds.first().map(|hold| hold.why.clone()),
+            _ => None,
+        };
         let follow_up = line.follow_ups.iter().find(|it| it.failure.is_some()).map(|it| it.describe());
         failed.extend(sending.or(follow_up).map(item));
     }

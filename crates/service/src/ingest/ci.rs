@@ -86,7 +86,10 @@ impl Intake<'_> {
     /// The one bug whose report brought the test that has now failed in CI.
     pub(super) async fn report_with_test(&mut self, failure: &Claim) -> Result<Option<Match>> {
         let is_from_ci = self.comparison.branch.is_some() && failure.signature.is_some();
-        let Some(test) = failure.property.as_deref().filter(|_| is_from_ci) else { return Ok(None) };
+        if !is_from_ci {
+            return Ok(None);
+        }
+        let Some(test) = failure.property.as_deref() else { return Ok(None) };
         let words = Vec::from_iter(search_words(function_of(test)));
         if words.is_empty() {
             return Ok(None);
@@ -112,7 +115,9 @@ impl Intake<'_> {
     pub(super) async fn end_comparison(&mut self, upload: &Upload) -> Result<()> {
         let Comparison { branch, reported, stored, opened } = std::mem::take(&mut self.comparison);
         let mut new: HashSet<FindingId> = stored.iter().filter(|it| opened.contains(it.1)).map(|it| *it.0).collect();
-        if let Some((kind, _)) = branch.as_ref().filter(|_| !reported.is_empty()) {
+        if let Some((kind, _)) = &branch
+            && !reported.is_empty()
+        {
             let all = Vec::from_iter(reported.iter().map(|it| it.0));
             let stored = Vec::from_iter(stored.into_keys());
             let default = self.ci_settings().await?.default_branch;

@@ -130,12 +130,13 @@ pub(crate) fn complete(mut run: Run, new: &Run) -> Result<(Run, Vec<String>)> {
         ("turns", fill(&mut run.turns, &new.turns)),
     ];
     // Different files of one execution differ in such details; only a run that claims an id must not.
-    let about = about.into_iter().filter(|_| new.id.is_some() && new.spend.iter().all(|it| it.session.is_none()));
+    let claims_id = new.id.is_some() && new.spend.iter().all(|spend| spend.session.is_none());
+    let must_agree = if claims_id { &about[..] } else { &[] };
     let figures = [
         ("spend", fill_spend(&mut run.spend, &new.spend)),
         ("properties", fill_results(&mut run.properties, &new.properties)),
     ];
-    match about.chain(figures).find(|(_, agrees)| !agrees) {
+    match must_agree.iter().chain(&figures).find(|(_, agrees)| !agrees) {
         None => Ok((run, warnings)),
         Some((field, _)) => Err(Error::Conflict(format!(
             "run `{}` is stored already with other `{field}`; nothing was changed. Give a different run its own `id`",

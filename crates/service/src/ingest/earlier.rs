@@ -48,7 +48,10 @@ impl EarlierFiles {
 
     /// The key under which the finding's file was stored.
     pub fn key_of(&self, finding: &Finding) -> Option<String> {
-        let source = finding.source.as_ref().filter(|_| finding.id.is_none())?;
+        if finding.id.is_some() {
+            return None;
+        }
+        let source = finding.source.as_ref()?;
         self.of(source).iter().filter(|it| it.name == source.name).find_map(|it| it.finding_key.clone())
     }
 }
@@ -64,7 +67,8 @@ pub(super) struct EarlierRuns {
 impl Intake<'_> {
     pub(super) async fn earlier_runs(&mut self, run: &Run) -> Result<EarlierRuns> {
         let holders = |source| self.earlier.of(source).iter().filter_map(|it| it.run).collect::<BTreeSet<RunId>>();
-        let holders: Vec<_> = run.sources.iter().filter(|_| run.read_from_sources).map(holders).collect();
+        let holders: Vec<_> =
+            if run.read_from_sources { run.sources.iter().map(holders).collect() } else { Vec::new() };
         let mut runs = Vec::new();
         for id in holders.iter().flatten().collect::<BTreeSet<_>>() {
             let is_meant =

@@ -39,7 +39,10 @@ pub(super) fn content_key(Finding { claim, source, .. }: &Finding) -> String {
 
 /// An id is unique only within its run, so a loose finding goes by its content.
 pub(super) fn finding_key(finding: &Finding, in_run: bool) -> String {
-    finding.id.as_ref().filter(|_| in_run).map_or_else(|| content_key(finding), key_of)
+    match &finding.id {
+        Some(id) if in_run => key_of(id),
+        _ => content_key(finding),
+    }
 }
 
 /// Whether an upload from `origin` means this stored finding, given that their keys agree.
@@ -224,7 +227,7 @@ impl Intake<'_> {
 
     /// Takes a verdict given elsewhere, and each upstream outcome, once.
     async fn answers(&mut self, known: &mut KnownFinding, finding: &Finding) -> Result<bool> {
-        let verdict = finding.verdict.filter(|_| !known.verdict_offered);
+        let verdict = if known.verdict_offered { None } else { finding.verdict };
         let submission = finding.submission.clone().filter(|new| known.submission.as_ref() != Some(new));
         if verdict.is_none() && submission.is_none() {
             return Ok(false);

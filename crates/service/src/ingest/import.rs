@@ -114,10 +114,15 @@ impl ImportSummary {
 
     /// The verdicts, outcomes and checks in words, if any came along.
     pub fn answers(&self) -> Option<String> {
-        let of_people = (self.verdicts + self.outcomes > 0)
-            .then(|| format!("{}, {}", counted(self.verdicts, "verdict"), counted(self.outcomes, "upstream outcome")));
-        let checks = (self.checks > 0).then(|| format!("{} by a model", counted(self.checks, "check")));
-        of_people.into_iter().chain(checks).reduce(|a, b| format!("{a}, {b}"))
+        let mut parts = Vec::new();
+        if self.verdicts + self.outcomes > 0 {
+            parts.push(counted(self.verdicts, "verdict"));
+            parts.push(counted(self.outcomes, "upstream outcome"));
+        }
+        if self.checks > 0 {
+            parts.push(format!("{} by a model", counted(self.checks, "check")));
+        }
+        if parts.is_empty() { None } else { Some(parts.join(", ")) }
     }
 
     pub fn add(&mut self, file: String, outcome: std::result::Result<Receipt, impl ToString>) {

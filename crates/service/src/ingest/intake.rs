@@ -101,6 +101,21 @@ pub(crate) fn models_to_price(run: &Run) -> Vec<&str> {
         .collect()
 }
 
+/// The stored findings that have one of the keys, in these runs or else in the whole repo.
+async fn known_by_key(
+    db: &mut Tx,
+    repo: RepoId,
+    runs: Option<&[StoredRun]>,
+    keys: &[String],
+) -> Result<HashMap<String, Vec<KnownFinding>>> {
+    let run_ids = runs.map(|runs| Vec::from_iter(runs.iter().map(|run| run.row.id)));
+    let mut known: HashMap<String, Vec<KnownFinding>> = HashMap::new();
+    for finding in db.known_findings(repo, run_ids.as_deref(), keys).await? {
+        known.entry(finding.key.clone()).or_default().push(finding);
+    }
+    Ok(known)
+}
+
 impl<'a> Intake<'a> {
     pub async fn take(
         db: &'a mut Tx,
@@ -110,19 +125,16 @@ impl<'a> Intake<'a> {
         Prepared { batch, mut findings, run_keys }: Prepared<'_>,
     ) -> Result<(Vec<Receipt>, Added)> {
         let earlier = EarlierFiles::among(db, repo, batch).await?;
-        findings
-            .iter_mut()
-            .flatten()
-            .for_each(|it| it.earlier_key = earlier.key_of(it.finding).filter(|key| *key != it.key));
+        for keyed in findings.iter_mut().flatten() {
+            keyed.earlier_key = earlier.key_of(keyed.finding).filter(|key| *key != keyed.key);
+        }
+
         let runs = db.runs_with_keys(repo, &run_keys).await?;
         // A loose finding may be one that any run has brought.
-        let run_ids: Option<Vec<RunId>> =
-            (run_keys.len() == batch.len()).then(|| runs.iter().map(|it| it.row.id).collect());
-        let keys = keys_of(findings.iter().flatten());
-        let mut known: HashMap<String, Vec<KnownFinding>> = HashMap::new();
-        for finding in db.known_findings(repo, run_ids.as_deref(), &keys).await? {
-            known.entry(finding.key.clone()).or_default().push(finding);
-        }
+        let has_loose_findings = run_keys.len() < batch.len();
+        let among_runs = if has_loose_findings { None } else { Some(&runs[..]) };
+        let known = known_by_key(db, repo, among_runs, &keys_of(findings.iter().flatten())).await?;
+
         let fingerprints: Vec<&Fingerprint> = findings.iter().flatten().map(|it| &it.fingerprint).collect();
         let models: Vec<&str> = batch.iter().filter_map(Upload::run).flat_map(models_to_price).collect();
         let mut intake = Self {
@@ -146,6 +158,7 @@ impl<'a> Intake<'a> {
             uploads_left: batch.len(),
             findings_left: fingerprints.len(),
         };
+
         let mut receipts = Vec::new();
         for (upload, findings) in batch.iter().zip(&findings) {
             receipts.push(intake.upload(upload, findings).await?);
@@ -166,11 +179,9 @@ impl<'a> Intake<'a> {
                     _ => None,
                 };
                 let revision = loose.revision.clone();
-                self.findings(
-                    &Origin { repo: self.repo, run: None, campaign, revision, seen_at: None, source_name: None },
-                    &Vec::from_iter(findings),
-                )
-                .await?;
+                let origin =
+                    Origin { repo: self.repo, run: None, campaign, revision, seen_at: None, source_name: None };
+                self.findings(&origin, &Vec::from_iter(findings)).await?;
             }
         }
         self.inventory(upload.inventory()).await?;

@@ -151,30 +151,39 @@ impl IngestService {
         batch.iter_mut().try_for_each(Upload::validate)?;
         let Some(first) = batch.first() else { return Ok(Vec::new()) };
         let prepared = Prepared::of(batch);
+
         let _turn = self.upload_slots.acquire().await;
         let mut db = self.store.write().await?;
         let (repo, is_new_repo) = open_repo(&mut db, actor, first.repo(), mode == Mode::Sample).await?;
-        let (mut receipts, added) = Intake::take(&mut db, actor, repo.id, self.clock.now(), prepared).await?;
+        let now = self.clock.now();
+        let (mut receipts, added) = Intake::take(&mut db, actor, repo.id, now, prepared).await?;
+
         if let Mode::Store(key) = mode
             && added != Added::default()
         {
             // Nobody can add to another's import by guessing its key.
             let key = key_of(&(actor.identity, key));
-            let id = db
-                .add_import_part(&key, (&actor.name, self.clock.now()), repo.id, &Added { is_new_repo, ..added })
-                .await?;
-            receipts.iter_mut().for_each(|it| it.import = Some(id));
-        }
-        if mode == Mode::DryRun {
+            let import = db.add_import_part(&key, (&actor.name, now), repo.id, &Added { is_new_repo, ..added }).await?;
             for receipt in &mut receipts {
-                receipt.run = None;
-                receipt.finding_ids = Vec::new();
-                receipt.failures.named.iter_mut().for_each(|it| it.finding = None);
+                receipt.import = Some(import);
             }
+        }
+
+        if mode == Mode::DryRun {
+            receipts.iter_mut().for_each(forget_ids);
         } else {
             db.commit().await?;
         }
         Ok(receipts)
+    }
+}
+
+/// A dry run is rolled back, so its ids would name nothing.
+fn forget_ids(receipt: &mut Receipt) {
+    receipt.run = None;
+    receipt.finding_ids = Vec::new();
+    for failure in &mut receipt.failures.named {
+        failure.finding = None;
     }
 }
 

@@ -79,7 +79,8 @@ impl IngestService {
         let mut ids = db.property_ids(&scope, plain, after, limit.saturating_add(1)).await?;
         let more = ids.len() > limit;
         ids.truncate(limit);
-        Ok(PropertyPage { rows: db.properties(&scope, Among::These(&ids)).await?, next: ids.pop().filter(|_| more) })
+        let rows = db.properties(&scope, Among::These(&ids)).await?;
+        Ok(PropertyPage { rows, next: if more { ids.pop() } else { None } })
     }
 
     pub async fn property(&self, actor: &Actor, id: PropertyId) -> Result<PropertyDetail> {

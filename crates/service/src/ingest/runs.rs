@@ -72,7 +72,8 @@ impl IngestService {
         let mut runs = db.runs(&scope, filter, before, PAGE + 1).await?;
         let more = runs.len() > PAGE;
         runs.truncate(PAGE);
-        Ok(RunPage { next: runs.last().map(|last| last.id).filter(|_| more), runs })
+        let next = if more { runs.last().map(|last| last.id) } else { None };
+        Ok(RunPage { next, runs })
     }
 
     pub async fn run(&self, actor: &Actor, id: RunId) -> Result<RunDetail> {

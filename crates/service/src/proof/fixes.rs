@@ -50,7 +50,7 @@ impl ProofService {
         let standing = Standing::of(&mut edit.db, &state).await?;
         let sending_state = standing.sending_state(&state);
         let policy = edit.db.setting(state.repo, Section::Policy).await?;
-        let accepted = sending_state.facts.decision.as_ref().filter(|_| sending_state.acceptance().is_ok());
+        let accepted = if sending_state.acceptance().is_ok() { sending_state.facts.decision.as_ref() } else { None };
         let sent = sending_state.pull_request().and_then(|it| it.progress.fix_version());
         // Saving what an editor shows pins it, but is no reason to ask a maintainer again.
         let replay = edit.db.current_replay(&state).await?;
@@ -79,8 +79,9 @@ impl ProofService {
         let version = current.version + 1;
         edit.log(&state, Change::FixEdited { version }, None).await?;
         // What has gone out already was accepted, and stays so.
-        if let Some(Fact { stamp, .. }) =
-            accepted.filter(|_| !sending_state.has_gone(&policy) && !sending_state.is_spent())
+        if let Some(Fact { stamp, .. }) = accepted
+            && !sending_state.has_gone(&policy)
+            && !sending_state.is_spent()
         {
             let warning = format!(
                 "{} accepted version {}. An edit holds the fix back until they accept it anew",

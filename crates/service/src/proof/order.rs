@@ -31,7 +31,9 @@ pub(super) async fn sourced(db: &mut Db) -> Result<Vec<RepoId>> {
 /// The repo's settings, with a campaign's source where they have none. That of the finding's own campaign comes first.
 pub(super) async fn repo_recipe(db: &mut Db, repo: RepoId, finding: Option<FindingId>) -> Result<Recipe> {
     let mut recipe: Recipe = db.setting(repo, Section::Replay).await?;
-    if let Some(source) = db.campaign_source(repo, finding).await?.filter(|_| !recipe.has_source()) {
+    if !recipe.has_source()
+        && let Some(source) = db.campaign_source(repo, finding).await?
+    {
         recipe.set_source(&source);
     }
     Ok(recipe)
@@ -81,7 +83,7 @@ pub(crate) async fn order(db: &mut Db, state: &FindingState, asker: Option<&Acto
     let own = repo_recipe(db, state.repo, Some(id)).await?;
     let other = match approved.iter().find_map(|it| it.source.as_ref()) {
         Some(CodeSource::Package(name)) => Some(Recipe { package: Some(name.clone()), ..Recipe::default() }),
-        Some(_) => Some(Recipe::default()).filter(|_| own.has_source()),
+        Some(_) => own.has_source().then(Recipe::default),
         None => {
             borrowed(db, id, &module, &asker.map_or(Scope::Repos(Vec::new()), |it| it.scope(Ability::Manage))).await?
         }
@@ -98,7 +100,7 @@ pub(crate) async fn order(db: &mut Db, state: &FindingState, asker: Option<&Acto
     Ok(ReplayOrder {
         finding: id,
         repo: repo.name,
-        revision: text.revision.filter(|_| is_own),
+        revision: if is_own { text.revision } else { None },
         fix_version: state.fix_version,
         fix: db.fix(id, state.fix_version, &text.claim).await?.fix,
         rivals: if state.has_patch { rivals(db, state, &text.fingerprint).await? } else { Vec::new() },

@@ -252,7 +252,9 @@ impl SourceService {
             let change = Change::SourceAnswered { what: it.guess.describe(), approved: answer.approve };
             self.history.record(&mut db, &actor.name, Subject::Team(Some(*repo)), change);
         }
-        for repo in named.iter().map(|it| it.0).filter(|_| answer.approve).collect::<BTreeSet<_>>() {
+        let approved_repos: BTreeSet<_> =
+            if answer.approve { named.iter().map(|it| it.0).collect() } else { BTreeSet::new() };
+        for repo in approved_repos {
             self.after_new_setup(&mut db, repo).await?;
         }
         db.commit().await?;

@@ -56,7 +56,10 @@ pub(crate) fn is_current(audit: &Audit, report: &Report) -> bool {
 
 /// An event that one repo's team may see, or else only those who can read everything.
 pub(crate) fn about(repos: &[RepoId]) -> Subject {
-    Subject::Team(repos.first().copied().filter(|_| repos.len() == 1))
+    match repos {
+        [only] => Subject::Team(Some(*only)),
+        _ => Subject::Team(None),
+    }
 }
 
 impl ReportService {

@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
 
-use super::gate_facts::is_security;
+use super::gate_input::is_security;
 use crate::{
     Error, Result, Service,
     access::{secrets::new_secret, vault::Vault},

@@ -19,7 +19,7 @@ use serde_json::json;
 
 use super::{
     UpstreamService,
-    gate_facts::{Gathered, mark, reasons},
+    gate_input::{Gathered, mark, reasons},
     send::job,
     waiting::WaitingLine,
 };
@@ -36,12 +36,12 @@ impl UpstreamService {
         guard::seen(actor, Unseen::change(versions::fix(id, state.fix_version), "the fix"))?;
         let it = Gathered::to_show(&mut edit.db, &state, &to, None).await?;
         let question = it
-            .check_question(&to)
+            .may_ask(&to)
             .map_err(|holds| Error::Conflict(format!("#{id} cannot be asked about. {}", reasons(&holds))))?;
         let stamp = edit.log(&state, Change::AskedOnForge { fix_version: question.fix_version }, None).await?;
-        if let Some(issue) = it.case.sending_state().question() {
+        if let Some(issue) = it.gate_input.sending_state().question() {
             let text =
-                format!("The fix has changed, so the earlier question no longer stands.\n\n{}", asking(&it.case));
+                format!("The fix has changed, so the earlier question no longer stands.\n\n{}", asking(&it.gate_input));
             self.add_follow_up(&mut edit, issue.clone(), &stamp, FollowUpAction::Ask { text, question }).await?;
         } else {
             let mark = mark(id, &json!(["question", stamp.event, stamp.at]));
@@ -60,7 +60,7 @@ impl UpstreamService {
     /// the repo. An acceptance is of the version that the question showed, whatever has become of that since.
     pub(super) async fn take_answer(&self, submission: &StoredSubmission, remark: &Remark) -> Result<()> {
         let question = submission.progress.ours.iter().flat_map(|it| &it.questions).rfind(|it| it.comment < remark.id);
-        let answer = Answer::in_comment(&remark.text).and_then(Answer::decision).filter(|_| remark.may_write);
+        let answer = if remark.may_write { Answer::in_comment(&remark.text).and_then(Answer::decision) } else { None };
         let Some((question, (kind, plan, reason))) = question.zip(answer) else { return Ok(()) };
         let grants = vec![Grant { role: Role::Maintainer, repo: None }];
         let actor = Actor { name: remark.speaker(), identity: Identity::Forge, grants, seen: None };

@@ -96,7 +96,9 @@ impl UpstreamService {
         edit.db.put_submission(&submission).await?;
         let all = edit.db.submissions_of_group(state.group).await?;
         let stamp = stamp.or(state.facts.submission.as_ref().map(|it| it.stamp.clone()));
-        if let Some(stamp) = stamp.filter(|_| speaker(&all, state.id).is_some_and(|it| it.id == submission.id)) {
+        if let Some(stamp) = stamp
+            && speaker(&all, state.id).is_some_and(|it| it.id == submission.id)
+        {
             edit.change(state, |it| it.facts.submission = Some(Fact { stamp, value: now })).await?;
         }
         Ok(())
@@ -245,7 +247,10 @@ impl UpstreamService {
             state: thread.state,
             url: Some(thread.url),
             answer: remarks.iter().rfind(|it| !it.text.is_empty()).map(|it| clipped(&it.text, 500)),
-            reason: was.and_then(|it| it.reason).or(thread.reason).filter(|_| thread.state == SubmissionState::Closed),
+            reason: match thread.state {
+                SubmissionState::Closed => was.and_then(|it| it.reason).or(thread.reason),
+                _ => None,
+            },
             filed_at: Some(thread.opened_at),
             answered_at: was.and_then(|it| it.answered_at).or(first_answer),
         };

@@ -10,7 +10,7 @@ use casebook_model::{
 };
 use casebook_store::{Db, Held, NewJob};
 
-use super::{Connection, UpstreamService, gate_facts::Destination, next_job};
+use super::{Connection, UpstreamService, gate_input::Destination, next_job};
 use crate::{
     Error, Result, Service,
     access::vault::Purpose,

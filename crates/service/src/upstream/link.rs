@@ -22,7 +22,7 @@ use utoipa::ToSchema;
 
 use super::{
     OfferService,
-    gate_facts::{Destination, Gathered},
+    gate_input::{Destination, Gathered},
     offers::may_be_offered,
 };
 use crate::{
@@ -103,17 +103,20 @@ async fn offered_finding(
     let Some(state) = db.states(&[id]).await?.pop().filter(|it| it.repo == to.repo.id) else { return Ok(None) };
     let it = Gathered::to_show(db, &state, to, None).await?;
     let seen = it.shown_replay();
-    let Gathered { case, claim, write_up, replay, finder } = it;
-    let Some(pitch) = write_up.pitch.filter(|_| may_be_offered(&case.facts)) else { return Ok(None) };
+    let Gathered { gate_input, claim, write_up, replay, finder } = it;
+    if !may_be_offered(&gate_input.facts) {
+        return Ok(None);
+    }
+    let Some(pitch) = write_up.pitch else { return Ok(None) };
     let (assessment, evidence) = replay.map(|it| (it.assessment, it.evidence)).unzip();
-    let can_answer = !case.sending_state().has_gone(&to.policy);
-    let is_spent = case.sending_state().is_spent();
+    let can_answer = !gate_input.sending_state().has_gone(&to.policy);
+    let is_spent = gate_input.sending_state().is_spent();
     let mut messages = db.messages(&[id]).await?;
     messages.retain(|it| it.maintainer().is_none_or(|name| name == offer.speaker()));
     Ok(Some(OfferedFinding {
         id,
         pitch,
-        confirmed_by: case.facts.verdict.filter(|it| it.value == Verdict::Confirmed).map(|it| it.stamp.by),
+        confirmed_by: gate_input.facts.verdict.filter(|it| it.value == Verdict::Confirmed).map(|it| it.stamp.by),
         found_by: finder,
         agent_report: [Some(claim.title), claim.summary, claim.argument]
             .into_iter()
@@ -122,18 +125,18 @@ async fn offered_finding(
             .join("\n\n"),
         target: claim.target,
         language: claim.language,
-        is_security: case.is_security,
-        fix_version: case.fix.version,
+        is_security: gate_input.is_security,
+        fix_version: gate_input.fix.version,
         replay: seen,
-        patch: case.patch.or(case.fix.fix.patch),
-        test: case.fix.fix.test,
-        test_patch: case.joined_test.map(|it| it.patch),
+        patch: gate_input.patch.or(gate_input.fix.fix.patch),
+        test: gate_input.fix.fix.test,
+        test_patch: gate_input.joined_test.map(|it| it.patch),
         is_spent,
         assessment,
         evidence,
-        decision: case.facts.decision.filter(|it| !can_answer || !it.is_outdated(id, state.fix_version)),
+        decision: gate_input.facts.decision.filter(|it| !can_answer || !it.is_outdated(id, state.fix_version)),
         can_answer,
-        submission: case.facts.submission.map(|it| it.value),
+        submission: gate_input.facts.submission.map(|it| it.value),
         messages,
     }))
 }
@@ -209,7 +212,8 @@ impl OfferService {
     ) -> Result<()> {
         let id = request.finding.ok_or(Error::Invalid("this answer needs a `finding`".into()))?;
         let to = Destination::of(&mut edit.db, offer.repo_id, self.clock.now()).await?;
-        let shown = offered_finding(&mut edit.db, &to, offer, id).await?.filter(|_| offer.findings.contains(&id));
+        let shown =
+            if offer.findings.contains(&id) { offered_finding(&mut edit.db, &to, offer, id).await? } else { None };
         let shown = shown.ok_or_else(|| not_found(id))?;
         let state = edit.take(Ability::Decide, &[id], None).await?.pop().ok_or_else(|| not_found(id))?;
         let Some((decision, plan, reason)) = request.answer.decision() else {

@@ -17,7 +17,7 @@ use utoipa::ToSchema;
 use super::{
     UpstreamService,
     follow::{number, opened, speaker},
-    gate_facts::Destination,
+    gate_input::Destination,
     send::job,
 };
 use crate::{Done, Error, Result, findings::edit::Edit};
@@ -93,7 +93,7 @@ impl UpstreamService {
             submission.progress.etag = None;
             edit.db.queue_job(job(JobKind::Follow, &submission), self.clock.now()).await?;
         }
-        let reason = request.reason.or(was.reason).filter(|_| now == SubmissionState::Closed);
+        let reason = if now == SubmissionState::Closed { request.reason.or(was.reason) } else { None };
         self.advance(&mut edit, &state, submission, Submission { state: now, reason, ..was }).await?;
         let done = edit.finish_for_good(format!("#{id} is linked to {url}")).await?;
         self.supervisor.wake();

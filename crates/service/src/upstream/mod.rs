@@ -4,13 +4,14 @@ mod announce;
 mod ask;
 mod follow;
 mod follow_ups;
-mod gate_facts;
+mod gate_input;
 mod hosting;
 mod leads;
 mod link;
 mod linking;
 mod offers;
 mod outbox;
+mod outgoing_fix;
 mod preview;
 mod search;
 mod send;
@@ -36,7 +37,7 @@ use casebook_store::{Db, NewJob, Store};
 pub(crate) use self::{
     announce::AnnounceJob,
     follow::FollowJob,
-    gate_facts::{Standing, is_security},
+    gate_input::{Standing, is_security},
     hosting::SurveyJob,
     outbox::{held_findings, lines_of},
     search::SearchJob,

@@ -27,7 +27,7 @@ use utoipa::ToSchema;
 
 use super::{
     OfferService,
-    gate_facts::{Destination, Gathered},
+    gate_input::{Destination, Gathered},
 };
 use crate::{
     Error, PageRequest, Result, VerdictRequest,
@@ -206,11 +206,11 @@ impl OfferService {
         let id = state.id;
         let it = Gathered::to_show(&mut edit.db, state, to, None).await?;
         let fault = |what: &str| Error::Invalid(format!("#{id} {what}"));
-        if request.confirm && it.case.facts.verdict.is_none() {
+        if request.confirm && it.gate_input.facts.verdict.is_none() {
             let verdict =
                 VerdictRequest { verdict: VerdictKind::Confirmed, reason: None, note: None, replaces: Vec::new() };
             judge(edit, actor, state, Verdict::Confirmed, &verdict).await?;
-        } else if !may_be_offered(&it.case.facts) {
+        } else if !may_be_offered(&it.gate_input.facts) {
             return Err(fault("is not confirmed"));
         }
         match (request.summaries.get(&id), &it.write_up.pitch) {

@@ -16,7 +16,7 @@ use casebook_model::{
 };
 use casebook_store::Db;
 
-use super::{UpstreamService, gate_facts::Destination, waiting::WaitingLine};
+use super::{UpstreamService, gate_input::Destination, waiting::WaitingLine};
 use crate::{Error, Result, guard};
 
 #[derive(Debug)]
@@ -110,9 +110,11 @@ async fn placed_lines(db: &mut Db, submissions: &[StoredSubmission], scope: &Sco
         let row = rows.get(&it.finding)?;
         let trouble = troubles.get(&it.id.0).cloned();
         let place = if it.progress.is_live() { Place::Live } else { Place::Ended }(Reverse(it.id));
-        let holds =
-            trouble.iter().filter(|_| failed.contains(&it.id.0)).map(|why| failure(&it.progress, why)).collect();
-        let decision = row.facts.decision.as_ref().filter(|_| it.progress.ours.is_some());
+        let holds = match &trouble {
+            Some(why) if failed.contains(&it.id.0) => vec![failure(&it.progress, why)],
+            _ => Vec::new(),
+        };
+        let decision = if it.progress.ours.is_some() { row.facts.decision.as_ref() } else { None };
         let acceptance = decision.and_then(|it| Acceptance::of(it, notes.get(&it.stamp.event).cloned()));
         Some((place, Outgoing { trouble, acceptance, ..line(it.finding, &row.repo, &row.title, &it.progress, holds) }))
     };
@@ -192,7 +194,7 @@ impl UpstreamService {
         lines.extend(submitted(&mut db, &scope, after, room - lines.len()).await?);
         let has_more = lines.len() > limit;
         lines.truncate(limit);
-        let next = lines.last().filter(|_| has_more).map(|it| it.0.cursor());
+        let next = if has_more { lines.last().map(|last| last.0.cursor()) } else { None };
         // Of what is being sent, that which has begun comes first.
         lines.sort_by_key(|(place, it)| (it.state, matches!(place, Place::Waiting(..))));
         Ok(OutboxPage { lines: lines.into_iter().map(|it| it.1).collect(), next })

@@ -21,7 +21,7 @@ use utoipa::ToSchema;
 
 use super::{
     UpstreamService,
-    gate_facts::{Destination, Gathered, reasons},
+    gate_input::{Destination, Gathered, reasons},
     hosting::proposed,
     outbox::{lines_of, or_no_forge},
     waiting::WaitingLine,
@@ -88,15 +88,15 @@ impl Gathered {
             MaintainerSummary::draft(
                 &self.claim,
                 self.replay.as_ref().map(|it| &it.evidence),
-                self.case.fix.fix.test.as_ref(),
+                self.gate_input.fix.fix.test.as_ref(),
             )
         };
-        self.case.pitch.clone().unwrap_or_else(from_proof)
+        self.gate_input.pitch.clone().unwrap_or_else(from_proof)
     }
 
     pub fn caution(&self, state: &FindingState, policy: &Policy) -> Option<String> {
         let id = state.id;
-        let fix = &self.case.fix.fix;
+        let fix = &self.gate_input.fix.fix;
         let fails = state.replay.as_ref().is_some_and(|it| it.regression_test == TestOutcome::DoesNotHold);
         (fix.patch.is_some() && policy.channel == Channel::PullRequests && (fix.test.is_none() || fails)).then(|| {
             format!("The fix of #{id} has no regression test that holds. One that is added later needs a new yes.")
@@ -105,13 +105,16 @@ impl Gathered {
 
     fn issue(&self, policy: &Policy) -> IssueText {
         let SubmissionDraft { title, body, .. } = SubmissionDraft::report(&self.claim, &self.draft(), policy);
-        let case = &self.case;
+        let gate_input = &self.gate_input;
         let warnings = [
-            (case.is_security, "It counts as a security problem. Report it privately, and never in a public issue."),
+            (
+                gate_input.is_security,
+                "It counts as a security problem. Report it privately, and never in a public issue.",
+            ),
             (policy.channel == Channel::Nothing, "This project's policy is that it wants nothing from us."),
-            (case.facts.submission.is_some(), "This bug has gone upstream already."),
-            (case.facts.fixed.is_some(), "It was found to be fixed."),
-            (case.pitch.is_none(), "Its summary is the agent's. Check it, and put it in your own words."),
+            (gate_input.facts.submission.is_some(), "This bug has gone upstream already."),
+            (gate_input.facts.fixed.is_some(), "It was found to be fixed."),
+            (gate_input.pitch.is_none(), "Its summary is the agent's. Check it, and put it in your own words."),
         ];
         IssueText { title, body, warnings: warnings.into_iter().filter(|it| it.0).map(|it| it.1.into()).collect() }
     }
@@ -120,37 +123,39 @@ impl Gathered {
 async fn preview(db: &mut Db, state: &FindingState, to: &Destination) -> Result<Preview> {
     let accepted = Gathered::of(db, state, to, None).await?;
     let mut shown = Gathered::to_show(db, state, to, None).await?;
-    let mut submissions = lines_of(db, &accepted.case.submissions, &Scope::Repos(vec![state.repo])).await?;
+    let mut submissions = lines_of(db, &accepted.gate_input.submissions, &Scope::Repos(vec![state.repo])).await?;
     submissions.reverse();
     let failed =
         submissions.iter().filter(|it| !it.is_question).find(|it| !it.holds.is_empty()).map(|it| it.holds.clone());
-    let awaits_answer = accepted.case.awaits_answer(&to.policy);
-    let sending_state = accepted.case.sending_state();
+    let awaits_answer = accepted.gate_input.awaits_answer(&to.policy);
+    let sending_state = accepted.gate_input.sending_state();
     let may_ask = awaits_answer && to.policy.ask_on_forge && to.forge.kind.is_some();
-    let question = may_ask.then(|| shown.check_question(to).err().unwrap_or_default());
+    let question = may_ask.then(|| shown.may_ask(to).err().unwrap_or_default());
     let draft = shown.draft();
     let issue = shown.issue(&to.policy);
     // Where nothing can go without a summary, the facts are shown as they will stand beside one.
-    if shown.case.pitch.is_none() && to.policy.human_description {
-        shown.case.pitch =
+    if shown.gate_input.pitch.is_none() && to.policy.human_description {
+        shown.gate_input.pitch =
             Some(MaintainerSummary { summary: "(Your summary)".into(), attested: true, ..draft.clone() });
     }
     let update = sending_state.pull_request().filter(|it| it.progress.fix_version() != Some(state.fix_version));
     Ok(Preview {
-        holds: failed.unwrap_or_else(|| or_no_forge(accepted.check(to).err().unwrap_or_default(), to)),
-        parcel: if awaits_answer { &shown } else { &accepted }.parcel(to),
+        holds: failed.unwrap_or_else(|| or_no_forge(accepted.may_send(to).err().unwrap_or_default(), to)),
+        parcel: if awaits_answer { &shown } else { &accepted }.submission_draft(to),
         policy: to.policy.clone(),
-        is_security: shown.case.is_security,
+        is_security: shown.gate_input.is_security,
         submissions,
         awaits_answer,
         caution: shown.caution(state, &to.policy),
         draft,
         boxes: template::boxes(to.project.template.as_deref().unwrap_or_default()),
         changelog: to.project.changelog.as_ref().map(|it| it.path().into()),
-        question: question
-            .map(|holds| Step { holds, parcel: SubmissionDraft::question(&shown.case, &to.policy, &shown.claim) }),
+        question: question.map(|holds| Step {
+            holds,
+            parcel: SubmissionDraft::question(&shown.gate_input, &to.policy, &shown.claim),
+        }),
         update: update.map(|_| Step {
-            holds: accepted.check_update(to).err().unwrap_or_default(),
+            holds: accepted.may_update(to).err().unwrap_or_default(),
             parcel: accepted.pull_request(to),
         }),
         issue,
@@ -187,7 +192,7 @@ impl UpstreamService {
             return Err(Error::Conflict(format!("#{id} cannot be exported. {why}")));
         }
         let author = to.forge.author.unwrap_or("Casebook <casebook@localhost>".into());
-        let commit = parcel.commit.filter(|_| parcel.kind == ThreadKind::PullRequest);
+        let commit = if parcel.kind == ThreadKind::PullRequest { parcel.commit } else { None };
         Ok(Export {
             title: parcel.title,
             body: parcel.body,

@@ -13,7 +13,7 @@ use casebook_model::{
 };
 use casebook_store::Held;
 
-use super::{Connection, UpstreamService, casebook, gate_facts::is_security};
+use super::{Connection, UpstreamService, casebook, gate_input::is_security};
 use crate::{
     Service,
     findings::edit::{Edit, not_found},

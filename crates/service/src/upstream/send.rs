@@ -10,16 +10,16 @@ use std::time::Duration;
 use casebook_api::repos::settings::Section;
 use casebook_model::{
     Time,
-    ids::SubmissionId,
+    ids::{RepoId, SubmissionId},
     jobs::JobKind,
     upstream::{Dispatch, StoredSubmission, ThreadKind, forge::ForgeSettings, submission_draft::SubmissionDraft},
 };
-use casebook_store::{Db, Held, NewJob};
+use casebook_store::{Db, Held, NewJob, Tx};
 use chrono::TimeDelta;
 
 use super::{
     Connection, SETTLING, UpstreamService,
-    gate_facts::{Destination, Gathered},
+    gate_input::{Destination, Gathered},
     waiting::WaitingLine,
 };
 use crate::{
@@ -38,15 +38,68 @@ pub(super) fn job(kind: JobKind, submission: &StoredSubmission) -> NewJob {
 /// What the submission may send now, if the gate lets it and it still stands for the same acceptance or question.
 async fn cleared(db: &mut Db, submission: &StoredSubmission, to: &Destination) -> Result<Option<SubmissionDraft>> {
     let state = db.states(&[submission.finding]).await?.pop().ok_or_else(|| not_found(submission.finding))?;
-    let ours = submission.progress.ours.as_ref().filter(|_| state.repo == submission.repo && to.forge.kind.is_some());
-    let Some(ours) = ours else { return Ok(None) };
-    if let Some(question) = ours.questions.first() {
-        let it = Gathered::to_show(db, &state, to, Some(submission.id)).await?;
-        return Ok((it.check_question(to) == Ok(*question))
-            .then(|| SubmissionDraft::question(&it.case, &to.policy, &it.claim)));
+    let Some(ours) = &submission.progress.ours else { return Ok(None) };
+    if state.repo != submission.repo || to.forge.kind.is_none() {
+        return Ok(None);
     }
-    let it = Gathered::of(db, &state, to, Some(submission.id)).await?;
-    Ok(it.check(to).is_ok_and(|kind| ours.mark == it.mark(kind)).then(|| it.parcel(to)))
+
+    if let Some(question) = ours.questions.first() {
+        let gathered = Gathered::to_show(db, &state, to, Some(submission.id)).await?;
+        let is_same_question = gathered.may_ask(to) == Ok(*question);
+        return Ok(
+            is_same_question.then(|| SubmissionDraft::question(&gathered.gate_input, &to.policy, &gathered.claim))
+        );
+    }
+
+    let gathered = Gathered::of(db, &state, to, Some(submission.id)).await?;
+    let is_same_acceptance = gathered.may_send(to).is_ok_and(|kind| ours.mark == gathered.mark(kind));
+    Ok(is_same_acceptance.then(|| gathered.submission_draft(to)))
+}
+
+/// The repos with a forge that have something unsent, or something that the gate would let through.
+async fn repos_with_work(db: &mut Db, now: Time) -> Result<Vec<RepoId>> {
+    let mut repos = Vec::new();
+    for (repo, _) in db.settings_of_all::<ForgeSettings>(Section::Forge).await? {
+        let mut line = WaitingLine::of(db, repo, now).await?;
+        let has_unsent = line.to.recent.iter().any(|submission| submission.progress.filed.is_none());
+        if has_unsent || line.next_to_send(db).await?.is_some() {
+            repos.push(repo);
+        }
+    }
+    Ok(repos)
+}
+
+/// Drops the untried submissions that the gate no longer lets through, even those whose job has failed.
+async fn drop_unwanted(db: &mut Tx, repo: RepoId, now: Time) -> Result<()> {
+    let mut to = Destination::of(db, repo, now).await?;
+    // With `recent` taken out, the limits do not count. Otherwise two that fail would take turns for ever.
+    for submission in std::mem::take(&mut to.recent) {
+        if submission.progress.is_untried() && cleared(db, &submission, &to).await?.is_none() {
+            db.remove_submission(submission.id).await?;
+            db.drop_job(JobKind::Send, submission.id.0).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Stores a submission and its job for each fix that may go now. True if there was any.
+async fn queue_cleared(db: &mut Tx, repo: RepoId, now: Time) -> Result<bool> {
+    let mut line = WaitingLine::of(db, repo, now).await?;
+    let mut has_queued = false;
+    while let Some(next) = line.next_to_send(db).await? {
+        let submission = db.add_submission(next.finding, repo, next.progress).await?;
+        db.queue_job(job(JobKind::Send, &submission), now).await?;
+        has_queued = true;
+    }
+    Ok(has_queued)
+}
+
+/// The request that a job is about to make of the forge.
+#[derive(Clone, Copy)]
+struct AboutToOpen<'a> {
+    draft: &'a SubmissionDraft,
+    settings: &'a ForgeSettings,
+    account: &'a str,
 }
 
 /// Opens a pull request or issue. It keeps its whole row, to prove its lease to the gate.
@@ -80,32 +133,15 @@ impl UpstreamService {
         if looked.is_some_and(|(seen, at)| seen == changes && now < at + LOOK_AGAIN) {
             return Ok(false);
         }
-        let mut due = Vec::new();
-        for (repo, _) in db.settings_of_all::<ForgeSettings>(Section::Forge).await? {
-            let mut line = WaitingLine::of(&mut db, repo, now).await?;
-            let has_unsent = line.to.recent.iter().any(|it| it.progress.filed.is_none());
-            due.extend((has_unsent || line.next_to_send(&mut db).await?.is_some()).then_some(repo));
-        }
+        let repos = repos_with_work(&mut db, now).await?;
         drop(db);
+
         let mut is_busy = false;
-        for repo in due {
+        for repo in repos {
             let mut db = self.store.write().await?;
             db.lock_repos(&[repo]).await?;
-            // One that is no longer wanted is dropped, even if its job has failed. The limits do not count here, or two
-            // that fail would take turns for ever.
-            let mut to = Destination::of(&mut db, repo, now).await?;
-            for submission in std::mem::take(&mut to.recent) {
-                if submission.progress.is_untried() && cleared(&mut db, &submission, &to).await?.is_none() {
-                    db.remove_submission(submission.id).await?;
-                    db.drop_job(JobKind::Send, submission.id.0).await?;
-                }
-            }
-            let mut line = WaitingLine::of(&mut db, repo, now).await?;
-            while let Some(it) = line.next_to_send(&mut db).await? {
-                let submission = db.add_submission(it.finding, repo, it.progress).await?;
-                db.queue_job(job(JobKind::Send, &submission), now).await?;
-                is_busy = true;
-            }
+            drop_unwanted(&mut db, repo, now).await?;
+            is_busy |= queue_cleared(&mut db, repo, now).await?;
             db.commit().await?;
         }
         self.note_look(Some((changes, now)));
@@ -124,47 +160,61 @@ impl UpstreamService {
         let Some(Dispatch { mark, asked_at, asked_by, .. }) = &submission.progress.ours else { return Ok(()) };
         let connection = self.connect(submission.repo).await?;
         let began = self.clock.now();
-        let Connection { forge, settings } = &connection;
-        if let Some(thread) =
-            self.or_job_failure(settings, forge.find(mark, submission.progress.kind, asked_by.as_deref()).await).await?
-        {
-            return Ok(self.record_opened(&submission, settings, thread).await?);
+
+        // An earlier try may have opened it, or its request may still be on its way.
+        let found = connection.forge.find(mark, submission.progress.kind, asked_by.as_deref()).await;
+        if let Some(thread) = self.or_job_failure(&connection.settings, found).await? {
+            return Ok(self.record_opened(&submission, &connection.settings, thread).await?);
         }
         if let Some(wait) = asked_at.and_then(|at| (at + SETTLING - began).to_std().ok()) {
             return Err(JobFailure::Wait(wait, "it is not known yet whether the last try opened it".into()));
         }
+
         if submission.progress.kind == ThreadKind::PullRequest {
             self.survey(submission.repo, &connection).await?;
         }
-        let Some(parcel) = self.ask_gate(held, &submission, None).await? else { return Ok(()) };
+        self.push_and_open(held, &submission, mark, &connection).await
+    }
+
+    async fn push_and_open(
+        &self,
+        held: &Held,
+        submission: &StoredSubmission,
+        mark: &str,
+        connection: &Connection,
+    ) -> std::result::Result<(), JobFailure> {
+        let Connection { forge, settings } = connection;
+        let Some(draft) = self.ask_gate(held, submission, None).await? else { return Ok(()) };
         let mut branch = None;
-        if let Some(commit) = &parcel.commit {
-            branch = Some(
-                self.or_job_failure(settings, forge.push(mark, commit, submission.progress.begun_at).await).await?,
-            );
+        if let Some(commit) = &draft.commit {
+            let pushed = forge.push(mark, commit, submission.progress.begun_at).await;
+            branch = Some(self.or_job_failure(settings, pushed).await?);
         }
         let account = self.or_job_failure(settings, forge.account().await).await?;
+
         // Pushing takes a while, in which anything may have changed.
-        match self.ask_gate(held, &submission, Some((&parcel, settings, &account))).await? {
-            None => return Ok(()),
-            Some(now) if now != parcel => return Err(JobFailure::Wait(Duration::ZERO, "it changed on its way".into())),
-            Some(_) => {}
+        let request = AboutToOpen { draft: &draft, settings, account: &account };
+        let Some(current) = self.ask_gate(held, submission, Some(request)).await? else { return Ok(()) };
+        if current != draft {
+            return Err(JobFailure::Wait(Duration::ZERO, "it changed on its way".into()));
         }
-        let opened = forge.open(mark, &parcel, branch.as_ref()).await;
+
+        let opened = forge.open(mark, &draft, branch.as_ref()).await;
         if let Err(casebook_forge::Error::Refused(_) | casebook_forge::Error::Limited(_)) = opened {
-            self.ask_gate(held, &submission, None).await?;
+            // The request surely had no effect, so the note that it was made is taken back.
+            self.ask_gate(held, submission, None).await?;
         }
         let thread = self.or_job_failure(settings, opened).await?;
-        Ok(self.record_opened(&submission, settings, thread).await?)
+        Ok(self.record_opened(submission, settings, thread).await?)
     }
 
     /// Asks the gate on behalf of a submission that is known not to exist upstream, and drops it if it is held.
-    /// If `about_to_open` is what the gate lets through, the submission is marked as asked for.
+    /// If `request` is what the gate lets through, the submission notes that the request is being made.
     async fn ask_gate(
         &self,
         held: &Held,
         submission: &StoredSubmission,
-        about_to_open: Option<(&SubmissionDraft, &ForgeSettings, &str)>,
+        request: Option<AboutToOpen<'_>>,
     ) -> Result<Option<SubmissionDraft>> {
         let mut db = self.store.write().await?;
         db.lock_repos(&[submission.repo]).await?;
@@ -173,19 +223,23 @@ impl UpstreamService {
         let Some(mut submission) = db.submission(submission.id).await?.filter(|it| it.progress.filed.is_none()) else {
             return Ok(None);
         };
+
         let to = Destination::of(&mut db, submission.repo, now).await?;
-        let is_same_forge = about_to_open.is_none_or(|(_, settings, _)| settings.place() == to.forge.place());
-        let parcel = cleared(&mut db, &submission, &to).await?.filter(|_| is_same_forge);
-        match (&parcel, &mut submission.progress.ours) {
-            (Some(parcel), Some(ours)) => {
-                (ours.asked_at, ours.asked_by) =
-                    about_to_open.filter(|it| it.0 == parcel).map(|it| (now, it.2.to_owned())).unzip();
-                db.put_submission(&submission).await?;
-            }
-            _ => db.remove_submission(submission.id).await?,
+        let is_same_forge = request.is_none_or(|request| request.settings.place() == to.forge.place());
+        let draft = if is_same_forge { cleared(&mut db, &submission, &to).await? } else { None };
+
+        if let Some(draft) = &draft
+            && let Some(ours) = &mut submission.progress.ours
+        {
+            let allowed = request.filter(|request| request.draft == draft);
+            ours.asked_at = allowed.map(|_| now);
+            ours.asked_by = allowed.map(|request| request.account.to_owned());
+            db.put_submission(&submission).await?;
+        } else {
+            db.remove_submission(submission.id).await?;
         }
         db.commit().await?;
         self.note_look(None);
-        Ok(parcel)
+        Ok(draft)
     }
 }

@@ -10,7 +10,7 @@ use casebook_model::{
 };
 use casebook_store::{Db, FindingState};
 
-use super::gate_facts::{Destination, Gathered};
+use super::gate_input::{Destination, Gathered};
 use crate::Result;
 
 /// How many are read at once, to see which have gone.
@@ -70,8 +70,8 @@ impl WaitingLine {
         }
         let Some((asked, state)) = self.unsent.pop_front() else { return Ok(None) };
         let it = Gathered::of(db, &state, &self.to, None).await?;
-        let kind = it.case.sending_state().next_kind(&self.to.policy);
-        let holds = it.check(&self.to).err().unwrap_or_default();
+        let kind = it.gate_input.sending_state().next_kind(&self.to.policy);
+        let holds = it.may_send(&self.to).err().unwrap_or_default();
         let ours = Dispatch { mark: it.mark(kind), fix_version: state.fix_version, ..Dispatch::default() };
         let progress = Progress::new(kind, Some(ours), self.now);
         if holds.is_empty() {
@@ -87,7 +87,7 @@ impl WaitingLine {
             finding: state.id,
             title: it.claim.title,
             asked,
-            decision: it.case.facts.decision,
+            decision: it.gate_input.facts.decision,
             progress,
             holds,
         }))

@@ -144,7 +144,9 @@ impl WriteUpService {
         }
         let messages = edit.db.messages(&[id]).await?;
         let asker = messages.into_iter().rfind(|it| it.is_question && to.is_none_or(|to| it.by == to)).map(|it| it.by);
-        if let Some(to) = to.filter(|_| asker.is_none()) {
+        if asker.is_none()
+            && let Some(to) = to
+        {
             return Err(Error::in_field("to", format!("`{to}` has asked nothing on #{id}")));
         }
         if let Some(asker) = &asker {

@@ -1,5 +1,7 @@
 //! A whole install as lines of JSON that either database can take: a header, each table's columns and
 //! then its rows, and an end line. The search index is left out, and made anew.
+//!
+//! It holds password hashes and unpublished bugs, so no page or route gives one out.
 
 use std::{
     collections::BTreeMap,

@@ -1,4 +1,6 @@
 //! Pools, transactions, and running a statement on whichever database is open.
+//!
+//! Statements are prepared, and migrations hold a session lock. So a pooler such as PgBouncer needs session mode.
 
 use std::{
     ops::{Deref, DerefMut},

@@ -111,7 +111,7 @@ impl Db {
             // Whoever runs a batch of their own may bring the code.
             let left = progress.groups - progress.done - if batch.request.is_own { 0 } else { progress.without_source };
             let recent = row.get("recent")?;
-            let began = row.opt::<Time>("began")?.filter(|_| !batch.is_stopped);
+            let began = if batch.is_stopped { None } else { row.opt::<Time>("began")? };
             Ok((progress, began.and_then(|began| seconds_left(left, recent, now - began))))
         };
         Ok(self.first(sql!(select, since, counts, sql!(ITEMS), batch.id), read).await?.unwrap_or_default())

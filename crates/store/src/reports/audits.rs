@@ -30,7 +30,11 @@ impl Db {
                 by: row.get("created_by")?,
                 at: row.get("created_at")?,
                 size,
-                estimate: AuditEstimate::of(valid, reviewed, population, cost_usd).filter(|_| reviewed * 2 >= size),
+                estimate: if reviewed * 2 >= size {
+                    AuditEstimate::of(valid, reviewed, population, cost_usd)
+                } else {
+                    None
+                },
                 population,
                 newest_finding: row.opt("newest_finding")?,
                 is_current: false,

@@ -76,10 +76,9 @@ fn adding(
 }
 
 fn run_sums(row: &Row) -> Result<RunSums> {
-    let known = |name: &str| {
-        Ok::<_, crate::Error>(
-            row.opt::<i64>(name)?.filter(|_| row.get::<i64>(&format!("{name}_known")).is_ok_and(|count| count > 0)),
-        )
+    let known = |name: &str| -> Result<Option<i64>> {
+        let is_known = row.get::<i64>(&format!("{name}_known")).is_ok_and(|count| count > 0);
+        if is_known { row.opt(name) } else { Ok(None) }
     };
     Ok(RunSums {
         runs: row.get("runs")?,

@@ -80,7 +80,7 @@ impl Bulk {
             if self.guesses && replay.evidence.lacking().next().is_some() && additions < MOST_ADDITIONS {
                 self.approve(&repo).await?;
                 order = self.api.replay_order(finding).await?;
-                additions = additions + 1;
+                additions += 1;
                 if order.recipe != recipe {
                     continue;
                 }

@@ -87,8 +87,8 @@ impl State {
             Target::Selection if action.is_verdict() => self.memory.selection.iter().copied().collect(),
             Target::Selection => Vec::new(),
         };
-        let draft = self.draft_for(target).filter(|_| action.takes_note());
-        let fix = self.pane().map(|pane| pane.fix).filter(|_| target == Target::Cursor);
+        let draft = if action.takes_note() { self.draft_for(target) } else { None };
+        let fix = if target == Target::Cursor { self.pane().map(|pane| pane.fix) } else { None };
         let command = Command { note: self.draft(draft).to_owned(), findings: findings.clone(), action, fix };
         let is_repeat = self.memory.outbox.back().is_some_and(|last| {
             let Command { findings, action, .. } = &last.request.command;
@@ -141,7 +141,9 @@ impl State {
     }
 
     pub(super) fn send_next(&mut self) {
-        if let Some(job) = self.memory.outbox.front().filter(|_| !self.is_sending) {
+        if !self.is_sending
+            && let Some(job) = self.memory.outbox.front()
+        {
             let seen = [&job.request.seen[..], &self.memory.own].concat();
             self.effects.push(Effect::Send(Request { seen, ..job.request.clone() }));
             self.is_sending = true;
@@ -189,7 +191,9 @@ impl State {
     fn refused(&mut self, job: Job, mut refusal: Refusal) {
         let Command { findings, note, .. } = &job.request.command;
         job.answered().iter().for_each(|id| _ = self.passed.remove(id));
-        if let Some(draft) = job.draft.filter(|_| !note.is_empty()) {
+        if !note.is_empty()
+            && let Some(draft) = job.draft
+        {
             let since = self.draft(Some(draft));
             let text = if since.is_empty() { note.clone() } else { format!("{note}\n\n{since}") };
             self.set_draft(draft, text);

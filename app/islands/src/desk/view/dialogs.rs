@@ -73,7 +73,7 @@ pub fn WhichOne() -> impl IntoView {
         let cursor = state.cursor.unwrap_or_default();
         let question = format!("You are reading #{cursor}, but have selected {}{more}.", named.join(", "));
         let words = [question, format!("The {} selected", selection.len()), format!("Only #{cursor}")];
-        Some(words).filter(|_| matches!(state.overlay, Some(Overlay::WhichOne(_)))).unwrap_or_default()
+        if matches!(state.overlay, Some(Overlay::WhichOne(_))) { words } else { Default::default() }
     });
     let choose = move |target: Target| {
         action.get_untracked().into_iter().for_each(|it| desk.send(Input::Act(target, it, Vec::new())));

@@ -45,7 +45,9 @@ pub fn is_failure(text: &str) -> bool {
 /// Reads the traceback of a test that did not pass. A health check is not a finding.
 pub fn judge(execution: &mut Execution, text: &str) {
     execution.outcome_is_inferred = false;
-    if let Some(why) = found(&GAVE_UP, text).filter(|_| !EXAMPLE.is_match(text)) {
+    if let Some(why) = found(&GAVE_UP, text)
+        && !EXAMPLE.is_match(text)
+    {
         let filters = why.starts_with("Unsatisfiable") || why.contains("filter");
         return execution.end(if filters { Outcome::GaveUp } else { Outcome::Error }, why);
     }

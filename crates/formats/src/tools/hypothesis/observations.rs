@@ -157,13 +157,16 @@ impl Reader {
         let tally = &mut self.tallies[place].2;
         let how = row.how_generated.unwrap_or_default();
         if row.status == "failed" && !how.starts_with("minimal failing") {
-            tally.last_failure = Some(line.into()).filter(|_| tally.minimal.is_empty());
+            tally.last_failure = tally.minimal.is_empty().then(|| line.into());
         } else if row.status == "failed" && tally.minimal.len() < MAX_FAILURES {
             tally.minimal.push(line.into());
             tally.last_failure = None;
         }
         let status = STATUSES.iter().position(|status| *status == row.status);
-        let Some(status) = status.filter(|_| how.strip_prefix("during ").is_some_and(is_generating)) else { return };
+        let Some(status) = status else { return };
+        if !how.strip_prefix("during ").is_some_and(is_generating) {
+            return;
+        }
         tally.counts[status] += 1;
 
         if self.inputs >= MAX_REMEMBERED_INPUTS {
@@ -174,8 +177,10 @@ impl Reader {
             input.hash(&mut hasher);
             self.inputs += usize::from(inputs.insert(hasher.finish()));
         }
-        let reason =
-            row.status_reason.filter(|_| row.status == "gave_up").map(|reason| format!("gave up because: {reason}"));
+        let reason = match row.status_reason {
+            Some(reason) if row.status == "gave_up" => Some(format!("gave up because: {reason}")),
+            _ => None,
+        };
         let features = row.features.into_iter().flatten().filter(|(name, _)| !name.starts_with("target"));
         let events = features.map(|(name, value)| match value {
             Value::String(text) if text.is_empty() => name,

@@ -124,7 +124,10 @@ impl Case {
     }
 
     fn as_javascript(&self) -> javascript::Test {
-        let milliseconds = self.seconds.filter(|_| self.outcome != Outcome::Skipped).map(|seconds| seconds * 1000.0);
+        let milliseconds = match self.outcome {
+            Outcome::Skipped => None,
+            _ => self.seconds.map(|seconds| seconds * 1000.0),
+        };
         // Jest's class is the test's name again.
         let places = [&self.file, &self.class, &self.suite].into_iter();
         let file = places.map(|it| it.trim()).find(|it| !it.is_empty() && *it != self.name).unwrap_or_default();

@@ -222,7 +222,7 @@ impl Report {
             _ if FLAKY.contains(&tag) => Outcome::Failed,
             _ => return Ok(()),
         };
-        let Some(case) = self.cases.last_mut().filter(|_| parent == "testcase") else { return Ok(()) };
+        let ("testcase", Some(case)) = (parent, self.cases.last_mut()) else { return Ok(()) };
         self.faults += usize::from(outcome.is_unsuccessful());
         if case.outcome != Outcome::Failed || (case.message.is_empty() && case.body.is_empty()) {
             case.outcome = outcome;

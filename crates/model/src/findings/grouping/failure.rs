@@ -78,7 +78,7 @@ impl Failure {
         }
         let ordinal = ORDINAL.captures(signature);
         let number = |group: usize| ordinal.as_ref()?.get(group)?.as_str().parse().ok();
-        let excerpt = claim.output.as_deref().filter(|_| ordinal.is_some());
+        let excerpt = if ordinal.is_some() { claim.output.as_deref() } else { None };
         let place = format!("{scope}/{}", without_position(target));
         Self {
             what: hash(&[&quiet(&ORDINAL.replace(signature, ""))]),
@@ -94,13 +94,16 @@ impl Failure {
 
     /// What does not tell the failures of one run apart must not join them to others. `tests` are all that it ran.
     pub fn set_apart<'a>(mut all: Vec<&mut Self>, tests: impl Iterator<Item = &'a str>) {
+        if all.is_empty() {
+            return;
+        }
         let mut places = HashMap::<i64, Option<Vec<String>>>::new();
         let mut counts = HashMap::<_, u32>::new();
         let mut met = |name: i64, place: &[String]| {
             let only = places.entry(name).or_insert_with(|| Some(place.into()));
             only.take_if(|only| !only.ends_with(place) && !place.ends_with(only));
         };
-        for (holder, name) in tests.filter(|_| !all.is_empty()).map(split_test) {
+        for (holder, name) in tests.map(split_test) {
             met(hash(&[&plain_name(name).to_lowercase()]), &Vec::from_iter(parts(holder)));
         }
         let signs = |it: &Self| [it.print.map(|print| print.1), it.excerpt.map(|code| code ^ it.what)];
@@ -112,14 +115,18 @@ impl Failure {
             it.is_pinned |=
                 it.test.into_iter().chain(it.print.map(|print| print.1)).any(|name| places[&name].is_none());
             let [print, excerpt] = signs(it).map(|sign| sign.is_some_and(|sign| counts[&(sign, it.place.clone())] > 1));
-            it.print = it.print.filter(|_| !print);
-            it.excerpt = it.excerpt.filter(|_| !excerpt);
+            if print {
+                it.print = None;
+            }
+            if excerpt {
+                it.excerpt = None;
+            }
         }
     }
 
     pub fn keys(&self) -> impl Iterator<Item = i64> {
         let within = |sign: i64| sign ^ self.what ^ hash(&[self.place.last().map_or("", String::as_str)]);
-        let position = Some(hash(&[&self.position])).filter(|_| self.of > Some(1));
+        let position = (self.of > Some(1)).then(|| hash(&[&self.position]));
         [
             self.test.map(|_| self.what),
             self.general,

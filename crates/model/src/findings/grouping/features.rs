@@ -54,7 +54,9 @@ impl Fingerprint {
             input: input_kinds(&quiet(claim.failing_input.as_deref().unwrap_or_default())),
             ..Self::default()
         };
-        if let Some(argument) = claim.argument.as_deref().filter(|_| claim.signature.is_none()) {
+        if claim.signature.is_none()
+            && let Some(argument) = claim.argument.as_deref()
+        {
             let argued = prose(&FENCED.replace_all(head(argument), " "));
             let all = print.title.iter().chain(&print.summary).chain(&argued);
             print.prose = all.map(|word| (super::hash(&[word]) >> 32) as u16).collect();
@@ -90,7 +92,9 @@ impl Fingerprint {
             if line.starts_with("@@") {
                 function = None;
             }
-            if let Some(found) = DEFINITION.captures(line).filter(|_| !line.starts_with('+')) {
+            if !line.starts_with('+')
+                && let Some(found) = DEFINITION.captures(line)
+            {
                 // Every class has these, so they do not tell one place from another.
                 function =
                     Some(found[1].to_lowercase()).filter(|name| !["__init__", "new", "main"].contains(&name.as_str()));

@@ -127,7 +127,7 @@ impl Judge {
             return Ok(if self.settings.api == JudgeApi::Anthropic { anthropic(&body) } else { open_ai(&body) });
         }
         // Some servers quote a part of the key that they refuse.
-        let said = body["error"]["message"].as_str().filter(|_| status != 401).unwrap_or_default();
+        let said = if status == 401 { "" } else { body["error"]["message"].as_str().unwrap_or_default() };
         let said = self.settings.key.iter().fold(said.to_owned(), |said, key| said.replace(key, "[key]"));
         let why = format!("the judge's API answered {} {}", status.as_u16(), clipped(&said, 300)).trim_end().to_owned();
         let failure = match (status.as_u16(), wait) {

@@ -123,7 +123,9 @@ impl MailService {
             .retain(|it| (it.name == offer.created_by || it.user() == assignee) && it.can(Ability::Review, state.repo));
         for user in members.iter().filter_map(Actor::user) {
             let mailbox = db.mailbox(user).await?;
-            if let Some(to) = mailbox.address.filter(|_| mailbox.questions) {
+            if mailbox.questions
+                && let Some(to) = mailbox.address
+            {
                 self.queue_mail(db, MailKind::Question, &to, (subject.clone(), body.clone())).await?;
             }
         }

@@ -47,7 +47,8 @@ pub struct MailLog {
 
 /// A bare address, with no name or second address beside it.
 pub(crate) fn checked_address(field: &'static str, typed: &str) -> Result<String> {
-    let address = typed.trim().parse::<lettre::Address>().ok().filter(|_| typed.len() <= 254 && !typed.contains('"'));
+    let is_bare = typed.len() <= 254 && !typed.contains('"');
+    let address = if is_bare { typed.trim().parse::<lettre::Address>().ok() } else { None };
     Ok(address.ok_or_else(|| Error::in_field(field, "give one mail address, such as ada@example.org"))?.to_string())
 }
 
@@ -83,7 +84,10 @@ impl MailService {
     /// The address that links in mail begin with.
     pub(crate) fn mail_home(&self) -> Result<&str> {
         let off = || Error::Conflict("this server sends no mail; an admin turns it on with `--smtp-url`".into());
-        self.public_url.as_deref().filter(|_| self.mailer.is_some()).ok_or_else(off)
+        match (&self.mailer, &self.public_url) {
+            (Some(_), Some(url)) => Ok(url),
+            _ => Err(off()),
+        }
     }
 
     pub async fn mail_log(&self, actor: &Actor) -> Result<MailLog> {

@@ -116,7 +116,8 @@ impl RepoService {
         let mut imports = self.store.read().await?.imports(&scope, before, PAGE + 1).await?;
         let has_more = imports.len() > PAGE;
         imports.truncate(PAGE);
-        Ok(ImportPage { next: imports.last().map(|it| it.id).filter(|_| has_more), imports })
+        let next = if has_more { imports.last().map(|last| last.id) } else { None };
+        Ok(ImportPage { next, imports })
     }
 
     pub(super) async fn undo_import(

@@ -122,7 +122,7 @@ async fn pass_on_sightings(db: &mut Tx, gone: FindingState) -> Result<()> {
     }
     let members = db.states_in_group(gone.group).await?;
     let Some(mut heir) = members.iter().find(|it| it.id > gone.id).or(members.last()).cloned() else { return Ok(()) };
-    let regression = gone.facts.regression.filter(|_| heir.id > gone.id).map(|it| on(it, heir.id));
+    let regression = if heir.id > gone.id { gone.facts.regression.map(|it| on(it, heir.id)) } else { None };
     heir.facts.absorb(&Facts { fixed: gone.facts.fixed.map(|it| on(it, heir.id)), regression, ..Facts::default() });
     db.put_state(&heir).await?;
     Ok(db.settle_group(heir.group).await?)

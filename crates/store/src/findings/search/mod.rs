@@ -177,7 +177,8 @@ impl Db {
         let more = places.len() > limit;
         places.truncate(limit);
         let ids: Vec<FindingId> = places.iter().map(|it| FindingId(it.at.id)).collect();
-        let next = places.pop().filter(|_| more).map(|it| it.at);
+        let last = places.pop();
+        let next = if more { last.map(|last| last.at) } else { None };
         Ok(Listing { rows: self.finding_rows(&ids, search.scope).await?, next })
     }
 

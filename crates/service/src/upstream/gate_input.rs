@@ -1,4 +1,4 @@
-//! Gathering all that the gate and the parcel need.
+//! Gathering all that the gate needs, and all from which a pull request or an issue is drafted.
 
 use std::collections::BTreeSet;
 
@@ -19,16 +19,17 @@ use casebook_model::{
         StoredSubmission, ThreadKind,
         follow_up::Question,
         forge::ForgeSettings,
-        gate::{self, GateFacts, Hold, JoinedTest, Load},
+        gate::{self, GateInput, Hold, JoinedTest, Load},
         policy::Policy,
         sending_state::SendingState,
         submission_draft::{Commit, SubmissionDraft, Surroundings},
-        writing::reads_like_security,
+        writing::{MaintainerSummary, reads_like_security},
     },
 };
 use casebook_store::{Db, FindingState, WriteUp};
 use chrono::TimeDelta;
 
+use super::outgoing_fix::{Form, OutgoingFix, Seen};
 use crate::{Error, Result, findings::edit::not_found};
 
 type Gated<T> = std::result::Result<T, Vec<Hold>>;
@@ -63,15 +64,23 @@ impl Destination {
     }
 
     /// An issue and the pull request of the same fix count as one.
-    fn load_beside(&self, case: &GateFacts) -> Load {
-        let counted = || self.recent.iter().filter(|it| !self.failed.contains(&it.id.0));
-        let open = counted().filter(|it| it.progress.is_live() && it.finding != case.finding);
-        let today = counted().filter(|it| it.progress.filed.is_none() || it.progress.sent_at() > Some(self.since));
-        let fixes = today.filter_map(|it| Some((it.finding, it.progress.ours.as_ref()?.fix_version)));
-        Load {
-            open: open.map(|it| it.finding).collect::<BTreeSet<_>>().len() as u32,
-            today: fixes.filter(|it| *it != (case.finding, case.fix.version)).collect::<BTreeSet<_>>().len() as u32,
+    fn load_beside(&self, gate_input: &GateInput) -> Load {
+        let mut open = BTreeSet::new();
+        let mut sent_today = BTreeSet::new();
+        for submission in self.recent.iter().filter(|submission| !self.failed.contains(&submission.id.0)) {
+            let progress = &submission.progress;
+            if progress.is_live() {
+                open.insert(submission.finding);
+            }
+            let is_of_today = progress.filed.is_none() || progress.sent_at() > Some(self.since);
+            if is_of_today && let Some(ours) = &progress.ours {
+                sent_today.insert((submission.finding, ours.fix_version));
+            }
         }
+
+        open.remove(&gate_input.finding);
+        sent_today.remove(&(gate_input.finding, gate_input.fix.version));
+        Load { open: open.len() as u32, today: sent_today.len() as u32 }
     }
 }
 
@@ -98,7 +107,7 @@ impl Standing {
 }
 
 pub(super) struct Gathered {
-    pub case: GateFacts,
+    pub gate_input: GateInput,
     pub claim: Claim,
     pub write_up: WriteUp,
     /// The replay of the current version of the fix from which the case has its patch and test.
@@ -106,12 +115,11 @@ pub(super) struct Gathered {
     pub finder: Option<String>,
 }
 
-/// Which form of a fix is meant, where replays have placed it in several.
-#[derive(Clone, Copy, PartialEq)]
-enum Form {
-    /// What a maintainer saw when they accepted this version, if one has.
-    Accepted,
-    Latest,
+/// The patch that adds the summary's entry to the project's changelog, if there are both.
+fn changelog_patch(project: &Project, claim: &Claim, summary: Option<&MaintainerSummary>) -> Option<String> {
+    let entry = summary?.changelog.as_deref()?;
+    let name = test_name(claim).trim_start_matches("test_").replace('_', "-");
+    changelog::patch(project.changelog.as_ref()?, &name, entry)
 }
 
 pub(crate) fn is_security(write_up: &WriteUp, claim: &Claim) -> bool {
@@ -143,82 +151,57 @@ impl Gathered {
     ) -> Result<Self> {
         let id = state.id;
         let Standing { facts, mut submissions } = Standing::of(db, state).await?;
-        submissions.retain(|it| Some(it.id) != asking);
+        submissions.retain(|submission| Some(submission.id) != asking);
         let claim = db.finding_text(id).await?.ok_or_else(|| not_found(id))?.claim;
         let write_up = db.write_up(id).await?;
         let latest = db.current_replay(state).await?;
-        let mut fix = db.fix(id, state.fix_version, &claim).await?;
-        let accepted = match facts.decision.as_ref().filter(|it| it.stamp.finding == id).map(|it| it.value) {
-            Some(Decision::Accepted { fix_version, replay, .. }) if fix_version == state.fix_version => {
-                Some(db.replay(replay).await?.filter(|it| it.is_of(fix_version)))
-            }
-            _ => None,
-        };
-        let saw_no_replay = matches!(accepted, Some(None));
-        let pinned = fix.fix.test.take();
-        let fixed_in_latest = latest.as_ref().and_then(|it| it.assessment.fixed_in_latest);
-        // A later replay speaks for the accepted patch only if it placed it alike, and has the same test.
-        let carried =
-            |it: &Replay| (it.evidence.outgoing_patch().map(str::to_owned), it.evidence.outgoing_test(pinned.as_ref()));
-        let differs = |seen: &Replay| form == Form::Accepted && latest.as_ref().map(carried) != Some(carried(seen));
-        let replay = accepted.flatten().filter(differs).or(latest);
-        let (patch, fitted) = replay.as_ref().map(carried).unwrap_or_default();
+        let fixed_in_latest = latest.as_ref().and_then(|replay| replay.assessment.fixed_in_latest);
 
-        // One who saw no replay saw a pinned test as it was written, and no derived one. That goes only where it must.
-        let is_as_written = saw_no_replay && form == Form::Accepted;
-        let derived = replay.as_ref().and_then(|it| it.evidence.derived_test.clone());
-        let derived = derived.filter(|_| pinned.is_none() && (!is_as_written || to.policy.regression_test));
-        let is_test_unseen = saw_no_replay && derived.is_some() && to.policy.regression_test;
-        let (test, joined_test) = match fitted.filter(|_| !is_as_written) {
-            Some(FittedTest::NewFile { test }) => (Some(test), None),
-            Some(FittedTest::Joined { patch, .. }) => {
-                (pinned.or(derived), Some(JoinedTest { outline: outline(&patch, &patch), patch }))
-            }
-            None => (pinned.or(derived), None),
-        };
-        let is_test_path_taken = match test.as_ref().filter(|_| joined_test.is_none() && patch.is_some()) {
-            Some(test) => db.has_test_path(state.repo, &test.path).await?,
+        let mut fix = db.fix(id, state.fix_version, &claim).await?;
+        let seen = Seen::by_maintainer(db, state, &facts).await?;
+        let outgoing = OutgoingFix::choose(fix.fix.test.take(), latest, seen, form, &to.policy);
+        let is_test_path_taken = match outgoing.new_test_file() {
+            Some(path) => db.has_test_path(state.repo, path).await?,
             None => false,
         };
+        let OutgoingFix { replay, patch, test, joined_test, is_test_unseen } = outgoing;
         fix.fix.test = test;
 
-        let pitch = write_up.pitch.as_ref().map(|it| it.value.clone());
-        let entry = to.project.changelog.as_ref().zip(pitch.as_ref().and_then(|it| it.changelog.as_deref()));
-        let name = test_name(&claim).trim_start_matches("test_").replace('_', "-");
-        let case = GateFacts {
+        let summary = write_up.pitch.as_ref().map(|written| written.value.clone());
+        let gate_input = GateInput {
             finding: id,
             is_sample: to.repo.sample,
             is_security: is_security(&write_up, &claim),
             score: state.ratings.score().total,
             facts,
-            assessment: replay.as_ref().map(|it| Assessment { fixed_in_latest, ..it.assessment.clone() }),
+            assessment: replay.as_ref().map(|replay| Assessment { fixed_in_latest, ..replay.assessment.clone() }),
             outline: outline(patch.as_deref().unwrap_or_default(), fix.fix.patch.as_deref().unwrap_or_default()),
             fix,
             is_test_unseen,
             patch,
             joined_test,
             is_test_path_taken,
-            changelog: entry.and_then(|(log, entry)| changelog::patch(log, &name, entry)),
-            pitch,
-            description: write_up.description.as_ref().map(|it| it.value.clone()),
+            changelog: changelog_patch(&to.project, &claim, summary.as_ref()),
+            pitch: summary,
+            description: write_up.description.as_ref().map(|written| written.value.clone()),
             submissions,
         };
-        Ok(Self { case, claim, write_up, replay, finder: db.finder(id).await? })
+        Ok(Self { gate_input, claim, write_up, replay, finder: db.finder(id).await? })
     }
 
-    pub fn check(&self, to: &Destination) -> Gated<ThreadKind> {
-        gate::check(&self.case, &to.policy, to.load_beside(&self.case))
+    pub fn may_send(&self, to: &Destination) -> Gated<ThreadKind> {
+        gate::may_send(&self.gate_input, &to.policy, to.load_beside(&self.gate_input))
     }
 
     /// Gives what a yes would be an acceptance of.
-    pub fn check_question(&self, to: &Destination) -> Gated<Question> {
-        gate::check_question(&self.case, &to.policy, to.load_beside(&self.case))?;
-        Ok(Question { fix_version: self.case.fix.version, replay: self.shown_replay(), comment: 0 })
+    pub fn may_ask(&self, to: &Destination) -> Gated<Question> {
+        gate::may_ask(&self.gate_input, &to.policy, to.load_beside(&self.gate_input))?;
+        Ok(Question { fix_version: self.gate_input.fix.version, replay: self.shown_replay(), comment: 0 })
     }
 
     /// `None` if the patch is shown as it was written.
     pub fn shown_replay(&self) -> Option<ReplayId> {
-        self.case.patch.as_ref().and(self.replay.as_ref()).map(|it| it.id)
+        self.gate_input.patch.as_ref().and(self.replay.as_ref()).map(|it| it.id)
     }
 
     fn pack(&self, to: &Destination, policy: &Policy) -> SubmissionDraft {
@@ -226,13 +209,13 @@ impl Gathered {
         let template = to.project.template.as_deref();
         let place = to.forge.place();
         SubmissionDraft::pack(
-            &self.case,
+            &self.gate_input,
             policy,
             Surroundings { claim: &self.claim, assistant, template, place: place.as_deref() },
         )
     }
 
-    pub fn parcel(&self, to: &Destination) -> SubmissionDraft {
+    pub fn submission_draft(&self, to: &Destination) -> SubmissionDraft {
         self.pack(to, &to.policy)
     }
 
@@ -242,14 +225,14 @@ impl Gathered {
     }
 
     /// What may replace our commit in the open pull request.
-    pub fn check_update(&self, to: &Destination) -> Gated<Option<Commit>> {
-        gate::check_update(&self.case, &to.policy).map(|()| self.pull_request(to).commit)
+    pub fn may_update(&self, to: &Destination) -> Gated<Option<Commit>> {
+        gate::may_update(&self.gate_input, &to.policy).map(|()| self.pull_request(to).commit)
     }
 
     /// The same for every try at sending one acceptance, and unlike that of any other, on any install.
     pub fn mark(&self, kind: ThreadKind) -> String {
-        let stamp = self.case.facts.decision.as_ref().map(|it| (it.stamp.event, it.stamp.at));
-        mark(self.case.finding, &serde_json::json!([kind, stamp]))
+        let stamp = self.gate_input.facts.decision.as_ref().map(|it| (it.stamp.event, it.stamp.at));
+        mark(self.gate_input.finding, &serde_json::json!([kind, stamp]))
     }
 }
 
