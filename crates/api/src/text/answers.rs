@@ -39,7 +39,11 @@ fn what_was_got(report: &Report) -> String {
     text += &match audit.and_then(|audit| audit.estimate.as_ref()) {
         Some(audit) => format!(" By an audit, an estimated {} of the reports are valid.", audit.valid_share),
         None if it.reviewed == 0 => " No report has a verdict yet, so none is known to be a bug.".into(),
-        None => format!(" Of {} reviewed, {} were valid.", counted(it.reviewed, "report"), thousands(it.valid)),
+        None => format!(
+            " Valid: {} of {} reviewed, which need not be typical of the rest.",
+            thousands(it.valid),
+            counted(it.reviewed, "report")
+        ),
     };
     text + &format!(" Sent upstream: {}. Merged: {}.", thousands(funnel.sent), thousands(funnel.merged))
 }
@@ -51,7 +55,7 @@ fn which_way(report: &Report) -> String {
     let half = |it: Point| format!("{} brought {}", it.spend_usd, counted(it.new_bugs, "new finding"));
     let doubt = if direction == Direction::Steady { " The difference may be chance." } else { "" };
     format!(
-        "{}. With each repo compared to itself, the earlier {}, and the later {}.{doubt}",
+        "{}. With each repo compared to itself, the earlier {}, and the later {}, valid or not.{doubt} Repos with too few dated, priced runs are left out.",
         direction.label(),
         half(earlier),
         half(later)
@@ -81,7 +85,10 @@ fn where_next(report: &Report) -> String {
         }
     };
     if let waiting @ 1.. = advised(Advice::AuditFirst) {
-        text += &format!(" In {}, most recent findings have no verdict or proof yet.", counted(waiting, "repo"));
+        text += &format!(
+            " In {}, most recent findings have no verdict or proof yet: replay them, or start an audit.",
+            counted(waiting, "repo")
+        );
     }
     if let stopped @ 1.. = advised(Advice::Stop) {
         text += &format!(" {} should stop.", counted(stopped, "repo"));

@@ -38,10 +38,15 @@ pub fn text(text: &str) -> Content {
     content
 }
 
+/// Some of Node's reporters put an error's code after its name, and some do not.
+pub(super) fn without_code(error: &str) -> String {
+    ERROR_CODE.replace(error, "$1:").into_owned()
+}
+
 /// Node reports a file that did not load, or whose process failed, as a test with the file's name.
 pub(super) fn content(mut tests: Vec<Test>, runner: &str) -> Content {
     for test in &mut tests {
-        test.error = ERROR_CODE.replace(&test.error, "$1:").into_owned();
+        test.error = without_code(&test.error);
     }
     let is_broken_file = |test: &mut Test| test.outcome == Outcome::Failed && TEST_FILE.is_match(&test.name);
     let broken = tests.extract_if(.., is_broken_file).map(|test| Test { file: test.name.clone(), ..test });

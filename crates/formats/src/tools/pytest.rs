@@ -13,6 +13,8 @@ use super::{Content, Execution, Form, found, hypothesis, number, total, unittest
 static SESSION: Pattern = pattern!(r"(?im)^=+ test session starts =+$");
 static CLOSING: Pattern = pattern!(r"(?m)^=* ?\d+ (passed|failed|skipped|errors?|xfailed|xpassed)\b.* in [\d.]+s");
 static ENDING: Pattern = pattern!(r"(?m)^=* ?(?:\d+ \w+.*|no tests ran) in [\d.]+ ?s");
+/// pytest then exits with 5.
+static NONE_RAN: Pattern = pattern!(r"(?m)^=* ?(?:no tests ran|\d+ deselected(?:, \d+ warnings?)?) in [\d.]+ ?s");
 static FAULT_COUNT: Pattern = pattern!(r"(\d+) (?:subtests )?(?:failed|errors?)\b");
 static EXPECTED: Pattern = pattern!(r"(?m)^=* ?(?:\d+ \w+, )*(\d+) xfailed\b.* in [\d.]+ ?s");
 static BROKEN: Pattern = pattern!(
@@ -40,6 +42,8 @@ pub fn text(text: &str) -> Content {
         content.broke("pytest", why.as_str());
     } else if SESSION.find_iter(text).count() > ENDING.find_iter(text).count() {
         content.cut_off("pytest");
+    } else if NONE_RAN.is_match(text) && !CLOSING.is_match(text) {
+        content.broke("pytest", "it found no test to run");
     }
     if content.executions.is_empty() && is_pytest {
         content.tool = Some("pytest".into());

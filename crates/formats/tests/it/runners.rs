@@ -128,3 +128,32 @@ fn each_style_of_pythons_tracebacks_gives_the_same_signature() {
         assert_eq!(run.findings[0].claim.signature.as_deref(), Some("Overfull add(n)"), "{traceback}");
     }
 }
+
+#[test]
+fn nodes_junit_report_gives_what_its_other_reporters_do() {
+    let run = run_of(
+        r#"<?xml version="1.0" encoding="utf-8"?>
+<testsuites>
+  <testsuite name="shelf" tests="1" failures="1">
+    <testcase name="fits" classname="test"><failure type="testCodeFailure" message="1 == 2">
+Error [ERR_TEST_FAILURE]: 1 == 2
+  cause: AssertionError [ERR_ASSERTION]: 1 == 2
+    </failure></testcase>
+  </testsuite>
+  <testcase name="later" classname="test"><skipped type="todo" message="true"/><failure message="no">no</failure></testcase>
+  <!-- duration_ms 262.62708 -->
+</testsuites>"#,
+    );
+    assert_eq!(results(&run), ["later skipped ?/?/?", "shelf > fits failed ?/?/? <>"]);
+    assert_eq!(titles(&run), ["shelf > fits: AssertionError: 1 == 2"]);
+}
+
+#[test]
+fn a_pytest_run_that_was_stopped_or_found_no_test_is_no_pass() {
+    let stopped = r#"<testsuites><testsuite name="pytest"><testcase classname="t" name="test_ok"/><testcase time="0.000"/></testsuite></testsuites>"#;
+    assert_eq!(results(&run_of(stopped)), ["pytest error ?/?/?", "t.py::test_ok passed ?/?/?"]);
+    for ending in ["4 deselected", "no tests ran"] {
+        let log = format!("==== test session starts ====\n\n==== {ending} in 0.02s ====\n");
+        assert_eq!(results(&run_of(&log)), ["pytest error ?/?/?"]);
+    }
+}

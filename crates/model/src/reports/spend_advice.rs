@@ -95,7 +95,7 @@ impl RecentRuns {
         let Some(cost) = self.cost_of_good() else {
             return (
                 Advice::AuditFirst,
-                format!("{found}. Too early to tell: {judged} of those are reviewed or proved."),
+                format!("{found}. Reviewed or proved so far: {judged}. Replay or review more of them."),
             );
         };
         let outcome = format!("{found}, {valid_or_proved} of them valid or proved");

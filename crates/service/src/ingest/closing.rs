@@ -36,6 +36,16 @@ fn has_passed(result: &PropertyResult) -> bool {
     result.outcome == Outcome::Passed && !result.is_vacuous()
 }
 
+/// Some runners, such as `node --test`, do not say where a passing test is. Its bare name then means the test that failed
+/// only if this run has most of the tests of that run, and so is not another shard.
+fn is_same_suite(then: &[PropertyResult], now: &HashMap<&str, Vec<&PropertyResult>>) -> bool {
+    let has_run_again = |earlier: &&PropertyResult| {
+        let namesakes = now.get(last_word(&earlier.name)).map_or(&[][..], Vec::as_slice);
+        namesakes.iter().any(|result| id_of(result).is(&id_of(earlier)))
+    };
+    then.is_empty() || then.iter().filter(has_run_again).count() * 2 > then.len()
+}
+
 impl Intake<'_> {
     /// A group is closed when each of its tests that can be identified has passed in this run, and is ruled fixed.
     pub(super) async fn close_failures(&mut self, run: &Run, revision: String) -> Result<()> {
@@ -59,7 +69,11 @@ impl Intake<'_> {
                     let other = id_of(result);
                     id.is(&other) && (test.is_from_tool || id.has_scope() == other.has_scope())
                 };
-                let own = Vec::from_iter(namesakes(test).iter().copied().filter(is_own));
+                let mut own = Vec::from_iter(namesakes(test).iter().copied().filter(is_own));
+                let then = test.run.and_then(|run| earlier.get(&run)).map_or(&[][..], Vec::as_slice);
+                if !is_same_suite(then, &results) {
+                    own.retain(|result| id_of(result).has_place());
+                }
                 // An agent's own test is often not in the repo, and then says nothing either way.
                 if test.is_from_tool || !own.is_empty() {
                     is_gone = is_gone && self.is_ruled_fixed(test, &own, run).await?;
@@ -77,13 +91,12 @@ impl Intake<'_> {
     async fn identify(&mut self, test: &FailingTest, earlier: &mut EarlierResults) -> Result<Option<TestId>> {
         let named = TestId::new(&test.name, test.scope.as_deref());
         if let Some(run) = test.run.filter(|run| !earlier.contains_key(run)) {
-            let mut failed = self.db.run_results(run).await?;
-            failed.retain(|it| it.outcome == Outcome::Failed);
-            earlier.insert(run, failed);
+            earlier.insert(run, self.db.run_results(run).await?);
         }
-        let failed = test.run.and_then(|run| earlier.get(&run)).map_or(&[][..], Vec::as_slice);
-        let exact = failed.iter().find(|it| it.name == test.name);
-        let similar = Vec::from_iter(failed.iter().filter(|it| is_same_property(&it.name, &test.name)));
+        let then = test.run.and_then(|run| earlier.get(&run)).map_or(&[][..], Vec::as_slice);
+        let failed = Vec::from_iter(then.iter().filter(|result| result.outcome == Outcome::Failed));
+        let exact = failed.iter().copied().find(|it| it.name == test.name);
+        let similar = Vec::from_iter(failed.iter().copied().filter(|it| is_same_property(&it.name, &test.name)));
         Ok(match (exact, &similar[..]) {
             (Some(result), _) | (None, &[result]) => {
                 Some(TestId::new(&result.name, result.scope.as_deref().or(test.scope.as_deref())))

@@ -7,19 +7,16 @@ use casebook_formats::{patch::outline, project::changelog};
 use casebook_model::{
     Time,
     access::Scope,
-    findings::{
-        claim::Claim,
-        review::{Decision, Facts},
-    },
+    findings::{claim::Claim, review::Facts},
     ids::{ReplayId, RepoId, SubmissionId},
     jobs::JobKind,
-    proof::{FittedTest, Replay, assess::Assessment, project::Project, test_name},
+    proof::{Replay, assess::Assessment, project::Project, test_name},
     repo::Repo,
     upstream::{
         StoredSubmission, ThreadKind,
         follow_up::Question,
         forge::ForgeSettings,
-        gate::{self, GateInput, Hold, JoinedTest, Load},
+        gate::{self, GateInput, Hold, Load},
         policy::Policy,
         sending_state::SendingState,
         submission_draft::{Commit, SubmissionDraft, Surroundings},

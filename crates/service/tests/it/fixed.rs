@@ -52,6 +52,17 @@ stories! {
         assert_eq!([world.stage(id).await, world.stage(without_run).await], [Stage::Fixed, Stage::Unreviewed]);
     }
 
+    async fn a_bare_name_closes_a_failure_only_in_a_run_of_the_same_tests(world) {
+        let job = |revision: &str, results: Value| json!({ "version": 1, "repo": "lib", "branch": "main", "revision": revision, "properties": results });
+        let passed = |name: &str| json!({ "name": name, "outcome": "passed" });
+        let failed = json!({ "name": "adds", "scope": "a.test.js", "outcome": "failed" });
+        let failure = json!({ "title": "It fails", "target": "adds", "property": "adds", "scope": "a.test.js", "signature": "x" });
+        world.upload(with(job("r1", json!([failed, passed("A > x")])), json!({ "findings": [failure] }))).await;
+        world.wait(TimeDelta::minutes(1));
+        assert_eq!(world.upload(job("r2", json!([passed("adds"), passed("B > x")]))).await.failures.fixed, 0);
+        assert_eq!(world.upload(job("r3", json!([passed("adds"), passed("A > x"), passed("new")]))).await.failures.fixed, 1);
+    }
+
     async fn the_failure_of_a_namesake_is_not_known_from_a_report(world) {
         reported(world).await;
         let test = "tests/test_cart.py::test_total";

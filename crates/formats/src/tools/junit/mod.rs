@@ -10,7 +10,7 @@ use casebook_model::{
 };
 
 use self::xml::{Case, Report};
-use super::{Content, Execution, Form, fast_check, go, hypothesis, javascript, jqwik, proptest, rapid};
+use super::{Content, Execution, Form, fast_check, go, hypothesis, javascript, jqwik, node, proptest, rapid};
 use crate::ReadError;
 
 pub fn read(xml: &str) -> Result<Content, ReadError> {
@@ -23,9 +23,12 @@ pub fn read(xml: &str) -> Result<Content, ReadError> {
         content.broke(name.map_or("a suite", String::as_str), case.error());
     }
     let nameless = report.cases.extract_if(.., |case| case.name.is_empty() && case.outcome != Outcome::Failed).count();
-    content.warnings.extend(
-        (nameless > 0).then(|| format!("{} with no name and no failure left out", counted(nameless as i64, "test"))),
-    );
+    if nameless > 0 && suites.contains("pytest") {
+        // pytest names a test when it ends.
+        content.broke("pytest", "it was stopped in the middle of a test, so tests may be missing");
+    } else if nameless > 0 {
+        content.warnings.push(format!("{} with no name and no failure left out", counted(nameless as i64, "test")));
+    }
     for case in report.cases.iter_mut().filter(|case| case.name.is_empty()) {
         case.name = format!("{} (a test with no name)", case.suite).trim().into();
     }
@@ -38,6 +41,8 @@ pub fn read(xml: &str) -> Result<Content, ReadError> {
 
     content.executions.extend(if suites.contains("vitest") || suites.contains("jest tests") {
         javascript::executions(&Vec::from_iter(report.cases.iter().map(Case::as_javascript)))
+    } else if report.is_from_node {
+        javascript::executions(&Vec::from_iter(report.cases.iter().map(Case::as_node)))
     } else if suites.contains("pytest") || !report.statistics.is_empty() {
         from_pytest(&report)
     } else if is_go {
@@ -137,6 +142,17 @@ impl Case {
             milliseconds,
             ..javascript::Test::new(file, &self.name, outcome)
         }
+    }
+
+    /// As Node's other reporters give it. The class is always `test`, and the real error is the cause of a wrapper.
+    fn as_node(&self) -> javascript::Test {
+        let name = if self.suites.is_empty() {
+            self.name.clone()
+        } else {
+            format!("{} > {}", self.suites.join(" > "), self.name)
+        };
+        let error = self.error().split_once("\n  cause: ").map_or(self.error(), |(_, cause)| cause);
+        javascript::Test { error: node::without_code(error), ..javascript::Test::new(&self.file, &name, self.outcome) }
     }
 
     fn as_go(&self) -> Execution {

@@ -22,6 +22,8 @@ pub struct Report {
     pub at: Option<Time>,
     pub statistics: String,
     pub has_go_version: bool,
+    /// `node --test` ends its report with its summary, in comments.
+    pub is_from_node: bool,
     pub cases: Vec<Case>,
     /// The suites that are open.
     open: Vec<Suite>,
@@ -43,6 +45,8 @@ struct Suite {
 pub struct Case {
     /// The innermost.
     pub suite: String,
+    /// All that have a name, the outermost first.
+    pub suites: Vec<String>,
     pub class: String,
     pub name: String,
     pub file: String,
@@ -98,6 +102,10 @@ pub fn parse(xml: &str) -> Result<Report, ReadError> {
                 }
                 continue;
             }
+            Event::Comment(comment) => {
+                report.is_from_node |= comment.trim_start().starts_with("duration_ms ");
+                continue;
+            }
             Event::Text(text) => text.to_string(),
             Event::CData(text) => text.to_string(),
             Event::GeneralRef(name) => {
@@ -138,11 +146,13 @@ fn stated_outcome(status: &str) -> Option<Outcome> {
 
 impl Report {
     fn add_case(&mut self, name: String, outcome: Outcome) -> &mut Case {
-        let suite = self.open.iter().rev().map(|it| it.name.clone()).find(|name| !name.is_empty()).unwrap_or_default();
+        let suites = Vec::from_iter(self.open.iter().map(|suite| suite.name.clone()).filter(|name| !name.is_empty()));
+        let suite = suites.last().cloned().unwrap_or_default();
         let (class, file, kind, message, body, output) = Default::default();
         let at = self.cases.len();
         self.cases.push(Case {
             suite,
+            suites,
             class,
             name,
             file,
@@ -224,6 +234,10 @@ impl Report {
         };
         let ("testcase", Some(case)) = (parent, self.cases.last_mut()) else { return Ok(()) };
         self.faults += usize::from(outcome.is_unsuccessful());
+        // Node lists the failure of a test that is marked "todo", and does not count it.
+        if case.kind == "todo" {
+            return Ok(());
+        }
         if case.outcome != Outcome::Failed || (case.message.is_empty() && case.body.is_empty()) {
             case.outcome = outcome;
             case.is_flaky = FLAKY.contains(&tag);

@@ -97,8 +97,11 @@ impl Plan {
     pub async fn of(db: &mut Db, actor: &Actor, from: &str, into: &str) -> Result<Self> {
         let from = managed(db, actor, from).await?;
         let into = managed(db, actor, into).await?;
-        if from.id == into.id || from.sample || into.sample {
-            return Err(Error::in_field("into", "choose another repo, and none of the sample"));
+        if from.id == into.id {
+            return Err(Error::in_field("into", "a repo cannot be merged into itself"));
+        }
+        if from.sample || into.sample {
+            return Err(Error::in_field("into", "the sample's repos cannot be merged"));
         }
         let runs = shared_runs(db, &from, &into).await?;
         let mut pairs = Vec::from_iter(runs.iter().flat_map(|run| run.findings.clone()));
