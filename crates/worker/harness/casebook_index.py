@@ -29,10 +29,10 @@ from html.parser import HTMLParser
 from pathlib import Path
 from typing import IO, Any
 
-from pip._internal.models.index import PyPI
-from pip._vendor.packaging import specifiers, tags, utils, version
+from packaging import specifiers, tags, utils, version
 
 Json = dict[str, Any]
+PYPI = "https://pypi.org/simple"
 SIMPLE_JSON = "application/vnd.pypi.simple.v1+json"
 # The package's own code is left out, so that no test imports it in the place of the patched one.
 EXTRAS = re.compile(r"(tests?|testing)/.*|docs?/.*\.(md|rst|txt)|[^/]*\.(md|rst)|conftest\.py")
@@ -47,7 +47,7 @@ def setting(name: str) -> list[str]:
 def indexes() -> list[str]:
     if {"1", "true", "yes", "on"} & {it.lower() for it in setting("no-index")}:
         return []
-    main = os.environ.get("UV_DEFAULT_INDEX", "").split() or setting("index-url") or [PyPI.simple_url]
+    main = os.environ.get("UV_DEFAULT_INDEX", "").split() or setting("index-url") or [PYPI]
     return main + setting("extra-index-url")
 
 
@@ -123,7 +123,7 @@ def releases(name: str) -> list[Json]:
         {
             "version": str(number),
             "at": min((it["upload-time"] for it in files if it.get("upload-time")), default=None),
-            "has_wheel": any(it["is_wheel"] and it["is_usable"] for it in files),
+            "is_prebuilt": any(it["is_wheel"] and it["is_usable"] for it in files),
             "is_usable": any(it["is_usable"] for it in files),
             "is_final": not number.is_prerelease and not all(it.get("yanked") for it in files),
         }

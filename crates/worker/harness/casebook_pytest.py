@@ -13,12 +13,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import hypothesis
 import pytest
-from casebook_raised import Json, Scene, leaves
+from casebook_hypothesis import SeedOption, configure, is_reported_input
+from casebook_raised import FilesUnderTest, Json, leaves
 from casebook_values import Writer
-from hypothesis import configuration, core, strategies
-from hypothesis.internal.conjecture import engine, providers
+from hypothesis import configuration, strategies
 
 # Each plugin costs time in every run. A repo's own settings may name these, so its own tests keep them.
 UNUSED_PLUGINS = (
@@ -58,8 +57,8 @@ class Draws:
 class Watcher:
     """A pytest plugin."""
 
-    def __init__(self, scene: Scene, only: str | None) -> None:
-        self.scene, self.only = scene, only
+    def __init__(self, tested: FilesUnderTest, only: str | None) -> None:
+        self.tested, self.only = tested, only
         self.ran = False
         self.raised: list[Json] = []
         self.skipped_for: str | None = None
@@ -75,7 +74,7 @@ class Watcher:
 
         @functools.wraps(test)
         def noted(*arguments: Any, **given: Any) -> Any:
-            if not hypothesis.control.current_build_context().is_final:
+            if not is_reported_input():
                 return test(*arguments, **given)
             call, writer = inspect.signature(test).bind(*arguments, **given), Writer(vars(item.module))
             example = self.example(item, writer)
@@ -123,27 +122,11 @@ class Watcher:
             error = error.__cause__ or error
         print(f"\n{report.capstdout[-2000:]}".rstrip(), f"--- {node.name}", sep="\n", file=sys.__stderr__)
         for each in leaves(error):
-            self.scene.show(each)
+            self.tested.show(each)
             example = next((it for raised, it in self.examples if raised is each), None)
             if call.when == "call" and hasattr(node, "originalname") and not hasattr(node.obj, "hypothesis"):
                 example = self.example(node, Writer(vars(node.module)))
-            self.raised.append(self.scene.describe(each) | {"outside_test": call.when != "call", "example": example})
-
-
-def configure(request: Json) -> None:
-    """Neither a slow machine nor a wasteful generator may fail a test, and a long shrink must not time it out."""
-    left_out = {"explain"} if request.get("shrink") else {"explain", "shrink"}
-    phases = [phase for phase in hypothesis.Phase if phase.name not in left_out]
-    checks = list(hypothesis.HealthCheck)
-    hypothesis.settings.register_profile(
-        "replay", database=None, deadline=None, phases=phases, suppress_health_check=checks
-    )
-    hypothesis.settings.load_profile("replay")
-    target = request.get("target_file") or "\0"
-    vars(engine)["MAX_SHRINKING_SECONDS"] = 10
-    vars(core)["global_force_seed"] = request.get("seed") or 0
-    # Hypothesis draws on the constants in the code. Reading all of a large package takes it most of a minute.
-    vars(providers)["is_local_module_file"] = lambda path: path.endswith(f"/{target}")
+            self.raised.append(self.tested.describe(each) | {"outside_test": call.when != "call", "example": example})
 
 
 def has_plugins(paths: list[str]) -> bool:
@@ -162,11 +145,22 @@ def options_for(paths: list[str], names: list[str] | None) -> list[str]:
     return [*options, *(f"-pno:{name}" for name in UNUSED_PLUGINS.split()), *alone]
 
 
-def run_tests(scene: Scene, request: Json, names: list[str], report: Json) -> None:
-    configure(request)
+def configure_hypothesis(request: Json) -> None:
+    """Call it before any test is imported, since a test takes its settings then."""
+    configure(shrink=bool(request.get("shrink")), target_file=request.get("target_file"))
+
+
+def run_pytest(request: Json, arguments: list[str], plugin: object) -> int | pytest.ExitCode:
+    """With the request's seed, so that the same request draws the same inputs."""
+    seed = request.get("seed") or 0
+    return pytest.main([f"--hypothesis-seed={seed}", *arguments], plugins=[SeedOption(), plugin])
+
+
+def run_tests(tested: FilesUnderTest, request: Json, names: list[str], report: Json) -> None:
+    configure_hypothesis(request)
     own_test = request.get("own_test")
-    watcher = Watcher(scene, own_test["name"] if own_test else None)
-    status = pytest.main([*options_for(scene.paths, None if own_test else names), scene.file], plugins=[watcher])
+    watcher = Watcher(tested, own_test["name"] if own_test else None)
+    status = run_pytest(request, [*options_for(tested.paths, None if own_test else names), tested.file], watcher)
     report["raised"] += watcher.raised
     if not watcher.ran and not watcher.raised:
         report["skipped_for"] = watcher.skipped_for

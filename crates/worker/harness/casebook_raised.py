@@ -22,7 +22,7 @@ def leaves(error: BaseException) -> Iterator[BaseException]:
 
 
 @dataclass
-class Scene:
+class FilesUnderTest:
     """The file that is run, and the folders of the code under test."""
 
     file: str

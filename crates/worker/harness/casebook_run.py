@@ -9,7 +9,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from casebook_raised import Json, Scene, leaves
+from casebook_raised import FilesUnderTest, Json, leaves
 
 MOST_RAISED = 20
 
@@ -25,31 +25,31 @@ def imports_code(source: ast.AST, own: list[str]) -> bool:
     return any(name.split(".")[0] in {"importlib", "subprocess", "runpy", *own} for name in names)
 
 
-def run_script(scene: Scene, report: Json) -> None:
+def run_script(tested: FilesUnderTest, report: Json) -> None:
     """Many scripts catch the crash that they show, and print it. So this also notes what reached them."""
     arrived: dict[int, BaseException] = {}
 
     def trace(frame: FrameType, event: str, details: Any) -> Any:
-        if frame.f_code.co_filename != scene.file:
+        if frame.f_code.co_filename != tested.file:
             return None
         frame.f_trace_lines = False
         if event == "exception" and len(arrived) < MOST_RAISED:
             arrived[id(details[1])] = details[1].with_traceback(details[2])
         return trace
 
-    sys.argv = [scene.file]
+    sys.argv = [tested.file]
     try:
-        if "except" in Path(scene.file).read_text():
+        if "except" in Path(tested.file).read_text():
             sys.settrace(trace)
-        runpy.run_path(scene.file, run_name="__main__")
+        runpy.run_path(tested.file, run_name="__main__")
     except SystemExit as stop:
         report["exit"] = str(stop.code)[:200] if stop.code else None
     except BaseException as error:  # noqa: BLE001
         arrived.pop(id(error), None)
-        scene.show(error)
-        report["raised"] += [scene.describe(each) for each in leaves(error)]
+        tested.show(error)
+        report["raised"] += [tested.describe(each) for each in leaves(error)]
     sys.settrace(None)
-    report["caught"] = [scene.describe(error) for error in arrived.values()]
+    report["caught"] = [tested.describe(error) for error in arrived.values()]
 
 
 def test_names(source: ast.Module) -> list[str]:
@@ -74,9 +74,9 @@ def perform(request: Json) -> Json:
     for path, text in (own_test["files"] if own_test else {"test_finding.py": request["code"]}).items():
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         Path(path).write_text(text)
-    scene = Scene(os.path.abspath(own_test["file"] if own_test else "test_finding.py"), request["paths"])
+    tested = FilesUnderTest(os.path.abspath(own_test["file"] if own_test else "test_finding.py"), request["paths"])
     try:
-        source = ast.parse(Path(scene.file).read_text(), scene.file)
+        source = ast.parse(Path(tested.file).read_text(), tested.file)
     except (SyntaxError, ValueError) as error:
         traceback.print_exception(type(error), error, None)
         return {"unrunnable": f"{type(error).__name__}: {error}"}
@@ -90,9 +90,9 @@ def perform(request: Json) -> Json:
     if request["task"] == "test" and (names or "TestCase" in ast.unparse(source)):
         from casebook_pytest import run_tests
 
-        run_tests(scene, request, names, report)
+        run_tests(tested, request, names, report)
     elif request["task"] == "test" and not has_assertions:
         report["unrunnable"] = "it holds no test"
     else:
-        run_script(scene, report)
+        run_script(tested, report)
     return {**report, "raised": report["raised"][:MOST_RAISED]}

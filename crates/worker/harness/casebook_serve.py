@@ -1,7 +1,7 @@
 """Do requests one after another, each in a process and a folder of its own.
 
 A request is a line of JSON on stdin, and so is its reply on stdout. An empty line is answered at once.
- All that the code prints goes to stderr.
+All that the code prints goes to stderr.
 pytest and Hypothesis are loaded once, before the fork, since loading them takes longer than most tests do.
 The code under test is loaded after it, so each request meets that code afresh.
 """
@@ -27,8 +27,8 @@ TASKS = {
     "derive": "casebook_derive",
     "join": "casebook_join",
     "format": "casebook_format",
-    "rate": "casebook_signs",
-    "nearby": "casebook_signs",
+    "rate": "casebook_measure",
+    "nearby": "casebook_measure",
 }
 # The harness needs its own copies of these, whatever the code under test depends on.
 RUNNERS = {"pytest", "_pytest", "pluggy", "hypothesis"}
@@ -93,7 +93,7 @@ def enter(request: Json, folder: Path) -> NoReturn:
     answer(request, folder)
 
 
-def litter() -> list[list[str]]:
+def shared_files() -> list[list[str]]:
     return [sorted(os.listdir(folder)) for folder in SHARED_FOLDERS if os.path.isdir(folder)]
 
 
@@ -111,7 +111,7 @@ def serve() -> None:
         if not line.strip():
             os.write(replies.fileno(), b"{}\n")
             continue
-        folder, before = Path(tempfile.mkdtemp(dir=os.environ["SCRATCH"])), litter()
+        folder, before = Path(tempfile.mkdtemp(dir=os.environ["SCRATCH"])), shared_files()
         child = os.fork()
         if child == 0:
             os.close(requests.fileno())
@@ -128,7 +128,7 @@ def serve() -> None:
         with contextlib.suppress(OSError, ValueError):
             reply = json.loads((folder / "reply.json").read_bytes())
         shutil.rmtree(folder, ignore_errors=True)
-        replies.write(json.dumps({**reply, "left_files": litter() != before}).encode() + b"\n")
+        replies.write(json.dumps({**reply, "left_files": shared_files() != before}).encode() + b"\n")
         replies.flush()
 
 

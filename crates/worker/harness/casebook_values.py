@@ -8,6 +8,8 @@ import math
 import sys
 from typing import Any
 
+from casebook_hypothesis import as_drawn
+
 
 class Writer:
     """Uses the names that the test's module has, and collects the imports that are needed beside them."""
@@ -61,7 +63,7 @@ class Writer:
             return self.array(value)
         if "<" not in getattr(value, "__qualname__", "<"):
             return self.name_of(value)
-        return self.by_repr(value) or self.as_drawn(value)
+        return self.by_repr(value) or as_drawn(value)
 
     def array(self, value: Any) -> str:
         numpy, items = self.name_of(sys.modules["numpy"]), self.source(value.tolist())
@@ -81,12 +83,3 @@ class Writer:
                         node.id = self.name_of(vars(module)[node.id])
                 return ast.unparse(tree)
         return None
-
-    def as_drawn(self, value: Any) -> str:
-        """Hypothesis knows the call that built a value."""
-        from hypothesis.control import current_build_context
-        from hypothesis.vendor.pretty import RepresentationPrinter
-
-        printer = RepresentationPrinter(context=current_build_context())
-        printer.pretty(value)
-        return str(printer.getvalue())

@@ -126,13 +126,15 @@ impl Cache {
         build: impl FnOnce(&Path) -> Result<T>,
     ) -> Result<(Entry, T)> {
         let entry = self.entry(key)?;
-        let (_lock, record) = (entry.lock()?, entry.folder.with_extension("json"));
+        let _lock = entry.lock()?;
+        let record = entry.folder.with_extension("json");
         if let Some(about) = fs::read(&record).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok())
             && entry.folder.exists()
         {
             return Ok((entry, about));
         }
-        let _ = (fs::remove_file(&record), fs::remove_dir_all(&entry.folder));
+        let _ = fs::remove_file(&record);
+        let _ = fs::remove_dir_all(&entry.folder);
         fs::create_dir_all(entry.folder.join("tree"))?;
         fs::write(entry.folder.with_extension("size"), "0")?;
         let about = build(&entry.folder).inspect_err(|_| _ = fs::remove_dir_all(&entry.folder))?;

@@ -46,20 +46,40 @@ fn passage(kind: PassageKind, path: &str, text: &str, range: std::ops::Range<usi
     }
 }
 
+/// How a source file marks its comments and docstrings.
+enum CommentStyle {
+    /// `#`, and triple quotes.
+    Hash,
+    /// `//`, and `///` or `/**`.
+    Slashes,
+}
+
+impl CommentStyle {
+    fn of(path: &str) -> Self {
+        match path.rsplit('.').next() {
+            Some("py" | "pyi" | "pyx" | "pxd" | "pxi") => Self::Hash,
+            _ => Self::Slashes,
+        }
+    }
+}
+
 /// What stands at this place of a file.
 fn kind_at(path: &str, text: &str, at: usize) -> PassageKind {
-    let line = text[..at].rsplit('\n').next().unwrap_or_default().trim_start();
-    let is_python = path.rsplit('.').next().is_some_and(|it| it.starts_with('p'));
-    match () {
-        _ if DOC_FILE.is_match(path) => PassageKind::Docs,
-        _ if TEST_FILE.is_match(path) => PassageKind::Test,
-        _ if is_python
-            && ["\"".repeat(3), "'".repeat(3)].iter().any(|it| text[..at].matches(it.as_str()).count() % 2 == 1) =>
-        {
-            PassageKind::Docstring
-        }
-        _ if ["///", "//!", "/**", "* "].iter().any(|it| line.starts_with(it)) => PassageKind::Docstring,
-        _ if line.contains(if is_python { "# " } else { "// " }) => PassageKind::Comment,
+    if DOC_FILE.is_match(path) {
+        return PassageKind::Docs;
+    }
+    if TEST_FILE.is_match(path) {
+        return PassageKind::Test;
+    }
+
+    let before = &text[..at];
+    let line = before.rsplit('\n').next().unwrap_or_default().trim_start();
+    let is_in_triple_quotes = || ["\"\"\"", "'''"].iter().any(|quotes| before.matches(quotes).count() % 2 == 1);
+    match CommentStyle::of(path) {
+        CommentStyle::Hash if is_in_triple_quotes() => PassageKind::Docstring,
+        _ if ["///", "//!", "/**", "* "].iter().any(|mark| line.starts_with(mark)) => PassageKind::Docstring,
+        CommentStyle::Hash if line.contains("# ") => PassageKind::Comment,
+        CommentStyle::Slashes if line.contains("// ") => PassageKind::Comment,
         _ => PassageKind::Code,
     }
 }

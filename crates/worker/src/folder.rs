@@ -72,7 +72,8 @@ pub fn sources(root: &Path) -> Vec<String> {
 
 pub fn copy_files(from: &Path, paths: &[String], to: &Path) -> Result<()> {
     for path in paths {
-        let (source, copy) = (from.join(path), below(to, path)?);
+        let source = from.join(path);
+        let copy = below(to, path)?;
         copy.parent().map(fs::create_dir_all).transpose()?;
         let copied = match fs::read_link(&source) {
             Ok(target) => std::os::unix::fs::symlink(target, copy),
@@ -126,9 +127,9 @@ fn is_compiled_from_python(file: &Path) -> bool {
     file.extension().is_some_and(|it| it == "so") && source.is_some_and(|it| it.is_file())
 }
 
-/// Makes `to` a changed twin of the folder `from` without copying a file, so it must never be writable to a test.
+/// Makes `to` a changed copy of the folder `from` without copying a file, so it must never be writable to a test.
 /// What no change touches is a link into `seen_at`, the place where the test sees `from`.
-pub fn patched_twin(from: &Path, seen_at: &Path, changes: &[FileChange], to: &Path) -> Result<()> {
+pub fn link_with_changes(from: &Path, seen_at: &Path, changes: &[FileChange], to: &Path) -> Result<()> {
     fs::create_dir_all(to)?;
     for name in fs::read_dir(from)?.flatten().map(|it| it.file_name()) {
         let is_touched = changes.iter().any(|it| Path::new(&it.path).starts_with(&name));
@@ -137,19 +138,24 @@ pub fn patched_twin(from: &Path, seen_at: &Path, changes: &[FileChange], to: &Pa
             continue;
         }
         for entry in walkdir::WalkDir::new(from.join(&name)).follow_root_links(false).into_iter().flatten() {
-            let twin = to.join(entry.path().strip_prefix(from)?);
+            let link = to.join(entry.path().strip_prefix(from)?);
             if is_compiled_from_python(entry.path()) {
                 continue;
             }
             let made =
-                if entry.file_type().is_dir() { fs::create_dir(twin) } else { fs::hard_link(entry.path(), twin) };
+                if entry.file_type().is_dir() { fs::create_dir(link) } else { fs::hard_link(entry.path(), link) };
             // Another replay may be putting bytecode in place.
             made.or_else(|error| if error.kind() == std::io::ErrorKind::NotFound { Ok(()) } else { Err(error) })?;
         }
     }
     for FileChange { path, before, after } in changes {
-        before.as_ref().map(|_| write(to, path, None)).transpose()?;
-        after.as_deref().map(|text| write(to, path, Some(text))).transpose()?;
+        // Writing through the hard link would change the original.
+        if before.is_some() {
+            write(to, path, None)?;
+        }
+        if let Some(text) = after {
+            write(to, path, Some(text))?;
+        }
     }
     Ok(())
 }

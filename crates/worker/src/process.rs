@@ -95,7 +95,8 @@ fn family(root: u32) -> Vec<(u32, u64)> {
     for (pid, parent, pages) in std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(read) {
         children.entry(if pid == root { u32::MAX } else { parent }).or_default().push((pid, pages));
     }
-    let (mut found, mut next) = (children.remove(&u32::MAX).unwrap_or_default(), 0);
+    let mut found = children.remove(&u32::MAX).unwrap_or_default();
+    let mut next = 0;
     while let Some(&(pid, _)) = found.get(next) {
         found.extend(children.remove(&pid).unwrap_or_default());
         next += 1;

@@ -17,10 +17,10 @@ pub struct Checkout {
 }
 
 impl Checkout {
-    /// Fills the `tree` of a shift's folder. Without a revision, it takes the latest.
-    pub fn make(replayer: &Replayer, shift: &Path, source: &CodeSource, revision: Option<&str>) -> Result<Self> {
+    /// Fills the `tree` of a work folder. Without a revision, it takes the latest.
+    pub fn make(replayer: &Replayer, work_folder: &Path, source: &CodeSource, revision: Option<&str>) -> Result<Self> {
         source.validate().and(revision.map_or(Ok(()), check_revision)).map_err(anyhow::Error::msg)?;
-        let tree = shift.join(TREE);
+        let tree = work_folder.join(TREE);
         folder::remove_all(&tree);
         std::fs::create_dir_all(&tree)?;
 
@@ -46,15 +46,15 @@ impl Checkout {
     }
 
     /// Adds the docs and tests that a release's wheel leaves out.
-    pub fn add_extras(&self, replayer: &Replayer, shift: &Path, source: &CodeSource) -> Result<()> {
+    pub fn add_extras(&self, replayer: &Replayer, work_folder: &Path, source: &CodeSource) -> Result<()> {
         let CodeSource::Package(name) = source else { return Ok(()) };
-        replayer.copy_extras(name, &self.revision, &shift.join(TREE).join(EXTRAS))
+        replayer.copy_extras(name, &self.revision, &work_folder.join(TREE).join(EXTRAS))
     }
 }
 
 /// Gives the commit.
 fn clone(replayer: &Replayer, url: &str, revision: Option<&str>, tree: &Path) -> Result<String> {
-    let (mirror, fetched) = replayer.cache().mirror(url)?;
+    let (mirror, fetched) = replayer.cache.mirror(url)?;
     let commit = fetched.commit(revision.unwrap_or(LATEST))?;
     let mirror_path = mirror.folder.to_string_lossy();
 

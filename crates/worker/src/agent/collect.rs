@@ -22,9 +22,9 @@ use casebook_model::{
 use serde::Deserialize;
 
 use super::{
-    Shift,
+    WorkFolder,
     rollout::rollouts,
-    spool::{Began, SANDBOX_SCRATCH, STDERR, STDOUT},
+    spool::{AgentLaunch, SANDBOX_SCRATCH, STDERR, STDOUT},
 };
 use crate::folder;
 
@@ -49,34 +49,62 @@ struct SuiteFile {
 /// All that is recognised under `root` as one run, and notes on its files. One that cannot be read is kept too.
 pub fn gathered(root: &Path, repo: &str) -> (Run, Vec<String>) {
     let reading = casebook_formats::read(&[root.into()], &Options { repo: Some(repo.into()), ..Options::default() });
-    let mut all = Run { version: FORMAT_VERSION, repo: repo.into(), ..Run::default() };
-    let as_run = |upload: Upload| match upload {
-        Upload::Run(run) => *run,
-        Upload::Loose(it) => Run { findings: it.findings, inventory: it.inventory, ..Run::default() },
-    };
-    let mut parts: Vec<Run> = reading.uploads.into_iter().map(|it| as_run(it.upload)).collect();
+    let mut parts: Vec<Run> = reading.uploads.into_iter().map(|read| as_run(read.upload)).collect();
     let not_read =
         Vec::from_iter(reading.skipped.iter().chain(reading.unread.iter().filter(|note| may_be_output(note))));
-    let unread: BTreeSet<&Path> = not_read.iter().map(|it| it.path.as_path()).collect();
-    let mut unread: Vec<Source> = unread.into_iter().filter_map(|path| tail(path, UNREAD_KEPT)).collect();
-    unread.retain(|file| parts.iter().all(|part| !part.sources.contains(file)));
-    let findings = unread.iter().flat_map(|file| native::salvage(&file.bytes)).collect();
-    parts.push(Run { findings, sources: unread, ..Run::default() });
-    // What tools recorded outranks what the agent says of the same thing.
-    let is_metered = parts.iter().flat_map(|it| &it.spend).any(|it| it.session.is_some());
-    let results = parts.iter().flat_map(|it| &it.properties);
-    let measured: Vec<String> = results.filter(|it| !it.marks.is_empty()).map(|it| it.name.clone()).collect();
+    parts.push(salvage(&not_read, &parts));
+
+    drop_what_tools_recorded_too(&mut parts);
+    let mut run = merge(parts, repo);
+    drop_failures_that_are_written_up(&mut run);
+    keep_sources_that_fit(&mut run.sources);
+
+    let faults = not_read.into_iter().chain(&reading.warnings).filter(|note| note.path.is_file());
+    let describe = |note: &Note| format!("{}: {}", note.path.file_name().unwrap_or_default().display(), note.message);
+    (run, faults.map(describe).collect())
+}
+
+fn as_run(upload: Upload) -> Run {
+    match upload {
+        Upload::Run(run) => *run,
+        Upload::Loose(loose) => Run { findings: loose.findings, inventory: loose.inventory, ..Run::default() },
+    }
+}
+
+/// The files that could not be read, with any whole findings in them.
+fn salvage(not_read: &[&Note], parts: &[Run]) -> Run {
+    let paths: BTreeSet<&Path> = not_read.iter().map(|note| note.path.as_path()).collect();
+    let mut sources: Vec<Source> = paths.into_iter().filter_map(|path| tail(path, UNREAD_KEPT)).collect();
+    sources.retain(|file| parts.iter().all(|part| !part.sources.contains(file)));
+    let findings = sources.iter().flat_map(|file| native::salvage(&file.bytes)).collect();
+    Run { findings, sources, ..Run::default() }
+}
+
+/// What tools recorded outranks what the agent says of the same thing.
+fn drop_what_tools_recorded_too(parts: &mut [Run]) {
+    let is_metered = parts.iter().flat_map(|part| &part.spend).any(|spend| spend.session.is_some());
+    let results = parts.iter().flat_map(|part| &part.properties);
+    let measured: Vec<String> =
+        results.filter(|result| !result.marks.is_empty()).map(|result| result.name.clone()).collect();
+
+    for part in parts {
+        part.properties.retain(|result| {
+            !result.marks.is_empty() || !measured.iter().any(|name| is_same_property(name, &result.name))
+        });
+        if is_metered {
+            part.spend.retain(|spend| spend.session.is_some());
+        }
+    }
+}
+
+fn merge(mut parts: Vec<Run>, repo: &str) -> Run {
+    let mut all = Run { version: FORMAT_VERSION, repo: repo.into(), ..Run::default() };
     for part in &mut parts {
-        part.properties
-            .retain(|it| !it.marks.is_empty() || !measured.iter().any(|name| is_same_property(name, &it.name)));
-        for spend in part.spend.drain(..).filter(|it| it.session.is_some() || !is_metered) {
-            let is_listed = all.spend.iter().any(|it| it.key() == spend.key());
-            let session = if is_listed {
-                Some(format!("part {} of {}", all.spend.len(), chrono::Utc::now().timestamp_micros()))
-            } else {
-                spend.session.clone()
-            };
-            all.spend.push(casebook_model::spend::Spend { session, ..spend });
+        for mut spend in part.spend.drain(..) {
+            if all.spend.iter().any(|listed| listed.key() == spend.key()) {
+                spend.session = Some(format!("part {} of {}", all.spend.len(), chrono::Utc::now().timestamp_micros()));
+            }
+            all.spend.push(spend);
         }
         all.transcripts.append(&mut part.transcripts);
         all.properties.append(&mut part.properties);
@@ -86,22 +114,34 @@ pub fn gathered(root: &Path, repo: &str) -> (Run, Vec<String>) {
         all.sources.append(&mut part.sources);
         all.turns = all.turns.or(part.turns);
     }
+
     // The transcript names the agent. The agent's own file has the better summary.
-    parts.sort_by_key(|it| it.turns.is_none());
-    all.agent = parts.iter().find_map(|it| it.agent.clone());
-    all.model = parts.iter().find_map(|it| it.model.clone());
-    all.summary = parts.iter().rev().find_map(|it| it.summary.clone());
-    // A failure that the agent has written up is one finding, not two.
-    let reports = all.findings.iter().filter(|it| it.claim.signature.is_none());
-    let written_up: Vec<String> = reports.filter_map(|it| it.claim.property.clone()).collect();
-    all.findings.retain(|it| {
-        let is_told = |name: &str| written_up.iter().any(|other| is_same_property(other, name));
-        it.claim.signature.is_none() || !it.claim.property.as_deref().is_some_and(is_told)
+    parts.sort_by_key(|part| part.turns.is_none());
+    all.agent = parts.iter().find_map(|part| part.agent.clone());
+    all.model = parts.iter().find_map(|part| part.model.clone());
+    all.summary = parts.iter().rev().find_map(|part| part.summary.clone());
+    all
+}
+
+/// A failure that the agent has written up is one finding, not two.
+fn drop_failures_that_are_written_up(run: &mut Run) {
+    let reports = run.findings.iter().filter(|finding| finding.claim.signature.is_none());
+    let written_up: Vec<String> = reports.filter_map(|report| report.claim.property.clone()).collect();
+    let is_written_up = |name: &str| written_up.iter().any(|other| is_same_property(other, name));
+    run.findings.retain(|finding| {
+        finding.claim.signature.is_none() || !finding.claim.property.as_deref().is_some_and(is_written_up)
     });
+}
+
+fn keep_sources_that_fit(sources: &mut Vec<Source>) {
     let mut room = SOURCES_KEPT;
-    all.sources.retain(|it| room.checked_sub(it.bytes.len()).inspect(|left| room = *left).is_some());
-    let faults = not_read.into_iter().chain(&reading.warnings).filter(|note| note.path.is_file());
-    (all, faults.map(|it| format!("{}: {}", it.path.file_name().unwrap_or_default().display(), it.message)).collect())
+    sources.retain(|source| {
+        let fits = source.bytes.len() <= room;
+        if fits {
+            room -= source.bytes.len();
+        }
+        fits
+    });
 }
 
 /// Whether a file that was not recognised may hold results all the same, and so must be named.
@@ -115,10 +155,30 @@ fn may_be_output(note: &Note) -> bool {
 /// The last `size` bytes of a file.
 fn tail(path: &Path, size: u64) -> Option<Source> {
     path.symlink_metadata().ok().filter(|it| it.is_file())?;
-    let (mut file, mut bytes) = (std::fs::File::open(path).ok()?, Vec::new());
+    let mut file = std::fs::File::open(path).ok()?;
+    let mut bytes = Vec::new();
     file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(size))).ok()?;
     file.take(size).read_to_end(&mut bytes).ok().filter(|size| *size > 0)?;
     Some(Source { name: path.file_name()?.to_str()?.into(), bytes })
+}
+
+fn last_line(log: &Source) -> Option<String> {
+    let text = String::from_utf8_lossy(&log.bytes);
+    text.lines().rfind(|line| !line.trim().is_empty()).map(|line| clipped(line, 300))
+}
+
+/// Adds each file under `root` that is not the repo's own, and uses a property-testing library.
+fn add_new_tests(suite: &mut Suite, root: &Path, tracked: &[String]) {
+    let tracked: BTreeSet<&String> = tracked.iter().collect();
+    let may_be_test = |path: &String| {
+        let is_code = path.ends_with(".py") || path.ends_with(".rs");
+        is_code && !tracked.contains(path) && check_path(path).is_ok()
+    };
+    let paths = folder::written(root).into_iter().filter(may_be_test);
+    let texts = paths.filter_map(|path| Some((path.clone(), folder::read(root, &path)?)));
+    let is_known = |text: &String| suite.files.values().any(|known| known == text);
+    let new: Vec<_> = texts.filter(|(_, text)| machinery(text).is_some() && !is_known(text)).collect();
+    suite.files.extend(new);
 }
 
 /// The repo's files that a target's name points to: `a.b.f` may be `src/a/b.py`.
@@ -132,109 +192,118 @@ fn covered(target: &str, tracked: &[String]) -> Vec<String> {
     paths.map(matches).find(|found| !found.is_empty()).filter(|found| found.len() <= 200).unwrap_or_default()
 }
 
-impl Shift {
+impl WorkFolder {
     /// Never fails: what cannot be read is named in the note, and the rest is handed in.
     pub(super) fn collect(&self, ending: WorkEnding, note: Option<String>, ended: Option<Time>) -> HandIn {
         let order = self.order();
         let mut work = HandIn::new(&order.lease.secret, ending, None);
-        let (Some(began), Task::Agent(task)) = (&self.ticket.began, &order.task) else {
-            return HandIn { note, ..work };
-        };
-        let observed = &self.ticket.observed;
+        let Some(began) = &self.record.began else { return HandIn { note, ..work } };
+        let Task::Agent(task) = &order.task else { return HandIn { note, ..work } };
+
+        let observed = &self.record.observed;
         work.sandboxed = Some(observed.is_sandboxed);
         work.refused.clone_from(&observed.refused);
 
+        let (mut run, mut faults) = self.read_run(began);
+        let stderr = tail(&self.path.join(STDERR), LOG_KEPT);
+        let last_words = if ending == WorkEnding::Failed { stderr.as_ref().and_then(last_line) } else { None };
+        self.attach_logs(&mut run, stderr, &task.brief);
+        if task.role == AgentRole::Checker {
+            // Its experiments repeat the finding that it was given.
+            run.findings.clear();
+            run.properties.clear();
+            run.inventory = Default::default();
+        }
+        work.run = Some(Run {
+            revision: Some(began.revision.clone()),
+            started_at: Some(began.at),
+            finished_at: ended.map(|ended| ended.max(began.at)),
+            model: run.model.or(began.model.clone()),
+            ..run
+        });
+
+        if let Err(fault) = self.add_answer(&mut work, task.role, began) {
+            faults.push(fault);
+            if task.role == AgentRole::Checker && ending == WorkEnding::Finished {
+                work.ending = WorkEnding::Failed;
+            }
+        }
+        let notes: Vec<String> = note.into_iter().chain(last_words).chain(faults).collect();
+        HandIn { note: Some(notes.join("; ")).filter(|note| !note.is_empty()), ..work }
+    }
+
+    /// The agent's results with their spend, and notes on what is wrong with them.
+    fn read_run(&self, began: &AgentLaunch) -> (Run, Vec<String>) {
         let added = self.add_rollouts(began);
-        let (mut run, mut faults) = gathered(&self.folder.join("results"), &order.repo);
+        let (mut run, mut faults) = gathered(&self.results(), &self.order().repo);
         faults.extend(added.err().map(|why| format!("{why:#}")));
-        if observed.metered.outranks(&run.spend) {
+
+        let metered = &self.record.observed.metered;
+        if metered.outranks(&run.spend) {
             if !run.spend.is_empty() {
                 faults.push("the proxy saw more spend than the agent reports, so the proxy's count is booked".into());
             }
-            run.spend.clone_from(&observed.metered.spend);
+            run.spend.clone_from(&metered.spend);
             run.transcripts.clear();
         }
+        (run, faults)
+    }
 
-        let [stdout, stderr] = [STDOUT, STDERR].map(|name| tail(&self.folder.join(name), LOG_KEPT));
-        let last_words = stderr.as_ref().filter(|_| ending == WorkEnding::Failed).and_then(|it| {
-            String::from_utf8_lossy(&it.bytes)
-                .lines()
-                .rfind(|line| !line.trim().is_empty())
-                .map(|line| clipped(line, 300))
-        });
-        let stdout = stdout.filter(|log| run.sources.iter().all(|it| it.name != log.name));
-        run.sources.extend(
-            stdout
-                .into_iter()
-                .chain(stderr)
-                .chain([Source { name: "brief.md".into(), bytes: task.brief.clone().into() }]),
-        );
-        let (revision, started_at, finished_at) =
-            (Some(began.revision.clone()), Some(began.at), ended.max(ended.and(Some(began.at))));
-        if task.role == AgentRole::Checker {
-            // Its experiments repeat the finding that it was given.
-            (run.findings, run.properties, run.inventory) = Default::default();
+    fn attach_logs(&self, run: &mut Run, stderr: Option<Source>, brief: &str) {
+        if let Some(stdout) = tail(&self.path.join(STDOUT), LOG_KEPT)
+            && run.sources.iter().all(|source| source.name != stdout.name)
+        {
+            run.sources.push(stdout);
         }
-        work.run = Some(Run { revision, started_at, finished_at, model: run.model.or(began.model.clone()), ..run });
-        let handed = match task.role {
-            AgentRole::Planner => self.plan().map(|it| work.proposals = it).map_err(|why| format!("plan.json: {why}")),
-            AgentRole::Tester => {
-                self.suite(began).map(|it| work.suite = it).map_err(|why| format!("no suite is kept: {why}"))
-            }
-            AgentRole::Checker => {
-                self.check().map(|it| work.check = Some(it)).map_err(|why| format!("check.json: {why:#}"))
-            }
-        };
-        if task.role == AgentRole::Checker && handed.is_err() && ending == WorkEnding::Finished {
-            work.ending = WorkEnding::Failed;
+        run.sources.extend(stderr);
+        run.sources.push(Source { name: "brief.md".into(), bytes: brief.to_owned().into() });
+    }
+
+    /// Adds what an agent in this role is asked for, or says why it cannot be read.
+    fn add_answer(&self, work: &mut HandIn, role: AgentRole, began: &AgentLaunch) -> Result<(), String> {
+        match role {
+            AgentRole::Planner => work.proposals = self.plan().map_err(|why| format!("plan.json: {why}"))?,
+            AgentRole::Tester => work.suite = self.suite(began).map_err(|why| format!("no suite is kept: {why}"))?,
+            AgentRole::Checker => work.check = Some(self.check().map_err(|why| format!("check.json: {why:#}"))?),
         }
-        faults.extend(handed.err());
-        let notes: Vec<String> = note.into_iter().chain(last_words).chain(faults).collect();
-        HandIn { note: Some(notes.join("; ")).filter(|it| !it.is_empty()), ..work }
+        Ok(())
     }
 
     /// The reader joins each with its thread on stdout, so nothing counts twice.
-    fn add_rollouts(&self, began: &Began) -> Result<()> {
+    fn add_rollouts(&self, began: &AgentLaunch) -> Result<()> {
         let sessions = match &began.codex_home {
             Some(users_home) => users_home.join("sessions"),
-            None => folder::below(&self.folder, &format!("{SANDBOX_SCRATCH}/home/.codex/sessions"))?,
+            None => folder::below(&self.path, &format!("{SANDBOX_SCRATCH}/home/.codex/sessions"))?,
         };
-        for rollout in rollouts(&sessions, &self.folder.join(STDOUT), began.at) {
-            folder::write(&self.folder, &format!("results/rollouts/{}", rollout.name), Some(rollout.text.as_str()))?;
+        for rollout in rollouts(&sessions, &self.path.join(STDOUT), began.at) {
+            folder::write(&self.path, &format!("results/rollouts/{}", rollout.name), Some(rollout.text.as_str()))?;
         }
         Ok(())
     }
 
     fn plan(&self) -> Result<Vec<NewTarget>> {
-        let text = folder::read(&self.folder, "results/out/plan.json").context("the planner did not write it")?;
+        let text = folder::read(&self.path, "results/out/plan.json").context("the planner did not write it")?;
         let Plan { targets } = native::parse(&text)?;
         Ok(check_proposals(&targets).map(|()| targets)?)
     }
 
     /// What `suite.json` names, or else each new file that uses a property-testing library.
-    fn suite(&self, began: &Began) -> Result<Option<Suite>> {
-        let said = folder::read(&self.folder, "results/out/suite.json").map(|text| native::parse::<SuiteFile>(&text));
+    fn suite(&self, began: &AgentLaunch) -> Result<Option<Suite>> {
+        let said = folder::read(&self.path, "results/out/suite.json").map(|text| native::parse::<SuiteFile>(&text));
         let SuiteFile { files, covers, prepare, command } = said.transpose()?.unwrap_or_default();
-        let [tree, out] = ["tree", "results/out"].map(|name| folder::below(&self.folder, name));
-        let (roots, mut suite) = ([tree?, out?], Suite { covers, prepare, command, ..Suite::default() });
+        let roots = [folder::below(&self.path, "tree")?, folder::below(&self.path, "results/out")?];
+
+        let mut suite = Suite { covers, prepare, command, ..Suite::default() };
         for path in &files {
             let text = roots.iter().find_map(|root| folder::read(root, path));
             suite.files.insert(path.clone(), text.with_context(|| format!("`{}` cannot be read", clipped(path, 100)))?);
         }
-        let tracked: BTreeSet<&String> = began.tracked.iter().collect();
-        let is_test = |path: &String| {
-            !tracked.contains(path) && check_path(path).is_ok() && [".py", ".rs"].iter().any(|it| path.ends_with(it))
-        };
-        for root in roots.iter().filter(|_| files.is_empty()) {
-            let texts = folder::written(root)
-                .into_iter()
-                .filter(is_test)
-                .filter_map(|path| Some((path.clone(), folder::read(root, &path)?)));
-            let new: Vec<_> = texts
-                .filter(|(_, text)| machinery(text).is_some() && !suite.files.values().any(|it| it == text))
-                .collect();
-            suite.files.extend(new);
+        if files.is_empty() {
+            for root in &roots {
+                add_new_tests(&mut suite, root, &began.tracked);
+            }
         }
+
         if suite.files.is_empty() && suite.command.is_none() {
             return Ok(None);
         }

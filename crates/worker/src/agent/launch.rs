@@ -13,11 +13,11 @@ use casebook_model::{
 };
 
 use super::{
-    Allowance, CHECKER_SKILL, SKILL, Shift,
+    Allowance, CHECKER_SKILL, SKILL, WorkFolder,
     check::keep_untouched,
     checkout::Checkout,
     model::{Meter, PriceLookup, users_codex_home},
-    spool::{BRIEF, Began, OUT, SKILL_FILE, TREE},
+    spool::{AgentLaunch, BRIEF, OUT, SKILL_FILE, TREE},
     start::Start,
     supervise::Supervisor,
 };
@@ -36,7 +36,7 @@ pub struct Agent {
 }
 
 /// What a run needs of the worker that it belongs to.
-pub(crate) struct Surroundings<'a> {
+pub(crate) struct WorkerContext<'a> {
     pub sandbox: &'a Sandbox,
     pub look_up_price: PriceLookup,
     /// Gives a reason once the agent should be stopped.
@@ -55,13 +55,13 @@ impl Agent {
         self.model_apis().map(drop)
     }
 
-    /// Runs the agent in the shift's checkout, until it ends or is stopped.
+    /// Runs the agent in the work folder's checkout, until it ends or is stopped.
     pub(crate) fn run(
         &self,
-        shift: &mut Shift,
+        work_folder: &mut WorkFolder,
         task: &AgentOrder,
         checkout: &Checkout,
-        Surroundings { sandbox, look_up_price, interruption }: Surroundings<'_>,
+        WorkerContext { sandbox, look_up_price, interruption }: WorkerContext<'_>,
     ) -> Result<HandIn> {
         let model = match task.role {
             AgentRole::Planner => self.planner_model.clone().or(self.model.clone()),
@@ -70,18 +70,18 @@ impl Agent {
         let share = task.budget_usd.map(in_cents);
         let meter = Meter::new(share, look_up_price);
 
-        lay_out(shift, task)?;
-        let tree = shift.folder.join(TREE);
+        lay_out(work_folder, task)?;
+        let tree = work_folder.path.join(TREE);
         // This is the last time that git runs here outside the sandbox.
         let tracked = Git::at(&tree).run(&["ls-files", "-z"])?.split('\0').map(Into::into).collect();
         let codex_home: Option<PathBuf> = if sandbox.isolates() { None } else { Some(users_codex_home(&tree)) };
         let revision = checkout.revision.clone();
-        shift.ticket.began =
-            Some(Began { at: chrono::Utc::now(), revision, model: model.clone(), tracked, codex_home });
-        shift.ticket.observed.is_sandboxed = sandbox.isolates();
-        shift.save_ticket()?;
+        work_folder.record.began =
+            Some(AgentLaunch { at: chrono::Utc::now(), revision, model: model.clone(), tracked, codex_home });
+        work_folder.record.observed.is_sandboxed = sandbox.isolates();
+        work_folder.save_record()?;
 
-        let order = shift.order();
+        let order = work_folder.order();
         let variables = vec![
             ("CASEBOOK_ROLE", task.role.to_string()),
             ("CASEBOOK_REPO", order.repo.clone()),
@@ -89,26 +89,27 @@ impl Agent {
             ("CASEBOOK_MODEL", model.unwrap_or_default()),
             ("CASEBOOK_BUDGET_USD", share.map(|share| format!("{:.2}", share.dollars())).unwrap_or_default()),
         ];
-        let start = Start { agent: self, shift, variables, is_package: matches!(order.source, CodeSource::Package(_)) };
+        let start =
+            Start { agent: self, work_folder, variables, is_package: matches!(order.source, CodeSource::Package(_)) };
         let started = if sandbox.isolates() {
             start.confined(sandbox, checkout.python.as_deref(), &meter)?
         } else {
             start.unconfined()?
         };
 
-        let ended = Supervisor { agent: self, shift, meter: &meter, started }.supervise(interruption)?;
-        Ok(shift.collect(ended.ending, ended.note, Some(chrono::Utc::now())))
+        let ended = Supervisor { agent: self, work_folder, meter: &meter, started }.supervise(interruption)?;
+        Ok(work_folder.collect(ended.ending, ended.note, Some(chrono::Utc::now())))
     }
 }
 
 /// Writes what the agent is to read, and makes the folder that it hands in through.
-fn lay_out(shift: &Shift, task: &AgentOrder) -> Result<()> {
-    fs::create_dir_all(shift.folder.join(OUT))?;
-    fs::write(shift.folder.join(BRIEF), &task.brief)?;
+fn lay_out(work_folder: &WorkFolder, task: &AgentOrder) -> Result<()> {
+    fs::create_dir_all(work_folder.path.join(OUT))?;
+    fs::write(work_folder.path.join(BRIEF), &task.brief)?;
     if task.role == AgentRole::Checker {
-        fs::write(shift.folder.join(SKILL_FILE), CHECKER_SKILL)?;
-        keep_untouched(&shift.folder)
+        fs::write(work_folder.path.join(SKILL_FILE), CHECKER_SKILL)?;
+        keep_untouched(&work_folder.path)
     } else {
-        Ok(fs::write(shift.folder.join(SKILL_FILE), SKILL)?)
+        Ok(fs::write(work_folder.path.join(SKILL_FILE), SKILL)?)
     }
 }

@@ -10,16 +10,17 @@ mod launch;
 mod model;
 mod preset;
 mod programs;
+mod release;
 mod rollout;
 mod spool;
 mod start;
 mod supervise;
 
-pub(crate) use self::{checkout::Checkout, collect::gathered, launch::Surroundings};
+pub(crate) use self::{checkout::Checkout, collect::gathered, launch::WorkerContext};
 pub use self::{
     launch::Agent,
     preset::Preset,
-    spool::{Shift, Spool},
+    spool::{Spool, WorkFolder},
     start::{Allowance, is_secret_variable},
     supervise::NOT_RUN,
 };

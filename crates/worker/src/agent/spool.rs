@@ -19,7 +19,7 @@ use sha2::{Digest, Sha256};
 use super::model::Metered;
 use crate::folder;
 
-// The parts of a shift's folder. A sandboxed agent sees only the first five.
+// The parts of a work folder. A sandboxed agent sees only the first five.
 pub(super) const TREE: &str = "tree";
 pub(super) const OUT: &str = "results/out";
 pub(super) const BRIEF: &str = "brief.md";
@@ -28,7 +28,7 @@ pub(super) const SKILL_FILE: &str = "SKILL.md";
 pub(super) const SANDBOX_SCRATCH: &str = "scratch";
 pub(super) const STDOUT: &str = "results/stdout.log";
 pub(super) const STDERR: &str = "stderr.log";
-const TICKET: &str = "ticket.json";
+const RECORD: &str = "ticket.json";
 const SEALED: &str = "hand-in.json";
 
 /// The folders of one machine's workers for one server.
@@ -39,10 +39,10 @@ pub struct Spool {
 
 /// What it takes to hand a folder in, if its worker dies.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Ticket {
+pub(super) struct RecoveryRecord {
     pub order: WorkOrder,
     /// `None` until the agent is started.
-    pub began: Option<Began>,
+    pub began: Option<AgentLaunch>,
     #[serde(default)]
     pub observed: Observed,
 }
@@ -56,7 +56,7 @@ pub(super) struct Observed {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Began {
+pub(super) struct AgentLaunch {
     pub at: Time,
     pub revision: String,
     pub model: Option<String>,
@@ -67,9 +67,9 @@ pub(super) struct Began {
 }
 
 /// One assignment's folder, locked until this is dropped.
-pub struct Shift {
-    pub folder: PathBuf,
-    pub(super) ticket: Ticket,
+pub struct WorkFolder {
+    pub path: PathBuf,
+    pub(super) record: RecoveryRecord,
     _lock: File,
 }
 
@@ -99,21 +99,25 @@ impl Spool {
         &self.folder
     }
 
-    pub fn begin(&self, order: WorkOrder) -> Result<Shift> {
+    pub fn begin(&self, order: WorkOrder) -> Result<WorkFolder> {
         let folder =
             tempfile::Builder::new().prefix(&format!("{}-", order.assignment)).tempdir_in(&self.folder)?.keep();
         let lock = File::open(&folder)?;
         lock.lock()?;
-        let shift = Shift { folder, ticket: Ticket { order, began: None, observed: Observed::default() }, _lock: lock };
-        shift.save_ticket().map(|()| shift)
+        let work_folder = WorkFolder {
+            path: folder,
+            record: RecoveryRecord { order, began: None, observed: Observed::default() },
+            _lock: lock,
+        };
+        work_folder.save_record().map(|()| work_folder)
     }
 
     /// The folders that no worker is busy with: their upload failed, or their worker died.
-    pub fn left_over(&self) -> impl Iterator<Item = Shift> + use<> {
+    pub fn left_over(&self) -> impl Iterator<Item = WorkFolder> + use<> {
         let take = |folder: PathBuf| {
             let lock =
-                File::open(&folder).ok().filter(|lock| folder.join(TICKET).exists() && lock.try_lock().is_ok())?;
-            Some(Shift { ticket: load(folder.join(TICKET))?, folder, _lock: lock })
+                File::open(&folder).ok().filter(|lock| folder.join(RECORD).exists() && lock.try_lock().is_ok())?;
+            Some(WorkFolder { record: load(folder.join(RECORD))?, path: folder, _lock: lock })
         };
         let passed_over = self.passed_over.lock().unwrap_or_else(PoisonError::into_inner).clone();
         let folders = fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path());
@@ -121,31 +125,31 @@ impl Spool {
     }
 
     /// Leaves a folder to other workers, and gives its path.
-    pub fn pass_over(&self, shift: Shift) -> PathBuf {
-        self.passed_over.lock().unwrap_or_else(PoisonError::into_inner).insert(shift.folder.clone());
-        shift.folder
+    pub fn pass_over(&self, work_folder: WorkFolder) -> PathBuf {
+        self.passed_over.lock().unwrap_or_else(PoisonError::into_inner).insert(work_folder.path.clone());
+        work_folder.path
     }
 }
 
-impl Shift {
+impl WorkFolder {
     pub fn order(&self) -> &WorkOrder {
-        &self.ticket.order
+        &self.record.order
     }
 
-    pub(super) fn save_ticket(&self) -> Result<()> {
-        save(self.folder.join(TICKET), &self.ticket)
+    pub(super) fn save_record(&self) -> Result<()> {
+        save(self.path.join(RECORD), &self.record)
     }
 
     /// Puts what is to be handed in on disk.
     pub fn seal(&self, work: &HandIn) -> Result<()> {
-        save(self.folder.join(SEALED), work)?;
-        self.clear_workplace();
+        save(self.path.join(SEALED), work)?;
+        self.remove_checkout_and_home();
         Ok(())
     }
 
     /// What was sealed, or else whatever the agent had done when its worker died.
     pub fn recover(&self) -> HandIn {
-        load(self.folder.join(SEALED)).unwrap_or_else(|| {
+        load(self.path.join(SEALED)).unwrap_or_else(|| {
             let work = self.collect(WorkEnding::Interrupted, Some("its worker died".into()), None);
             // On a full disk, it is collected again the next time.
             let _ = self.seal(&work);
@@ -155,26 +159,26 @@ impl Shift {
 
     /// The server has it.
     pub fn remove(self) {
-        let _ = fs::remove_file(self.folder.join(TICKET));
-        folder::remove_all(&self.folder);
+        let _ = fs::remove_file(self.path.join(RECORD));
+        folder::remove_all(&self.path);
     }
 
     /// The server will never take it. Its files stay, for a person to look at.
     pub fn set_aside(self) {
-        let _ = fs::remove_file(self.folder.join(TICKET));
+        let _ = fs::remove_file(self.path.join(RECORD));
     }
 
     /// Removes the checkout and the agent's home folder, once all that counts has been read from them. They may hold
     /// git hooks and settings that a person's own git would obey, and a copy of the user's sign-in.
-    fn clear_workplace(&self) {
-        folder::remove_all(&self.folder.join(TREE));
-        folder::remove_all(&self.folder.join(SANDBOX_SCRATCH));
-        for git_folder in folder::git_folders(&self.folder.join(OUT)) {
+    fn remove_checkout_and_home(&self) {
+        folder::remove_all(&self.path.join(TREE));
+        folder::remove_all(&self.path.join(SANDBOX_SCRATCH));
+        for git_folder in folder::git_folders(&self.path.join(OUT)) {
             folder::remove_all(&git_folder);
         }
     }
 
     pub fn results(&self) -> PathBuf {
-        self.folder.join("results")
+        self.path.join("results")
     }
 }

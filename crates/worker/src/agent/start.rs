@@ -15,7 +15,7 @@ use anyhow::{Context, Result};
 use command_fds::FdMapping;
 
 use super::{
-    Agent, Shift,
+    Agent, WorkFolder,
     model::{Meter, ModelApi},
     programs,
     spool::{BRIEF, OUT, SANDBOX_SCRATCH, SKILL_FILE, STDERR, STDOUT, TREE},
@@ -68,7 +68,7 @@ pub fn is_secret_variable(name: &str) -> bool {
 /// One start of an agent.
 pub struct Start<'a> {
     pub agent: &'a Agent,
-    pub shift: &'a Shift,
+    pub work_folder: &'a WorkFolder,
     /// Those that tell it about its work.
     pub variables: Vec<(&'static str, String)>,
     /// The checkout is an installed package, which Python must find from any folder.
@@ -98,7 +98,7 @@ impl Agent {
 
 impl Start<'_> {
     pub fn unconfined(&self) -> Result<Started> {
-        let at = |name: &str| self.shift.folder.join(name);
+        let at = |name: &str| self.work_folder.path.join(name);
         let mut command = Command::new("/bin/sh");
         command.args(["-c", UNCONFINED, "sh", &self.agent.command]).current_dir(at(TREE));
         for (name, _) in env::vars_os().filter(|(name, _)| is_secret_variable(&name.to_string_lossy())) {
@@ -112,7 +112,7 @@ impl Start<'_> {
 
     /// `python` is the prefix of the Python that the agent gets.
     pub fn confined(&self, sandbox: &Sandbox, python: Option<&Path>, meter: &Arc<Meter>) -> Result<Started> {
-        let at = |name: &str| self.shift.folder.join(name);
+        let at = |name: &str| self.work_folder.path.join(name);
         let inside = |name: &str| format!("{SCRATCH}/{}", programs::file_name(name));
         let scratch = at(SANDBOX_SCRATCH);
         fs::create_dir_all(&scratch)?;
@@ -154,7 +154,7 @@ impl Start<'_> {
         Ok(Started { child: command.process_group(0).spawn().context("cannot start the sandbox")?, proxy })
     }
 
-    /// `place` says where the agent sees each part of the shift's folder.
+    /// `place` says where the agent sees each part of the work folder.
     fn tell_of_work(&self, command: &mut Command, place: impl Fn(&str) -> PathBuf) {
         command.envs(self.variables.clone());
         command.env("CASEBOOK_BRIEF", place(BRIEF));

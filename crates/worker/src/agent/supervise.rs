@@ -14,7 +14,7 @@ use casebook_model::{campaign::work::WorkEnding, spend::Spend};
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::{
-    Agent, Shift,
+    Agent, WorkFolder,
     model::Meter,
     spool::{Observed, STDERR, STDOUT},
     start::Started,
@@ -41,7 +41,7 @@ pub struct Ended {
 
 pub struct Supervisor<'a> {
     pub agent: &'a Agent,
-    pub shift: &'a mut Shift,
+    pub work_folder: &'a mut WorkFolder,
     pub meter: &'a Meter,
     pub started: Started,
 }
@@ -70,7 +70,7 @@ impl Supervisor<'_> {
         let began = Instant::now();
         let ceilings =
             Ceilings { memory_mib: self.agent.memory_mib, processes: MOST_PROCESSES, disk_gib: MOST_DISK_GIB };
-        let mut machine = Watch::new(self.started.child.id(), &self.shift.folder, ceilings);
+        let mut machine = Watch::new(self.started.child.id(), &self.work_folder.path, ceilings);
         let mut spend_check = Every::new(LOOK_AT_SPEND);
         let mut spent_at = None;
 
@@ -126,8 +126,8 @@ impl Supervisor<'_> {
     }
 
     fn printed_spend(&self) -> Vec<Spend> {
-        let options = Options { repo: Some(self.shift.order().repo.clone()), ..Options::default() };
-        let reading = casebook_formats::read(&[self.shift.folder.join(STDOUT)], &options);
+        let options = Options { repo: Some(self.work_folder.order().repo.clone()), ..Options::default() };
+        let reading = casebook_formats::read(&[self.work_folder.path.join(STDOUT)], &options);
         reading.uploads.iter().filter_map(|it| it.upload.run()).flat_map(|run| run.spend.clone()).collect()
     }
 
@@ -135,15 +135,15 @@ impl Supervisor<'_> {
     fn note_what_the_proxy_saw(&mut self) {
         let Some(proxy) = &self.started.proxy else { return };
         let observed = Observed { is_sandboxed: true, refused: proxy.refused(), metered: self.meter.metered() };
-        if observed != self.shift.ticket.observed {
-            self.shift.ticket.observed = observed;
+        if observed != self.work_folder.record.observed {
+            self.work_folder.record.observed = observed;
             // On a full disk, this worker can still hand it in from memory.
-            let _ = self.shift.save_ticket();
+            let _ = self.work_folder.save_record();
         }
     }
 
     fn printed_bytes(&self) -> u64 {
-        let logs = [STDOUT, STDERR].map(|name| self.shift.folder.join(name));
+        let logs = [STDOUT, STDERR].map(|name| self.work_folder.path.join(name));
         logs.iter().filter_map(|log| log.metadata().ok()).map(|about| about.len()).sum()
     }
 
@@ -161,7 +161,7 @@ impl Supervisor<'_> {
 
         // The shell may go at once, while the agent that it started is still writing.
         let is_in_use = |log: &Path| File::open(log).is_ok_and(|file| file.try_lock().is_err());
-        let logs = [STDOUT, STDERR].map(|name| self.shift.folder.join(name));
+        let logs = [STDOUT, STDERR].map(|name| self.work_folder.path.join(name));
         let asked = Instant::now();
         while asked.elapsed() < GRACE && logs.iter().any(|log| is_in_use(log)) {
             std::thread::sleep(POLL);

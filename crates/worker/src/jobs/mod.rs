@@ -71,7 +71,8 @@ impl Worker {
 
     /// Does up to `slots` jobs at once.
     pub async fn work(self: &Arc<Self>, slots: u16) -> Result<()> {
-        let (mut slots, mut outcome) = (JoinSet::from_iter((0..slots).map(|_| self.clone().slot())), Ok(()));
+        let mut slots = JoinSet::from_iter((0..slots).map(|_| self.clone().slot()));
+        let mut outcome = Ok(());
         while let Some(ended) = slots.join_next().await {
             outcome = outcome.and(ended?);
         }

@@ -21,7 +21,7 @@ use casebook_model::{
 use tokio::{runtime::Handle, task::spawn_blocking, time::timeout};
 
 use super::{Until, Worker, lease::holding, plain, refusal, warn};
-use crate::agent::{Checkout, NOT_RUN, Shift, Surroundings};
+use crate::agent::{Checkout, NOT_RUN, WorkFolder, WorkerContext};
 
 const PRICE_PATIENCE: Duration = Duration::from_secs(10);
 
@@ -36,21 +36,17 @@ impl Worker {
         };
         let Some(order) = self.options.client.lease_target(&request).await? else { return Ok(false) };
         eprintln!("{}", plain(&format!("{} in {}: started", order.target, order.repo)));
-        let (lease, mut shift) = (order.lease.clone(), self.options.spool.begin(order)?);
+        let lease = order.lease.clone();
+        let work_folder = self.options.spool.begin(order)?;
+
         let is_lost = Arc::new(AtomicBool::new(false));
-        let (worker, lost) = (self.clone(), is_lost.clone());
-        let work = spawn_blocking(move || {
-            let not_started = |error: anyhow::Error, secret: &str| {
-                HandIn::new(secret, WorkEnding::NotStarted, Some(format!("{error:#}")))
-            };
-            let work = worker
-                .perform(&mut shift, &lost)
-                .unwrap_or_else(|error| not_started(error, &shift.order().lease.secret));
-            // On a full disk, the server may still be there to take it.
-            shift.seal(&work).unwrap_or_else(|error| warn(&error));
-            (shift, work)
+        let work = spawn_blocking({
+            let worker = self.clone();
+            let is_lost = is_lost.clone();
+            move || worker.perform_and_seal(work_folder, &is_lost)
         });
-        let (shift, work) = holding(&self.options.client, &lease, &is_lost, work).await?;
+        let (work_folder, work) = holding(&self.options.client, &lease, &is_lost, work).await?;
+
         let fault = work
             .note
             .clone()
@@ -58,16 +54,25 @@ impl Worker {
         if work.ending == WorkEnding::Failed && !rerun && !work.settles() {
             self.failures.fetch_add(1, Ordering::Relaxed);
         }
-        self.deliver(shift, work).await?;
+        self.deliver(work_folder, work).await?;
         match fault {
             Some(why) if self.options.until == Until::OneJob => Err(anyhow!(why)),
             _ => Ok(true),
         }
     }
 
-    /// Blocks.
-    fn perform(&self, shift: &mut Shift, is_lost: &AtomicBool) -> Result<HandIn> {
-        let order = shift.order().clone();
+    /// Blocks. A failure to start is handed in too.
+    fn perform_and_seal(&self, mut work_folder: WorkFolder, is_lost: &AtomicBool) -> (WorkFolder, HandIn) {
+        let work = self.perform(&mut work_folder, is_lost).unwrap_or_else(|error| {
+            HandIn::new(&work_folder.order().lease.secret, WorkEnding::NotStarted, Some(format!("{error:#}")))
+        });
+        // On a full disk, the server may still be there to take it.
+        work_folder.seal(&work).unwrap_or_else(|error| warn(&error));
+        (work_folder, work)
+    }
+
+    fn perform(&self, work_folder: &mut WorkFolder, is_lost: &AtomicBool) -> Result<HandIn> {
+        let order = work_folder.order().clone();
         let replayer = &self.options.replayer;
         let task = match &order.task {
             Task::Rerun(task) => return Ok(replayer.rerun(&order, task)),
@@ -75,14 +80,14 @@ impl Worker {
         };
         let agent = self.options.agent.as_ref().context("this worker has no agent")?;
 
-        let mut checkout = Checkout::make(replayer, &shift.folder, &order.source, order.revision.as_deref())?;
+        let mut checkout = Checkout::make(replayer, &work_folder.path, &order.source, order.revision.as_deref())?;
         let pin = Pin { secret: order.lease.secret.clone(), revision: checkout.revision.clone() };
         let pinned = Handle::current().block_on(self.options.client.pin_revision(order.assignment, &pin))?;
         if pinned != checkout.revision {
-            checkout = Checkout::make(replayer, &shift.folder, &order.source, Some(&pinned))?;
+            checkout = Checkout::make(replayer, &work_folder.path, &order.source, Some(&pinned))?;
         }
         if task.role == AgentRole::Checker {
-            checkout.add_extras(replayer, &shift.folder, &order.source).unwrap_or_else(|error| warn(&error));
+            checkout.add_extras(replayer, &work_folder.path, &order.source).unwrap_or_else(|error| warn(&error));
         }
 
         let interruption = || {
@@ -93,8 +98,8 @@ impl Worker {
             }
         };
         let look_up_price = Box::new(self.price_lookup(&order));
-        let surroundings = Surroundings { sandbox: replayer.sandbox(), look_up_price, interruption: &interruption };
-        agent.run(shift, task, &checkout, surroundings)
+        let context = WorkerContext { sandbox: &replayer.sandbox, look_up_price, interruption: &interruption };
+        agent.run(work_folder, task, &checkout, context)
     }
 
     /// Asks the server what a model costs, and blocks. If the server is away, the price is assumed.
@@ -113,50 +118,39 @@ impl Worker {
     }
 
     pub(super) async fn hand_in_left_overs(&self) -> Result<()> {
-        for shift in self.options.spool.left_over() {
-            let (work, shift) = spawn_blocking(|| (shift.recover(), shift)).await?;
-            self.deliver(shift, work).await?;
+        for work_folder in self.options.spool.left_over() {
+            let (work, work_folder) = spawn_blocking(|| (work_folder.recover(), work_folder)).await?;
+            self.deliver(work_folder, work).await?;
         }
         Ok(())
     }
 
-    async fn deliver(&self, shift: Shift, work: HandIn) -> Result<()> {
-        let WorkOrder { assignment, target, repo, .. } = shift.order().clone();
-        let run = work
-            .run
-            .as_ref()
-            .map(|run| format!(", {}", counted(run.properties.len() as i64, "property")))
-            .unwrap_or_default();
-        let (ending, note) =
-            (work.ending.label().to_lowercase(), work.note.as_ref().map(|it| format!(" ({it})")).unwrap_or_default());
+    async fn deliver(&self, work_folder: WorkFolder, work: HandIn) -> Result<()> {
+        let WorkOrder { assignment, target, repo, .. } = work_folder.order().clone();
         match self.options.client.hand_in(assignment, &work).await.map_err(anyhow::Error::from) {
             Ok(receipt) => {
-                let outcome = match &work.check {
-                    Some(check) => format!(", {}", check.conclusion.label().to_lowercase()),
-                    None => format!("{run}, {}", counted(receipt.findings.new, "finding")),
-                };
-                eprintln!("{}", plain(&format!("{target} in {repo}: {ending}{outcome}{note}")));
+                eprintln!("{}", plain(&format!("{target} in {repo}: {}", summary(&work, receipt.findings.new))));
                 receipt.warnings.into_iter().for_each(|warning| warn(&anyhow!(warning)));
                 if work.ending == WorkEnding::Finished {
                     self.failures.store(0, Ordering::Relaxed);
                 }
-                shift.remove();
+                work_folder.remove();
             }
             // A worker with another token may share this folder.
             Err(error) if refusal(&error) == Some(404) => {
-                let folder = self.options.spool.pass_over(shift);
+                let folder = self.options.spool.pass_over(work_folder);
                 warn(&error.context(format!("the results of {target} are left in {}", folder.display())));
             }
             Err(error) if refusal(&error).is_some_and(|status| ![401, 403].contains(&status)) => {
                 let note = format!(
                     "its results were refused ({error}), and are in {} at {}",
-                    shift.results().display(),
+                    work_folder.results().display(),
                     self.options.name
                 );
                 warn(&anyhow!("{target} in {repo}: {note}"));
                 match self.options.client.hand_in(assignment, &work.spend_alone(note)).await {
                     Err(error) if error.refusal().is_none() => return Err(error.into()),
-                    _ => shift.set_aside(),
+                    _ => work_folder.set_aside(),
                 }
                 self.failures.fetch_add(1, Ordering::Relaxed);
             }
@@ -166,4 +160,17 @@ impl Worker {
         }
         Ok(())
     }
+}
+
+/// Such as `finished, 3 properties, 1 finding`.
+fn summary(work: &HandIn, new_findings: i64) -> String {
+    let mut parts = vec![work.ending.label().to_lowercase()];
+    if let Some(check) = &work.check {
+        parts.push(check.conclusion.label().to_lowercase());
+    } else {
+        parts.extend(work.run.as_ref().map(|run| counted(run.properties.len() as i64, "property")));
+        parts.push(counted(new_findings, "finding"));
+    }
+    let note = work.note.as_ref().map(|note| format!(" ({note})")).unwrap_or_default();
+    format!("{}{note}", parts.join(", "))
 }

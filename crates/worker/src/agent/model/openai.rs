@@ -113,7 +113,9 @@ fn with_codex_sign_in(base: Option<&str>, model: Option<&str>) -> Result<ModelAp
     let stored = json_file(&codex_home().join("auth.json"))?;
     let given_key = variable("CODEX_API_KEY");
 
-    if let (None, Some(token)) = (&given_key, stored["tokens"]["access_token"].as_str()) {
+    if given_key.is_none()
+        && let Some(token) = stored["tokens"]["access_token"].as_str()
+    {
         let mut api = ModelApi::new(PORT, base.unwrap_or(SUBSCRIPTION_API))?;
         api.add_bearer(token)?;
         if let Some(account) = stored["tokens"]["account_id"].as_str() {

@@ -1,0 +1,66 @@
+//! The code under test, fetched and built once for all the findings that share it.
+//!
+//! An [`Origin`] says where the code comes from. `versions` chooses one exact [`Code`] from there, and `build` makes
+//! an [`Environment`] of that. Tests run on a [`Variant`] of it: as it is, or with a patch.
+
+mod build;
+mod builder;
+mod origin;
+mod versions;
+
+use std::{cell::OnceCell, rc::Rc};
+
+use casebook_formats::patch::FileChange;
+use casebook_model::replay::Recipe;
+
+pub use self::{
+    build::{FailedBuilds, Fetched, NOT_INSTALLED, RECIPE_FILE, Unbuilt},
+    builder::{BUILDING, Builder},
+    origin::{Origin, Subject},
+    versions::{Code, PackageVersion, Release, current},
+};
+use crate::{cache::Entry, folder::Files};
+
+/// A folder that no test may write to. The code is in its `tree`, and more packages are in its `deps`.
+pub struct Environment {
+    pub entry: Entry,
+    /// Those that a patch may change.
+    pub files: Files,
+    pub version: String,
+    pub recipe: Recipe,
+    pub notes: Vec<String>,
+}
+
+/// An environment, perhaps with a patch.
+pub struct Variant {
+    pub environment: Rc<Environment>,
+    pub changes: Vec<FileChange>,
+    /// It is the code that the finding is about, on which every seed counts and failures are shrunk. Elsewhere, one
+    /// failure as claimed is answer enough.
+    pub is_reported: bool,
+    /// Where tests see its tree, for a language that lays that out once and uses it again.
+    pub tree: OnceCell<String>,
+}
+
+impl Variant {
+    pub fn patched(environment: &Rc<Environment>, changes: Vec<FileChange>) -> Self {
+        Self { environment: environment.clone(), changes, is_reported: false, tree: OnceCell::new() }
+    }
+
+    pub fn unpatched(environment: &Rc<Environment>) -> Self {
+        Self::patched(environment, Vec::new())
+    }
+
+    pub fn reported(environment: &Rc<Environment>) -> Self {
+        Self { is_reported: true, ..Self::unpatched(environment) }
+    }
+
+    pub fn touches(&self, path: &str) -> bool {
+        self.changes.iter().any(|change| change.path == path)
+    }
+
+    pub fn version(&self) -> String {
+        let suffix = if self.changes.is_empty() { "" } else { " + patch" };
+        format!("{}{suffix}", self.environment.version)
+    }
+}

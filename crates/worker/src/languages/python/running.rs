@@ -1,0 +1,142 @@
+//! Making a finding's own Python runnable, and running it.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use casebook_formats::patch::Tree;
+use casebook_model::replay::{
+    Attempt, Check, Contract, Ending, Supplied,
+    failure::{Observed, Weighed, weigh_python},
+    signs::FailureRate,
+};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{Python, import_paths::own_modules};
+use crate::{
+    environment::{Environment, Subject, Variant},
+    languages::{FindingTests, Inspection, Seed, definition_search},
+};
+
+#[derive(Deserialize)]
+struct Inspected {
+    codes: Vec<(Check, String)>,
+    supplied: Vec<Supplied>,
+    contract: Option<Contract>,
+}
+
+/// Supplies the imports that the code lacks, and finds the target.
+pub fn inspect(python: &mut Python, tests: &mut FindingTests<'_>, variant: &Variant) -> Result<Inspection> {
+    let claim = tests.subject.claim;
+    let mut inspection = Inspection { runtime: Some(tests.builder.tools()?.runtime.clone()), ..Inspection::default() };
+    if let Some(version) = tests.builder.missing_python_of_run() {
+        inspection.notes.push(format!("The run used Python {version}, which is not installed here"));
+    }
+
+    let targets = if claim.signature.is_some() { Vec::new() } else { claim.target_paths() };
+    let request = json!({ "task": "inspect", "codes": Vec::from_iter(&tests.codes), "targets": targets });
+    // A target that hangs or crashes on import shows again in the tests themselves.
+    if let Some(found) = python.ask::<Inspected>(tests, variant, Check::Property, request)?.result {
+        tests.codes = found.codes.into_iter().collect();
+        tests.target_file = found.contract.as_ref().map(|contract| contract.path.clone());
+        inspection.supplied = found.supplied;
+        inspection.contract = found.contract;
+    }
+    if inspection.contract.is_none() {
+        inspection.contract = definition_search::search(claim, &variant.environment.files);
+    }
+    Ok(inspection)
+}
+
+pub fn run_test(
+    python: &mut Python,
+    tests: &FindingTests<'_>,
+    variant: &Variant,
+    check: Check,
+    seeds: &[Seed],
+) -> Result<Vec<Attempt>> {
+    let claim = tests.subject.claim;
+    let code = tests.codes.get(&check);
+    let named_test = if code.is_some() { None } else { NamedTest::find(tests.subject, &variant.environment) };
+    if code.is_none() && named_test.is_none() {
+        return Ok(Vec::new());
+    }
+
+    let own = own_modules(&variant.environment, claim);
+    let task = if check == Check::Script { "script" } else { "test" };
+    let mut request = json!({ "task": task, "code": code, "own_test": named_test, "target_file": tests.target_file });
+    tests.repeat(variant, check, seeds, |seed| {
+        // Shrinking is slow, and one small example of the claimed failure is enough.
+        let has_example = python.failures.get(&check).is_some_and(|failure| failure.ending == Ending::Failed);
+        let shrinks = variant.is_reported && !has_example;
+        request["seed"] = json!(seed);
+        request["shrink"] = json!(shrinks);
+
+        let answer = python.ask::<Observed>(tests, variant, check, request.clone())?;
+        let weighed = match answer.result {
+            Some(observed) => weigh_python(check, &observed, claim, &own),
+            None => Weighed::new(Ending::FailedOtherwise, "the interpreter ended abruptly".to_owned()),
+        };
+        if shrinks && matches!(weighed.ending, Ending::Failed | Ending::FailedOtherwise) {
+            python.failures.insert(check, weighed.clone());
+        }
+        Ok((weighed, answer.finished))
+    })
+}
+
+pub fn failure_rate(python: &mut Python, tests: &FindingTests<'_>, variant: &Variant) -> Result<Option<FailureRate>> {
+    let raised = python.failures.get(&Check::Property).and_then(|failure| failure.raised.as_ref());
+    let Some(example) = raised.and_then(|raised| raised.example.as_ref()) else { return Ok(None) };
+    let Some(code) = tests.codes.get(&Check::Property) else { return Ok(None) };
+
+    let request = json!({ "task": "rate", "code": code, "name": example["test"], "target_file": tests.target_file });
+    let rate = python.ask::<FailureRate>(tests, variant, Check::Script, request)?.result;
+    Ok(rate.filter(|rate| rate.tried > 0 && rate.failed <= rate.tried))
+}
+
+/// The text in which a test stands.
+pub fn source_of(tests: &FindingTests<'_>, check: Check, environment: &Environment) -> Option<String> {
+    match tests.codes.get(&check) {
+        Some(code) => Some(code.clone()),
+        None if check == Check::Property => {
+            let mut named = NamedTest::find(tests.subject, environment)?;
+            named.files.remove(&named.file)
+        }
+        None => None,
+    }
+}
+
+/// The test that a finding names but does not bring: one of the repo's, or of its campaign's suite.
+#[derive(Serialize)]
+struct NamedTest {
+    file: String,
+    name: String,
+    /// Written over the tree, so that a patch which weakens the test fixes nothing.
+    files: BTreeMap<String, String>,
+}
+
+impl NamedTest {
+    fn find(subject: Subject<'_>, environment: &Environment) -> Option<Self> {
+        let claim = subject.claim;
+        let name = claim.property.as_deref()?.split('[').next()?.rsplit([':', '.']).next()?;
+        let definition = format!("def {name}(");
+        let defines_it = |(path, text): &(String, String)| path.ends_with(".py") && text.contains(&definition);
+
+        let mut files = subject.context.suite.as_ref().map(|suite| suite.files.clone()).unwrap_or_default();
+        let mut candidates: Vec<(String, String)> = files.clone().into_iter().filter(defines_it).collect();
+        if candidates.is_empty() {
+            let tree = &environment.files;
+            let test_files = tree.paths.iter().filter(|path| path.ends_with(".py") && path.contains("test"));
+            candidates =
+                test_files.filter_map(|path| Some((path.clone(), tree.read(path)?))).filter(defines_it).collect();
+        }
+
+        // Of several, only the one whose path the finding gives will do.
+        if candidates.len() > 1 {
+            candidates.retain(|(path, _)| claim.property.iter().chain(&claim.target).any(|given| given.contains(path)));
+        }
+        let (file, text) = candidates.into_iter().next()?;
+        files.insert(file.clone(), text);
+        Some(Self { file, name: name.into(), files })
+    }
+}

@@ -1,0 +1,120 @@
+//! Whether the bug is still there on the latest version: if so, whether the patch works there, and if not, which
+//! version fixed it.
+
+use anyhow::{Context, Result, ensure};
+use casebook_model::replay::{Attempt, Check, assess::Assessment};
+
+use super::{
+    Proof, REPEATS, add_attempts,
+    bisect::{Found, bisect},
+    failing_tests,
+    patch::Application,
+    versions::{self, BuiltVersion},
+};
+use crate::environment::{Code, Variant};
+
+impl Proof<'_> {
+    pub(super) fn try_latest_version(&mut self, reported: &Variant) {
+        let why = match &self.versions.latest {
+            Ok(latest) => match self.run_on_latest(reported, latest) {
+                Ok(()) => return,
+                Err(why) => format!("{why:#}"),
+            },
+            Err(why) => format!("{why:#}"),
+        };
+        if self.evidence.latest.is_some() {
+            self.evidence.notes.push(why);
+        } else {
+            self.evidence.no_latest = Some(why);
+        }
+    }
+
+    fn run_on_latest(&mut self, reported: &Variant, latest: &BuiltVersion) -> Result<()> {
+        let mut before = self.trial()?.before.clone();
+        if latest.environment.version == before.version {
+            before.attempts.retain(|attempt| attempt.check != Check::Suite);
+            self.evidence.latest = Some(before);
+            return Ok(());
+        }
+
+        let checks = failing_tests(&before);
+        ensure!(!checks.is_empty(), "nothing fails on the tested version");
+        let unpatched = Variant::unpatched(&latest.environment);
+        self.evidence.latest = Some(self.results_on(&unpatched, &checks)?);
+
+        if self.is_fixed_in_latest() == Some(true) {
+            let versions_between = self.versions_leading_to(latest)?;
+            self.confirm_fixed(reported, &unpatched)?;
+            if self.is_fixed_in_latest() == Some(true) {
+                self.find_fixing_version(&versions_between, &latest.code, &checks);
+            }
+        }
+        if self.is_fixed_in_latest() == Some(false) {
+            self.try_patch_on_latest(&unpatched, checks)?;
+        }
+        Ok(())
+    }
+
+    fn is_fixed_in_latest(&self) -> Option<bool> {
+        Assessment::of(&self.evidence, false).fixed_in_latest
+    }
+
+    /// A branch's bug is not fixed on a line that never had it. So if no versions lead from the tested one to the
+    /// latest, the results on the latest are dropped.
+    fn versions_leading_to(&mut self, latest: &BuiltVersion) -> Result<Vec<Code>> {
+        let between = self.builder.between(&self.versions.tested.code, &latest.code);
+        if between.is_err() {
+            self.evidence.latest = None;
+        }
+        between
+            .with_context(|| format!("{} passes, but is not known to be a later version", latest.environment.version))
+    }
+
+    /// Runs the plainest failing test again on both versions. Only a result that differs is added to the evidence.
+    fn confirm_fixed(&mut self, reported: &Variant, latest: &Variant) -> Result<()> {
+        let Some(before) = &mut self.evidence.before else { return Ok(()) };
+        let Some(check) = failing_tests(before).pop() else { return Ok(()) };
+        let failing_seed = before.of(check).iter().find(|attempt| attempt.has_failed()).and_then(|failed| failed.seed);
+        let seeds = [failing_seed; REPEATS];
+
+        let on_tested = self.runner.run(reported, check, &seeds)?;
+        before.attempts.extend(on_tested.into_iter().find(|attempt| !attempt.has_failed()));
+
+        let on_latest = self.runner.run(latest, check, &seeds)?;
+        let fails_as_before = |attempt: &Attempt| before.of(check).iter().any(|old| attempt.fails_like(old));
+        add_attempts(&mut self.evidence.latest, on_latest.into_iter().find(fails_as_before));
+        Ok(())
+    }
+
+    fn find_fixing_version(&mut self, between: &[Code], latest: &Code, checks: &[Check]) {
+        let Found { first, unknown } = bisect(between.len(), |index| self.is_fixed_on(&between[index], checks));
+        self.evidence.fixed_in = between.get(first).unwrap_or(latest).revision().map(str::to_owned);
+
+        if unknown > 0
+            && let Some(earliest) = between.get(first - unknown).and_then(Code::revision)
+        {
+            let note = format!("The fix may be as early as {earliest}, since not every version could be tested");
+            self.evidence.notes.push(note);
+        }
+    }
+
+    /// `None` if that version cannot be tested.
+    fn is_fixed_on(&mut self, code: &Code, checks: &[Check]) -> Option<bool> {
+        let environment = versions::build(self.builder, self.order.into(), code).ok()?;
+        let results = self.results_on(&Variant::unpatched(&environment), checks).ok()?;
+        self.evidence.trial()?.is_fixed_on(&results)
+    }
+
+    fn try_patch_on_latest(&mut self, unpatched: &Variant, mut checks: Vec<Check>) -> Result<()> {
+        let Application { placement, patched } = self.apply_patch(&unpatched.environment);
+        if let Some(patched) = patched {
+            let suite = self.run(unpatched, &[Check::Suite])?;
+            add_attempts(&mut self.evidence.latest, suite);
+
+            checks.push(Check::Suite);
+            self.evidence.latest_after = Some(self.results_on(&patched, &checks)?);
+        }
+        self.evidence.latest_patch = placement;
+        Ok(())
+    }
+}

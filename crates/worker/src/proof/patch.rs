@@ -1,0 +1,55 @@
+//! Applying the finding's patch, and running the same tests with it.
+
+use std::rc::Rc;
+
+use anyhow::Result;
+use casebook_formats::patch;
+use casebook_model::replay::{Check, Placement};
+
+use super::{Proof, TESTS_OF_THE_REPORT, add_attempts};
+use crate::environment::{Environment, Variant};
+
+/// What became of the patch on one version. Both are `None` if the finding has none.
+#[derive(Default)]
+pub(super) struct Application {
+    pub placement: Option<Placement>,
+    pub patched: Option<Variant>,
+}
+
+impl Proof<'_> {
+    /// Gives the patched code, if the patch applies.
+    pub(super) fn try_patch(&mut self, reported: &Variant) -> Result<Option<Variant>> {
+        let Application { placement, patched } = self.apply_patch(&reported.environment);
+        self.evidence.patch = placement;
+        let Some(patched) = patched else { return Ok(None) };
+
+        let before = self.trial()?.before;
+        let has_run =
+            |check: &Check| before.of(*check).iter().any(|attempt| attempt.has_failed() || attempt.has_passed());
+        let checks: Vec<Check> = TESTS_OF_THE_REPORT.into_iter().filter(has_run).chain([Check::Suite]).collect();
+        self.evidence.after = Some(self.results_on(&patched, &checks)?);
+        Ok(Some(patched))
+    }
+
+    /// The project's suite has run only with the patch so far, and a derived test only without it.
+    pub(super) fn complete_comparison(&mut self, reported: &Variant, patched: &Variant) -> Result<()> {
+        let suite = self.run(reported, &[Check::Suite])?;
+        add_attempts(&mut self.evidence.before, suite);
+
+        let derived = self.run(patched, &[Check::Derived])?;
+        add_attempts(&mut self.evidence.after, derived);
+        Ok(())
+    }
+
+    pub(super) fn apply_patch(&self, environment: &Rc<Environment>) -> Application {
+        let Some(diff) = &self.order.fix.patch else { return Application::default() };
+        let target_file = self.evidence.contract.as_ref().map(|contract| contract.path.as_str());
+        match patch::apply(diff, &environment.files, target_file) {
+            Ok(applied) => Application {
+                placement: Some(Placement::Applied { clean: applied.git_patch(), repairs: applied.repairs }),
+                patched: Some(Variant::patched(environment, applied.changes)),
+            },
+            Err(why) => Application { placement: Some(Placement::Refused { why: why.to_string() }), patched: None },
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! Deriving a plain regression test, for a finding that brings none.
+
+use anyhow::Result;
+use casebook_model::replay::{Check, Ending, assess::Assessment, trial::Trial};
+
+use super::{Proof, add_attempts};
+use crate::{environment::Variant, languages::Derivation};
+
+impl Proof<'_> {
+    pub(super) fn derive_regression_test(&mut self, reported: &Variant) -> Result<()> {
+        if self.order.fix.test.is_some() {
+            return Ok(());
+        }
+
+        let mut first_refusal = None;
+        for source in sources(self.trial()?) {
+            match self.runner.language.derive_test(&mut self.runner.tests, reported, source, self.test_runs)? {
+                Derivation::Derived { test, attempts } => {
+                    self.derived_test = Some(test);
+                    add_attempts(&mut self.evidence.before, attempts);
+                    return Ok(());
+                }
+                Derivation::Refused(why) => first_refusal = first_refusal.or(Some(why)),
+                Derivation::Unsupported => return Ok(()),
+            }
+        }
+        if let Some(why) = first_refusal {
+            self.evidence.notes.push(format!("No regression test could be derived: {why}"));
+        }
+        Ok(())
+    }
+
+    pub(super) fn keep_derived_test_if_it_holds(&mut self) {
+        self.evidence.derived_test = self.derived_test.take();
+        if !Assessment::of(&self.evidence, true).regression_test_holds {
+            self.evidence.derived_test = None;
+        }
+    }
+}
+
+/// The failures to derive a test from, the best first.
+fn sources(trial: Trial<'_>) -> Vec<Check> {
+    let Some(witness) = trial.witness() else { return Vec::new() };
+    let script_shows_bug = trial.before.has(Check::Script, Ending::Failed) && trial.mends(Check::Script);
+    if witness != Check::Script && script_shows_bug { vec![witness, Check::Script] } else { vec![witness] }
+}
