@@ -1,10 +1,6 @@
 """Where a regression test and its imports go in a project's test file."""
 
-import os
-
 import pytest
-
-os.environ.setdefault("TOOLS", "/tools")
 from casebook_join import perform
 
 GUEST = "import math\n\nfrom lib.text import cut\n\n\ndef test_edge():\n    assert cut(math.pi)\n"

@@ -1,0 +1,19 @@
+"""A re-run leaves out the properties that it is told to."""
+
+from types import SimpleNamespace
+
+import pytest
+from casebook_suite import pytest_collection_modifyitems
+
+ALL = ["a/test_x.py::test_one", "a/test_x.py::test_not_test_one", "test_y.py::T::test_two"]
+
+
+@pytest.mark.parametrize(
+    ("skip", "kept"),
+    [("", ALL), ("test_one", ALL[1:]), ("test_x.py::test_one\ntest_y.py::T::test_two", ALL[1:2]), ("one", ALL)],
+)
+def test_a_name_matches_whole_parts_from_the_end(monkeypatch, skip, kept):
+    monkeypatch.setenv("CASEBOOK_SKIP", skip)
+    items = [SimpleNamespace(nodeid=name) for name in ALL]
+    pytest_collection_modifyitems(items)
+    assert [item.nodeid for item in items] == kept
