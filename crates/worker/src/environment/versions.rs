@@ -155,7 +155,9 @@ impl Builder<'_> {
 
         let releases = self.releases(name)?;
         let Some(release) = current(&releases, ran_at) else {
-            bail!("the package index has no `{name}` for {}", languages::registry_of(name)?.toolchain(self)?);
+            let registry = languages::registry_of(name)?;
+            let version = registry.toolchain_version(self)?;
+            bail!("the package index has no `{name}` for {} {version}", registry.toolchain_name());
         };
         let day = release.day_of_run(ran_at);
         Ok(Choice::assumed(code(&release.version, day), day))

@@ -189,8 +189,10 @@ pub trait Language {
 
 /// A language's package registry. See [`Language::registry`].
 pub trait Registry {
-    /// What packages are installed for, such as `Python 3.13.5`.
-    fn toolchain(&self, builder: &Builder<'_>) -> Result<String>;
+    /// What packages are installed for, such as `Python`.
+    fn toolchain_name(&self) -> &'static str;
+
+    fn toolchain_version(&self, builder: &Builder<'_>) -> Result<String>;
 
     /// Those that the toolchain can use, the oldest first.
     fn releases(&self, builder: &Builder<'_>, name: &str) -> Result<Vec<Release>>;

@@ -15,7 +15,7 @@ use super::{runner::Runner, versions};
 use crate::{
     Replayer,
     environment::{Builder, Code, Environment, NOT_INSTALLED, PackageVersion, Subject, Variant},
-    languages::SmokeTest,
+    languages::{self, SmokeTest},
 };
 
 /// What a step made, and what to tell the user of it.
@@ -68,7 +68,8 @@ fn fetch(builder: &Builder<'_>, subject: Subject<'_>) -> Result<Passed<Code>> {
     let choice = builder.choose(&subject.origin(None)?, subject.context.ran_at)?;
     if let Code::Release(PackageVersion { name, version, .. }) = &choice.code {
         let is_listed = builder.releases(name)?.iter().any(|release| release.is(version));
-        ensure!(is_listed, "the package index has no `{name}` {version} for this Python");
+        let toolchain = languages::registry_of(name)?.toolchain_name();
+        ensure!(is_listed, "the package index has no `{name}` {version} for this {toolchain}");
     }
     let found = match choice.code.revision() {
         Some(revision) => format!("found {revision}"),

@@ -23,8 +23,12 @@ const RUN_CLIENT: &str = r#"exec python -I -c "$@""#;
 pub struct PackageIndex;
 
 impl Registry for PackageIndex {
-    fn toolchain(&self, builder: &Builder<'_>) -> Result<String> {
-        Ok(format!("Python {}", builder.python()?.version))
+    fn toolchain_name(&self) -> &'static str {
+        "Python"
+    }
+
+    fn toolchain_version(&self, builder: &Builder<'_>) -> Result<String> {
+        Ok(builder.python()?.version.clone())
     }
 
     fn releases(&self, builder: &Builder<'_>, name: &str) -> Result<Vec<Release>> {
@@ -33,7 +37,8 @@ impl Registry for PackageIndex {
 
     fn ensure_latest_is_usable(&self, builder: &Builder<'_>, name: &str) -> Result<()> {
         if let Some(Release { version, .. }) = unusable_latest(builder, name)? {
-            bail!("{name} {version} does not install on {}; name another with --python", self.toolchain(builder)?);
+            let python = &builder.python()?.version;
+            bail!("{name} {version} does not install on Python {python}; name another with --python");
         }
         Ok(())
     }
