@@ -12,8 +12,8 @@ use leptos::server_fn::ServerFn;
 use crate::{
     desk, failure, form,
     pages::{
-        account, activity, campaigns, download, finding, fix, import, mail, members, mending, offer, outbox, overview,
-        prices, properties, queue, replays, repo, report, runs, settings, sign_in, tokens, upstream,
+        account, activity, campaigns, download, finding, fix, import, mail, members, offer, outbox, overview, prices,
+        properties, queue, removal, replays, repo, report, runs, settings, sign_in, tokens, upstream,
     },
     to,
     upload::{MAX_SIDE_FILE, MAX_UPLOAD},
@@ -78,8 +78,8 @@ fn pages() -> Router<Site> {
         .route(to::CONFIRM, get(mail::links::confirmation))
         .route(to::SUBSCRIPTION, get(mail::links::subscription))
         .route(to::MAIL_LOG, get(mail::log))
-        .route(to::MANAGE, get(mending::show))
-        .route(to::UNDO_IMPORT, get(mending::show_import))
+        .route(to::MANAGE, get(removal::show))
+        .route(to::UNDO_IMPORT, get(removal::show_import))
 }
 
 fn forms(site: &Site) -> Router<Site> {
@@ -99,8 +99,8 @@ fn forms(site: &Site) -> Router<Site> {
         .route(to::RESET, form(post(mail::links::choose_password)))
         .route(to::CONFIRM, form(post(mail::links::confirm)))
         .route(to::SUBSCRIPTION, form(post(mail::links::subscribe)))
-        .route(to::MANAGE, form(post(mending::act)))
-        .route(to::UNDO_IMPORT, form(post(mending::undo_import)))
+        .route(to::MANAGE, form(post(removal::act)))
+        .route(to::UNDO_IMPORT, form(post(removal::undo_import)))
         .route(to::MEMBERS_PASSWORD, form(post(members::reset_password)))
         .route(to::SETTINGS, form(post(settings::save)))
         .route(to::SETUP_CHECK, form(post(settings::setup::request)))

@@ -1,12 +1,12 @@
 //! Components that show Casebook's own things, on more than one page.
 
 mod charts;
+mod code_context;
 mod figures;
 mod findings;
 mod grants;
 mod imports;
 mod mail;
 mod replay;
-mod signs;
 
-pub use self::{charts::*, figures::*, findings::*, grants::*, imports::*, mail::*, replay::*, signs::*};
+pub use self::{charts::*, code_context::*, figures::*, findings::*, grants::*, imports::*, mail::*, replay::*};

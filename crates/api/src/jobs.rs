@@ -64,7 +64,7 @@ pub struct LeaseRequest {
     /// Ask for a suite to run again, and not for a target to give to an agent.
     #[serde(default)]
     pub rerun: bool,
-    /// Also take a checker's errand.
+    /// Also take requests for checks.
     #[serde(default)]
     pub checks: bool,
     /// Without it, any.

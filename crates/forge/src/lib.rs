@@ -76,7 +76,7 @@ pub trait Forge: Send + Sync {
     async fn push(&self, mark: &str, commit: &Commit, at: Time) -> Result<Pushed>;
 
     /// Opens a pull request from the branch or, without one, an issue. It makes a single request that has effect.
-    async fn open(&self, mark: &str, parcel: &SubmissionDraft, branch: Option<&Pushed>) -> Result<Thread>;
+    async fn open(&self, mark: &str, draft: &SubmissionDraft, branch: Option<&Pushed>) -> Result<Thread>;
 
     /// The name of the token's account.
     async fn account(&self) -> Result<String>;

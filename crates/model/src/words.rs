@@ -1,4 +1,6 @@
 //! Enums with one spelling in JSON, URLs, the database and the command line.
+//!
+//! With derives, such as strum's, each word would be spelt twice: once for them, and once for serde and the OpenAPI document.
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("unknown value `{given}`; use one of: {}", allowed.join(", "))]

@@ -39,7 +39,7 @@ impl NewJob {
 
 /// A job in the hands of whoever took it.
 #[derive(Debug, Clone)]
-pub struct Held {
+pub struct LeasedJob {
     pub id: JobId,
     pub kind: JobKind,
     pub subject: i64,
@@ -51,8 +51,8 @@ pub struct Held {
 const JOINED: &str = "jobs j LEFT JOIN findings f ON f.id = j.finding_id";
 const REPO: &str = "COALESCE(f.repo_id, j.repo_id)";
 
-fn held(row: &Row) -> Result<Held> {
-    Ok(Held {
+fn held(row: &Row) -> Result<LeasedJob> {
+    Ok(LeasedJob {
         id: row.get("id")?,
         kind: row.word("kind")?,
         subject: row.get("subject")?,
@@ -61,7 +61,7 @@ fn held(row: &Row) -> Result<Held> {
     })
 }
 
-fn ours(job: &Held) -> Sql {
+fn ours(job: &LeasedJob) -> Sql {
     sql!("id = ? AND lease = ?", job.id, job.lease.as_str())
 }
 
@@ -77,7 +77,7 @@ impl Db {
     }
 
     /// The job, if nobody has taken it since it was given out under this lease.
-    pub async fn job_under(&mut self, kind: JobKind, subject: i64, lease: &str) -> Result<Option<Held>> {
+    pub async fn job_under(&mut self, kind: JobKind, subject: i64, lease: &str) -> Result<Option<LeasedJob>> {
         self.first(
             sql!("SELECT * FROM jobs WHERE kind = ? AND subject = ? AND lease = ?", kind.word(), subject, lease),
             held,
@@ -200,7 +200,7 @@ impl Tx {
         lease: &str,
         now: Time,
         until: Time,
-    ) -> Result<Option<Held>> {
+    ) -> Result<Option<LeasedJob>> {
         self.take_job_where(kind, within(REPO, scope), lease, (now, until)).await
     }
 
@@ -212,7 +212,7 @@ impl Tx {
         (campaigns, with_checks): (&[CampaignId], bool),
         lease: &str,
         times: (Time, Time),
-    ) -> Result<Option<Held>> {
+    ) -> Result<Option<LeasedJob>> {
         let condition = sql!(
             "? AND j.subject IN (SELECT id FROM targets t WHERE campaign_id IN (?) AND (t.finding_id IS NULL OR (?
                 AND NOT EXISTS (SELECT 1 FROM jobs WHERE kind = 'replay' AND subject = t.finding_id AND error IS NULL))))",
@@ -229,7 +229,7 @@ impl Tx {
         condition: Sql,
         lease: &str,
         (now, until): (Time, Time),
-    ) -> Result<Option<Held>> {
+    ) -> Result<Option<LeasedJob>> {
         let abandon =
             "UPDATE jobs SET failed = TRUE, lease = NULL, error = 'it was begun again and again, and never finished'
             WHERE kind = ? AND NOT failed AND due_at <= ? AND lease IS NOT NULL AND attempts >= ?";
@@ -242,18 +242,18 @@ impl Tx {
     }
 
     /// Extends a lease. `None` if someone else has taken the job since, or if it is gone.
-    pub async fn renew_job(&mut self, id: JobId, lease: &str, until: Time) -> Result<Option<Held>> {
+    pub async fn renew_job(&mut self, id: JobId, lease: &str, until: Time) -> Result<Option<LeasedJob>> {
         self.first(sql!("UPDATE jobs SET due_at = ? WHERE id = ? AND lease = ? RETURNING *", until, id, lease), held)
             .await
     }
 
     /// False if the lease was lost.
-    pub async fn finish_job(&mut self, job: &Held) -> Result<bool> {
+    pub async fn finish_job(&mut self, job: &LeasedJob) -> Result<bool> {
         self.any(sql!("DELETE FROM jobs WHERE ? RETURNING id", ours(job))).await
     }
 
     /// Gives a job back, to be tried again at `due` or, given `None`, not until someone asks.
-    pub async fn release_job(&mut self, job: &Held, due: Option<Time>, error: Option<&str>) -> Result<()> {
+    pub async fn release_job(&mut self, job: &LeasedJob, due: Option<Time>, error: Option<&str>) -> Result<()> {
         let update =
             "UPDATE jobs SET lease = NULL, due_at = COALESCE(?, due_at), failed = ?, attempts = ?, error = ? WHERE ?";
         self.run(sql!(update, due, due.is_none(), job.attempts, error, ours(job))).await

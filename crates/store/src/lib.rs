@@ -55,7 +55,7 @@ pub use self::{
         runs::StoredRun,
         sources::sha256,
     },
-    jobs::{Held, NewJob},
+    jobs::{LeasedJob, NewJob},
     proof::proposals::ModuleShare,
     repos::{
         merge::StoredCopy,

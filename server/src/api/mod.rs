@@ -9,10 +9,10 @@ mod imports;
 mod inventory;
 mod local;
 mod mail;
-mod mending;
 mod offers;
 mod paging;
 mod problem;
+mod removal;
 mod replays;
 mod reports;
 mod review;
@@ -78,7 +78,7 @@ fn guarded_routes() -> Routes {
         campaigns::routes(),
         checks::routes(),
         mail::routes(),
-        mending::routes(),
+        removal::routes(),
     ];
     routes.into_iter().fold(Routes::new(), Routes::merge)
 }

@@ -68,12 +68,12 @@ impl Api {
     }
 
     /// Does it, given the consequences that were shown. Otherwise it only asks for them.
-    pub async fn mend(&self, mending: &Removal, shown: Option<&Consequences>) -> Result<Consequences> {
+    pub async fn mend(&self, removal: &Removal, shown: Option<&Consequences>) -> Result<Consequences> {
         let call = |path: &[&str]| match shown {
             Some(it) => self.0.post(path).json(&json!({ "confirm": it.version })),
             None => self.0.get(path),
         };
-        let call = match mending {
+        let call = match removal {
             Removal::Delete { repo } => call(&["repos", repo, "deletion"]),
             Removal::Merge { repo, into } => call(&["repos", repo, "merge", into]),
             Removal::UndoImport(id) => call(&["imports", &id.to_string(), "undo"]),

@@ -7,7 +7,7 @@ use casebook_service::{CheckBatchRequest, Queued};
 use super::{calls::Api, output::print};
 
 #[derive(clap::Args)]
-pub struct Check {
+pub struct CheckCommand {
     /// The findings to check
     #[arg(value_name = "ID", required_unless_present = "top", conflicts_with = "top")]
     ids: Vec<i64>,
@@ -25,7 +25,7 @@ pub struct Check {
     query: Option<String>,
 }
 
-impl Check {
+impl CheckCommand {
     pub async fn run(self, api: &Api) -> Result<()> {
         let errand = if self.repair { CheckerTask::Repair } else { CheckerTask::Check };
         for id in self.ids {

@@ -7,11 +7,11 @@ mod check;
 mod import;
 mod judge;
 mod listings;
-mod mending;
 mod outbox;
 mod output;
 mod own_worker;
 mod prices;
+mod removal;
 mod replay;
 mod report;
 mod serve;
@@ -99,10 +99,10 @@ enum Work {
     },
     /// List imports, and undo one
     #[command(subcommand)]
-    Imports(mending::ImportsCommand),
+    Imports(removal::ImportsCommand),
     /// Rename, merge and delete repos
     #[command(subcommand)]
-    Repo(mending::RepoCommand),
+    Repo(removal::RepoCommand),
     /// List properties with their case counts
     Properties {
         #[arg(long, value_name = "NAME")]
@@ -113,7 +113,7 @@ enum Work {
     /// Prove findings: run their tests in a sandbox, try their patches, and derive regression tests
     Replay(replay::Command),
     /// Ask for an agent's second opinion on findings; `casebook worker --preset` gives it
-    Check(check::Check),
+    Check(check::CheckCommand),
     /// Move every open group that is plainly in the wrong repo
     MoveMisplaced,
     /// List, look for and approve proposals of where repos' code is

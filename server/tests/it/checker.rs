@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::{
     agents::printed,
     cli::Shell,
-    signs::{FAIR, LOSSY, finding, import, released},
+    code_context::{FAIR, LOSSY, finding, import, released},
 };
 
 const SPENT: &str =

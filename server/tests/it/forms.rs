@@ -123,7 +123,7 @@ async fn upstream(walk: &mut Walk, both @ [ada, _]: [&Client; 2]) {
     walk.add(ada, "/webhooks", "/remove", "").await;
 }
 
-async fn machinery(walk: &mut Walk, both @ [ada, _]: [&Client; 2]) {
+async fn property_library(walk: &mut Walk, both @ [ada, _]: [&Client; 2]) {
     let run = json!({ "version": 1, "repo": "stray", "findings": [{ "title": "T", "target": "stray.f", "script": "import stray" }] });
     walk.add(ada, "/import", ">Import<", &format!("file={run}")).await;
     let guess = json!({ "module": "stray", "source": { "package": "stray" }, "requirements": [], "why": "It fits." });
@@ -165,7 +165,7 @@ async fn machinery(walk: &mut Walk, both @ [ada, _]: [&Client; 2]) {
     walk.add(ada, "/", "Remove the sample", "").await;
 }
 
-async fn mending(walk: &mut Walk, ada: &Client) {
+async fn removal(walk: &mut Walk, ada: &Client) {
     walk.add(ada, "/settings/lib?section=ci", ">Save<", "default_branch=trunk").await;
     walk.add(ada, "/manage/stray", ">Rename<", "name=lost").await;
     walk.add(ada, "/imports/3/undo", "Undo import", "").await;
@@ -213,8 +213,8 @@ async fn every_form_acts_once_and_replaces_nothing_unseen() {
     let (ada, bo) = (walk.site.client("ada", Role::Admin, None).await, walk.site.client("bo", Role::Admin, None).await);
     review(&mut walk, [&ada, &bo]).await;
     upstream(&mut walk, [&ada, &bo]).await;
-    machinery(&mut walk, [&ada, &bo]).await;
-    mending(&mut walk, &ada).await;
+    property_library(&mut walk, [&ada, &bo]).await;
+    removal(&mut walk, &ada).await;
     team(&mut walk, [&ada, &bo]).await;
 
     let is_walked = |route: &&str| {

@@ -1,4 +1,4 @@
-//! The parts of a report that lead to a decision: three answers, each repo's outlook, and contenders side by side.
+//! The parts of a report that lead to a decision: three answers, the advice for each repo, and models or agents side by side.
 
 use casebook_api::text::answers;
 use casebook_model::reports::{Advice, BugCost, ComparedBy, ComparisonRow, Point, RepoReport, Report, SpendAdvice};

@@ -22,7 +22,7 @@ use crate::{
 };
 
 const MAX_PROPOSALS: usize = 200;
-/// How many refused hosts one hand-in may name.
+/// How many refused hosts one result may name.
 pub const MAX_REFUSED_HOSTS: usize = 50;
 
 /// A finding that a re-run may show to be fixed.

@@ -52,7 +52,7 @@ impl RegressionTest {
     /// Also refuses a test that would bring a property-testing library upstream.
     pub fn validate_plain(&mut self) -> Result<(), Mistake> {
         self.validate()?;
-        match machinery(&self.code) {
+        match property_library(&self.code) {
             Some(name) => {
                 Err(format!("the regression test uses {name}; pin the failing input in a plain test")).in_field("code")
             }
@@ -62,7 +62,7 @@ impl RegressionTest {
 }
 
 /// The property-testing library that the code uses, if any. Upstream gets no such machinery.
-pub fn machinery(code: &str) -> Option<&str> {
+pub fn property_library(code: &str) -> Option<&str> {
     static MACHINERY: crate::text::Pattern = crate::pattern!(
         r#"(?m)^\s*(?:from|import|use|extern crate)\s+(hypothesis|proptest|quickcheck|arbitrary|atheris)\b|\b(proptest|quickcheck)(?:!|::)|["'](?:@?(fast-check)[/\w]*|pgregory\.net/(rapid))["']"#
     );

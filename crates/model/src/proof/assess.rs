@@ -8,6 +8,7 @@ use super::{
     attempt::{Cause, Ending, TestKind},
     code_context::CodeContext,
     modules::distribution_of,
+    reproduction::Reproduction,
     trial::{Trial, because, name},
 };
 use crate::{
@@ -40,86 +41,6 @@ pub struct Assessment {
     /// On the latest version the failure reproduces, the patch removes it, and a regression test holds.
     #[serde(default)]
     pub proved: bool,
-}
-
-/// An outcome, its rating, and the words for it.
-type Judged = (ReplayOutcome, u8, String);
-
-/// What one check gives alone.
-fn judge(evidence: &Evidence, trial: Trial<'_>, check: TestKind) -> Option<Judged> {
-    use ReplayOutcome::*;
-    let attempts = Some(trial.before.of(check)).filter(|all| !all.is_empty())?;
-    // A failure that the report's own patch removes is the report's bug, whatever it is called.
-    let is_mended = check != TestKind::Script && trial.mends(check);
-    let failed = attempts.iter().filter(|it| it.ending == Ending::Failed || (is_mended && it.has_failed())).count();
-    let is_seeded = check == TestKind::Property;
-    let all = counted(attempts.len() as i64, if is_seeded { "seed" } else { "run" });
-    let seeds = if is_seeded || failed < attempts.len() { format!(" on {failed} of {all}") } else { String::new() };
-    let has = |ending| trial.before.has(check, ending);
-    let is_repaired = evidence.supplied.iter().any(|it| it.check == check);
-    let it = name(check);
-    let why = because(&attempts);
-    Some(match failed {
-        1.. if has(Ending::Passed) || has(Ending::Printed) => {
-            (Flaky, 3, format!("The {it} fails as claimed, but only{seeds}."))
-        }
-        1.. if is_repaired => {
-            (Reproduced, 4, format!("The {it} fails as claimed{seeds}, once its imports are supplied."))
-        }
-        1.. => {
-            (Reproduced, if check == TestKind::Script { 4 } else { 5 }, format!("The {it} fails as claimed{seeds}."))
-        }
-        0 if has(Ending::Lacking) => (Error, 0, format!("The {it} cannot run here{why}.{}", cure(evidence))),
-        0 if has(Ending::FailedOtherwise) => {
-            (NeedsReading, 2, format!("The {it} fails, but not as the report says{why}."))
-        }
-        0 if has(Ending::Broken) => (BrokenTest, 1, format!("The {it} is itself broken{why}.")),
-        0 if has(Ending::Stopped) => (Error, 0, format!("The {it} was stopped{why}.")),
-        0 if has(Ending::Printed) => (NeedsReading, 2, format!("The script checks nothing{why}; read its output.")),
-        0 if check == TestKind::Script => {
-            (NeedsReading, 2, "The script's assertions hold; they may assert that the bug is present.".into())
-        }
-        0 if is_seeded && trial.after.is_some_and(|after| after.fails(check)) => {
-            (NotReproduced, 2, format!("The {it} passes on {all}, and fails with the patch: it may assert the bug."))
-        }
-        0 if is_seeded => (NotReproduced, 0, format!("The {it} passes on {all}.")),
-        0 => (NotReproduced, 0, format!("The {it} passes.")),
-    })
-}
-
-fn cure(evidence: &Evidence) -> String {
-    let setting = "the repo's `requirements` setting";
-    match evidence.lacking().next().map(distribution_of) {
-        Some(Some(package)) => format!(" Install `{package}`: approve its proposal, or add it to {setting}."),
-        Some(None) => format!(" If a package provides it, add that to {setting}."),
-        None => String::new(),
-    }
-}
-
-/// A test that fails decides. Where none does, a script can still show the bug, but many assert it or only print.
-fn bug(evidence: &Evidence, trial: Trial<'_>) -> Judged {
-    use ReplayOutcome::*;
-    let [property, regression, script] =
-        [TestKind::Property, TestKind::Regression, TestKind::Script].map(|check| judge(evidence, trial, check));
-    let shows = |it: &Judged| it.0 == Reproduced;
-    let test = property.clone().filter(shows).or(regression.clone().filter(shows)).or(property).or(regression);
-    let is_from_code =
-        trial.before.of(TestKind::Script).iter().any(|it| matches!(it.cause, Some(Cause::Refusal | Cause::Crash)));
-    match (test, script) {
-        (Some(test @ (Reproduced | Flaky, ..)), _) => test,
-        (Some(test), Some((Reproduced, rating, why))) if is_from_code || trial.mends(TestKind::Script) => {
-            (Reproduced, rating, format!("{why} {}", test.2))
-        }
-        (Some(test @ (Error, ..)), _) => test,
-        (_, Some(script)) if trial.before.has(TestKind::Script, Ending::Lacking) => script,
-        // One that fails with the patch too may assert a bug that is not there.
-        (Some(test), Some((Reproduced, ..))) => match trial.after.is_some_and(|it| it.fails(TestKind::Script)) {
-            true => (NeedsReading, 2, format!("{} The script fails, with the patch too: read it.", test.2)),
-            false => (NeedsReading, 3, format!("{} But the script fails as claimed: read it.", test.2)),
-        },
-        (Some(it), _) | (None, Some(it)) => it,
-        (None, None) => (NeedsReading, 0, "The report has no script or test to run.".into()),
-    }
 }
 
 fn naming(tests: &[String]) -> String {
@@ -158,6 +79,17 @@ impl Evidence {
         }
     }
 
+    /// Whether the patch breaks the repo's own tests, and those that are named. `None` if that is not known.
+    fn broken_tests(&self) -> Option<(bool, Vec<String>)> {
+        if let Some(of_suite) = self.deciding_trial().and_then(|trial| trial.broken_tests()) {
+            return Some(of_suite);
+        }
+        // A few tests can show that the patch breaks some, but not that it breaks none.
+        let nearby =
+            Vec::from_iter(self.signs.iter().flat_map(CodeContext::broken_tests).map(|test| test.name.clone()));
+        if nearby.is_empty() { None } else { Some((true, nearby)) }
+    }
+
     pub fn regression_test(&self) -> TestOutcome {
         self.deciding_trial().map_or(TestOutcome::None, |it| it.judge_test(self.derived_test.is_some()))
     }
@@ -179,51 +111,54 @@ impl Assessment {
         }
     }
 
+    /// `has_patch` only words the result of a replay in which nothing ran.
     pub fn of(evidence: &Evidence, has_patch: bool) -> Self {
         let Some(trial) = evidence.trial() else {
             return Self::of_error(evidence.error.as_deref().unwrap_or_default(), has_patch);
         };
-        let (outcome, rating, why) = bug(evidence, trial);
+        let Reproduction { outcome, rating, why } = Reproduction::of(evidence, trial);
         let (mut patch, mut patch_why) = trial.judge_patch();
+
         let latest = evidence.latest_trial();
-        let on_latest = match latest {
-            Some(latest) if evidence.latest_patch.is_some() => Some((latest.judge_patch(), &latest.before.version)),
-            _ => None,
-        };
-        match &on_latest {
-            Some(((PatchOutcome::Fixes, why), version)) if patch != PatchOutcome::Fixes => {
-                patch = PatchOutcome::Fixes;
-                patch_why = format!("On {version}: {why}");
+        let mut patch_on_latest = None;
+        if let Some(latest) = latest
+            && evidence.latest_patch.is_some()
+        {
+            let (there, why) = latest.judge_patch();
+            let sentence = format!("On {}: {why}", latest.before.version);
+            if there != patch && there == PatchOutcome::Fixes {
+                patch = there;
+                patch_why = sentence;
+            } else if there != patch {
+                patch_why += &format!(" {sentence}");
             }
-            Some(((other, why), version)) if *other != patch => patch_why += &format!(" On {version}: {why}"),
-            _ => {}
+            patch_on_latest = Some(there);
         }
-        // A few tests can show that the patch breaks some, but not that it breaks none.
-        let nearby =
-            Vec::from_iter(evidence.signs.iter().flat_map(CodeContext::broken_tests).map(|it| it.name.clone()));
-        let broken = evidence.deciding_trial().and_then(|it| it.broken_tests());
-        let broken = broken.or((!nearby.is_empty()).then_some((true, nearby)));
-        if let Some((true, tests)) = &broken {
-            patch_why += &format!(" It breaks the repo's own tests{}.", naming(tests));
+
+        let (breaks_tests, broken) = evidence.broken_tests().unzip();
+        if breaks_tests == Some(true) {
+            patch_why += &format!(" It breaks the repo's own tests{}.", naming(&broken.unwrap_or_default()));
         }
+
         let shows = matches!(outcome, ReplayOutcome::Reproduced | ReplayOutcome::Flaky);
         let fixed_in_latest = match &evidence.latest {
             Some(attempts) if shows => trial.is_fixed_on(attempts),
             _ => None,
         };
         let regression_test_holds = evidence.regression_test() == TestOutcome::Holds;
-        let is_mended = latest.is_some_and(|it| it.judge_patch().0 == PatchOutcome::Fixes);
+        let fails_on_latest = fixed_in_latest == Some(false);
+        let patch_works_on_latest = latest.is_some_and(|latest| latest.judge_patch().0 == PatchOutcome::Fixes);
         Self {
             outcome,
             why,
             reproducibility: (outcome != ReplayOutcome::Error).then_some(rating),
             patch,
             patch_why,
-            patch_on_latest: on_latest.map(|it| it.0.0),
-            breaks_tests: broken.map(|it| it.0),
+            patch_on_latest,
+            breaks_tests,
             fixed_in_latest,
             regression_test_holds,
-            proved: fixed_in_latest == Some(false) && is_mended && regression_test_holds,
+            proved: fails_on_latest && patch_works_on_latest && regression_test_holds,
         }
     }
 

@@ -34,11 +34,23 @@ words! {
     }
 }
 
-/// A rating from 0 to 5, and why.
+/// A rating from 0 to 5, and why, as the checker and the model judge both give it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Mark {
     pub rating: u8,
     pub reason: String,
+}
+
+impl Mark {
+    /// Makes the reason one short line. False if there is none then, or if the rating is out of range.
+    pub fn tidy(&mut self) -> bool {
+        self.reason = clipped(self.reason.replace(char::is_control, " ").trim(), 500);
+        self.rating <= MAX_RATING && !self.reason.is_empty()
+    }
+
+    pub fn into_rating(self, dimension: Dimension, source: Rater) -> Rating {
+        Rating { dimension, source, value: self.rating, reason: self.reason, by: None }
+    }
 }
 
 /// What a checker found.
@@ -108,8 +120,7 @@ impl CheckReport {
         let mut is_whole = !self.reason.is_empty();
         let may_abstain = self.conclusion == Conclusion::CannotTell;
         for mark in [&mut self.legitimacy, &mut self.impact] {
-            mark.iter_mut().for_each(|it| it.reason = clipped(it.reason.replace(char::is_control, " ").trim(), 500));
-            is_whole &= mark.as_ref().map_or(may_abstain, |it| it.rating <= MAX_RATING && !it.reason.is_empty());
+            is_whole &= mark.as_mut().map_or(may_abstain, Mark::tidy);
         }
         if !is_whole {
             return Err(Invalid::Check);
@@ -125,21 +136,22 @@ impl CheckReport {
 
     /// None if it misquotes, since its reasons may be made up as well.
     pub fn ratings(&self) -> Vec<Rating> {
-        let marks = [
-            (Dimension::Legitimacy, &self.legitimacy, self.conclusion.ceiling()),
-            (Dimension::Impact, &self.impact, MAX_RATING),
-        ];
-        let rating = |(dimension, mark, most): (Dimension, &Option<Mark>, u8)| {
-            if self.misquotes() {
-                return None;
+        if self.misquotes() {
+            return Vec::new();
+        }
+
+        let mut ratings = Vec::new();
+        if let Some(mut mark) = self.legitimacy.clone() {
+            let most = self.conclusion.ceiling();
+            if mark.rating > most {
+                mark.reason +=
+                    &format!(" It gave {}, but “{}” allows {most} at most.", mark.rating, self.conclusion.label());
+                mark.rating = most;
             }
-            let Mark { rating, mut reason } = mark.clone()?;
-            if rating > most {
-                reason += &format!(" It gave {rating}, but “{}” allows {most} at most.", self.conclusion.label());
-            }
-            Some(Rating { dimension, source: Rater::Checker, value: rating.min(most), reason, by: None })
-        };
-        marks.into_iter().filter_map(rating).collect()
+            ratings.push(mark.into_rating(Dimension::Legitimacy, Rater::Checker));
+        }
+        ratings.extend(self.impact.clone().map(|mark| mark.into_rating(Dimension::Impact, Rater::Checker)));
+        ratings
     }
 }
 

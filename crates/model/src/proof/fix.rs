@@ -8,7 +8,7 @@ use crate::{
     Time,
     findings::{
         claim::Claim,
-        regression_test::{MAX_TEXT, RegressionTest, machinery, tidied},
+        regression_test::{MAX_TEXT, RegressionTest, property_library, tidied},
     },
     mistake::{InField, Mistake},
     text::search_words,
@@ -53,10 +53,10 @@ pub fn draft_test(claim: &Claim) -> Option<RegressionTest> {
         claim.failing_input.iter().flat_map(|it| it.lines()).map(|it| format!("    // {it}\n")).collect();
     let imports = |start: &str| -> String {
         let lines = claim.property_test.iter().flat_map(|it| it.lines());
-        let lines = lines.filter(|it| it.starts_with(start) && machinery(it).is_none());
+        let lines = lines.filter(|it| it.starts_with(start) && property_library(it).is_none());
         lines.map(|it| format!("{it}\n")).collect()
     };
-    let script = claim.script.as_deref().filter(|it| machinery(it).is_none());
+    let script = claim.script.as_deref().filter(|it| property_library(it).is_none());
     let (path, code) = match claim.language.as_deref()?.to_lowercase().as_str() {
         "rust" | "rs" => {
             let head = format!("#[test]\nfn {name}()");

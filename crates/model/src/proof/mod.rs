@@ -14,6 +14,7 @@ pub mod modules;
 pub mod order;
 pub mod project;
 mod recipe;
+mod reproduction;
 pub mod rubric;
 pub mod setup;
 pub mod sources;
@@ -115,7 +116,7 @@ pub struct Evidence {
     /// Null if nothing was run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub signs: Option<CodeContext>,
-    /// With the order's rivals.
+    /// With the order's candidates for duplicates.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub exchanges: Vec<CrossTest>,
     /// Null unless the patch fixes the bug, and fits the project's source.

@@ -72,7 +72,7 @@ impl std::fmt::Display for BugCost {
     }
 }
 
-/// Only its runs that have a cost count, for bugs as for money. A bug counts for each contender that found it.
+/// Only its runs that have a cost count, for bugs as for money. A bug counts for each row that found it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct ComparisonRow {
     pub kind: ComparedBy,

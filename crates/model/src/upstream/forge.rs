@@ -117,8 +117,9 @@ impl ForgeSettings {
         self.url.as_deref().map(|url| check_link("`url`", url)).transpose().in_field("url")?;
         let secrets = [("token", &self.token), ("webhook_secret", &self.webhook_secret)];
         let malformed = secrets.into_iter().find(|it| it.1.as_ref().is_some_and(|it| !TOKEN.is_match(&it.0)));
-        if kind == ForgeKind::Gitea && self.url.is_none() {
-            Err("Gitea needs its `url`").in_field("url")
+        // With no address, the token goes to github.com.
+        if kind != ForgeKind::GitHub && self.url.is_none() {
+            Err(format!("{} needs its `url`", kind.label())).in_field("url")
         } else if !self.repo.as_deref().is_some_and(|repo| REPO.is_match(repo)) {
             Err("`repo` must be OWNER/NAME").in_field("repo")
         } else if let Some((field, _)) = malformed {

@@ -66,10 +66,10 @@ pub struct StoredSubmission {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Progress {
     pub kind: ThreadKind,
-    /// `None` for what was filed elsewhere and linked.
-    pub ours: Option<Dispatch>,
+    /// What Casebook keeps of one that it opens itself. `None` for what was filed elsewhere and linked.
+    pub ours: Option<OurSubmission>,
     pub begun_at: Time,
-    /// `None` until it is known to exist.
+    /// Its address and state on the forge. `None` until it is known to exist.
     pub filed: Option<Submission>,
     /// The forge's repo, and the number there.
     pub place: Option<(String, i64)>,
@@ -93,12 +93,12 @@ pub struct Progress {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Dispatch {
+pub struct OurSubmission {
     /// Stands in its branch name and its body, so that it can be found again.
     pub mark: String,
     /// The one that is there.
     pub fix_version: u32,
-    /// When the forge was last asked to open it, unless the forge plainly refused.
+    /// When the last HTTP request to open it was made, unless the forge plainly refused that.
     pub asked_at: Option<Time>,
     /// The forge account that asked then. The token may be another's by the next try.
     pub asked_by: Option<String>,
@@ -111,7 +111,7 @@ pub struct Dispatch {
 }
 
 impl Progress {
-    pub fn new(kind: ThreadKind, ours: Option<Dispatch>, begun_at: Time) -> Self {
+    pub fn new(kind: ThreadKind, ours: Option<OurSubmission>, begun_at: Time) -> Self {
         Self {
             kind,
             ours,

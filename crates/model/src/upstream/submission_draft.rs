@@ -39,7 +39,7 @@ pub struct Commit {
     pub test: Option<RegressionTest>,
 }
 
-/// What a parcel takes from outside its case.
+/// What a draft takes from outside the gate's input.
 #[derive(Debug, Clone, Copy)]
 pub struct Surroundings<'a> {
     pub claim: &'a Claim,

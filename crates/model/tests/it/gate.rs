@@ -11,7 +11,7 @@ use casebook_model::{
     ids::{EventId, FindingId, OfferId, ReplayId, RepoId, SubmissionId},
     proof::{Fix, FixVersion, assess::Assessment},
     upstream::{
-        Dispatch, Progress, StoredSubmission, ThreadKind,
+        OurSubmission, Progress, StoredSubmission, ThreadKind,
         follow_up::{Question, Remark, RemarkKind},
         gate::{GateInput, Hold, Load, Outline, may_ask, may_send, may_update},
         policy::{Channel, Policy, TrailerRule},
@@ -86,7 +86,7 @@ impl Scene {
     }
 
     fn sent(&mut self, kind: ThreadKind, state: SubmissionState, fix_version: u32, ended: Option<i64>) {
-        let ours = Dispatch { fix_version, ..Dispatch::default() };
+        let ours = OurSubmission { fix_version, ..OurSubmission::default() };
         let ended = ended.map(|event| (EventId(event), Time::default()));
         let progress =
             Progress { filed: Some(filed(state)), ended, ..Progress::new(kind, Some(ours), Time::default()) };
@@ -101,7 +101,7 @@ impl Scene {
         &mut self.case.submissions[0].progress
     }
 
-    fn ours(&mut self) -> &mut Dispatch {
+    fn ours(&mut self) -> &mut OurSubmission {
         self.thread().ours.as_mut().unwrap()
     }
 

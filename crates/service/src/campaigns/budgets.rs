@@ -73,7 +73,7 @@ impl Budgets {
     }
 
     /// Why the campaign can start no agent now, if it cannot.
-    pub fn wait(&self, campaign: &str) -> Option<BudgetWait> {
+    pub fn why_waiting(&self, campaign: &str) -> Option<BudgetWait> {
         self.of(campaign)?.wait()
     }
 
@@ -90,7 +90,7 @@ impl Budgets {
     /// Says on a target that waits for an agent why its budget holds it back, if that does.
     pub fn explain(&self, mut target: TargetRow) -> TargetRow {
         if target.state == TargetState::Queued && !target.is_rerun {
-            target.budget_wait = self.wait(&target.campaign).map(|wait| wait.describe().into());
+            target.budget_wait = self.why_waiting(&target.campaign).map(|wait| wait.describe().into());
         }
         target
     }

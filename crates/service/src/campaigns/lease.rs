@@ -77,13 +77,15 @@ impl CampaignService {
             db.lock_shares().await?;
             Budgets::load(&mut db, now).await?
         };
-        let open = campaigns.iter().filter(|it| !it.paused && budgets.wait(&it.name).is_none());
+        let open = campaigns.iter().filter(|it| !it.paused && budgets.why_waiting(&it.name).is_none());
         let open: Vec<_> = open.map(|it| it.id).collect();
 
         let secret = new_secret();
         let lease = digest(&secret);
-        let times = (now, now + self.lease);
-        while let Some(job) = db.take_target_job(kind, &scope, (&open, request.checks), &lease, times).await? {
+        let lapses_at = now + self.lease;
+        while let Some(job) =
+            db.take_target_job(kind, &scope, (&open, request.checks), &lease, (now, lapses_at)).await?
+        {
             let id = TargetId(job.subject);
             let target = db.target(id, now).await?.ok_or_else(|| no_target(id))?;
             let share = match budgets.of(&target.row.campaign) {

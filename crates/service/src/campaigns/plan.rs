@@ -60,42 +60,63 @@ pub enum TargetAction {
     Dismiss,
 }
 
-/// Settles where a repo's code comes from in a campaign. Once agents have had it, only `Default` may change that, and
-/// not while a target waits for a revision that was asked for by name.
-async fn set_code(
-    db: &mut Tx,
-    (campaign, repo): (CampaignId, RepoId),
-    plan: &RepoPlan,
-    is_default: bool,
-    is_awaited: bool,
-) -> Result<()> {
-    let known = db.campaign_repos(campaign, &Scope::Repos(vec![repo])).await?.pop().map(|it| it.1);
+/// The source that the plan names, or else the campaign's, or else the one in the repo's settings.
+async fn source_for(db: &mut Db, repo: RepoId, plan: &RepoPlan, current: Option<&CampaignRepo>) -> Result<CodeSource> {
     let Recipe { git, package, .. } = db.setting(repo, Section::Replay).await?;
-    let package = package.as_deref().and_then(|it| split_package(it).ok()).map(|it| CodeSource::Package(it.0.into()));
-    let source =
-        plan.source.clone().or(known.as_ref().map(|it| it.source.clone())).or(git.map(CodeSource::Git)).or(package);
-    let source = source.ok_or_else(|| {
-        Error::in_field("source", format!("it is not known where the code of `{}` is; give its source", plan.repo))
-    })?;
+    let package = package.as_deref().and_then(|text| split_package(text).ok());
+    let of_settings = git.map(CodeSource::Git).or(package.map(|(name, ..)| CodeSource::Package(name.into())));
+
+    let of_campaign = current.map(|code| code.source.clone());
+    let Some(source) = plan.source.clone().or(of_campaign).or(of_settings) else {
+        let message = format!("it is not known where the code of `{}` is; give its source", plan.repo);
+        return Err(Error::in_field("source", message));
+    };
     source.validate().in_field("source")?;
-    if let Some(known) = known.filter(|it| !is_default || (is_awaited && it.revision.is_some())) {
-        let is_same = plan.revision.is_none() || [&known.revision, &known.pinned].contains(&&plan.revision);
-        match known.pinned {
-            _ if is_same && known.source == source => return Ok(()),
-            Some(pinned) => {
-                let held =
-                    format!("this campaign has `{}` pinned at {pinned} of {}", plan.repo, known.source.describe());
-                return Err(Error::Conflict(format!("{held}; for other code, start another campaign")));
-            }
-            None => {}
+    Ok(source)
+}
+
+/// Settles where a repo's code comes from in a campaign. Once an agent has had that code, it stays. Only the default
+/// campaign moves on to other code, unless a queued target still waits for a revision that was asked for by name.
+async fn set_code(db: &mut Tx, place: Place<'_>, plan: &RepoPlan, targets: &[StoredTarget]) -> Result<()> {
+    let current = db.campaign_repos(place.campaign, &Scope::Repos(vec![place.repo])).await?.pop().map(|(_, code)| code);
+    let source = source_for(db, place.repo, plan, current.as_ref()).await?;
+
+    if let Some(current) = current {
+        let has_queued = targets.iter().any(|target| target.row.state == TargetState::Queued && !target.row.is_rerun);
+        let must_stay = place.campaign_name != DEFAULT_CAMPAIGN || (has_queued && current.revision.is_some());
+        let is_same_revision =
+            plan.revision.is_none() || [&current.revision, &current.pinned].contains(&&plan.revision);
+        if must_stay && is_same_revision && current.source == source {
+            return Ok(());
+        }
+        if must_stay && let Some(pinned) = current.pinned {
+            let held = format!("this campaign has `{}` pinned at {pinned} of {}", plan.repo, current.source.describe());
+            return Err(Error::Conflict(format!("{held}; for other code, start another campaign")));
         }
     }
     let code = CampaignRepo { repo: plan.repo.clone(), source, revision: plan.revision.clone(), pinned: None };
-    Ok(db.put_campaign_repo(campaign, repo, &code).await?)
+    Ok(db.put_campaign_repo(place.campaign, place.repo, &code).await?)
+}
+
+/// One repo within one campaign.
+#[derive(Clone, Copy)]
+struct Place<'a> {
+    campaign: CampaignId,
+    campaign_name: &'a str,
+    repo: RepoId,
+}
+
+/// Whether a target that is asked for once more goes to an agent. `again` asks for that even where it is done.
+fn needs_agent(target: &StoredTarget, again: bool) -> bool {
+    match target.row.state {
+        TargetState::Running | TargetState::Queued => false,
+        TargetState::Done | TargetState::Dismissed => again,
+        _ => again || !target.row.is_rerun,
+    }
 }
 
 /// The campaign's repos. Its budget and its pause are for all of them, so the actor must manage all.
-pub(super) async fn steered(db: &mut Db, actor: &Actor, campaign: CampaignId) -> Result<Vec<RepoId>> {
+pub(super) async fn managed_repos(db: &mut Db, actor: &Actor, campaign: CampaignId) -> Result<Vec<RepoId>> {
     let repos: Vec<RepoId> = db.campaign_repos(campaign, &Scope::All).await?.into_iter().map(|it| it.0).collect();
     if repos.iter().all(|repo| actor.can(Ability::Manage, *repo)) {
         return Ok(repos);
@@ -112,18 +133,21 @@ impl CampaignService {
         if !(1..=MAX_TARGETS).contains(&request.repos.iter().map(|it| it.targets.len() + usize::from(it.plan)).sum()) {
             return Err(Error::in_field("targets", "give 1 to 5,000 targets, or ask for a planner"));
         }
+
         let mut db = self.store.write().await?;
-        let now = self.clock.now();
         if request.budget_usd.is_some() {
             if name == DEFAULT_CAMPAIGN || db.known_campaign(name).await?.is_some() {
                 guard::require(actor, Ability::Manage, None)?;
             }
             self.put_budget(&mut db, actor, name.into(), request.budget_usd).await?;
         }
-        let (campaign, mut done) = (db.campaign_id(name).await?, Queued { campaign: name.into(), ..Queued::default() });
+        let campaign = db.campaign_id(name).await?;
         if name != DEFAULT_CAMPAIGN {
-            steered(&mut db, actor, campaign).await?;
+            managed_repos(&mut db, actor, campaign).await?;
         }
+
+        let again = request.again || request.campaign.is_none();
+        let mut reply = Queued { campaign: name.into(), ..Queued::default() };
         for plan in &request.repos {
             check_name("a repo's name", &plan.repo).in_field("repo")?;
             plan.revision.as_deref().map(check_revision).transpose().in_field("revision")?;
@@ -131,49 +155,60 @@ impl CampaignService {
             if scope != Scope::All {
                 guard::repo(&mut db, actor, Ability::Manage, &plan.repo).await?;
             }
-            let repo = open_repo(&mut db, actor, &plan.repo, false).await?.0.id;
-            let known = db.targets(campaign, &Scope::Repos(vec![repo]), now).await?;
-            let is_awaited = known.iter().any(|it| it.row.state == TargetState::Queued && !it.row.is_rerun);
-            set_code(&mut db, (campaign, repo), plan, name == DEFAULT_CAMPAIGN, is_awaited).await?;
-            let known: HashMap<_, _> = known.iter().map(|it| ((it.row.role, &it.row.name), it)).collect();
-            let planner = plan.plan.then(|| NewTarget { target: "Plan".into(), check: None });
-            let testers = plan.targets.iter().map(|it| (AgentRole::Tester, it));
-            let before = done.queued.len();
-            for (role, new) in planner.iter().map(|it| (AgentRole::Planner, it)).chain(testers) {
-                let again = request.again || request.campaign.is_none();
-                if let Some((it, check)) = known.get(&(role, &new.target)).zip(new.check.as_deref()) {
-                    db.set_target_check(it.row.id, check).await?;
-                }
-                match known.get(&(role, &new.target)).map(|it| (it, it.row.state)) {
-                    Some((it, TargetState::Running | TargetState::Queued)) => done.left.push(it.row.id),
-                    Some((it, _))
-                        if !again
-                            && (it.row.is_rerun
-                                || matches!(it.row.state, TargetState::Done | TargetState::Dismissed)) =>
-                    {
-                        done.left.push(it.row.id)
-                    }
-                    Some((it, _)) => done.queued.push(self.queue_agent(&mut db, it).await?),
-                    None => {
-                        let Some(id) = db.add_target((campaign, repo), new, role, TargetState::Queued).await? else {
-                            continue;
-                        };
-                        db.queue_job(job(JobKind::Agent, id, repo), now).await?;
-                        done.queued.push(id);
-                    }
-                }
-            }
-            if let targets @ 1.. = (done.queued.len() - before) as i64 {
-                self.history.record(
-                    &mut db,
-                    &actor.name,
-                    Subject::Team(Some(repo)),
-                    Change::TargetsQueued { campaign: name.into(), targets, rerun: false },
-                );
+            let (repo, _) = open_repo(&mut db, actor, &plan.repo, false).await?;
+            let place = Place { campaign, campaign_name: name, repo: repo.id };
+
+            let before = reply.queued.len();
+            self.queue_plan(&mut db, place, plan, again, &mut reply).await?;
+            let targets = (reply.queued.len() - before) as i64;
+            if targets > 0 {
+                let change = Change::TargetsQueued { campaign: name.into(), targets, rerun: false };
+                self.history.record(&mut db, &actor.name, Subject::Team(Some(repo.id)), change);
             }
         }
         db.commit().await?;
-        Ok(done)
+        Ok(reply)
+    }
+
+    /// Queues one repo's planner and targets, and lists in `reply` which were queued and which were left as they are.
+    async fn queue_plan(
+        &self,
+        db: &mut Tx,
+        place: Place<'_>,
+        plan: &RepoPlan,
+        again: bool,
+        reply: &mut Queued,
+    ) -> Result<()> {
+        let now = self.clock.now();
+        let stored = db.targets(place.campaign, &Scope::Repos(vec![place.repo]), now).await?;
+        set_code(db, place, plan, &stored).await?;
+
+        let planner = NewTarget { target: "Plan".into(), check: None };
+        let mut wanted = Vec::new();
+        if plan.plan {
+            wanted.push((AgentRole::Planner, &planner));
+        }
+        wanted.extend(plan.targets.iter().map(|target| (AgentRole::Tester, target)));
+
+        let by_name: HashMap<_, _> =
+            stored.iter().map(|target| ((target.row.role, &target.row.name), target)).collect();
+        for (role, new) in wanted {
+            if let Some(target) = by_name.get(&(role, &new.target)) {
+                if let Some(check) = &new.check {
+                    db.set_target_check(target.row.id, check).await?;
+                }
+                if needs_agent(target, again) {
+                    reply.queued.push(self.queue_agent(db, target).await?);
+                } else {
+                    reply.left.push(target.row.id);
+                }
+            } else if let Some(id) = db.add_target((place.campaign, place.repo), new, role, TargetState::Queued).await?
+            {
+                db.queue_job(job(JobKind::Agent, id, place.repo), now).await?;
+                reply.queued.push(id);
+            }
+        }
+        Ok(())
     }
 
     async fn queue_agent(&self, db: &mut Tx, it: &StoredTarget) -> Result<TargetId> {
@@ -226,7 +261,7 @@ impl CampaignService {
         guard::scope(actor, Ability::Manage)?;
         let mut db = self.store.write().await?;
         let id = campaign(&mut db, actor, name).await?.id;
-        let repos = steered(&mut db, actor, id).await?;
+        let repos = managed_repos(&mut db, actor, id).await?;
         db.pause_campaign(id, paused).await?;
         self.history.record(
             &mut db,

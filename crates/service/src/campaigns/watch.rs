@@ -12,7 +12,7 @@ use casebook_model::{
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{Budgets, CampaignService, plan::steered, target};
+use super::{Budgets, CampaignService, plan::managed_repos, target};
 use crate::{Error, Result, guard};
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
@@ -56,7 +56,7 @@ impl CampaignService {
                 repos: db.campaign_repos(it.id, &scope).await?.into_iter().map(|it| it.1).collect(),
                 targets,
                 workers,
-                can_pause: actor.can_somewhere(Ability::Manage) && steered(&mut db, actor, it.id).await.is_ok(),
+                can_pause: actor.can_somewhere(Ability::Manage) && managed_repos(&mut db, actor, it.id).await.is_ok(),
                 name: it.name,
                 paused: it.paused,
                 spent_usd: it.spent,

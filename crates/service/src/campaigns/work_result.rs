@@ -15,7 +15,7 @@ use casebook_model::{
     spend::price::Prices,
     text::clipped,
 };
-use casebook_store::{AssignmentEnd, Db, Held, StoredSuite, StoredTarget, Tx};
+use casebook_store::{AssignmentEnd, Db, LeasedJob, StoredSuite, StoredTarget, Tx};
 
 use super::{
     CampaignService,
@@ -30,7 +30,7 @@ use crate::{
     jobs::JobFailure,
 };
 
-/// What came of storing a hand-in's run.
+/// What came of storing a result's run.
 #[derive(Default)]
 struct TakenRun {
     receipt: Receipt,
@@ -74,7 +74,7 @@ async fn keep_suite(
 }
 
 impl CampaignService {
-    /// Lets a caller refuse a hand-in before it reads a large body.
+    /// Lets a caller refuse a result before it reads a large body.
     pub fn check_worker(&self, actor: &Actor) -> Result<()> {
         guard::scope(actor, Ability::Work).map(drop)
     }
@@ -136,7 +136,7 @@ impl CampaignService {
         Ok(receipt)
     }
 
-    /// Takes the run out of a hand-in, and stores it in the target's repo and campaign.
+    /// Takes the run out of a result, and stores it in the target's repo and campaign.
     async fn take_run(
         &self,
         db: &mut Tx,
@@ -181,7 +181,7 @@ impl CampaignService {
     }
 
     /// Puts a target back in the queue: at once if its worker was merely stopped, and otherwise after a while.
-    async fn try_again(&self, db: &mut Tx, job: Held, ending: WorkEnding, note: Option<&str>) -> Result<()> {
+    async fn try_again(&self, db: &mut Tx, job: LeasedJob, ending: WorkEnding, note: Option<&str>) -> Result<()> {
         let why = note.unwrap_or(ending.label());
         if ending == WorkEnding::Interrupted && job.attempts < job.kind.retry_rule().attempts {
             Ok(db.release_job(&job, Some(self.clock.now()), Some(why)).await?)

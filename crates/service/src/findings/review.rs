@@ -13,7 +13,7 @@ use casebook_model::{
     jobs::JobKind,
     text::counted,
     upstream::{
-        gate::SPENT,
+        gate::CLOSED_UPSTREAM,
         policy::{Channel, Policy},
     },
     version::{Unseen, Version},
@@ -241,7 +241,8 @@ impl ReviewService {
         }
         let standing = Standing::of(&mut edit.db, state).await?;
         let sending_state = standing.sending_state(state);
-        edit.notices.extend((value.gist() == Ok(Plan::SendPr) && sending_state.is_spent()).then(|| SPENT.into()));
+        edit.notices
+            .extend((value.gist() == Ok(Plan::SendPr) && sending_state.is_spent()).then(|| CLOSED_UPSTREAM.into()));
         let earlier = sending_state.facts.decision.as_ref().filter(|it| !it.is_outdated(id, state.fix_version));
         edit.notices.extend(check_earlier(
             actor,

@@ -221,7 +221,7 @@ impl InboxService {
                 if it.is_within(&read) { it.budget.describe() } else { "An admin of all repos can raise it.".into() };
             budgets.push(of_campaign(name, title, detail));
         }
-        let unfunded = |name: &String| in_force.wait(name).is_some();
+        let unfunded = |name: &String| in_force.why_waiting(name).is_some();
         let mut workers = Vec::from_iter(waiting.iter().filter(|it| !unfunded(&it.0)).map(|(name, count)| {
             of_campaign(
                 name,

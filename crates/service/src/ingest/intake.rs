@@ -30,16 +30,21 @@ pub(crate) struct Intake<'a> {
     pub now: Time,
     /// That of the upload in hand.
     pub receipt: Receipt,
+    /// What tells the new failures of the upload in hand from known ones.
     pub comparison: Comparison,
+    /// All that undoing this import would take back.
     pub added: Added,
     /// Read when it is first needed.
     pub ci: Option<CiSettings>,
     /// `None` for a run that this batch has touched, and that must be read again.
     pub runs: HashMap<String, Option<StoredRun>>,
+    /// The stored findings that the batch may bring again, by their keys.
     pub known: HashMap<String, Vec<KnownFinding>>,
     pub earlier: EarlierFiles,
+    /// The groups that the batch's findings could join.
     pub neighbours: Neighbours,
     pub prices: Prices,
+    /// The groups that have gained a member, and so must be recounted.
     pub grown: BTreeSet<GroupId>,
     /// The repo's fixed groups, once they have been needed.
     pub fixed: Option<BTreeSet<GroupId>>,
@@ -208,7 +213,8 @@ impl<'a> Intake<'a> {
         }
     }
 
-    /// True the first time that this is said of the finding.
+    /// Whether the imported verdict, score or check with this key is new. Importing it again must not undo what people
+    /// have done since.
     pub(super) async fn take_once(&mut self, finding: FindingId, key: String) -> Result<bool> {
         let is_first = self.db.take_once(self.repo, &key).await?;
         if is_first {

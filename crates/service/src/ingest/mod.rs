@@ -102,7 +102,7 @@ impl IngestService {
         outcomes.pop().unwrap_or_else(|| Err(Error::Internal("an upload gave no receipt".into())))
     }
 
-    /// One outcome for each upload. Neighbours from one repo share a transaction, which is much faster.
+    /// One outcome for each upload. Consecutive uploads to one repo share a transaction, which is much faster.
     pub async fn upload_all(
         &self,
         actor: &Actor,

@@ -1,7 +1,7 @@
 //! The kinds of job that the server does itself. None of them runs a report's code.
 
 use casebook_model::jobs::JobKind;
-use casebook_store::Held;
+use casebook_store::LeasedJob;
 use futures_util::{FutureExt, future::BoxFuture};
 
 use super::JobFailure;
@@ -28,7 +28,7 @@ pub(crate) trait ServerJob: Sized + Send + 'static {
     /// How many of them one server does side by side.
     const AT_ONCE: usize;
 
-    fn from_row(row: &Held) -> Self;
+    fn from_row(row: &LeasedJob) -> Self;
 
     /// A server that is not set up for the kind leaves its jobs to one that is.
     fn is_enabled(_: &Service) -> bool {
@@ -50,7 +50,7 @@ pub(super) struct Kind {
     pub at_once: usize,
     pub is_enabled: fn(&Service) -> bool,
     pub plan: fn(&Service) -> BoxFuture<'_, Result<bool>>,
-    pub run: for<'a> fn(&'a Service, &Held) -> BoxFuture<'a, std::result::Result<(), JobFailure>>,
+    pub run: for<'a> fn(&'a Service, &LeasedJob) -> BoxFuture<'a, std::result::Result<(), JobFailure>>,
 }
 
 impl Kind {

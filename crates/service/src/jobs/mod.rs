@@ -11,7 +11,7 @@ use casebook_model::{
     jobs::{Job, JobKind},
     text::clipped,
 };
-use casebook_store::{Held, NewJob, Store, Tx};
+use casebook_store::{LeasedJob, NewJob, Store, Tx};
 use chrono::TimeDelta;
 
 pub(crate) use self::{kinds::ServerJob, supervisor::Supervisor};
@@ -131,19 +131,19 @@ impl JobService {
         self.held(actor, id, secret).await.map(drop)
     }
 
-    pub(crate) async fn held(&self, actor: &Actor, id: JobId, secret: &str) -> Result<Held> {
+    pub(crate) async fn held(&self, actor: &Actor, id: JobId, secret: &str) -> Result<LeasedJob> {
         guard::scope(actor, Ability::Work)?;
         self.renew(id, &digest(secret), self.lease).await
     }
 
-    pub(crate) async fn renew(&self, id: JobId, lease: &str, time: TimeDelta) -> Result<Held> {
+    pub(crate) async fn renew(&self, id: JobId, lease: &str, time: TimeDelta) -> Result<LeasedJob> {
         let mut db = self.store.write().await?;
         let job = db.renew_job(id, lease, self.clock.now() + time).await?.ok_or_else(lost)?;
         db.commit().await?;
         Ok(job)
     }
 
-    pub(crate) async fn record_failure(&self, db: &mut Tx, mut job: Held, failure: JobFailure) -> Result<()> {
+    pub(crate) async fn record_failure(&self, db: &mut Tx, mut job: LeasedJob, failure: JobFailure) -> Result<()> {
         let (due, why) = match failure {
             JobFailure::Retry(why) => {
                 (job.kind.retry_rule().wait_after(job.attempts).map(|wait| self.clock.now() + wait), why)

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, panic::AssertUnwindSafe, time::Duration};
 
 use casebook_model::{access::Scope, jobs::JobKind};
-use casebook_store::Held;
+use casebook_store::LeasedJob;
 use futures_util::FutureExt;
 use tokio::{sync::watch, task::JoinSet};
 
@@ -112,7 +112,7 @@ impl Service {
         Ok(())
     }
 
-    async fn take_job(&self, kind: JobKind) -> Result<Option<Held>> {
+    async fn take_job(&self, kind: JobKind) -> Result<Option<LeasedJob>> {
         let now = self.now();
         if self.is_stopping() || !self.store.read().await?.has_due_job(kind, now).await? {
             return Ok(None);
@@ -123,7 +123,7 @@ impl Service {
         Ok(job)
     }
 
-    async fn carry_out(&self, kind: &Kind, job: Held) -> Result<()> {
+    async fn carry_out(&self, kind: &Kind, job: LeasedJob) -> Result<()> {
         let lease_lost = async {
             loop {
                 tokio::time::sleep(HEARTBEAT).await;

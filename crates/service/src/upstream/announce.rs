@@ -14,7 +14,7 @@ use casebook_model::{
     mistake::InField,
     upstream::forge::Secret,
 };
-use casebook_store::{Endpoint, Held, NewJob, Store, Subject, Tx};
+use casebook_store::{Endpoint, LeasedJob, NewJob, Store, Subject, Tx};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
@@ -54,7 +54,7 @@ impl ServerJob for AnnounceJob {
     const KIND: JobKind = JobKind::Announce;
     const AT_ONCE: usize = 4;
 
-    fn from_row(row: &Held) -> Self {
+    fn from_row(row: &LeasedJob) -> Self {
         Self(row.subject)
     }
 

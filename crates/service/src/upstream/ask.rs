@@ -8,7 +8,7 @@ use casebook_model::{
     jobs::JobKind,
     text::clipped,
     upstream::{
-        Dispatch, Progress, StoredSubmission, ThreadKind,
+        OurSubmission, Progress, StoredSubmission, ThreadKind,
         follow_up::{FollowUpAction, Remark},
         offer::Answer,
         submission_draft::asking,
@@ -19,7 +19,7 @@ use serde_json::json;
 
 use super::{
     UpstreamService,
-    gate_input::{Gathered, mark, reasons},
+    gate_input::{FixToSend, mark, reasons},
     send::job,
     waiting::WaitingLine,
 };
@@ -34,7 +34,7 @@ impl UpstreamService {
             return Err(Error::Conflict("this repo has no forge; see its settings".into()));
         }
         guard::seen(actor, Unseen::change(versions::fix(id, state.fix_version), "the fix"))?;
-        let it = Gathered::to_show(&mut edit.db, &state, &to, None).await?;
+        let it = FixToSend::to_show(&mut edit.db, &state, &to, None).await?;
         let question = it
             .may_ask(&to)
             .map_err(|holds| Error::Conflict(format!("#{id} cannot be asked about. {}", reasons(&holds))))?;
@@ -45,8 +45,12 @@ impl UpstreamService {
             self.add_follow_up(&mut edit, issue.clone(), &stamp, FollowUpAction::Ask { text, question }).await?;
         } else {
             let mark = mark(id, &json!(["question", stamp.event, stamp.at]));
-            let ours =
-                Dispatch { mark, fix_version: question.fix_version, questions: vec![question], ..Dispatch::default() };
+            let ours = OurSubmission {
+                mark,
+                fix_version: question.fix_version,
+                questions: vec![question],
+                ..OurSubmission::default()
+            };
             let progress = Progress::new(ThreadKind::Issue, Some(ours), self.clock.now());
             let submission = edit.db.add_submission(id, state.repo, progress).await?;
             edit.db.queue_job(job(JobKind::Send, &submission), self.clock.now()).await?;

@@ -12,7 +12,7 @@ use casebook_model::{
     text::clipped,
     upstream::{Progress, StoredSubmission, Thread, ThreadKind, forge::ForgeSettings},
 };
-use casebook_store::{FindingState, Held, NewEvent, Subject};
+use casebook_store::{FindingState, LeasedJob, NewEvent, Subject};
 use chrono::TimeDelta;
 
 use super::{UpstreamService, casebook, send::job};
@@ -50,7 +50,7 @@ impl ServerJob for FollowJob {
     const KIND: JobKind = JobKind::Follow;
     const AT_ONCE: usize = 2;
 
-    fn from_row(row: &Held) -> Self {
+    fn from_row(row: &LeasedJob) -> Self {
         Self(SubmissionId(row.subject))
     }
 

@@ -25,7 +25,7 @@ use utoipa::ToSchema;
 use super::{
     Connection, SETTLING, UpstreamService, casebook,
     follow::number,
-    gate_input::{Destination, Gathered, mark, reasons},
+    gate_input::{Destination, FixToSend, mark, reasons},
     send::job,
     write_up::check_own_words,
 };
@@ -141,7 +141,7 @@ impl UpstreamService {
         if fix_version != state.fix_version {
             return Err(refusal(&format!("The fix is at version {} now.", state.fix_version)));
         }
-        let it = Gathered::of(&mut edit.db, state, to, None).await?;
+        let it = FixToSend::of(&mut edit.db, state, to, None).await?;
         let commit = it.may_update(to).map_err(|holds| refusal(&reasons(&holds)))?.as_ref().map(Commit::version);
         let (commit, open) =
             commit.zip(it.gate_input.sending_state().pull_request()).ok_or_else(|| refusal("It has no commit."))?;
@@ -201,7 +201,7 @@ impl UpstreamService {
         }
     }
 
-    /// Asks the gate again. Gives the commit of a push, or else why the deed may no longer be done.
+    /// Asks the gate again. Gives the commit of a push, or else why the action may no longer be done.
     async fn clear(
         &self,
         submission: &StoredSubmission,
@@ -214,11 +214,11 @@ impl UpstreamService {
         let to = Destination::of(&mut db, state.repo, self.clock.now()).await?;
         let if_same = match deed {
             FollowUpAction::Ask { question, .. } => {
-                let now = Gathered::to_show(&mut db, &state, &to, Some(submission.id)).await?.may_ask(&to);
+                let now = FixToSend::to_show(&mut db, &state, &to, Some(submission.id)).await?.may_ask(&to);
                 now.map(|it| (it.fix_version == question.fix_version).then_some(None))
             }
             FollowUpAction::Push { commit, .. } => {
-                let now = Gathered::of(&mut db, &state, &to, None).await?.may_update(&to);
+                let now = FixToSend::of(&mut db, &state, &to, None).await?.may_update(&to);
                 now.map(|it| it.filter(|it| it.version() == *commit).map(Some))
             }
             FollowUpAction::Comment { .. } | FollowUpAction::Close => Ok(Some(None)),

@@ -103,7 +103,7 @@ impl Standing {
     }
 }
 
-pub(super) struct Gathered {
+pub(super) struct FixToSend {
     pub gate_input: GateInput,
     pub claim: Claim,
     pub write_up: WriteUp,
@@ -123,7 +123,7 @@ pub(crate) fn is_security(write_up: &WriteUp, claim: &Claim) -> bool {
     write_up.pitch.as_ref().and_then(|it| it.value.security).unwrap_or_else(|| reads_like_security(claim))
 }
 
-impl Gathered {
+impl FixToSend {
     /// What would be sent. `asking` is the submission on whose behalf the gate is asked.
     pub async fn of(db: &mut Db, state: &FindingState, to: &Destination, asking: Option<SubmissionId>) -> Result<Self> {
         Self::read(db, state, to, asking, Form::Accepted).await

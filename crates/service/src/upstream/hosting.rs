@@ -8,7 +8,7 @@ use casebook_model::{
     proof::Recipe,
     upstream::{forge::ForgeSettings, proposed_settings::ProposedSettings},
 };
-use casebook_store::{Db, Held, NewJob};
+use casebook_store::{Db, LeasedJob, NewJob};
 
 use super::{Connection, UpstreamService, gate_input::Destination, next_job};
 use crate::{
@@ -25,7 +25,7 @@ impl ServerJob for SurveyJob {
     const KIND: JobKind = JobKind::Survey;
     const AT_ONCE: usize = 1;
 
-    fn from_row(row: &Held) -> Self {
+    fn from_row(row: &LeasedJob) -> Self {
         Self(RepoId(row.subject))
     }
 

@@ -2,13 +2,13 @@
 
 mod announce;
 mod ask;
+mod filed_elsewhere;
 mod follow;
 mod follow_ups;
 mod gate_input;
 mod hosting;
 mod leads;
-mod link;
-mod linking;
+mod maintainer_link;
 mod offers;
 mod outbox;
 mod outgoing_fix;
@@ -45,9 +45,9 @@ pub(crate) use self::{
 };
 pub use self::{
     announce::{HookRequest, HookService, NewHook},
+    filed_elsewhere::LinkRequest,
     follow_ups::FollowUpRequest,
-    link::{AnswerRequest, Offered, OfferedFinding},
-    linking::LinkRequest,
+    maintainer_link::{AnswerRequest, Offered, OfferedFinding},
     offers::{NewOffer, OfferRequest, Offers},
     outbox::OutboxPage,
     preview::{Export, IssueText, Preview, Step},

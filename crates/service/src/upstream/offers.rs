@@ -27,7 +27,7 @@ use utoipa::ToSchema;
 
 use super::{
     OfferService,
-    gate_input::{Destination, Gathered},
+    gate_input::{Destination, FixToSend},
 };
 use crate::{
     Error, PageRequest, Result, VerdictRequest,
@@ -204,7 +204,7 @@ impl OfferService {
             self.write_ups.put_summary(edit, actor, state, pitch.clone()).await?;
         }
         let id = state.id;
-        let it = Gathered::to_show(&mut edit.db, state, to, None).await?;
+        let it = FixToSend::to_show(&mut edit.db, state, to, None).await?;
         let fault = |what: &str| Error::Invalid(format!("#{id} {what}"));
         if request.confirm && it.gate_input.facts.verdict.is_none() {
             let verdict =

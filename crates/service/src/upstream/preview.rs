@@ -21,7 +21,7 @@ use utoipa::ToSchema;
 
 use super::{
     UpstreamService,
-    gate_input::{Destination, Gathered, reasons},
+    gate_input::{Destination, FixToSend, reasons},
     hosting::proposed,
     outbox::{lines_of, or_no_forge},
     waiting::WaitingLine,
@@ -82,7 +82,7 @@ pub struct Export {
     pub patch: Option<String>,
 }
 
-impl Gathered {
+impl FixToSend {
     pub fn draft(&self) -> MaintainerSummary {
         let from_proof = || {
             MaintainerSummary::draft(
@@ -121,8 +121,8 @@ impl Gathered {
 }
 
 async fn preview(db: &mut Db, state: &FindingState, to: &Destination) -> Result<Preview> {
-    let accepted = Gathered::of(db, state, to, None).await?;
-    let mut shown = Gathered::to_show(db, state, to, None).await?;
+    let accepted = FixToSend::of(db, state, to, None).await?;
+    let mut shown = FixToSend::to_show(db, state, to, None).await?;
     let mut submissions = lines_of(db, &accepted.gate_input.submissions, &Scope::Repos(vec![state.repo])).await?;
     submissions.reverse();
     let failed =
@@ -181,7 +181,7 @@ impl UpstreamService {
         let mut db = self.store.snapshot().await?;
         let state = guard::finding(&mut db, actor, Ability::Read, id).await?;
         let to = Destination::of(&mut db, state.repo, self.clock.now()).await?;
-        Ok(Gathered::to_show(&mut db, &state, &to, None).await?.issue(&to.policy))
+        Ok(FixToSend::to_show(&mut db, &state, &to, None).await?.issue(&to.policy))
     }
 
     /// For a repo with no forge. What the gate holds cannot be exported either.

@@ -11,7 +11,7 @@ use casebook_model::{
     text::search_words,
     upstream::{EarlierThreads, Thread, policy::Policy},
 };
-use casebook_store::Held;
+use casebook_store::LeasedJob;
 
 use super::{Connection, UpstreamService, casebook, gate_input::is_security};
 use crate::{
@@ -35,7 +35,7 @@ impl ServerJob for SearchJob {
     const KIND: JobKind = JobKind::Search;
     const AT_ONCE: usize = 1;
 
-    fn from_row(row: &Held) -> Self {
+    fn from_row(row: &LeasedJob) -> Self {
         Self(FindingId(row.subject))
     }
 

@@ -12,14 +12,14 @@ use casebook_model::{
     Time,
     ids::{RepoId, SubmissionId},
     jobs::JobKind,
-    upstream::{Dispatch, StoredSubmission, ThreadKind, forge::ForgeSettings, submission_draft::SubmissionDraft},
+    upstream::{OurSubmission, StoredSubmission, ThreadKind, forge::ForgeSettings, submission_draft::SubmissionDraft},
 };
-use casebook_store::{Db, Held, NewJob, Tx};
+use casebook_store::{Db, LeasedJob, NewJob, Tx};
 use chrono::TimeDelta;
 
 use super::{
     Connection, SETTLING, UpstreamService,
-    gate_input::{Destination, Gathered},
+    gate_input::{Destination, FixToSend},
     waiting::WaitingLine,
 };
 use crate::{
@@ -36,7 +36,11 @@ pub(super) fn job(kind: JobKind, submission: &StoredSubmission) -> NewJob {
 }
 
 /// What the submission may send now, if the gate lets it and it still stands for the same acceptance or question.
-async fn cleared(db: &mut Db, submission: &StoredSubmission, to: &Destination) -> Result<Option<SubmissionDraft>> {
+async fn allowed_draft(
+    db: &mut Db,
+    submission: &StoredSubmission,
+    to: &Destination,
+) -> Result<Option<SubmissionDraft>> {
     let state = db.states(&[submission.finding]).await?.pop().ok_or_else(|| not_found(submission.finding))?;
     let Some(ours) = &submission.progress.ours else { return Ok(None) };
     if state.repo != submission.repo || to.forge.kind.is_none() {
@@ -44,16 +48,14 @@ async fn cleared(db: &mut Db, submission: &StoredSubmission, to: &Destination) -
     }
 
     if let Some(question) = ours.questions.first() {
-        let gathered = Gathered::to_show(db, &state, to, Some(submission.id)).await?;
-        let is_same_question = gathered.may_ask(to) == Ok(*question);
-        return Ok(
-            is_same_question.then(|| SubmissionDraft::question(&gathered.gate_input, &to.policy, &gathered.claim))
-        );
+        let to_send = FixToSend::to_show(db, &state, to, Some(submission.id)).await?;
+        let is_same_question = to_send.may_ask(to) == Ok(*question);
+        return Ok(is_same_question.then(|| SubmissionDraft::question(&to_send.gate_input, &to.policy, &to_send.claim)));
     }
 
-    let gathered = Gathered::of(db, &state, to, Some(submission.id)).await?;
-    let is_same_acceptance = gathered.may_send(to).is_ok_and(|kind| ours.mark == gathered.mark(kind));
-    Ok(is_same_acceptance.then(|| gathered.submission_draft(to)))
+    let to_send = FixToSend::of(db, &state, to, Some(submission.id)).await?;
+    let is_same_acceptance = to_send.may_send(to).is_ok_and(|kind| ours.mark == to_send.mark(kind));
+    Ok(is_same_acceptance.then(|| to_send.submission_draft(to)))
 }
 
 /// The repos with a forge that have something unsent, or something that the gate would let through.
@@ -72,9 +74,10 @@ async fn repos_with_work(db: &mut Db, now: Time) -> Result<Vec<RepoId>> {
 /// Drops the untried submissions that the gate no longer lets through, even those whose job has failed.
 async fn drop_unwanted(db: &mut Tx, repo: RepoId, now: Time) -> Result<()> {
     let mut to = Destination::of(db, repo, now).await?;
-    // With `recent` taken out, the limits do not count. Otherwise two that fail would take turns for ever.
+    // With `recent` taken out, the limits do not count. Otherwise a failed one would be dropped for lack of room, and be
+    // queued anew as soon as the one in its place had failed too.
     for submission in std::mem::take(&mut to.recent) {
-        if submission.progress.is_untried() && cleared(db, &submission, &to).await?.is_none() {
+        if submission.progress.is_untried() && allowed_draft(db, &submission, &to).await?.is_none() {
             db.remove_submission(submission.id).await?;
             db.drop_job(JobKind::Send, submission.id.0).await?;
         }
@@ -83,7 +86,7 @@ async fn drop_unwanted(db: &mut Tx, repo: RepoId, now: Time) -> Result<()> {
 }
 
 /// Stores a submission and its job for each fix that may go now. True if there was any.
-async fn queue_cleared(db: &mut Tx, repo: RepoId, now: Time) -> Result<bool> {
+async fn queue_allowed(db: &mut Tx, repo: RepoId, now: Time) -> Result<bool> {
     let mut line = WaitingLine::of(db, repo, now).await?;
     let mut has_queued = false;
     while let Some(next) = line.next_to_send(db).await? {
@@ -103,14 +106,14 @@ struct AboutToOpen<'a> {
 }
 
 /// Opens a pull request or issue. It keeps its whole row, to prove its lease to the gate.
-pub(crate) struct SendJob(Held);
+pub(crate) struct SendJob(LeasedJob);
 
 impl ServerJob for SendJob {
     const KIND: JobKind = JobKind::Send;
     /// Forges ask that requests which create something come one at a time.
     const AT_ONCE: usize = 1;
 
-    fn from_row(row: &Held) -> Self {
+    fn from_row(row: &LeasedJob) -> Self {
         Self(row.clone())
     }
 
@@ -141,7 +144,7 @@ impl UpstreamService {
             let mut db = self.store.write().await?;
             db.lock_repos(&[repo]).await?;
             drop_unwanted(&mut db, repo, now).await?;
-            is_busy |= queue_cleared(&mut db, repo, now).await?;
+            is_busy |= queue_allowed(&mut db, repo, now).await?;
             db.commit().await?;
         }
         self.note_look(Some((changes, now)));
@@ -154,10 +157,10 @@ impl UpstreamService {
         }
     }
 
-    async fn send(&self, held: &Held) -> std::result::Result<(), JobFailure> {
+    async fn send(&self, held: &LeasedJob) -> std::result::Result<(), JobFailure> {
         let submission = self.store.read().await?.submission(SubmissionId(held.subject)).await?;
         let Some(submission) = submission.filter(|it| it.progress.filed.is_none()) else { return Ok(()) };
-        let Some(Dispatch { mark, asked_at, asked_by, .. }) = &submission.progress.ours else { return Ok(()) };
+        let Some(OurSubmission { mark, asked_at, asked_by, .. }) = &submission.progress.ours else { return Ok(()) };
         let connection = self.connect(submission.repo).await?;
         let began = self.clock.now();
 
@@ -178,13 +181,13 @@ impl UpstreamService {
 
     async fn push_and_open(
         &self,
-        held: &Held,
+        held: &LeasedJob,
         submission: &StoredSubmission,
         mark: &str,
         connection: &Connection,
     ) -> std::result::Result<(), JobFailure> {
         let Connection { forge, settings } = connection;
-        let Some(draft) = self.ask_gate(held, submission, None).await? else { return Ok(()) };
+        let Some(draft) = self.recheck(held, submission, None).await? else { return Ok(()) };
         let mut branch = None;
         if let Some(commit) = &draft.commit {
             let pushed = forge.push(mark, commit, submission.progress.begun_at).await;
@@ -194,7 +197,7 @@ impl UpstreamService {
 
         // Pushing takes a while, in which anything may have changed.
         let request = AboutToOpen { draft: &draft, settings, account: &account };
-        let Some(current) = self.ask_gate(held, submission, Some(request)).await? else { return Ok(()) };
+        let Some(current) = self.recheck(held, submission, Some(request)).await? else { return Ok(()) };
         if current != draft {
             return Err(JobFailure::Wait(Duration::ZERO, "it changed on its way".into()));
         }
@@ -202,17 +205,18 @@ impl UpstreamService {
         let opened = forge.open(mark, &draft, branch.as_ref()).await;
         if let Err(casebook_forge::Error::Refused(_) | casebook_forge::Error::Limited(_)) = opened {
             // The request surely had no effect, so the note that it was made is taken back.
-            self.ask_gate(held, submission, None).await?;
+            self.recheck(held, submission, None).await?;
         }
         let thread = self.or_job_failure(settings, opened).await?;
         Ok(self.record_opened(submission, settings, thread).await?)
     }
 
-    /// Asks the gate on behalf of a submission that is known not to exist upstream, and drops it if it is held.
+    /// Renews the lease, and asks the gate on behalf of a submission that is known not to exist upstream. One that is
+    /// held is dropped.
     /// If `request` is what the gate lets through, the submission notes that the request is being made.
-    async fn ask_gate(
+    async fn recheck(
         &self,
-        held: &Held,
+        held: &LeasedJob,
         submission: &StoredSubmission,
         request: Option<AboutToOpen<'_>>,
     ) -> Result<Option<SubmissionDraft>> {
@@ -226,7 +230,7 @@ impl UpstreamService {
 
         let to = Destination::of(&mut db, submission.repo, now).await?;
         let is_same_forge = request.is_none_or(|request| request.settings.place() == to.forge.place());
-        let draft = if is_same_forge { cleared(&mut db, &submission, &to).await? } else { None };
+        let draft = if is_same_forge { allowed_draft(&mut db, &submission, &to).await? } else { None };
 
         if let Some(draft) = &draft
             && let Some(ours) = &mut submission.progress.ours

@@ -6,11 +6,11 @@ use casebook_model::{
     Time,
     findings::review::{Decision, Fact, Facts, Plan, Stamp},
     ids::{EventId, FindingId, RepoId, SubmissionId},
-    upstream::{Dispatch, Progress, StoredSubmission, gate::Hold, sending_state::SendingState},
+    upstream::{OurSubmission, Progress, StoredSubmission, gate::Hold, sending_state::SendingState},
 };
 use casebook_store::{Db, FindingState};
 
-use super::gate_input::{Destination, Gathered};
+use super::gate_input::{Destination, FixToSend};
 use crate::Result;
 
 /// How many are read at once, to see which have gone.
@@ -69,10 +69,10 @@ impl WaitingLine {
             self.sift(db).await?;
         }
         let Some((asked, state)) = self.unsent.pop_front() else { return Ok(None) };
-        let it = Gathered::of(db, &state, &self.to, None).await?;
+        let it = FixToSend::of(db, &state, &self.to, None).await?;
         let kind = it.gate_input.sending_state().next_kind(&self.to.policy);
         let holds = it.may_send(&self.to).err().unwrap_or_default();
-        let ours = Dispatch { mark: it.mark(kind), fix_version: state.fix_version, ..Dispatch::default() };
+        let ours = OurSubmission { mark: it.mark(kind), fix_version: state.fix_version, ..OurSubmission::default() };
         let progress = Progress::new(kind, Some(ours), self.now);
         if holds.is_empty() {
             let progress = progress.clone();

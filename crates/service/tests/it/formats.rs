@@ -27,7 +27,7 @@ use serde_json::{Value, json};
 
 use crate::{
     checks::{answer, opinion},
-    exchanges::{exchange, strangers},
+    cross_tests::{exchange, strangers},
     forge::{fix, hosted, mendable},
     proofs::proof,
     world::{World, bug, from, run, with},

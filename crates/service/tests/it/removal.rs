@@ -25,9 +25,9 @@ pub fn merge(repo: &str, into: &str) -> Removal {
 
 impl World {
     /// Also checks that the running sums are then those of the rows.
-    pub async fn mend(&self, mending: Removal) -> Consequences {
-        let shown = self.service.repos().consequences(&self.admin, &mending).await.unwrap();
-        assert_eq!(self.service.repos().remove(&self.admin, &mending, &shown.version).await.unwrap(), shown);
+    pub async fn mend(&self, removal: Removal) -> Consequences {
+        let shown = self.service.repos().consequences(&self.admin, &removal).await.unwrap();
+        assert_eq!(self.service.repos().remove(&self.admin, &removal, &shown.version).await.unwrap(), shown);
         assert_eq!(self.service.reports().overview(&self.admin, None).await.unwrap().totals, self.totals().await);
         shown
     }

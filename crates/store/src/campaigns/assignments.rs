@@ -11,14 +11,14 @@ use casebook_model::{
 };
 
 use crate::{
-    Db, Held, Result, Tx,
+    Db, LeasedJob, Result, Tx,
     database::{
         row::Row,
         sql::{Sql, json_or_null, within},
     },
 };
 
-/// What is kept of a hand-in with its assignment.
+/// What is kept of a worker's result with its assignment.
 pub struct AssignmentEnd {
     pub ending: WorkEnding,
     pub note: Option<String>,
@@ -93,7 +93,7 @@ impl Tx {
     /// `share` is reserved until the assignment is ended.
     pub async fn add_assignment(
         &mut self,
-        job: &Held,
+        job: &LeasedJob,
         worker: &str,
         share: Option<Usd>,
         now: Time,

@@ -26,7 +26,7 @@ pub struct CampaignSpend {
 }
 
 impl Db {
-    /// In the order of their campaigns. It is one statement, so that a hand-in which commits meanwhile is seen either
+    /// In the order of their campaigns. It is one statement, so that a result which commits meanwhile is seen either
     /// as its share or as its cost, and never as neither.
     pub async fn campaign_spend(&mut self, now: Time) -> Result<Vec<CampaignSpend>> {
         let of_runs = "SELECT campaign_id, repo_id, CASE WHEN cost_known > 0 THEN cost END AS spent, runs - cost_known AS unknown,

@@ -1,4 +1,4 @@
-//! Checks of findings, and the errands that ask for them.
+//! Checks of findings, and the requests for them.
 
 use std::collections::HashMap;
 

@@ -14,7 +14,7 @@ use casebook_model::{
         AgentRole, NewTarget,
         work::{Task, WorkEnding, WorkResult, check_proposals, is_same_property},
     },
-    findings::regression_test::{check_path, machinery},
+    findings::regression_test::{check_path, property_library},
     ingest::{
         run::{Run, Upload},
         source::Source,
@@ -181,7 +181,7 @@ fn add_new_tests(suite: &mut Suite, root: &Path, tracked: &[String]) {
     let paths = folder::written(root).into_iter().filter(may_be_test);
     let texts = paths.filter_map(|path| Some((path.clone(), folder::read(root, &path)?)));
     let is_known = |text: &String| suite.files.values().any(|known| known == text);
-    let new: Vec<_> = texts.filter(|(_, text)| machinery(text).is_some() && !is_known(text)).collect();
+    let new: Vec<_> = texts.filter(|(_, text)| property_library(text).is_some() && !is_known(text)).collect();
     suite.files.extend(new);
 }
 

@@ -38,6 +38,8 @@ const PROPERTY_SEEDS: [Seed; 3] = [Some(0), Some(1), Some(2)];
 /// How often a plain test runs where no property has shown the failure to be steady, and how often again before a
 /// bug is called fixed.
 const REPEATS: usize = 5;
+/// The rating of a flaky failure. Below it, the bug has not been seen at all.
+const FAILS_AT_TIMES: u8 = 3;
 /// The tests that show the reported bug, as against the project's own suite. The plainest are last.
 const TESTS_OF_THE_REPORT: [TestKind; 4] =
     [TestKind::Script, TestKind::Property, TestKind::Regression, TestKind::Derived];
@@ -61,7 +63,7 @@ fn prove(builder: &Builder<'_>, order: &ReplayOrder, origin: &Origin) -> Result<
     let choice = builder.choose(origin, order.context.ran_at)?;
     let evidence = prove_on(builder, order, &choice.code)?;
 
-    let is_doubted = Assessment::of(&evidence, false).reproducibility.is_some_and(|score| score < 3);
+    let is_doubted = Assessment::of(&evidence, false).reproducibility.is_some_and(|rating| rating < FAILS_AT_TIMES);
     let may_be_about_older_release = choice.is_undated && is_doubted && !builder.replayer.settings.skip_latest;
     if may_be_about_older_release && let Some(evidence) = prove_on_older_release(builder, order, &choice.code) {
         return Ok(evidence);

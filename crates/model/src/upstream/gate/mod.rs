@@ -22,7 +22,7 @@ use super::{
 use crate::findings::review::{Plan, SubmissionState, Verdict};
 
 /// Why an acceptance of a fix that was closed upstream has no effect.
-pub const SPENT: &str = "This version of the fix was closed upstream, and nothing is sent twice. Reopen it there, or edit the fix and ask again.";
+pub const CLOSED_UPSTREAM: &str = "This version of the fix was closed upstream, and nothing is sent twice. Reopen it there, or edit the fix and ask again.";
 /// A forge takes at most 65,536 characters in an issue.
 const LONGEST_ASKED: usize = 40_000;
 
@@ -133,7 +133,7 @@ pub fn may_update(input: &GateInput, policy: &Policy) -> Result<(), Vec<Hold>> {
 fn why_sent(input: &GateInput) -> &'static str {
     let sending = input.sending_state();
     if sending.is_spent() {
-        return SPENT;
+        return CLOSED_UPSTREAM;
     }
     let state = match sending.standing_submissions().last() {
         Some(submission) => match submission.progress.state() {

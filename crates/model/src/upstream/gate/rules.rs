@@ -3,7 +3,7 @@
 use super::{GateInput, HoldKind, Load, hold::Holds};
 use crate::{
     findings::{
-        regression_test::{check_path, machinery},
+        regression_test::{check_path, property_library},
         replay_summary::PatchOutcome,
         review::{AnswerCertainty, Decision, Verdict},
     },
@@ -98,8 +98,8 @@ fn regression_test(input: &GateInput, policy: &Policy, holds: &mut Holds) {
         holds.add(HoldKind::Test, "It has no regression test. Pin one.");
     }
 
-    let in_test = test.and_then(|test| machinery(&test.code));
-    let in_patch = input.outlines().into_iter().find_map(|outline| machinery(&outline.added));
+    let in_test = test.and_then(|test| property_library(&test.code));
+    let in_patch = input.outlines().into_iter().find_map(|outline| property_library(&outline.added));
     if let Some(library) = in_test.or(in_patch) {
         holds.add(HoldKind::Test, format!("It would bring {library} into the project. Pin a plain test."));
     }

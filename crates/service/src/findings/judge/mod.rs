@@ -1,4 +1,7 @@
 //! The optional model judge. It rates legitimacy and impact, and has no way to do anything else.
+//!
+//! Unlike a checker, it is one API call from the server, and needs no worker or sandbox. Both are given the same
+//! [`material`], and give the same kind of marks.
 
 mod api;
 mod prompt;
@@ -15,7 +18,7 @@ use casebook_model::{
     spend::Spend,
     text::thousands,
 };
-use casebook_store::{Held, Store};
+use casebook_store::{LeasedJob, Store};
 use chrono::TimeDelta;
 
 pub use self::api::{Judge, JudgeApi, JudgeSettings};
@@ -43,7 +46,7 @@ impl ServerJob for JudgeJob {
     const KIND: JobKind = JobKind::Judge;
     const AT_ONCE: usize = 1;
 
-    fn from_row(row: &Held) -> Self {
+    fn from_row(row: &LeasedJob) -> Self {
         Self(FindingId(row.subject))
     }
 
@@ -153,16 +156,9 @@ impl JudgeService {
         match reply.text.and_then(|text| Opinion::read(&text)) {
             Ok(Opinion { legitimacy, impact }) => {
                 edit.log(&state, Change::Judged { legitimacy: legitimacy.rating, impact: impact.rating }, None).await?;
-                edit.change(&state, |it| {
-                    for (dimension, mark) in [(Dimension::Legitimacy, legitimacy), (Dimension::Impact, impact)] {
-                        it.ratings.set(Rating {
-                            dimension,
-                            source: Rater::Judge,
-                            value: mark.rating,
-                            reason: mark.reason,
-                            by: None,
-                        });
-                    }
+                edit.change(&state, |state| {
+                    state.ratings.set(legitimacy.into_rating(Dimension::Legitimacy, Rater::Judge));
+                    state.ratings.set(impact.into_rating(Dimension::Impact, Rater::Judge));
                 })
                 .await?;
             }

@@ -72,12 +72,6 @@ impl Opinion {
         let object = reply.find('{').zip(reply.rfind('}')).and_then(|(start, end)| reply.get(start..=end));
         let opinion = object.and_then(|text| serde_json::from_str::<Self>(text).ok());
         let mut opinion = opinion.ok_or(Useless::NotJson)?;
-        for mark in [&mut opinion.legitimacy, &mut opinion.impact] {
-            mark.reason = clipped(mark.reason.replace(char::is_control, " ").trim(), 500);
-            if mark.rating > MAX_RATING || mark.reason.is_empty() {
-                return Err(Useless::BadRating);
-            }
-        }
-        Ok(opinion)
+        if opinion.legitimacy.tidy() && opinion.impact.tidy() { Ok(opinion) } else { Err(Useless::BadRating) }
     }
 }

@@ -9,7 +9,7 @@ use casebook_model::{
     text::{clipped, plain},
     upstream::forge::Secret,
 };
-use casebook_store::{Held, StoredMail};
+use casebook_store::{LeasedJob, StoredMail};
 use lettre::{
     AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor,
     message::{
@@ -93,7 +93,7 @@ impl ServerJob for MailJob {
     const KIND: JobKind = JobKind::Mail;
     const AT_ONCE: usize = 2;
 
-    fn from_row(row: &Held) -> Self {
+    fn from_row(row: &LeasedJob) -> Self {
         Self { id: MailId(row.subject), is_last_try: row.attempts >= Self::KIND.retry_rule().attempts }
     }
 

@@ -1,4 +1,4 @@
-//! Mending an admin's mistakes: renaming, merging and deleting repos, and undoing imports.
+//! An admin's corrections: renaming, merging and deleting repos, and undoing imports.
 //!
 //! All but a rename are first shown as their [`Consequences`], and done only for someone who names the version of those.
 
@@ -185,9 +185,9 @@ impl RepoService {
     }
 
     /// Changes nothing.
-    pub async fn consequences(&self, actor: &Actor, mending: &Removal) -> Result<Consequences> {
+    pub async fn consequences(&self, actor: &Actor, removal: &Removal) -> Result<Consequences> {
         let mut db = self.store.snapshot().await?;
-        Ok(match mending {
+        Ok(match removal {
             Removal::Delete { repo } => {
                 let repo = managed(&mut db, actor, repo).await?;
                 plan_deletion(&mut db, &repo).await?.1
@@ -198,10 +198,10 @@ impl RepoService {
     }
 
     /// `version` is that of the consequences which the actor was shown.
-    pub async fn remove(&self, actor: &Actor, mending: &Removal, version: &Version) -> Result<Consequences> {
+    pub async fn remove(&self, actor: &Actor, removal: &Removal, version: &Version) -> Result<Consequences> {
         guard::scope(actor, Ability::Manage)?;
         let db = self.store.write().await?;
-        match mending {
+        match removal {
             Removal::Delete { repo } => self.delete_repo(db, actor, repo, version).await,
             Removal::Merge { repo, into } => self.merge_repo(db, actor, [repo, into], version).await,
             Removal::UndoImport(id) => self.undo_import(db, actor, *id, version).await,

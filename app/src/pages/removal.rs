@@ -21,7 +21,7 @@ pub async fn show(visit: Visit, Path(name): Path<String>) -> Reply {
     let here = &visit.guest.here;
     let repo = service.repos().repo_to_manage(actor, &name).await?.name;
     let into = here.get("into").unwrap_or_default().to_owned();
-    let Some(mending) = chosen(&repo, here.get("do").unwrap_or_default(), &into) else {
+    let Some(removal) = chosen(&repo, here.get("do").unwrap_or_default(), &into) else {
         let others = service
             .repos()
             .list(actor)
@@ -32,8 +32,8 @@ pub async fn show(visit: Visit, Path(name): Path<String>) -> Reply {
             .collect();
         return Ok(visit.page(&format!("Settings of {repo}"), || view! { <ManagePage repo others /> }));
     };
-    let consequences = service.repos().consequences(actor, &mending).await?;
-    let (title, hidden) = match mending {
+    let consequences = service.repos().consequences(actor, &removal).await?;
+    let (title, hidden) = match removal {
         Removal::Merge { .. } => (format!("Merge {repo} into {into}"), vec![("do", "merge".into()), ("into", into)]),
         _ => (format!("Delete {repo}"), vec![("do", "delete".into())]),
     };
@@ -46,12 +46,12 @@ pub async fn act(visit: Visit, Path(name): Path<String>, form: Typed) -> Handled
     let service = visit.service();
     let actor = &visit.actor;
     let into = form.get("into");
-    let Some(mending) = chosen(&name, form.get("do"), into) else {
+    let Some(removal) = chosen(&name, form.get("do"), into) else {
         let repo = service.repos().rename_repo(actor, &name, form.get("name")).await?.name;
         return Ok(Outcome::show(to::manage(&repo), Receipt::Notice(format!("It is named {repo} now."))));
     };
-    let done = service.repos().remove(actor, &mending, &Version(form.get("confirm").into())).await?;
-    Ok(match mending {
+    let done = service.repos().remove(actor, &removal, &Version(form.get("confirm").into())).await?;
+    Ok(match removal {
         Removal::Merge { .. } => Outcome::show(to::repo(into), Receipt::Notice(format!("{name} is merged into it."))),
         _ => Outcome::show(to::overview(), Receipt::Notice(format!("Deleted {name}, with {}.", done.describe()))),
     })

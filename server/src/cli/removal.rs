@@ -54,14 +54,14 @@ pub enum ImportsCommand {
     },
 }
 
-async fn mend(api: &Api, mending: Removal, Consent { yes }: Consent) -> Result<()> {
-    let it = api.mend(&mending, None).await?;
+async fn mend(api: &Api, removal: Removal, Consent { yes }: Consent) -> Result<()> {
+    let it = api.mend(&removal, None).await?;
     let work = it.work.iter().map(|it| format!("Lost: {} {} on #{}, {}", it.by, it.what, it.finding, it.title));
     let work = work.chain(it.property_statuses.iter().map(|status| format!("Lost: the status of {status}")));
     let lines = [format!("This removes {}.", it.describe())].into_iter().chain(it.notes.iter().cloned()).chain(work);
     print(lines.map(|line| plain(&line) + "\n").collect::<String>())?;
     ensure!(yes, "nothing was changed; add --yes to do it");
-    api.mend(&mending, Some(&it)).await?;
+    api.mend(&removal, Some(&it)).await?;
     print("Done.\n")
 }
 

@@ -22,7 +22,7 @@ use utoipa::ToSchema;
 
 use super::{
     OfferService,
-    gate_input::{Destination, Gathered},
+    gate_input::{Destination, FixToSend},
     offers::may_be_offered,
 };
 use crate::{
@@ -101,9 +101,9 @@ async fn offered_finding(
     id: FindingId,
 ) -> Result<Option<OfferedFinding>> {
     let Some(state) = db.states(&[id]).await?.pop().filter(|it| it.repo == to.repo.id) else { return Ok(None) };
-    let it = Gathered::to_show(db, &state, to, None).await?;
+    let it = FixToSend::to_show(db, &state, to, None).await?;
     let seen = it.shown_replay();
-    let Gathered { gate_input, claim, write_up, replay, finder } = it;
+    let FixToSend { gate_input, claim, write_up, replay, finder } = it;
     if !may_be_offered(&gate_input.facts) {
         return Ok(None);
     }
