@@ -58,6 +58,8 @@ fn build_islands(root: &Path, out: &Path) -> Result<PathBuf> {
     // The outer build holds the lock on its target directory, so this needs another. OUT_DIR is
     // TARGET/PROFILE/build/PACKAGE/out; all profiles share TARGET/islands.
     let target_dir = out.ancestors().nth(4).unwrap_or(out).join("islands");
+    // Both halves must lay a view out alike, even where a user's `RUSTFLAGS` have replaced those in `.cargo/config.toml`.
+    let flags = if env::var_os("CARGO_CFG_ERASE_COMPONENTS").is_some() { "--cfg erase_components" } else { "" };
     let status = Command::new(env::var("CARGO")?)
         .current_dir(root)
         .args(["rustc", "--locked", "--package", "casebook-islands", "--features", "hydrate", "--profile", "wasm"])
@@ -66,7 +68,7 @@ fn build_islands(root: &Path, out: &Path) -> Result<PathBuf> {
         .arg(&target_dir)
         // These are meant for the outer build: native flags, and clippy.
         .env_remove("CARGO_ENCODED_RUSTFLAGS")
-        .env_remove("RUSTFLAGS")
+        .env("RUSTFLAGS", flags)
         .env_remove("RUSTC_WORKSPACE_WRAPPER")
         .env_remove("CARGO_BUILD_BUILD_DIR")
         .status()
