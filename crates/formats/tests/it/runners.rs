@@ -151,7 +151,7 @@ Error [ERR_TEST_FAILURE]: 1 == 2
 #[test]
 fn a_pytest_run_that_was_stopped_or_found_no_test_is_no_pass() {
     let stopped = r#"<testsuites><testsuite name="pytest"><testcase classname="t" name="test_ok"/><testcase time="0.000"/></testsuite></testsuites>"#;
-    assert_eq!(results(&run_of(stopped)), ["pytest error ?/?/?", "t.py::test_ok passed ?/?/?"]);
+    assert_eq!(results(&run_of(stopped)), ["pytest error ?/?/?", "test_ok passed ?/?/?"]);
     for ending in ["4 deselected", "no tests ran"] {
         let log = format!("==== test session starts ====\n\n==== {ending} in 0.02s ====\n");
         assert_eq!(results(&run_of(&log)), ["pytest error ?/?/?"]);
