@@ -20,3 +20,17 @@ UPDATE run_tallies SET empty = empty - (
 
 -- The latest of the findings that an audit was drawn from. It says nothing of later ones.
 ALTER TABLE audits ADD COLUMN newest_finding BIGINT;
+
+-- "Proved" asks for more than it did. The service judges the marked replays again when it starts.
+ALTER TABLE replays ADD COLUMN needs_judging BOOLEAN NOT NULL DEFAULT FALSE;
+CREATE INDEX replays_to_judge ON replays (id) WHERE needs_judging;
+UPDATE replays SET needs_judging = TRUE WHERE assessment LIKE '%"proved":true%';
+
+-- A test that did not hold in the project's own file was moved to a new one, and only a note said so.
+UPDATE replays SET evidence = REPLACE(
+    evidence, '"fitting":{', '"fitting":{"test_fault":"The test does not hold in the project''s own test file.",'
+) WHERE evidence LIKE '%"The test could not go into `%' AND (
+    evidence LIKE '%`: it does not pass there with the patch"%'
+    OR evidence LIKE '%`: it does not fail there without the patch"%'
+    OR evidence LIKE '%` would fail"%'
+);

@@ -38,7 +38,7 @@ pub fn fixed_label(version: Option<&str>) -> Label {
 
 /// For a row of a list.
 pub fn replay_labels(replay: &ReplaySummary) -> Vec<Label> {
-    if replay.proved && replay.breaks_tests != Some(true) {
+    if replay.proved {
         return vec![Label::proved()];
     }
     let is_tested = !matches!(replay.patch, PatchOutcome::None | PatchOutcome::Untested);

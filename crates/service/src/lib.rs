@@ -119,7 +119,7 @@ pub struct Service {
 impl Service {
     pub async fn open(database_url: &str) -> Result<Self> {
         let store = Store::open(database_url).await?;
-        Ok(Self {
+        let service = Self {
             upload_slots: Arc::new(tokio::sync::Semaphore::new(store.writers())),
             import_slots: ImportSlots::default(),
             store,
@@ -136,7 +136,9 @@ impl Service {
             large: reports::LARGE,
             public_url: None,
             looked: Arc::default(),
-        })
+        };
+        service.proof().judge_marked_replays().await?;
+        Ok(service)
     }
 
     pub fn with_clock(self, clock: impl Fn() -> Time + Send + Sync + 'static) -> Self {

@@ -93,6 +93,9 @@ class Recorder:
     def pytest_runtest_logreport(self, report: Any) -> None:
         if report.when == "call" and not report.skipped:
             self.outcomes[report.nodeid] = self.outcomes.get(report.nodeid, True) and report.passed
+        elif report.when == "teardown" and report.failed and report.nodeid in self.outcomes:
+            # Projects check in a fixture that a test has left nothing behind.
+            self.outcomes[report.nodeid] = False
 
     def pytest_runtest_teardown(self, item: Any) -> None:
         if time.monotonic() > self.end:

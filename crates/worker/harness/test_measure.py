@@ -38,3 +38,9 @@ def test_only_the_chosen_tests_run(nearby):
 
 def test_a_file_that_does_not_load_says_why(nearby):
     assert nearby("import not_installed")["error"] == "ModuleNotFoundError: No module named 'not_installed'"
+
+
+def test_a_test_whose_teardown_fails_has_failed(nearby):
+    fixture = "import pytest\n@pytest.fixture(autouse=True)\ndef no_leak():\n    yield\n    assert False\n"
+    results = nearby(fixture + "def test_a():\n    pass\n")
+    assert (results["passed"], [it["id"] for it in results["failed"]]) == ([], ["test_lib.py::test_a"])

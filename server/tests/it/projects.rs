@@ -92,6 +92,42 @@ strict_markers = true
 }
 
 #[test]
+fn a_test_that_fails_in_the_projects_own_file_is_not_moved_and_proves_nothing() {
+    let Some(shell) = equipped() else { return };
+    let code = format!("OPEN = []\n\n\n{BUGGY}");
+    let no_leak =
+        "import pytest, shares\n@pytest.fixture(autouse=True)\ndef no_leak():\n    yield\n    assert not shares.OPEN\n";
+    let own = "from shares import split\n\n\ndef test_even():\n    assert split(4, 2) == [2, 2]\n";
+    let revision =
+        commit(&shell, &[("shares.py", &code), ("tests/conftest.py", no_leak), ("tests/test_shares.py", own)]);
+    let leaking =
+        TEST.replace("import split", "import OPEN, split").replace("    assert", "    OPEN.append(cents)\n    assert");
+    for test in [TEST, &leaking] {
+        import(
+            &shell,
+            &revision,
+            json!({ "title": "Cents are lost", "target": "shares.split", "property_test": test, "patch": MEND }),
+        );
+    }
+
+    let replays = shell.json(&["replay", "1", "2"]);
+    assert_eq!([0, 1].map(|at| replays[at]["assessment"]["proved"].clone()), [true, false], "{replays:#}");
+    assert_eq!(
+        replays[1]["evidence"]["fitting"]["test_fault"],
+        "The test does not hold in `tests/test_shares.py`: it does not pass there with the patch."
+    );
+}
+
+#[test]
+fn a_failure_that_depends_on_the_hash_seed_is_flaky() {
+    let Some(shell) = equipped() else { return };
+    let code = "import sys\ndef split(cents, people):\n    return [cents + 1 - sys.flags.hash_randomization]\n";
+    let revision = commit(&shell, &[("shares.py", code)]);
+    import(&shell, &revision, json!({ "title": "Cents are lost", "target": "shares.split", "property_test": TEST }));
+    assert_eq!(shell.json(&["replay", "1"])[0]["assessment"]["outcome"], "flaky");
+}
+
+#[test]
 fn the_commit_that_fixed_it_is_found_past_one_that_cannot_be_tested() {
     let Some(shell) = equipped() else { return };
     let states = [BUGGY, BUGGY, BUGGY, MENDED, "def (", MENDED, MENDED, MENDED];

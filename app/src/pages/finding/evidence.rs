@@ -73,7 +73,10 @@ fn outcomes(detail: &FindingDetail, Replay { assessment: it, evidence, .. }: &Re
         )),
         TestOutcome::DoesNotHold => Some((
             Label::mark(Tone::Bad, "Test does not hold"),
-            "The regression test must fail before the patch, and pass after it.".into(),
+            evidence
+                .test_fault()
+                .unwrap_or("The regression test must fail before the patch, and pass after it.")
+                .into(),
         )),
         TestOutcome::None => None,
     };

@@ -76,7 +76,7 @@ words! {
         Duplicate "duplicate" "Shares its group with others",
         Misplaced "misplaced" "Its target belongs to another repo",
         Provisional "provisional" "Scored from text alone",
-        Proved "proved" "It fails on the latest version, its patch fixes it, and a regression test holds",
+        Proved "proved" "It fails on the latest version, its patch fixes it and breaks no known test, and a regression test holds",
         FixedInLatest "fixed_in_latest" "Its test passes on the latest version",
         BreaksTests "breaks_tests" "Its patch breaks the repo's own tests",
     }

@@ -56,7 +56,8 @@ pub struct ReplaySummary {
     pub fixed_in: Option<String>,
     #[serde(default)]
     pub regression_test: TestOutcome,
-    /// On the latest version the failure reproduces, the patch removes it, and a regression test holds.
+    /// On the latest version the failure reproduces, the report's own test passes with the patch, and a regression test
+    /// holds. No test of the project is known to break.
     #[serde(default)]
     pub proved: bool,
 }
@@ -67,7 +68,7 @@ impl ReplaySummary {
         let mended = u8::from(self.patch == PatchOutcome::Fixes && self.breaks_tests != Some(true));
         match self.outcome {
             _ if self.fixed_in_latest == Some(true) => 2,
-            _ if self.proved => 8 + mended,
+            _ if self.proved => 9,
             ReplayOutcome::Reproduced => 7 + mended,
             ReplayOutcome::Flaky => 6 + mended,
             ReplayOutcome::NeedsReading | ReplayOutcome::Error => Self::NO_EVIDENCE,

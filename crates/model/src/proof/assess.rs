@@ -5,11 +5,10 @@ use utoipa::ToSchema;
 
 use super::{
     Evidence,
-    attempt::{Cause, Ending, TestKind},
+    attempt::TestKind,
     code_context::CodeContext,
-    modules::distribution_of,
     reproduction::Reproduction,
-    trial::{Trial, because, name},
+    trial::{Trial, name},
 };
 use crate::{
     findings::{
@@ -17,7 +16,6 @@ use crate::{
         score::{Dimension, Rater, Rating},
     },
     ids::ReplayId,
-    text::counted,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -38,7 +36,8 @@ pub struct Assessment {
     pub fixed_in_latest: Option<bool>,
     /// The regression test failed before the patch and passes after it.
     pub regression_test_holds: bool,
-    /// On the latest version the failure reproduces, the patch removes it, and a regression test holds.
+    /// On the latest version the failure reproduces, the report's own test passes with the patch, and a regression test
+    /// holds. No test of the project is known to break.
     #[serde(default)]
     pub proved: bool,
 }
@@ -90,7 +89,15 @@ impl Evidence {
         if nearby.is_empty() { None } else { Some((true, nearby)) }
     }
 
+    /// Why the regression test does not hold in the project's own test file, though it may as a file of its own.
+    pub fn test_fault(&self) -> Option<&str> {
+        self.fitting.as_ref()?.test_fault.as_deref()
+    }
+
     pub fn regression_test(&self) -> TestOutcome {
+        if self.test_fault().is_some() {
+            return TestOutcome::DoesNotHold;
+        }
         self.deciding_trial().map_or(TestOutcome::None, |it| it.judge_test(self.derived_test.is_some()))
     }
 }
@@ -147,7 +154,8 @@ impl Assessment {
         };
         let regression_test_holds = evidence.regression_test() == TestOutcome::Holds;
         let fails_on_latest = fixed_in_latest == Some(false);
-        let patch_works_on_latest = latest.is_some_and(|latest| latest.judge_patch().0 == PatchOutcome::Fixes);
+        let patch_works_on_latest =
+            latest.is_some_and(|latest| latest.judge_patch().0 == PatchOutcome::Fixes && latest.satisfies_report());
         Self {
             outcome,
             why,
@@ -158,7 +166,7 @@ impl Assessment {
             breaks_tests,
             fixed_in_latest,
             regression_test_holds,
-            proved: fails_on_latest && patch_works_on_latest && regression_test_holds,
+            proved: fails_on_latest && patch_works_on_latest && regression_test_holds && breaks_tests != Some(true),
         }
     }
 

@@ -19,6 +19,9 @@ pub struct Fitting {
     pub test: Option<FittedTest>,
     /// The project's formatter, if it has one and that ran.
     pub formatter: Option<String>,
+    /// Set if the test ran in one of the project's test files, and failed there or broke another test.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub test_fault: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

@@ -85,10 +85,26 @@ impl Trial<'_> {
         } else if !self.holds(check) && !self.holds(TestKind::Derived) {
             (PatchOutcome::Untested, format!("With it, the {it} passes, but it does so at times without."))
         } else {
-            let is_left = check != TestKind::Property && after.fails(TestKind::Property);
-            let rest = if is_left { " The property test still fails." } else { "" };
+            let rest = if after.fails(TestKind::Property) {
+                " The property test still fails."
+            } else if !self.satisfies_report() && after.fails(TestKind::Script) {
+                " The script still fails."
+            } else {
+                ""
+            };
             (PatchOutcome::Fixes, format!("With it, the {it} passes.{rest}"))
         }
+    }
+
+    /// Whether the report's own test is content with the patch. A patch may satisfy a regression test, and yet mend
+    /// only the one input that it has.
+    pub fn satisfies_report(&self) -> bool {
+        let Some(after) = self.after else { return false };
+        if self.before.fails(TestKind::Property) {
+            return after.passes(TestKind::Property);
+        }
+        // A script may well fail in a new way, as when a crash has become a deliberate exception.
+        !(self.before.has(TestKind::Script, Ending::Failed) && after.fails_as(self.before, TestKind::Script))
     }
 
     /// A pinned test outranks a derived one, which counts only if it holds.

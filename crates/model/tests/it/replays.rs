@@ -56,6 +56,8 @@ proptest! {
         let holds = before.always_fails(TestKind::Regression) && after.as_ref().is_some_and(|it| it.passes(TestKind::Regression));
         prop_assert_eq!(it.regression_test_holds, holds);
         prop_assert!(!it.proved || (is_latest && holds && it.patch == PatchOutcome::Fixes && it.fixed_in_latest == Some(false)));
+        prop_assert!(!it.proved || it.breaks_tests != Some(true));
+        prop_assert!(!it.proved || !before.fails(TestKind::Property) || after.as_ref().unwrap().passes(TestKind::Property));
         prop_assert!(it.breaks_tests.is_none() || before.has(TestKind::Suite, Ending::Passed));
 
         // A patch that changes nothing fixes nothing and breaks nothing.
@@ -198,4 +200,35 @@ fn a_fixed_bug_whose_test_still_fails_says_so() {
             why(latest).contains("The property test still fails there") && !why(latest).contains("no longer fails")
         );
     }
+}
+
+/// A pinned test holds on the latest version. The report's own test ends as given with the patch.
+fn proof_with(own_test: &str, with_patch: &str) -> Evidence {
+    let attempt = |check, ending| json!({ "check": check, "ending": ending, "why": "AssertionError", "duration_ms": 1, "output": "" });
+    let before = json!({ "version": "1", "attempts": [attempt(own_test, "failed"), attempt("regression", "failed")] });
+    let after =
+        json!({ "version": "1 + patch", "attempts": [attempt(own_test, with_patch), attempt("regression", "passed")] });
+    let patch = json!({ "state": "applied", "clean": "", "repairs": [] });
+    serde_json::from_value(json!({ "before": before, "latest": before, "after": after, "patch": patch })).unwrap()
+}
+
+#[test]
+fn a_patch_that_satisfies_only_the_regression_test_is_not_proved() {
+    let proved = |own_test, with_patch| Assessment::of(&proof_with(own_test, with_patch), true).proved;
+    assert!(proved("property", "passed") && proved("script", "passed") && proved("script", "failed_otherwise"));
+    assert!(!proved("property", "failed") && !proved("property", "failed_otherwise") && !proved("property", "stopped"));
+    assert!(!proved("script", "failed"));
+}
+
+#[test]
+fn a_patch_that_breaks_a_test_of_the_project_is_not_proved() {
+    let mut evidence = proof_with("property", "passed");
+    let broken =
+        json!({ "name": "t.py::test_a", "passage": { "kind": "test", "path": "t.py", "line": 1, "text": "" } });
+    evidence.signs = serde_json::from_value(json!({ "nearby_tests": { "passed": 3, "broken": [broken] } })).unwrap();
+    let assessment = Assessment::of(&evidence, true);
+    assert_eq!(
+        (assessment.patch, assessment.breaks_tests, assessment.proved),
+        (PatchOutcome::Fixes, Some(true), false)
+    );
 }

@@ -26,6 +26,8 @@ use crate::{
 };
 
 const BATCHES_LISTED: usize = 10;
+/// Groups that a reviewer has confirmed are the likeliest to be sent, so they come first.
+const DEFAULT_SEARCHES: [&str; 2] = ["is:confirmed", "is:open"];
 /// The same request again within this time is a double click.
 const SAME_CLICK: TimeDelta = TimeDelta::seconds(10);
 
@@ -51,12 +53,23 @@ async fn chosen(
         return Err(too_many());
     }
     if request.findings.is_empty() {
-        let query = request.query.as_deref().unwrap_or("is:open").parse()?;
-        let searcher = &searcher(db, actor, &query, now).await?;
-        let listing = db
-            .search(Search { query: &query, scope, searcher, grouped: true }, None, top.unwrap_or(MOST_GROUPS))
-            .await?;
-        return if top.is_none() && listing.next.is_some() { Err(too_many()) } else { Ok(listing.rows) };
+        let queries = match &request.query {
+            Some(query) => &[query.as_str()][..],
+            None => &DEFAULT_SEARCHES,
+        };
+        let most = top.unwrap_or(MOST_GROUPS);
+        let mut rows = Vec::new();
+        for query in queries {
+            let query = query.parse()?;
+            let searcher = &searcher(db, actor, &query, now).await?;
+            let listing = db.search(Search { query: &query, scope, searcher, grouped: true }, None, most).await?;
+            rows.extend(listing.rows);
+            if top.is_none() && (listing.next.is_some() || rows.len() > most) {
+                return Err(too_many());
+            }
+        }
+        rows.truncate(most);
+        return Ok(rows);
     }
     if request.query.is_some() || top.is_some() {
         return Err(Error::Invalid("give `findings`, or `query` and `top`, but not both".into()));

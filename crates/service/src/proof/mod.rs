@@ -4,6 +4,7 @@ mod batches;
 mod cross_tests;
 mod evidence;
 pub(crate) mod fixes;
+mod judge_again;
 mod order;
 mod setup;
 mod sources;

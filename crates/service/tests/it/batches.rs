@@ -48,6 +48,13 @@ stories! {
         assert_eq!((again.progress.known, again.next.len(), again.next.contains(&left)), (2, 2, true));
     }
 
+    async fn the_top_of_the_queue_begins_with_confirmed_groups(world) {
+        let [head, _, last] = world.report(["head", "tail", "last"].map(patched)).await;
+        world.confirm(&world.admin, last).await.unwrap();
+        let batch = world.service.proof().start_batch(&world.admin, &from(json!({ "top": 2, "is_own": true }))).await.unwrap();
+        assert_eq!(batch.next, [last, head]);
+    }
+
     async fn a_worker_takes_a_batch_then_each_groups_best_and_then_the_others(world) {
         let [head, head2, tail, _, last] = world.report(["head", "head", "tail", "tail", "last"].map(patched)).await;
         let (service, admin, request) = (&world.service, &world.admin, from(json!({ "findings": [last], "again": true })));

@@ -281,6 +281,27 @@ async fn every_earlier_format_opens_whole(database: Database) {
     }
 }
 
+on_each_database!(stored_proofs_are_judged_by_todays_rules);
+async fn stored_proofs_are_judged_by_todays_rules(database: Database) {
+    let mut property_still_fails = json!(proof());
+    property_still_fails["after"]["attempts"][0]["ending"] = json!("failed");
+    let mut test_was_moved = json!(proof());
+    test_was_moved["fitting"] = json!({ "source": "lib 1.0", "patch": "", "test": null, "formatter": null });
+    test_was_moved["notes"] = json!(["The test could not go into `t.py`: it does not pass there with the patch"]);
+
+    for (evidence, stays_proved) in [(json!(proof()), true), (property_still_fails, false), (test_was_moved, false)] {
+        let backup =
+            with_column(&unpacked(fixtures().join("9/backup.gz")), "replays", "evidence", &evidence.to_string());
+        let scratch = database.scratch().await;
+        Service::restore(&scratch.url, &backup[..]).await.unwrap();
+        let service = Service::open(&scratch.url).await.unwrap();
+        let proved = service.findings().list_all(&Actor::operator(), "is:proved", false).await.unwrap();
+        assert_eq!(!proved.is_empty(), stays_proved, "{evidence}");
+        service.close().await;
+        scratch.remove().await;
+    }
+}
+
 #[tokio::test]
 #[ignore = "writes the fixture of a format that has none yet"]
 async fn write_fixture() {

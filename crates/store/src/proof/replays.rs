@@ -52,6 +52,12 @@ impl Db {
         self.all(sql!("? WHERE finding_id = ? ORDER BY id DESC LIMIT ?", sql!(REPLAYS), finding, limit), replay).await
     }
 
+    /// Those that a migration has marked, because the rules have changed since they were judged.
+    pub async fn replays_to_judge(&mut self) -> Result<Vec<(FindingId, ReplayId)>> {
+        let select = "SELECT finding_id, id FROM replays WHERE needs_judging ORDER BY id";
+        self.all(sql!(select), |row| Ok((row.get("finding_id")?, row.get("id")?))).await
+    }
+
     /// With the finding that it is of.
     pub async fn replay_log(&mut self, id: ReplayId) -> Result<Option<(FindingId, String)>> {
         let select =
@@ -101,6 +107,11 @@ impl Tx {
     ) -> Result<ReplayId> {
         let insert = "INSERT INTO replays (finding_id, created_by, created_at, assessment, evidence) VALUES (?, ?, ?, ?, ?) RETURNING id";
         self.value(sql!(insert, finding, by, at, json(assessment), json(evidence)), "id").await
+    }
+
+    pub async fn put_assessment(&mut self, id: ReplayId, assessment: &Assessment) -> Result<()> {
+        self.run(sql!("UPDATE replays SET assessment = ?, needs_judging = FALSE WHERE id = ?", json(assessment), id))
+            .await
     }
 
     pub async fn add_replay_log(&mut self, id: ReplayId, log: &str) -> Result<()> {

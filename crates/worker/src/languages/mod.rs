@@ -269,4 +269,6 @@ pub struct ProjectSource<'a> {
     /// A formatter that fails is taken out, so that it is not asked again.
     pub formatter: Option<&'static str>,
     pub notes: &'a mut Vec<String>,
+    /// Set if the test turns out not to hold in the file where the project would have it.
+    pub test_fault: Option<String>,
 }

@@ -77,7 +77,8 @@ impl Proof<'_> {
         let root = root_of(&patched.changes, &source.files)
             .with_context(|| format!("{} does not have the patched files as they were installed", source.version))?;
         let formatter = language.formatter(&source.files);
-        let mut project = ProjectSource { patched, source, root, formatter, notes: &mut self.evidence.notes };
+        let mut project =
+            ProjectSource { patched, source, root, formatter, notes: &mut self.evidence.notes, test_fault: None };
 
         let mut changes = Vec::new();
         for change in &patched.changes {
@@ -91,6 +92,7 @@ impl Proof<'_> {
             patch: Applied { changes, repairs: Vec::new() }.git_patch(),
             test,
             formatter: project.formatter.map(Into::into),
+            test_fault: project.test_fault,
         })
     }
 }

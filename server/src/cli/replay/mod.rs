@@ -30,7 +30,7 @@ pub struct Command {
     /// Without any, the groups of --query
     #[arg(value_name = "FINDING_ID")]
     findings: Vec<i64>,
-    /// Replay one report of each group that this search finds, then its others while none is proved  [default: is:open]
+    /// Replay one report of each group that this search finds, then its others while none is proved  [default: is:confirmed, then is:open]
     #[arg(long, allow_hyphen_values = true)]
     query: Option<String>,
     /// Only so many groups, from the top of the search

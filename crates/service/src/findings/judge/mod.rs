@@ -11,7 +11,7 @@ use std::{sync::Arc, time::Duration};
 use casebook_api::history::Change;
 use casebook_model::{
     access::{Actor, Scope},
-    findings::score::{Dimension, Rater, Rating},
+    findings::score::{Dimension, Rater},
     ids::FindingId,
     jobs::JobKind,
     money::Usd,

@@ -1,7 +1,7 @@
 //! What the judge is asked, and what counts as an answer.
 
 use casebook_model::{
-    findings::{claim::Claim, score::MAX_RATING},
+    findings::claim::Claim,
     proof::{
         Replay,
         attempt::{Ending, TestKind},

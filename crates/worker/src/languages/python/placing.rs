@@ -35,6 +35,14 @@ enum Joining {
     Refused(String),
 }
 
+/// Why a test does not go into one of the project's files.
+enum Obstacle {
+    /// It could not be put there, or could not run there. That says nothing against the test.
+    Untried(String),
+    /// It ran there, and did not hold. In a file of its own it would meet the same fixtures and the same other tests.
+    Fault(String),
+}
+
 pub fn place_test(
     python: &mut Python,
     tests: &FindingTests<'_>,
@@ -42,18 +50,27 @@ pub fn place_test(
     test: RegressionTest,
 ) -> Result<FittedTest> {
     let mut first_refusal = None;
+    let mut first_fault = None;
     for path in candidate_files(tests, project, &test) {
         match join(python, tests, project, &test.code, &path)? {
             Ok(change) => {
                 let patch = Applied { changes: vec![change], repairs: Vec::new() }.git_patch();
                 return Ok(FittedTest::Joined { path, patch });
             }
-            Err(why) => first_refusal = first_refusal.or(Some(format!("The test could not go into `{path}`: {why}"))),
+            Err(Obstacle::Untried(why)) => {
+                first_refusal.get_or_insert(format!("The test could not go into `{path}`: {why}"));
+            }
+            Err(Obstacle::Fault(why)) => {
+                first_fault.get_or_insert(format!("The test does not hold in `{path}`: {why}."));
+            }
         }
     }
 
     let no_file = format!("No test file for the target is in {}, so the test gets a new one", project.source.version);
-    project.notes.push(first_refusal.unwrap_or(no_file));
+    match first_fault {
+        Some(fault) => project.test_fault = Some(fault),
+        None => project.notes.push(first_refusal.unwrap_or(no_file)),
+    }
     let new_file = FileChange { path: test.path.clone(), before: None, after: Some(test.code) };
     let code = format(python, tests, project, new_file)?.after.unwrap_or_default();
     Ok(FittedTest::NewFile { test: RegressionTest { path: test.path, code } })
@@ -86,19 +103,19 @@ fn join(
     project: &mut ProjectSource<'_>,
     code: &str,
     path: &str,
-) -> Result<Result<FileChange, String>> {
+) -> Result<Result<FileChange, Obstacle>> {
     let before = project.source.files.read(path);
     let (target, _) = tests.subject.claim.target_name().unwrap_or_default();
     let request = json!({ "task": "join", "text": before, "code": code, "target": target });
     let (text, names) = match python.ask(tests, project.patched, TestKind::Property, request)?.result {
         Some(Joining::Joined { text, names }) => (text, names),
-        Some(Joining::Refused(why)) => return Ok(Err(why)),
-        None => return Ok(Err("it could not be rewritten".into())),
+        Some(Joining::Refused(why)) => return Ok(Err(Obstacle::Untried(why))),
+        None => return Ok(Err(Obstacle::Untried("it could not be rewritten".into()))),
     };
 
     let change = format(python, tests, project, FileChange { path: path.into(), before, after: Some(text) })?;
-    Ok(match fault_in_place(python, tests, project, &change, &names)? {
-        Some(why) => Err(why),
+    Ok(match try_in_place(python, tests, project, &change, &names)? {
+        Some(obstacle) => Err(obstacle),
         None => Ok(change),
     })
 }
@@ -139,13 +156,13 @@ impl JoinedFile {
 }
 
 /// In their file, the tests with these `names` must pass with the patch, fail without it, and break no other test.
-fn fault_in_place(
+fn try_in_place(
     python: &mut Python,
     tests: &FindingTests<'_>,
     project: &ProjectSource<'_>,
     change: &FileChange,
     names: &[String],
-) -> Result<Option<String>> {
+) -> Result<Option<Obstacle>> {
     let file = JoinedFile::lay_out(python, tests, project, change);
     let built = &project.patched.environment;
     let fixed = Variant::patched(built, [project.patched.changes.as_slice(), &file.built_changes].concat());
@@ -161,16 +178,19 @@ fn fault_in_place(
     let with_patch = project_tests::run(python, tests, &fixed, whole_file)?;
     let ours: Vec<&String> = with_patch.passed.iter().filter(is_ours).collect();
     let failed = with_patch.failed_ids();
-    if ours.is_empty() || failed.iter().any(is_ours) {
-        return Ok(Some(match &with_patch.error {
+    if failed.iter().any(is_ours) {
+        return Ok(Some(Obstacle::Fault("it does not pass there with the patch".into())));
+    }
+    if ours.is_empty() {
+        return Ok(Some(Obstacle::Untried(match &with_patch.error {
             Some(why) => format!("that file does not load, which the repo's `requirements` may mend: {why}"),
-            None => "it does not pass there with the patch".into(),
-        }));
+            None => "it could not be run there".into(),
+        })));
     }
 
     let without_patch = project_tests::run(python, tests, &unfixed, Selection { only: Some(&ours), ..whole_file })?;
     if without_patch.failed.is_empty() {
-        return Ok(Some("it does not fail there without the patch".into()));
+        return Ok(Some(Obstacle::Fault("it does not fail there without the patch".into())));
     }
 
     if failed.is_empty() {
@@ -178,5 +198,5 @@ fn fault_in_place(
     }
     let others = Selection { other_tree: file.tree_without_test.as_deref(), only: Some(&failed), ..whole_file };
     let without_our_test = project_tests::run(python, tests, project.patched, others)?;
-    Ok(without_our_test.passed.last().map(|other| format!("`{other}` would fail")))
+    Ok(without_our_test.passed.last().map(|other| Obstacle::Fault(format!("`{other}` would fail"))))
 }

@@ -66,6 +66,7 @@ pub fn run_test(
     let own = own_modules(&variant.environment, claim);
     let task = if check == TestKind::Script { "script" } else { "test" };
     let mut request = json!({ "task": task, "code": code, "own_test": named_test, "target_file": tests.target_file });
+    let mut turn = 0;
     tests.repeat(variant, check, seeds, |seed| {
         // Shrinking is slow, and one small example of the claimed failure is enough.
         let has_example = python.failures.get(&check).is_some_and(|failure| failure.ending == Ending::Failed);
@@ -73,7 +74,8 @@ pub fn run_test(
         request["seed"] = json!(seed);
         request["shrink"] = json!(shrinks);
 
-        let answer = python.ask::<Observed>(tests, variant, check, request.clone())?;
+        let answer = python.ask_in_turn::<Observed>(turn, tests, variant, check, request.clone())?;
+        turn += 1;
         let weighed = match answer.result {
             Some(observed) => weigh_python(check, &observed, claim, &own),
             None => Weighed::new(Ending::FailedOtherwise, "the interpreter ended abruptly".to_owned()),

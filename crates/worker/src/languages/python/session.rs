@@ -1,10 +1,11 @@
-//! One sandbox in which all of a replay's Python runs, each request in a new process.
+//! The sandboxes in which a replay's Python runs, one for each hash seed,
+//! each request in a new process.
 //!
 //! The code is mounted read-only, so nothing is copied. Results come back through pipes, so nothing that a test
 //! leaves behind is ever read or followed. A sandbox in which a test has left a process or a file is replaced.
 
 use std::{
-    collections::HashSet,
+    collections::{BTreeMap, HashSet},
     path::{Path, PathBuf},
     rc::Rc,
 };
@@ -47,6 +48,8 @@ const HARNESS: &[(&str, &str)] = harness!(
 );
 /// Where the sandbox sees the harness and the patched trees.
 const OUR_FILES: &str = "/stage";
+/// An interpreter takes its hash seed when it starts, so each of them costs a start of the harness.
+const HASH_SEEDS: usize = 3;
 const MOST_COMPILED: usize = 4_000;
 
 /// What the harness made of a request.
@@ -81,6 +84,18 @@ impl Python {
         tests: &FindingTests<'_>,
         variant: &Variant,
         check: TestKind,
+        request: Value,
+    ) -> Result<Answer<T>> {
+        self.ask_in_turn(0, tests, variant, check, request)
+    }
+
+    /// For a test that runs several times. The turns differ in `PYTHONHASHSEED`, and so in the order of sets.
+    pub(super) fn ask_in_turn<T: DeserializeOwned>(
+        &mut self,
+        turn: usize,
+        tests: &FindingTests<'_>,
+        variant: &Variant,
+        check: TestKind,
         mut request: Value,
     ) -> Result<Answer<T>> {
         let builder = tests.builder;
@@ -99,13 +114,14 @@ impl Python {
         request["paths"] = json!(import_path(environment, tests.subject.claim, tree, &place));
         request["tree"] = json!(tree);
         request["own"] = json!(own_modules(environment, tests.subject.claim));
-        session.ask(builder, &request, limits)
+        session.ask(builder, turn % HASH_SEEDS, &request, limits)
     }
 }
 
 pub struct Session {
-    harness: Option<RunningHarness>,
-    /// Its `stage` holds the harness and the patched trees. Its `scratch` is the sandbox's to write in.
+    /// By their hash seeds.
+    harnesses: BTreeMap<usize, RunningHarness>,
+    /// Its `stage` holds the harness and the patched trees. Each sandbox writes in a folder of its own in `scratch`.
     folder: tempfile::TempDir,
     mounted: Vec<Rc<Environment>>,
     compiled: HashSet<String>,
@@ -136,7 +152,7 @@ impl Session {
         for (name, code) in HARNESS {
             folder::write(folder.path(), &format!("stage/harness/{name}"), Some(code))?;
         }
-        Ok(Self { harness: None, folder, mounted: Vec::new(), compiled: HashSet::new(), patched_trees: 0 })
+        Ok(Self { harnesses: BTreeMap::new(), folder, mounted: Vec::new(), compiled: HashSet::new(), patched_trees: 0 })
     }
 
     fn our_files(&self) -> PathBuf {
@@ -152,7 +168,7 @@ impl Session {
         if let Some(index) = self.mounted.iter().position(|mounted| Rc::ptr_eq(mounted, environment)) {
             return self.place(builder, index);
         }
-        self.harness = None;
+        self.harnesses.clear();
         self.mounted.push(environment.clone());
         self.place(builder, self.mounted.len() - 1)
     }
@@ -170,16 +186,17 @@ impl Session {
         Ok(format!("{}/{name}", builder.replayer.sandbox.seen_at(&self.our_files(), OUR_FILES)))
     }
 
-    fn start_harness(&self, builder: &Builder<'_>, limits: Limits) -> Result<RunningHarness> {
+    fn start_harness(&self, builder: &Builder<'_>, hash_seed: usize, limits: Limits) -> Result<RunningHarness> {
         let sandbox = &builder.replayer.sandbox;
-        let scratch = self.folder.path().join("scratch");
+        let scratch = self.folder.path().join(format!("scratch/{hash_seed}"));
         let _ = std::fs::remove_dir_all(&scratch);
         std::fs::create_dir_all(&scratch)?;
 
         let environments = self.mounted.iter().enumerate();
         let code = environments.map(|(index, environment)| (environment.entry.folder.clone(), mount_point(index)));
+        let hash_seed = hash_seed.to_string();
         let variables = [
-            ("PYTHONHASHSEED", "0"),
+            ("PYTHONHASHSEED", hash_seed.as_str()),
             ("PYTHONUNBUFFERED", "1"),
             ("PYTHONDONTWRITEBYTECODE", "1"),
             ("OPENBLAS_NUM_THREADS", "1"),
@@ -202,19 +219,20 @@ impl Session {
     fn ask<T: DeserializeOwned>(
         &mut self,
         builder: &Builder<'_>,
+        hash_seed: usize,
         request: &Value,
         limits: Limits,
     ) -> Result<Answer<T>> {
-        let mut harness = match self.harness.take() {
+        let mut harness = match self.harnesses.remove(&hash_seed) {
             Some(harness) => harness,
-            None => self.start_harness(builder, limits)?,
+            None => self.start_harness(builder, hash_seed, limits)?,
         };
         let finished = harness.process.exchange(&request.to_string(), limits)?;
         let reply: Reply = serde_json::from_str(&finished.stdout).unwrap_or_default();
 
         let is_clean = !reply.left_files && harness.process.processes() == harness.idle_processes;
         if is_clean {
-            self.harness = Some(harness);
+            self.harnesses.insert(hash_seed, harness);
         }
         self.compile(builder, reply.uncompiled)?;
         Ok(Answer { finished, result: serde_json::from_value(reply.result).ok() })
