@@ -17,9 +17,12 @@ test("a lead follows the funnel, audits blind, sets a budget and compares", asyn
   await page.getByRole("link", { name: "Report" }).click();
   await page.locator(".point").last().focus();
   await expect(page.locator(".point text").last()).toBeVisible();
-  await expect(page.locator(".point text").last()).toHaveText("3 runs: 8 bugs for $12.00");
+  await expect(page.locator(".point text").last()).toHaveText("3 runs: 8 findings for $12.00");
   await tab(page, "Costs");
-  await page.getByRole("row", { name: "Findings 8" }).getByRole("link").click();
+  await page
+    .getByRole("row", { name: /^Findings 8/ })
+    .getByRole("link")
+    .click();
   await expect(page.locator(".count")).toHaveText("8 findings");
 
   await page.goBack();
