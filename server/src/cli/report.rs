@@ -224,8 +224,13 @@ fn details(report: &reports::Report) -> [Table; 6] {
 }
 
 fn for_people(report: &reports::Report) -> String {
-    let funnel =
-        report_text::funnel(report).map(|(label, count, _)| format!("{} {}", thousands(count), label.to_lowercase()));
+    let funnel = report_text::funnel(report).map(|(label, count, _)| {
+        let label = label.to_lowercase();
+        match label.strip_suffix('s') {
+            Some(noun) => counted(count, noun),
+            None => format!("{} {label}", thousands(count)),
+        }
+    });
     let mut parts = vec![aligned(&repos(report))];
     parts.extend(details(report).iter().filter(|table| !table.rows.is_empty()).map(aligned));
     parts.push(block("Funnel", Vec::new(), [funnel.join(" > ")]));

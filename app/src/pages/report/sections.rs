@@ -131,7 +131,7 @@ pub fn Phases(report: Arc<Report>) -> impl IntoView {
         .figure("Cases per dollar", |it| Figure::new(it.cases_per_dollar, |cases| thousands(cases.round() as i64)));
     view! {
         <section>
-            <h2>"Bootstrap against re-runs"</h2>
+            <h2>"First runs and re-runs"</h2>
             <Table name="Phases" columns sortable=true />
             {phases.iter().all(|it| it.phase != PhaseKind::Rerun).then(|| view! {
                 <Footnote text="No re-runs yet. Import a suite's output without a transcript, and its cases count here at no token cost." />

@@ -96,7 +96,7 @@ fn Asking(case: Arc<Case>) -> impl IntoView {
     };
     let offer = preview.awaits_answer.then(|| view! {
         <Notice tone=Tone::Warn text=preview.caution.clone() />
-        <Field label="Maintainer's name" name="recipient" hint="For the link. A link that they have already shows this version too." />
+        <Field label="Maintainer's name" name="recipient" hint="It is shown on the link. If you gave them a link before, that one shows this version too." />
         <MailField />
     });
     // Saving the summary cures what holds its words.
