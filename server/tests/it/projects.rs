@@ -116,6 +116,10 @@ fn a_test_that_fails_in_the_projects_own_file_is_not_moved_and_proves_nothing() 
         replays[1]["evidence"]["fitting"]["test_fault"],
         "The test does not hold in `tests/test_shares.py`: it does not pass there with the patch."
     );
+
+    let failing_set_up = no_leak.replace("    yield\n", "    raise RuntimeError\n    yield\n");
+    commit(&shell, &[("tests/conftest.py", &failing_set_up)]);
+    assert_eq!(shell.json(&["replay", "1"])[0]["assessment"]["regression_test_holds"], false);
 }
 
 #[test]

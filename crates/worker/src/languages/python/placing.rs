@@ -182,10 +182,16 @@ fn try_in_place(
         return Ok(Some(Obstacle::Fault("it does not pass there with the patch".into())));
     }
     if ours.is_empty() {
-        return Ok(Some(Obstacle::Untried(match &with_patch.error {
-            Some(why) => format!("that file does not load, which the repo's `requirements` may mend: {why}"),
-            None => "it could not be run there".into(),
-        })));
+        let is_derived = tests.pinned.is_none();
+        return Ok(Some(match &with_patch.error {
+            Some(why) => {
+                Obstacle::Untried(format!("that file does not load, which the repo's `requirements` may mend: {why}"))
+            }
+            // Most often a fixture of the project fails, which a new file would meet too. A person can vouch for a test
+            // by pinning it, but nobody has read a derived one.
+            None if is_derived => Obstacle::Fault("its set-up fails there, or it is skipped".into()),
+            None => Obstacle::Untried("its set-up fails there, or it is skipped".into()),
+        }));
     }
 
     let without_patch = project_tests::run(python, tests, &unfixed, Selection { only: Some(&ours), ..whole_file })?;
