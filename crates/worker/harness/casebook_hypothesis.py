@@ -34,8 +34,9 @@ def configure(*, shrink: bool, target_file: str | None) -> None:
     left_out = {"explain"} if shrink else {"explain", "shrink"}
     phases = [phase for phase in hypothesis.Phase if phase.name not in left_out]
     checks = list(hypothesis.HealthCheck)
+    # Where `CI` is set, Hypothesis would otherwise ignore the seed.
     hypothesis.settings.register_profile(
-        "replay", database=None, deadline=None, phases=phases, suppress_health_check=checks
+        "replay", database=None, deadline=None, derandomize=False, phases=phases, suppress_health_check=checks
     )
     hypothesis.settings.load_profile("replay")
 
