@@ -1,5 +1,6 @@
 //! Components that show Casebook's own things, on more than one page.
 
+mod challenges;
 mod charts;
 mod code_context;
 mod figures;
@@ -9,4 +10,6 @@ mod imports;
 mod mail;
 mod replay;
 
-pub use self::{charts::*, code_context::*, figures::*, findings::*, grants::*, imports::*, mail::*, replay::*};
+pub use self::{
+    challenges::*, charts::*, code_context::*, figures::*, findings::*, grants::*, imports::*, mail::*, replay::*,
+};

@@ -1,7 +1,7 @@
 //! A replay, as reviewers and maintainers see it.
 
 use casebook_model::{
-    findings::replay_summary::{PatchOutcome, ReplayOutcome, ReplaySummary},
+    findings::replay_summary::{Doubt, PatchOutcome, ReplayOutcome, ReplaySummary},
     proof::{
         Evidence,
         attempt::{Attempt, Ending, TestAttempts, TestKind},
@@ -36,10 +36,15 @@ pub fn fixed_label(version: Option<&str>) -> Label {
     Label::mark(Tone::Warn, format!("Fixed in {}", version.unwrap_or("latest")))
 }
 
+pub fn doubt_label(doubt: Doubt) -> Label {
+    Label::mark(Tone::Warn, doubt.label())
+}
+
 /// For a row of a list.
 pub fn replay_labels(replay: &ReplaySummary) -> Vec<Label> {
     if replay.proved {
-        return vec![Label::proved()];
+        let standing = if replay.ready { Label::ready() } else { Label::proved() };
+        return [standing].into_iter().chain(replay.doubts.iter().map(|doubt| doubt_label(*doubt))).collect();
     }
     let is_tested = !matches!(replay.patch, PatchOutcome::None | PatchOutcome::Untested);
     let patch = is_tested.then(|| patch_label(replay.patch, replay.breaks_tests));

@@ -4,6 +4,7 @@ use casebook_model::{
     Time,
     access::Role,
     findings::{
+        challenge::Challenge,
         check_summary::Conclusion,
         replay_summary::{PatchOutcome, ReplayOutcome},
         review::{Decision, Reason, Submission, SubmissionState, Verdict},
@@ -153,6 +154,12 @@ pub enum Change {
     SourceAnswered {
         what: String,
         approved: bool,
+    },
+    Waived {
+        challenge: Challenge,
+    },
+    WaiverWithdrawn {
+        challenge: Challenge,
     },
     Pitched,
     Described {

@@ -1,4 +1,4 @@
-//! Replaying many groups: one report of each, and then its others while none is proved.
+//! Replaying many groups: one report of each, and then its others while none is ready.
 
 use casebook_model::{
     Time,
@@ -40,6 +40,8 @@ pub struct Progress {
     pub reproduced: i64,
     pub patch_fixes: i64,
     pub proved: i64,
+    #[serde(default)]
+    pub ready: i64,
     pub fixed_upstream: i64,
     /// Done, with no outcome but `error`.
     pub errors: i64,
@@ -86,14 +88,14 @@ impl Batch {
         self.is_stopped || self.progress.done == self.progress.groups
     }
 
-    /// Such as `12 of 100 groups done, 4 proved; about 6 minutes left`.
+    /// Such as `12 of 100 groups done, 4 proved, 2 ready; about 6 minutes left`.
     pub fn standing(&self) -> String {
-        let Progress { groups, done, proved, .. } = self.progress;
+        let Progress { groups, done, proved, ready, .. } = self.progress;
         let left = match self.seconds_left {
             None => String::new(),
             Some(..60) => "; less than a minute left".into(),
             Some(seconds) => format!("; about {} left", counted((seconds + 30) / 60, "minute")),
         };
-        format!("{} of {} done, {proved} proved{left}", thousands(done), counted(groups, "group"))
+        format!("{} of {} done, {proved} proved, {ready} ready{left}", thousands(done), counted(groups, "group"))
     }
 }

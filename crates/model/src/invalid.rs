@@ -104,6 +104,8 @@ pub enum Invalid {
     Quotes,
     #[error("`signs` holds too much, or more failures than tries")]
     CodeContext,
+    #[error("`challenges` holds more than 100 kB")]
+    Challenges,
     #[error("a replay exchanges patches with at most 3 other findings")]
     TooManyCrossTests,
     #[error(

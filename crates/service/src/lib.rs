@@ -86,7 +86,7 @@ pub use self::{
     upstream::{
         AnswerRequest, Export, FollowUpRequest, HookRequest, HookService, IssueText, LinkRequest, NewHook, NewOffer,
         OfferRequest, OfferService, Offered, OfferedFinding, Offers, OutboxPage, Preview, Refused, Step,
-        UpstreamService, WriteUpService,
+        UpstreamService, WaiverRequest, WriteUpService,
     },
 };
 

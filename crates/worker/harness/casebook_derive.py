@@ -7,15 +7,13 @@ import ast
 import re
 import shutil
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeVar
 
 from casebook_raised import Json
 from casebook_run import test_names
+from casebook_syntax import Function, bound_by, called, is_main, names_in, rewritten
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
-Node = TypeVar("Node", bound=ast.AST)
 BLANK_LINE = "casebook_blank_line"
 NARRATION = re.compile(r"(?i)\b(hypothesis|propert(y|ies)|bugs?|demonstrat\w*|reproduc\w*|fails|crashes)\b")
 
@@ -24,38 +22,9 @@ class Underivable(Exception):
     pass
 
 
-def names_in(node: ast.AST) -> set[str]:
-    """The names that it takes from outside itself."""
-    if isinstance(node, ast.Name):
-        return {node.id}
-    names = {name for child in ast.iter_child_nodes(node) for name in names_in(child)}
-    if not isinstance(node, Function):
-        return names
-    inner = [it for child in [node.args, *node.body] for it in ast.walk(child)]
-    own = {it.id for it in inner if isinstance(it, ast.Name) and isinstance(it.ctx, ast.Store)}
-    own |= {it.arg for it in inner if isinstance(it, ast.arg)}
-    shared = {name for it in inner if isinstance(it, ast.Global) for name in it.names}
-    return (names - own) | shared | {name for it in node.decorator_list for name in names_in(it)}
-
-
-def bound_by(node: ast.stmt) -> set[str]:
-    if isinstance(node, (Function, ast.ClassDef)):
-        return {node.name}
-    if isinstance(node, (ast.Import, ast.ImportFrom)):
-        return {(it.asname or it.name).split(".")[0] for it in node.names}
-    targets = node.targets if isinstance(node, ast.Assign) else []
-    return {it.id for it in targets if isinstance(it, ast.Name)}
-
-
 def is_machinery(node: ast.AST) -> bool:
     modules = [it.name for it in node.names] if isinstance(node, ast.Import) else [getattr(node, "module", "") or ""]
     return any(module.split(".")[0] == "hypothesis" for module in modules)
-
-
-def called(node: ast.AST) -> str:
-    """What a statement or decorator calls, such as `print`."""
-    call = node.value if isinstance(node, ast.Expr) else node
-    return ast.unparse(call.func) if isinstance(call, ast.Call) else ""
 
 
 def covers(node: ast.stmt, lines: list[int]) -> bool:
@@ -67,26 +36,6 @@ def outer_calls(node: ast.AST) -> Iterator[ast.expr]:
         yield from (
             [child] if isinstance(child, (ast.Call, ast.Subscript, ast.Attribute, ast.BinOp)) else outer_calls(child)
         )
-
-
-def rewritten(node: Node, change: Callable[[ast.stmt], list[ast.stmt]]) -> Node:
-    """Replace each statement below the node, the innermost first. A branch that is left empty goes too."""
-    for child in ast.iter_child_nodes(node):
-        rewritten(child, change)
-    for field in ("body", "orelse", "finalbody"):
-        block = getattr(node, field, None)
-        if isinstance(block, list) and block:
-            kept = [new for old in block for new in change(old) if not is_idle(new)]
-            setattr(node, field, kept or ([] if field == "orelse" else [ast.Pass()]))
-    return node
-
-
-def is_idle(node: ast.stmt) -> bool:
-    return isinstance(node, ast.If) and not node.orelse and all(isinstance(it, ast.Pass) for it in node.body)
-
-
-def is_main(node: ast.stmt) -> bool:
-    return isinstance(node, ast.If) and "__name__" in names_in(node.test)
 
 
 def without_noise(source: ast.Module, lines: list[int], machinery: set[str]) -> None:
@@ -202,13 +151,15 @@ def from_script(source: ast.Module, name: str, lines: list[int], was_caught: boo
     return test, name
 
 
-def formatted(code: str, own: list[str]) -> str:
+def formatted(code: str, own: list[str], layout: list[str] | None = None) -> str:
+    """Without unused imports. `layout` holds more settings for ruff."""
     file = Path("test_derived.py")
     file.write_text(re.sub(rf"(?m)^ *{BLANK_LINE}$", "", code))
-    settings = ["--isolated", "--quiet", "--no-cache", "--config", f"lint.isort.known-first-party={own!r}", str(file)]
+    first_party = [it for it in own if it.isidentifier()]
+    settings = [f"--config={it}" for it in [f"lint.isort.known-first-party={first_party!r}", *(layout or [])]]
     for command in (["check", "--fix-only", "--unsafe-fixes", "--select", "I,F401,F541,F811,F841"], ["format"]):
         if shutil.which("ruff"):
-            subprocess.run(["ruff", *command, *settings], check=False)
+            subprocess.run(["ruff", *command, "--isolated", "--quiet", "--no-cache", *settings, file], check=False)
     return file.read_text()
 
 
@@ -224,8 +175,8 @@ def derive(request: Json) -> Json:
     without_unused(source, test, machinery)
     if needed := names_in(source) & machinery:
         raise Underivable(f"it would still need Hypothesis's `{min(needed)}`")
-    own = [it for it in request["own"] if it.isidentifier()]
-    return {"test": {"name": name, "code": formatted(ast.unparse(ast.fix_missing_locations(source)), own)}}
+    code = formatted(ast.unparse(ast.fix_missing_locations(source)), request["own"])
+    return {"test": {"name": name, "code": code}}
 
 
 def perform(request: Json) -> Json:

@@ -46,6 +46,15 @@ def configure(*, shrink: bool, target_file: str | None) -> None:
     vars(providers)["is_local_module_file"] = lambda path: bool(target_file) and path.endswith(f"/{target_file}")
 
 
+def multiply_cases(test: Any, times: int) -> None:
+    """A test's own `@settings` outrank any profile, and there is no public way to change them."""
+    own = test._hypothesis_internal_use_settings
+    cases = own.max_examples * times
+    vars(getattr(test, "__func__", test))["_hypothesis_internal_use_settings"] = hypothesis.settings(
+        own, max_examples=cases, deadline=None, derandomize=False
+    )
+
+
 def is_reported_input() -> bool:
     """Whether the test is running on the input that Hypothesis will report, and not on one of its search."""
     return current_build_context().is_final

@@ -5,10 +5,11 @@ import re
 import sys
 from collections.abc import Iterator
 
-from casebook_derive import Function, bound_by, is_main, names_in
+from casebook_changes import functions_in
+from casebook_idiom import adapt
 from casebook_raised import Json
+from casebook_syntax import Function, Import, bound_by, is_docstring, is_main, module_of, names_in
 
-Import = ast.Import | ast.ImportFrom
 LINE_LENGTH = 79
 
 
@@ -53,10 +54,6 @@ def is_test(node: ast.stmt) -> bool:
     if isinstance(node, ast.ClassDef):
         return any(map(is_test, node.body))
     return isinstance(node, Function) and node.name.startswith("test")
-
-
-def module_of(node: Import) -> str:
-    return node.names[0].name if isinstance(node, ast.Import) else "." * node.level + (node.module or "")
 
 
 def section(node: Import, own: list[str]) -> int:
@@ -105,15 +102,14 @@ def with_import(file: File, new: Import, own: list[str]) -> File:
     gap = "" if peers else "\n"
     if earlier:
         return file.after(earlier[-1], gap + line)
-    first = next(iter(peers or imports or filter(is_test, file.body)))
+    first = next(iter(peers or imports or (it for it in file.body if not is_docstring(it))))
     at = first.lineno - 1 if imports else file.start(first)
     return file.splice(at, at, line + (gap if imports else "\n\n"))
 
 
-def single_imports(file: File) -> Iterator[Import]:
-    for node in (it for it in file.body if isinstance(it, Import)):
-        for alias in node.names:
-            yield ast.Import([alias]) if isinstance(node, ast.Import) else ast.ImportFrom(node.module, [alias], 0)
+def single_imports_of(node: Import) -> Iterator[Import]:
+    for alias in node.names:
+        yield ast.Import([alias]) if isinstance(node, ast.Import) else ast.ImportFrom(node.module, [alias], 0)
 
 
 def is_shadowed(new: Import, file: File) -> bool:
@@ -168,33 +164,55 @@ def indented_like(text: str, sibling: ast.stmt) -> str | None:
     return new if is_same else None
 
 
+def tests_of(target: str, nodes: list[ast.stmt], file: File) -> list[ast.stmt]:
+    """Those that are named for the target, or else those that use it."""
+    tests = [it for it in nodes if is_test(it)]
+    named = [it for it in tests if target.lower().replace("_", "") in vars(it)["name"].lower().replace("_", "")]
+    return named or [it for it in tests if re.search(rf"\b{re.escape(target)}\b", file.text(it))]
+
+
+def last_test(target: str, nodes: list[ast.stmt], file: File) -> ast.stmt:
+    return (tests_of(target, nodes, file) or list(filter(is_test, nodes)))[-1]
+
+
+def class_for(target: str, file: File) -> ast.ClassDef | None:
+    """The class that tests the target, or the only one."""
+    holder = last_test(target, file.body, file)
+    is_apt = bool(tests_of(target, file.body, file)) or sum(map(is_test, file.body)) == 1
+    return holder if isinstance(holder, ast.ClassDef) and not holder.decorator_list and is_apt else None
+
+
 def placed(file: File, parts: list[str], target: str, is_function: bool) -> File:
-    """After the last test of the target. Among classes, a single function becomes a method."""
-
-    def last(nodes: list[ast.stmt]) -> ast.stmt:
-        tests = [it for it in nodes if is_test(it)]
-        named = [it for it in tests if target.lower().replace("_", "") in vars(it)["name"].lower().replace("_", "")]
-        using = [it for it in tests if re.search(rf"\b{re.escape(target)}\b", file.text(it))]
-        return (named or using or tests)[-1]
-
-    neighbour = last(file.body)
-    if isinstance(neighbour, ast.ClassDef) and is_function and not neighbour.decorator_list:
-        sibling = last(neighbour.body)
+    """After the last test of the target. In its class, a single function becomes a method."""
+    if is_function and (holder := class_for(target, file)):
+        sibling = last_test(target, holder.body, file)
         if method := indented_like(parts[0], sibling):
             return file.after(sibling, f"\n{method}")
+    neighbour = last_test(target, file.body, file)
     return file.after(neighbour, "".join(f"\n\n{indented_like(it, neighbour) or it}" for it in parts))
 
 
-def join(text: str, code: str, target: str, own: list[str]) -> Json:
-    file, guest = File(text.replace("\r\n", "\n")), File(code)
-    if not any(map(is_test, file.body)):
-        raise Unjoinable("it holds no test")
-    body = guest.body[1:] if ast.get_docstring(ast.Module(guest.body, [])) else guest.body
-    present = {ast.dump(it) for it in file.body if not is_test(it)}
-    definitions = [it for it in body if not (isinstance(it, Import) or is_main(it) or ast.dump(it) in present)]
-    taken = {name for name, _ in file.bindings()} | set(re.findall(r"\bdef (test\w*)", text))
-    local = [it for it in single_imports(guest) if is_shadowed(it, file)]
-    shared = [it for it in single_imports(guest) if not is_shadowed(it, file)]
+def definitions_in(guest: File, host: File) -> list[ast.stmt]:
+    """All but its imports, and what the host has already."""
+    present = {ast.dump(it) for it in host.body if not is_test(it)}
+    return [
+        it
+        for it in guest.body
+        if not (isinstance(it, Import) or is_main(it) or is_docstring(it) or ast.dump(it) in present)
+    ]
+
+
+def is_one_function(definitions: list[ast.stmt]) -> bool:
+    return len(definitions) == 1 and isinstance(definitions[0], ast.FunctionDef)
+
+
+def join(file: File, guest: File, target: str, own: list[str]) -> tuple[File, list[str]]:
+    """Also gives the names of the tests that were added."""
+    definitions = definitions_in(guest, file)
+    taken = {name for name, _ in file.bindings()} | set(re.findall(r"\bdef (test\w*)", "".join(file.lines)))
+    imports = [it for node in guest.body if isinstance(node, Import) for it in single_imports_of(node)]
+    local = [it for it in imports if is_shadowed(it, file)]
+    shared = [it for it in imports if it not in local]
     parts, names = [], []
     for node in definitions:
         needed = [it for it in local if bound_by(it) & names_in(node)]
@@ -210,13 +228,40 @@ def join(text: str, code: str, target: str, own: list[str]) -> Json:
         parts.append(part)
     if not names:
         raise Unjoinable("the regression test is no function or class")
-    is_function = len(definitions) == 1 and isinstance(definitions[0], ast.FunctionDef)
-    joined = "".join(placed(merged_imports(file, shared, own), parts, target, is_function).lines)
-    return {"joined": {"text": joined.replace("\n", "\r\n") if "\r\n" in text else joined, "names": names}}
+    return placed(merged_imports(file, shared, own), parts, target, is_one_function(definitions)), names
+
+
+def ids_of(file: File, names: list[str]) -> list[str]:
+    """What pytest calls the tests with these names, and those in the classes with these names."""
+    paths = [dotted.split(".") for dotted, function in functions_in(file.body) if is_test(function)]
+    return ["::".join(path) for path in paths if set(path) & set(names)]
+
+
+def add_to_file(request: Json) -> Json:
+    text, code, target, own = (request[it] for it in ("text", "code", "target", "own"))
+    file = File(text.replace("\r\n", "\n"))
+    if not any(map(is_test, file.body)):
+        raise Unjoinable("it holds no test")
+    if request["is_derived"]:
+        becomes_method = is_one_function(definitions_in(File(code), file)) and class_for(target, file) is not None
+        code = adapt(code, text, target, own, is_joined=True, becomes_method=becomes_method)
+
+    file, names = join(file, File(code), target, own)
+    joined = "".join(file.lines)
+    return {"text": joined.replace("\n", "\r\n") if "\r\n" in text else joined, "ids": ids_of(file, names)}
+
+
+def make_file(request: Json) -> Json:
+    """`text` is that of another of the project's test files."""
+    code = request["code"]
+    if request["is_derived"] and request["text"]:
+        code = adapt(code, request["text"], request["target"], request["own"], is_joined=False, becomes_method=False)
+    file = File(code)
+    return {"text": code, "ids": ids_of(file, [vars(it)["name"] for it in file.body if is_test(it)])}
 
 
 def perform(request: Json) -> Json:
     try:
-        return join(request["text"], request["code"], request["target"], request["own"])
+        return {"placed": add_to_file(request) if request["task"] == "join" else make_file(request)}
     except (Unjoinable, SyntaxError) as why:
         return {"refused": str(why)}

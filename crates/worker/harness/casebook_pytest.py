@@ -8,13 +8,14 @@ import os
 import re
 import shutil
 import sys
+import time
 import unittest
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import pytest
-from casebook_hypothesis import SeedOption, configure, is_reported_input
+from casebook_hypothesis import SeedOption, configure, is_reported_input, multiply_cases
 from casebook_raised import FilesUnderTest, Json, leaves
 from casebook_values import Writer
 from hypothesis import configuration, strategies
@@ -54,6 +55,43 @@ class Draws:
         return value
 
 
+def example_of(item: Any, writer: Writer, inputs: Mapping[str, Any]) -> Json:
+    """A test's parameters and drawn inputs as source text, from which a plain test can be derived."""
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    drawn = {name: value for name, value in inputs.items() if name != "self" and name not in item.funcargs}
+    values = {name: writer.write(value) for name, value in (parameters | drawn).items()}
+    return {"test": item.originalname, "values": values, "imports": writer.imports, "data": None, "draws": []}
+
+
+class MoreCases:
+    """A pytest plugin that has each property draw more cases than it asks for, and counts them."""
+
+    def __init__(self, times: int, seconds: float) -> None:
+        self.times = times
+        self.end = time.monotonic() + seconds
+        self.cases = 0
+        self.is_complete = True
+
+    def counting(self, test: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(test)
+        def counted(*arguments: Any, **given: Any) -> Any:
+            if time.monotonic() > self.end:
+                self.is_complete = False
+                raise KeyboardInterrupt
+            result = test(*arguments, **given)
+            self.cases += 1
+            return result
+
+        return counted
+
+    def pytest_collection_finish(self, session: Any) -> None:
+        properties = {it.obj for it in session.items if hasattr(getattr(it, "obj", None), "hypothesis")}
+        for test in properties:
+            multiply_cases(test, self.times)
+            if not inspect.iscoroutinefunction(test.hypothesis.inner_test):
+                test.hypothesis.inner_test = self.counting(test.hypothesis.inner_test)
+
+
 class Watcher:
     """A pytest plugin."""
 
@@ -77,12 +115,10 @@ class Watcher:
             if not is_reported_input():
                 return test(*arguments, **given)
             call, writer = inspect.signature(test).bind(*arguments, **given), Writer(vars(item.module))
-            example = self.example(item, writer)
-            for name, value in call.arguments.items():
-                if isinstance(value, strategies.DataObject):
-                    example["data"], call.arguments[name] = name, Draws(value, writer, example["draws"])
-                elif name != "self" and name not in item.funcargs:
-                    example["values"][name] = writer.write(value)
+            data = [name for name, value in call.arguments.items() if isinstance(value, strategies.DataObject)]
+            example = example_of(item, writer, {name: it for name, it in call.arguments.items() if name not in data})
+            for name in data:
+                example["data"], call.arguments[name] = name, Draws(call.arguments[name], writer, example["draws"])
             try:
                 return test(*call.args, **call.kwargs)
             except BaseException as error:
@@ -90,11 +126,6 @@ class Watcher:
                 raise
 
         return noted
-
-    def example(self, item: Any, writer: Writer) -> Json:
-        parameters = item.callspec.params if hasattr(item, "callspec") else {}
-        values = {name: writer.write(value) for name, value in parameters.items()}
-        return {"test": item.originalname, "values": values, "imports": writer.imports, "data": None, "draws": []}
 
     def pytest_collection_modifyitems(self, config: Any, items: list[Any]) -> None:
         if any(item.get_closest_marker("asyncio") for item in items) and not config.pluginmanager.has_plugin("asyncio"):
@@ -125,7 +156,7 @@ class Watcher:
             self.tested.show(each)
             example = next((it for raised, it in self.examples if raised is each), None)
             if call.when == "call" and hasattr(node, "originalname") and not hasattr(node.obj, "hypothesis"):
-                example = self.example(node, Writer(vars(node.module)))
+                example = example_of(node, Writer(vars(node.module)), {})
             self.raised.append(self.tested.describe(each) | {"outside_test": call.when != "call", "example": example})
 
 
@@ -150,18 +181,21 @@ def configure_hypothesis(request: Json) -> None:
     configure(shrink=bool(request.get("shrink")), target_file=request.get("target_file"))
 
 
-def run_pytest(request: Json, arguments: list[str], plugin: object) -> int | pytest.ExitCode:
+def run_pytest(request: Json, arguments: list[str], *plugins: object) -> int | pytest.ExitCode:
     """With the request's seed, so that the same request draws the same inputs."""
     seed = request.get("seed") or 0
-    return pytest.main([f"--hypothesis-seed={seed}", *arguments], plugins=[SeedOption(), plugin])
+    return pytest.main([f"--hypothesis-seed={seed}", *arguments], plugins=[SeedOption(), *plugins])
 
 
 def run_tests(tested: FilesUnderTest, request: Json, names: list[str], report: Json) -> None:
     configure_hypothesis(request)
     own_test = request.get("own_test")
     watcher = Watcher(tested, own_test["name"] if own_test else None)
-    status = run_pytest(request, [*options_for(tested.paths, None if own_test else names), tested.file], watcher)
+    more = [MoreCases(**request["more"])] if "more" in request else []
+    status = run_pytest(request, [*options_for(tested.paths, None if own_test else names), tested.file], watcher, *more)
     report["raised"] += watcher.raised
-    if not watcher.ran and not watcher.raised:
+    for plugin in more:
+        report |= {"cases": plugin.cases, "is_complete": plugin.is_complete}
+    if not watcher.ran and not watcher.raised and report.get("is_complete", True):
         report["skipped_for"] = watcher.skipped_for
         report["unrunnable"] = "no test ran" if status in (0, 5) else f"pytest could not run it: {status!r}"

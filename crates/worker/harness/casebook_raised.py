@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from casebook_mismatch import mismatch_of
+
 Json = dict[str, Any]
 OURS = (os.environ["TOOLS"], os.path.dirname(__file__), "<frozen ")
 
@@ -47,11 +49,13 @@ class FilesUnderTest:
         with contextlib.suppress(Exception):
             message = str(error)[:1000].encode(errors="backslashreplace").decode()
         earlier = error.__cause__ or error.__context__
+        is_assertion = isinstance(error, AssertionError) or (type(error).__name__ == "Failed" and bool(own))
         return {
             "name": type(error).__name__,
             "message": message,
             "module": type(error).__module__,
-            "is_assertion": isinstance(error, AssertionError) or (type(error).__name__ == "Failed" and bool(own)),
+            "is_assertion": is_assertion,
+            "mismatch": mismatch_of(error, self.file) if is_assertion else None,
             "in_test": bool(frames) and frames[-1].filename == self.file,
             "in_code": any(self.is_code(it.filename) for it in frames),
             "is_deliberate": any(self.is_code(it.filename) and "raise " in (it.line or "") for it in frames[-1:]),

@@ -25,13 +25,24 @@ TASKS = {
     "script": "casebook_run",
     "test": "casebook_run",
     "derive": "casebook_derive",
+    "polish": "casebook_polish",
+    "assertions": "casebook_trace",
     "join": "casebook_join",
-    "format": "casebook_format",
+    "new_file": "casebook_join",
+    "tidy": "casebook_tidy",
+    "lint": "casebook_linters",
+    "functions": "casebook_changes",
+    "serves": "casebook_changes",
     "rate": "casebook_measure",
-    "nearby": "casebook_measure",
+    "examples": "casebook_measure",
+    "project": "casebook_project",
+    "observe": "casebook_observe",
 }
-# The harness needs its own copies of these, whatever the code under test depends on.
-RUNNERS = {"pytest", "_pytest", "pluggy", "hypothesis"}
+# These run the project's own tests, which may write beside themselves, and may need the project's version of pytest.
+PROJECT_TASKS = {"project", "observe"}
+PYTEST = {"pytest", "_pytest", "pluggy"}
+# For all else, the harness keeps its own copies of these, whatever the code under test depends on.
+RUNNERS = {*PYTEST, "hypothesis"}
 SHARED_FOLDERS = ["/tmp", "/dev/shm"]
 
 
@@ -57,7 +68,8 @@ def answer(request: Json, folder: Path) -> NoReturn:
         site.addsitedir(path)
     reply = importlib.import_module(TASKS[request["task"]]).perform(request)
     if os.getpid() == process:
-        text = json.dumps({"result": reply, "uncompiled": uncompiled(request["paths"])}, ensure_ascii=False)
+        files = [it.replace(request["tree"], request["original_tree"], 1) for it in uncompiled(request["paths"])]
+        text = json.dumps({"result": reply, "uncompiled": files}, ensure_ascii=False)
         (folder / "reply.json").write_bytes(text.encode(errors="replace"))
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(Exception):
@@ -70,8 +82,8 @@ def enter(request: Json, folder: Path) -> NoReturn:
     os.setsid()
     for name in ("work", "home", "tmp"):
         (folder / name).mkdir()
-    if request.get("own_test"):
-        # The repo's own tests may write beside themselves.
+    request["original_tree"] = request["tree"]
+    if request.get("own_test") or request["task"] in PROJECT_TASKS:
         tree, copy = request["tree"], str(folder / "tree")
         shutil.copytree(tree, copy, ignore_dangling_symlinks=True)
         request |= {"tree": copy, "paths": [path.replace(tree, copy, 1) for path in request["paths"]]}
@@ -86,8 +98,11 @@ def enter(request: Json, folder: Path) -> NoReturn:
         # What is under test is in use here already, so only a new interpreter would load it from the tree.
         (folder / "request.json").write_text(json.dumps(request))
         os.execv(sys.executable, [sys.executable, __file__, str(folder)])
+    replaced = shadowed - RUNNERS - sys.stdlib_module_names
+    if request["task"] in PROJECT_TASKS and "pytest" in shadowed:
+        replaced |= PYTEST | {name for name in sys.modules if name.startswith("casebook_")}
     for name in list(sys.modules):
-        if name.split(".")[0] in shadowed - RUNNERS - sys.stdlib_module_names:
+        if name.split(".")[0] in replaced:
             del sys.modules[name]
     sys.path[:0] = paths
     answer(request, folder)

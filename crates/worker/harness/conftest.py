@@ -66,3 +66,16 @@ def harness(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Harness]:
     running = Harness(tmp_path_factory.mktemp("harness"))
     yield running
     running.process.communicate()
+
+
+@pytest.fixture
+def project(tmp_path: Path) -> Any:
+    """Writes the files of another tree, and gives the part of a request that chooses it."""
+
+    def write(files: dict[str, str]) -> dict[str, Any]:
+        for path, text in files.items():
+            (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / path).write_text(text)
+        return {"tree": str(tmp_path), "paths": [str(tmp_path)]}
+
+    return write

@@ -8,8 +8,8 @@ TEST = "def test_edge():\n    assert cut(math.pi)\n"
 
 
 def join(text, code=GUEST):
-    answer = perform({"text": text, "code": code, "target": "cut", "own": ["lib"]})
-    return answer["joined"]["text"] if "joined" in answer else answer["refused"]
+    answer = perform({"task": "join", "text": text, "code": code, "target": "cut", "own": ["lib"], "is_derived": False})
+    return answer["placed"]["text"] if "placed" in answer else answer["refused"]
 
 
 @pytest.mark.parametrize(

@@ -14,13 +14,22 @@ const MOST_LINES: usize = 40;
 
 static DOC_FILE: Pattern = pattern!(r"(?i)\.(md|rst|adoc)$|(^|/)docs?/.*\.txt$|(^|/)(readme(\.txt)?|metadata)$");
 static CODE_FILE: Pattern = pattern!(r"\.(pyi?|pyx|pxd|pxi|rs|[cm]?[jt]sx?|go|java|kt|rb|[ch](pp)?)$");
-static TEST_FILE: Pattern = pattern!(r"(^|/)(__tests__|[Tt]ests)/|^test/|(^|/)test_[^/]*$|[._](test|spec)\.\w+$");
+static TEST_FILE: Pattern =
+    pattern!(r"(^|/)(__tests__|[Tt]ests)/|^test/|(^|/)test_[^/]*$|(^|/)tests\.py$|[._](tests?|spec)\.\w+$");
 /// These tell of the past, and promise nothing.
 static NEWS_FILE: Pattern = pattern!(r"(?i)(^|/)(change|news|history|release|whats.?new)[^/]*(/|$)");
 /// What is left out of a quote.
 static ELLIPSIS: Pattern = pattern!(r"\.\.\.|…|\[[^\]]*\]");
 static WORD: Pattern = pattern!(r"[A-Za-z0-9]+|[\p{L}&&\P{ASCII}]+");
 static DEFINITION: Pattern = pattern!(r"\b(def|cdef|cpdef|class|fn|func|function|struct)\s");
+
+pub fn is_test_file(path: &str) -> bool {
+    TEST_FILE.is_match(path)
+}
+
+pub fn is_prose_file(path: &str) -> bool {
+    DOC_FILE.is_match(path) || (NEWS_FILE.is_match(path) && !CODE_FILE.is_match(path))
+}
 
 /// Each file's path and text.
 pub struct Corpus(Vec<(String, String)>);
@@ -105,7 +114,16 @@ impl Corpus {
         };
         let mut room = MOST_TEXT;
         let fits = |it: &(String, String)| room.checked_sub(it.1.len()).inspect(|left| room = *left).is_some();
-        Self(trees.into_iter().flat_map(texts).take_while(fits).collect())
+        Self::of_texts(trees.into_iter().flat_map(texts).take_while(fits))
+    }
+
+    /// Each with its path.
+    pub fn of_texts(files: impl Iterator<Item = (String, String)>) -> Self {
+        Self(files.collect())
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|(path, _)| path.as_str())
     }
 
     fn manual(&self) -> impl Iterator<Item = &(String, String)> {
@@ -163,15 +181,21 @@ impl Corpus {
         Some(sources.flat_map(|(_, text)| text.lines()).filter(is_call).count() as u32)
     }
 
+    /// The Python files that hold tests, each with its text.
+    pub fn python_tests(&self) -> impl Iterator<Item = (&str, &str)> {
+        static HAS_TESTS: Pattern = pattern!(r"(?m)^\s*(async )?def test");
+        let is_test = |path: &str| path.ends_with(".py") && is_test_file(path);
+        let files = self.0.iter().filter(move |(path, text)| is_test(path) && HAS_TESTS.is_match(text));
+        files.map(|(path, text)| (path.as_str(), text.as_str()))
+    }
+
     /// The Python test files that have this name, the one that has it most often first.
     pub fn tests_naming(&self, name: &str) -> Vec<&str> {
-        static HAS_TESTS: Pattern = pattern!(r"(?m)^\s*def test");
         let Some(name) = word(name, "") else { return Vec::new() };
-        let tests = self.0.iter().filter(|(path, _)| path.ends_with(".py") && TEST_FILE.is_match(path));
-        let counted = tests.map(|(path, text)| (name.find_iter(text).count(), path.as_str(), text));
-        let mut found: Vec<_> = counted.filter(|it| it.0 > 0 && HAS_TESTS.is_match(it.2)).collect();
-        found.sort_by_key(|it| std::cmp::Reverse(it.0));
-        found.into_iter().map(|it| it.1).collect()
+        let counted = self.python_tests().map(|(path, text)| (name.find_iter(text).count(), path));
+        let mut found: Vec<_> = counted.filter(|(count, _)| *count > 0).collect();
+        found.sort_by_key(|(count, _)| std::cmp::Reverse(*count));
+        found.into_iter().map(|(_, path)| path).collect()
     }
 }
 

@@ -122,7 +122,7 @@ pub fn size_of(folder: &Path) -> u64 {
 }
 
 /// Such a module, as mypyc and Cython make them, would be imported in the place of its patched source.
-fn is_compiled_from_python(file: &Path) -> bool {
+pub fn is_compiled_from_python(file: &Path) -> bool {
     let source = file.file_prefix().map(|name| file.with_file_name(name).with_extension("py"));
     file.extension().is_some_and(|it| it == "so") && source.is_some_and(|it| it.is_file())
 }

@@ -37,7 +37,7 @@ async fn request_check(
     Ok(Json(service.campaigns().request_check(&caller, id, request.errand).await?))
 }
 
-/// Have the best groups of a search checked, within a budget
+/// Have the best groups of a search checked or repaired, within a budget
 #[utoipa::path(post, path = "/check-batches", tag = "checks", request_body = CheckBatchRequest, responses((status = 200, body = Queued)))]
 async fn start_checks(
     State(service): State<Service>,

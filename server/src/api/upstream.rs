@@ -7,10 +7,11 @@ use axum::{
 };
 use casebook_api::upstream::Outgoing;
 use casebook_model::{
+    findings::challenge::Challenge,
     ids::FindingId,
     upstream::writing::{Description, MaintainerSummary},
 };
-use casebook_service::{Done, Export, FollowUpRequest, IssueText, LinkRequest, Preview, Service};
+use casebook_service::{Done, Export, FollowUpRequest, IssueText, LinkRequest, Preview, Service, WaiverRequest};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -24,6 +25,7 @@ pub fn routes() -> Routes {
         .routes(routes!(outbox))
         .routes(routes!(set_pitch))
         .routes(routes!(set_description))
+        .routes(routes!(waive, withdraw_waiver))
         .routes(routes!(reply))
         .routes(routes!(preview))
         .routes(routes!(export_submission))
@@ -69,6 +71,32 @@ async fn set_pitch(
     Body(pitch): Body<MaintainerSummary>,
 ) -> Reply<Done> {
     Ok(Json(service.write_ups().set_summary(&caller, id, pitch).await?))
+}
+
+/// Let a fix go out although it has not passed a challenge
+///
+/// The waiver lapses if the fix is edited, or if a new replay gives that challenge another result. The answer is 409 if
+/// the challenge has passed.
+#[utoipa::path(put, path = "/findings/{id}/waivers/{challenge}", tag = "upstream",
+    params(("id" = i64, Path), ("challenge" = Challenge, Path)), request_body = WaiverRequest, responses((status = 200, body = Done)))]
+async fn waive(
+    State(service): State<Service>,
+    caller: Caller,
+    Path((id, challenge)): Path<(FindingId, Challenge)>,
+    Body(request): Body<WaiverRequest>,
+) -> Reply<Done> {
+    Ok(Json(service.upstream().waive(&caller, id, challenge, request).await?))
+}
+
+/// Withdraw a waiver
+#[utoipa::path(delete, path = "/findings/{id}/waivers/{challenge}", tag = "upstream",
+    params(("id" = i64, Path), ("challenge" = Challenge, Path)), responses((status = 200, body = Done)))]
+async fn withdraw_waiver(
+    State(service): State<Service>,
+    caller: Caller,
+    Path((id, challenge)): Path<(FindingId, Challenge)>,
+) -> Reply<Done> {
+    Ok(Json(service.upstream().withdraw_waiver(&caller, id, challenge).await?))
 }
 
 /// Write the description of the pull request or issue

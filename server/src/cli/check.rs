@@ -11,8 +11,8 @@ pub struct CheckCommand {
     /// The findings to check
     #[arg(value_name = "ID", required_unless_present = "top", conflicts_with = "top")]
     ids: Vec<i64>,
-    /// Also ask for a patch and a test that work
-    #[arg(long, conflicts_with = "top")]
+    /// Also ask for a patch and a test, and send them back until they are ready, for at most three rounds
+    #[arg(long)]
     repair: bool,
     /// Check this many of the best groups instead
     #[arg(long, value_name = "N", requires = "budget")]
@@ -33,13 +33,13 @@ impl CheckCommand {
         }
         let Some((top, budget_usd)) = self.top.zip(self.budget) else { return Ok(()) };
         let Queued { campaign, queued, without_source, .. } =
-            api.start_checks(&CheckBatchRequest { query: self.query, top, budget_usd }).await?;
+            api.start_checks(&CheckBatchRequest { query: self.query, top, budget_usd, errand }).await?;
         for id in without_source {
-            eprintln!("warning: #{id} gets no check, since it is not known where its code is");
+            eprintln!("warning: #{id} gets no {errand}, since it is not known where its code is");
         }
         print(format!(
             "Queued {} in the campaign {campaign}, with a budget of {budget_usd}.\n",
-            counted(queued.len() as i64, "check")
+            counted(queued.len() as i64, errand.word())
         ))
     }
 }

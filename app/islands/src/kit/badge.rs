@@ -53,8 +53,12 @@ impl Label {
         Self::new(format!("mark {}", tone.class()), text)
     }
 
+    pub fn ready() -> Self {
+        Self::new("mark good ready", "Ready")
+    }
+
     pub fn proved() -> Self {
-        Self::new("mark good proved", "Proved")
+        Self::new("mark good", "Proved")
     }
 
     /// A dot and a word, in the colour that the style sheet gives to `state`.

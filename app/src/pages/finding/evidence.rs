@@ -2,9 +2,10 @@
 
 use casebook_api::findings::FindingRow;
 use casebook_model::{
-    findings::replay_summary::TestOutcome,
+    findings::replay_summary::{ReplaySummary, TestOutcome},
     jobs::{Job, JobKind, JobState},
     proof::{FittedTest, Placement, Replay},
+    upstream::waiver::Waiver,
 };
 use casebook_service::FindingDetail;
 
@@ -38,17 +39,22 @@ pub fn JobControl(detail: Arc<FindingDetail>, kind: JobKind, label: &'static str
 
 #[component]
 pub fn LastReplay(detail: Arc<FindingDetail>) -> impl IntoView {
-    let is_proved = |row: &FindingRow| row.replay.as_ref().is_some_and(|it| it.proved);
-    let proved = detail.members.iter().map(|it| &it.finding).find(|row| is_proved(row) && !is_proved(&detail.row));
+    let tier = |row: &FindingRow| row.replay.as_ref().map_or(0, ReplaySummary::tier);
+    let better = detail.members.iter().map(|it| &it.finding).find(|row| tier(row) > tier(&detail.row));
+    let better = better.map(|row| {
+        let standing = if row.replay.as_ref().is_some_and(|it| it.ready) { "ready" } else { "proved" };
+        view! { <p class="notice">{format!("Another report of this bug is {standing}: ")}<FindingLink id=row.id />"."</p> }
+    });
     let (title, label) =
         if detail.last_replay.is_some() { ("Replay", "Replay again") } else { ("Not replayed yet", "Replay") };
-    let observed = |replay: &Replay| view! { <Observed replay=replay.clone() lines=outcomes(&detail, replay) /> };
+    let observed = |replay: &Replay| {
+        let is_current = replay.is_of(detail.fix.version);
+        view! { <Observed replay=replay.clone() lines=outcomes(&detail, replay) is_current waivers=detail.waivers.clone() /> }
+    };
     view! {
         <section class="replay">
             <div class="heading"><h3>{title}</h3><JobControl detail=detail.clone() kind=JobKind::Replay label /></div>
-            {proved.map(|row| view! {
-                <p class="notice">"Another report of this bug is proved: "<FindingLink id=row.id />"."</p>
-            })}
+            {better}
             {detail.last_replay.as_ref().map(observed)}
         </section>
     }
@@ -82,10 +88,17 @@ fn outcomes(detail: &FindingDetail, Replay { assessment: it, evidence, .. }: &Re
     };
     let proved_on = if it.proved { evidence.latest.as_ref() } else { None };
     let proved = proved_on.map(|attempts| {
-        let version = &attempts.version;
+        let (label, challenges) = if it.ready {
+            (Label::ready(), "and the change has passed every challenge")
+        } else {
+            (Label::proved(), "but it is not ready to send: see the challenges")
+        };
         (
-            Label::proved(),
-            format!("All of this holds on the latest version, {version}. Whether it is intended is for you to judge."),
+            label,
+            format!(
+                "All of this holds on the latest version, {}, {challenges}. Whether it is a bug is for you to judge.",
+                attempts.version
+            ),
         )
     });
     let fixed =
@@ -95,9 +108,6 @@ fn outcomes(detail: &FindingDetail, Replay { assessment: it, evidence, .. }: &Re
     let rate = signs
         .and_then(|it| it.failure_rate)
         .map(|it| format!(" It fails on {} of {} generated inputs.", it.failed, it.tried));
-    let nearby = signs.and_then(|it| it.nearby_tests.as_ref()).filter(|it| is_current && it.broken.is_empty());
-    let nearby = nearby.map(|it| format!(" {} of the project's own tests around the target pass too.", it.passed));
-    let patch = (patch.0, patch.1 + &nearby.unwrap_or_default());
     [(bug_label(it.outcome), it.why.clone() + &rate.unwrap_or_default()), patch]
         .into_iter()
         .chain(of_current_fix)
@@ -106,8 +116,11 @@ fn outcomes(detail: &FindingDetail, Replay { assessment: it, evidence, .. }: &Re
 }
 
 #[component]
-fn Observed(replay: Replay, lines: Vec<(Label, String)>) -> impl IntoView {
-    let Replay { evidence, by, at, id, has_log, .. } = replay;
+fn Observed(replay: Replay, lines: Vec<(Label, String)>, is_current: bool, waivers: Vec<Waiver>) -> impl IntoView {
+    let Replay { evidence, assessment, by, at, id, has_log } = replay;
+    let challenges = (is_current && !assessment.challenges.is_empty()).then(|| {
+        view! { <h4>"Challenges"</h4><Challenges results=assessment.challenges seen=evidence.challenges.clone() waivers /> }
+    });
     let supplied = evidence
         .supplied
         .iter()
@@ -118,6 +131,7 @@ fn Observed(replay: Replay, lines: Vec<(Label, String)>) -> impl IntoView {
     let broken = Vec::from_iter(broken.map(|passage| view! { <PassageBlock passage /> }));
     view! {
         <Outcomes lines />
+        {challenges}
         {(!broken.is_empty()).then(|| view! {
             <p class="muted">"The project tests for what the patch changes, so it probably means this behaviour:"</p>
             {broken}

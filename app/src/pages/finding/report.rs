@@ -1,5 +1,6 @@
 //! What the report itself says.
 
+use casebook_model::findings::replay_summary::Doubt;
 use casebook_service::FindingDetail;
 
 use crate::prelude::*;
@@ -44,14 +45,16 @@ pub fn Summary(detail: Arc<FindingDetail>) -> impl IntoView {
     };
     let evidence = detail.last_replay.as_ref().map(|it| &it.evidence);
     let (contract, signs) = evidence.map(|it| (it.contract.clone(), it.signs.clone())).unwrap_or_default();
-    let stand_in =
-        detail.claim.stand_in().map(|it| view! { <p><Badge label=Label::mark(Tone::Warn, it.label()) /></p> });
+    // The report's own text says more of its mocks than the doubt does.
+    let stand_in = detail.claim.stand_in().map(|it| Label::mark(Tone::Warn, it.label()));
+    let doubts = signs.iter().flat_map(|it| &it.doubts).filter(|doubt| **doubt != Doubt::Mocks);
+    let labels = Vec::from_iter(stand_in.into_iter().chain(doubts.map(|doubt| doubt_label(*doubt))));
     view! {
         <div class="claim">
             <div>
                 {detail.claim.summary.as_ref().map(|text| view! { <Markdown text /> })}
                 <dl class="input"><dt>"Failing input"</dt><dd>{input}</dd></dl>
-                {stand_in}
+                {(!labels.is_empty()).then(|| view! { <p class="actions"><Badges labels /></p> })}
             </div>
             <TargetContract contract signs />
         </div>

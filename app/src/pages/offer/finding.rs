@@ -3,6 +3,7 @@
 use casebook_model::{
     findings::replay_summary::{PatchOutcome, ReplayOutcome},
     proof::{Evidence, assess::Assessment},
+    upstream::waiver::Waiver,
 };
 use casebook_service::OfferedFinding;
 use leptos::either::EitherOf3;
@@ -22,7 +23,9 @@ fn provenance(it: &OfferedFinding) -> String {
 #[component]
 pub fn FindingScreen(it: OfferedFinding) -> impl IntoView {
     let replay = match it.assessment.clone().zip(it.evidence.clone()) {
-        Some((assessment, evidence)) => Either::Left(view! { <WeRanIt assessment evidence /> }),
+        Some((assessment, evidence)) => {
+            Either::Left(view! { <WeRanIt assessment evidence waivers=it.waivers.clone() /> })
+        }
         None => Either::Right(view! {
             <p class="caution">"This version has not been run yet. No pull request is opened until it has."</p>
         }),
@@ -62,6 +65,9 @@ fn Claim(it: OfferedFinding) -> impl IntoView {
         (None, None) => EitherOf3::C(view! { <p class="muted">"None is written down."</p> }),
     };
     let met = pitch.in_practice.as_deref().map_or("Nobody is known to have met it.".into(), sentence);
+    let value = |label: &'static str, text: String| {
+        (!text.is_empty()).then(|| view! { <dt>{label}</dt><dd><code>{text}</code></dd> })
+    };
     let title = it.target.as_deref().unwrap_or("To reproduce").replace('`', "");
     view! {
         <h1><Spans text=pitch.summary /></h1>
@@ -69,8 +75,8 @@ fn Claim(it: OfferedFinding) -> impl IntoView {
         {it.is_security.then(|| view! { <p class="notice warn">"This may be a security problem. Please keep the link private."</p> })}
         <CodeBlock title code=pitch.reproduction language=it.language.unwrap_or_default() />
         <dl class="pairs">
-            <dt>"Expected"</dt><dd><code>{pitch.expected}</code></dd>
-            <dt>"Actual"</dt><dd><code>{pitch.actual}</code></dd>
+            {value("Expected", pitch.expected)}
+            {value("Actual", pitch.actual)}
             <dt>"Contract"</dt><dd class="contract">{contract}</dd>
             <dt>"In practice"</dt><dd><Spans text=met /></dd>
             {pitch.changelog.map(|text| view! { <dt>"Changelog"</dt><dd><Spans text /></dd> })}
@@ -79,8 +85,14 @@ fn Claim(it: OfferedFinding) -> impl IntoView {
 }
 
 #[component]
-fn WeRanIt(assessment: Assessment, evidence: Evidence) -> impl IntoView {
-    let Assessment { outcome, patch, breaks_tests, fixed_in_latest, why, .. } = assessment;
+fn WeRanIt(assessment: Assessment, evidence: Evidence, waivers: Vec<Waiver>) -> impl IntoView {
+    let Assessment { outcome, patch, breaks_tests, fixed_in_latest, why, challenges, .. } = assessment;
+    let passed = challenges.iter().filter(|result| result.has_passed()).count();
+    let title = format!("We tried to break the fix, and it passed {passed} of {} checks", challenges.len());
+    let is_open = passed < challenges.len();
+    let seen = evidence.challenges.clone();
+    let challenges = (!challenges.is_empty())
+        .then(|| view! { <Fold title is_open><Challenges results=challenges seen waivers /></Fold> });
     let patch = (patch != PatchOutcome::None).then(|| patch_label(patch, breaks_tests));
     let fixed = (fixed_in_latest == Some(true)).then(|| fixed_label(evidence.fixed_in.as_deref()));
     let labels = [bug_label(outcome)].into_iter().chain(patch).chain(fixed).collect();
@@ -89,6 +101,7 @@ fn WeRanIt(assessment: Assessment, evidence: Evidence) -> impl IntoView {
             <div class="heading"><h2>"We ran it"</h2><p class="actions"><Badges labels /></p></div>
             {(outcome != ReplayOutcome::Reproduced).then(|| view! { <p><Spans text=why /></p> })}
             <ReplayStrip evidence />
+            {challenges}
         </section>
     }
 }

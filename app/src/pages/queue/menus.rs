@@ -6,7 +6,8 @@ use casebook_service::{CheckBatchRequest, Queued};
 
 use crate::prelude::*;
 
-const BUILT_IN: [(&str, &str); 7] = [
+const BUILT_IN: [(&str, &str); 8] = [
+    ("Ready, and waiting", "is:open is:ready"),
     ("Proved, and waiting", "is:open is:proved"),
     ("Proved, and checked as a bug", "is:open is:proved check:bug"),
     ("Assigned to me", "assignee:me is:open"),
@@ -69,14 +70,19 @@ pub fn ReplayMenu(query: String) -> impl IntoView {
 
 pub async fn start_checks(visit: Visit, form: Typed) -> Handled {
     let query = form.all("query").next().map(str::to_owned);
-    let request = CheckBatchRequest { query, top: form.required("top")?, budget_usd: form.required("budget_usd")? };
+    let request = CheckBatchRequest {
+        query,
+        top: form.required("top")?,
+        budget_usd: form.required("budget_usd")?,
+        errand: form.parsed("errand")?.unwrap_or_default(),
+    };
     let Queued { campaign, without_source, .. } =
         visit.service().campaigns().start_checks(&visit.actor, &request).await?;
     let left_out = Some(without_source.len()).filter(|count| *count > 0);
     Ok(Outcome::go(to::campaign(&campaign).with_some("without_source", left_out)))
 }
 
-/// Has the best groups of the search checked.
+/// Has the best groups of the search checked, or their fixes repaired.
 #[component]
 pub fn CheckMenu(query: String) -> impl IntoView {
     view! {
@@ -85,6 +91,8 @@ pub fn CheckMenu(query: String) -> impl IntoView {
                 <Field label="The top" name="top" kind=Kind::Number required=true />
                 <Field label="Budget in dollars" name="budget_usd" required=true hint="Your agent argues against each report. What replay settles costs nothing." />
                 <button class="primary">"Check these groups"</button>
+                <button name="errand" value="repair">"Repair their fixes"</button>
+                <p class="muted small">"A repair goes back to the agent until the fix is ready, for at most three rounds."</p>
             </Form>
         </FormMenu>
     }

@@ -12,7 +12,8 @@ use casebook_service::{COUNTED, ReplayStatus, Sources};
 use crate::prelude::*;
 
 /// Each with its search, and what it counts.
-const TILES: [[&str; 3]; 5] = [
+const TILES: [[&str; 3]; 6] = [
+    ["Ready", "is:ready", "passed every challenge"],
     ["Proved", "is:proved", "patch and test hold"],
     ["Reproduced", "replay:reproduced,flaky", "fail as claimed"],
     ["Fixed upstream", "is:fixed_in_latest", "true, and fixed since"],
@@ -115,8 +116,9 @@ fn ReplayProgress(status: ReplayStatus, sources: Sources, counts: Vec<i64>) -> i
 
 #[component]
 fn BatchLine(batch: Batch) -> impl IntoView {
-    let Progress { groups, done, known, without_source, reproduced, patch_fixes, proved, fixed_upstream, errors } =
-        batch.progress;
+    let Progress {
+        groups, done, known, without_source, reproduced, patch_fixes, proved, fixed_upstream, errors, ..
+    } = batch.progress;
     let proved = proved.min(done);
     let counts = [
         (reproduced, "reproduced"),

@@ -57,7 +57,7 @@ fn Facts(case: Arc<Case>) -> impl IntoView {
         <Fold title is_open=!has_facts || is_answer()>
             <div class="fields">
                 <TextArea label="Reproduction" name="reproduction" rows=7 is_code=true hint="A few lines of code." />
-                <Field label="Expected" name="expected" />
+                <Field label="Expected" name="expected" hint="Leave both empty if there are no values to show." />
                 <Field label="Actual" name="actual" />
                 <Field label="Seen on" name="versions" />
                 <Field label="Contract" name="contract" hint="The promise that it breaks, and where it is made. If empty, the docstring is shown." />

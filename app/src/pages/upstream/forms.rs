@@ -18,7 +18,7 @@ use casebook_model::{
 };
 use casebook_service::{Done, FollowUpRequest, LinkRequest, OfferRequest};
 
-use super::Case;
+use super::{Case, waivers};
 use crate::{
     pages::{fix, outbox::offers::receipt, settings::policy},
     prelude::*,
@@ -131,6 +131,11 @@ pub async fn act(visit: Visit, Path(id): Path<FindingId>, form: Typed) -> Handle
             (service.upstream().link_submission(actor, id, &request).await?, LINK)
         }
         "unlink" => (service.upstream().unlink_submission(actor, id, subject).await?, &[]),
+        "waive" => (waivers::waive(&visit, id, &form).await?, waivers::FIELDS),
+        "unwaive" => {
+            let challenge = subject.parse().map_err(Failure::invalid)?;
+            (service.upstream().withdraw_waiver(actor, id, challenge).await?, &[])
+        }
         "fix" => (service.proof().edit_fix(actor, id, fix::read(&form)).await?, fix::FIELDS),
         "reply" => (
             service.write_ups().reply(actor, id, form.get("reply"), form.text("to").as_deref()).await?,
@@ -189,6 +194,7 @@ pub(super) fn versions(Case { detail, preview }: &Case) -> Vec<Version> {
         .versions()
         .into_iter()
         .chain(others.into_iter().flatten())
+        .chain(preview.open_challenges.iter().map(|result| Version::of("challenge", result)))
         .chain(preview.submissions.iter().filter_map(version))
         .collect()
 }

@@ -34,6 +34,7 @@ fn cure(case: &Case, hold: &Hold) -> Option<AnyView> {
         }
         HoldKind::Description | HoldKind::Security => jump("#pitch", "The summary"),
         HoldKind::Failed => button("again", "Try again"),
+        HoldKind::Challenge => link(to::finding(detail.row.id), "See the evidence"),
         HoldKind::Rejected => link(to::finding(detail.row.id), "The verdict"),
         HoldKind::Policy | HoldKind::Pace if !detail.can_decide => {
             link(to::section(repo, Section::Policy), "The policy")

@@ -4,6 +4,7 @@ mod fields;
 pub mod forms;
 mod holds;
 mod threads;
+mod waivers;
 
 use casebook_model::{
     ids::FindingId,
@@ -19,6 +20,7 @@ use self::{
     fields::{DescriptionFields, LinkFields, ReplyFields, SummaryFields},
     holds::{Cures, Holds},
     threads::{Answer, Threads, Update},
+    waivers::Waivers,
 };
 use super::download::attachment;
 use crate::prelude::*;
@@ -71,6 +73,7 @@ fn UpstreamPage(case: Arc<Case>) -> impl IntoView {
                 <div class="stack">
                     <Answer case=case.clone() />
                     <Holds case=case.clone() />
+                    <Waivers case=case.clone() />
                     <Threads case=case.clone() />
                     <Conversation messages=case.detail.messages.clone() />
                     {(case.detail.can_review && !case.detail.messages.is_empty()).then(|| view! { <ReplyFields case=case.clone() /> })}

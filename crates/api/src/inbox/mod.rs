@@ -22,6 +22,8 @@ words! {
         StalledWorker "stalled_worker" "Waiting for a worker",
         Source "source" "Sources to approve",
         Assigned "assigned" "Assigned to you",
+        Ready "ready" "Ready, and not reviewed",
+        /// Those that are ready are not among them.
         Proved "proved" "Proved, and not reviewed",
         ToOffer "to_offer" "Confirmed, and not offered",
     }
@@ -34,7 +36,7 @@ impl TaskKind {
             Self::Question => "Reply",
             Self::ChangesRequested => "Read the review",
             Self::FailedSend => "See why",
-            Self::Regression | Self::Assigned | Self::Proved => "Review",
+            Self::Regression | Self::Assigned | Self::Ready | Self::Proved => "Review",
             Self::SpentBudget => "See the budget",
             Self::StalledWorker => "Start a worker",
             Self::Source => "Look at it",
@@ -47,7 +49,8 @@ impl TaskKind {
         match self {
             Self::Regression => Some("is:regressed"),
             Self::Assigned => Some("assignee:me is:open,discuss"),
-            Self::Proved => Some("is:proved is:unreviewed"),
+            Self::Ready => Some("is:ready is:unreviewed"),
+            Self::Proved => Some("is:proved -is:ready is:unreviewed"),
             Self::ToOffer => Some("is:confirmed"),
             _ => None,
         }

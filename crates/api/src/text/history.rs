@@ -73,6 +73,8 @@ impl Change {
             Self::SourceAnswered { what, approved } => {
                 format!("{} {what} for replays", if *approved { "approved" } else { "dismissed" })
             }
+            Self::Waived { challenge } => format!("waived the challenge “{}”", challenge.label()),
+            Self::WaiverWithdrawn { challenge } => format!("withdrew the waiver of “{}”", challenge.label()),
             Self::Pitched => "wrote the summary for maintainers".into(),
             Self::Described { attested: true } => "wrote the description, and attests that no model did".into(),
             Self::Described { attested: false } => "saved a description".into(),

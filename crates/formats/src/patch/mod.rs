@@ -2,6 +2,7 @@
 //!
 //! Nothing is guessed: a change that fits two places equally well is refused.
 
+mod hunks;
 mod outline;
 mod parse;
 mod place;
@@ -10,9 +11,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use casebook_model::{findings::regression_test::check_path, invalid::Invalid, text::clipped};
 
-pub use self::outline::outline;
+pub use self::{
+    hunks::{Hunk, patched_lines},
+    outline::outline,
+};
 use self::{
-    parse::{Hunk, Kind, Section},
+    parse::{Kind, Section},
     place::{Miss, Text},
 };
 
@@ -100,10 +104,10 @@ impl<'a, T: Tree> Work<'a, T> {
                 if self.tree.paths().iter().any(in_the_way) {
                     return Err(PatchError::Exists { path: path.to_string() });
                 }
-                self.put(path, Some(section.hunks.iter().flat_map(Hunk::new_lines).collect()));
+                self.put(path, Some(section.hunks.iter().flat_map(parse::Hunk::new_lines).collect()));
             }
             (Kind::Delete, Some(path)) => {
-                let old: String = section.hunks.iter().flat_map(Hunk::old_lines).collect();
+                let old: String = section.hunks.iter().flat_map(parse::Hunk::old_lines).collect();
                 if !self.tree.paths().iter().any(|it| it == path) || self.text(path) != Some(old) {
                     return Err(PatchError::Differs { path: path.to_string() });
                 }
@@ -121,7 +125,7 @@ impl<'a, T: Tree> Work<'a, T> {
     }
 
     /// `shift` is how far the earlier hunks have moved this one's lines.
-    fn hunk(&mut self, hunk: &Hunk, named: Option<&str>, shift: isize) -> Result<(), PatchError> {
+    fn hunk(&mut self, hunk: &parse::Hunk, named: Option<&str>, shift: isize) -> Result<(), PatchError> {
         let stated = hunk.start.and_then(|start| start.checked_add_signed(shift));
         let what = clipped(hunk.first_change().trim(), 60);
         let mut miss = Miss::Nowhere;

@@ -48,6 +48,28 @@ impl Hunk {
         self.without(Mark::Context).count()
     }
 
+    /// A line that is removed and added again at the edge of a change is only context, which need not match.
+    pub fn without_restated_lines(&self) -> Self {
+        let mut lines = Vec::new();
+        for run in self.lines.chunk_by(|a, b| (a.0 == Mark::Context) == (b.0 == Mark::Context)) {
+            if run[0].0 == Mark::Context {
+                lines.extend_from_slice(run);
+                continue;
+            }
+            let (removed, added): (Vec<_>, Vec<_>) = run.iter().cloned().partition(|line| line.0 == Mark::Removed);
+            let is_restated = |(old, new): &(&(Mark, String), &(Mark, String))| old.1 == new.1;
+            let head = removed.iter().zip(&added).take_while(is_restated).count();
+            let tail = removed[head..].iter().rev().zip(added[head..].iter().rev()).take_while(is_restated).count();
+            let as_context = |(_, text): &(Mark, String)| (Mark::Context, text.clone());
+
+            lines.extend(removed[..head].iter().map(as_context));
+            lines.extend_from_slice(&removed[head..removed.len() - tail]);
+            lines.extend_from_slice(&added[head..added.len() - tail]);
+            lines.extend(removed[removed.len() - tail..].iter().map(as_context));
+        }
+        Self { start: self.start, lines }
+    }
+
     pub fn first_change(&self) -> &str {
         self.without(Mark::Context).find(|line| !line.trim().is_empty()).unwrap_or_default()
     }

@@ -1,7 +1,7 @@
 //! Finding where a hunk belongs in one file.
 //!
 //! A hunk that matches to the letter goes there. Otherwise each run of changed lines is placed alone: the
-//! lines that it removes must all be there, apart from spacing, and its context decides between places.
+//! lines that it removes must all be there, apart from spacing and line breaks, and its context decides between places.
 
 use casebook_model::{pattern, text::Pattern};
 
@@ -116,6 +116,8 @@ fn ambiguous(indexes: impl Iterator<Item = usize>) -> Miss {
 #[derive(Clone, Copy)]
 struct Spot {
     at: usize,
+    /// How many lines of the file hold the removed ones.
+    length: usize,
     weight: usize,
     touches_above: bool,
 }
@@ -132,7 +134,7 @@ impl<'a> Text<'a> {
     }
 
     pub fn apply(&self, hunk: &Hunk, stated: Option<usize>) -> Result<Placed, Miss> {
-        self.exactly(hunk, stated).unwrap_or_else(|| self.by_content(hunk))
+        self.exactly(hunk, stated).unwrap_or_else(|| self.by_content(&hunk.without_restated_lines()))
     }
 
     fn ended(&self, line: &str) -> String {
@@ -168,10 +170,10 @@ impl<'a> Text<'a> {
         for change in
             changes(hunk, &old).iter().filter(|it| !it.removed.is_empty() || !solid(it.added.clone()).is_empty())
         {
-            let Spot { at, weight, touches_above } = spot(&file, change)?;
+            let Spot { at, length, weight, touches_above } = spot(&file, change)?;
             // The lines to replace, and a line that diff and file have in common.
             let (start, end, theirs, ours) = match (change.removed.first(), change.above.last(), change.below.first()) {
-                (Some(first), ..) => (file[at].index, file[at + change.removed.len() - 1].index + 1, first, &file[at]),
+                (Some(first), ..) => (file[at].index, file[at + length - 1].index + 1, first, &file[at]),
                 (None, Some(above), _) if touches_above => {
                     let next = file.get(at).map_or(self.lines.len(), |it| it.index);
                     let start = (file[at - 1].index + 1 + change.gap).min(next);
@@ -213,10 +215,24 @@ fn is_in_another(file: &[Solid<'_>], change: &Change<'_>, at: usize) -> bool {
     file.iter().any(|it| name(it) == Some(named)) && !around.any(|it| name(it) == Some(named))
 }
 
+/// How many lines of the file, from `at`, say just what `lines` say. A formatter may have broken them elsewhere.
+fn length_at(file: &[Solid<'_>], at: usize, lines: &[Solid<'_>]) -> Option<usize> {
+    let wanted: String = lines.iter().map(|line| line.gist.as_str()).collect();
+    let mut rest = wanted.as_str();
+    let mut length = 0;
+    while !rest.is_empty() {
+        let gist = &file.get(at + length)?.gist;
+        // A formatter puts a comma after the last item of a list that it breaks.
+        let without_comma =
+            || rest.strip_prefix(gist.strip_suffix(',')?).filter(|rest| rest.starts_with([')', ']', '}']));
+        rest = rest.strip_prefix(gist).or_else(without_comma)?;
+        length += 1;
+    }
+    Some(length)
+}
+
 fn spot(file: &[Solid<'_>], change: &Change<'_>) -> Result<Spot, Miss> {
-    let holds = |at: usize, lines: &[Solid<'_>]| {
-        file.get(at..at + lines.len()).is_some_and(|found| found.iter().zip(lines).all(|(a, b)| a.gist == b.gist))
-    };
+    let holds = |at: usize, lines: &[Solid<'_>]| length_at(file, at, lines).is_some();
     let own: usize = change.removed.iter().map(|it| it.gist.len()).sum();
     let touches = |at: usize| {
         let same =
@@ -224,8 +240,9 @@ fn spot(file: &[Solid<'_>], change: &Change<'_>) -> Result<Spot, Miss> {
         same(file[..at].last(), change.above.last()) || same(file.get(at), change.below.first())
     };
     let weigh = |at: usize| {
+        let length = length_at(file, at, change.removed)?;
         let (above, touches_above) = agreement(change.above.iter().rev(), file[..at].iter().rev());
-        let (below, _) = agreement(change.below.iter(), file[at + change.removed.len()..].iter());
+        let (below, _) = agreement(change.below.iter(), file[at + length..].iter());
         let is_unsupported = above + below == 0 && change.above.len() + change.below.len() > 0;
         let weight = own + above + below;
         let is_enough = if is_unsupported {
@@ -233,7 +250,7 @@ fn spot(file: &[Solid<'_>], change: &Change<'_>) -> Result<Spot, Miss> {
         } else {
             weight >= LEAST_WEIGHT
         };
-        is_enough.then_some(Spot { at, weight, touches_above })
+        is_enough.then_some(Spot { at, length, weight, touches_above })
     };
     let places = (0..=file.len()).filter(|at| if own > 0 { holds(*at, change.removed) } else { touches(*at) });
     let mut spots: Vec<Spot> = places.take(MOST_PLACES).filter_map(weigh).collect();

@@ -135,7 +135,8 @@ pub fn of_checker(
     let task = match errand {
         CheckerTask::Check => "Try to show that it is wrong, and say what you find.",
         CheckerTask::Repair => {
-            "Try to show that it is wrong. If it stands, hand in a patch and a regression test that the project would merge."
+            "Try to show that it is wrong. If it stands, hand in a patch and a regression test that the project would merge. \
+             `fix` has the current ones, and `challenges` says where they fall short."
         }
     };
     format!(

@@ -1,6 +1,7 @@
 //! Findings, their groups, and the answers that people give on them.
 
 pub mod cases;
+pub mod challenge;
 pub mod check_summary;
 pub mod claim;
 pub mod grouping;

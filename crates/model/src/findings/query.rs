@@ -77,6 +77,7 @@ words! {
         Misplaced "misplaced" "Its target belongs to another repo",
         Provisional "provisional" "Scored from text alone",
         Proved "proved" "It fails on the latest version, its patch fixes it and breaks no known test, and a regression test holds",
+        Ready "ready" "It is proved, and its change has passed every challenge",
         FixedInLatest "fixed_in_latest" "Its test passes on the latest version",
         BreaksTests "breaks_tests" "Its patch breaks the repo's own tests",
     }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::challenge::ChallengeResult;
 use crate::ids::ReplayId;
 
 words! {
@@ -38,6 +39,15 @@ words! {
     }
 }
 
+words! {
+    /// A sign that users of the project could not meet the bug.
+    Doubt {
+        Mocks "mocks" "Shown with mocks",
+        PrivateTarget "private_target" "Private target",
+        OutsideTypeHints "outside_type_hints" "Outside the type hints",
+    }
+}
+
 /// A replay as lists show it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct ReplaySummary {
@@ -60,6 +70,14 @@ pub struct ReplaySummary {
     /// holds. No test of the project is known to break.
     #[serde(default)]
     pub proved: bool,
+    /// It is proved, and the exact change that would be sent has passed every challenge.
+    #[serde(default)]
+    pub ready: bool,
+    /// Empty unless the patch fixes a bug that is still there.
+    #[serde(default)]
+    pub challenges: Vec<ChallengeResult>,
+    #[serde(default)]
+    pub doubts: Vec<Doubt>,
 }
 
 impl ReplaySummary {
@@ -79,11 +97,26 @@ impl ReplaySummary {
 
     pub const NO_EVIDENCE: u8 = 4;
 
+    /// Ready findings come before proved ones, and those before the rest, whatever their scores.
+    pub fn tier(&self) -> u8 {
+        u8::from(self.proved) + u8::from(self.ready)
+    }
+
+    /// Whether a better patch or test could get it further. Nothing that an agent writes makes a challenge run.
+    pub fn needs_repair(&self) -> bool {
+        let is_live_bug = matches!(self.outcome, ReplayOutcome::Reproduced | ReplayOutcome::Flaky)
+            && self.fixed_in_latest != Some(true);
+        let is_mended = self.patch == PatchOutcome::Fixes && !self.challenges.is_empty();
+        is_live_bug && (!is_mended || self.challenges.iter().any(ChallengeResult::has_failed))
+    }
+
     /// After an edit, nothing is known of the fix until its replay.
     pub fn forget_fix(&mut self, has_patch: bool) {
         self.patch = if has_patch { PatchOutcome::Untested } else { PatchOutcome::None };
         self.breaks_tests = None;
         self.regression_test = TestOutcome::None;
         self.proved = false;
+        self.ready = false;
+        self.challenges.clear();
     }
 }

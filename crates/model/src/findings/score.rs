@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::replay_summary::ReplaySummary;
+
 words! {
     Dimension {
         Reproducibility "reproducibility" "Reproducibility",
@@ -80,11 +82,13 @@ impl Ratings {
 }
 
 impl Score {
-    /// The order of the queue, as decimal digits: the total, the strength of the evidence, a digit that
-    /// the store fills with how often the bug was found, then impact, legitimacy and having a patch.
-    pub fn rank(self, evidence: u8, has_patch: bool) -> i64 {
+    /// The order of the queue, as decimal digits: the tier of the proof with the total, the strength of the evidence, a
+    /// digit that the store fills with how often the bug was found, then impact, legitimacy and having a patch.
+    pub fn rank(self, replay: Option<&ReplaySummary>, has_patch: bool) -> i64 {
+        let tier_and_total = replay.map_or(0, ReplaySummary::tier) * 20 + self.total;
+        let evidence = replay.map_or(ReplaySummary::NO_EVIDENCE, ReplaySummary::strength);
         let rest = self.impact * 12 + self.legitimacy * 2 + u8::from(has_patch);
-        i64::from(self.total) * 10_000 + i64::from(evidence) * 1_000 + i64::from(rest)
+        i64::from(tier_and_total) * 10_000 + i64::from(evidence) * 1_000 + i64::from(rest)
     }
 }
 

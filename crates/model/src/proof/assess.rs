@@ -6,12 +6,14 @@ use utoipa::ToSchema;
 use super::{
     Evidence,
     attempt::TestKind,
+    challenges,
     code_context::CodeContext,
     reproduction::Reproduction,
     trial::{Trial, name},
 };
 use crate::{
     findings::{
+        challenge::ChallengeResult,
         replay_summary::{PatchOutcome, ReplayOutcome, ReplaySummary, TestOutcome},
         score::{Dimension, Rater, Rating},
     },
@@ -40,6 +42,12 @@ pub struct Assessment {
     /// holds. No test of the project is known to break.
     #[serde(default)]
     pub proved: bool,
+    /// It is proved, and the exact change that would be sent has passed every challenge.
+    #[serde(default)]
+    pub ready: bool,
+    /// Empty unless the patch fixes a bug that is still there.
+    #[serde(default)]
+    pub challenges: Vec<ChallengeResult>,
 }
 
 fn naming(tests: &[String]) -> String {
@@ -79,9 +87,12 @@ impl Evidence {
     }
 
     /// Whether the patch breaks the repo's own tests, and those that are named. `None` if that is not known.
-    fn broken_tests(&self) -> Option<(bool, Vec<String>)> {
-        if let Some(of_suite) = self.deciding_trial().and_then(|trial| trial.broken_tests()) {
-            return Some(of_suite);
+    pub(super) fn broken_tests(&self) -> Option<(bool, Vec<String>)> {
+        let of_suite = self.deciding_trial().and_then(|trial| trial.broken_tests());
+        let of_challenge = self.challenges.as_ref().and_then(|seen| seen.project_tests.ran());
+        let of_challenge = of_challenge.map(|tests| (!tests.broken.is_empty(), tests.broken.clone()));
+        if let Some(worst) = of_suite.max(of_challenge) {
+            return Some(worst);
         }
         // A few tests can show that the patch breaks some, but not that it breaks none.
         let nearby =
@@ -115,6 +126,8 @@ impl Assessment {
             fixed_in_latest: None,
             regression_test_holds: false,
             proved: false,
+            ready: false,
+            challenges: Vec::new(),
         }
     }
 
@@ -154,9 +167,10 @@ impl Assessment {
         };
         let regression_test_holds = evidence.regression_test() == TestOutcome::Holds;
         let fails_on_latest = fixed_in_latest == Some(false);
-        let patch_works_on_latest =
-            latest.is_some_and(|latest| latest.judge_patch().0 == PatchOutcome::Fixes && latest.satisfies_report());
-        Self {
+        let patch_works_there = latest.is_some_and(|latest| latest.judge_patch().0 == PatchOutcome::Fixes);
+        let patch_works_on_latest = patch_works_there && latest.is_some_and(|latest| latest.satisfies_report());
+        let proved = fails_on_latest && patch_works_on_latest && regression_test_holds && breaks_tests != Some(true);
+        let mut assessment = Self {
             outcome,
             why,
             reproducibility: (outcome != ReplayOutcome::Error).then_some(rating),
@@ -166,12 +180,26 @@ impl Assessment {
             breaks_tests,
             fixed_in_latest,
             regression_test_holds,
-            proved: fails_on_latest && patch_works_on_latest && regression_test_holds && breaks_tests != Some(true),
+            proved,
+            ready: false,
+            challenges: Vec::new(),
+        };
+        if assessment.mends_live_bug() {
+            assessment.challenges = challenges::rules::results(evidence, fails_on_latest && patch_works_there);
+            assessment.ready = proved && assessment.challenges.iter().all(ChallengeResult::has_passed);
         }
+        assessment
+    }
+
+    /// Only such a patch is worth finishing and challenging.
+    pub fn mends_live_bug(&self) -> bool {
+        self.patch == PatchOutcome::Fixes
+            && self.patch_on_latest.is_none_or(|outcome| outcome == PatchOutcome::Fixes)
+            && self.fixed_in_latest != Some(true)
     }
 
     pub fn summary(&self, id: ReplayId, evidence: &Evidence) -> ReplaySummary {
-        let Self { outcome, patch, breaks_tests, fixed_in_latest, proved, .. } = *self;
+        let Self { outcome, patch, breaks_tests, fixed_in_latest, proved, ready, .. } = *self;
         ReplaySummary {
             id,
             outcome,
@@ -182,6 +210,9 @@ impl Assessment {
             fixed_in: if fixed_in_latest == Some(true) { evidence.fixed_in.clone() } else { None },
             regression_test: evidence.regression_test(),
             proved,
+            ready,
+            challenges: self.challenges.clone(),
+            doubts: evidence.signs.as_ref().map(|signs| signs.doubts.clone()).unwrap_or_default(),
         }
     }
 

@@ -44,6 +44,14 @@ words! {
     }
 }
 
+/// What a failed assertion wanted, and what it got.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Mismatch {
+    pub expected: String,
+    pub actual: String,
+}
+
 /// One execution of one check.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -64,6 +72,8 @@ pub struct Attempt {
     /// The module that could not be imported, for the ending `lacking`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lacks: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mismatch: Option<Mismatch>,
 }
 
 impl Attempt {

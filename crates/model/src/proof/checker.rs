@@ -21,6 +21,8 @@ use crate::{
 
 /// The campaign of the checks that reviewers ask for one by one.
 pub const CHECKS_CAMPAIGN: &str = "Checks";
+/// How often an agent may repair one fix before a person has to look.
+pub const MOST_REPAIR_ROUNDS: u32 = 3;
 const LONGEST_REASON: usize = 4_000;
 
 words! {
@@ -108,6 +110,7 @@ impl CheckerTask {
             it if it.outcome == ReplayOutcome::NotReproduced && self == Self::Check => {
                 Some("replay could not make it fail")
             }
+            it if it.ready && self == Self::Repair => Some("its fix is ready"),
             _ => None,
         }
     }

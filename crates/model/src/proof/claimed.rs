@@ -3,8 +3,12 @@
 
 use regex::Regex;
 
-use super::code_context::MOST_QUOTES;
-use crate::{findings::claim::Claim, pattern, text::Pattern};
+use super::{Contract, code_context::MOST_QUOTES};
+use crate::{
+    findings::{claim::Claim, replay_summary::Doubt},
+    pattern,
+    text::Pattern,
+};
 
 const MOST_TEXT: usize = 20_000;
 /// How many bytes before a quote its source may be named.
@@ -78,6 +82,24 @@ impl Claim {
         }
         all.truncate(MOST_QUOTES);
         all
+    }
+
+    /// Those that its text and the target's definition give away. The manual can make any target public.
+    pub fn doubts(&self, contract: Option<&Contract>, is_in_manual: bool) -> Vec<Doubt> {
+        static PRIVATE_NAME: Pattern = pattern!(r"[.:]_[A-Za-z]\w*(\(\))?$");
+        let is_private = match contract.and_then(|contract| contract.is_exported) {
+            Some(is_exported) => !is_exported,
+            None => self.target_paths().first().is_some_and(|path| PRIVATE_NAME.is_match(path)),
+        };
+
+        let mut doubts = Vec::new();
+        if matches!(self.stand_in(), Some(StandIn::Mocks | StandIn::MockedTarget)) {
+            doubts.push(Doubt::Mocks);
+        }
+        if is_private && !is_in_manual {
+            doubts.push(Doubt::PrivateTarget);
+        }
+        doubts
     }
 
     /// Of its property test or, lacking that, of its script.

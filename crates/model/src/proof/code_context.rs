@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::invalid::Invalid;
+use crate::{findings::replay_summary::Doubt, invalid::Invalid};
 
 pub const MOST_QUOTES: usize = 8;
 /// How many tests that the patch breaks are shown.
@@ -22,7 +22,7 @@ words! {
     }
 }
 
-/// Some lines of the tested version.
+/// Some lines of the latest version that has the bug.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Passage {
@@ -49,7 +49,7 @@ pub struct FailureRate {
     pub tried: u32,
 }
 
-/// The project's tests that name the target, run with the patch.
+/// The project's tests that ran with the patch.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NearbyTests {
@@ -79,6 +79,8 @@ pub struct CodeContext {
     pub failure_rate: Option<FailureRate>,
     /// Null if none could be run.
     pub nearby_tests: Option<NearbyTests>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub doubts: Vec<Doubt>,
 }
 
 impl Passage {

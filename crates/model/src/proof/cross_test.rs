@@ -23,6 +23,8 @@ words! {
         Mutual "mutual" "Each one's patch fixes the other's test",
         FixesTheirs "fixes_theirs" "This bug's patch fixes its test, but not the reverse",
         FixedByTheirs "fixed_by_theirs" "Its patch fixes this bug's test, but not the reverse",
+        /// No worker says this. The server sees it in the patches.
+        SameLines "same_lines" "Its patch changes the same lines",
         Apart "apart" "Neither's patch fixes the other's test",
     }
 }
@@ -54,4 +56,12 @@ impl Overlap {
             same => same,
         }
     }
+}
+
+/// Lines of the unpatched code that a patch replaces. Lines that it only adds count as the line after them.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct PatchedLines {
+    pub path: String,
+    pub first: u32,
+    pub last: u32,
 }

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::{
-    attempt::{Cause, Ending, TestKind},
+    attempt::{Cause, Ending, Mismatch, TestKind},
     modules::distribution_of,
 };
 use crate::{
@@ -62,6 +62,7 @@ pub struct Raised {
     pub lines: Vec<u32>,
     /// The values on which the test failed, for the harness to make a plain test of.
     pub example: Option<serde_json::Value>,
+    pub mismatch: Option<Mismatch>,
     /// The exception that was being handled.
     pub during: Option<Box<Raised>>,
 }
@@ -94,6 +95,11 @@ impl Raised {
         static ARGUMENTS: Pattern =
             pattern!(r"\(\) (missing \d+ required|takes .* given|got (an unexpected|multiple))");
         self.in_test && self.name == "TypeError" && ARGUMENTS.is_match(&self.message)
+    }
+
+    /// The exception that the test expects was raised, but its message does not match the test's pattern.
+    fn has_other_wording(&self) -> bool {
+        self.is_assertion && self.message.starts_with("Regex pattern did not match")
     }
 
     /// `except Exception: assert False` must not pass off the test's own slip as a failure.
@@ -191,6 +197,7 @@ fn weigh_raised(it: &Raised, check: TestKind, claim: &Claim) -> Ending {
         _ if it.is_assertion && is_only_crash && check != TestKind::Regression && !crashes.iter().any(tells_of) => {
             Ending::FailedOtherwise
         }
+        _ if it.has_other_wording() && !claim.headline().to_lowercase().contains("message") => Ending::FailedOtherwise,
         _ if it.is_assertion => Ending::Failed,
         // pytest's own complaint, as of a test that it cannot call.
         "Failed" => Ending::Broken,

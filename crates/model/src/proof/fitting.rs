@@ -13,7 +13,7 @@ use crate::{
 pub struct Fitting {
     /// Such as `the source of packaging 25.0`.
     pub source: String,
-    /// The patch that was proved, with the paths that the source has, and formatted.
+    /// The patch that was proved, with the paths that the source has, and tidied.
     pub patch: String,
     /// Null if no regression test holds.
     pub test: Option<FittedTest>,

@@ -2,6 +2,7 @@
 
 pub mod assess;
 pub mod attempt;
+pub mod challenges;
 pub mod checker;
 pub mod claimed;
 pub mod code_context;
@@ -26,6 +27,7 @@ use utoipa::ToSchema;
 
 use self::{
     attempt::{TestAttempts, TestKind},
+    challenges::ChallengeEvidence,
     code_context::CodeContext,
     cross_test::{CrossTest, MOST_DUPLICATE_CANDIDATES},
     project::Project,
@@ -62,7 +64,7 @@ pub struct Supplied {
     pub line: String,
 }
 
-/// The target as it stands in the code under test.
+/// The target as it stands in the latest version that has the bug.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Contract {
@@ -122,6 +124,9 @@ pub struct Evidence {
     /// Null unless the patch fixes the bug, and fits the project's source.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fitting: Option<Fitting>,
+    /// Null unless the patch fixes a bug that is still there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub challenges: Option<ChallengeEvidence>,
     /// What that source says of contributing. It is stored with the repo, and not given back here.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub project: Option<Project>,
@@ -142,6 +147,19 @@ pub struct Replay {
     pub has_log: bool,
 }
 
+impl Contract {
+    /// The head of its definition, on one line. Empty for a whole module.
+    pub fn signature(&self) -> String {
+        let lines: Vec<&str> = self.source.lines().map(str::trim).skip_while(|line| line.starts_with('@')).collect();
+        match lines.iter().position(|line| line.ends_with([':', '{'])) {
+            Some(end) if self.line > 1 => {
+                lines[..=end].join(" ").replace("( ", "(").replace(", )", ")").replace(" )", ")")
+            }
+            _ => String::new(),
+        }
+    }
+}
+
 impl Replay {
     /// Only then does it say anything of that version's patch and test.
     pub fn is_of(&self, fix_version: u32) -> bool {
@@ -158,6 +176,7 @@ impl Evidence {
         self.derived_test.as_mut().map(RegressionTest::validate_plain).transpose()?;
         self.signs.as_ref().map(CodeContext::validate).transpose()?;
         self.fitting.as_mut().map(Fitting::validate).transpose()?;
+        self.challenges.as_ref().map(ChallengeEvidence::validate).transpose()?;
         self.project.as_ref().map(Project::validate).transpose()?;
         let mut sides = [&self.before, &self.after, &self.latest, &self.latest_after].into_iter().flatten();
         let is_unplaced = |(after, patch): (&Option<TestAttempts>, &Option<Placement>)| {

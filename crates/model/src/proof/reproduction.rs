@@ -91,6 +91,11 @@ fn by_one_test(evidence: &Evidence, trial: Trial<'_>, kind: TestKind) -> Option<
         return Some(without_claimed_failure(evidence, trial, kind));
     }
 
+    if kind == TestKind::Property && trial.property_misses_the_bug() {
+        let why = "The property test fails in just the same way with the patch, so the mistake may be its own.";
+        return Some(rated(NeedsReading, 2, why));
+    }
+
     let test = name(kind);
     let is_seeded = kind == TestKind::Property;
     let all = counted(attempts.len() as i64, if is_seeded { "seed" } else { "run" });

@@ -13,6 +13,7 @@ use super::{
 use crate::{
     findings::{
         claim::{BugType, Claim, Severity},
+        replay_summary::Doubt,
         score::{Dimension, Rater, Rating, Ratings},
     },
     pattern,
@@ -128,7 +129,12 @@ fn legitimacy(claim: &Claim, evidence: &Evidence) -> Vec<Mark> {
     let stand_in = claim.stand_in().filter(|it| *it != StandIn::Mocks).map(|it| (-2, it.label()));
     let is_meant = signs.is_some_and(|it| !it.broken_tests().is_empty());
     let intent = is_meant.then_some((-2, "The project's own tests expect this behaviour"));
-    [input, surface(claim, evidence), promise(claim, signs), stance].into_iter().chain(stand_in).chain(intent).collect()
+    let is_ruled_out = signs.is_some_and(|it| it.doubts.contains(&Doubt::OutsideTypeHints));
+    let domain = is_ruled_out.then_some((-2, "The latest version's type hints rule the input out"));
+
+    let mut marks = vec![input, surface(claim, evidence), promise(claim, signs), stance];
+    marks.extend([stand_in, intent, domain].into_iter().flatten());
+    marks
 }
 
 /// Whether users are meant to call the target. Its name decides only until its code has been read.

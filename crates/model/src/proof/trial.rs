@@ -48,6 +48,17 @@ impl Trial<'_> {
         self.mends(check) && self.before.always_fails(check)
     }
 
+    /// The patch changes what the report's script does, but the property's example fails to the letter as it did. So
+    /// that failure is probably the property's own mistake.
+    pub fn property_misses_the_bug(&self) -> bool {
+        let Some(after) = self.after else { return false };
+        let explanation = |side: &TestAttempts| side.of(TestKind::Derived).first()?.why.clone();
+        let is_untouched = after.fails(TestKind::Property)
+            && after.fails(TestKind::Derived)
+            && explanation(after) == explanation(self.before);
+        is_untouched && self.before.has(TestKind::Script, Ending::Failed) && after.passes(TestKind::Script)
+    }
+
     /// The check by which the patch and later versions are judged: the best of those that failed.
     pub fn witness(&self) -> Option<TestKind> {
         let before = self.before;
@@ -67,8 +78,11 @@ impl Trial<'_> {
             Some(Placement::Refused { why }) => return (PatchOutcome::DoesNotApply, format!("It was refused: {why}.")),
             Some(Placement::Applied { .. }) => {}
         }
-        let Some((check, after)) = self.witness().zip(self.after) else {
+        let Some(check) = self.witness() else {
             return (PatchOutcome::Untested, "It applies, but no test failed before it.".into());
+        };
+        let Some(after) = self.after else {
+            return (PatchOutcome::Untested, "It applies, but the patched code could not be built.".into());
         };
         let it = name(check);
         let why = because(&after.of(check));

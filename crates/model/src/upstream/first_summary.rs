@@ -6,50 +6,33 @@ use crate::{
     pattern,
     proof::{
         Evidence,
-        attempt::{Attempt, Cause, TestKind},
+        attempt::{Attempt, Cause, Mismatch, TestKind},
     },
     text::{Pattern, clipped, plain},
 };
 
-static ASSERTION: Pattern =
-    pattern!(r"^(assert[ (_!.]|self\.assert|expect\(|with (pytest\.raises|self\.assertRaises))");
-static COMPLAINT: Pattern = pattern!(r"\w(Error|Exception)\b|panicked at|^\s*(--- )?FAIL");
+/// The two values of an assertion, as Rust and Node.js print them.
+static PRINTED_VALUES: Pattern =
+    pattern!(r"(?m)^\s*(?:left|actual): (?<actual>.+?),?\n\s*(?:right|expected): (?<expected>.+?),?$");
+static COMPLAINT: Pattern = pattern!(r"\w(Error|Exception): \S|panicked at");
 
-/// A Python assertion without its message.
-fn claimed_by(statement: &str) -> &str {
-    let mut depth = 0;
-    let mut quote = None;
-    let is_end = |c: char| {
-        match (quote, c) {
-            (Some(open), _) => quote = (c != open).then_some(open),
-            (None, '"' | '\'') => quote = Some(c),
-            (None, '(' | '[' | '{') => depth += 1,
-            (None, ')' | ']' | '}') => depth -= 1,
-            _ => {}
-        }
-        c == ',' && depth == 0 && quote.is_none()
-    };
-    statement.split(is_end).next().unwrap_or(statement).trim_end_matches(':')
-}
-
-fn expected(failure: &Attempt, code: &str) -> String {
-    let exception = failure.why.as_deref().and_then(|why| why.split([':', ' ', ',']).next());
-    let is_whole = |it: &&str| it.matches(['(', '[']).count() == it.matches([')', ']']).count();
-    let assertions = |text| Vec::from_iter(str::lines(text).map(str::trim).filter(|it| ASSERTION.is_match(it)));
-    let shown = assertions(&failure.output);
-    let own = assertions(code);
-    let only = if own.len() == 1 { own.first() } else { None };
-    let failed = shown.iter().rev().find(|it| own.contains(it)).or(only);
-    match (failure.cause, exception, failed.map(|it| claimed_by(it)).filter(is_whole)) {
-        (Some(Cause::Crash | Cause::Refusal | Cause::Test), Some(name), _) => format!("No {name}"),
-        (_, _, Some(statement)) => statement.into(),
-        _ => "It passes".into(),
+/// Either is empty where the failure does not tell.
+fn values(failure: &Attempt) -> Mismatch {
+    if let Some(mismatch) = &failure.mismatch {
+        return mismatch.clone();
     }
-}
-
-fn actual(failure: &Attempt) -> &str {
-    let complaint = || failure.output.lines().find(|line| COMPLAINT.is_match(line));
-    failure.why.as_deref().or_else(complaint).map_or("It fails", str::trim)
+    let (expected, actual) = match (failure.cause, &failure.why) {
+        (Some(Cause::Crash | Cause::Refusal), Some(why)) => {
+            let exception = why.split([':', ' ', ',']).next().unwrap_or_default();
+            (format!("No {exception}"), why.trim_end_matches(", which it catches"))
+        }
+        (Some(_), _) => (String::new(), ""),
+        (None, _) => match PRINTED_VALUES.captures(&failure.output) {
+            Some(found) => (found["expected"].to_owned(), found.name("actual").map_or("", |value| value.as_str())),
+            None => (String::new(), failure.output.lines().find(|line| COMPLAINT.is_match(line)).unwrap_or_default()),
+        },
+    };
+    Mismatch { expected, actual: actual.trim().to_owned() }
 }
 
 fn contract(evidence: &Evidence) -> Option<String> {
@@ -78,7 +61,7 @@ fn versions(evidence: &Evidence) -> Option<String> {
 impl MaintainerSummary {
     /// Only the summary is left to write.
     pub fn has_facts(&self) -> bool {
-        [&self.reproduction, &self.expected, &self.actual].iter().all(|it| !it.is_empty())
+        !self.reproduction.is_empty() && (self.versions.is_some() || !self.actual.is_empty())
     }
 
     /// All but the summary, which is a person's to write. What was not observed is left empty.
@@ -95,10 +78,12 @@ impl MaintainerSummary {
         candidates.sort_by_key(|(code, failure)| (failure.is_none(), code.chars().count() > LONGEST_REPRODUCTION));
         let (code, failure) =
             candidates.first().copied().unwrap_or((claim.failing_input.as_deref().unwrap_or(""), None));
+        let values = failure.map(values);
+        let shown = |text: &String| clipped(&plain(text), 290);
         Self {
             reproduction: clipped(code, LONGEST_REPRODUCTION - 1),
-            expected: failure.map(|it| clipped(&expected(it, code), 290)).unwrap_or_default(),
-            actual: failure.map(|it| clipped(&plain(actual(it)), 290)).unwrap_or_default(),
+            expected: values.as_ref().map(|it| shown(&it.expected)).unwrap_or_default(),
+            actual: values.as_ref().map(|it| shown(&it.actual)).unwrap_or_default(),
             contract: evidence.and_then(contract),
             versions: if failure.is_some() { evidence.and_then(versions) } else { None },
             ..Self::default()

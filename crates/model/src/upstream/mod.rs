@@ -1,5 +1,6 @@
 //! The way from a confirmed finding to a merged fix. [`gate`] decides what may go out.
 
+mod commit_message;
 mod first_summary;
 pub mod follow_up;
 pub mod forge;
@@ -10,6 +11,7 @@ pub mod proposed_settings;
 pub mod sending_state;
 pub mod submission_draft;
 pub mod template;
+pub mod waiver;
 pub mod writing;
 
 use serde::{Deserialize, Serialize};

@@ -4,11 +4,12 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    ThreadKind,
+    ThreadKind, commit_message,
     gate::GateInput,
     offer::Answer,
     policy::{Policy, TrailerRule},
     template::{self, Filling},
+    waiver::Waiver,
     writing::MaintainerSummary,
 };
 use crate::{
@@ -59,7 +60,7 @@ pub fn fenced(text: &str, language: &str) -> String {
 }
 
 /// An agent's words on one line, which mentions nobody, closes nothing, and links or embeds nothing.
-fn inert(text: &str, limit: usize) -> String {
+pub(super) fn inert(text: &str, limit: usize) -> String {
     static ACTIVE: Pattern = pattern!(r"([@#]|(?i:gh-)|://)(\w)|(<)([A-Za-z!/])|(\])(\()");
     clipped(&ACTIVE.replace_all(&text.replace(steers_terminal, " "), "$1$3$5 $2$4$6"), limit)
 }
@@ -106,6 +107,35 @@ fn testing(gate_input: &GateInput) -> Option<String> {
     holds.then(|| format!("The new test in `{path}` fails without this change, and passes with it."))
 }
 
+/// The challenges that the change has not passed, each with the reviewer's reason for sending it all the same.
+fn waived(gate_input: &GateInput) -> Option<String> {
+    let lines = gate_input.waivers.iter().map(|Waiver { result, reason, .. }| {
+        let outcome = result.outcome.label().to_lowercase();
+        format!("- {} ({outcome}): {} The reviewer's answer: {reason}", result.name.label(), inert(&result.why, 700))
+    });
+    let lines: Vec<String> = lines.collect();
+    (!lines.is_empty()).then(|| format!("Our checks that this change has not passed:\n\n{}", lines.join("\n")))
+}
+
+/// A person's description is the message as it stands. Otherwise it is made from the summary and its facts.
+fn commit_text(gate_input: &GateInput, policy: &Policy, claim: &Claim, words: &str, title: &str) -> String {
+    if let Some(description) = &gate_input.description {
+        return paragraphs([Some(title.to_owned()), Some(description.body.clone())]);
+    }
+    let has_own_format = policy.title_format != Policy::default().title_format;
+    let subject = if has_own_format { title.to_owned() } else { commit_message::subject(words, claim) };
+    let agents_summary = MaintainerSummary {
+        summary: inert(claim.summary.as_deref().unwrap_or_default(), 600),
+        ..MaintainerSummary::default()
+    };
+    let body = match &gate_input.pitch {
+        Some(summary) if summary.attested || !policy.human_description => commit_message::body(summary, &subject),
+        None if !policy.human_description => commit_message::body(&agents_summary, &subject),
+        _ => String::new(),
+    };
+    paragraphs([Some(subject), Some(body)])
+}
+
 impl SubmissionDraft {
     pub fn pack(gate_input: &GateInput, policy: &Policy, around: Surroundings<'_>) -> Self {
         let kind = gate_input.sending_state().next_kind(policy);
@@ -142,7 +172,8 @@ impl SubmissionDraft {
             closes: closes.as_deref(),
             ticked: gate_input.pitch.as_ref().map_or(&[], |it| &it.ticked),
         };
-        let body = paragraphs([Some(template::fill(around.template.unwrap_or_default(), filling)), disclosure]);
+        let filled = template::fill(around.template.unwrap_or_default(), filling);
+        let body = paragraphs([Some(filled), waived(gate_input), disclosure]);
         let author = description.and_then(|it| it.signed_off_by.clone());
         let assistant = around.assistant.map_or("an AI agent".into(), |it| inert(it, 150));
         let trailers = [
@@ -150,7 +181,7 @@ impl SubmissionDraft {
             author.as_ref().map(|author| format!("Signed-off-by: {author}")),
         ];
         let trailers = Vec::from_iter(trailers.into_iter().flatten()).join("\n");
-        let message = paragraphs([Some(title.clone()), description.map(|it| it.body.clone()), Some(trailers)]) + "\n";
+        let message = paragraphs([Some(commit_text(gate_input, policy, claim, &words, &title)), Some(trailers)]) + "\n";
         Self { kind, title, body, commit: Commit::of(gate_input).map(|it| Commit { message, author, ..it }) }
     }
 
@@ -179,8 +210,9 @@ impl SubmissionDraft {
 pub fn asking(gate_input: &GateInput) -> String {
     let diff = Commit::of(gate_input).map(|it| fenced(&it.diff(), "diff")).unwrap_or_default();
     let answers = Answer::ALL.iter().filter(|it| it.decision().is_some()).map(|it| format!("**{}**", it.label()));
+    let waived = waived(gate_input).map(|text| format!("{text}\n\n")).unwrap_or_default();
     format!(
-        "Would you like a pull request with this change?\n\n<details><summary>The change</summary>\n\n{diff}\n\n</details>\n\n\
+        "Would you like a pull request with this change?\n\n{waived}<details><summary>The change</summary>\n\n{diff}\n\n</details>\n\n\
         None is opened unless someone who can write to this repo says so, in a comment whose first line is one of: {}.",
         Vec::from_iter(answers).join(", ")
     )

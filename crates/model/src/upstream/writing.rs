@@ -25,7 +25,9 @@ pub struct MaintainerSummary {
     pub summary: String,
     /// A few lines of code.
     pub reproduction: String,
+    /// Empty if no value is known.
     pub expected: String,
+    /// Likewise.
     pub actual: String,
     /// The promise that it breaks, and where that is made. Without it, the target's docstring is shown.
     pub contract: Option<String>,
@@ -75,7 +77,7 @@ fn check_text(name: &'static str, text: &mut String, limit: usize) -> Result<(),
     Err(Mistake::new(name, format!("`{name}` needs 1 to {} characters", thousands(limit as i64))))
 }
 
-fn check_line(name: &'static str, text: &mut String, limit: usize) -> Result<(), Mistake> {
+pub fn check_line(name: &'static str, text: &mut String, limit: usize) -> Result<(), Mistake> {
     *text = text.replace(char::is_control, " ");
     check_text(name, text, limit)
 }
@@ -84,8 +86,13 @@ impl MaintainerSummary {
     pub fn validate(&mut self) -> Result<(), Mistake> {
         check_line("summary", &mut self.summary, 240)?;
         check_text("reproduction", &mut self.reproduction, LONGEST_REPRODUCTION)?;
-        check_text("expected", &mut self.expected, 300)?;
-        check_text("actual", &mut self.actual, 300)?;
+        for (name, text) in [("expected", &mut self.expected), ("actual", &mut self.actual)] {
+            if text.trim().is_empty() {
+                text.clear();
+            } else {
+                check_text(name, text, 300)?;
+            }
+        }
         for (name, text) in [("contract", &mut self.contract), ("in_practice", &mut self.in_practice)] {
             text.take_if(|it| it.trim().is_empty());
             text.as_mut().map(|text| check_text(name, text, 600)).transpose()?;

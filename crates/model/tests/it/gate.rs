@@ -4,6 +4,7 @@ use casebook_model::{
     Time,
     access::Identity,
     findings::{
+        challenge::{Challenge, ChallengeOutcome, ChallengeResult},
         regression_test::RegressionTest,
         replay_summary::{PatchOutcome, ReplayOutcome},
         review::{Decision, Fact, Facts, Fixed, Plan, Reason, Regression, Stamp, Submission, SubmissionState, Verdict},
@@ -15,6 +16,7 @@ use casebook_model::{
         follow_up::{Question, Remark, RemarkKind},
         gate::{GateInput, Hold, Load, Outline, may_ask, may_send, may_update},
         policy::{Channel, Policy, TrailerRule},
+        waiver::Waiver,
         writing::{Description, MaintainerSummary},
     },
 };
@@ -41,6 +43,7 @@ impl Scene {
     /// It is at each of the policy's limits, and past none.
     fn clear() -> Self {
         let test = RegressionTest { path: "tests/test_pack.py".into(), code: "assert pack([1]) == [1]".into() };
+        let passed = |&name| ChallengeResult { name, outcome: ChallengeOutcome::Passed, why: String::new() };
         let assessment = Assessment {
             outcome: ReplayOutcome::Reproduced,
             why: String::new(),
@@ -52,6 +55,8 @@ impl Scene {
             fixed_in_latest: Some(false),
             regression_test_holds: true,
             proved: true,
+            ready: true,
+            challenges: Challenge::ALL.iter().map(passed).collect(),
         };
         let case = GateInput {
             finding: OURS,
@@ -61,6 +66,8 @@ impl Scene {
             facts: Facts::default(),
             fix: FixVersion { version: 1, fix: Fix { patch: Some("+x".into()), test: Some(test) }, by: None, at: None },
             is_test_unseen: false,
+            is_finished_since: false,
+            waivers: Vec::new(),
             assessment: Some(assessment),
             patch: Some("+x".into()),
             outline: Outline {
@@ -169,7 +176,9 @@ fn each_fault_alone_holds_a_fix() {
         ("evidence", |it| it.case.patch = None),
         ("evidence", |it| it.replay().patch = PatchOutcome::DoesNotFix),
         ("evidence", |it| it.replay().patch_on_latest = Some(PatchOutcome::DoesNotApply)),
-        ("evidence", |it| it.replay().breaks_tests = Some(true)),
+        ("challenge", |it| it.replay().challenges[2].outcome = ChallengeOutcome::Failed),
+        ("challenge", |it| it.replay().challenges[5].outcome = ChallengeOutcome::CouldNotRun),
+        ("not_accepted", |it| it.case.is_finished_since = true),
         ("test", |it| it.case.fix.fix.test = None),
         ("test", |it| it.test().code = "from hypothesis import given".into()),
         ("test", |it| it.case.outline.added = "from hypothesis import given".into()),
@@ -241,6 +250,19 @@ fn what_only_looks_like_a_fault_holds_nothing() {
     for (row, (goes, changes)) in scenes.iter().enumerate() {
         assert_eq!(answer(changes), *goes, "row {row}");
     }
+}
+
+#[test]
+fn a_waiver_lifts_the_hold_of_the_result_that_it_was_given_for() {
+    let fail: Change = |it| it.replay().challenges[0].outcome = ChallengeOutcome::Failed;
+    let waive: Change = |it| {
+        let result = it.replay().challenges[0].clone();
+        let (reason, by) = ("It is another bug".into(), "owner".into());
+        it.case.waivers.push(Waiver { result, fix_version: 1, reason, by, at: Time::default() });
+    };
+    assert_eq!(answer(&[fail, waive]), "pull_request");
+    assert_eq!(answer(&[fail, waive, |it| it.replay().challenges[0].why = "Another input".into()]), "challenge");
+    assert_eq!(answer(&[fail, waive, |it| it.replay().challenges[1].outcome = ChallengeOutcome::Failed]), "challenge");
 }
 
 #[test]

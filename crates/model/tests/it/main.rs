@@ -1,4 +1,5 @@
 mod briefs;
+mod challenges;
 mod ci;
 mod claimed;
 mod failures;

@@ -26,6 +26,7 @@ fn side() -> impl Strategy<Value = TestAttempts> {
         failed_tests: Vec::new(),
         cause: None,
         lacks: None,
+        mismatch: None,
     });
     vec(attempt, 0..5).prop_map(|attempts| TestAttempts { version: "1".into(), attempts })
 }
@@ -57,6 +58,7 @@ proptest! {
         prop_assert_eq!(it.regression_test_holds, holds);
         prop_assert!(!it.proved || (is_latest && holds && it.patch == PatchOutcome::Fixes && it.fixed_in_latest == Some(false)));
         prop_assert!(!it.proved || it.breaks_tests != Some(true));
+        prop_assert!(!it.ready, "no challenge was tried");
         prop_assert!(!it.proved || !before.fails(TestKind::Property) || after.as_ref().unwrap().passes(TestKind::Property));
         prop_assert!(it.breaks_tests.is_none() || before.has(TestKind::Suite, Ending::Passed));
 
@@ -203,7 +205,7 @@ fn a_fixed_bug_whose_test_still_fails_says_so() {
 }
 
 /// A pinned test holds on the latest version. The report's own test ends as given with the patch.
-fn proof_with(own_test: &str, with_patch: &str) -> Evidence {
+pub fn proof_with(own_test: &str, with_patch: &str) -> Evidence {
     let attempt = |check, ending| json!({ "check": check, "ending": ending, "why": "AssertionError", "duration_ms": 1, "output": "" });
     let before = json!({ "version": "1", "attempts": [attempt(own_test, "failed"), attempt("regression", "failed")] });
     let after =

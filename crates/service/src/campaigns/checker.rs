@@ -8,8 +8,8 @@ use casebook_model::{
     findings::score::{Dimension, Rater},
     ids::RunId,
     proof::{
-        Fix,
-        checker::{CheckReport, SecondOpinion},
+        Evidence, Fix, Replay,
+        checker::{CheckReport, CheckerTask, SecondOpinion},
         code_source::CodeSource,
     },
 };
@@ -48,16 +48,24 @@ pub(super) async fn assign(db: &mut Db, target: &StoredTarget) -> Result<std::re
     if let Some(why) = errand.is_needless(state.replay.as_ref()) {
         return Ok(Err(why));
     }
-    let Some((source, revision)) = code_to_check(db, &state).await? else {
+    let Some((source, revision)) = code_to_check(db, &state, errand).await? else {
         return Ok(Err("it is no longer known where its code is"));
     };
     let claim = db.finding_text(id).await?.ok_or_else(|| not_found(id))?.claim;
     let replay = db.replay(state.replay.as_ref().map(|it| it.id)).await?.filter(|it| it.evidence.error.is_none());
     let Fix { patch, test } = db.fix(id, state.fix_version, &claim).await?.fix;
-    let proof = replay.as_ref().filter(|it| it.is_of(state.fix_version)).map(|it| &it.evidence);
-    let placed = proof.and_then(|it| it.patch.as_ref()?.clean()).map(str::to_owned);
+    let current = replay.as_ref().filter(|it| it.is_of(state.fix_version));
+    let proof = current.map(|it| &it.evidence);
+    let placed = match errand {
+        CheckerTask::Check => proof.and_then(|it| it.patch.as_ref()?.clean()),
+        CheckerTask::Repair => proof.and_then(Evidence::clean_patch),
+    };
+    let patch = placed.map(str::to_owned).or(patch);
     let mut all = material(&claim, replay.as_ref());
-    all["fix"] = json!({ "patch": placed.or(patch), "test": test.or(proof.and_then(|it| it.derived_test.clone())) });
+    all["fix"] = json!({ "patch": patch, "test": test.or(proof.and_then(|it| it.derived_test.clone())) });
+    if let Some(Replay { assessment, evidence, .. }) = current {
+        all["challenges"] = json!({ "results": assessment.challenges, "seen": evidence.challenges });
+    }
     let policy = db.setting(target.repo, Section::Policy).await?;
     let brief = of_checker(errand, &target.row.repo, (&source, revision.as_deref()), &policy, &format!("{all:#}"));
     Ok(Ok(Assigned { source, revision, brief }))

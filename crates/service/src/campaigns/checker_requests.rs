@@ -5,6 +5,7 @@ use casebook_model::{
     Time,
     access::{Ability, Actor},
     campaigns::{TargetRow, TargetState},
+    findings::replay_summary::ReplaySummary,
     ids::{CampaignId, FindingId, GroupId, TargetId},
     jobs::JobKind,
     money::Usd,
@@ -41,14 +42,28 @@ pub struct CheckBatchRequest {
     pub top: u32,
     /// What these checks may spend in all.
     pub budget_usd: Usd,
+    /// A repair goes on until the fix is ready, for at most three rounds.
+    #[serde(default)]
+    pub errand: CheckerTask,
 }
 
 /// The code that replay tests, or would test. `None` if a worker could not check it out.
-pub(super) async fn code_to_check(db: &mut Db, state: &FindingState) -> Result<Option<(CodeSource, Option<String>)>> {
+/// A repair is for the latest version, if the bug has been seen there.
+pub(super) async fn code_to_check(
+    db: &mut Db,
+    state: &FindingState,
+    errand: CheckerTask,
+) -> Result<Option<(CodeSource, Option<String>)>> {
     let ReplayOrder { recipe, claim, revision, .. } = order(db, state, None).await?;
     let package = recipe.package.as_deref().and_then(|it| split_package(it).ok());
     let standard = claim.package().filter(|it| modules::is_standard(it));
-    let version = state.replay.as_ref().and_then(|it| it.version.as_deref()).filter(|it| !it.starts_with("folder "));
+    let version = match &state.replay {
+        Some(replay) if errand == CheckerTask::Repair && replay.fixed_in_latest == Some(false) => {
+            db.replay(Some(replay.id)).await?.and_then(|it| it.evidence.latest).map(|latest| latest.version)
+        }
+        replay => replay.as_ref().and_then(|it| it.version.clone()),
+    };
+    let version = version.as_deref().filter(|it| !it.starts_with("folder "));
     let tested = version.and_then(|it| it.rsplit(' ').next()).map(str::to_owned);
     let known = tested.or(revision).filter(|it| check_revision(it).is_ok());
     Ok(match (recipe.git.clone(), package) {
@@ -73,6 +88,22 @@ pub(crate) async fn open_checker_requests(db: &mut Db, group: GroupId, now: Time
     Ok(errands.into_iter().map(|it| budgets.explain(it.row)).collect())
 }
 
+fn is_worth_asking(errand: CheckerTask, replay: Option<&ReplaySummary>) -> bool {
+    match errand {
+        CheckerTask::Check => errand.is_needless(replay).is_none(),
+        CheckerTask::Repair => replay.is_none_or(ReplaySummary::needs_repair),
+    }
+}
+
+async fn has_been_asked(db: &mut Db, state: &FindingState, errand: CheckerTask, now: Time) -> Result<bool> {
+    if errand == CheckerTask::Check {
+        return Ok(db.is_checked(state.group).await?);
+    }
+    let requests = db.errands(state.group, now).await?;
+    let stands = |row: &TargetRow| ![TargetState::Failed, TargetState::Dismissed].contains(&row.state);
+    Ok(requests.iter().any(|it| it.row.errand == Some(errand) && stands(&it.row)))
+}
+
 impl CampaignService {
     /// `None` if it is not known where the code is.
     async fn queue_checker_request(
@@ -82,7 +113,7 @@ impl CampaignService {
         state: &FindingState,
         errand: CheckerTask,
     ) -> Result<Option<TargetId>> {
-        let Some((source, _)) = code_to_check(&mut edit.db, state).await? else { return Ok(None) };
+        let Some((source, _)) = code_to_check(&mut edit.db, state, errand).await? else { return Ok(None) };
         let id = edit.db.add_checker_request((campaign, state.repo), &source, state.id, errand).await?;
         edit.db.queue_job(job(JobKind::Agent, id, state.repo), self.clock.now()).await?;
         edit.log(state, Change::CheckAsked { errand }, None).await?;
@@ -116,8 +147,8 @@ impl CampaignService {
         edit.finish_for_good(summary).await
     }
 
-    /// Queues checks in a campaign of their own. A group that has a check, or is about to, gets no other. One that has
-    /// had no replay gets that first.
+    /// Queues checks or repairs in a campaign of their own. A group that has had the same, or is about to, gets no other.
+    /// One that has had no replay gets that first.
     pub async fn start_checks(&self, actor: &Actor, request: &CheckBatchRequest) -> Result<Queued> {
         let scope = guard::scope(actor, Ability::Manage)?;
         if !(1..=MOST_CHECKS).contains(&request.top) {
@@ -130,7 +161,8 @@ impl CampaignService {
         let searcher = &searcher(&mut self.store.read().await?, actor, &query, self.clock.now()).await?;
         let search = Search { query: &query, scope: &scope, searcher, grouped: true };
         let mut rows = self.store.read().await?.search(search, None, LOOKED_AT).await?.rows;
-        rows.retain(|row| !row.sample && CheckerTask::Check.is_needless(row.replay.as_ref()).is_none());
+        let errand = request.errand;
+        rows.retain(|row| !row.sample && is_worth_asking(errand, row.replay.as_ref()));
         let ids = Vec::from_iter(rows.iter().take(request.top as usize).map(|row| row.id));
 
         let mut edit = Edit::new(&self.store, &self.clock, actor, Ability::Manage).await?;
@@ -143,11 +175,11 @@ impl CampaignService {
         let campaign = edit.db.campaign_id(&done.campaign).await?;
         let mut is_any_due = false;
         for state in &states {
-            if edit.db.is_checked(state.group).await? {
+            if has_been_asked(&mut edit.db, state, errand, self.clock.now()).await? {
                 continue;
             }
             is_any_due = true;
-            let Some(id) = self.queue_checker_request(&mut edit, campaign, state, CheckerTask::Check).await? else {
+            let Some(id) = self.queue_checker_request(&mut edit, campaign, state, errand).await? else {
                 done.without_source.push(state.id);
                 continue;
             };
@@ -157,11 +189,12 @@ impl CampaignService {
             }
         }
         if done.queued.is_empty() {
-            return Err(Error::Conflict(match is_any_due {
-                true => "it is not known where the code of these groups is; approve the proposed sources first".into(),
-                false => {
-                    "none of these groups needs a check: each has one, or waits for one, or is settled by replay".into()
-                }
+            return Err(Error::Conflict(if is_any_due {
+                "it is not known where the code of these groups is; approve the proposed sources first".into()
+            } else {
+                format!(
+                    "none of these groups needs a {errand}: each has one, or waits for one, or is settled by replay"
+                )
             }));
         }
         let budget_usd = Some(request.budget_usd);

@@ -6,10 +6,12 @@ mod checker;
 mod checker_requests;
 mod lease;
 mod plan;
+mod repair_rounds;
 mod rerun;
 mod watch;
 mod work_result;
 
+pub(crate) use self::repair_rounds::redo_repair;
 use std::sync::Arc;
 
 use casebook_model::{

@@ -24,6 +24,7 @@ use casebook_model::{
     upstream::{
         EarlierThreads,
         offer::Message,
+        waiver::{Waiver, standing},
         writing::{Description, MaintainerSummary, Written},
     },
     version::Version,
@@ -76,6 +77,8 @@ pub struct FindingDetail {
     pub fix: FixVersion,
     /// The replay that `replay` sums up. After an edit it is of an earlier version of the fix.
     pub last_replay: Option<Replay>,
+    /// Of that replay's challenges.
+    pub waivers: Vec<Waiver>,
     /// Up to five of its group's checks: ours before imported ones, its own before others', the latest first.
     pub checks: Vec<SecondOpinion>,
     /// The checks of its group that wait, run or have failed.
@@ -274,12 +277,14 @@ impl FindingService {
         let errands = open_checker_requests(&mut db, state.group, self.clock.now()).await?;
         let sent =
             if row.facts.submission.is_some() { db.submissions_of_group(state.group).await? } else { Vec::new() };
+        let last_replay = db.replay(state.replay.as_ref().map(|it| it.id)).await?;
         let is_waiting = jobs.iter().any(|job| job.kind == JobKind::Replay);
         Ok(FindingDetail {
             worker_trouble: if is_waiting { self.replay_workers.why_no_worker(&mut db).await? } else { None },
             row,
             fix: db.fix(id, state.fix_version, &text.claim).await?,
-            last_replay: db.replay(state.replay.as_ref().map(|it| it.id)).await?,
+            waivers: standing(&write_up.waivers, state.fix_version, last_replay.as_ref()),
+            last_replay,
             checks: db.checks_of_group(state.group, id, CHECKS_SHOWN).await?,
             errands,
             jobs,

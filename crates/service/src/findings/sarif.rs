@@ -58,6 +58,7 @@ fn result(row: &FindingRow) -> Value {
             "stage": row.stage,
             "score": row.score.total,
             "proved": row.replay.as_ref().is_some_and(|it| it.proved),
+            "ready": row.replay.as_ref().is_some_and(|it| it.ready),
             "failingInput": row.failing_input,
         },
     });

@@ -147,7 +147,7 @@ impl InboxService {
             let live = db.submissions(&review, true, None, usize::MAX).await?;
             sections.push(questions(&mut db, &review, &live).await?);
             sections.extend(upstream(&mut db, &review, &live).await?);
-            for kind in [TaskKind::Regression, TaskKind::Assigned, TaskKind::Proved] {
+            for kind in [TaskKind::Regression, TaskKind::Assigned, TaskKind::Ready, TaskKind::Proved] {
                 sections.push(self.searched(&mut db, actor, kind, &review, &HashSet::new()).await?);
             }
             sections.push(self.to_offer(&mut db, actor, &review).await?);

@@ -1,11 +1,15 @@
 //! Finding duplicates by evidence: two findings are one bug if each one's patch fixes the other's test.
 
 use casebook_api::history::Change;
+use casebook_formats::patch::patched_lines;
 use casebook_model::{
     access::Scope,
     findings::grouping::{Fingerprint, NEAR},
     ids::GroupId,
-    proof::cross_test::{CrossTest, DuplicateCandidate, MOST_DUPLICATE_CANDIDATES, Overlap},
+    proof::{
+        Evidence,
+        cross_test::{CrossTest, DuplicateCandidate, MOST_DUPLICATE_CANDIDATES, Overlap},
+    },
 };
 use casebook_store::{Db, FindingState};
 
@@ -17,6 +21,8 @@ use crate::{
 
 /// A group with a longer history is taken to be in people's hands.
 const EVENTS_READ: usize = 500;
+/// A patch that changes more places than this says little by sharing one.
+const MOST_PLACES: usize = 20;
 
 /// The group's best report, if its patch works and its test holds.
 async fn rival(db: &mut Db, group: GroupId) -> Result<Option<DuplicateCandidate>> {
@@ -61,8 +67,8 @@ async fn is_untouched(db: &mut Db, state: &FindingState) -> Result<bool> {
 }
 
 /// Keeps what a replay saw. Groups that are one bug are merged if no person has touched either, and otherwise proposed.
-pub(super) async fn weigh(edit: &mut Edit<'_>, state: &FindingState, exchanges: &[CrossTest]) -> Result<()> {
-    for &CrossTest { finding, fix_version, overlap } in exchanges {
+pub(super) async fn weigh(edit: &mut Edit<'_>, state: &FindingState, evidence: &Evidence) -> Result<()> {
+    for &CrossTest { finding, fix_version, overlap } in &evidence.exchanges {
         let states = edit.db.states(&[state.id, finding]).await?;
         let is_as_tried = |it: &&FindingState| (it.id, it.repo, it.fix_version) == (finding, state.repo, fix_version);
         let pair = states.iter().find(|it| it.id == state.id).zip(states.iter().find(is_as_tried));
@@ -78,5 +84,9 @@ pub(super) async fn weigh(edit: &mut Edit<'_>, state: &FindingState, exchanges: 
             edit.log(ours, Change::Merged { findings, into: Some(finding), action }, None).await?;
         }
     }
-    Ok(())
+
+    let Some((trial, patch)) = evidence.deciding_trial().zip(evidence.clean_patch()) else { return Ok(()) };
+    let mut places = patched_lines(patch);
+    places.truncate(MOST_PLACES);
+    Ok(edit.db.put_patched_lines(state.id, &trial.before.version, &places).await?)
 }

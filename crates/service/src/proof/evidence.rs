@@ -30,6 +30,7 @@ use super::{
 use crate::{
     Error, Result,
     access::secrets::{digest, new_secret},
+    campaigns::redo_repair,
     findings::{
         edit::{Edit, not_found},
         fixed::{self, Witness},
@@ -147,7 +148,10 @@ impl ProofService {
         }
         self.pass_turn(edit, state).await?;
         if stands {
-            cross_tests::weigh(edit, state, &evidence.exchanges).await?;
+            cross_tests::weigh(edit, state, &evidence).await?;
+            if assessment.summary(id, &evidence).needs_repair() {
+                redo_repair(edit, state, at).await?;
+            }
         }
         Ok(Replay { id, by, at, assessment, evidence, has_log: !log.is_empty() })
     }

@@ -1,4 +1,4 @@
-//! Judging stored replays again, after an upgrade has changed what counts as proved. Their evidence stays as it is.
+//! Judging stored replays again, after an upgrade has changed the rules. Their evidence stays as it is.
 
 use casebook_model::{
     access::Actor,
@@ -23,13 +23,16 @@ impl ProofService {
         let (mut edit, state) = Edit::of_job(&self.store, &self.clock, &operator, finding).await?;
         let Some(replay) = edit.db.replay(Some(id)).await? else { return Ok(()) };
 
-        // A proof that still stands keeps the words that people have read.
+        // Unless a proof is lost, the words that people have read are kept.
         let by_new_rules = Assessment::of(&replay.evidence, true);
-        let assessment = if by_new_rules.proved { replay.assessment } else { by_new_rules };
+        let assessment = if replay.assessment.proved && !by_new_rules.proved {
+            by_new_rules
+        } else {
+            Assessment { challenges: by_new_rules.challenges, ..replay.assessment.clone() }
+        };
         edit.db.put_assessment(id, &assessment).await?;
 
-        let is_shown_as_proof = state.replay.as_ref().is_some_and(|shown| shown.id == id && shown.proved);
-        if is_shown_as_proof && !assessment.proved {
+        if replay.is_of(state.fix_version) && state.replay.as_ref().is_some_and(|shown| shown.id == id) {
             edit.change(&state, |state| state.replay = Some(assessment.summary(id, &replay.evidence))).await?;
             edit.db.settle_group(state.group).await?;
         }

@@ -20,6 +20,7 @@ use casebook_model::{
         policy::Policy,
         sending_state::SendingState,
         submission_draft::{Commit, SubmissionDraft, Surroundings},
+        waiver,
         writing::{MaintainerSummary, reads_like_security},
     },
 };
@@ -161,9 +162,10 @@ impl FixToSend {
             Some(path) => db.has_test_path(state.repo, path).await?,
             None => false,
         };
-        let OutgoingFix { replay, patch, test, joined_test, is_test_unseen } = outgoing;
+        let OutgoingFix { replay, patch, test, joined_test, is_test_unseen, is_finished_since } = outgoing;
         fix.fix.test = test;
 
+        let waivers = waiver::standing(&write_up.waivers, fix.version, replay.as_ref());
         let summary = write_up.pitch.as_ref().map(|written| written.value.clone());
         let gate_input = GateInput {
             finding: id,
@@ -175,6 +177,8 @@ impl FixToSend {
             outline: outline(patch.as_deref().unwrap_or_default(), fix.fix.patch.as_deref().unwrap_or_default()),
             fix,
             is_test_unseen,
+            is_finished_since,
+            waivers,
             patch,
             joined_test,
             is_test_path_taken,

@@ -1,6 +1,7 @@
 //! What the holder of a maintainer's link may see and do. They see nothing but what is listed here.
 
 use casebook_api::{history::Change, repos::settings::Section, upstream::hook::NewsKind};
+use casebook_model::upstream::waiver::Waiver;
 use casebook_model::{
     Time,
     access::{Ability, Actor, Grant, Identity, Role},
@@ -67,6 +68,8 @@ pub struct OfferedFinding {
     pub is_spent: bool,
     pub assessment: Option<Assessment>,
     pub evidence: Option<Evidence>,
+    /// The challenges that a reviewer has waived, and why.
+    pub waivers: Vec<Waiver>,
     pub decision: Option<Fact<Decision>>,
     pub submission: Option<Submission>,
     /// False once it is open or merged upstream, unless as an issue that a pull request could follow.
@@ -134,6 +137,7 @@ async fn offered_finding(
         is_spent,
         assessment,
         evidence,
+        waivers: gate_input.waivers,
         decision: gate_input.facts.decision.filter(|it| !can_answer || !it.is_outdated(id, state.fix_version)),
         can_answer,
         submission: gate_input.facts.submission.map(|it| it.value),

@@ -16,6 +16,7 @@ mod preview;
 mod search;
 mod send;
 mod waiting;
+mod waivers;
 mod write_up;
 
 use std::{
@@ -51,6 +52,7 @@ pub use self::{
     offers::{NewOffer, OfferRequest, Offers},
     outbox::OutboxPage,
     preview::{Export, IssueText, Preview, Step},
+    waivers::WaiverRequest,
     write_up::{Refused, WriteUpService},
 };
 use crate::{

@@ -52,6 +52,8 @@ pub(super) struct OutgoingFix {
     pub joined_test: Option<JoinedTest>,
     /// The test was derived after the maintainer accepted.
     pub is_test_unseen: bool,
+    /// The maintainer accepted a form that is not ready, and a later replay has made one that is.
+    pub is_finished_since: bool,
 }
 
 /// The patch and the test, as a replay placed them in the project.
@@ -72,9 +74,11 @@ impl OutgoingFix {
 
         // A later replay speaks for the accepted patch only if it placed it alike, and has the same test.
         let latest_placed = latest.as_ref().map(|replay| placed(replay, pinned.as_ref()));
+        let mut is_finished_since = false;
         let replay = match seen {
             Seen::Replay(seen) if form == Form::Accepted && latest_placed != Some(placed(&seen, pinned.as_ref())) => {
-                Some(*seen)
+                is_finished_since = !seen.assessment.ready && latest.as_ref().is_some_and(|it| it.assessment.ready);
+                if is_finished_since { latest } else { Some(*seen) }
             }
             _ => latest,
         };
@@ -98,7 +102,7 @@ impl OutgoingFix {
             }
             None => {}
         }
-        Self { replay, patch, test, joined_test, is_test_unseen }
+        Self { replay, patch, test, joined_test, is_test_unseen, is_finished_since }
     }
 
     /// The path of the test, if it would be a new file.

@@ -3,7 +3,7 @@
 use casebook_api::upstream::Outgoing;
 use casebook_model::{
     access::{Ability, Actor, Scope},
-    findings::replay_summary::TestOutcome,
+    findings::{challenge::ChallengeResult, replay_summary::TestOutcome},
     ids::FindingId,
     upstream::{
         ThreadKind,
@@ -12,6 +12,7 @@ use casebook_model::{
         proposed_settings::ProposedSettings,
         submission_draft::SubmissionDraft,
         template,
+        waiver::Waiver,
         writing::MaintainerSummary,
     },
 };
@@ -52,6 +53,9 @@ pub struct Preview {
     pub question: Option<Step>,
     /// What would replace our commit. Null unless an open pull request holds an earlier version.
     pub update: Option<Step>,
+    /// The challenges that would hold it: they have not passed, and nobody has waived them.
+    pub open_challenges: Vec<ChallengeResult>,
+    pub waivers: Vec<Waiver>,
     pub issue: IssueText,
     pub proposed: ProposedSettings,
 }
@@ -98,9 +102,19 @@ impl FixToSend {
         let id = state.id;
         let fix = &self.gate_input.fix.fix;
         let fails = state.replay.as_ref().is_some_and(|it| it.regression_test == TestOutcome::DoesNotHold);
-        (fix.patch.is_some() && policy.channel == Channel::PullRequests && (fix.test.is_none() || fails)).then(|| {
-            format!("The fix of #{id} has no regression test that holds. One that is added later needs a new yes.")
-        })
+        if fix.patch.is_none() || policy.channel != Channel::PullRequests {
+            None
+        } else if fix.test.is_none() || fails {
+            Some(format!(
+                "The fix of #{id} has no regression test that holds. One that is added later needs a new yes."
+            ))
+        } else if !self.gate_input.open_challenges(policy).is_empty() {
+            Some(format!(
+                "The fix of #{id} is not ready. Mend it or waive its challenges first: an edit needs a new yes."
+            ))
+        } else {
+            None
+        }
     }
 
     fn issue(&self, policy: &Policy) -> IssueText {
@@ -158,6 +172,8 @@ async fn preview(db: &mut Db, state: &FindingState, to: &Destination) -> Result<
             holds: accepted.may_update(to).err().unwrap_or_default(),
             parcel: accepted.pull_request(to),
         }),
+        open_challenges: accepted.gate_input.open_challenges(&to.policy).into_iter().cloned().collect(),
+        waivers: accepted.gate_input.waivers.clone(),
         issue,
         proposed: proposed(db, to).await?,
     })

@@ -79,6 +79,13 @@ impl Tx {
         self.run(sql!("DELETE FROM checks WHERE finding_id = ? AND opinion = ?", it.finding, json(it))).await
     }
 
+    /// Sends a finished repair back to its agent. False if that has been done `most` times already.
+    pub async fn redo_repair(&mut self, target: TargetId, most: u32) -> Result<bool> {
+        let update = "UPDATE targets SET state = ?, note = NULL, repairs_redone = repairs_redone + 1
+            WHERE id = ? AND state = ? AND repairs_redone < ? RETURNING id";
+        self.any(sql!(update, TargetState::Queued.word(), target, TargetState::Done.word(), most)).await
+    }
+
     /// Adds a checker's target, or gives the one that the campaign has.
     pub async fn add_checker_request(
         &mut self,
@@ -90,7 +97,8 @@ impl Tx {
         let join = "INSERT INTO campaign_repos (campaign_id, repo_id, source, is_for_checks) VALUES (?, ?, ?, TRUE) ON CONFLICT DO NOTHING";
         self.run(sql!(join, campaign, repo, json(source))).await?;
         let insert = "INSERT INTO targets (campaign_id, repo_id, name, role, state, finding_id, errand) VALUES (?, ?, ?, ?, ?, ?, ?)
-            ON CONFLICT (campaign_id, repo_id, role, name) DO UPDATE SET state = excluded.state, note = NULL RETURNING id";
+            ON CONFLICT (campaign_id, repo_id, role, name) DO UPDATE SET state = excluded.state, note = NULL, repairs_redone = 0
+            RETURNING id";
         let name = format!("{} #{finding}", errand.label());
         let role = AgentRole::Checker;
         let state = TargetState::Queued;

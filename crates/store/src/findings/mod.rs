@@ -78,7 +78,8 @@ const STATES: &str = "SELECT id, repo_id, group_id, cluster_id, joined, facts, r
 macro_rules! state_columns {
     () => {
         "repo_id, group_id, cluster_id, joined, facts, valid, ratings, has_patch, rank, total, reproducibility,
-         legitimacy, impact, provisional, fix_version, replay, replay_outcome, patch_outcome, breaks_tests, fixed_in_latest, proved"
+         legitimacy, impact, provisional, fix_version, replay, replay_outcome, patch_outcome, breaks_tests, fixed_in_latest,
+         proved, ready"
     };
 }
 
@@ -87,7 +88,7 @@ fn state_values(state: &FindingState) -> Sql {
     let replay = state.replay.as_ref();
     let untried = if state.has_patch { PatchOutcome::Untested } else { PatchOutcome::None };
     sql!(
-        "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?",
+        "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?",
         state.repo,
         state.group,
         state.cluster,
@@ -108,7 +109,8 @@ fn state_values(state: &FindingState) -> Sql {
         replay.map_or(untried, |it| it.patch).word(),
         replay.and_then(|it| it.breaks_tests),
         replay.and_then(|it| it.fixed_in_latest),
-        replay.is_some_and(|it| it.proved)
+        replay.is_some_and(|it| it.proved),
+        replay.is_some_and(|it| it.ready)
     )
 }
 

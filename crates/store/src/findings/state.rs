@@ -31,8 +31,7 @@ pub struct FindingState {
 
 impl FindingState {
     pub fn rank(&self) -> i64 {
-        let evidence = self.replay.as_ref().map_or(ReplaySummary::NO_EVIDENCE, ReplaySummary::strength);
-        self.ratings.score().rank(evidence, self.has_patch)
+        self.ratings.score().rank(self.replay.as_ref(), self.has_patch)
     }
 
     /// This state, with the fix and the evidence of a later one. Undo takes back neither.

@@ -28,9 +28,10 @@ fn has_member(condition: &'static str) -> Sql {
     sql!("EXISTS (SELECT 1 FROM findings m WHERE m.group_id = g.id AND ?)", sql!(condition))
 }
 
-/// Another report of the group could add nothing.
+/// Another report of the group could add little: one is ready, or three are proved, or the bug is fixed.
 fn is_settled() -> Sql {
-    sql!("(g.stage = 'fixed' OR ?)", has_member("m.proved"))
+    let proved = "(SELECT COUNT(*) FROM findings m WHERE m.group_id = g.id AND m.proved)";
+    sql!("(g.stage = 'fixed' OR ? OR ? >= 3)", has_member("m.ready"), sql!(proved))
 }
 
 fn job(row: &Row) -> Result<NewJob> {
@@ -86,6 +87,7 @@ impl Db {
             ("reproduced", has_member("m.replay_outcome IN ('reproduced', 'flaky')")),
             ("patch_fixes", has_member("m.patch_outcome = 'fixes'")),
             ("proved", has_member("m.proved")),
+            ("ready", has_member("m.ready")),
             (
                 "fixed_upstream",
                 sql!("? AND NOT ?", has_member("m.fixed_in_latest"), has_member("NOT m.fixed_in_latest")),
@@ -105,6 +107,7 @@ impl Db {
                 reproduced: row.get("reproduced")?,
                 patch_fixes: row.get("patch_fixes")?,
                 proved: row.get("proved")?,
+                ready: row.get("ready")?,
                 fixed_upstream: row.get("fixed_upstream")?,
                 errors: row.get("errors")?,
             };
@@ -123,7 +126,7 @@ impl Db {
         self.all(sql!(select, id), |row| row.get("finding_id")).await
     }
 
-    /// The best report of a group that has had no replay, unless one is proved or the bug is fixed.
+    /// The best report of a group that has had no replay, unless the group is settled.
     pub async fn untried_member(&mut self, group: GroupId) -> Result<Option<FindingId>> {
         let select = "SELECT f.id FROM findings f JOIN finding_groups g ON g.id = f.group_id
             WHERE g.id = ? AND f.replay IS NULL AND NOT ? ORDER BY f.rank DESC, f.id LIMIT 1";
@@ -131,7 +134,7 @@ impl Db {
     }
 
     /// What a worker should replay unasked: a batch's findings, then the best report of each group that has had
-    /// no replay, and then the others of groups that are not proved. `sourced` are the repos that have a source.
+    /// no replay, and then the others of groups that are not settled. `sourced` are the repos that have a source.
     pub async fn next_to_replay(&mut self, scope: &Scope, sourced: &[RepoId]) -> Result<Option<NewJob>> {
         let approved = sql!("SELECT DISTINCT repo_id FROM source_proposals WHERE state = 'approved'");
         let mut repos: Vec<RepoId> = [self.all(approved, |row| row.get("repo_id")).await?, sourced.to_vec()].concat();

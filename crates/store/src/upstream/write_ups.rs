@@ -1,5 +1,6 @@
 //! What is gathered about a finding on its way upstream.
 
+use casebook_model::upstream::waiver::Waiver;
 use casebook_model::{
     ids::FindingId,
     upstream::{
@@ -18,6 +19,8 @@ pub struct WriteUp {
     pub pitch: Option<Written<MaintainerSummary>>,
     pub description: Option<Written<Description>>,
     pub earlier: Option<EarlierThreads>,
+    /// At most one for each challenge. Some may have lapsed.
+    pub waivers: Vec<Waiver>,
 }
 
 impl Db {
@@ -27,6 +30,7 @@ impl Db {
                 pitch: row.opt_json("pitch")?,
                 description: row.opt_json("description")?,
                 earlier: row.opt_json("earlier")?,
+                waivers: row.json_or_default("waivers")?,
             })
         };
         Ok(self.first(sql!("SELECT * FROM write_ups WHERE finding_id = ?", finding), read).await?.unwrap_or_default())
@@ -51,14 +55,16 @@ impl Db {
 
 impl Tx {
     pub async fn put_write_up(&mut self, finding: FindingId, it: &WriteUp) -> Result<()> {
-        let insert = "INSERT INTO write_ups (finding_id, pitch, description, earlier) VALUES (?, ?, ?, ?) ON CONFLICT (finding_id)
-            DO UPDATE SET pitch = excluded.pitch, description = excluded.description, earlier = excluded.earlier";
+        let insert = "INSERT INTO write_ups (finding_id, pitch, description, earlier, waivers) VALUES (?, ?, ?, ?, ?)
+            ON CONFLICT (finding_id) DO UPDATE SET pitch = excluded.pitch, description = excluded.description,
+                earlier = excluded.earlier, waivers = excluded.waivers";
         self.run(sql!(
             insert,
             finding,
             json_or_null(&it.pitch),
             json_or_null(&it.description),
-            json_or_null(&it.earlier)
+            json_or_null(&it.earlier),
+            json_or_null(&it.waivers)
         ))
         .await
     }

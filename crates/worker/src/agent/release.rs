@@ -9,7 +9,7 @@ use crate::{
     Replayer,
     environment::Origin,
     folder::{self, Files},
-    languages::{self, SourcePart, python::installed_version},
+    languages::{self, python::installed_version},
 };
 
 pub struct ChosenPython {
@@ -50,7 +50,7 @@ impl Replayer {
         let name = split_package(package).map_err(anyhow::Error::msg)?.0;
         let context = RunContext::default();
         let builder = self.builder(&context, None);
-        let extras = languages::registry_of(name)?.source(&builder, name, version, SourcePart::DocsAndTests);
+        let extras = languages::registry_of(name)?.docs_and_tests(&builder, name, version);
         let extras = extras.with_context(|| format!("the checker gets no docs of {name}"))?;
         folder::copy_files(&extras.files.scratch.join("tree"), &extras.files.paths, to)
     }

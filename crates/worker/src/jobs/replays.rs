@@ -27,8 +27,15 @@ pub fn tell(finding: FindingId, it: &Assessment, fixed_in: Option<&str>) {
         Some(true) => format!(" It is fixed in {}.", fixed_in.unwrap_or("the latest version")),
         _ => String::new(),
     };
-    let proved = if it.proved { "Proved. " } else { "" };
-    eprintln!("{}", plain(&format!("#{finding}: {proved}{}{fixed} Patch: {}", it.why, it.patch_why)));
+    let standing = match (it.ready, it.proved) {
+        (true, _) => "Ready. ",
+        (false, true) => "Proved. ",
+        (false, false) => "",
+    };
+    eprintln!("{}", plain(&format!("#{finding}: {standing}{}{fixed} Patch: {}", it.why, it.patch_why)));
+    for result in it.challenges.iter().filter(|result| !result.has_passed()) {
+        eprintln!("    {}", plain(&format!("{} {}", result.headline(), result.why)));
+    }
 }
 
 /// Tries again while the server is away.

@@ -1,6 +1,6 @@
 //! A finding's tests, and how every language turns runs of them into attempts.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, ops::Range, time::Duration};
 
 use anyhow::Result;
 use casebook_model::{
@@ -8,7 +8,7 @@ use casebook_model::{
     pattern,
     proof::{
         attempt::{Attempt, Ending, TestKind},
-        failure::{Weighed, failed_tests},
+        failure::{Raised, Weighed, failed_tests},
     },
     text::Pattern,
 };
@@ -24,6 +24,8 @@ const SHOWN_TAIL: usize = 4_500;
 
 /// `None` for a test that draws no inputs.
 pub type Seed = Option<u32>;
+/// Those of the challenge "More inputs". No patch was written against them.
+pub const FRESH_SEEDS: Range<u32> = 1_001..1_011;
 
 pub struct FindingTests<'a> {
     pub builder: &'a Builder<'a>,
@@ -45,6 +47,11 @@ impl<'a> FindingTests<'a> {
         ];
         let codes = given.into_iter().filter_map(|(check, code)| Some((check, code?))).collect();
         Self { builder, subject, codes, pinned, target_file: None }
+    }
+
+    /// The plain test that would go upstream, if there is one.
+    pub fn regression_kind(&self) -> Option<TestKind> {
+        [TestKind::Regression, TestKind::Derived].into_iter().find(|kind| self.codes.contains_key(kind))
     }
 
     pub fn limits(&self, variant: &Variant, check: TestKind, usual_time: Duration) -> Limits {
@@ -97,8 +104,9 @@ fn attempt_of(check: TestKind, seed: Seed, weighed: Weighed, finished: &Finished
         duration_ms: finished.duration.as_millis().try_into().unwrap_or(u32::MAX),
         failed_tests: if check == TestKind::Suite { failed_tests(&finished.stderr) } else { Vec::new() },
         output: shown(&finished.stderr),
-        cause: raised.map(|raised| raised.cause()),
+        cause: raised.as_ref().map(Raised::cause),
         lacks,
+        mismatch: raised.and_then(|raised| raised.mismatch),
     }
 }
 

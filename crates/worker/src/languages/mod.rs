@@ -1,8 +1,10 @@
 //! All that differs between languages, behind the trait [`Language`].
 //!
 //! To add one, make a folder here that implements the trait, and list it in [`all`]. Only `is_mine`, `time_limit` and
-//! `run_test` are needed at first. A proof leaves out each step whose question the language does not answer.
+//! `run_test` are needed at first. A proof leaves out each step whose question the language does not answer, and a
+//! challenge that it does not answer could not run.
 
+mod change;
 pub mod commands;
 mod definition_search;
 mod finding_tests;
@@ -15,19 +17,23 @@ use casebook_formats::patch::FileChange;
 use casebook_model::{
     findings::{claim::Claim, regression_test::RegressionTest},
     proof::{
-        Contract, FittedTest, Recipe, Supplied,
+        Contract, Recipe, Supplied,
         attempt::{Attempt, TestKind},
-        code_context::{FailureRate, NearbyTests},
+        challenges::{MoreInputs, StyleReview},
+        code_context::FailureRate,
     },
 };
 
 use self::commands::{Commands, has_commands};
-pub use self::finding_tests::{FindingTests, Seed};
-use crate::{
-    corpus::Corpus,
-    environment::{Builder, Environment, Fetched, PackageVersion, RECIPE_FILE, Release, Subject, Unbuilt, Variant},
-    folder::Files,
+pub use self::{
+    change::{Change, Observations, PlacedTest, PolishedTest, ProjectTestRun, TestInPlace, Tidied},
+    finding_tests::{FRESH_SEEDS, FindingTests, Seed},
 };
+use crate::environment::{
+    Builder, Environment, Fetched, PackageVersion, RECIPE_FILE, Release, Subject, Unbuilt, Variant,
+};
+
+const NOT_IN_THIS_LANGUAGE: &str = "Casebook cannot do this in this language";
 
 /// The languages that need no commands from the repo. The first to claim a finding or a package gets it.
 pub fn all() -> Vec<Box<dyn Language>> {
@@ -83,6 +89,16 @@ pub trait Language {
     /// Whether the `prepare` command of the finding's suite belongs in the build, because tests run without that suite.
     fn builds_with_suite_prepare(&self) -> bool {
         false
+    }
+
+    /// The code with these changes, built again if tests would not otherwise meet them.
+    fn build_patched(
+        &self,
+        _builder: &Builder<'_>,
+        code: &Rc<Environment>,
+        changes: Vec<FileChange>,
+    ) -> Result<Variant> {
+        Ok(Variant::patched(code, changes))
     }
 
     // Run this test.
@@ -146,45 +162,74 @@ pub trait Language {
         Ok(Derivation::Unsupported)
     }
 
-    // Run the project's tests.
+    // Finish the change.
 
-    /// Those that name the target, for a repo that has no `suite` command.
-    fn run_nearby_tests(&mut self, _tests: &FindingTests<'_>, _code: &NearbyCode<'_>) -> Result<Option<NearbyTests>> {
+    /// Rewrites the derived test as a person would write it. `None` leaves it as it is.
+    fn polish_test(
+        &mut self,
+        _tests: &mut FindingTests<'_>,
+        _unpatched: &Variant,
+        _patched: &Variant,
+    ) -> Result<Option<PolishedTest>> {
         Ok(None)
     }
 
-    // Where does a test go?
-
-    /// Where a derived test would be a new file, in a project that has these `paths`.
-    fn new_test_path(&self, test: &RegressionTest, _paths: &[String]) -> String {
-        test.path.clone()
+    /// Tidies the lines of one file that a fix changes, with the project's formatter among other things.
+    fn tidy(&mut self, _tests: &FindingTests<'_>, _project: &Variant, _file: &FileChange) -> Result<Option<Tidied>> {
+        Ok(None)
     }
 
-    /// Puts a test, which holds as a file of its own, where the project would have it.
-    fn place_test(
+    /// Puts a test, which holds as a file of its own, where the project would have it. `change` has none yet.
+    fn place_test(&mut self, _tests: &FindingTests<'_>, _change: &Change, test: RegressionTest) -> Result<PlacedTest> {
+        let file = FileChange { path: test.path, before: None, after: Some(test.code) };
+        Ok(PlacedTest { file, ids: Vec::new(), obstacle: None })
+    }
+
+    // Challenge it. An error says why a challenge could not run.
+
+    /// The property on fresh seeds and ten times its cases. Given `None`, the proof runs it on ten seeds.
+    fn try_more_inputs(&mut self, _tests: &FindingTests<'_>, _patched: &Variant) -> Result<Option<MoreInputs>> {
+        Ok(None)
+    }
+
+    /// Makes many calls of the changed functions on `side`, which is one of the change's two variants. Each time it is
+    /// asked, it makes the same calls.
+    fn observe_calls(&mut self, _tests: &FindingTests<'_>, _change: &Change, _side: &Variant) -> Result<Observations> {
+        bail!(NOT_IN_THIS_LANGUAGE)
+    }
+
+    /// It is not asked where the repo has a `suite` command.
+    fn run_project_tests(&mut self, _tests: &FindingTests<'_>, _change: &Change) -> Result<ProjectTestRun> {
+        bail!("the repo has no `suite` command in its settings")
+    }
+
+    /// Whether one of the project's tests that reach the change fails on `variant`, which has a part of it.
+    fn breaks_project_test(&mut self, _tests: &FindingTests<'_>, _change: &Change, _variant: &Variant) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Whether a hunk only serves the others, as an import or a comment does. `without` is its file without it.
+    fn serves_other_hunks(
         &mut self,
         _tests: &FindingTests<'_>,
-        _project: &mut ProjectSource<'_>,
-        test: RegressionTest,
-    ) -> Result<FittedTest> {
-        Ok(FittedTest::NewFile { test })
+        _change: &Change,
+        _file: &FileChange,
+        _without: &str,
+    ) -> Result<bool> {
+        Ok(false)
     }
 
-    // Format.
-
-    /// The name of the formatter that the project has set up.
-    fn formatter(&self, _source: &Files) -> Option<&'static str> {
-        None
-    }
-
-    /// Runs the project's formatter on the changed lines.
-    fn format(
+    fn try_test_in_place(
         &mut self,
         _tests: &FindingTests<'_>,
-        _project: &mut ProjectSource<'_>,
-        change: FileChange,
-    ) -> Result<FileChange> {
-        Ok(change)
+        _change: &Change,
+        _test: &PlacedTest,
+    ) -> Result<TestInPlace> {
+        bail!(NOT_IN_THIS_LANGUAGE)
+    }
+
+    fn lint(&mut self, _tests: &FindingTests<'_>, _change: &Change) -> Result<StyleReview> {
+        bail!(NOT_IN_THIS_LANGUAGE)
     }
 }
 
@@ -210,15 +255,11 @@ pub trait Registry {
         recipe: &Recipe,
     ) -> Result<Fetched>;
 
-    /// Unpacks a release's source archive, and runs none of it. It has no files if there is no archive.
-    fn source(&self, builder: &Builder<'_>, name: &str, version: &str, part: SourcePart) -> Result<Environment>;
-}
+    /// What an installed release leaves out, from its source archive. Nothing is run. Without an archive it has no files.
+    fn docs_and_tests(&self, builder: &Builder<'_>, name: &str, version: &str) -> Result<Environment>;
 
-#[derive(Clone, Copy)]
-pub enum SourcePart {
-    /// What an installed release leaves out.
-    DocsAndTests,
-    Whole,
+    /// A release as its developers have it: its source, with what its tests need. `installed` is the same release.
+    fn project(&self, builder: &Builder<'_>, package: &PackageVersion, installed: &Environment) -> Result<Environment>;
 }
 
 #[derive(Default)]
@@ -247,28 +288,4 @@ pub struct SmokeTest {
     pub property: String,
     /// What both run on, as in [`Inspection::runtime`].
     pub runtime: String,
-}
-
-/// What the project's tests of a target are found in, and run on.
-pub struct NearbyCode<'a> {
-    pub corpus: &'a Corpus,
-    pub unpatched: &'a Variant,
-    pub patched: &'a Variant,
-    /// Those that a release leaves out.
-    pub docs_and_tests: Option<&'a Rc<Environment>>,
-}
-
-/// The source that a proved fix is being fitted to.
-pub struct ProjectSource<'a> {
-    /// The built code with the patch, which fixes the bug there.
-    pub patched: &'a Variant,
-    /// The same version, as its project keeps it.
-    pub source: &'a Rc<Environment>,
-    /// The folder of the source, such as `src/`, that holds the built files.
-    pub root: &'a str,
-    /// A formatter that fails is taken out, so that it is not asked again.
-    pub formatter: Option<&'static str>,
-    pub notes: &'a mut Vec<String>,
-    /// Set if the test turns out not to hold in the file where the project would have it.
-    pub test_fault: Option<String>,
 }

@@ -50,7 +50,8 @@ impl Proof<'_> {
         let Ok(applied) = patch::apply(&other.patch, &reported.environment.files, target_file) else {
             return Ok(None);
         };
-        let with_their_patch = Variant::patched(&reported.environment, applied.changes);
+        let built = self.runner.language.build_patched(self.builder, &reported.environment, applied.changes);
+        let Ok(with_their_patch) = built else { return Ok(None) };
         let their_test = &other.test.code;
 
         self.builder.log(&format!("Exchanging patches with #{}", other.finding), "");

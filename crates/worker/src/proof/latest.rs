@@ -53,6 +53,7 @@ impl Proof<'_> {
             }
         }
         if self.is_fixed_in_latest() == Some(false) {
+            self.inspect_latest_target(&unpatched)?;
             self.try_patch_on_latest(&unpatched, checks)?;
         }
         Ok(())
@@ -106,6 +107,22 @@ impl Proof<'_> {
         let environment = versions::build(self.builder, self.order.into(), code).ok()?;
         let results = self.results_on(&Variant::unpatched(&environment), checks).ok()?;
         self.evidence.trial()?.is_fixed_on(&results)
+    }
+
+    /// The target's signature and docstring may have changed since the report, and it is the latest that count.
+    fn inspect_latest_target(&mut self, latest: &Variant) -> Result<()> {
+        let Some(contract) = self.runner.language.inspect(&mut self.runner.tests, latest)?.contract else {
+            return Ok(());
+        };
+        if let Some(earlier) = &self.evidence.contract
+            && earlier.name == contract.name
+            && earlier.signature() != contract.signature()
+        {
+            let note = format!("The target's signature has changed since the report. It was `{}`", earlier.signature());
+            self.evidence.notes.push(note);
+        }
+        self.evidence.contract = Some(contract);
+        Ok(())
     }
 
     fn try_patch_on_latest(&mut self, unpatched: &Variant, mut checks: Vec<TestKind>) -> Result<()> {

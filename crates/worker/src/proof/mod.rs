@@ -1,17 +1,19 @@
 //! Taking one finding as far as it goes: a failure, a patch that removes it, and a regression test, on the version
-//! that it is about and then on the latest.
+//! that it is about and then on the latest. There the change is finished, and challenged.
 //!
 //! [`prove_on`] lists the steps. They know no language, and ask one through the trait `Language`.
 
 mod bisect;
+mod challenges;
 mod duplicates;
-mod fitting;
+mod finishing;
 mod latest;
 mod patch;
 mod regression_test;
 mod reproduce;
 mod runner;
 mod setup_check;
+mod spare_hunks;
 mod supporting;
 mod versions;
 
@@ -22,12 +24,17 @@ use casebook_model::{
         Evidence,
         assess::Assessment,
         attempt::{Attempt, TestAttempts, TestKind},
+        challenges::ChallengeEvidence,
         order::ReplayOrder,
         trial::Trial,
     },
+    text::clipped,
 };
 
-use self::{runner::Runner, versions::Versions};
+use self::{
+    runner::Runner,
+    versions::{BuiltVersion, Versions},
+};
 use crate::{
     Replayer,
     environment::{Builder, Code, Origin, Subject, Variant},
@@ -84,7 +91,7 @@ fn prove_on(builder: &Builder<'_>, order: &ReplayOrder, code: &Code) -> Result<E
     if let Some(patched) = &patched {
         proof.complete_comparison(&reported, patched)?;
     }
-    proof.gather_supporting_evidence(&reported, patched.as_ref())?;
+    proof.measure_failure_rate(&reported)?;
     if let Some(patched) = &patched {
         proof.compare_with_duplicates(&reported, patched)?;
     }
@@ -92,7 +99,10 @@ fn prove_on(builder: &Builder<'_>, order: &ReplayOrder, code: &Code) -> Result<E
     // What has been shown so far stands, so from here on a failure is only a note.
     proof.try_latest_version(&reported);
     proof.keep_derived_test_if_it_holds();
-    proof.fit_to_project();
+    proof.look_up_context();
+    if let Err(why) = proof.finish_and_challenge() {
+        proof.evidence.challenges = Some(ChallengeEvidence::not_run(&clipped(&format!("{why:#}"), 600)));
+    }
     Ok(proof.evidence)
 }
 
@@ -152,6 +162,15 @@ impl<'a> Proof<'a> {
 
     fn results_on(&mut self, variant: &Variant, checks: &[TestKind]) -> Result<TestAttempts> {
         Ok(TestAttempts { version: variant.version(), attempts: self.run(variant, checks)? })
+    }
+
+    /// The latest version, if that still has the bug.
+    fn deciding_version(&self) -> &'a BuiltVersion {
+        let is_still_there = Assessment::of(&self.evidence, false).fixed_in_latest == Some(false);
+        match &self.versions.latest {
+            Ok(latest) if is_still_there => latest,
+            _ => &self.versions.tested,
+        }
     }
 
     /// The results so far on the tested version, without the patch and with it.

@@ -41,15 +41,21 @@ impl Proof<'_> {
         Ok(())
     }
 
-    pub(super) fn apply_patch(&self, environment: &Rc<Environment>) -> Application {
+    pub(super) fn apply_patch(&mut self, environment: &Rc<Environment>) -> Application {
         let Some(diff) = &self.order.fix.patch else { return Application::default() };
         let target_file = self.evidence.contract.as_ref().map(|contract| contract.path.as_str());
-        match patch::apply(diff, &environment.files, target_file) {
-            Ok(applied) => Application {
-                placement: Some(Placement::Applied { clean: applied.git_patch(), repairs: applied.repairs }),
-                patched: Some(Variant::patched(environment, applied.changes)),
-            },
-            Err(why) => Application { placement: Some(Placement::Refused { why: why.to_string() }), patched: None },
+        let applied = match patch::apply(diff, &environment.files, target_file) {
+            Ok(applied) => applied,
+            Err(why) => {
+                return Application { placement: Some(Placement::Refused { why: why.to_string() }), patched: None };
+            }
+        };
+
+        let placement = Some(Placement::Applied { clean: applied.git_patch(), repairs: applied.repairs });
+        let patched = self.runner.language.build_patched(self.builder, environment, applied.changes);
+        if let Err(why) = &patched {
+            self.evidence.notes.push(format!("{} could not be built with the patch: {why:#}", environment.version));
         }
+        Application { placement, patched: patched.ok() }
     }
 }

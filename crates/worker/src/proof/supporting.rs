@@ -1,9 +1,9 @@
-//! Gathering what speaks for or against a finding beside its failure: its quotes, the target's place in the docs and
-//! the code, how often it fails, and what its patch does to the project's tests.
+//! Gathering what speaks for or against a finding beside its failure: how often it fails, its quotes, and the target's
+//! place in the docs and the code.
 
 use anyhow::Result;
 use casebook_model::{
-    findings::{claim::Claim, replay_summary::PatchOutcome},
+    findings::claim::Claim,
     proof::{
         Contract,
         attempt::{Ending, TestKind},
@@ -12,29 +12,39 @@ use casebook_model::{
 };
 
 use super::Proof;
-use crate::{corpus::Corpus, environment::Variant, languages::NearbyCode};
+use crate::{
+    corpus::Corpus,
+    environment::{Code, Environment, Variant},
+    languages,
+};
 
 impl Proof<'_> {
-    pub(super) fn gather_supporting_evidence(&mut self, reported: &Variant, patched: Option<&Variant>) -> Result<()> {
-        let docs_and_tests = self.versions.docs_and_tests.as_ref();
-        let environments = [&reported.environment].into_iter().chain(docs_and_tests);
-        let corpus = Corpus::of(environments.map(|environment| &environment.files));
-        let mut found = look_up(&corpus, &self.order.claim, self.evidence.contract.as_ref());
-
+    pub(super) fn measure_failure_rate(&mut self, reported: &Variant) -> Result<()> {
         if self.trial()?.before.has(TestKind::Property, Ending::Failed) {
-            found.failure_rate = self.runner.language.failure_rate(&self.runner.tests, reported)?;
+            let failure_rate = self.runner.language.failure_rate(&self.runner.tests, reported)?;
+            self.evidence.signs = Some(CodeContext { failure_rate, ..CodeContext::default() });
         }
-
-        let has_run_whole_suite = reported.environment.recipe.suite.is_some();
-        if let Some(patched) = patched
-            && self.trial()?.judge_patch().0 == PatchOutcome::Fixes
-            && !has_run_whole_suite
-        {
-            let code = NearbyCode { corpus: &corpus, unpatched: reported, patched, docs_and_tests };
-            found.nearby_tests = self.runner.language.run_nearby_tests(&self.runner.tests, &code)?;
-        }
-        self.evidence.signs = Some(found);
         Ok(())
+    }
+
+    /// A maintainer would judge by what the latest version promises.
+    pub(super) fn look_up_context(&mut self) {
+        let version = self.deciding_version();
+        let docs_and_tests = self.docs_and_tests(&version.code).unwrap_or_else(|why| {
+            self.evidence.notes.push(format!("Its docs and tests could not be fetched: {why:#}"));
+            None
+        });
+        let corpus = Corpus::of([&*version.environment].into_iter().chain(&docs_and_tests).map(|code| &code.files));
+
+        let failure_rate = self.evidence.signs.as_ref().and_then(|signs| signs.failure_rate);
+        let found = look_up(&corpus, &self.order.claim, self.evidence.contract.as_ref());
+        self.evidence.signs = Some(CodeContext { failure_rate, ..found });
+    }
+
+    /// Only a release leaves them out.
+    fn docs_and_tests(&self, code: &Code) -> Result<Option<Environment>> {
+        let Code::Release(package) = code else { return Ok(None) };
+        languages::registry_of(&package.name)?.docs_and_tests(self.builder, &package.name, &package.version).map(Some)
     }
 }
 
@@ -56,5 +66,6 @@ fn look_up(corpus: &Corpus, claim: &Claim, contract: Option<&Contract>) -> CodeC
             found.callers = corpus.callers(name);
         }
     }
+    found.doubts = claim.doubts(contract, found.mention.is_some());
     found
 }

@@ -6,8 +6,8 @@ use anyhow::{Result, ensure};
 use casebook_model::proof::Recipe;
 
 use crate::{
-    environment::{Builder, Code, Environment, PackageVersion, Subject},
-    languages::{self, SourcePart},
+    environment::{Builder, Code, Environment, Subject},
+    languages,
 };
 
 #[derive(Clone)]
@@ -21,8 +21,6 @@ pub struct Versions {
     pub tested: BuiltVersion,
     /// It may be the tested one. A proof goes ahead without it.
     pub latest: Result<BuiltVersion>,
-    /// Those of the tested version, if it is a release, which leaves them out.
-    pub docs_and_tests: Option<Rc<Environment>>,
     pub notes: Vec<String>,
 }
 
@@ -30,22 +28,12 @@ impl Versions {
     pub fn build(builder: &Builder<'_>, subject: Subject<'_>, code: &Code) -> Result<Self> {
         let tested = BuiltVersion { code: code.clone(), environment: build(builder, subject, code)? };
         let latest = build_latest(builder, subject, &tested);
-
-        let mut notes = tested.environment.notes.clone();
-        let mut docs_and_tests = None;
-        if let Code::Release(package) = code {
-            match source_of(builder, package, SourcePart::DocsAndTests) {
-                Ok(source) => docs_and_tests = Some(source),
-                Err(why) => notes.push(format!("Its docs and tests could not be fetched: {why:#}")),
-            }
-        }
-        Ok(Self { tested, latest, docs_and_tests, notes })
+        Ok(Self { notes: tested.environment.notes.clone(), tested, latest })
     }
 
     pub fn environments(&self) -> Vec<&Rc<Environment>> {
         let mut environments = vec![&self.tested.environment];
         environments.extend(self.latest.iter().map(|latest| &latest.environment));
-        environments.extend(&self.docs_and_tests);
         environments
     }
 }
@@ -58,10 +46,6 @@ pub fn build(builder: &Builder<'_>, subject: Subject<'_>, code: &Code) -> Result
         return Ok(Rc::new(environment));
     }
     builder.environment(code, subject.recipe).map(Rc::new)
-}
-
-pub fn source_of(builder: &Builder<'_>, package: &PackageVersion, part: SourcePart) -> Result<Rc<Environment>> {
-    languages::registry_of(&package.name)?.source(builder, &package.name, &package.version, part).map(Rc::new)
 }
 
 fn recipe_with_suite_prepare(subject: Subject<'_>) -> Option<Recipe> {

@@ -132,9 +132,9 @@ impl Bulk {
         }
         // Only an interrupted batch is to be resumed.
         self.api.stop_batch(batch.id).await?;
-        let Progress { groups, reproduced, patch_fixes, proved, fixed_upstream, errors, .. } = batch.progress;
+        let Progress { groups, reproduced, patch_fixes, proved, ready, fixed_upstream, errors, .. } = batch.progress;
         eprintln!(
-            "Of {}, {reproduced} reproduce, {patch_fixes} are fixed by their patch, {proved} are proved, {fixed_upstream} are fixed upstream, and {errors} could not be replayed.",
+            "Of {}, {reproduced} reproduce, {patch_fixes} are fixed by their patch, {proved} are proved, {ready} are ready, {fixed_upstream} are fixed upstream, and {errors} could not be replayed.",
             counted(groups, "group")
         );
         let cure =

@@ -30,7 +30,7 @@ pub struct Command {
     /// Without any, the groups of --query
     #[arg(value_name = "FINDING_ID")]
     findings: Vec<i64>,
-    /// Replay one report of each group that this search finds, then its others while none is proved  [default: is:confirmed, then is:open]
+    /// Replay one report of each group that this search finds, then its others while none is ready  [default: is:confirmed, then is:open]
     #[arg(long, allow_hyphen_values = true)]
     query: Option<String>,
     /// Only so many groups, from the top of the search
@@ -83,9 +83,13 @@ fn table(all: &[Replayed]) -> Table {
             text(fixed_in),
             text(Some(it.regression_test)),
             text(Some(it.proved)),
+            text(Some(it.ready)),
         ]
     };
-    Table::new("finding version outcome patch fixed_in_latest fixed_in regression_test proved", all.iter().map(cells))
+    Table::new(
+        "finding version outcome patch fixed_in_latest fixed_in regression_test proved ready",
+        all.iter().map(cells),
+    )
 }
 
 impl Command {

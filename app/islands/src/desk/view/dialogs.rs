@@ -30,7 +30,7 @@ const SEARCHES: &[(&str, &str)] = &[
     ("repo:numpy,scipy -type:crash", "Either repo, and no crashes"),
     ("score:>=12 impact:4..5", "Also reproducibility and legitimacy"),
     ("is:unreviewed", "Any stage, or open, duplicate, misplaced"),
-    ("replay:reproduced patch:fixes", "Also is:proved, is:fixed_in_latest and is:breaks_tests"),
+    ("replay:reproduced patch:fixes", "Also is:ready, is:proved, is:fixed_in_latest and is:breaks_tests"),
     ("assignee:me severity:high", "Also target, reason, campaign, run, group"),
     ("#539 -is:unreviewed", "One finding by its number; a minus negates any term"),
     ("sort:reports", "Also best, worst, newest, oldest, imported.NAME"),

@@ -11,6 +11,8 @@ words! {
         Policy "policy" "Policy",
         Security "security" "Security",
         Evidence "evidence" "Evidence",
+        /// The fix is not ready, and no reviewer has waived that.
+        Challenge "challenge" "Challenge",
         Test "test" "Regression test",
         Description "description" "Description",
         Pace "pace" "Pace",

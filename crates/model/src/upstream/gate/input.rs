@@ -1,12 +1,17 @@
 //! All that the gate looks at. The service gathers it in `upstream/gate_input.rs`.
 
 use crate::{
-    findings::review::Facts,
+    findings::{
+        challenge::{Challenge, ChallengeResult},
+        review::Facts,
+    },
     ids::FindingId,
     proof::{FixVersion, assess::Assessment},
     upstream::{
         StoredSubmission,
+        policy::Policy,
         sending_state::SendingState,
+        waiver::Waiver,
         writing::{Description, MaintainerSummary},
     },
 };
@@ -23,8 +28,12 @@ pub struct GateInput {
     pub fix: FixVersion,
     /// That test was not there when the maintainer accepted.
     pub is_test_unseen: bool,
+    /// The maintainer accepted another form of the change, and only this later one is ready.
+    pub is_finished_since: bool,
     /// What replay made of `patch`.
     pub assessment: Option<Assessment>,
+    /// Those that stand for that replay.
+    pub waivers: Vec<Waiver>,
     /// The patch in git's form: from the replay that the maintainer saw, or else from the latest.
     pub patch: Option<String>,
     pub outline: Outline,
@@ -73,6 +82,17 @@ impl GateInput {
             facts: &self.facts,
             submissions: &self.submissions,
         }
+    }
+
+    /// The challenges that have not passed, and that nobody has waived.
+    pub fn open_challenges(&self, policy: &Policy) -> Vec<&ChallengeResult> {
+        let goes_without_test = self.fix.fix.test.is_none() && !policy.regression_test;
+        let is_settled = |result: &ChallengeResult| {
+            result.has_passed()
+                || self.waivers.iter().any(|waiver| waiver.result == *result)
+                || (result.name == Challenge::RealTest && goes_without_test)
+        };
+        self.assessment.iter().flat_map(|replay| &replay.challenges).filter(|result| !is_settled(result)).collect()
     }
 
     /// Of the patch, and of the test where that goes into one of the project's files.

@@ -3,6 +3,7 @@
 use super::{GateInput, HoldKind, Load, hold::Holds};
 use crate::{
     findings::{
+        challenge::Challenge,
         regression_test::{check_path, property_library},
         replay_summary::PatchOutcome,
         review::{AnswerCertainty, Decision, Verdict},
@@ -30,7 +31,9 @@ pub fn acceptance(input: &GateInput, policy: &Policy, holds: &mut Holds) {
     if !saw_replay && !input.outline.is_as_written {
         holds.add(HoldKind::NotAccepted, "Once repaired, the patch is not what the maintainer saw. Ask again.");
     }
-    if input.is_test_unseen {
+    if input.is_finished_since {
+        holds.add(HoldKind::NotAccepted, "Replay has finished the change since the maintainer accepted. Ask again.");
+    } else if input.is_test_unseen {
         holds.add(HoldKind::NotAccepted, "The regression test was derived after the maintainer accepted. Ask again.");
     }
 }
@@ -89,6 +92,7 @@ pub fn fix(input: &GateInput, policy: &Policy, holds: &mut Holds) {
     }
 
     evidence(input, replay, holds);
+    challenges(input, policy, holds);
     size_and_paths(input, policy, holds);
 }
 
@@ -115,11 +119,18 @@ fn evidence(input: &GateInput, replay: &Assessment, holds: &mut Holds) {
     if replay.patch_on_latest.is_some_and(|outcome| outcome != PatchOutcome::Fixes) {
         holds.add(HoldKind::Evidence, format!("The patch does not work on the latest version. {}", replay.patch_why));
     }
-    if replay.breaks_tests == Some(true) {
-        holds.add(HoldKind::Evidence, "The patch breaks the repo's own tests.");
-    }
     if input.fix.fix.test.is_some() && !replay.regression_test_holds {
         holds.add(HoldKind::Test, "The regression test must fail before the patch and pass after it, and does not.");
+    }
+}
+
+fn challenges(input: &GateInput, policy: &Policy, holds: &mut Holds) {
+    // A test that is missing, or does not hold, has a hold of its own, which no waiver lifts.
+    let has_test = input.assessment.as_ref().is_some_and(|replay| replay.regression_test_holds);
+    for result in input.open_challenges(policy) {
+        if result.name != Challenge::RealTest || has_test {
+            holds.add(HoldKind::Challenge, format!("{} {}", result.headline(), result.why));
+        }
     }
 }
 

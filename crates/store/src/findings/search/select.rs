@@ -157,6 +157,7 @@ impl Search<'_> {
             Test::Flag(Flag::Misplaced) => sql!("? IS NOT NULL", rightful_repo(self.scope)),
             Test::Flag(Flag::Provisional) => sql!("f.provisional"),
             Test::Flag(Flag::Proved) => sql!("f.proved"),
+            Test::Flag(Flag::Ready) => sql!("f.ready"),
             Test::Flag(Flag::FixedInLatest) => sql!("f.fixed_in_latest"),
             Test::Flag(Flag::BreaksTests) => sql!("f.breaks_tests"),
             Test::Replay(Some(outcome)) => sql!("f.replay_outcome = ?", outcome.word()),

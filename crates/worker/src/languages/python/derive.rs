@@ -5,7 +5,7 @@ use casebook_model::{
     findings::regression_test::RegressionTest,
     proof::{
         attempt::{Attempt, TestKind},
-        failure::Weighed,
+        failure::{Raised, Weighed},
         test_name,
     },
 };
@@ -28,9 +28,36 @@ const FAILS_OTHERWISE: &str = "with its values written out, it does not fail eve
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Rewriting {
+pub enum Rewriting {
     Test { name: String, code: String },
     Refused(String),
+}
+
+/// Has the harness write one failure of `source` out as a plain test.
+pub fn rewrite(
+    python: &mut Python,
+    tests: &FindingTests<'_>,
+    variant: &Variant,
+    source: TestKind,
+    raised: &Raised,
+    was_caught: bool,
+) -> Result<Rewriting> {
+    let Some(code) = source_of(tests, source, &variant.environment) else {
+        return Ok(Rewriting::Refused(NO_EXCEPTION.into()));
+    };
+    let request = json!({
+        "task": "derive",
+        "code": code,
+        "example": raised.example,
+        "lines": raised.lines,
+        "was_caught": was_caught,
+        "name": test_name(tests.subject.claim),
+    });
+    let answer = python.ask(tests, variant, TestKind::Property, request)?;
+    Ok(answer.result.unwrap_or_else(|| {
+        tests.builder.log("Deriving a test", &answer.finished.stderr);
+        Rewriting::Refused(NOT_REWRITTEN.into())
+    }))
 }
 
 pub fn derive_test(
@@ -43,28 +70,11 @@ pub fn derive_test(
     let Some(Weighed { raised: Some(raised), was_caught, .. }) = python.failures.get(&source).cloned() else {
         return Ok(Derivation::Refused(NO_EXCEPTION.into()));
     };
-    let Some(code) = source_of(tests, source, &variant.environment) else {
-        return Ok(Derivation::Refused(NO_EXCEPTION.into()));
-    };
-
-    let request = json!({
-        "task": "derive",
-        "code": code,
-        "example": raised.example,
-        "lines": raised.lines,
-        "was_caught": was_caught,
-        "name": test_name(tests.subject.claim),
-    });
-    let answer = python.ask(tests, variant, TestKind::Property, request)?;
-    let mut test = match answer.result {
-        Some(Rewriting::Test { name, code }) => {
+    let mut test = match rewrite(python, tests, variant, source, &raised, was_caught)? {
+        Rewriting::Test { name, code } => {
             RegressionTest { path: new_file(&name, &variant.environment.files.paths), code }
         }
-        Some(Rewriting::Refused(why)) => return Ok(Derivation::Refused(why)),
-        None => {
-            tests.builder.log("Deriving a test", &answer.finished.stderr);
-            return Ok(Derivation::Refused(NOT_REWRITTEN.into()));
-        }
+        Rewriting::Refused(why) => return Ok(Derivation::Refused(why)),
     };
     tests.builder.log(&format!("Derived from the {}: {}", source.label().to_lowercase(), test.path), &test.code);
     if let Err(why) = test.validate_plain() {

@@ -2,16 +2,17 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use casebook_model::proof::{Recipe, modules::normalised};
 use chrono::NaiveDate;
 use serde::{Deserialize, de::DeserializeOwned};
 
-use super::installed::own_files;
+use super::{installed::own_files, project};
 use crate::{
+    cache::Entry,
     environment::{Builder, Environment, Fetched, PackageVersion, Release, current},
     folder::Files,
-    languages::{Registry, SourcePart},
+    languages::Registry,
     sandbox::Task,
 };
 
@@ -63,25 +64,41 @@ impl Registry for PackageIndex {
         })
     }
 
-    fn source(&self, builder: &Builder<'_>, name: &str, version: &str, part: SourcePart) -> Result<Environment> {
-        let command = match part {
-            SourcePart::DocsAndTests => "extras",
-            SourcePart::Whole => "source",
-        };
-        let sandbox = &builder.replayer.sandbox;
-        let key = (command, normalised(name), version, sandbox.index_settings());
-        let (entry, paths) = builder.replayer.cache.built(&key, |scratch| {
-            let tree = format!("{}/tree", sandbox.inside(scratch));
-            ask_index::<u32>(builder, scratch, &[command, name, version, &tree])?;
-            Ok(Files::list(scratch))
+    fn docs_and_tests(&self, builder: &Builder<'_>, name: &str, version: &str) -> Result<Environment> {
+        let key = ("extras", normalised(name), version, builder.replayer.sandbox.index_settings());
+        let (entry, paths) =
+            builder.replayer.cache.built(&key, |scratch| unpack(builder, scratch, "extras", name, version))?;
+        Ok(source_environment(entry, paths, name, version))
+    }
+
+    fn project(&self, builder: &Builder<'_>, package: &PackageVersion, installed: &Environment) -> Result<Environment> {
+        let PackageVersion { name, version, .. } = package;
+        let (entry, paths) = builder.replayer.cache.built(&("project", &installed.entry.folder), |scratch| {
+            let paths = unpack(builder, scratch, "source", name, version)?;
+            if !paths.is_empty() {
+                project::complete_release(builder, scratch, &paths, installed)?;
+            }
+            Ok(paths)
         })?;
-        Ok(Environment {
-            files: Files { scratch: entry.folder.clone(), paths },
-            entry,
-            version: format!("the source of {name} {version}"),
-            recipe: Recipe::default(),
-            notes: Vec::new(),
-        })
+        ensure!(!paths.is_empty(), "{} has no source archive", installed.version);
+        Ok(Environment { recipe: installed.recipe.clone(), ..source_environment(entry, paths, name, version) })
+    }
+}
+
+/// Puts a part of a release's source archive in the `tree` of `scratch`, and gives its paths.
+fn unpack(builder: &Builder<'_>, scratch: &Path, part: &str, name: &str, version: &str) -> Result<Vec<String>> {
+    let tree = format!("{}/tree", builder.replayer.sandbox.inside(scratch));
+    ask_index::<u32>(builder, scratch, &[part, name, version, &tree])?;
+    Ok(Files::list(scratch))
+}
+
+fn source_environment(entry: Entry, paths: Vec<String>, name: &str, version: &str) -> Environment {
+    Environment {
+        files: Files { scratch: entry.folder.clone(), paths },
+        entry,
+        version: format!("the source of {name} {version}"),
+        recipe: Recipe::default(),
+        notes: Vec::new(),
     }
 }
 
@@ -120,7 +137,7 @@ pub fn listing(builder: &Builder<'_>, name: &str, version: &str) -> Result<Listi
 /// The one way in which code under test and its dependencies are installed: by uv, in the sandbox.
 #[derive(Clone, Copy)]
 pub struct Installation<'a> {
-    /// The environment's folder to fill: `tree` or `deps`.
+    /// The environment's folder to fill, such as `tree` or `deps`.
     pub into: &'a str,
     /// Arguments of `uv pip install`.
     pub what: &'a [String],

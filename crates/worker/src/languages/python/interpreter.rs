@@ -44,7 +44,7 @@ pub struct Interpreter {
     tools: OnceLock<Tools>,
 }
 
-/// A virtual environment with Hypothesis, pytest, uv, ruff and black.
+/// A virtual environment with Hypothesis, pytest, uv, and the usual formatters and linters.
 pub struct Tools {
     pub entry: Entry,
     /// Its versions, in words.
@@ -204,9 +204,9 @@ impl Builder<'_> {
             let users_uv = on_path("uv").ok_or(error).context(GET_UV)?;
             fs::copy(users_uv, scratch.join("venv/bin/uv"))?;
         }
-        // Without these, a fix and its test are merely less tidy.
-        for formatter in ["ruff", "black"] {
-            let _ = run(PIP, &["--only-binary=:all:", formatter]);
+        // Without one of these, a change is less tidy, and the challenge of its style cannot run.
+        for tool in ["ruff", "black", "flake8", "isort", "pylint"] {
+            let _ = run(PIP, &["--only-binary=:all:", tool]);
         }
 
         let hypothesis = run(PRIME, &[])?;

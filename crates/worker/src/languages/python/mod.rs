@@ -1,22 +1,29 @@
 //! Python, with pytest and Hypothesis.
 //!
 //! `interpreter`, `index` and `project` fetch and build the code. All that runs it is done by our harness, the Python
-//! files in the crate's `harness/`, which a `session` keeps running in one sandbox.
+//! files in the crate's `harness/`, which a `session` keeps running in one sandbox. A `survey` of the project's own tests
+//! tells `placing`, `project_tests` and `observing` which of them reach a change.
 
 mod derive;
-mod formatting;
 mod import_paths;
 mod index;
 mod installed;
 mod interpreter;
 mod locate;
+mod observing;
 mod placing;
+mod polishing;
 mod project;
 mod project_tests;
+mod rebuilding;
 mod running;
 mod session;
 mod smoke_test;
+mod style;
+mod survey;
 mod test_files;
+mod test_requirements;
+mod test_run;
 
 use std::{collections::BTreeMap, rc::Rc, time::Duration};
 
@@ -25,25 +32,27 @@ use casebook_formats::patch::FileChange;
 use casebook_model::{
     findings::{claim::Claim, regression_test::RegressionTest},
     proof::{
-        FittedTest,
         attempt::{Attempt, TestKind},
-        code_context::{FailureRate, NearbyTests},
+        challenges::{MoreInputs, StyleReview},
+        code_context::FailureRate,
         failure::Weighed,
         modules,
     },
 };
 
-use self::session::Session;
+use serde_json::{Value, json};
+
 pub use self::{
     import_paths::import_path,
     installed::installed_version,
     interpreter::{InterpreterChoice, Interpreters, copy_standard_module},
 };
-use super::{Derivation, FindingTests, Inspection, Language, NearbyCode, ProjectSource, Registry, Seed, SmokeTest};
-use crate::{
-    environment::{Builder, Environment, Unbuilt, Variant},
-    folder::Files,
+use self::{session::Session, survey::Survey};
+use super::{
+    Change, Derivation, FindingTests, Inspection, Language, Observations, PlacedTest, PolishedTest, ProjectTestRun,
+    Registry, Seed, SmokeTest, TestInPlace, Tidied,
 };
+use crate::environment::{Builder, Environment, Unbuilt, Variant};
 
 #[derive(Default)]
 pub struct Python {
@@ -51,6 +60,8 @@ pub struct Python {
     session: Option<Session>,
     /// For each test, the best of its failures so far. The first ones are shrunk.
     failures: BTreeMap<TestKind, Weighed>,
+    /// Of the one change that a proof challenges. Made when it is first needed.
+    survey: Option<Rc<Survey>>,
 }
 
 impl Language for Python {
@@ -69,6 +80,15 @@ impl Language for Python {
 
     fn builds_with_suite_prepare(&self) -> bool {
         true
+    }
+
+    fn build_patched(
+        &self,
+        builder: &Builder<'_>,
+        code: &Rc<Environment>,
+        changes: Vec<FileChange>,
+    ) -> Result<Variant> {
+        rebuilding::build_patched(builder, code, changes)
     }
 
     /// Mounting them all now spares the session a new sandbox for each.
@@ -120,34 +140,70 @@ impl Language for Python {
         derive::derive_test(self, tests, variant, source, times)
     }
 
-    fn run_nearby_tests(&mut self, tests: &FindingTests<'_>, code: &NearbyCode<'_>) -> Result<Option<NearbyTests>> {
-        project_tests::run_nearby(self, tests, code)
+    fn polish_test(
+        &mut self,
+        tests: &mut FindingTests<'_>,
+        unpatched: &Variant,
+        patched: &Variant,
+    ) -> Result<Option<PolishedTest>> {
+        polishing::polish_test(self, tests, unpatched, patched)
     }
 
-    fn new_test_path(&self, test: &RegressionTest, paths: &[String]) -> String {
-        let name = test.path.rsplit('/').next().unwrap_or_default().trim_end_matches(".py");
-        test_files::new_file(name, paths)
+    fn tidy(&mut self, tests: &FindingTests<'_>, project: &Variant, file: &FileChange) -> Result<Option<Tidied>> {
+        style::tidy(self, tests, project, file, style::Part::Fix)
     }
 
-    fn place_test(
+    fn place_test(&mut self, tests: &FindingTests<'_>, change: &Change, test: RegressionTest) -> Result<PlacedTest> {
+        placing::place_test(self, tests, change, test)
+    }
+
+    fn try_more_inputs(&mut self, tests: &FindingTests<'_>, patched: &Variant) -> Result<Option<MoreInputs>> {
+        running::try_more_inputs(self, tests, patched)
+    }
+
+    fn observe_calls(&mut self, tests: &FindingTests<'_>, change: &Change, side: &Variant) -> Result<Observations> {
+        observing::observe_calls(self, tests, change, side)
+    }
+
+    fn run_project_tests(&mut self, tests: &FindingTests<'_>, change: &Change) -> Result<ProjectTestRun> {
+        project_tests::run_on_change(self, tests, change)
+    }
+
+    fn breaks_project_test(&mut self, tests: &FindingTests<'_>, change: &Change, variant: &Variant) -> Result<bool> {
+        project_tests::breaks_one(self, tests, change, variant)
+    }
+
+    fn serves_other_hunks(
         &mut self,
         tests: &FindingTests<'_>,
-        project: &mut ProjectSource<'_>,
-        test: RegressionTest,
-    ) -> Result<FittedTest> {
-        placing::place_test(self, tests, project, test)
+        change: &Change,
+        file: &FileChange,
+        without: &str,
+    ) -> Result<bool> {
+        if !file.path.ends_with(".py") || file.before.is_none() || file.after.is_none() {
+            return Ok(false);
+        }
+        let request = json!({ "task": "serves", "original": file.before, "without": without, "whole": file.after });
+        Ok(self.ask(tests, &change.unpatched, TestKind::Property, request)?.result.unwrap_or(false))
     }
 
-    fn formatter(&self, source: &Files) -> Option<&'static str> {
-        formatting::formatter(source)
-    }
-
-    fn format(
+    fn try_test_in_place(
         &mut self,
         tests: &FindingTests<'_>,
-        project: &mut ProjectSource<'_>,
-        change: FileChange,
-    ) -> Result<FileChange> {
-        formatting::format(self, tests, project, change)
+        change: &Change,
+        test: &PlacedTest,
+    ) -> Result<TestInPlace> {
+        placing::try_in_place(self, tests, change, test)
     }
+
+    fn lint(&mut self, tests: &FindingTests<'_>, change: &Change) -> Result<StyleReview> {
+        style::lint(self, tests, change)
+    }
+}
+
+/// The Python files among these that are there afterwards, as the harness takes them.
+fn python_files<'a>(changes: impl IntoIterator<Item = &'a FileChange>) -> Vec<Value> {
+    let files = changes.into_iter().filter(|file| file.path.ends_with(".py") && file.after.is_some());
+    let as_json = |file: &FileChange| json!({ "path": file.path, "before": file.before.as_deref().unwrap_or_default(), "after": file.after });
+    files.map(as_json).collect()
 }

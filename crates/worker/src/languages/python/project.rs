@@ -3,22 +3,26 @@
 //! Tests import the tree, so that a patch takes effect. What the build generates, such as a version file or a
 //! compiled module, is copied there from the installed package.
 
-use std::{fs, path::Path};
+use std::{collections::HashMap, fs, path::Path};
 
 use anyhow::{Context, Result};
 use casebook_git::Git;
 use chrono::NaiveDate;
 
-use super::{import_paths::home_of, index::Installation, installed::recorded};
+use super::{
+    import_paths::home_of,
+    index::Installation,
+    installed::recorded,
+    test_requirements::{self, TEST_NAMES},
+};
 use crate::{
-    environment::{Builder, Code, NOT_INSTALLED, Unbuilt},
+    environment::{Builder, Code, Environment, NOT_INSTALLED, Unbuilt},
     folder,
     languages::commands::has_commands,
 };
 
-const TEST_NAMES: [&str; 3] = ["test", "tests", "testing"];
 /// For build tools that would take the version from git's tags, where there are none.
-const PRETENDED_VERSION: [(&str, &str); 3] =
+pub const PRETENDED_VERSION: [(&str, &str); 3] =
     [("SETUPTOOLS_SCM_PRETEND_VERSION", "0.0.0"), ("PDM_BUILD_SCM_VERSION", "0.0.0"), ("PBR_VERSION", "0.0.0")];
 
 /// Installs the project in the tree, if it is one, and the repo's requirements. Gives notes on what fell short.
@@ -29,8 +33,7 @@ pub fn build(builder: &Builder<'_>, project: &Unbuilt<'_>) -> Result<Vec<String>
     };
     let mut notes = Vec::new();
 
-    let is_project = project.paths.iter().any(|path| path == "pyproject.toml" || path == "setup.py");
-    if is_project && !has_commands(project.recipe) {
+    if is_project(project.paths) && !has_commands(project.recipe) {
         match install_project(builder, project, day) {
             Ok(note) => notes.extend(note),
             // Many projects can be tested without being installed.
@@ -43,6 +46,30 @@ pub fn build(builder: &Builder<'_>, project: &Unbuilt<'_>) -> Result<Vec<String>
         notes.extend(installation.run(builder, project.scratch).context("cannot install the requirements")?);
     }
     Ok(notes)
+}
+
+pub fn is_project(paths: &[String]) -> bool {
+    paths.iter().any(|path| path == "pyproject.toml" || path == "setup.py")
+}
+
+/// Gives a release's source, which is in the tree, all that a build would have: from the `installed` release.
+pub fn complete_release(
+    builder: &Builder<'_>,
+    scratch: &Path,
+    paths: &[String],
+    installed: &Environment,
+) -> Result<()> {
+    let deps = scratch.join("deps");
+    fs::create_dir_all(&deps)?;
+    for part in ["deps", "tree"] {
+        let from = folder::below(&installed.entry.folder, part)?;
+        if from.is_dir() {
+            folder::copy_all(&from, &deps)?;
+        }
+    }
+    copy_missing_files(scratch, paths, installed.files.paths.iter().map(String::as_str))?;
+    test_requirements::install(builder, scratch, paths);
+    Ok(())
 }
 
 fn install_project(builder: &Builder<'_>, project: &Unbuilt<'_>, day: Option<NaiveDate>) -> Result<Option<String>> {
@@ -59,6 +86,7 @@ fn install_project(builder: &Builder<'_>, project: &Unbuilt<'_>, day: Option<Nai
 
     let note = installed?;
     copy_generated_files(scratch, paths)?;
+    test_requirements::install(builder, scratch, paths);
     Ok(note)
 }
 
@@ -106,21 +134,34 @@ fn clone_history(repository: &Path, commit: &str, scratch: &Path) -> Result<()> 
 }
 
 /// Copies into the tree the files that the installed project has, and its source does not.
-fn copy_generated_files(scratch: &Path, paths: &[String]) -> Result<()> {
+pub fn copy_generated_files(scratch: &Path, paths: &[String]) -> Result<()> {
     let deps = folder::below(scratch, "deps")?;
     let names = fs::read_dir(&deps)?.flatten().filter_map(|entry| entry.file_name().into_string().ok());
     let is_local = |name: &String| {
         folder::read(&deps, &format!("{name}/direct_url.json")).is_some_and(|text| text.contains("dir_info"))
     };
     for record in names.filter(is_local).filter_map(|name| folder::read(&deps, &format!("{name}/RECORD"))) {
-        for path in recorded(&record) {
-            let Some(home) = path.split_once('/').and_then(|(package, _)| home_of(paths, package)) else { continue };
-            let installed = folder::below(&deps, path)?;
-            let in_tree = folder::below(scratch, &format!("tree/{home}{path}"))?;
-            if installed.is_file() && !in_tree.exists() {
-                in_tree.parent().map(fs::create_dir_all).transpose()?;
-                fs::copy(installed, in_tree)?;
-            }
+        copy_missing_files(scratch, paths, recorded(&record))?;
+    }
+    Ok(())
+}
+
+/// `installed` are paths in `deps`. A module that was only compiled from Python is left out, since its source will do.
+fn copy_missing_files<'a>(
+    scratch: &Path,
+    paths: &[String],
+    installed: impl IntoIterator<Item = &'a str>,
+) -> Result<()> {
+    let deps = folder::below(scratch, "deps")?;
+    let mut homes = HashMap::new();
+    for path in installed {
+        let Some((package, _)) = path.split_once('/') else { continue };
+        let Some(home) = homes.entry(package).or_insert_with(|| home_of(paths, package)) else { continue };
+        let built = folder::below(&deps, path)?;
+        let in_tree = folder::below(scratch, &format!("tree/{home}{path}"))?;
+        if built.is_file() && !in_tree.exists() && !folder::is_compiled_from_python(&in_tree) {
+            in_tree.parent().map(fs::create_dir_all).transpose()?;
+            fs::copy(built, in_tree)?;
         }
     }
     Ok(())

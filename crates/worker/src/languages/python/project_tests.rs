@@ -1,83 +1,121 @@
-//! Running some of the project's own test files with pytest.
+//! The challenge "The project's tests": running them on the exact change, and finding out what broke those that fail.
 
-use anyhow::Result;
-use casebook_model::proof::{
-    attempt::TestKind,
-    code_context::{BrokenTest, MOST_BROKEN, NearbyTests},
+use anyhow::{Result, bail, ensure};
+use casebook_model::proof::code_context::{BrokenTest, Passage, PassageKind};
+
+use super::{
+    Python,
+    survey::{Survey, quickest},
+    test_run::{FailedCase, Selection, TestFunction, TestRun},
 };
-use serde::Deserialize;
-use serde_json::json;
-
-use super::Python;
 use crate::{
     environment::Variant,
-    languages::{FindingTests, NearbyCode},
+    languages::{Change, FindingTests, ProjectTestRun},
 };
 
-const MOST_TEST_FILES: usize = 3;
+/// In seconds: for tests that do not reach the change, but lie near it or beside the new test.
+const FOR_NEIGHBOURS: f64 = 5.0;
+/// How many failures are looked into.
+const MOST_SUSPECTS: usize = 20;
 
-/// Which of the project's tests to run.
-#[derive(Clone, Copy)]
-pub struct Selection<'a> {
-    pub files: &'a [&'a str],
-    /// Where the harness finds those of the files that the variant's tree lacks.
-    pub other_tree: Option<&'a str>,
-    /// Time may run out, so the tests that hold this name go first.
-    pub name: &'a str,
-    /// The ids of the tests to run, if not all.
-    pub only: Option<&'a [&'a String]>,
-}
+pub fn run_on_change(python: &mut Python, tests: &FindingTests<'_>, change: &Change) -> Result<ProjectTestRun> {
+    let survey = python.survey(tests, change)?;
+    ensure_tests_can_tell(&survey, change)?;
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Results {
-    pub passed: Vec<String>,
-    pub failed: Vec<FailedTest>,
-    /// Why a file could not be loaded.
-    pub error: Option<String>,
-}
+    let only = if survey.is_quick_suite { Vec::new() } else { near_change(&survey, change) };
+    ensure!(survey.is_quick_suite || !only.is_empty(), "the suite is too slow, and no test is near the change");
+    let selection = Selection { only: &only, skip: &survey.failing(), is_survey: false };
+    let exact = change.with_test(&change.patched);
+    let run = TestRun::of(python, tests, &exact, selection)?;
 
-#[derive(Deserialize)]
-pub struct FailedTest {
-    id: String,
-    test: BrokenTest,
-}
+    let is_new = |id: &str| change.test.as_ref().is_some_and(|test| test.ids.iter().any(|new| new == id));
+    let passed = run.functions.iter().filter(|function| !is_new(&function.id)).map(|function| function.passed).sum();
+    let mut seen = ProjectTestRun { is_whole_suite: survey.is_quick_suite, passed, ..ProjectTestRun::default() };
+    seen.broken = newly_unloaded(&survey, &run);
 
-impl Results {
-    pub fn failed_ids(&self) -> Vec<&String> {
-        self.failed.iter().map(|failed| &failed.id).collect()
-    }
-}
+    let suspects: Vec<&FailedCase> =
+        run.failed.iter().filter(|case| !is_new(case.function())).take(MOST_SUSPECTS).collect();
+    if !suspects.is_empty() {
+        let functions: Vec<String> = suspects.iter().map(|case| case.function().to_owned()).collect();
+        let alone = Selection { only: &functions, ..selection };
+        let unpatched = TestRun::of(python, tests, &change.unpatched, alone)?;
+        let patched = TestRun::of(python, tests, &change.patched, alone)?;
+        let new = suspects.into_iter().filter(|case| !unpatched.has_failed(&case.id));
+        let (by_fix, unexplained): (Vec<_>, Vec<_>) = new.partition(|case| patched.has_failed(&case.id));
+        seen.broken.extend(by_fix.into_iter().map(broken_test));
 
-pub fn run(python: &mut Python, tests: &FindingTests<'_>, variant: &Variant, which: Selection<'_>) -> Result<Results> {
-    let Selection { files, other_tree, name, only } = which;
-    let request = json!({ "task": "nearby", "files": files, "extras": other_tree, "name": name, "only": only });
-    let answer = python.ask::<Results>(tests, variant, TestKind::Property, request)?;
-    tests.builder.log(&format!("{}: the project's tests of {name}", variant.version()), &answer.finished.stderr);
-    Ok(answer.result.unwrap_or_default())
-}
-
-/// Runs the test files that name the target with the patch, and without it those of their tests that fail.
-pub fn run_nearby(python: &mut Python, tests: &FindingTests<'_>, code: &NearbyCode<'_>) -> Result<Option<NearbyTests>> {
-    let Some((name, _)) = tests.subject.claim.target_name() else { return Ok(None) };
-    // A patch that changes a test has had its say on what that should expect.
-    let untouched = code.corpus.tests_naming(name).into_iter().filter(|path| !code.patched.touches(path));
-    let files: Vec<&str> = untouched.take(MOST_TEST_FILES).collect();
-    if files.is_empty() {
-        return Ok(None);
-    }
-    let other_tree = code.docs_and_tests.and_then(|source| python.tree_of(tests.builder, source, &[]));
-    let all = Selection { files: &files, other_tree: other_tree.as_deref(), name, only: None };
-
-    let mut after = run(python, tests, code.patched, all)?;
-    if !after.failed.is_empty() {
-        let before = run(python, tests, code.unpatched, Selection { only: Some(&after.failed_ids()), ..all })?;
-        after.failed.retain(|failed| before.passed.contains(&failed.id));
+        // Those that pass alone depend on what ran before them, or else on chance.
+        if seen.broken.is_empty() && !unexplained.is_empty() {
+            let again = TestRun::of(python, tests, &exact, selection)?;
+            if let Some(case) = unexplained.into_iter().find(|case| again.has_failed(&case.id)) {
+                if TestRun::of(python, tests, &change.patched, selection)?.has_failed(&case.id) {
+                    seen.broken.push(broken_test(case));
+                } else {
+                    seen.broken_by_test = Some(case.id.clone());
+                }
+            }
+        }
     }
 
-    let broken: Vec<BrokenTest> = after.failed.into_iter().take(MOST_BROKEN).map(|failed| failed.test).collect();
-    if after.passed.is_empty() && broken.is_empty() {
-        return Ok(None);
+    if seen.broken.is_empty() {
+        ensure!(run.has_started, "pytest does not start with the change: {}", run.last_words);
+        ensure!(run.is_complete, "the tests did not end in time");
     }
-    Ok(Some(NearbyTests { passed: after.passed.len() as u32, broken }))
+    Ok(seen)
+}
+
+pub fn breaks_one(python: &mut Python, tests: &FindingTests<'_>, change: &Change, variant: &Variant) -> Result<bool> {
+    let survey = python.survey(tests, change)?;
+    let only = quickest(survey.reaching(), FOR_NEIGHBOURS);
+    if only.is_empty() {
+        return Ok(false);
+    }
+    let run =
+        TestRun::of(python, tests, variant, Selection { only: &only, skip: &survey.failing(), is_survey: false })?;
+    Ok(!run.failed.is_empty() || !newly_unloaded(&survey, &run).is_empty())
+}
+
+/// A pass says nothing if the tests that would notice are missing, or do not run here.
+fn ensure_tests_can_tell(survey: &Survey, change: &Change) -> Result<()> {
+    if survey.corpus.python_tests().next().is_none() {
+        let is_archive = change.unpatched.environment.files.paths.iter().any(|path| path == "PKG-INFO");
+        ensure!(!is_archive, "the source archive holds no tests; give the repo its git URL as its source");
+        return Ok(());
+    }
+
+    let needed = if survey.reaching().is_empty() { &survey.near_files } else { &survey.own_files };
+    if let Some((file, why)) = needed.iter().find_map(|file| Some((file, survey.why_unloaded(file)?))) {
+        bail!("`{file}` does not load, which the repo's `requirements` may mend: {why}");
+    }
+    ensure!(!survey.passing().is_empty(), "no test passes here, even without the patch: {}", survey.first_trouble());
+    Ok(())
+}
+
+/// All the tests that reach the change, the new test, and some of their neighbours.
+fn near_change(survey: &Survey, change: &Change) -> Vec<String> {
+    let new_file = change.test.as_ref().map(|test| test.file.path.as_str());
+    let is_neighbour = |function: &&TestFunction| {
+        Some(function.file()) == new_file || survey.near_files.iter().any(|file| file == function.file())
+    };
+
+    let mut only: Vec<String> = survey.reaching().iter().map(|function| function.id.clone()).collect();
+    only.extend(quickest(survey.passing().into_iter().filter(is_neighbour).collect(), FOR_NEIGHBOURS));
+    only.extend(change.test.iter().flat_map(|test| test.ids.clone()));
+    only
+}
+
+fn newly_unloaded(survey: &Survey, run: &TestRun) -> Vec<BrokenTest> {
+    let passing = survey.passing();
+    let new = run.unloaded.iter().filter(|(file, _)| passing.iter().any(|function| function.file() == *file));
+    new.map(|(file, why)| BrokenTest { name: file.clone(), passage: in_place_of_source(file, why) }).collect()
+}
+
+fn broken_test(case: &FailedCase) -> BrokenTest {
+    let file = case.id.split("::").next().unwrap_or_default();
+    let passage = case.passage.clone().unwrap_or_else(|| in_place_of_source(file, &case.why));
+    BrokenTest { name: case.id.clone(), passage }
+}
+
+fn in_place_of_source(file: &str, why: &str) -> Passage {
+    Passage { kind: PassageKind::Test, path: file.into(), line: 1, text: why.into() }
 }

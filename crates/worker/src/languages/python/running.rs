@@ -2,22 +2,38 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Context, Result, bail, ensure};
 use casebook_formats::patch::Tree;
 use casebook_model::proof::{
     Contract, Supplied,
     attempt::{Attempt, Ending, TestKind},
+    challenges::MoreInputs,
     code_context::FailureRate,
     failure::{Observed, Weighed, weigh_python},
 };
+use casebook_model::text::clipped;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Python, import_paths::own_modules};
 use crate::{
     environment::{Environment, Subject, Variant},
-    languages::{FindingTests, Inspection, Seed, definition_search},
+    languages::{FRESH_SEEDS, FindingTests, Inspection, Seed, definition_search},
 };
+
+/// "More inputs" draws ten times a property's cases: so many times on each of so many seeds.
+const MORE_SEEDS: usize = 2;
+const MORE_TIMES: u32 = 5;
+const MORE_SECONDS: u32 = 30;
+
+#[derive(Deserialize)]
+struct Counted {
+    #[serde(flatten)]
+    observed: Observed,
+    #[serde(default)]
+    cases: u32,
+    is_complete: Option<bool>,
+}
 
 #[derive(Deserialize)]
 struct Inspected {
@@ -49,6 +65,14 @@ pub fn inspect(python: &mut Python, tests: &mut FindingTests<'_>, variant: &Vari
     Ok(inspection)
 }
 
+/// `None` if the finding has no such test.
+fn request_to_run(tests: &FindingTests<'_>, variant: &Variant, check: TestKind) -> Option<Value> {
+    let code = tests.codes.get(&check);
+    let named_test = if code.is_some() { None } else { Some(NamedTest::find(tests.subject, &variant.environment)?) };
+    let task = if check == TestKind::Script { "script" } else { "test" };
+    Some(json!({ "task": task, "code": code, "own_test": named_test, "target_file": tests.target_file }))
+}
+
 pub fn run_test(
     python: &mut Python,
     tests: &FindingTests<'_>,
@@ -56,16 +80,9 @@ pub fn run_test(
     check: TestKind,
     seeds: &[Seed],
 ) -> Result<Vec<Attempt>> {
+    let Some(mut request) = request_to_run(tests, variant, check) else { return Ok(Vec::new()) };
     let claim = tests.subject.claim;
-    let code = tests.codes.get(&check);
-    let named_test = if code.is_some() { None } else { NamedTest::find(tests.subject, &variant.environment) };
-    if code.is_none() && named_test.is_none() {
-        return Ok(Vec::new());
-    }
-
     let own = own_modules(&variant.environment, claim);
-    let task = if check == TestKind::Script { "script" } else { "test" };
-    let mut request = json!({ "task": task, "code": code, "own_test": named_test, "target_file": tests.target_file });
     let mut turn = 0;
     tests.repeat(variant, check, seeds, |seed| {
         // Shrinking is slow, and one small example of the claimed failure is enough.
@@ -87,12 +104,64 @@ pub fn run_test(
     })
 }
 
+pub fn try_more_inputs(python: &mut Python, tests: &FindingTests<'_>, patched: &Variant) -> Result<Option<MoreInputs>> {
+    let mut request = request_to_run(tests, patched, TestKind::Property).context("the report has no property test")?;
+    // Hypothesis runs a state machine through a test class, whose cases cannot be counted.
+    if request.to_string().contains("RuleBasedStateMachine") {
+        return Ok(None);
+    }
+    request["shrink"] = json!(true);
+    request["more"] = json!({ "times": MORE_TIMES, "seconds": MORE_SECONDS });
+
+    let claim = tests.subject.claim;
+    let mut cases = 0;
+    for seed in FRESH_SEEDS.take(MORE_SEEDS) {
+        request["seed"] = json!(seed);
+        let answer = python.ask::<Counted>(tests, patched, TestKind::Property, request.clone())?;
+        tests.builder.log(&format!("{}: more inputs, on seed {seed}", patched.version()), &answer.finished.stderr);
+        let Some(counted) = answer.result else {
+            bail!("the property did not end: {}", answer.finished.stopped.as_deref().unwrap_or("it crashed"));
+        };
+        cases += counted.cases;
+
+        let weighed =
+            weigh_python(TestKind::Property, &counted.observed, claim, &own_modules(&patched.environment, claim));
+        let why = weighed.why.clone().unwrap_or_default();
+        match weighed.ending {
+            Ending::Failed | Ending::FailedOtherwise => {
+                let failure = format!("{}: {why}", input_of(&weighed).unwrap_or(format!("on seed {seed}")));
+                return Ok(Some(MoreInputs { seeds: MORE_SEEDS as u32, cases: Some(cases), failure: Some(failure) }));
+            }
+            Ending::Passed | Ending::Printed => {}
+            Ending::Broken | Ending::Stopped | Ending::Lacking => bail!("the property does not run: {why}"),
+        }
+        ensure!(counted.is_complete != Some(false), "the property is too slow for ten times its cases");
+        ensure!(cases > 0, "the report's test draws no inputs");
+    }
+    Ok(Some(MoreInputs { seeds: MORE_SEEDS as u32, cases: Some(cases), failure: None }))
+}
+
+/// Such as ``for `cents=1, people=2` ``.
+fn input_of(failure: &Weighed) -> Option<String> {
+    let values = failure.raised.as_ref()?.example.as_ref()?["values"].as_object()?;
+    let values: Vec<String> =
+        values.iter().filter_map(|(name, text)| Some(format!("{name}={}", text.as_str()?))).collect();
+    (!values.is_empty()).then(|| format!("for `{}`", clipped(&values.join(", ").replace('`', "'"), 300)))
+}
+
+impl Python {
+    /// The name of the test function that failed, of those in the report's property.
+    pub(super) fn failing_property(&self) -> Option<String> {
+        let example = self.failures.get(&TestKind::Property)?.raised.as_ref()?.example.as_ref()?;
+        example["test"].as_str().map(str::to_owned)
+    }
+}
+
 pub fn failure_rate(python: &mut Python, tests: &FindingTests<'_>, variant: &Variant) -> Result<Option<FailureRate>> {
-    let raised = python.failures.get(&TestKind::Property).and_then(|failure| failure.raised.as_ref());
-    let Some(example) = raised.and_then(|raised| raised.example.as_ref()) else { return Ok(None) };
+    let Some(name) = python.failing_property() else { return Ok(None) };
     let Some(code) = tests.codes.get(&TestKind::Property) else { return Ok(None) };
 
-    let request = json!({ "task": "rate", "code": code, "name": example["test"], "target_file": tests.target_file });
+    let request = json!({ "task": "rate", "code": code, "name": name, "target_file": tests.target_file });
     let rate = python.ask::<FailureRate>(tests, variant, TestKind::Script, request)?.result;
     Ok(rate.filter(|rate| rate.tried > 0 && rate.failed <= rate.tried))
 }

@@ -1,5 +1,4 @@
-//! The sandboxes in which a replay's Python runs, one for each hash seed,
-//! each request in a new process.
+//! The sandboxes in which a replay's Python runs: one for each hash seed, with a new process for each request.
 //!
 //! The code is mounted read-only, so nothing is copied. Results come back through pipes, so nothing that a test
 //! leaves behind is ever read or followed. A sandbox in which a test has left a process or a file is replaced.
@@ -33,18 +32,32 @@ macro_rules! harness {
 }
 
 const HARNESS: &[(&str, &str)] = harness!(
+    "casebook_calls.py",
+    "casebook_changes.py",
     "casebook_derive.py",
-    "casebook_format.py",
+    "casebook_describe.py",
+    "casebook_fold.py",
     "casebook_hypothesis.py",
+    "casebook_idiom.py",
     "casebook_imports.py",
     "casebook_inspect.py",
     "casebook_join.py",
+    "casebook_linters.py",
     "casebook_measure.py",
+    "casebook_mismatch.py",
+    "casebook_observe.py",
+    "casebook_polish.py",
+    "casebook_project.py",
     "casebook_pytest.py",
     "casebook_raised.py",
     "casebook_run.py",
     "casebook_serve.py",
-    "casebook_values.py"
+    "casebook_straighten.py",
+    "casebook_syntax.py",
+    "casebook_tidy.py",
+    "casebook_trace.py",
+    "casebook_values.py",
+    "casebook_vary.py"
 );
 /// Where the sandbox sees the harness and the patched trees.
 const OUR_FILES: &str = "/stage";
@@ -66,16 +79,6 @@ impl Python {
             None => Session::new(builder)?,
         };
         Ok(self.session.insert(session))
-    }
-
-    /// Where the harness sees an environment's tree with these changes.
-    pub(super) fn tree_of(
-        &mut self,
-        builder: &Builder<'_>,
-        environment: &Rc<Environment>,
-        changes: &[FileChange],
-    ) -> Option<String> {
-        self.session(builder).ok()?.tree(builder, environment, changes).ok()
     }
 
     /// Puts a request to the harness, within the limits of `check`.

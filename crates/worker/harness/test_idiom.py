@@ -1,0 +1,43 @@
+"""A derived test takes on the manner of the file that it joins."""
+
+CODE = """\
+import pytest
+
+from lib import halve
+
+
+def test_limit():
+    assert halve(2) == 1
+    with pytest.raises(ValueError):
+        halve(100)
+"""
+UNITTEST = """\
+import unittest
+
+import lib
+
+
+class TestHalve(unittest.TestCase):
+    def test_even(self):
+        self.assertEqual(lib.halve(4), 2)
+"""
+METHOD = """
+    def test_limit(self):
+        self.assertEqual(lib.halve(2), 1)
+        with self.assertRaises(ValueError):
+            lib.halve(100)
+"""
+
+
+def test_among_unittests_cases_it_uses_their_methods_and_imports(harness):
+    answer = harness.ask("join", text=UNITTEST, code=CODE, target="halve", is_derived=True)
+    assert answer == {"placed": {"text": UNITTEST + METHOD, "ids": ["TestHalve::test_limit"]}}
+
+
+def test_a_new_file_follows_its_neighbours(harness):
+    placed = harness.ask("new_file", text=UNITTEST, code=CODE, target="halve", is_derived=True)["placed"]
+    assert "pytest" not in placed["text"] and placed["ids"] == ["TestHalve::test_limit"]
+
+
+def test_a_persons_test_is_left_in_their_manner(harness):
+    assert harness.ask("new_file", text=UNITTEST, code=CODE, target="halve", is_derived=False)["placed"]["text"] == CODE
