@@ -24,14 +24,15 @@ from casebook_syntax import parse_expression
 
 MOST_CALLS_IN_CASE = 20
 LONGEST_SHOWN = 240
+LONGEST_ARGUMENT = 80
 
 
 def digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
-def shown(text: str) -> str:
-    return text if len(text) <= LONGEST_SHOWN else f"{text[:LONGEST_SHOWN]}…"
+def shown(text: str, longest: int = LONGEST_SHOWN) -> str:
+    return text if len(text) <= longest else f"{text[:longest]}…"
 
 
 @dataclass
@@ -110,12 +111,13 @@ class Watcher:
         self, call: Call, calls: list[Call], function: Callable[..., Any], arguments: Any, keywords: dict[str, Any]
     ) -> Any:
         given = dict(inspect.signature(function).bind(*arguments, **keywords).arguments)
-        text = f"{call.name}({', '.join(f'{name}={describe(value)}' for name, value in given.items())})"
+        described = [f"{name}={describe(value)}" for name, value in given.items()]
+        text = shown(f"{call.name}({', '.join(shown(it, LONGEST_ARGUMENT) for it in described)})")
         with contextlib.suppress(Exception):
             call.arguments = copy.deepcopy(given)
 
         lines: set[str] = set()
-        call.record = {"id": digest(text), "function": call.name, "call": shown(text)}
+        call.record = {"id": digest(f"{call.name} {described}"), "function": call.name, "call": text}
         try:
             with self.noting_lines(lines):
                 result = function(*arguments, **keywords)
@@ -156,7 +158,8 @@ class Watcher:
 def of_result(result: Any, given: dict[str, Any]) -> Json:
     """A function that returns nothing works through its first argument, as a method does through `self`."""
     text = describe(result)
-    is_empty = text in ("None", "[]", "()", "{}", "''", "b''")
     if result is None and next(iter(given), None) == "self":
-        text, is_empty = f"None, and leaves self as {describe(given['self'])}", False
+        state = describe(given["self"])
+        return {"ending": "returned", "result": text, "state": shown(state), "digest": digest(state)}
+    is_empty = text in ("None", "[]", "()", "{}", "''", "b''")
     return {"ending": "empty" if is_empty else "returned", "result": shown(text), "digest": digest(text)}

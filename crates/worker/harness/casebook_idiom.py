@@ -23,6 +23,11 @@ def uses_unittest(text: str) -> bool:
     return text.count("self.assert") > len(re.findall(r"(?m)^\s*assert |pytest\.raises", text))
 
 
+def has_return_types(text: str) -> bool:
+    tests = [it for it in ast.walk(ast.parse(text)) if isinstance(it, Function) and it.name.startswith("test")]
+    return sum(it.returns is not None for it in tests) * 2 > len(tests)
+
+
 def imported_values(source: ast.Module) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for node in source.body:
@@ -119,6 +124,8 @@ def adapt(code: str, model: str, subject: str, own: list[str], *, is_joined: boo
         return code
     test = tests[0]
     keep_blank_lines(test, code)
+    if has_return_types(model):
+        test.returns = ast.Constant(None)
     if is_joined:
         reuse_imports(source, ast.parse(model))
 

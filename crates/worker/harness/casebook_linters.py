@@ -42,6 +42,12 @@ class Complaint:
     line: int
 
 
+def ranges_of(lines: list[int]) -> list[tuple[int, int]]:
+    """The first and the last of each run of numbers."""
+    runs = (list(run) for _, run in itertools.groupby(enumerate(lines), lambda it: it[1] - it[0]))
+    return [(run[0][1], run[-1][1]) for run in runs]
+
+
 class Project:
     def __init__(self, root: str) -> None:
         self.root = root
@@ -79,17 +85,17 @@ class Project:
 
     def format(self, path: str, before: str, after: str) -> str:
         """Only the lines that are new."""
-        runs = itertools.groupby(enumerate(added_lines(before, after)), lambda it: it[1] - it[0])
-        ranges = [(lines[0][1], lines[-1][1]) for lines in (list(run) for _, run in runs)]
-        text = after
-        if self.formatter == "black" and ranges:
-            options = [f"--line-ranges={first}-{last}" for first, last in ranges]
-            text = self.run("black", ["--quiet", *options, "--stdin-filename", path, "-"], text)
-        elif self.formatter == "ruff":
-            # It takes one range at a time, so it begins with the last.
-            for first, last in reversed(ranges):
-                options = ["--no-cache", "--force-exclude", "--stdin-filename", path]
-                text = self.run("ruff", ["format", f"--range={first}-{last + 1}", *options], text)
+        lines = added_lines(before, after)
+        if self.formatter == "black" and lines:
+            options = [f"--line-ranges={first}-{last}" for first, last in ranges_of(lines)]
+            return self.run("black", ["--quiet", *options, "--stdin-filename", path, "-"], after)
+        return self.ruff_format(path, after, lines, []) if self.formatter == "ruff" else after
+
+    def ruff_format(self, path: str, text: str, lines: list[int], options: list[str]) -> str:
+        """It takes one range at a time, so it begins with the last."""
+        usual = ["format", "--no-cache", "--force-exclude", "--stdin-filename", path]
+        for first, last in reversed(ranges_of(lines)):
+            text = self.run("ruff", [*usual, f"--range={first}-{last + 1}", *options], text)
         return text
 
     def sort_imports(self, path: str, text: str) -> str:

@@ -1,6 +1,7 @@
 """Make a derived test read as if a person had written it. This runs with the patch, so that the test passes."""
 
 import ast
+import re
 
 from casebook_derive import BLANK_LINE, formatted, without_unused
 from casebook_fold import fold, uses
@@ -32,18 +33,25 @@ OPPOSITES = {
     "mutates": "does_not_mutate",
     "modifies": "does_not_modify",
 }
+CONSEQUENCE = re.compile(r"(?i) (?:caus(?:es|ing)|lead(?:s|ing) to|due to|instead of|breaking|despite) ")
+MOST_WORDS = 10
 # A test of more statements gets a blank line before its checks.
 SHORT_TEST = 4
 
 
-def name_for_behaviour(name: str, own: list[str], is_from_title: bool) -> str:
-    words = name.split("_")[1:]
-    if words[-1:] == ["property"]:
-        words.pop()
+def words_of_title(title: str, own: list[str]) -> list[str]:
+    """Without the path to the target, and without what the bug leads to."""
+    title = re.sub(r"(\w+\.)+(?=\w)", "", title)
+    title = re.sub(r"([a-z0-9])([A-Z])", r"\1_\2", CONSEQUENCE.split(title)[0])
+    words = [it for name in re.findall(r"\w+", title.lower(), re.ASCII) if name not in own for it in name.split("_")]
+    return [OPPOSITES.get(it, it) for it in words]
+
+
+def name_for_behaviour(name: str, own: list[str], title: str | None) -> str:
+    """`title` is the report's, for a test that had no name of its own."""
+    words = words_of_title(title, own) if title else name.removesuffix("_property").split("_")[1:]
     words = [it for it in words if it and it not in REPORTERS_WORDS.split()]
-    if is_from_title:
-        words = [OPPOSITES.get(it, it) for it in words if it not in own]
-    return "_".join(["test", *dict.fromkeys(words)]) if words else name
+    return "_".join(["test", *list(dict.fromkeys(words))[:MOST_WORDS]]) if words else name
 
 
 def without_narration(node: ast.stmt) -> list[ast.stmt]:
@@ -104,7 +112,7 @@ def perform(request: Json) -> Json | None:
     if not test.body:
         return None
 
-    test.name = name_for_behaviour(test.name, request["own"], request["is_named_by_title"])
+    test.name = name_for_behaviour(test.name, request["own"], request["title"])
     assertion = best_assertion([it for it in ast.walk(test) if isinstance(it, ast.stmt)])
     set_checks_apart(test)
     without_unused(source, next(it for it in source.body if test in ast.walk(it)), set())

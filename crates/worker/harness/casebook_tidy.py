@@ -4,6 +4,7 @@ import ast
 import difflib
 import re
 import sys
+import textwrap
 
 from casebook_changes import added_lines, comments_in
 from casebook_join import File, merged_imports, single_imports_of
@@ -15,6 +16,11 @@ from casebook_syntax import Function, Import, bound_by, module_of
 ABOUT_THE_CHANGE = re.compile(
     r"(?i)^#+ *(fix(e[sd])?\b|bug ?fix|bug\b|changed?\b|added\b|new\b *:|was\b|<-|now\b|use .* instead)"
 )
+# A comment that a tool reads.
+DIRECTIVE = re.compile(r"#\s*(noqa|type:|pragma|pylint:|fmt:)")
+# As in "Line too long (86 > 79 characters)".
+TOO_LONG = re.compile(r"(?i)line too long \(\d+(?: > |/)(\d+)")
+SHORTEST_LIMIT = 79
 
 
 def without_stray_spaces(before: str, after: str) -> str:
@@ -77,6 +83,38 @@ def with_linters_fixes(project: Project, path: str, before: str, after: str) -> 
     return project.ruff_check(path, after, ["--fix-only", "--quiet", "--fixable", ",".join(sorted(broken))]) or after
 
 
+def line_limit(project: Project, path: str, text: str, lines: list[int]) -> int | None:
+    """The project's, if its linter finds one of these lines too long."""
+    if all(len(text.split("\n")[line - 1]) <= SHORTEST_LIMIT for line in lines):
+        return None
+    complaints = (it for linter in project.linters for it in project.complaints(linter, path, text))
+    limits = (TOO_LONG.search(it.message) for it in complaints if it.line in lines)
+    return next((int(it[1]) for it in limits if it), None)
+
+
+def with_long_lines_broken(project: Project, path: str, before: str, after: str) -> str:
+    """A comment at the end of such a line moves above it. Code is wrapped, unless the formatter will do that."""
+    new_lines = added_lines(before, after)
+    limit = line_limit(project, path, after, new_lines)
+    if limit is None:
+        return after
+
+    lines = after.split("\n")
+    for comment in reversed(comments_in(after)):
+        number, column = comment.start
+        line = lines[number - 1]
+        if number in new_lines and len(line) > limit and not DIRECTIVE.match(comment.string):
+            code, margin = line[:column].rstrip(), line[: len(line) - len(line.lstrip())] + "# "
+            above = textwrap.wrap(comment.string.lstrip("# "), limit, initial_indent=margin, subsequent_indent=margin)
+            lines[number - 1 : number] = [*above, code] if code else above
+    text = "\n".join(lines)
+    if project.formatter:
+        return text
+    too_long = [line for line in added_lines(before, text) if len(lines[line - 1]) > limit]
+    options = ["--isolated", f"--line-length={limit}", "--config=format.quote-style='preserve'"]
+    return project.ruff_format(path, text, too_long, options)
+
+
 def with_formatting(project: Project, path: str, before: str, after: str) -> str:
     text = project.format(path, before, after)
     if not means_the_same(after, text):
@@ -99,6 +137,7 @@ def perform(request: Json) -> Json:
             text = without_comments_on_the_change(before, text)
             text = with_imports_at_top(before, text, request["own"])
         text = with_linters_fixes(project, path, before, text)
+        text = with_long_lines_broken(project, path, before, text)
         text = with_formatting(project, path, before, text)
     except (ToolFailed, SyntaxError) as why:
         trouble = str(why)

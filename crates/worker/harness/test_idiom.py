@@ -41,3 +41,8 @@ def test_a_new_file_follows_its_neighbours(harness):
 
 def test_a_persons_test_is_left_in_their_manner(harness):
     assert harness.ask("new_file", text=UNITTEST, code=CODE, target="halve", is_derived=False)["placed"]["text"] == CODE
+
+
+def test_it_has_a_return_type_where_the_others_do(harness):
+    placed = harness.ask("join", text="def test_a() -> None:\n    pass\n", code=CODE, target="halve", is_derived=True)
+    assert "def test_limit() -> None:" in placed["placed"]["text"]

@@ -5,9 +5,9 @@ import textwrap
 import pytest
 
 
-def polish(harness, body, name="test_halve"):
-    code = f"import lib\n\ndef {name}():\n{textwrap.indent(body, '    ')}"
-    return harness.ask("polish", code=code, is_named_by_title=name != "test_halve")
+def polish(harness, body, title=None):
+    code = f"import lib\n\ndef test_halve():\n{textwrap.indent(body, '    ')}"
+    return harness.ask("polish", code=code, title=title)
 
 
 def body_of(polished):
@@ -53,7 +53,7 @@ def test_an_assertion_counts_only_if_it_is_reached(harness, body, assertion):
 
 
 def test_it_is_named_for_what_the_code_should_do(harness):
-    polished = polish(harness, "assert lib.halve(2) == 1", "test_lib_halve_incorrectly_accepts_floats")
+    polished = polish(harness, "assert lib.halve(2) == 1", "lib.halve() Incorrectly Accepts Floats, Causing TypeError")
     assert polished["name"] == "test_halve_rejects_floats"
 
 

@@ -45,3 +45,11 @@ def test_an_import_that_may_break_a_cycle_stays_in_its_function(tidy):
 def test_a_comment_on_the_change_goes_and_one_on_the_code_stays(tidy):
     after = "# Fixed: it was 1\na = 2  # Changed from 1\n# In seconds\nb = 3\n"
     assert tidy("a = 1\n", after)["text"] == "a = 2\n# In seconds\nb = 3\n"
+
+
+def test_a_line_that_is_too_long_for_the_linter_is_broken(tidy):
+    files = {"ruff.toml": "line-length = 80\nlint.select = ['E501']"}
+    code, remark, text = f"a = {'1 + ' * 12}1", "# In seconds, counted from the start of the day", "'x y'"
+    assert tidy("", f"{code}  {remark}\n", files)["text"] == f"{remark}\n{code}\n"
+    arguments = ", ".join([text] * 11)
+    assert tidy("", f"print({arguments})\n", files)["text"] == f"print(\n    {arguments}\n)\n"

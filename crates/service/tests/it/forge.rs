@@ -22,7 +22,7 @@ use serde_json::{Value, json};
 use tokio::sync::{Notify, oneshot};
 
 use crate::{
-    replays::evidence,
+    replays::{evidence, ready},
     world::{World, bug, from, with},
 };
 
@@ -244,7 +244,7 @@ impl World {
         let patch = Some(Placement::Applied { clean: patch(version), repairs: Vec::new() });
         self.service
             .proof()
-            .add_replay(&self.admin, id, Evidence { patch, ..evidence(version, "failed") })
+            .add_replay(&self.admin, id, ready(Evidence { patch, ..evidence(version, "failed") }))
             .await
             .unwrap();
     }

@@ -28,6 +28,19 @@ pub fn evidence(fix_version: u32, before: &str) -> Evidence {
     )
 }
 
+/// The same on the latest version, with every challenge passed.
+pub fn ready(evidence: Evidence) -> Evidence {
+    let challenges = json!({
+        "more_inputs": { "ran": { "seeds": 2, "cases": 1000, "failure": null } },
+        "same_elsewhere": { "ran": { "same": 40, "mended": 3, "changed": 0, "differences": [] } },
+        "project_tests": { "ran": { "is_whole_suite": true, "passed": 12, "broken": [] } },
+        "nothing_spare": { "ran": { "count": 1, "spare": [] } },
+        "real_test": { "ran": { "path": "tests/test_lib.py", "asserts_result": true } },
+        "project_style": { "ran": { "tools": [], "complaints": [] } },
+    });
+    Evidence { latest: evidence.latest.or(evidence.before.clone()), challenges: Some(from(challenges)), ..evidence }
+}
+
 fn result(job: &LeasedReplay, evidence: Evidence) -> ReplayResult {
     ReplayResult { secret: job.lease.secret.clone(), evidence }
 }

@@ -47,7 +47,9 @@ pub struct ObservedCall {
     pub ending: CallEnding,
     /// As it is shown, and so perhaps cut short.
     pub result: String,
-    /// Of the whole result.
+    /// What a method that returns nothing leaves its object as.
+    pub state: Option<String>,
+    /// Of the whole result, or of that state.
     pub digest: String,
     /// The lines of the patch that it ran.
     pub lines: BTreeSet<String>,
@@ -95,6 +97,19 @@ impl ObservedCall {
 impl Pair<'_> {
     fn differs(self) -> bool {
         self.old.digest != self.new.digest
+    }
+
+    fn difference(self) -> Difference {
+        let (before, after) = match (&self.old.state, &self.new.state) {
+            (Some(before), Some(after)) => (before, after),
+            _ => (&self.old.result, &self.new.result),
+        };
+        Difference {
+            origin: self.old.origin,
+            call: self.old.call.clone(),
+            before: before.clone(),
+            after: after.clone(),
+        }
     }
 
     /// An empty answer to a made-up input is no sign that the input is valid, so the patch may refuse it.
@@ -150,17 +165,11 @@ impl Comparison {
         changed.sort_by_key(|pair| (pair.old.origin, pair.old.call.len(), &pair.old.call));
         changed.dedup_by_key(|pair| &pair.old.call);
 
-        let difference = |Pair { old, new }: &Pair<'_>| Difference {
-            origin: old.origin,
-            call: old.call.clone(),
-            before: old.result.clone(),
-            after: new.result.clone(),
-        };
         Self {
             same: same.iter().filter(|pair| pair.worked_before()).count() as u32,
             mended: mended.len() as u32,
             changed: changed.len() as u32,
-            differences: changed.iter().take(MOST_LISTED).map(difference).collect(),
+            differences: changed.iter().take(MOST_LISTED).map(|pair| pair.difference()).collect(),
         }
     }
 }

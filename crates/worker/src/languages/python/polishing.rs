@@ -4,6 +4,7 @@ use anyhow::Result;
 use casebook_model::proof::{
     attempt::{Attempt, Cause, Ending, TestKind},
     failure::Raised,
+    test_name,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -114,8 +115,9 @@ impl Polisher<'_, '_> {
 
     /// `None` unless the polished test holds.
     fn polish(&mut self, code: &str) -> Result<Option<Candidate>> {
-        let title_name = casebook_model::proof::test_name(self.tests.subject.claim);
-        let request = json!({ "task": "polish", "code": code, "is_named_by_title": code.contains(&title_name) });
+        let claim = self.tests.subject.claim;
+        let title = code.contains(&test_name(claim)).then_some(&claim.title);
+        let request = json!({ "task": "polish", "code": code, "title": title });
         let answer = self.python.ask::<Polished>(self.tests, self.patched, TestKind::Derived, request)?;
         let Some(Polished { code, assertion }) = answer.result else {
             self.tests.builder.log("A derived test could not be polished", &answer.finished.stderr);
