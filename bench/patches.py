@@ -1,4 +1,4 @@
-"""Export the proved findings of a replayed SQLite database, and try each patch on its project's latest source
+"""Export the ready findings of a replayed SQLite database, and try each patch on its project's latest source
 distribution, with none of Casebook's code: `python3 bench/patches.py DATABASE_FILE PYTHON`.
 
 It works on a copy, where it stands in for the maintainers. It needs PyPI, git, uv and bubblewrap.
@@ -82,8 +82,8 @@ def main(scratch: Path) -> None:
     original, results = Sqlite(Path(sys.argv[1]).parent, Path(sys.argv[1]).stem), Counter[str]()
     original.numbers("PRAGMA wal_checkpoint(TRUNCATE)")
     with temporary(scratch, original) as database, signed_in(database, scratch) as (admin, _pid):
-        proved: list[Any] = json.loads(admin.ask("/api/v1/findings?grouped=true&limit=5000&q=is:proved")[1])
-        for finding in proved:
+        ready: list[Any] = json.loads(admin.ask("/api/v1/findings?grouped=true&limit=5000&q=is:ready")[1])
+        for finding in ready:
             path, repo = f"/api/v1/findings/{finding['id']}", finding["repo"]
             casebook(database, "settings", repo, *POLICY)
             admin.ask(f"{path}/decision", '{"decision": "accepted"}')
