@@ -12,6 +12,7 @@ PURE_BUILTINS = """abs all any bool bytes chr dict divmod enumerate float int is
 BUILTINS = {name: getattr(builtins, name) for name in PURE_BUILTINS.split()}
 DISPLAYS = (ast.Constant, ast.List, ast.Tuple, ast.Dict, ast.Set)
 REPEATERS = (ast.For, ast.While, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp, Function)
+IDENTITIES: dict[type[ast.cmpop], ast.cmpop] = {ast.Eq: ast.Is(), ast.NotEq: ast.IsNot()}
 # In characters. A longer value keeps its variable if it is used more than once.
 SHORT = 20
 LONGEST_FOLDED = 80
@@ -88,6 +89,12 @@ class Simplifier(ast.NodeTransformer):
         self.generic_visit(node)
         if isinstance(node.test, ast.Constant):
             return node.body if node.test.value else node.orelse
+        return node
+
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        self.generic_visit(node)
+        if len(node.ops) == 1 and ast.unparse(node.comparators[0]) in ("True", "False", "None"):
+            node.ops = [IDENTITIES.get(type(node.ops[0]), node.ops[0])]
         return node
 
     def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.AST:

@@ -20,6 +20,8 @@ from casebook_raised import Json
 OPTIONS = """-q --tb=no --no-header -rN --disable-warnings --maxfail=0 --assert=plain --continue-on-collection-errors
     -pno:hypothesispytest -pno:randomly"""
 NOT_TESTS = ["docs", "doc", "examples", "benchmarks", "build"]
+# Plugins for coverage and speed are not installed, and a project may treat an unknown marker as an error.
+MARKERS_OF_ABSENT_PLUGINS = ["no_cover", "benchmark", "xdist_group", "limit_memory"]
 # These go last, since time may run out.
 SLOW = re.compile(r"integration|functional|benchmark|e2e|stress|slow|perf")
 INTERNAL_ERROR = 3
@@ -77,6 +79,8 @@ class Selector:
     def pytest_configure(self, config: Any) -> None:
         for pattern in ("tests.py", "*_tests.py"):
             config.addinivalue_line("python_files", pattern)
+        for marker in MARKERS_OF_ABSENT_PLUGINS:
+            config.addinivalue_line("markers", marker)
 
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         if self.only:

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import importlib
+import importlib.metadata
 import inspect
 import os
 import re
@@ -181,9 +182,26 @@ def configure_hypothesis(request: Json) -> None:
     configure(shrink=bool(request.get("shrink")), target_file=request.get("target_file"))
 
 
+def skip_broken_plugins() -> None:
+    """One that cannot be imported would stop pytest, though few tests need it."""
+    load = importlib.metadata.EntryPoint.load
+
+    def load_or_skip(entry: importlib.metadata.EntryPoint) -> Any:
+        try:
+            return load(entry)
+        except ImportError as error:
+            if entry.group != "pytest11":
+                raise
+            print(f"pytest's plugin {entry.name} is left out: {error}", file=sys.__stderr__)
+            return object()
+
+    setattr(importlib.metadata.EntryPoint, "load", load_or_skip)  # noqa: B010
+
+
 def run_pytest(request: Json, arguments: list[str], *plugins: object) -> int | pytest.ExitCode:
     """With the request's seed, so that the same request draws the same inputs."""
     seed = request.get("seed") or 0
+    skip_broken_plugins()
     return pytest.main([f"--hypothesis-seed={seed}", *arguments], plugins=[SeedOption(), *plugins])
 
 

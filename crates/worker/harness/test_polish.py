@@ -27,6 +27,7 @@ def body_of(polished):
         ),
         ("if lib.halve(2) != 1:\n    raise AssertionError('wrong')", "assert lib.halve(2) == 1"),
         ("given = {}\ngiven['number'] = 6\nassert lib.halve(**given) == 3", "assert lib.halve(number=6) == 3"),
+        ("assert lib.helper() == None", "assert lib.helper() is None"),
         ("for n in [6]:\n    assert lib.halve(n) == n // 2", "assert lib.halve(6) == 3"),
     ],
 )

@@ -49,3 +49,16 @@ def test_a_test_that_hangs_costs_only_itself(run):
 
 def test_options_for_a_plugin_that_is_not_installed_stop_nothing(run):
     assert passed(run(TESTS, {"pytest.ini": "[pytest]\naddopts = --cov=lib"})) == ["test_other", "test_a"]
+
+
+def test_neither_does_that_plugins_marker(run):
+    files = {"pytest.ini": "[pytest]\nfilterwarnings = error"}
+    assert passed(run("import pytest\n@pytest.mark.no_cover\ndef test_a():\n    pass", files)) == ["test_a"]
+
+
+def test_a_plugin_that_cannot_be_imported_is_left_out(run):
+    files = {
+        "a-1.dist-info/entry_points.txt": "[pytest11]\na = absent",
+        "a-1.dist-info/METADATA": "Name: a\nVersion: 1",
+    }
+    assert passed(run(TESTS, files)) == ["test_other", "test_a"]

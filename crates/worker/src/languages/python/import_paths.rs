@@ -19,7 +19,12 @@ pub fn home_of<'a>(paths: &'a [String], module: &str) -> Option<&'a str> {
 /// The folders of the tree from which Python imports.
 fn roots<'a>(environment: &'a Environment, claim: &Claim) -> Vec<&'a str> {
     let paths = &environment.files.paths;
-    let mut roots = Vec::from_iter(claim.target_paths().first().and_then(|path| home_of(paths, modules::top(path))));
+    // A namespace package has no `__init__.py`, so it is found by the package within it.
+    let home_of_target = |target: &&str| {
+        let parts: Vec<&str> = target.split('.').take(2).collect();
+        home_of(paths, modules::top(target)).or_else(|| home_of(paths, &parts.join("/")))
+    };
+    let mut roots = Vec::from_iter(claim.target_paths().first().and_then(home_of_target));
     if paths.iter().any(|path| path.starts_with("src/")) {
         roots.push("src/");
     }

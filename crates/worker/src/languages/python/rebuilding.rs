@@ -32,8 +32,7 @@ pub fn build_patched(builder: &Builder<'_>, code: &Rc<Environment>, changes: Vec
     // A package may hold such files as mere data, as a compiler holds its templates.
     let modules: Vec<String> =
         Files::list(&code.entry.folder).into_iter().filter(|path| path.ends_with(".so")).collect();
-    let is_buildable = is_project(&code.files.paths) && !code.version.starts_with("the source of ");
-    if !is_buildable {
+    if !is_project(&code.files.paths) {
         let stem = |path: &str| path.split('.').next().map(str::to_owned);
         let is_built_in = |change: &&FileChange| modules.iter().any(|module| stem(module) == stem(&change.path));
         ensure!(
