@@ -11,6 +11,15 @@ export const FINDING = RUN.findings[0];
 /** The example's patch, as a replay would repair it. */
 const CLEAN = `diff --git a/numeral.js b/numeral.js\n--- a/numeral.js\n+++ b/numeral.js\n@@ -4 +4 @@\n${FINDING.patch}`;
 
+const PASSED = {
+  more_inputs: { ran: { seeds: 10, cases: null, failure: null } },
+  same_elsewhere: { ran: { same: 40, mended: 3, changed: 0, differences: [] } },
+  project_tests: { ran: { is_whole_suite: true, passed: null, broken: [] } },
+  nothing_spare: { ran: { count: 1, spare: [] } },
+  real_test: { ran: { path: FINDING.regression_test.path, asserts_result: true } },
+  project_style: { ran: { tools: [], complaints: [] } },
+};
+
 export const git = (cwd, ...args) =>
   execFileSync("git", ["-c", "user.name=owner", "-c", "user.email=owner@example.org", ...args], {
     cwd,
@@ -41,9 +50,18 @@ export async function provenFindings(casebook, count) {
   const side = (ending) => ({ version: "1", attempts: [{ check: "regression", ending, duration_ms: 1, output: "" }] });
   const patch = { state: "applied", clean: CLEAN, repairs: [] };
   for (let id = 1; id <= count; id++) {
-    await casebook.api("POST", `findings/${id}/replays`, { before: side("failed"), after: side("passed"), patch });
+    const sides = { before: side("failed"), after: side("passed"), latest: side("failed") };
+    await casebook.api("POST", `findings/${id}/replays`, { ...sides, patch, challenges: PASSED });
   }
   casebook.run("settings", "numeral", "policy.human_description=false", "policy.min_score=0");
+}
+
+/** Waives the challenges that cannot run through a repo's own commands. */
+export async function waiveUnrun(casebook, id) {
+  const { replay } = await casebook.api("GET", `findings/${id}`);
+  for (const { name } of replay.challenges.filter((it) => it.outcome === "could_not_run")) {
+    await casebook.api("PUT", `findings/${id}/waivers/${name}`, { reason: "I checked it myself." });
+  }
 }
 
 export const accept = (casebook, id) => casebook.api("POST", `findings/${id}/decision`, { decision: "accepted" });

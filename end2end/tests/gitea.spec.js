@@ -3,7 +3,7 @@ import { join } from "node:path";
 import AxeBuilder from "@axe-core/playwright";
 import { expect } from "../support/casebook.js";
 import { test } from "../support/gitea.js";
-import { accept, checkout, FINDING, git, outbox, provenFindings, RUN, states } from "../support/project.js";
+import { accept, checkout, FINDING, git, outbox, provenFindings, RUN, states, waiveUnrun } from "../support/project.js";
 
 test.describe.configure({ timeout: 240_000 });
 const patiently = expect.configure({ timeout: 100_000 });
@@ -52,6 +52,13 @@ test("from import to merge, with a maintainer who has a phone and no account", a
   await page.reload();
   await expect(page.getByRole("link", { name: /An old question/ })).toBeVisible();
   await page.getByRole("link", { name: "Write it up for the maintainers" }).click();
+  for (const label of ["Same elsewhere", "A real test", "The project's style"]) {
+    await page.getByRole("heading", { name: "Waive a challenge" }).click();
+    await page.getByLabel("Challenge", { exact: true }).selectOption({ label });
+    await page.getByLabel("Why the fix may go all the same").fill("I checked it myself.");
+    await page.getByRole("button", { name: "Waive it" }).dblclick();
+    await expect(page.getByText(`“${label}” could not run. admin waived it`)).toBeVisible();
+  }
   await page.getByLabel("Summary", { exact: true }).fill(FINDING.summary);
   await page.getByLabel("Maintainer's name").fill("owner");
   await page.getByRole("button", { name: "Make a private link" }).click();
@@ -70,6 +77,7 @@ test("from import to merge, with a maintainer who has a phone and no account", a
   await phone.goto(link);
   await expect(phone.getByText(/An AI agent.* found this\. admin confirmed it/)).toBeVisible();
   await expect(phone.getByText(FINDING.title.replaceAll("`", ""))).toBeHidden();
+  await expect(phone.getByText("Waived by admin: I checked it myself.")).toHaveCount(3);
   expect(await outbox(casebook)).toEqual([]);
   await phone.getByRole("button", { name: "Send the PR" }).click();
   await phone.getByLabel("Name them").fill("Reading names back");
@@ -95,7 +103,7 @@ test("from import to merge, with a maintainer who has a phone and no account", a
     user: { login: "bot" },
     head: { repo: { full_name: "bot/numeral" } },
   });
-  expect(pull.body).toMatch(/^The carry came one step early, so I moved it\.\n\nAn AI agent found/);
+  expect(pull.body).toMatch(/^The carry came one step early, so I moved it\..*I checked it myself\..*An AI agent found/s);
   git(folder, "fetch", gitea.remote("numeral"), `refs/pull/${pull.number}/head`);
   expect(git(folder, "rev-parse", "FETCH_HEAD^")).toBe(git(folder, "rev-parse", "main"));
   expect(git(folder, "log", "-1", "--format=%(trailers)", "FETCH_HEAD")).toMatch(/^Assisted-by: /);
@@ -144,6 +152,7 @@ test("with no forge, git am takes the export, whatever the description holds", a
   const folder = checkout(casebook);
   casebook.importRun(RUN);
   casebook.run("replay", "1", "--source", folder);
+  await waiveUnrun(casebook, 1);
   const body = "Größer.\n\n---\ndiff --git a/x b/x\nFrom here on.";
   await casebook.api("PUT", "findings/1/description", { title: "Call column 26 Z", body, attested: true });
   expect(() => casebook.run("outbox", "--export", "1")).toThrow("No maintainer has accepted it");

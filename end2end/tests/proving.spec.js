@@ -15,14 +15,15 @@ test.describe("with the server's own worker", () => {
     await expect(page.locator(".tiles > div", { hasText: "Proved" }).getByRole("link")).toHaveText("4", SLOW);
 
     await page.goto(casebook.url);
-    await expect(page.getByRole("heading", { name: "Proved, and not reviewed 4" })).toBeVisible();
+    await expect(page.getByRole("heading", { name: /^Ready, and not reviewed/ })).toBeVisible();
     await page.getByRole("link", { name: /^Review: .*split loses the remainder/ }).click();
     await expect(page.locator("#pane")).toContainText("Regression test, derived: tests/test_split_keeps_the_total.py");
+    await expect(page.locator(".challenges > li")).toHaveText(Array(6).fill(/Passed/));
     const download = page.waitForEvent("download");
     await page.getByRole("link", { name: "Download the log" }).click();
     expect(readFileSync(await (await download).path(), "utf8")).toContain("+ patch: Derived test passes");
     await page.getByRole("link", { name: "Edit", exact: true }).click();
-    await expect(page.getByLabel("Regression test")).toHaveValue(/cents = 1\n {4}people = 2/);
+    await expect(page.getByLabel("Regression test")).toHaveValue(/split\(1, 2\)/);
 
     await page.goto(`${casebook.url}/settings/sample-ledger`);
     await page.getByRole("button", { name: "Check the setup" }).click();

@@ -103,7 +103,7 @@ fn quotes_are_looked_up_and_the_projects_tests_are_run_with_the_patch() {
     assert_eq!(Vec::from_iter(broken.iter().map(|it| &it["name"])), ["tests/test_all.py::test_half_rounds_down"]);
     assert!(broken[0]["passage"]["text"].as_str().unwrap().contains("assert half(3) == 1"));
     let rows = shell.json(&["findings", "sort:oldest"]);
-    assert_eq!([0, 1].map(|at| rows[at]["replay"]["breaks_tests"].as_bool()), [None, Some(true)]);
+    assert_eq!([0, 1].map(|at| rows[at]["replay"]["breaks_tests"].as_bool()), [Some(false), Some(true)]);
     assert!(
         rows[0]["score"]["legitimacy"].as_u64().unwrap() >= rows[1]["score"]["legitimacy"].as_u64().unwrap() + 2,
         "{rows:#}"

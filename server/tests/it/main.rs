@@ -1,4 +1,5 @@
 mod agents;
+mod challenges;
 mod checker;
 mod ci;
 mod cli;

@@ -105,7 +105,7 @@ fn a_bare_import_is_proved_or_found_fixed_on_the_releases_of_a_guessed_package()
         &replays.as_array().unwrap().iter().find(|it| it["assessment"]["proved"] == true).unwrap()["evidence"];
     assert!(evidence["assumed"].as_str().unwrap().contains("so 1.1 was assumed"), "{evidence:#}");
     assert!(evidence["latest_patch"]["clean"].as_str().unwrap().contains("@@ -2,7"), "{evidence:#}");
-    let test = "from casebook_shares import split\n\n\ndef test_split():\n    cents = 1\n\n    assert sum(split(cents, 2)) == cents\n";
+    let test = "from casebook_shares import split\n\n\ndef test_split():\n    assert sum(split(1, 2)) == 1\n";
     assert_eq!(evidence["derived_test"], json!({ "path": "tests/test_split.py", "code": test }));
 }
 

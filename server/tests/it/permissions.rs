@@ -208,6 +208,8 @@ const ROUTES: &[(&str, &str, Needs)] = &[
     ("PUT /api/v1/repos/{repo}/settings/forge", "{}", MANAGE),
     ("GET /api/v1/outbox", "", READ),
     ("PUT /api/v1/findings/{id}/pitch", PITCH, REVIEW),
+    ("PUT /api/v1/findings/{id}/waivers/{challenge}", r#"{"reason": "x"}"#, REVIEW),
+    ("DELETE /api/v1/findings/{id}/waivers/{challenge}", "", REVIEW),
     ("PUT /api/v1/findings/{id}/description", r#"{"title": "x", "body": "x", "attested": true}"#, REVIEW),
     ("POST /api/v1/findings/{id}/replies", r#"{"body": "x"}"#, REVIEW),
     ("GET /api/v1/findings/{id}/preview", "", READ),
@@ -362,6 +364,7 @@ const OBSTACLES: &[(&str, &str, u16, &str)] = &[
     ("POST /api/v1/findings/{id}/submissions", "", 422, "must be an address"),
     ("DELETE /api/v1/findings/{id}/submissions?url=x", "", 404, "that link"),
     ("POST /api/v1/findings/{id}/question", "", 409, "has no forge"),
+    ("PUT /api/v1/findings/{id}/waivers/{challenge}", "", 409, "has met no challenge"),
     ("POST /api/v1/findings/{id}/follow-ups", "", 409, "no such pull request"),
     ("POST /campaigns", "", 422, "give its source"),
     ("POST /campaigns/{*campaign}", "do=rerun", 409, "has left a suite"),
@@ -379,6 +382,7 @@ fn filled(route: &str) -> String {
         .replace("{id}", "1")
         .replace("{*name}", "lib")
         .replace("{repo}", "lib")
+        .replace("{challenge}", "more_inputs")
         .replace("{name}", name)
         .replace("{into}", "other");
     known.replace("{sha256}", &casebook_store::sha256(b"<script>")).replace(['{', '}', '*'], "")

@@ -14,7 +14,7 @@ const MENDED: &str = "def split(cents, people):\n    return [(cents + it) // peo
 const TEST: &str = "from hypothesis import given, strategies as st\nfrom shares import split\n@given(st.integers(0, 9))\ndef test_total(cents):\n    assert sum(split(cents, 2)) == cents\n";
 
 /// Commits these files to `repo`, and gives the commit's first ten digits.
-fn commit(shell: &Shell, files: &[(&str, &str)]) -> String {
+pub fn commit(shell: &Shell, files: &[(&str, &str)]) -> String {
     let repo = repo(shell);
     for (path, text) in files {
         fs::create_dir_all(repo.join(path).parent().unwrap()).unwrap();
@@ -28,7 +28,7 @@ fn commit(shell: &Shell, files: &[(&str, &str)]) -> String {
         .into()
 }
 
-fn repo(shell: &Shell) -> PathBuf {
+pub fn repo(shell: &Shell) -> PathBuf {
     shell.folder.path().join("repo")
 }
 

@@ -63,27 +63,27 @@ def test_other(cents):
 if __name__ == "__main__":
     test_total()
 "#,
-            "import ledger\n\n\ndef total(shares):\n    return sum(shares)\n\n\ndef test_total():\n    cents = 1\n    people = 2\n\n    assert total(ledger.split(cents, people)) == cents\n",
+            "import ledger\n\n\ndef total(shares):\n    return sum(shares)\n\n\ndef test_total():\n    assert total(ledger.split(1, 2)) == 1\n",
         ),
         (
             "@given(st.data())\ndef test_drawn(data):\n    people = data.draw(st.integers(1, 9))\n    assert sum(split(data.draw(st.integers(1, 1)), people)) == 1",
-            "    people = 2\n    assert sum(split(1, people)) == 1\n",
+            "():\n    assert sum(split(1, 2)) == 1\n",
         ),
         (
             "@given(st.lists(st.integers(1, 9), min_size=1))\ndef test_changed(items):\n    cents = items.pop()\n    assert sum(split(cents, 2)) == cents",
             "    items = [1]\n",
         ),
         (
-            "from decimal import Decimal\n@given(st.decimals(1, 1), st.dates().filter(lambda it: it.year > 1), st.floats().filter(lambda it: it != it), st.sets(st.just(b'x'), min_size=1))\ndef test_values(amount, day, ratio, tags):\n    assert sum(split(int(amount), 2)) == 1, (day, ratio, tags)",
+            "from decimal import Decimal\n@given(st.decimals(1, 1), st.dates().filter(lambda it: it.year > 1), st.floats().filter(lambda it: it != it), st.sets(st.just(b'x'), min_size=1))\ndef test_values(amount, day, ratio, tags):\n    assert (sum(split(int(amount), 2)), day.day, str(ratio), tags) == (1, day.day, 'nan', tags)",
             "    day = date(2000, 1, 1)\n    ratio = float(\"nan\")\n    tags = {b\"x\"}\n",
         ),
         (
             "import unittest\nclass TestSplit(unittest.TestCase):\n    @given(st.integers(0, 9))\n    def test_sum(self, cents):\n        self.assertEqual(sum(split(cents, 2)), cents)\n    def test_more(self):\n        pass",
-            "    def test_sum(self):\n        cents = 1\n\n        self.assertEqual(sum(split(cents, 2)), cents)\n",
+            "    def test_sum(self):\n        self.assertEqual(sum(split(1, 2)), 1)\n",
         ),
         (
             "@pytest.mark.parametrize('people', [1, 3])\ndef test_listed(people, tmp_path):\n    assert tmp_path.exists() and sum(split(100, people)) == 100",
-            "def test_listed(tmp_path):\n    people = 3\n",
+            "def test_listed(tmp_path):\n    assert tmp_path.exists() and sum(split(100, 3)) == 100\n",
         ),
     ];
     let replays = replay_all(&shell, cases.iter().map(|case| json!({ "property_test": case.0, "patch": MEND })));

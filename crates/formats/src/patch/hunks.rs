@@ -36,14 +36,17 @@ struct Texts<'a> {
 impl Texts<'_> {
     fn runs(&self) -> Vec<Run> {
         let mut runs: Vec<Run> = Vec::new();
+        let (mut old, mut new) = (0..0, 0..0);
         for operation in capture_diff_slices(Algorithm::Patience, &self.old, &self.new) {
-            let (tag, old, new) = operation.as_tag_tuple();
+            // An operation's empty side is not always given its true place, so only the lengths are used.
+            old = old.end..old.end + operation.old_range().len();
+            new = new.end..new.end + operation.new_range().len();
             match runs.last_mut() {
-                _ if tag == DiffTag::Equal => {}
+                _ if operation.tag() == DiffTag::Equal => {}
                 Some(last) if new.start <= last.new.end + LARGEST_GAP => {
                     *last = Run { old: last.old.start..old.end, new: last.new.start..new.end }
                 }
-                _ => runs.push(Run { old, new }),
+                _ => runs.push(Run { old: old.clone(), new: new.clone() }),
             }
         }
         runs

@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use casebook_formats::patch::{Applied, Tree, apply, outline};
+use casebook_formats::patch::{Applied, FileChange, Hunk, Tree, apply, outline};
 use proptest::{collection::vec, prelude::*};
 
 struct Files(Vec<String>, BTreeMap<String, String>);
@@ -152,4 +152,43 @@ fn a_hunk_of_many_changes_is_placed_in_little_memory() {
     let diff = each(|n| format!(" kept_{n}=keep({n})\n-value_{n} = old({n})\n+value_{n} = new({n})\n"));
     let code = each(|n| format!("kept_{n} = keep({n})\nvalue_{n} = old({n})\n"));
     assert_eq!(after(&format!("--- a/a.py\n+++ b/a.py\n@@ -1 +1 @@\n{diff}"), &code), Ok(code.replace("old(", "new(")));
+}
+
+#[test]
+fn lines_that_a_formatter_has_broken_since_are_found() {
+    let diff = "-    return join(scheme, user, host)\n+    return join(scheme, quote(user), host)\n";
+    let text = "def url():\n    return join(\n        scheme,\n        user,\n        host,\n    )\n";
+    assert_eq!(after(diff, text).unwrap(), "def url():\n    return join(scheme, quote(user), host)\n");
+}
+
+#[test]
+fn a_line_that_is_only_restated_need_not_match() {
+    let diff = "-    def two(self, old):\n-        x = fetch()\n+    def two(self, old):\n+        x = fetch(1)\n         return x\n";
+    assert_eq!(after(diff, CODE).unwrap(), CODE.replace("fetch()", "fetch(1)"));
+}
+
+fn hunks_of(before: &str, after: &str) -> Vec<Hunk> {
+    FileChange { path: "a.py".into(), before: Some(before.into()), after: Some(after.into()) }.hunks()
+}
+
+#[test]
+fn a_hunk_is_what_changes_together_or_moves() {
+    let without = |after| Vec::from_iter(hunks_of("a\nb\nc\nd\ne\n", after).into_iter().filter_map(|it| it.without));
+    assert_eq!(without("A\nb\nc\nd\nE\n"), ["a\nb\nc\nd\nE\n", "A\nb\nc\nd\ne\n"]);
+    assert_eq!(without("A\nb\nC\nd\ne\n"), ["a\nb\nc\nd\ne\n"]);
+    assert_eq!(without("b\nc\nd\ne\na\n"), ["a\nb\nc\nd\ne\n"]);
+}
+
+proptest! {
+    #![proptest_config(crate::seeded())]
+
+    #[test]
+    fn every_change_has_a_hunk_and_taking_one_out_changes_the_file(before in "([a-e]\n){0,9}", after in "([a-e]\n){0,9}") {
+        let hunks = hunks_of(&before, &after);
+        prop_assert_eq!(hunks.is_empty(), before == after);
+        prop_assert!(hunks.iter().all(|hunk| hunk.without.as_ref() != Some(&after)));
+        if let [only] = &hunks[..] {
+            prop_assert_eq!(only.without.as_ref(), Some(&before));
+        }
+    }
 }

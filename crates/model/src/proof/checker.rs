@@ -110,7 +110,6 @@ impl CheckerTask {
             it if it.outcome == ReplayOutcome::NotReproduced && self == Self::Check => {
                 Some("replay could not make it fail")
             }
-            it if it.ready && self == Self::Repair => Some("its fix is ready"),
             _ => None,
         }
     }

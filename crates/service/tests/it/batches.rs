@@ -22,7 +22,7 @@ async fn work(world: &World, evidence: Evidence) -> Option<FindingId> {
 }
 
 stories! {
-    async fn a_batch_tries_a_groups_others_only_while_it_is_unproved_and_resumes(world) {
+    async fn a_batch_tries_a_groups_others_only_while_none_is_ready_and_resumes(world) {
         let names = ["head", "head", "head", "tail", "tail", "middle", "middle", "left", "out"];
         let [head, head2, _, tail, _, middle, _, left, _] = world.report(names.map(patched)).await;
         let (service, admin, request) = (&world.service, &world.admin, from(json!({ "top": 4, "is_own": true })));
@@ -36,12 +36,12 @@ stories! {
         // The queue's top four are others by now.
         let resumed = service.proof().start_batch(admin, &request).await.unwrap();
         assert_eq!((resumed.id, &resumed.next), (batch.id, &vec![head2]));
-        assert_eq!(resumed.standing(), "3 of 4 groups done, 1 proved; less than a minute left");
+        assert_eq!(resumed.standing(), "3 of 4 groups done, 1 proved, 1 ready; less than a minute left");
         assert_eq!(resumed.seconds_left, Some(15));
 
         service.proof().add_replay(admin, head2, proof()).await.unwrap();
         let progress = json!({
-            "groups": 4, "done": 4, "known": 0, "without_source": 0, "reproduced": 3, "patch_fixes": 3, "proved": 2, "fixed_upstream": 1, "errors": 1,
+            "groups": 4, "done": 4, "known": 0, "without_source": 0, "reproduced": 3, "patch_fixes": 3, "proved": 2, "ready": 2, "fixed_upstream": 1, "errors": 1,
         });
         assert_eq!(json!(service.proof().batch(admin, batch.id).await.unwrap().progress), progress);
         let again = service.proof().start_batch(admin, &request).await.unwrap();

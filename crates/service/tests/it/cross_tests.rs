@@ -56,7 +56,7 @@ stories! {
         let [first, second, third] = strangers(world, "pack").await;
         exchange(world, second, first, "fixes_theirs").await;
         exchange(world, third, first, "apart").await;
-        assert_eq!((world.totals().await.groups, told(world, first).await), (3, json!([[second, "fixed_by_theirs"]])));
+        assert_eq!((world.totals().await.groups, told(world, first).await), (3, json!([[second, "fixed_by_theirs"], [third, "same_lines"]])));
         world.service.proof().edit_fix(&world.admin, first, from(json!({ "patch": "-old\n+other" }))).await.unwrap();
         exchange(world, third, first, "mutual").await;
         assert_eq!((world.totals().await.groups, told(world, first).await), (3, json!([])));

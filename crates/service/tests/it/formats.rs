@@ -11,6 +11,7 @@ use std::{
 
 use casebook_model::{
     access::{Actor, Role},
+    findings::challenge::Challenge,
     ids::{ReplayId, TargetId},
     proof::{Evidence, checker::CheckerTask},
 };
@@ -26,6 +27,7 @@ use flate2::{
 use serde_json::{Value, json};
 
 use crate::{
+    challenges::{failing_on, waive},
     checks::{answer, opinion},
     cross_tests::{exchange, strangers},
     forge::{fix, hosted, mendable},
@@ -63,7 +65,8 @@ pub async fn populate(world: &World) {
     let (sender, _) = hosted(world).await;
     world.set_policy(json!({ "max_open": 2 })).await;
     service.proof().edit_fix(admin, ids[0], from(fix(1))).await.unwrap();
-    world.prove(ids[0], 1).await;
+    service.proof().add_replay(admin, ids[0], failing_on("0", 1)).await.unwrap();
+    waive(world, &reviewer, ids[0], Challenge::MoreInputs).await.unwrap();
     let pitch =
         json!({ "summary": "One item goes missing.", "reproduction": "head([1])", "expected": "[1]", "actual": "[]" });
     service.write_ups().set_summary(&reviewer, ids[0], from(pitch)).await.unwrap();
@@ -261,11 +264,14 @@ async fn every_earlier_format_opens_whole(database: Database) {
         let (file, restored) = (Scratch::sqlite(), database.scratch().await);
         fs::write(file.url.trim_start_matches("sqlite://"), unpacked(folder.join("casebook.db.gz"))).unwrap();
         Service::restore(&restored.url, &unpacked(folder.join("backup.gz"))[..]).await.unwrap();
-        let expected = String::from_utf8(unpacked(folder.join("expected.json.gz"))).unwrap();
-        // Format 1 said `false` where no suite had run, as none did here.
-        let mut expected =
-            serde_json::from_str(&expected.replace(r#""breaks_tests":false"#, r#""breaks_tests":null"#)).unwrap();
-        if folder.file_name().unwrap().to_str().unwrap().parse::<u32>().unwrap() < 12 {
+        let format: u32 = folder.file_name().unwrap().to_str().unwrap().parse().unwrap();
+        let mut expected = String::from_utf8(unpacked(folder.join("expected.json.gz"))).unwrap();
+        if format < 13 {
+            // Format 1 said `false` where no suite had run, as none did in these.
+            expected = expected.replace(r#""breaks_tests":false"#, r#""breaks_tests":null"#);
+        }
+        let mut expected = serde_json::from_str(&expected).unwrap();
+        if format < 12 {
             without_redefined(&mut expected);
         }
         for scratch in [restored, file] {
@@ -274,7 +280,7 @@ async fn every_earlier_format_opens_whole(database: Database) {
             assert_eq!(now["overview"]["empty_runs"], now["report"]["totals"]["empty_runs"]);
             let mut replays = now["findings"].as_array().unwrap().iter().map(|it| &it[0]["replay"]);
             let first = replays.find(|it| it.is_object()).unwrap();
-            assert_holds(first, &json!({ "version": "1.0", "regression_test": "holds", "proved": false }), "replay");
+            assert_holds(first, &json!({ "version": "1.0", "regression_test": "holds", "proved": format >= 13, "ready": false }), "replay");
             assert_works(&scratch.url).await;
             scratch.remove().await;
         }

@@ -8,6 +8,7 @@ mod asking;
 mod batches;
 mod budgets;
 mod campaigns;
+mod challenges;
 mod checks;
 mod ci;
 mod cross_tests;

@@ -13,7 +13,7 @@ use serde_json::json;
 use crate::{
     fake::Fake,
     forge::{Fault, Point, WEBHOOK_SECRET, fix, hosted, mendable, patch},
-    replays::evidence,
+    replays::{evidence, ready},
     world::{World, bug, from, refusal, run, with},
 };
 
@@ -89,11 +89,11 @@ stories! {
 
         // A worker cannot pass off other lines as the repair of what was accepted.
         let swapped = Some(Placement::Applied { clean: patch(1).replace("new", "evil"), repairs: Vec::new() });
-        service.proof().add_replay(admin, id, Evidence { patch: swapped.clone(), ..evidence(1, "failed") }).await.unwrap();
+        service.proof().add_replay(admin, id, ready(Evidence { patch: swapped.clone(), ..evidence(1, "failed") })).await.unwrap();
         assert_eq!(world.holds(id).await, ["not_accepted"]);
         world.prove(id, 1).await;
         world.accept(id).await;
-        service.proof().add_replay(admin, id, Evidence { patch: swapped, ..evidence(1, "failed") }).await.unwrap();
+        service.proof().add_replay(admin, id, ready(Evidence { patch: swapped, ..evidence(1, "failed") })).await.unwrap();
         assert_eq!(world.holds(id).await, ["no_forge"]);
 
         let export = service.upstream().export_submission(admin, id).await.unwrap();
@@ -125,7 +125,7 @@ stories! {
         let parcels: Vec<_> = forge.state().opened.iter().map(|it| it.parcel.clone()).collect();
         assert_eq!(parcels.iter().map(|it| it.kind).collect::<Vec<_>>(), [ThreadKind::Issue, ThreadKind::PullRequest, ThreadKind::Issue]);
         assert!(parcels[1].body.contains("Fixes #1"));
-        assert_eq!(parcels[1].commit.as_ref().unwrap().message, "head drops the last item\n");
+        assert_eq!(parcels[1].commit.as_ref().unwrap().message, "Fix: head drops the last item\n\nThe final element is missing from the result.\n");
         assert_eq!(parcels[2].title, "@ everyone fixes # 1");
         assert!(parcels.iter().all(|it| it.body.ends_with("the fix and the test.")));
     }
@@ -156,7 +156,7 @@ stories! {
         service.proof().add_replay(admin, id, Evidence { patch: misplaced, after: failing.before.clone(), ..failing }).await.unwrap();
         world.accept(id).await;
         world.prove(id, 1).await;
-        assert_eq!(world.holds(id).await, ["evidence", "description"]);
+        assert_eq!(world.holds(id).await, ["not_accepted", "description"]);
     }
 
     async fn linking_an_imported_outcome_keeps_it(world) {
@@ -238,7 +238,7 @@ stories! {
         let fitted = patch(0).replace("/lib.py", "/src/lib.py");
         let fitting = from(json!({ "source": "1.0", "patch": fitted, "test": { "place": "joined", "path": "tests/test_new.py", "patch": joined } }));
         let placed = Some(Placement::Applied { clean: patch(0), repairs: Vec::new() });
-        service.proof().add_replay(admin, id, Evidence { patch: placed, fitting, ..evidence(0, "failed") }).await.unwrap();
+        service.proof().add_replay(admin, id, ready(Evidence { patch: placed, fitting, ..evidence(0, "failed") })).await.unwrap();
         let pitch = json!({
             "summary": "One item goes missing.", "reproduction": "head([1])", "expected": "[1]", "actual": "[]",
             "attested": true, "changelog": "Keep the last item.", "ticked": ["Tests pass"],

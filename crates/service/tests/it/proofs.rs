@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 
 use crate::{
     forge::patch,
-    replays::patched,
+    replays::{patched, ready},
     world::{from, refusal, run, with},
 };
 
@@ -12,13 +12,13 @@ fn side(version: &str, ending: &str) -> Value {
     json!({ "version": version, "attempts": [attempt("property"), attempt("derived")] })
 }
 
-/// It fails on 1.0, which is the latest, and its patch and a derived test hold.
+/// It fails on 1.0, which is the latest, and its patch and a derived test hold. It is ready.
 pub fn proof() -> Evidence {
-    from(json!({
+    ready(from(json!({
         "before": side("lib 1.0", "failed"), "after": side("lib 1.0 + patch", "passed"), "latest": side("lib 1.0", "failed"),
         "patch": { "state": "applied", "clean": patch(0), "repairs": [] },
         "derived_test": { "path": "tests/test_derived.py", "code": "assert head([1]) == [1]\n" },
-    }))
+    })))
 }
 
 fn on_latest(version: &str, ending: &str) -> Evidence {
@@ -34,8 +34,9 @@ stories! {
         let ([id], service, admin) = (world.report([patched("head")]).await, &world.service, &world.admin);
         let replay = service.proof().add_replay(admin, id, Evidence { log: "Every line".into(), ..proof() }).await.unwrap();
         let summary = json!({
-            "id": replay.id, "outcome": "reproduced", "patch": "fixes", "breaks_tests": null, "fixed_in_latest": false,
+            "id": replay.id, "outcome": "reproduced", "patch": "fixes", "breaks_tests": false, "fixed_in_latest": false,
             "version": "lib 1.0", "fixed_in": null, "regression_test": "holds", "proved": true,
+            "ready": true, "challenges": replay.assessment.challenges, "doubts": [],
         });
         assert_eq!((json!(world.row(id).await.replay), world.search("is:proved").await), (summary, vec![id]));
 
@@ -107,8 +108,7 @@ stories! {
             world.service.findings().list(&world.admin, &request).await.unwrap().rows[0].id
         };
         assert_eq!([first("head", true).await, first("target:head", true).await, first("is:duplicate", true).await], [ids[1]; 3]);
-        // Its other report outranks all, though their group is the last.
-        assert_eq!([first("drops", false).await, first("drops severity:high", true).await], [ids[0]; 2]);
+        assert_eq!([first("drops", false).await, first("drops severity:high", true).await], [ids[1], ids[0]]);
     }
 
     async fn a_patch_that_fails_on_the_latest_version_is_held(world) {
