@@ -44,10 +44,14 @@ def values_in(block: list[ast.stmt]) -> set[tuple[str, str]]:
 
 
 def changed_functions(before: str, after: str) -> list[tuple[str, Function]]:
-    """Those of `before` whose code has changed, or that read a changed value of their module or class."""
+    """Those of `before` whose code has changed, that read a changed value of their module or class, or whose
+    class has gained a method.
+    """
     old, new = behaviour_of(before), behaviour_of(after)
     unchanged = {(name, ast.dump(function)) for name, function in functions_in(new.body)}
     changed_values = {name for name, _ in values_in(old.body) ^ values_in(new.body)}
+    new_names = {name for name, _ in functions_in(new.body)} - {name for name, _ in functions_in(old.body)}
+    grown_classes = {name.rpartition(".")[0] for name in new_names if "." in name}
 
     def reads_changed_value(function: Function) -> bool:
         return any(getattr(it, "id", getattr(it, "attr", None)) in changed_values for it in ast.walk(function))
@@ -55,7 +59,9 @@ def changed_functions(before: str, after: str) -> list[tuple[str, Function]]:
     return [
         (name, function)
         for name, function in functions_in(old.body)
-        if (name, ast.dump(function)) not in unchanged or reads_changed_value(function)
+        if (name, ast.dump(function)) not in unchanged
+        or reads_changed_value(function)
+        or name.rpartition(".")[0] in grown_classes
     ]
 
 

@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import re
+from types import ModuleType
 from typing import Any
 
 from casebook_derive import BLANK_LINE, formatted
@@ -14,6 +15,7 @@ from casebook_syntax import (
     bound_by,
     called,
     expected_exception,
+    names_in,
     parse_expression,
     parse_statement,
 )
@@ -37,15 +39,52 @@ def imported_values(source: ast.Module) -> dict[str, Any]:
     return {name: value for name, value in values.items() if not name.startswith("__")}
 
 
+class DirectNames(ast.NodeTransformer):
+    """Replaces `module.name` with `name`, where the host has imported that name, or others of that module."""
+
+    def __init__(self, source: ast.Module, host: ast.Module) -> None:
+        self.ours, self.theirs = imported_values(source), imported_values(host)
+        self.taken = names_in(source) | {it.id for it in ast.walk(host) if isinstance(it, ast.Name)}
+        self.their_modules = {it.module for it in host.body if isinstance(it, ast.ImportFrom) and not it.level}
+        self.variables = {
+            it.id for it in ast.walk(source) if isinstance(it, ast.Name) and isinstance(it.ctx, ast.Store)
+        }
+        self.imports: set[str] = set()
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        module = self.module_at(node.value)
+        value = getattr(module, node.attr, None) if module else None
+        # A test that sets a module's attribute means that very one.
+        is_read = callable(value) and isinstance(node.ctx, ast.Load) and node.attr not in self.variables
+        if not is_read or not self.suits_host(module, node.attr):
+            return self.generic_visit(node)
+        self.imports.add(f"from {module.__name__} import {node.attr}")
+        return ast.Name(node.attr, ast.Load())
+
+    def suits_host(self, module: ModuleType, name: str) -> bool:
+        if name in self.theirs:
+            return self.theirs[name] is getattr(module, name)
+        has_module = any(it is module for it in self.theirs.values())
+        return name not in self.taken and module.__name__ in self.their_modules and not has_module
+
+    def module_at(self, node: ast.expr) -> Any:
+        value = None
+        if isinstance(node, ast.Name):
+            value = self.ours.get(node.id)
+        elif isinstance(node, ast.Attribute):
+            value = getattr(self.module_at(node.value), node.attr, None)
+        return value if isinstance(value, ModuleType) else None
+
+
 def reuse_imports(source: ast.Module, host: ast.Module) -> None:
     """Where the host reaches a thing through a module that it has imported, the test does so too."""
     theirs = imported_values(host)
-    modules = {name: value for name, value in theirs.items() if isinstance(value, type(ast))}
+    modules = {name: value for name, value in theirs.items() if isinstance(value, ModuleType)}
     for name, value in imported_values(source).items():
         ways = [other for other, module in modules.items() if module is value]
         ways += [f"{other}.{name}" for other, module in modules.items() if vars(module).get(name) is value]
         # Any module may happen to have imported the same standard one.
-        is_own_way = bool(ways) and (not isinstance(value, type(ast)) or "." not in ways[0])
+        is_own_way = bool(ways) and (not isinstance(value, ModuleType) or "." not in ways[0])
         if name not in theirs and is_own_way:
             Inliner(name, parse_expression(ways[0])).visit(source)
 
@@ -127,7 +166,11 @@ def adapt(code: str, model: str, subject: str, own: list[str], *, is_joined: boo
     if has_return_types(model):
         test.returns = ast.Constant(None)
     if is_joined:
-        reuse_imports(source, ast.parse(model))
+        host = ast.parse(model)
+        direct = DirectNames(source, host)
+        direct.visit(source)
+        source.body[:0] = map(parse_statement, sorted(direct.imports))
+        reuse_imports(source, host)
 
     # unittest has no fixtures, and runs no coroutine.
     if uses_unittest(model) and not test.args.args and isinstance(test, ast.FunctionDef):

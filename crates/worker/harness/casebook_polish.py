@@ -68,6 +68,12 @@ def lift_imports(source: ast.Module, test: Function) -> None:
     source.body[start:start] = [parse_statement("import pytest"), *imports]
 
 
+def as_from_import(node: ast.stmt) -> ast.stmt:
+    """`import a.b as b` is written `from a import b`."""
+    found = re.fullmatch(r"import ([\w.]+)\.(\w+) as \2", ast.unparse(node)) if isinstance(node, ast.Import) else None
+    return parse_statement(f"from {found[1]} import {found[2]}") if found else node
+
+
 def drop_unused_variables(test: Function, from_code: set[str]) -> None:
     """A call of the code under test stays, though its result goes."""
 
@@ -104,6 +110,7 @@ def perform(request: Json) -> Json | None:
     ast.fix_missing_locations(rewritten(test, without_narration))
     test.body = Straightener(trace).block(test.body)
     lift_imports(source, test)
+    source.body = [as_from_import(it) for it in source.body]
     # Parsing it again gives the new statements all that the parser's own have.
     test.body = ast.parse("\n".join(ast.unparse(ast.fix_missing_locations(it)) for it in test.body)).body
     drop_unused_variables(test, from_code)

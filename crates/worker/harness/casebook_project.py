@@ -77,7 +77,7 @@ class Selector:
         self.is_complete = True
 
     def pytest_configure(self, config: Any) -> None:
-        for pattern in ("tests.py", "*_tests.py"):
+        for pattern in ("test.py", "tests.py", "*_tests.py"):
             config.addinivalue_line("python_files", pattern)
         for marker in MARKERS_OF_ABSENT_PLUGINS:
             config.addinivalue_line("markers", marker)

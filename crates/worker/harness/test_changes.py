@@ -12,6 +12,7 @@ def changed(old, new):
 def test_a_function_is_changed_by_its_code_or_by_a_value_that_it_reads():
     assert changed("return 2", "return 3") == ["A.f"]
     assert changed("LIMIT = 1", "LIMIT = 0") == ["g"]
+    assert changed("def g():", "    def h(self):\n        pass\ndef g():") == ["A.f"]
     assert changed("Doc.", "Other.") == []
 
 

@@ -46,3 +46,10 @@ def test_a_persons_test_is_left_in_their_manner(harness):
 def test_it_has_a_return_type_where_the_others_do(harness):
     placed = harness.ask("join", text="def test_a() -> None:\n    pass\n", code=CODE, target="halve", is_derived=True)
     assert "def test_limit() -> None:" in placed["placed"]["text"]
+
+
+def test_names_are_imported_as_the_file_imports_them(harness):
+    text = "from lib import halve\n\n\ndef test_a():\n    halve(1)\n"
+    code = "import lib as it\n\n\ndef test_b():\n    assert it.halve(2) != it.helper()\n"
+    joined = harness.ask("join", text=text, code=code, target="halve", is_derived=True)["placed"]["text"]
+    assert joined == text.replace("halve\n", "halve, helper\n") + "\n\ndef test_b():\n    assert halve(2) != helper()\n"

@@ -280,7 +280,11 @@ async fn every_earlier_format_opens_whole(database: Database) {
             assert_eq!(now["overview"]["empty_runs"], now["report"]["totals"]["empty_runs"]);
             let mut replays = now["findings"].as_array().unwrap().iter().map(|it| &it[0]["replay"]);
             let first = replays.find(|it| it.is_object()).unwrap();
-            assert_holds(first, &json!({ "version": "1.0", "regression_test": "holds", "proved": format >= 13, "ready": false }), "replay");
+            assert_holds(
+                first,
+                &json!({ "version": "1.0", "regression_test": "holds", "proved": format >= 13, "ready": false }),
+                "replay",
+            );
             assert_works(&scratch.url).await;
             scratch.remove().await;
         }

@@ -156,6 +156,8 @@ fn copy_missing_files<'a>(
     let mut homes = HashMap::new();
     for path in installed {
         let Some((package, _)) = path.split_once('/') else { continue };
+        // A wheel keeps the libraries that its package links to in a folder beside that.
+        let package = package.trim_end_matches(".libs");
         let Some(home) = homes.entry(package).or_insert_with(|| home_of(paths, package)) else { continue };
         let built = folder::below(&deps, path)?;
         let in_tree = folder::below(scratch, &format!("tree/{home}{path}"))?;

@@ -54,6 +54,12 @@ fn kinship(test: &str, module: &[&str]) -> usize {
     folder_of(test).split('/').filter(|folder| module.contains(&folder.trim_start_matches("test_"))).count()
 }
 
+/// Whether the test file lies within another of the project's packages, and so is for that one.
+fn is_foreign(test: &str, module: &[&str]) -> bool {
+    let mut packages = folder_of(test).split('/').take_while(|folder| !folder.contains("test"));
+    packages.any(|package| !["", "src"].contains(&package) && !module.contains(&package))
+}
+
 /// The test files that are named for one of the subject's modules or for its class, and that know of it.
 pub fn named_for(corpus: &Corpus, subject: &Subject<'_>) -> Vec<String> {
     let mut found: Vec<String> = Vec::new();
@@ -98,7 +104,7 @@ pub fn candidates(corpus: &Corpus, subject: &Subject<'_>, reaching: &[&str]) -> 
         files.extend(by_reach);
         files.extend(importing.iter().copied().filter(is_general));
     }
-    files.into_iter().map(str::to_owned).collect()
+    files.into_iter().filter(|file| !is_foreign(file, &module)).map(str::to_owned).collect()
 }
 
 /// Whether most of the project's test files are named for one of its modules.
@@ -115,7 +121,8 @@ pub fn new_file_for(corpus: &Corpus, paths: &[String], subject: &Subject<'_>) ->
     let module = subject.files.last().map(|file| module_parts(file)).unwrap_or_default();
     let tests: Vec<&str> = corpus.python_tests().map(|(path, _)| path).collect();
     let size = |folder: &str| tests.iter().filter(|path| folder_of(path) == folder).count();
-    let nearest = tests.iter().max_by_key(|path| (kinship(path, &module), size(folder_of(path))));
+    let nearest =
+        tests.iter().max_by_key(|path| (!is_foreign(path, &module), kinship(path, &module), size(folder_of(path))));
     let folder = nearest.map_or("tests", |path| folder_of(path));
 
     // Where no folder is named for the module's package, the file is.
@@ -180,6 +187,14 @@ mod tests {
             candidates(&corpus, &cut_in("pkg/core.py"), &reaching),
             ["tests/test_options.py", "tests/test_args.py"]
         );
+    }
+
+    #[test]
+    fn the_tests_of_another_package_are_left_alone() {
+        let corpus = corpus(&[("pkg/io/test_a.py", "cut"), ("pkg/io/test_b.py", ""), ("pkg/tests/test_c.py", "")]);
+        let subject = cut_in("pkg/text.py");
+        assert!(candidates(&corpus, &subject, &["pkg/io/test_a.py"]).is_empty());
+        assert_eq!(new_file_for(&corpus, &[], &subject), "pkg/tests/test_text.py");
     }
 
     #[test]
