@@ -55,7 +55,7 @@ test("from import to merge, with a maintainer who has a phone and no account", a
   for (const label of ["Same elsewhere", "A real test", "The project's style"]) {
     await page.getByRole("heading", { name: "Waive a challenge" }).click();
     await page.getByLabel("Challenge", { exact: true }).selectOption({ label });
-    await page.getByLabel("Why the fix may go all the same").fill("I checked it myself.");
+    await page.getByLabel("Why send it anyway?").fill("I checked it myself.");
     await page.getByRole("button", { name: "Waive it" }).dblclick();
     await expect(page.getByText(`“${label}” could not run. admin waived it`)).toBeVisible();
   }

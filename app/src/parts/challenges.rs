@@ -2,13 +2,16 @@
 
 use casebook_model::{
     findings::challenge::{Challenge, ChallengeOutcome, ChallengeResult},
-    proof::challenges::{ChallengeEvidence, comparison::Comparison},
+    proof::challenges::{
+        ChallengeEvidence,
+        comparison::{Comparison, Difference},
+    },
     text::counted,
     upstream::waiver::Waiver,
 };
 use leptos::prelude::*;
 
-use crate::kit::{Badge, CodeBlock, Columns, Label, Spans, Table, Tone};
+use crate::kit::{Badge, CodeBlock, Fold, Label, Spans, Tone};
 
 fn outcome_label(outcome: ChallengeOutcome) -> Label {
     let tone = match outcome {
@@ -19,24 +22,26 @@ fn outcome_label(outcome: ChallengeOutcome) -> Label {
     Label::mark(tone, outcome.label())
 }
 
-/// One line for each. A failed one also shows what was seen.
+/// One line for each. Given `seen`, a failed one also shows that.
 #[component]
 pub fn Challenges(
     results: Vec<ChallengeResult>,
-    seen: Option<ChallengeEvidence>,
+    #[prop(optional_no_strip)] seen: Option<ChallengeEvidence>,
     #[prop(optional)] waivers: Vec<Waiver>,
 ) -> impl IntoView {
     let line = |result: ChallengeResult| {
         let waiver = waivers.iter().find(|waiver| waiver.result == result);
-        let waiver = waiver.map(|it| view! { <p class="seen">{format!("Waived by {}: {}", it.by, it.reason)}</p> });
+        let waiver = waiver.map(
+            |it| view! { <p class="said waiver"><Spans text=format!("Waived by {}: {}", it.by, it.reason) /></p> },
+        );
         let details = seen.as_ref().and_then(|seen| details(&result, seen));
         view! {
             <li>
                 <b>{result.name.label()}</b>
                 <span><Badge label=outcome_label(result.outcome) /></span>
-                <span class="why"><Spans text=result.why /></span>
-                {details.map(|details| view! { <div class="seen">{details}</div> })}
+                <p class="said"><Spans text=result.why /></p>
                 {waiver}
+                {details.map(|details| view! { <div class="said seen">{details}</div> })}
             </li>
         }
     };
@@ -47,9 +52,7 @@ pub fn Challenges(
 fn details(result: &ChallengeResult, seen: &ChallengeEvidence) -> Option<AnyView> {
     match result.name {
         _ if !result.has_failed() => None,
-        Challenge::SameElsewhere => {
-            Some(view! { <Differences comparison=seen.same_elsewhere.ran()?.clone() /> }.into_any())
-        }
+        Challenge::SameElsewhere => other_differences(seen.same_elsewhere.ran()?),
         Challenge::NothingSpare => {
             let hunks = seen.nothing_spare.ran()?.spare.iter().cloned();
             Some(
@@ -63,17 +66,14 @@ fn details(result: &ChallengeResult, seen: &ChallengeEvidence) -> Option<AnyView
     }
 }
 
-#[component]
-fn Differences(comparison: Comparison) -> impl IntoView {
-    let Comparison { differences, changed, same, .. } = comparison;
-    let code = |text: &String| view! { <code>{text.clone()}</code> };
-    let columns = Columns::of(&differences)
-        .plain("Call", |it| code(&it.call))
-        .plain("Without the patch", |it| code(&it.before))
-        .plain("With the patch", |it| code(&it.after))
-        .plain("Comes from", |it| it.origin.label());
-    view! {
-        <Table name="Results that differ" columns />
-        <p class="muted small">{format!("The result differs for {}, and is the same for {same}.", counted(changed.into(), "call"))}</p>
-    }
+/// The sentence has told of the first.
+fn other_differences(comparison: &Comparison) -> Option<AnyView> {
+    let others = comparison.differences.get(1..).filter(|others| !others.is_empty())?;
+    let line = |it: &Difference| {
+        let Difference { call, before, after, origin } = it.clone();
+        view! { <li><code>{call}</code>": "<code>{before}</code>" becomes "<code>{after}</code>" "<span class="muted">{origin.label()}</span></li> }
+    };
+    let title = format!("{} differ, and {} do not", counted(comparison.changed.into(), "call"), comparison.same);
+    let lines = others.iter().map(line).collect_view();
+    Some(view! { <Fold title><ul>{lines}</ul></Fold> }.into_any())
 }

@@ -1,7 +1,10 @@
 //! A replay, as reviewers and maintainers see it.
 
 use casebook_model::{
-    findings::replay_summary::{Doubt, PatchOutcome, ReplayOutcome, ReplaySummary},
+    findings::{
+        challenge::ChallengeResult,
+        replay_summary::{Doubt, PatchOutcome, ReplayOutcome, ReplaySummary},
+    },
     proof::{
         Evidence,
         attempt::{Attempt, Ending, TestAttempts, TestKind},
@@ -36,6 +39,12 @@ pub fn fixed_label(version: Option<&str>) -> Label {
     Label::mark(Tone::Warn, format!("Fixed in {}", version.unwrap_or("latest")))
 }
 
+/// Red if a challenge has failed, and amber if one only could not run.
+pub fn not_ready_label(challenges: &[ChallengeResult]) -> Label {
+    let tone = if challenges.iter().any(ChallengeResult::has_failed) { Tone::Bad } else { Tone::Warn };
+    Label::mark(tone, "Not ready")
+}
+
 pub fn doubt_label(doubt: Doubt) -> Label {
     Label::mark(Tone::Warn, doubt.label())
 }
@@ -43,8 +52,12 @@ pub fn doubt_label(doubt: Doubt) -> Label {
 /// For a row of a list.
 pub fn replay_labels(replay: &ReplaySummary) -> Vec<Label> {
     if replay.proved {
-        let standing = if replay.ready { Label::ready() } else { Label::proved() };
-        return [standing].into_iter().chain(replay.doubts.iter().map(|doubt| doubt_label(*doubt))).collect();
+        let standing = if replay.ready {
+            vec![Label::ready()]
+        } else {
+            vec![Label::proved(), not_ready_label(&replay.challenges)]
+        };
+        return standing.into_iter().chain(replay.doubts.iter().map(|doubt| doubt_label(*doubt))).collect();
     }
     let is_tested = !matches!(replay.patch, PatchOutcome::None | PatchOutcome::Untested);
     let patch = is_tested.then(|| patch_label(replay.patch, replay.breaks_tests));

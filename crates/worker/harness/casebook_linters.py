@@ -99,7 +99,7 @@ class Project:
         return text
 
     def sort_imports(self, path: str, text: str) -> str:
-        return self.run("isort", ["--filename", path, "-"], text) or text
+        return self.run("isort", ["--settings-path", ".", "--filename", path, "-"], text) or text
 
     def complaints(self, linter: str, path: str, text: str) -> list[Complaint]:
         if linter == "ruff":

@@ -22,6 +22,7 @@ from casebook_trace import assertion_in, best_assertion, run_traced
 # They speak of the report, and not of the code.
 REPORTERS_WORDS = """bug bugs crash crashes crashing demonstrate demonstrates demonstration failure hypothesis incorrect
     incorrectly invariant issue prop reproduce reproduction violates violation wrong"""
+NEGATIONS = {"no", "not", "dont", "doesnt", "never", "without"}
 # A report's title says what the code does wrong, and a test's name what it should do.
 OPPOSITES = {
     "accepts": "rejects",
@@ -50,7 +51,8 @@ def words_of_title(title: str, own: list[str]) -> list[str]:
 def name_for_behaviour(name: str, own: list[str], title: str | None) -> str:
     """`title` is the report's, for a test that had no name of its own."""
     words = words_of_title(title, own) if title else name.removesuffix("_property").split("_")[1:]
-    words = [it for it in words if it and it not in REPORTERS_WORDS.split()]
+    pairs = zip(["", *words], words, strict=False)
+    words = [it for before, it in pairs if it and (it not in REPORTERS_WORDS.split() or before in NEGATIONS)]
     return "_".join(["test", *list(dict.fromkeys(words))[:MOST_WORDS]]) if words else name
 
 
@@ -74,10 +76,21 @@ def as_from_import(node: ast.stmt) -> ast.stmt:
     return parse_statement(f"from {found[1]} import {found[2]}") if found else node
 
 
+def is_idle_loop(node: ast.stmt, test: Function) -> bool:
+    """One that only looks at values, and leaves none for later."""
+    if not isinstance(node, ast.For):
+        return False
+    statements = [it for it in ast.walk(node) if isinstance(it, ast.stmt)]
+    only_looks = all(isinstance(it, (ast.For, ast.If, ast.Break, ast.Continue, ast.Pass)) for it in statements)
+    return only_looks and all(len(uses(test, name)) == len(uses(node, name)) for name in names_in(node.target))
+
+
 def drop_unused_variables(test: Function, from_code: set[str]) -> None:
     """A call of the code under test stays, though its result goes."""
 
     def change(node: ast.stmt) -> list[ast.stmt]:
+        if is_idle_loop(node, test) and not names_in(node) & from_code:
+            return []
         names = bound_by(node) if isinstance(node, (ast.Assign, Function)) else set()
         if not names or any(uses(test, name) for name in names):
             return [node]

@@ -28,6 +28,10 @@ def body_of(polished):
         ("if lib.halve(2) != 1:\n    raise AssertionError('wrong')", "assert lib.halve(2) == 1"),
         ("given = {}\ngiven['number'] = 6\nassert lib.halve(**given) == 3", "assert lib.halve(number=6) == 3"),
         ("assert lib.helper() == None", "assert lib.helper() is None"),
+        (
+            "for n in [1, 2]:\n    if n > 1:\n        is_large = True\n        break\nassert lib.halve(2) == 1",
+            "assert lib.halve(2) == 1",
+        ),
         ("for n in [6]:\n    assert lib.halve(n) == n // 2", "assert lib.halve(6) == 3"),
     ],
 )
@@ -56,6 +60,7 @@ def test_an_assertion_counts_only_if_it_is_reached(harness, body, assertion):
 def test_it_is_named_for_what_the_code_should_do(harness):
     polished = polish(harness, "assert lib.halve(2) == 1", "lib.halve() Incorrectly Accepts Floats, Causing TypeError")
     assert polished["name"] == "test_halve_rejects_floats"
+    assert polish(harness, "assert lib.halve(2) == 1", "Zero does not crash")["name"] == "test_zero_does_not_crash"
 
 
 def test_a_test_that_fails_is_not_polished(harness):

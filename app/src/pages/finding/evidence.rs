@@ -4,7 +4,7 @@ use casebook_api::findings::FindingRow;
 use casebook_model::{
     findings::replay_summary::{ReplaySummary, TestOutcome},
     jobs::{Job, JobKind, JobState},
-    proof::{FittedTest, Placement, Replay},
+    proof::{FittedTest, Placement, Replay, assess::Assessment},
     upstream::waiver::Waiver,
 };
 use casebook_service::FindingDetail;
@@ -60,6 +60,26 @@ pub fn LastReplay(detail: Arc<FindingDetail>) -> impl IntoView {
     }
 }
 
+fn readiness(assessment: &Assessment, waivers: &[Waiver]) -> Option<(Label, String)> {
+    if assessment.ready {
+        return Some((
+            Label::ready(),
+            "The change has passed every challenge. Whether it is a bug is for you to judge.".into(),
+        ));
+    }
+    let unpassed = assessment.challenges.iter().filter(|result| !result.has_passed()).count();
+    if unpassed == 0 {
+        return None;
+    }
+    let next_step = if waivers.len() == unpassed {
+        "A reviewer has waived that, so it may be sent."
+    } else {
+        "Edit the fix, ask for a repair, or waive that when you offer it."
+    };
+    let text = format!("The change has not passed {}. {next_step}", counted(unpassed as i64, "challenge"));
+    Some((not_ready_label(&assessment.challenges), text))
+}
+
 fn outcomes(detail: &FindingDetail, Replay { assessment: it, evidence, .. }: &Replay) -> Vec<(Label, String)> {
     let current = detail.fix.version;
     let is_current = detail.current_replay().is_some();
@@ -87,23 +107,15 @@ fn outcomes(detail: &FindingDetail, Replay { assessment: it, evidence, .. }: &Re
         TestOutcome::None => None,
     };
     let proved_on = if it.proved { evidence.latest.as_ref() } else { None };
-    let proved = proved_on.map(|attempts| {
-        let (label, challenges) = if it.ready {
-            (Label::ready(), "and the change has passed every challenge")
-        } else {
-            (Label::proved(), "but it is not ready to send: see the challenges")
-        };
-        (
-            label,
-            format!(
-                "All of this holds on the latest version, {}, {challenges}. Whether it is a bug is for you to judge.",
-                attempts.version
-            ),
-        )
-    });
+    let proved = proved_on
+        .map(|latest| (Label::proved(), format!("All of this holds on the latest version, {}.", latest.version)));
     let fixed =
         (it.fixed_in_latest == Some(true)).then(|| (fixed_label(evidence.fixed_in.as_deref()), evidence.why_fixed()));
-    let of_current_fix = if is_current { Vec::from_iter(test.into_iter().chain(proved)) } else { Vec::new() };
+    let of_current_fix = if is_current {
+        Vec::from_iter(test.into_iter().chain(proved).chain(readiness(it, &detail.waivers)))
+    } else {
+        Vec::new()
+    };
     let signs = evidence.signs.as_ref();
     let rate = signs
         .and_then(|it| it.failure_rate)

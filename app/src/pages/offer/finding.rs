@@ -2,7 +2,11 @@
 
 use casebook_model::{
     findings::replay_summary::{PatchOutcome, ReplayOutcome},
-    proof::{Evidence, assess::Assessment},
+    proof::{
+        Evidence,
+        assess::Assessment,
+        attempt::{Ending, TestAttempts, TestKind},
+    },
     upstream::waiver::Waiver,
 };
 use casebook_service::OfferedFinding;
@@ -84,15 +88,29 @@ fn Claim(it: OfferedFinding) -> impl IntoView {
     }
 }
 
+/// Beside a test that fails, a script that does not show the bug would only puzzle.
+fn without_idle_script(mut evidence: Evidence) -> Evidence {
+    let shows_bug = |side: &TestAttempts, kind| side.has(kind, Ending::Failed);
+    if evidence
+        .before
+        .as_ref()
+        .is_some_and(|side| shows_bug(side, TestKind::Property) && !shows_bug(side, TestKind::Script))
+    {
+        for side in [&mut evidence.before, &mut evidence.after].into_iter().flatten() {
+            side.attempts.retain(|attempt| attempt.check != TestKind::Script);
+        }
+    }
+    evidence
+}
+
 #[component]
 fn WeRanIt(assessment: Assessment, evidence: Evidence, waivers: Vec<Waiver>) -> impl IntoView {
     let Assessment { outcome, patch, breaks_tests, fixed_in_latest, why, challenges, .. } = assessment;
     let passed = challenges.iter().filter(|result| result.has_passed()).count();
-    let title = format!("We tried to break the fix, and it passed {passed} of {} checks", challenges.len());
+    let title = format!("We tried to break the fix, and it passed {passed} of {} challenges", challenges.len());
     let is_open = passed < challenges.len();
-    let seen = evidence.challenges.clone();
     let challenges = (!challenges.is_empty())
-        .then(|| view! { <Fold title is_open><Challenges results=challenges seen waivers /></Fold> });
+        .then(|| view! { <Fold title is_open><Challenges results=challenges waivers /></Fold> });
     let patch = (patch != PatchOutcome::None).then(|| patch_label(patch, breaks_tests));
     let fixed = (fixed_in_latest == Some(true)).then(|| fixed_label(evidence.fixed_in.as_deref()));
     let labels = [bug_label(outcome)].into_iter().chain(patch).chain(fixed).collect();
@@ -100,7 +118,7 @@ fn WeRanIt(assessment: Assessment, evidence: Evidence, waivers: Vec<Waiver>) -> 
         <section>
             <div class="heading"><h2>"We ran it"</h2><p class="actions"><Badges labels /></p></div>
             {(outcome != ReplayOutcome::Reproduced).then(|| view! { <p><Spans text=why /></p> })}
-            <ReplayStrip evidence />
+            <ReplayStrip evidence=without_idle_script(evidence) />
             {challenges}
         </section>
     }

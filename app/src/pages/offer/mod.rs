@@ -48,7 +48,7 @@ fn OfferPage(offered: Arc<Offered>, link: Href, shown: Option<OfferedFinding>, s
         Answer::Stop => "Understood, and sorry for the noise.".into(),
         Answer::SendPr => {
             format!(
-                "Your answer is saved: {}. It goes out once its checks and this project's policy allow.",
+                "Your answer is saved: {}. The reviewers send it as soon as this project's policy allows.",
                 said.label()
             )
         }

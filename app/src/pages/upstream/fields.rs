@@ -39,7 +39,7 @@ pub(super) fn SummaryFields(case: Arc<Case>) -> impl IntoView {
     let is_open = case.preview.awaits_answer || case.is_held_by(&[HoldKind::Description, HoldKind::Security]);
     view! {
         <Panel id="pitch" title="Summary for the maintainer".into() written may_edit is_open>
-            <Field label="Summary" name="summary" hint="One sentence, in your own words. You vouch for the finding by writing it." />
+            <Field label="Summary" name="summary" hint="One short sentence, in your own words. It becomes the title and the commit's subject. You vouch for the finding by writing it." />
             <Tick label="These are my own words" name="own_words" hint="No model wrote them. With the facts, they then serve as the description." />
             <Facts case=case.clone() />
             <ProjectWishes case=case.clone() />

@@ -13,6 +13,7 @@ use casebook_model::{
         forge::ForgeSettings,
         policy::Policy,
         submission_draft::Commit,
+        waiver::Waiver,
         writing::{Description, MaintainerSummary},
     },
 };
@@ -172,7 +173,8 @@ pub(super) fn saved(Case { detail, preview }: &Case) -> Typed {
         let signed_off_by = if is_mine(&it.by) { it.value.signed_off_by } else { None };
         Description { attested: false, signed_off_by, ..it.value }
     });
-    Typed([pitch.0, Typed::of(&description).0, Typed::of(&preview.policy).0].concat())
+    let challenge = preview.open_challenges.first().map(|result| ("challenge".to_owned(), result.name.to_string()));
+    Typed([pitch.0, Vec::from_iter(challenge), Typed::of(&description).0, Typed::of(&preview.policy).0].concat())
 }
 
 pub(super) fn versions(Case { detail, preview }: &Case) -> Vec<Version> {
@@ -195,6 +197,7 @@ pub(super) fn versions(Case { detail, preview }: &Case) -> Vec<Version> {
         .into_iter()
         .chain(others.into_iter().flatten())
         .chain(preview.open_challenges.iter().map(|result| Version::of("challenge", result)))
+        .chain(preview.waivers.iter().map(Waiver::version))
         .chain(preview.submissions.iter().filter_map(version))
         .collect()
 }

@@ -14,7 +14,7 @@ pub(super) async fn waive(visit: &Visit, id: FindingId, form: &Typed) -> Result<
     let challenge: Challenge = form.required("challenge")?;
     let request = WaiverRequest { reason: form.get(REASON).into() };
     match visit.service().upstream().waive(&visit.actor, id, challenge, request).await {
-        Err(Error::Mistake(_)) => Err(Mistake::new(REASON, "give a reason of at most 500 characters").into()),
+        Err(Error::Mistake(_)) => Err(Mistake::new(REASON, "a waiver needs a reason, in 1 to 500 characters").into()),
         outcome => Ok(outcome?),
     }
 }
@@ -27,7 +27,7 @@ pub(super) fn Waivers(case: Arc<Case>) -> impl IntoView {
         let withdraw = may_waive.then(|| {
             view! { <button class="quiet" name="form" value=format!("unwaive {}", result.name)>"Withdraw the waiver"</button> }
         });
-        view! { <li><div>{format!("{} {by} waived it: {reason}", result.headline())}</div>{withdraw}</li> }
+        view! { <li><div><Spans text=format!("{} {by} waived it: {reason}", result.headline()) /></div>{withdraw}</li> }
     };
     let waived = Vec::from_iter(case.preview.waivers.iter().map(standing));
 
@@ -38,12 +38,12 @@ pub(super) fn Waivers(case: Arc<Case>) -> impl IntoView {
             <Fold title="Waive a challenge" is_open=is_answer()>
                 <div class="fields">
                     <Choice label="Challenge" name="challenge" options />
-                    <Field label="Why the fix may go all the same" name=REASON
+                    <Field label="Why send it anyway?" name=REASON
                         hint="The maintainer reads this, on their link and in the pull request." />
                     <div class="actions"><button name="form" value="waive">"Waive it"</button></div>
                 </div>
             </Fold>
         }
     });
-    view! { {(!waived.is_empty()).then(|| view! { <ul class="lines plain">{waived}</ul> })}{form} }.into_any()
+    view! { {(!waived.is_empty()).then(|| view! { <section><h2>"Waived"</h2><ul class="lines plain">{waived}</ul></section> })}{form} }.into_any()
 }

@@ -50,7 +50,7 @@ impl TaskKind {
             Self::Regression => Some("is:regressed"),
             Self::Assigned => Some("assignee:me is:open,discuss"),
             Self::Ready => Some("is:ready is:unreviewed"),
-            Self::Proved => Some("is:proved -is:ready is:unreviewed"),
+            Self::Proved => Some("is:proved is:unreviewed"),
             Self::ToOffer => Some("is:confirmed"),
             _ => None,
         }

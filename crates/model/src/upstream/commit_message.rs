@@ -1,7 +1,7 @@
 //! A commit's subject, which says what it fixes, and its body, which says why.
 
 use super::{submission_draft::inert, writing::MaintainerSummary};
-use crate::{findings::claim::Claim, pattern, text::Pattern};
+use crate::{pattern, text::Pattern};
 
 /// In characters, for the subject and for each line of the body.
 const WIDTH: usize = 72;
@@ -11,19 +11,12 @@ static INSTRUCTION: Pattern = pattern!(
     r"(?i)^(fix\w*|add|allow|avoid|correct|do not|don't|escape|handle|keep|make|preserve|prevent|raise|reject|remove|stop|use|validate)[ :]"
 );
 
-/// From a sentence on the bug. One that is too long gives way to the target's name, and is left to the body.
-pub fn subject(words: &str, claim: &Claim) -> String {
+/// From a sentence on the bug. A long one is cut down to its first clause, if that says enough.
+pub fn subject(words: &str) -> String {
     let subject = if INSTRUCTION.is_match(words) { words.to_owned() } else { format!("Fix: {words}") };
     let first_clause = subject.split([',', ';']).next().unwrap_or_default();
-    let fits = |text: &str| text.chars().count() <= WIDTH;
-    match claim.target_name() {
-        _ if fits(&subject) => subject,
-        _ if fits(first_clause) && first_clause.split(' ').count() > 4 && !first_clause.contains('(') => {
-            first_clause.to_owned()
-        }
-        Some((name, _)) => format!("Fix a bug in {}", inert(name, 50)),
-        None => subject,
-    }
+    let says_enough = first_clause.split(' ').count() > 4 && !first_clause.contains(['(', '[']);
+    if subject.chars().count() > WIDTH && says_enough { first_clause.to_owned() } else { subject }
 }
 
 /// What went wrong, and the promise that this broke. The values came from a report's code, so they are made inert.
@@ -55,4 +48,17 @@ fn wrapped(text: &str) -> String {
         }
     }
     lines.join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_subject_always_says_what_is_fixed() {
+        let long = "split(1, 2) pays out nothing at all when there are more people than cents to share";
+        assert_eq!(subject("Keep the last item"), "Keep the last item");
+        assert_eq!(subject(long), format!("Fix: {long}"));
+        assert_eq!(subject(&format!("Cents are lost in a split, since {long}")), "Fix: Cents are lost in a split");
+    }
 }

@@ -15,6 +15,8 @@ use crate::{
 static PRINTED_VALUES: Pattern =
     pattern!(r"(?m)^\s*(?:left|actual): (?<actual>.+?),?\n\s*(?:right|expected): (?<expected>.+?),?$");
 static COMPLAINT: Pattern = pattern!(r"\w(Error|Exception): \S|panicked at");
+/// A shorter docstring, such as "Dictionary lookup object.", promises nothing.
+const FEWEST_WORDS: usize = 4;
 
 /// Either is empty where the failure does not tell.
 fn values(failure: &Attempt) -> Mismatch {
@@ -39,7 +41,9 @@ fn contract(evidence: &Evidence) -> Option<String> {
     let quoted = evidence.signs.iter().flat_map(|it| &it.quotes).find_map(|it| Some((it, it.promise()?)));
     let documented = || {
         let it = evidence.contract.as_ref()?;
-        Some((it.docstring.as_deref()?.split("\n\n").next()?, format!("{}:{}", it.path, it.line)))
+        let opening = it.docstring.as_deref()?.split("\n\n").next()?;
+        let is_label_or_link = opening.split_whitespace().count() < FEWEST_WORDS || opening.contains("://");
+        (!is_label_or_link).then(|| (opening, format!("{}:{}", it.path, it.line)))
     };
     let (text, place) = quoted.map(|(it, passage)| (it.text.as_str(), passage.place())).or_else(documented)?;
     let text = Vec::from_iter(text.split_whitespace()).join(" ");

@@ -114,7 +114,8 @@ fn waived(gate_input: &GateInput) -> Option<String> {
         format!("- {} ({outcome}): {} The reviewer's answer: {reason}", result.name.label(), inert(&result.why, 700))
     });
     let lines: Vec<String> = lines.collect();
-    (!lines.is_empty()).then(|| format!("Our checks that this change has not passed:\n\n{}", lines.join("\n")))
+    (!lines.is_empty())
+        .then(|| format!("We tried to break this change. It did not pass these challenges:\n\n{}", lines.join("\n")))
 }
 
 /// A person's description is the message as it stands. Otherwise it is made from the summary and its facts.
@@ -123,7 +124,7 @@ fn commit_text(gate_input: &GateInput, policy: &Policy, claim: &Claim, words: &s
         return paragraphs([Some(title.to_owned()), Some(description.body.clone())]);
     }
     let has_own_format = policy.title_format != Policy::default().title_format;
-    let subject = if has_own_format { title.to_owned() } else { commit_message::subject(words, claim) };
+    let subject = if has_own_format { title.to_owned() } else { commit_message::subject(words) };
     let agents_summary = MaintainerSummary {
         summary: inert(claim.summary.as_deref().unwrap_or_default(), 600),
         ..MaintainerSummary::default()

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Time, findings::challenge::ChallengeResult, proof::Replay};
+use crate::{Time, findings::challenge::ChallengeResult, proof::Replay, version::Version};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Waiver {
@@ -15,6 +15,12 @@ pub struct Waiver {
     pub by: String,
     #[schema(value_type = String, format = DateTime)]
     pub at: Time,
+}
+
+impl Waiver {
+    pub fn version(&self) -> Version {
+        Version::of("waiver", self)
+    }
 }
 
 /// A waiver lapses when the fix is edited, or when a new replay sees something else.

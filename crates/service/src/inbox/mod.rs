@@ -26,7 +26,7 @@ use casebook_model::{
         policy::{Channel, Policy},
     },
 };
-use casebook_store::{Db, Search, Store};
+use casebook_store::{Db, Search, Searcher, Store};
 use chrono::TimeDelta;
 
 use crate::{
@@ -136,6 +136,13 @@ impl Service {
     }
 }
 
+/// Those that are listed as ready, and so not again as proved.
+async fn ready_groups(db: &mut Db, scope: &Scope) -> Result<HashSet<GroupId>> {
+    let query = &TaskKind::Ready.query().unwrap_or_default().parse()?;
+    let search = Search { query, scope, searcher: &Searcher::default(), grouped: true };
+    Ok(db.search(search, None, COUNTED as usize).await?.rows.iter().map(|row| row.group).collect())
+}
+
 impl InboxService {
     pub async fn read(&self, actor: &Actor) -> Result<Inbox> {
         let scope = guard::scope(actor, Ability::Read)?;
@@ -147,9 +154,11 @@ impl InboxService {
             let live = db.submissions(&review, true, None, usize::MAX).await?;
             sections.push(questions(&mut db, &review, &live).await?);
             sections.extend(upstream(&mut db, &review, &live).await?);
-            for kind in [TaskKind::Regression, TaskKind::Assigned, TaskKind::Ready, TaskKind::Proved] {
+            for kind in [TaskKind::Regression, TaskKind::Assigned, TaskKind::Ready] {
                 sections.push(self.searched(&mut db, actor, kind, &review, &HashSet::new()).await?);
             }
+            let ready = ready_groups(&mut db, &review).await?;
+            sections.push(self.searched(&mut db, actor, TaskKind::Proved, &review, &ready).await?);
             sections.push(self.to_offer(&mut db, actor, &review).await?);
         }
         if actor.can_somewhere(Ability::Manage) {

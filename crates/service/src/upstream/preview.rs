@@ -106,11 +106,11 @@ impl FixToSend {
             None
         } else if fix.test.is_none() || fails {
             Some(format!(
-                "The fix of #{id} has no regression test that holds. One that is added later needs a new yes."
+                "The fix of #{id} has no regression test that holds. If you add one later, the maintainer must accept again."
             ))
         } else if !self.gate_input.open_challenges(policy).is_empty() {
             Some(format!(
-                "The fix of #{id} is not ready. Mend it or waive its challenges first: an edit needs a new yes."
+                "The fix of #{id} is not ready. Mend it or waive its challenges first. If you edit it later, the maintainer must accept again."
             ))
         } else {
             None

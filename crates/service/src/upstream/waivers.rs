@@ -51,6 +51,10 @@ impl UpstreamService {
             return Err(Error::Conflict(format!("#{id} has passed “{}”, so it needs no waiver", challenge.label())));
         }
         guard::seen(actor, Unseen::change(Version::of("challenge", &result), "the challenge's result"))?;
+        if let Some(saved) = gate_input.waivers.iter().find(|waiver| waiver.result == result && waiver.reason != reason)
+        {
+            guard::seen(actor, Unseen::change(saved.version(), "the waiver").between(&saved.reason, &reason))?;
+        }
 
         edit.log(&state, Change::Waived { challenge }, Some(&reason)).await?;
         write_up.waivers.retain(|waiver| waiver.result.name != challenge);
@@ -66,7 +70,9 @@ impl UpstreamService {
     pub async fn withdraw_waiver(&self, actor: &Actor, id: FindingId, challenge: Challenge) -> Result<Done> {
         let (mut edit, state) = Edit::of(&self.store, &self.clock, actor, Ability::Review, id).await?;
         let mut write_up = edit.db.write_up(id).await?;
-        if write_up.waivers.extract_if(.., |waiver| waiver.result.name == challenge).count() > 0 {
+        let withdrawn = write_up.waivers.extract_if(.., |waiver| waiver.result.name == challenge).last();
+        if let Some(waiver) = withdrawn {
+            guard::seen(actor, Unseen::change(waiver.version(), "the waiver"))?;
             edit.log(&state, Change::WaiverWithdrawn { challenge }, None).await?;
             edit.db.put_write_up(id, &write_up).await?;
         }

@@ -1,5 +1,6 @@
 //! What follows from a challenge that a fix has not passed: its place in the queue, waivers, and repairs.
 
+use casebook_api::inbox::TaskKind;
 use casebook_model::{
     access::{Actor, Role},
     campaigns::work::Task,
@@ -41,6 +42,12 @@ stories! {
         assert!(world.row(rest).await.score.total > world.row(ready).await.score.total);
         assert_eq!(world.search("").await, [ready, proved, rest]);
         assert_eq!((world.search("is:ready").await, world.search("is:proved").await), (vec![ready], vec![ready, proved]));
+
+        let [twin] = world.report([report(("last", "medium"))]).await;
+        world.service.proof().add_replay(&world.admin, twin, failing_on("0", 0)).await.unwrap();
+        let sections = world.service.inbox().read(&world.admin).await.unwrap().sections;
+        let count = |kind| sections.iter().find(|section| section.kind == kind).map(|section| section.count);
+        assert_eq!([count(TaskKind::Ready), count(TaskKind::Proved)], [Some(1); 2]);
     }
 
     async fn a_waiver_lets_a_fix_go_and_the_maintainer_reads_its_reason(world) {
@@ -60,6 +67,8 @@ stories! {
         assert!(service.upstream().preview(admin, id).await.unwrap().parcel.body.contains("That is another bug."));
         assert!(!world.row(id).await.replay.unwrap().ready);
 
+        let stale = Actor { seen: Some(Vec::new()), ..admin.clone() };
+        assert_eq!(refusal(service.upstream().withdraw_waiver(&stale, id, Challenge::MoreInputs).await).0, 409);
         service.upstream().withdraw_waiver(admin, id, Challenge::MoreInputs).await.unwrap();
         assert_eq!(world.holds(id).await, ["challenge"]);
     }

@@ -13,7 +13,7 @@ words! {
     CallOrigin {
         ProjectTests "project_tests" "The project's tests",
         Property "property" "The report's property",
-        Variation "variation" "A variation",
+        Variation "variation" "A varied input",
     }
 }
 

@@ -88,11 +88,11 @@ fn same_elsewhere(seen: &Comparison) -> Verdict {
     if let Some(first) = seen.differences.first() {
         let [call, before, after] = [&first.call, &first.before, &first.after].map(|text| text.replace('`', "'"));
         return Verdict::Failed(format!(
-            "The patch changes a result that is not the reported bug. `{call}` gave `{before}`, and now gives `{after}`."
+            "The patch changes a result that the report's test does not call wrong. For `{call}`, `{before}` becomes `{after}`."
         ));
     }
     Verdict::Passed(match seen.same {
-        0 => format!("Of {}, none worked without the patch.", counted(seen.mended.into(), "call")),
+        0 => format!("Only the bug changes, which showed in each of {}.", counted(seen.mended.into(), "call")),
         same => format!("The result is the same for {} that the bug did not affect.", counted(same.into(), "call")),
     })
 }
@@ -115,10 +115,10 @@ fn project_tests(seen: &ProjectTests, is_seen_on_latest: bool) -> Verdict {
     let count = seen.passed.map(|passed| counted(passed.into(), "test"));
     Verdict::Passed(match count {
         _ if seen.passed == Some(0) && seen.is_whole_suite => "The project has no tests but the new one.".into(),
-        _ if seen.passed == Some(0) => "The whole suite is too slow, and no test near the change reaches it.".into(),
+        _ if seen.passed == Some(0) => "Only tests near the change were tried, and there are none.".into(),
         Some(count) if seen.is_whole_suite => format!("The whole suite ran. Nothing newly fails among {count}."),
         Some(count) => {
-            format!("The whole suite is too slow. Nothing newly fails among {count} that are near the change.")
+            format!("Nothing newly fails among {count} near the change. The rest of the suite was not run.")
         }
         None => "The whole suite ran, and nothing newly fails.".into(),
     })
@@ -130,8 +130,7 @@ fn nothing_spare(seen: &Hunks) -> Verdict {
         [] if seen.count == 1 => Verdict::Passed("The patch has one hunk.".into()),
         [] => Verdict::Passed(format!("Each of the {all} is needed.")),
         spare => Verdict::Failed(format!(
-            "No test needs {} of the {all}: {}.",
-            spare.len(),
+            "The tests also pass without the change at {}.",
             first_few(spare.iter().map(|hunk| &hunk.place))
         )),
     }

@@ -79,7 +79,10 @@ pub fn breaks_one(python: &mut Python, tests: &FindingTests<'_>, change: &Change
 fn ensure_tests_can_tell(survey: &Survey, change: &Change) -> Result<()> {
     if survey.corpus.python_tests().next().is_none() {
         let is_archive = change.unpatched.environment.files.paths.iter().any(|path| path == "PKG-INFO");
-        ensure!(!is_archive, "the source archive holds no tests; give the repo its git URL as its source");
+        ensure!(
+            !is_archive,
+            "the source archive holds no tests; put the project's git URL into the repo's replay settings"
+        );
         return Ok(());
     }
 

@@ -37,7 +37,7 @@ pub fn build_patched(builder: &Builder<'_>, code: &Rc<Environment>, changes: Vec
         let is_built_in = |change: &&FileChange| modules.iter().any(|module| stem(module) == stem(&change.path));
         ensure!(
             !compiled.iter().any(is_built_in),
-            "it changes compiled code, and a release is not built here; give the repo its git URL as its source"
+            "it changes compiled code, and a release is not built here; put the project's git URL into the repo's replay settings"
         );
         return Ok(Variant::patched(code, changes));
     }

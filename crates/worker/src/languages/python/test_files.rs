@@ -94,12 +94,13 @@ pub fn candidates(corpus: &Corpus, subject: &Subject<'_>, reaching: &[&str]) -> 
     let mut by_reach = Vec::from_iter(BTreeSet::from_iter(reaching.iter().copied()));
     by_reach.sort_by_key(|file| Reverse(reaching.iter().filter(|other| *other == file).count()));
     let naming = corpus.tests_naming(subject.name());
-    let mut files: Vec<&str> = naming.iter().copied().filter(|file| by_reach.contains(file)).collect();
-
     let module = subject.files.first().map(|file| module_parts(file)).unwrap_or_default();
+    let is_general = |file: &&str| module.len() == 1 && GENERAL.contains(&topic(file).as_str());
+    let mut files: Vec<&str> =
+        by_reach.iter().copied().filter(|file| is_general(file) || naming.contains(file)).collect();
+
     if files.is_empty() && (module.len() == 1 || !has_file_for_each_module(corpus)) {
         let importing = corpus.tests_naming(&module.join("."));
-        let is_general = |file: &&str| module.len() == 1 && GENERAL.contains(&topic(file).as_str());
         files.extend(naming.iter().filter(|file| importing.contains(file)));
         files.extend(by_reach);
         files.extend(importing.iter().copied().filter(is_general));
@@ -187,6 +188,13 @@ mod tests {
             candidates(&corpus, &cut_in("pkg/core.py"), &reaching),
             ["tests/test_options.py", "tests/test_args.py"]
         );
+    }
+
+    #[test]
+    fn a_packages_core_is_tested_in_its_general_file_and_not_where_it_is_merely_named() {
+        let corpus = corpus(&[("tests/test_basic.py", "import pkg"), ("tests/test_maps.py", "cut")]);
+        let reaching = ["tests/test_maps.py", "tests/test_basic.py", "tests/test_basic.py"];
+        assert_eq!(candidates(&corpus, &cut_in("pkg/__init__.py"), &reaching)[0], "tests/test_basic.py");
     }
 
     #[test]
