@@ -53,7 +53,7 @@ test("from import to merge, with a maintainer who has a phone and no account", a
   await expect(page.getByRole("link", { name: /An old question/ })).toBeVisible();
   await page.getByRole("link", { name: "Write it up for the maintainers" }).click();
   for (const label of ["Same elsewhere", "A real test", "The project's style"]) {
-    await page.getByRole("heading", { name: "Waive a challenge" }).click();
+    await page.getByText("Waive a challenge").click();
     await page.getByLabel("Challenge", { exact: true }).selectOption({ label });
     await page.getByLabel("Why send it anyway?").fill("I checked it myself.");
     await page.getByRole("button", { name: "Waive it" }).dblclick();

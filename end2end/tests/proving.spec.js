@@ -17,7 +17,7 @@ test.describe("with the server's own worker", () => {
     await page.goto(casebook.url);
     await expect(page.getByRole("heading", { name: /^Ready, and not reviewed/ })).toBeVisible();
     await page.getByRole("link", { name: /^Review: .*split loses the remainder/ }).click();
-    await expect(page.locator("#pane")).toContainText("Regression test, derived: tests/test_split_keeps_the_total.py");
+    await expect(page.locator("#pane")).toContainText("Regression test, derived: tests/test_ledger.py");
     await expect(page.locator(".challenges > li")).toHaveText(Array(6).fill(/Passed/));
     const download = page.waitForEvent("download");
     await page.getByRole("link", { name: "Download the log" }).click();

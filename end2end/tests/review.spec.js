@@ -161,7 +161,7 @@ test("two fields make an offer; an edit asks again; a renamed repo; a withdrawal
   const maintainer = await (await browser.newContext()).newPage();
   const link = await page.locator("figure code").first().innerText();
   await maintainer.goto(link);
-  await expect(maintainer.getByText("assert sum(split(cents, people)) == cents").first()).toBeVisible();
+  await expect(maintainer.getByText("assert sum(split(1, 2)) == 1").first()).toBeVisible();
   await look(maintainer, info, "link");
   await maintainer.getByLabel("A note or a question").fill("Before Friday, please.");
   await press(maintainer, "Send the PR");
