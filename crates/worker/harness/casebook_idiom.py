@@ -62,6 +62,8 @@ class DirectNames(ast.NodeTransformer):
         return ast.Name(node.attr, ast.Load())
 
     def suits_host(self, module: ModuleType, name: str) -> bool:
+        if name in self.ours:
+            return False
         if name in self.theirs:
             return self.theirs[name] is getattr(module, name)
         has_module = any(it is module for it in self.theirs.values())

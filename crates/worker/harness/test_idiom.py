@@ -53,3 +53,11 @@ def test_names_are_imported_as_the_file_imports_them(harness):
     code = "import lib as it\n\n\ndef test_b():\n    assert it.halve(2) != it.helper()\n"
     joined = harness.ask("join", text=text, code=code, target="halve", is_derived=True)["placed"]["text"]
     assert joined == text.replace("halve\n", "halve, helper\n") + "\n\ndef test_b():\n    assert halve(2) != helper()\n"
+
+
+def test_a_function_that_is_named_like_its_module_keeps_that_module(harness, project):
+    tree = project({"pkg/__init__.py": "", "pkg/cut.py": "def cut():\n    pass\n"})
+    text = "from pkg.cut import cut\n\n\ndef test_a():\n    cut()\n"
+    code = "from pkg import cut\n\n\ndef test_b():\n    assert not cut.cut()\n"
+    joined = harness.ask("join", text=text, code=code, target="cut", is_derived=True, **tree)["placed"]["text"]
+    assert joined.endswith("    from pkg import cut\n\n    assert not cut.cut()\n")
