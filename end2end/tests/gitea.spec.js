@@ -103,7 +103,9 @@ test("from import to merge, with a maintainer who has a phone and no account", a
     user: { login: "bot" },
     head: { repo: { full_name: "bot/numeral" } },
   });
-  expect(pull.body).toMatch(/^The carry came one step early, so I moved it\..*I checked it myself\..*An AI agent found/s);
+  expect(pull.body).toMatch(
+    /^The carry came one step early, so I moved it\..*I checked it myself\..*An AI agent found/s,
+  );
   git(folder, "fetch", gitea.remote("numeral"), `refs/pull/${pull.number}/head`);
   expect(git(folder, "rev-parse", "FETCH_HEAD^")).toBe(git(folder, "rev-parse", "main"));
   expect(git(folder, "log", "-1", "--format=%(trailers)", "FETCH_HEAD")).toMatch(/^Assisted-by: /);

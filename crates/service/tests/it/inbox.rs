@@ -44,7 +44,7 @@ stories! {
         };
         expect(None).await;
         service.proof().add_replay(admin, id, proof()).await.unwrap();
-        expect(Some(Proved)).await;
+        expect(Some(Ready)).await;
         world.write_up(id).await;
         expect(Some(ToOffer)).await;
         let link = service.offers().create_offer(&reviewer, &from(json!({ "findings": [id], "recipient": "Kim" }))).await.unwrap();
