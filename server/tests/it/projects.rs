@@ -220,3 +220,43 @@ fn a_finding_with_no_code_is_replayed_by_what_its_campaign_kept() {
         assert_eq!(replay["assessment"]["proved"], language == "python");
     }
 }
+
+#[test]
+fn a_javascript_fix_that_is_handed_in_as_our_instructions_show_fixes_its_bug() {
+    let Some(mut shell) = equipped() else { return };
+    commit(&shell, &[("lib.mjs", "export const twice = (number) => number + 2;\n")]);
+    let test = |name: &str, body: &str| {
+        format!(
+            "import assert from 'node:assert';\nimport test from 'node:test';\nimport {{ twice }} from './lib.mjs';\ntest('{name}', () => {{ {body} }});\n"
+        )
+    };
+    let finding = json!({
+        "title": "twice adds two", "target": "lib.twice", "language": "javascript", "property": "doubles",
+        "patch": "-export const twice = (number) => number + 2;\n+export const twice = (number) => number * 2;\n",
+        "regression_test": { "path": "three.test.mjs", "code": test("three", "assert.equal(twice(3), 6);") },
+    });
+    shell.write("run.json", json!({ "version": 1, "repo": "lib", "findings": [finding] }));
+    shell.write("suite.json", json!({ "files": ["all.test.mjs"], "command": "node --test all.test.mjs" }));
+    shell.write("all.test.mjs", test("doubles", "for (const n of [1, 2, 3]) assert.equal(twice(n), n + n);"));
+
+    shell.set("CASEBOOK_WORK_DIR", shell.folder.path().join("work").to_str().unwrap());
+    shell.run(&["target", "add", "lib", "lib.twice", "--source", "repo", "--campaign", "c"]);
+    let agent = format!(
+        "HERE={}; cp $HERE/run.json $HERE/suite.json $CASEBOOK_OUT; cp $HERE/all.test.mjs .",
+        shell.folder.path().display()
+    );
+    shell.run(&["worker", "--once", "--allow-path", ".", "--agent", &agent]);
+    let replay = &shell.json(&["replay", "1"])[0];
+    assert_eq!(crate::replay::outcomes(replay), "reproduced fixes", "{replay:#}");
+    assert!(replay["assessment"]["regression_test_holds"] == true, "{replay:#}");
+}
+
+#[test]
+fn a_repo_with_nothing_to_guess_from_counts_as_looked_for() {
+    let Some(shell) = equipped() else { return };
+    let finding = json!({ "title": "It is slow", "language": "elixir", "script": "Lib.run()" });
+    shell.write("run.json", json!({ "version": 1, "repo": "lib", "findings": [finding] }));
+    shell.run(&["import", "run.json"]);
+    shell.try_run(&["replay", "1", "--guess-sources"]);
+    assert!(shell.try_run(&["sources"]).err.contains("Nothing to guess from: lib"));
+}

@@ -225,7 +225,15 @@ impl SourceService {
 
     pub async fn propose_sources(&self, actor: &Actor, repo: &str, guesses: &[Guess]) -> Result<Sources> {
         let (mut db, id) = self.repos.edit_settings(actor, Ability::Manage, repo).await?;
-        keep_guesses(&mut db, id, &actor.scope(Ability::Read), guesses).await?;
+        let scope = actor.scope(Ability::Read);
+        keep_guesses(&mut db, id, &scope, guesses).await?;
+
+        let searched = guard::repo(&mut db, actor, Ability::Manage, repo).await?;
+        if search(&mut db, &searched, &scope).await?.wanted.is_empty() {
+            for (id, findings) in db.unsearched_repos(&Scope::Repos(vec![id])).await? {
+                db.mark_searched(id, findings).await?;
+            }
+        }
         db.commit().await?;
         self.list(actor, Some(repo)).await
     }

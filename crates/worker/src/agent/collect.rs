@@ -60,6 +60,7 @@ pub fn gathered(root: &Path, repo: &str) -> (Run, Vec<String>) {
 
     drop_what_tools_recorded_too(&mut parts);
     let mut run = merge(parts, repo);
+    name_properties_as_measured(&mut run);
     drop_failures_that_are_written_up(&mut run);
     keep_sources_that_fit(&mut run.sources);
 
@@ -125,6 +126,20 @@ fn merge(mut parts: Vec<Run>, repo: &str) -> Run {
     all.model = parts.iter().find_map(|part| part.model.clone());
     all.summary = parts.iter().rev().find_map(|part| part.summary.clone());
     all
+}
+
+/// vitest prints `file > name`, so an agent copies that. A result has the name alone, with the file as its scope.
+fn name_properties_as_measured(run: &mut Run) {
+    let listed = run.inventory.properties.iter_mut().map(|property| &mut property.name);
+    let calibrated = run.inventory.calibrations.iter_mut().map(|calibration| &mut calibration.subject);
+    let reported = run.findings.iter_mut().filter_map(|finding| finding.claim.property.as_mut());
+    for name in listed.chain(calibrated).chain(reported) {
+        let Some((file, rest)) = name.split_once(" > ") else { continue };
+        let is_in_file = |scope: &str| file.rsplit('/').next() == Some(scope);
+        if run.properties.iter().any(|result| result.name == rest && result.scope.as_deref().is_some_and(is_in_file)) {
+            *name = rest.to_owned();
+        }
+    }
 }
 
 /// A failure that the agent has written up is one finding, not two.
@@ -327,5 +342,22 @@ mod tests {
         assert_eq!(super::covered("pkg.dates.parse", &tracked), ["src/pkg/dates.py"]);
         assert_eq!(super::covered("src/pkg/io", &tracked), ["src/pkg/io/read.py"]);
         assert_eq!(super::covered("varint::encode", &tracked), [""; 0]);
+    }
+
+    #[test]
+    fn a_property_that_is_named_as_vitest_prints_it_is_the_one_that_was_measured() {
+        let out = tempfile::tempdir().unwrap();
+        let printed = " RUN  v3.2.4 /lib\n\n ✓ test/a.test.js > round trip 4ms\n\n Test Files  1 passed (1)\n      Tests  1 passed (1)\n";
+        let inventory = r#"{"properties": [{"name": "test/a.test.js > round trip"}]}"#;
+        std::fs::write(out.path().join("tests.txt"), printed).unwrap();
+        std::fs::write(
+            out.path().join("run.json"),
+            format!(r#"{{"version": 1, "repo": "lib", "inventory": {inventory}}}"#),
+        )
+        .unwrap();
+
+        let (run, faults) = super::gathered(out.path(), "lib");
+        assert_eq!(faults, [""; 0]);
+        assert_eq!([&run.properties[0].name, &run.inventory.properties[0].name], ["round trip"; 2]);
     }
 }

@@ -52,10 +52,12 @@ pub struct CheckSetup {
 /// Stores what is found as proposals. Gives the reason if the search itself failed, which need hold up no other.
 pub async fn look_for_sources(api: &Api, replayer: &Arc<Replayer>, repo: &str) -> Result<Option<String>> {
     let search = api.source_search(repo).await?;
-    if search.wanted.is_empty() {
-        return Ok(None);
-    }
-    match with_replayer(replayer, move |it| it.locate(&search)).await? {
+    let found = if search.wanted.is_empty() {
+        Ok(Vec::new())
+    } else {
+        with_replayer(replayer, move |it| it.locate(&search)).await?
+    };
+    match found {
         Ok(guesses) => Ok(api.propose_sources(repo, &guesses).await.map(|_| None)?),
         Err(error) => {
             let why = format!("cannot look for the source of `{repo}`: {error:#}");

@@ -121,7 +121,7 @@ impl Language for Commands {
             _ => return Ok(Vec::new()),
         };
         let suite = match pinned {
-            Some(test) => Suite { files: [(test.path.clone(), String::new())].into(), ..suite.clone() },
+            Some(test) => with_only_file(suite, &test.path),
             None => suite.clone(),
         };
 
@@ -139,6 +139,17 @@ impl Language for Commands {
             Ok((weighed, Finished { stderr: ran.log, ..ran.finished }))
         })
     }
+}
+
+/// The suite, with an empty file at `path` in the place of its own. Where its command names those, it names that one.
+/// A test's path holds nothing that a shell would act on.
+fn with_only_file(suite: &Suite, path: &str) -> Suite {
+    let renamed = |word: &str| {
+        let file = word.trim_matches(['"', '\'']).trim_start_matches("./");
+        if suite.files.contains_key(file) { word.replace(file, path) } else { word.to_owned() }
+    };
+    let command = suite.command.as_ref().map(|command| Vec::from_iter(command.split(' ').map(renamed)).join(" "));
+    Suite { files: [(path.to_owned(), String::new())].into(), command, ..suite.clone() }
 }
 
 /// A property is judged by its own result, since others in the suite may fail too.
