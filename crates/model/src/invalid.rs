@@ -114,7 +114,9 @@ pub enum Invalid {
     Check,
     #[error("a log holds at most 8 MiB")]
     LargeLog,
-    #[error("`{text}` is not a package as NAME or NAME==VERSION")]
+    #[error(
+        "`{text}` is not a package as NAME or NAME==VERSION, with `crate:` or `npm:` before it unless it is on PyPI"
+    )]
     Package { text: String },
     #[error("the git URL holds a password or token; give that to git's credential helper instead")]
     SecretInGitUrl,

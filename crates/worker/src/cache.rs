@@ -84,7 +84,7 @@ impl Cache {
                 && lock.try_lock().is_ok()
             {
                 let _ = fs::remove_file(used.with_extension("json"));
-                let _ = fs::remove_dir_all(used.with_extension(""));
+                folder::remove_all(&used.with_extension(""));
                 ["size", "lock", "used"].into_iter().for_each(|it| _ = fs::remove_file(used.with_extension(it)));
                 total -= size;
             }

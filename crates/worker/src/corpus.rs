@@ -14,8 +14,9 @@ const MOST_LINES: usize = 40;
 
 static DOC_FILE: Pattern = pattern!(r"(?i)\.(md|rst|adoc)$|(^|/)docs?/.*\.txt$|(^|/)(readme(\.txt)?|metadata)$");
 static CODE_FILE: Pattern = pattern!(r"\.(pyi?|pyx|pxd|pxi|rs|[cm]?[jt]sx?|go|java|kt|rb|[ch](pp)?)$");
-static TEST_FILE: Pattern =
-    pattern!(r"(^|/)(__tests__|[Tt]ests)/|^test/|(^|/)test_[^/]*$|(^|/)tests\.py$|[._](tests?|spec)\.\w+$");
+static TEST_FILE: Pattern = pattern!(
+    r"(^|/)(__tests__|[Tt]ests)/|^test/|(^|/)test_[^/]*$|(^|/)tests?\.(py|rs|[cm]?[jt]s)$|(^|/)testdata/|[._](tests?|spec)\.\w+$"
+);
 /// These tell of the past, and promise nothing.
 static NEWS_FILE: Pattern = pattern!(r"(?i)(^|/)(change|news|history|release|whats.?new)[^/]*(/|$)");
 /// What is left out of a quote.
@@ -166,6 +167,12 @@ impl Corpus {
         let holder = holder.and_then(|it| word(it, ""));
         let mut pages = self.manual().filter(|(_, text)| holder.as_ref().is_none_or(|it| it.is_match(text)));
         pages.find_map(|(path, text)| Some(passage(PassageKind::Docs, path, text, as_code.find(text)?.range())))
+    }
+
+    /// Whether the name is a word of the code.
+    pub fn has_in_code(&self, name: &str) -> bool {
+        word(name, "")
+            .is_some_and(|name| self.0.iter().any(|(path, text)| CODE_FILE.is_match(path) && name.is_match(text)))
     }
 
     /// The lines outside tests that call something of this name.

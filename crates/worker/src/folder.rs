@@ -1,10 +1,12 @@
 //! Reading and writing in folders where untrusted code has been, and may have left links.
 
 use std::{
+    collections::HashMap,
     fs,
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     process::Command,
+    time::SystemTime,
 };
 
 use anyhow::{Context, Result, bail, ensure};
@@ -52,6 +54,15 @@ fn walk(root: &Path, skipped: &[&str]) -> Vec<String> {
 /// The files under `root`, without what builds and installers leave. It runs no git, whose settings there may be anyone's.
 pub fn written(root: &Path) -> Vec<String> {
     walk(root, &[NOT_SOURCE, &["site-packages"]].concat())
+}
+
+/// When each file under `root` was last written, but for installed packages.
+pub fn modified_times(root: &Path) -> HashMap<String, SystemTime> {
+    let with_time = |path: String| {
+        let time = root.join(&path).symlink_metadata().ok()?.modified().ok()?;
+        Some((path, time))
+    };
+    walk(root, &["node_modules"]).into_iter().filter_map(with_time).collect()
 }
 
 /// A user's folder without what git ignores, what builds leave, or files of secrets.

@@ -43,6 +43,18 @@ pub struct Finished {
     pub refused: Vec<RefusedHost>,
 }
 
+impl Finished {
+    /// Stands for a process that was never started, and says why.
+    pub fn unstarted(why: String) -> Self {
+        let duration = Duration::ZERO;
+        Self { exit_code: None, stopped: None, stdout: String::new(), stderr: why, duration, refused: Vec::new() }
+    }
+
+    pub fn has_succeeded(&self) -> bool {
+        self.exit_code == Some(0)
+    }
+}
+
 /// The start and the end of what has come through a pipe.
 #[derive(Default)]
 struct Capture {

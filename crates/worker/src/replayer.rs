@@ -3,7 +3,12 @@
 use std::{path::PathBuf, time::Duration};
 
 use anyhow::Result;
-use casebook_model::proof::{Recipe, modules, order::RunContext};
+use casebook_model::proof::{
+    Recipe,
+    language::{PYPI, PackageRegistry},
+    modules,
+    order::RunContext,
+};
 
 use crate::{
     cache::Cache,
@@ -42,7 +47,7 @@ impl Settings {
     }
 }
 
-/// Its jobs are `replay` and `check_setup` in `proof/`, `rerun` in `rerun/`, and `locate` in `languages/python/`.
+/// Its jobs are `replay` and `check_setup` in `proof/`, `rerun` in `rerun/`, and `locate` in `languages/`.
 pub struct Replayer {
     pub(crate) settings: Settings,
     pub(crate) sandbox: Sandbox,
@@ -66,7 +71,9 @@ impl Replayer {
     /// For one job on the code from `origin`.
     pub(crate) fn builder<'a>(&'a self, context: &'a RunContext, origin: Option<&Origin>) -> Builder<'a> {
         let mut builder = Builder::new(self, context.python.as_deref());
-        if let Some(Origin::Package(package)) = origin {
+        if let Some(Origin::Package(package)) = origin
+            && PackageRegistry::of(package).0 == PYPI
+        {
             builder.fit_python_to(&modules::normalised(package));
         }
         builder

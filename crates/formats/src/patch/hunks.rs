@@ -22,10 +22,10 @@ pub struct Hunk {
     pub without: Option<String>,
 }
 
-/// Lines of the old text, and those of the new text that take their place.
-struct Run {
-    old: Range<usize>,
-    new: Range<usize>,
+/// Lines of the old text, and those of the new text that take their place. The first line is 0.
+pub struct Run {
+    pub old: Range<usize>,
+    pub new: Range<usize>,
 }
 
 struct Texts<'a> {
@@ -33,8 +33,15 @@ struct Texts<'a> {
     new: Vec<&'a str>,
 }
 
-impl Texts<'_> {
-    fn runs(&self) -> Vec<Run> {
+impl<'a> Texts<'a> {
+    fn of(change: &'a FileChange) -> Self {
+        let [old, new] = [&change.before, &change.after]
+            .map(|text| text.as_deref().unwrap_or_default().split_inclusive('\n').collect());
+        Self { old, new }
+    }
+
+    /// Changed lines with at most `largest_gap` others between them are one run.
+    fn runs(&self, largest_gap: usize) -> Vec<Run> {
         let mut runs: Vec<Run> = Vec::new();
         let (mut old, mut new) = (0..0, 0..0);
         for operation in capture_diff_slices(Algorithm::Patience, &self.old, &self.new) {
@@ -43,7 +50,7 @@ impl Texts<'_> {
             new = new.end..new.end + operation.new_range().len();
             match runs.last_mut() {
                 _ if operation.tag() == DiffTag::Equal => {}
-                Some(last) if new.start <= last.new.end + LARGEST_GAP => {
+                Some(last) if new.start <= last.new.end + largest_gap => {
                     *last = Run { old: last.old.start..old.end, new: last.new.start..new.end }
                 }
                 _ => runs.push(Run { old: old.clone(), new: new.clone() }),
@@ -75,13 +82,42 @@ impl Texts<'_> {
     }
 }
 
+fn replace_lines(lines: &[&str], mut replacements: Vec<(Range<usize>, &[&str])>) -> String {
+    replacements.sort_by_key(|(old, _)| old.start);
+    let mut text = String::new();
+    let mut done = 0;
+    for (old, new) in replacements {
+        text += &lines[done..old.start.max(done)].concat();
+        text += &new.concat();
+        done = done.max(old.end);
+    }
+    text + &lines[done..].concat()
+}
+
 impl FileChange {
+    pub fn changed_lines(&self) -> Vec<Run> {
+        Texts::of(self).runs(0)
+    }
+
+    /// The old text with only those runs changed that are `wanted`.
+    pub fn only(&self, wanted: impl Fn(&Run) -> bool) -> String {
+        let texts = Texts::of(self);
+        let runs = texts.runs(0).into_iter().filter(wanted);
+        replace_lines(&texts.old, runs.map(|run| (run.old, &texts.new[run.new])).collect())
+    }
+
+    /// Both changes in one. They start from the same text, and change different lines of it.
+    pub fn together_with(&self, other: &Self) -> Self {
+        let both = [Texts::of(self), Texts::of(other)];
+        let replacements =
+            both.iter().flat_map(|texts| texts.runs(0).into_iter().map(|run| (run.old, &texts.new[run.new])));
+        Self { after: Some(replace_lines(&both[0].old, replacements.collect())), ..self.clone() }
+    }
+
     /// Lines that move are one hunk with the place that they move to.
     pub fn hunks(&self) -> Vec<Hunk> {
-        let [old, new] = [&self.before, &self.after]
-            .map(|text| text.as_deref().unwrap_or_default().split_inclusive('\n').collect::<Vec<_>>());
-        let texts = Texts { old, new };
-        let runs = texts.runs();
+        let texts = Texts::of(self);
+        let runs = texts.runs(LARGEST_GAP);
 
         let leader_of = |index: usize| {
             (0..runs.len()).find(|other| *other != index && texts.is_move(&runs[index], &runs[*other])).unwrap_or(index)

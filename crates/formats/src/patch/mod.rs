@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use casebook_model::{findings::regression_test::check_path, invalid::Invalid, text::clipped};
 
 pub use self::{
-    hunks::{Hunk, patched_lines},
+    hunks::{Hunk, Run, patched_lines},
     outline::outline,
 };
 use self::{

@@ -15,10 +15,16 @@ pub(crate) const MAX_TEXT: usize = 200_000;
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RegressionTest {
-    /// A new file, such as `tests/test_split_remainder.py`. In Python, replay adds the test to one of the project's
-    /// test files where it can, and to this one if it exists.
+    /// A new file, such as `tests/test_split_remainder.py`, or one of the project's. Replay adds the test to one of the
+    /// project's files where it can, and to this one if it exists.
     pub path: String,
+    /// The test with its imports, or a diff that starts with `diff --git` and adds it to the project's files.
     pub code: String,
+}
+
+/// Whether a test's code is a change to the project's files, as that of a fix branch is.
+pub fn is_diff(code: &str) -> bool {
+    code.starts_with("diff --git ")
 }
 
 /// Checks a path that is to be created inside a repo.
@@ -52,7 +58,8 @@ impl RegressionTest {
     /// Also refuses a test that would bring a property-testing library upstream.
     pub fn validate_plain(&mut self) -> Result<(), Mistake> {
         self.validate()?;
-        match property_library(&self.code) {
+        let added: String = self.code.split_inclusive('\n').filter_map(|line| line.strip_prefix('+')).collect();
+        match property_library(if is_diff(&self.code) { &added } else { &self.code }) {
             Some(name) => {
                 Err(format!("the regression test uses {name}; pin the failing input in a plain test")).in_field("code")
             }
@@ -64,7 +71,7 @@ impl RegressionTest {
 /// The property-testing library that the code uses, if any. Upstream gets no such machinery.
 pub fn property_library(code: &str) -> Option<&str> {
     static MACHINERY: crate::text::Pattern = crate::pattern!(
-        r#"(?m)^\s*(?:from|import|use|extern crate)\s+(hypothesis|proptest|quickcheck|arbitrary|atheris)\b|\b(proptest|quickcheck)(?:!|::)|["'](?:@?(fast-check)[/\w]*|pgregory\.net/(rapid))["']"#
+        r#"(?m)^\s*(?:from|import|use|extern crate)\s+(hypothesis|proptest|quickcheck|arbitrary|atheris)\b|\b(proptest|quickcheck)(?:!|::)|["'](?:@?(fast-check)[/\w]*|pgregory\.net/(rapid)|(testing/quick))["']"#
     );
     MACHINERY.captures(code)?.iter().skip(1).flatten().next().map(|name| name.as_str())
 }

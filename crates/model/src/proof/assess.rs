@@ -61,9 +61,19 @@ impl Evidence {
         self.latest_trial().filter(|it| it.after.is_some()).or(self.trial())
     }
 
+    /// By the results on the latest version alone.
+    fn is_gone_from_latest(&self) -> Option<bool> {
+        self.trial()?.is_fixed_on(self.latest.as_ref()?)
+    }
+
     /// Why the bug counts as gone from the latest version, given that it does. A test may fail there all the same.
     pub fn why_fixed(&self) -> String {
         let latest = self.latest.as_ref();
+        if let (Some(version), None) = (&self.fixed_in, self.is_gone_from_latest()) {
+            return format!(
+                "The report was true, and {version} no longer fails. Its test cannot judge the latest version."
+            );
+        }
         let fails = |check: &TestKind| latest.is_some_and(|side| side.fails(*check));
         let Some(check) =
             [TestKind::Regression, TestKind::Property, TestKind::Script, TestKind::Derived].into_iter().find(fails)
@@ -161,10 +171,8 @@ impl Assessment {
         }
 
         let shows = matches!(outcome, ReplayOutcome::Reproduced | ReplayOutcome::Flaky);
-        let fixed_in_latest = match &evidence.latest {
-            Some(attempts) if shows => trial.is_fixed_on(attempts),
-            _ => None,
-        };
+        let fixed_before_latest = evidence.fixed_in.as_ref().map(|_| true);
+        let fixed_in_latest = if shows { evidence.is_gone_from_latest().or(fixed_before_latest) } else { None };
         let regression_test_holds = evidence.regression_test() == TestOutcome::Holds;
         let fails_on_latest = fixed_in_latest == Some(false);
         let patch_works_there = latest.is_some_and(|latest| latest.judge_patch().0 == PatchOutcome::Fixes);

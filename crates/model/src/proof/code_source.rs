@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{check_git_url, split_package};
+use super::{check_git_url, language::PackageRegistry, split_package};
 use crate::{invalid::Invalid, pattern, text::Pattern};
 
 /// Where a repo's code comes from.
@@ -12,7 +12,7 @@ use crate::{invalid::Invalid, pattern, text::Pattern};
 pub enum CodeSource {
     /// A URL to clone.
     Git(String),
-    /// A name on PyPI. Its revisions are its versions.
+    /// `NAME` on PyPI, `crate:NAME` or `npm:NAME`. Its revisions are its versions.
     Package(String),
     /// A module of Python's own library.
     Standard(String),
@@ -32,7 +32,10 @@ impl CodeSource {
     pub fn describe(&self) -> String {
         match self {
             Self::Git(url) => url.clone(),
-            Self::Package(name) => format!("{name} from PyPI"),
+            Self::Package(package) => {
+                let (registry, name) = PackageRegistry::of(package);
+                format!("{name} from {}", registry.name)
+            }
             Self::Standard(name) => format!("{name} from Python's own library"),
         }
     }

@@ -129,7 +129,7 @@ pub struct Observed {
 static EXCEPTION: Pattern = pattern!(r"\b[A-Z]\w*(Error|Exception)\b");
 const OWN_FAULTS: &[&str] = &["NameError", "UnboundLocalError", "ImportError", "ModuleNotFoundError"];
 
-fn told(claim: &Claim) -> String {
+pub(super) fn told(claim: &Claim) -> String {
     let texts = [&claim.summary, &claim.failing_input, &claim.argument, &claim.output, &claim.script];
     texts.into_iter().flatten().fold(claim.title.clone(), |all, text| all + "\n" + text)
 }
@@ -262,8 +262,8 @@ pub fn weigh_python(check: TestKind, seen: &Observed, claim: &Claim, own: &[Stri
 }
 
 /// A program or a package that is not installed, as the shell, Node.js, cargo and go say it.
-static UNINSTALLED: Pattern = pattern!(
-    r"(?m)^(/bin/)?sh: .*not found$|Cannot find (package|module) '[^./'][^']*'|no matching package named `[^`]+`|attempting to make an HTTP request, but --offline.*|no required module provides package \S+"
+pub(super) static UNINSTALLED: Pattern = pattern!(
+    r"(?m)^(/bin/)?sh: .*not found$|Cannot find (package|module) '[^./'][^']*'|no matching package named `[^`]+`|attempting to make an HTTP request, but --offline.*|no required module provides package \S+|cannot find module providing package \S+"
 );
 static UNBUILT: Pattern = pattern!(
     r"(?m)^error\[E\d+\].*|^error: could not compile.*|\bTypeError: .* is not a function|\b(ReferenceError|SyntaxError|ERR_MODULE_NOT_FOUND|Cannot find module)\b.*|Too many (local|global) rejects|Failed to run property, too many pre-condition failures"

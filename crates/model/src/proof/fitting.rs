@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    findings::regression_test::{RegressionTest, check_path},
+    findings::regression_test::{RegressionTest, check_path, is_diff},
     invalid::Invalid,
 };
 
@@ -27,8 +27,7 @@ pub struct Fitting {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "place", rename_all = "snake_case")]
 pub enum FittedTest {
-    /// `patch` adds it to one of the project's test files. There it fails before the fix and passes after it, and
-    /// no other test of that file is the worse for it.
+    /// `patch` adds it to one of the project's files, after the fix.
     Joined {
         path: String,
         patch: String,
@@ -45,5 +44,12 @@ impl Fitting {
             Some(FittedTest::NewFile { test }) => Ok(test.validate_plain()?),
             None => Ok(()),
         }
+    }
+}
+
+impl FittedTest {
+    /// A test that no replay has placed.
+    pub fn as_written(test: RegressionTest) -> Self {
+        if is_diff(&test.code) { Self::Joined { path: test.path, patch: test.code } } else { Self::NewFile { test } }
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Evidence;
+use super::{Evidence, language::KnownLanguage};
 use crate::{
     Time,
     findings::{
@@ -46,7 +46,7 @@ pub fn test_name(claim: &Claim) -> String {
     words.fold("test".to_owned(), |name, word| if name.len() + word.len() < 60 { name + "_" + &word } else { name })
 }
 
-/// A start on a regression test, for the languages in which replay derives none: the script, or else the failing input.
+/// A start on a regression test, where replay has written none: the script, or else the failing input.
 pub fn draft_test(claim: &Claim) -> Option<RegressionTest> {
     let name = test_name(claim);
     let input: String =
@@ -57,25 +57,26 @@ pub fn draft_test(claim: &Claim) -> Option<RegressionTest> {
         lines.map(|it| format!("{it}\n")).collect()
     };
     let script = claim.script.as_deref().filter(|it| property_library(it).is_none());
-    let (path, code) = match claim.language.as_deref()?.to_lowercase().as_str() {
-        "rust" | "rs" => {
+    let (path, code) = match KnownLanguage::of_claim(claim)? {
+        KnownLanguage::Rust => {
             let head = format!("#[test]\nfn {name}()");
             let bare = || format!("{}\n{head} {{\n{input}}}\n", imports("use "));
             (format!("tests/{name}.rs"), script.map_or_else(bare, |it| it.replacen("fn main()", &head, 1)))
         }
-        language @ ("javascript" | "js" | "typescript" | "ts") => {
+        KnownLanguage::JavaScript => {
             let bare = || format!("{}\ntest(\"{name}\", () => {{\n{input}}});\n", imports("import "));
-            let ending = if language.starts_with('t') { "ts" } else { "js" };
+            let is_typed = claim.language.as_deref().is_some_and(|name| name.starts_with(['t', 'T']));
+            let ending = if is_typed { "ts" } else { "js" };
             (format!("test/{name}.test.{ending}"), script.map_or_else(bare, str::to_owned))
         }
-        "go" => {
+        KnownLanguage::Go => {
             let code = format!(
                 "{}\nimport \"testing\"\n\nfunc TestRegression(t *testing.T) {{\n{input}}}\n",
                 imports("package ")
             );
             (format!("{}_test.go", name.trim_start_matches("test_")), code)
         }
-        _ => return None,
+        KnownLanguage::Python => return None,
     };
     Some(RegressionTest { path, code: code.trim_start().into() })
 }
@@ -83,9 +84,10 @@ pub fn draft_test(claim: &Claim) -> Option<RegressionTest> {
 impl Fix {
     /// What an editor starts from: the patch as replay placed it, and a derived or drafted test where none is pinned.
     pub fn to_edit(&self, claim: &Claim, evidence: Option<&Evidence>) -> Self {
+        let written_by_replay = evidence.and_then(|it| it.derived_test.clone().or(it.test_draft.clone()));
         Self {
             patch: evidence.and_then(Evidence::clean_patch).map(str::to_owned).or(self.patch.clone()),
-            test: self.test.clone().or_else(|| evidence?.derived_test.clone()).or_else(|| draft_test(claim)),
+            test: self.test.clone().or(written_by_replay).or_else(|| draft_test(claim)),
         }
     }
 

@@ -11,6 +11,7 @@ pub mod cross_test;
 pub mod failure;
 mod fitting;
 mod fix;
+pub mod language;
 pub mod modules;
 pub mod order;
 pub mod project;
@@ -20,6 +21,7 @@ pub mod rubric;
 pub mod setup;
 pub mod sources;
 pub mod suite;
+pub mod test_results;
 pub mod trial;
 
 use serde::{Deserialize, Serialize};
@@ -107,6 +109,9 @@ pub struct Evidence {
     /// A regression test that replay wrote. It is kept only if it holds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub derived_test: Option<RegressionTest>,
+    /// What could be written of one, where the failing values cannot be. The editor opens with it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub test_draft: Option<RegressionTest>,
     /// The patch on the newest version, where that is another one and still fails.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub latest_patch: Option<Placement>,
@@ -174,6 +179,7 @@ impl Evidence {
 
     pub fn validate(&mut self) -> Result<(), Invalid> {
         self.derived_test.as_mut().map(RegressionTest::validate_plain).transpose()?;
+        self.test_draft.as_mut().map(RegressionTest::validate).transpose()?;
         self.signs.as_ref().map(CodeContext::validate).transpose()?;
         self.fitting.as_mut().map(Fitting::validate).transpose()?;
         self.challenges.as_ref().map(ChallengeEvidence::validate).transpose()?;
@@ -214,7 +220,7 @@ impl Evidence {
     /// Likewise the test, which is the `pinned` one or else the derived one.
     pub fn outgoing_test(&self, pinned: Option<&RegressionTest>) -> Option<FittedTest> {
         let test = pinned.or(self.derived_test.as_ref())?.clone();
-        Some(self.fitting.as_ref().and_then(|it| it.test.clone()).unwrap_or(FittedTest::NewFile { test }))
+        Some(self.fitting.as_ref().and_then(|it| it.test.clone()).unwrap_or(FittedTest::as_written(test)))
     }
 
     /// The modules that checks could not import.

@@ -1,5 +1,6 @@
 //! What is known of Python's modules without running anything.
 
+use super::language::KnownLanguage;
 use crate::{findings::claim::Claim, pattern, text::Pattern};
 
 /// Those of Python 3.10 and later, the removed ones too.
@@ -39,7 +40,12 @@ pub fn normalised(requirement: &str) -> String {
 }
 
 pub fn is_python(claim: &Claim) -> bool {
-    claim.language.as_deref().is_none_or(|it| it.to_lowercase().starts_with("py"))
+    KnownLanguage::of_claim(claim) == Some(KnownLanguage::Python)
+}
+
+/// Whether a finding's target is in Python's own library. A crate or an npm package may have such a name too.
+pub fn targets_standard_library(claim: &Claim) -> bool {
+    is_python(claim) && claim.package().is_some_and(|module| is_standard(&module))
 }
 
 /// The dotted paths that a finding's code imports, but for the testing tools.

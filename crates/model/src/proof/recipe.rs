@@ -11,13 +11,13 @@ use crate::{
     text::Pattern,
 };
 
-/// Python with Hypothesis needs only a source. Commands run in the sandbox, through `sh`, in the repo's root.
+/// Python, Rust, JavaScript and Go need only a source. Commands run in the sandbox, through `sh`, in the repo's root.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Recipe {
     /// A URL to clone. A finding is replayed at its revision, or else on the default branch.
     pub git: Option<String>,
-    /// A PyPI package, as `NAME` or `NAME==VERSION`. A finding's revision is taken as its version.
+    /// `NAME` on PyPI, `crate:NAME` or `npm:NAME`, perhaps with `==VERSION`. A finding's revision is taken as its version.
     pub package: Option<String>,
     /// More PyPI packages that the tests need.
     pub requirements: Vec<String>,
@@ -38,10 +38,11 @@ pub struct Recipe {
     pub timeout_seconds: Option<u32>,
 }
 
-static PACKAGE: Pattern = pattern!(r"^([A-Za-z0-9][\w.-]*)(\[[\w,.-]+\])?(?:==([A-Za-z0-9][\w.+!-]*))?$");
-static REQUIREMENT: Pattern = pattern!(r"^[A-Za-z0-9][\w.-]*(\[[\w,.-]+\])?[<>=!~][\w<>=!~.,*+]*$");
+static PACKAGE: Pattern =
+    pattern!(r"^((?:crate:|npm:(?:@[\w.-]+/)?)?[A-Za-z0-9][\w.-]*)(\[[\w,.-]+\])?(?:==([A-Za-z0-9][\w.+!-]*))?$");
+static REQUIREMENT: Pattern = pattern!(r"^[A-Za-z0-9][\w.-]*(\[[\w,.-]+\])?([<>=!~][\w<>=!~.,*+-]*)?$");
 
-/// The name, the extras and the version of `NAME[EXTRAS]==VERSION`.
+/// The name, the extras and the version of `NAME[EXTRAS]==VERSION`. The name keeps its registry's prefix.
 pub fn split_package(text: &str) -> Result<(&str, &str, Option<&str>), Invalid> {
     let parts = PACKAGE.captures(text).ok_or_else(|| Invalid::Package { text: text.to_string() })?;
     let part = |index| parts.get(index).map(|it| it.as_str());
@@ -71,7 +72,7 @@ impl Recipe {
         if self.git.is_some() && self.package.is_some() {
             return Err("give `git` or `package`, not both").in_field("package");
         }
-        if let Some(bad) = self.requirements.iter().find(|it| !PACKAGE.is_match(it) && !REQUIREMENT.is_match(it)) {
+        if let Some(bad) = self.requirements.iter().find(|it| !REQUIREMENT.is_match(it)) {
             return Err(format!("`{bad}` is not a requirement such as `numpy` or `numpy>=2`")).in_field("requirements");
         }
         for (name, file_name, file, command) in [

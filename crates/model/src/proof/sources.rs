@@ -8,12 +8,14 @@ use utoipa::ToSchema;
 use super::{
     Recipe,
     code_source::CodeSource,
+    language::{KnownLanguage, PYPI, PackageRegistry},
     modules::{distribution_of, imports, is_python, is_standard, normalised, top},
     order::RunContext,
     split_package,
 };
-use crate::{findings::claim::Claim, ids::ProposalId, invalid::Invalid};
+use crate::{findings::claim::Claim, ids::ProposalId, invalid::Invalid, pattern, text::Pattern};
 
+const MOST_CANDIDATES: usize = 4;
 const MOST_PATHS: usize = 20;
 /// Top-level names that many distributions share.
 const NAMESPACES: [&str; 8] =
@@ -24,9 +26,9 @@ const NAMESPACES: [&str; 8] =
 pub struct Wanted {
     /// In lower case. Empty for findings that name none.
     pub module: String,
-    /// A distribution is the right one if it provides one of these.
+    /// A package is the right one if it provides one of these: modules in Python, and the names of targets elsewhere.
     pub paths: Vec<String>,
-    /// Names on PyPI, the likeliest first. None for a module of Python's own library.
+    /// Packages, the likeliest first. None for a module of Python's own library.
     pub candidates: Vec<String>,
     /// Widely used packages that the findings import beside it.
     pub requirements: Vec<String>,
@@ -81,6 +83,51 @@ impl Wanted {
     /// `home` is the name of the repo that the module belongs to, and `tested` are the modules that its runs tested.
     /// `None` if the claims give nothing to look for.
     pub fn of(home: &str, tested: &[String], module: &str, claims: &[Claim]) -> Option<Self> {
+        let language = claims.iter().find_map(KnownLanguage::of_claim)?;
+        match language.registry()? {
+            PYPI => Self::on_pypi(home, tested, module, claims),
+            registry => Self::by_name(registry, home, module, claims),
+        }
+    }
+
+    /// A crate or an npm package is named for the repo or the target. Other names that a report imports do not count.
+    fn by_name(registry: PackageRegistry, home: &str, module: &str, claims: &[Claim]) -> Option<Self> {
+        static SCOPED: Pattern = pattern!(r"@[\w.-]+/[\w-]+");
+        let claims = claims.iter().filter(|claim| KnownLanguage::of_claim(claim) == Some(registry.language));
+        let project = home.rsplit('/').next().unwrap_or(home);
+
+        let mut names = Vec::new();
+        let mut paths = BTreeSet::new();
+        for claim in claims {
+            let target = claim.target.as_deref().unwrap_or_default();
+            let texts = [&claim.target, &claim.property_test, &claim.script].into_iter().flatten();
+            let scoped = texts.flat_map(|text| SCOPED.find_iter(text)).map(|found| found.as_str());
+            names.extend(scoped.filter(|name| {
+                target.contains(name) || name.ends_with(&format!("/{project}")) || name.trim_start_matches('@') == home
+            }));
+            let path = claim.target_paths().first().copied().filter(|_| claim.signature.is_none());
+            names.extend(path.and_then(|path| path.split_once(['.', ':'])).map(|(first, _)| first));
+            paths.extend(claim.target_name().map(|(name, _)| name.to_owned()));
+        }
+        // A repo's name outranks a target's, unless that has a scope.
+        let scoped = names.iter().take_while(|name| name.starts_with('@')).count();
+        names.insert(scoped, project);
+
+        let mut candidates = Vec::new();
+        for name in names {
+            let spellings = [name.to_owned(), name.replace('_', "-")];
+            for package in spellings.map(|name| format!("{}{}", registry.prefix, name.to_lowercase())) {
+                if split_package(&package).is_ok() && !candidates.contains(&package) {
+                    candidates.push(package);
+                }
+            }
+        }
+        candidates.truncate(MOST_CANDIDATES);
+        let paths = paths.into_iter().take(MOST_PATHS).collect();
+        (!candidates.is_empty()).then(|| Self { module: module.into(), paths, candidates, requirements: Vec::new() })
+    }
+
+    fn on_pypi(home: &str, tested: &[String], module: &str, claims: &[Claim]) -> Option<Self> {
         let claims: Vec<&Claim> = claims.iter().filter(|it| is_python(it)).collect();
         let imported: BTreeSet<String> = claims.iter().flat_map(|it| imports(it)).collect();
         let is_ours = |path: &&str| top(path).eq_ignore_ascii_case(module);
@@ -121,7 +168,7 @@ impl Wanted {
 
     /// The module of Python's own library that it is about, if any.
     pub fn standard(&self) -> Option<&str> {
-        self.paths.first().map(|it| top(it)).filter(|it| is_standard(it))
+        self.paths.first().map(|it| top(it)).filter(|it| is_standard(it) && self.candidates.is_empty())
     }
 }
 

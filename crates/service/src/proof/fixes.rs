@@ -3,7 +3,10 @@
 use casebook_api::{history::Change, repos::settings::Section, versions};
 use casebook_model::{
     access::{Ability, Actor},
-    findings::{regression_test::RegressionTest, review::Fact},
+    findings::{
+        regression_test::{RegressionTest, is_diff},
+        review::Fact,
+    },
     ids::FindingId,
     jobs::JobKind,
     proof::{Fix, FixVersion},
@@ -68,13 +71,11 @@ impl ProofService {
         }
         guard::seen(actor, Unseen::change(versions::fix(id, current.version), "the fix"))?;
         if let Some(test) = &fix.test
+            && !is_diff(&test.code)
             && edit.db.has_test_path(state.repo, &test.path).await?
         {
-            let taken = format!("`{}` exists in the project", test.path);
-            if !test.path.ends_with(".py") {
-                return Err(Error::in_field("path", format!("{taken}; give the test a new file")));
-            }
-            edit.notices.push(format!("{taken}, so replay will try to add the test to it."));
+            edit.notices
+                .push(format!("`{}` exists in the project, so replay will try to add the test to it.", test.path));
         }
         let version = current.version + 1;
         edit.log(&state, Change::FixEdited { version }, None).await?;

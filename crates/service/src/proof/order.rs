@@ -3,6 +3,7 @@
 use casebook_api::repos::settings::Section;
 use casebook_model::{
     access::{Ability, Actor, Scope},
+    findings::claim::Claim,
     ids::{FindingId, RepoId},
     proof::{
         Recipe,
@@ -41,11 +42,11 @@ pub(super) async fn repo_recipe(db: &mut Db, repo: RepoId, finding: Option<Findi
 
 /// For a misfiled report, the package of the repo that it belongs to, if that is among `lenders`. Its script can print
 /// that code for this repo's readers, so this takes an admin, and is never done with a git source.
-async fn borrowed(db: &mut Db, id: FindingId, module: &str, lenders: &Scope) -> Result<Option<Recipe>> {
+async fn borrowed(db: &mut Db, id: FindingId, claim: &Claim, lenders: &Scope) -> Result<Option<Recipe>> {
     let Some(name) = db.finding_rows(&[id], &Scope::All).await?.pop().and_then(|row| row.belongs_to) else {
         return Ok(None);
     };
-    if modules::is_standard(module) {
+    if modules::targets_standard_library(claim) {
         return Ok(Some(Recipe::default()));
     }
     let Some(home) = db.repo_named(&name).await?.filter(|it| lenders.covers(Some(it.id))) else { return Ok(None) };
@@ -85,7 +86,8 @@ pub(crate) async fn order(db: &mut Db, state: &FindingState, asker: Option<&Acto
         Some(CodeSource::Package(name)) => Some(Recipe { package: Some(name.clone()), ..Recipe::default() }),
         Some(_) => own.has_source().then(Recipe::default),
         None => {
-            borrowed(db, id, &module, &asker.map_or(Scope::Repos(Vec::new()), |it| it.scope(Ability::Manage))).await?
+            borrowed(db, id, &text.claim, &asker.map_or(Scope::Repos(Vec::new()), |it| it.scope(Ability::Manage)))
+                .await?
         }
     };
     let mut context = context(db, state, &text).await?;

@@ -216,7 +216,7 @@ impl SourceService {
         Ok(Sources { proposals: proposals.into_iter().map(|it| it.1).collect(), unsearched, searches, unknown })
     }
 
-    /// What to look for on PyPI, for an admin who looks without a worker.
+    /// What to look for in the package registries, for an admin who looks without a worker.
     pub async fn source_search(&self, actor: &Actor, repo: &str) -> Result<SourceSearch> {
         let mut db = self.store.read().await?;
         let repo = guard::repo(&mut db, actor, Ability::Manage, repo).await?;

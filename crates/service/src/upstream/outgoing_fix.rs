@@ -94,8 +94,7 @@ impl OutgoingFix {
 
         let mut test = pinned.or(derived);
         let mut joined_test = None;
-        match fitted {
-            _ if goes_as_written => {}
+        match if goes_as_written { test.clone().map(FittedTest::as_written) } else { fitted } {
             Some(FittedTest::NewFile { test: fitted }) => test = Some(fitted),
             Some(FittedTest::Joined { patch, .. }) => {
                 joined_test = Some(JoinedTest { outline: outline(&patch, &patch), patch })

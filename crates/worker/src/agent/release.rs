@@ -42,7 +42,8 @@ impl Replayer {
         let installed = &environment.files.scratch;
         folder::copy_files(&installed.join("tree"), &Files::list(installed), to)?;
         let name = split_package(package).map_err(anyhow::Error::msg)?.0;
-        installed_version(installed, name).with_context(|| format!("{wanted} did not say its version"))
+        let version = installed_version(installed, name).or(code.revision().map(str::to_owned));
+        version.with_context(|| format!("{wanted} did not say its version"))
     }
 
     /// Copies the docs and tests of a release, which its wheel leaves out.
@@ -51,7 +52,9 @@ impl Replayer {
         let context = RunContext::default();
         let builder = self.builder(&context, None);
         let extras = languages::registry_of(name)?.docs_and_tests(&builder, name, version);
-        let extras = extras.with_context(|| format!("the checker gets no docs of {name}"))?;
+        let Some(extras) = extras.with_context(|| format!("the checker gets no docs of {name}"))? else {
+            return Ok(());
+        };
         folder::copy_files(&extras.files.scratch.join("tree"), &extras.files.paths, to)
     }
 }

@@ -117,7 +117,9 @@ impl Builder<'_> {
         if new_log.is_empty() {
             self.append(&log);
         }
-        Ok(Environment { files: Files { scratch: entry.folder.clone(), paths }, entry, version, recipe, notes })
+        let files = Files { scratch: entry.folder.clone(), paths };
+        let is_release = matches!(code, Code::Release(_));
+        Ok(Environment { files, entry, version, recipe, notes, is_release, day: code.day() })
     }
 
     fn cache_key(&self, code: &Code, contents: &FolderContents, recipe: &Recipe) -> Result<String> {
@@ -148,7 +150,8 @@ impl Builder<'_> {
             }
         }
         if let Some(command) = &recipe.prepare {
-            self.prepare(scratch, command, !has_commands(&recipe)).context("the `prepare` command failed")?;
+            let with_python_tools = !has_commands(&recipe) && paths.iter().any(|path| path.ends_with(".py"));
+            self.prepare(scratch, command, with_python_tools).context("the `prepare` command failed")?;
         }
         Ok(Built { paths, version, recipe, notes, log: String::new() })
     }

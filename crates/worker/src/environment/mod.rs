@@ -10,8 +10,9 @@ mod versions;
 
 use std::{cell::OnceCell, rc::Rc};
 
-use casebook_formats::patch::FileChange;
+use casebook_formats::patch::{FileChange, Tree};
 use casebook_model::proof::Recipe;
+use chrono::NaiveDate;
 
 pub use self::{
     build::{FailedBuilds, Fetched, NOT_INSTALLED, RECIPE_FILE, Unbuilt},
@@ -29,6 +30,10 @@ pub struct Environment {
     pub version: String,
     pub recipe: Recipe,
     pub notes: Vec<String>,
+    /// It is what a registry publishes, which may leave the project's tests out.
+    pub is_release: bool,
+    /// It gets the dependencies of this day, or else today's.
+    pub day: Option<NaiveDate>,
 }
 
 /// An environment, perhaps with a patch.
@@ -53,6 +58,32 @@ impl Variant {
 
     pub fn reported(environment: &Rc<Environment>) -> Self {
         Self { is_reported: true, ..Self::unpatched(environment) }
+    }
+
+    /// This code, with these files in the place of its own.
+    pub fn overlaid(&self, files: impl IntoIterator<Item = FileChange>) -> Self {
+        let mut changes = self.changes.clone();
+        for file in files {
+            changes.retain(|change| change.path != file.path);
+            changes.push(FileChange { before: self.environment.files.read(&file.path), ..file });
+        }
+        Self::patched(&self.environment, changes)
+    }
+
+    /// This code with more changes, which were made without regard to its own.
+    pub fn merged_with<'a>(&self, files: impl IntoIterator<Item = &'a FileChange>) -> Self {
+        let merged = |file: &FileChange| match self.changes.iter().find(|change| change.path == file.path) {
+            Some(own) => own.together_with(file),
+            None => file.clone(),
+        };
+        self.overlaid(files.into_iter().map(merged))
+    }
+
+    pub fn read(&self, path: &str) -> Option<String> {
+        match self.changes.iter().find(|change| change.path == path) {
+            Some(change) => change.after.clone(),
+            None => self.environment.files.read(path),
+        }
     }
 
     pub fn touches(&self, path: &str) -> bool {

@@ -2,21 +2,25 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use casebook_model::{
     findings::claim::Claim,
     proof::{
-        Recipe, modules,
+        Recipe,
+        language::{KnownLanguage, PYPI, PackageRegistry},
+        modules,
         order::{ReplayOrder, RunContext},
         setup::SetupOrder,
         split_package,
     },
 };
 
+use crate::languages::commands::has_commands;
+
 /// Where the code under test comes from.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Origin {
-    /// `NAME` or `NAME==VERSION`.
+    /// `NAME`, `crate:NAME` or `npm:NAME`, perhaps with `==VERSION`.
     Package(String),
     Git {
         url: String,
@@ -72,6 +76,7 @@ impl Subject<'_> {
         match origin {
             Origin::Git { url, revision: None } => Ok(Origin::Git { url, revision: self.revision.map(Into::into) }),
             Origin::Package(package) => {
+                let package = self.in_own_registry(package, is_given)?;
                 let (name, extras, pinned) = split_package(&package).map_err(anyhow::Error::msg)?;
                 let reported = self.reported_version();
                 // The user's word outranks the finding's, which outranks the repo's settings.
@@ -80,6 +85,26 @@ impl Subject<'_> {
             }
             other => Ok(other),
         }
+    }
+
+    /// A name that the user gives with no prefix is in the registry of the finding's language. One in the settings was
+    /// approved for its own registry alone.
+    fn in_own_registry(&self, package: String, is_given: bool) -> Result<String> {
+        let Some(own) = KnownLanguage::of_claim(self.claim).and_then(KnownLanguage::registry) else {
+            return Ok(package);
+        };
+        let (registry, name) = PackageRegistry::of(&package);
+        if registry != PYPI || own == PYPI || has_commands(self.recipe) {
+            return Ok(package);
+        }
+        let prefixed = format!("{}{name}", own.prefix);
+        ensure!(
+            is_given,
+            "the repo's source is `{name}` on PyPI, but the finding is in {}; for the one on {}, set `{prefixed}`",
+            own.language.label(),
+            own.name
+        );
+        Ok(prefixed)
     }
 
     fn known_origin(&self) -> Option<Origin> {
@@ -93,8 +118,7 @@ impl Subject<'_> {
             return Some(Origin::Files(self.context.files.clone()));
         }
         let module = modules::top(self.claim.target_paths().first()?).to_owned();
-        let is_standard =
-            self.claim.package().is_some() && modules::is_standard(&module) && !module.starts_with(char::is_uppercase);
+        let is_standard = modules::targets_standard_library(self.claim) && !module.starts_with(char::is_uppercase);
         is_standard.then_some(Origin::Standard(module))
     }
 

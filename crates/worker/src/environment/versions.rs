@@ -42,6 +42,14 @@ impl Code {
             _ => None,
         }
     }
+
+    /// The day whose dependencies it gets, unless those are today's.
+    pub fn day(&self) -> Option<NaiveDate> {
+        match self {
+            Self::Release(PackageVersion { day, .. }) | Self::Commit { day, .. } => *day,
+            _ => None,
+        }
+    }
 }
 
 /// One version of a package, as it is to be installed.
@@ -155,9 +163,7 @@ impl Builder<'_> {
 
         let releases = self.releases(name)?;
         let Some(release) = current(&releases, ran_at) else {
-            let registry = languages::registry_of(name)?;
-            let version = registry.toolchain_version(self)?;
-            bail!("the package index has no `{name}` for {} {version}", registry.toolchain_name());
+            bail!("{}", languages::registry_of(name)?.why_missing(self, name)?);
         };
         let day = release.day_of_run(ran_at);
         Ok(Choice::assumed(code(&release.version, day), day))

@@ -1,10 +1,13 @@
 //! The exact change that would be sent, and what a language says as it finishes and challenges one.
 
-use casebook_formats::patch::FileChange;
-use casebook_model::proof::{attempt::Attempt, challenges::comparison::ObservedCall, code_context::BrokenTest};
+use anyhow::{Context, Result};
+use casebook_formats::patch::{self, FileChange};
+use casebook_model::proof::{
+    attempt::Attempt, challenges::comparison::ObservedCall, code_context::BrokenTest, language::KnownLanguage,
+};
 use serde::Deserialize;
 
-use crate::environment::Variant;
+use crate::environment::{Environment, Variant};
 
 /// A fix and its test, in the project's own source.
 pub struct Change {
@@ -17,23 +20,48 @@ pub struct Change {
 impl Change {
     /// The code of `base`, with the test in its file.
     pub fn with_test(&self, base: &Variant) -> Variant {
-        let test = self.test.iter().map(|test| test.file.clone());
-        Variant::patched(&base.environment, base.changes.iter().cloned().chain(test).collect())
+        base.merged_with(self.test.iter().flat_map(PlacedTest::files))
     }
 
-    /// Every file that it changes.
-    pub fn files(&self) -> impl Iterator<Item = &FileChange> {
-        self.patched.changes.iter().chain(self.test.as_ref().map(|test| &test.file))
+    /// The files that the fix changes.
+    pub fn fixed_paths(&self) -> Vec<String> {
+        self.patched.changes.iter().map(|file| file.path.clone()).collect()
+    }
+
+    /// Every file that it changes, as it is with the fix and the test.
+    pub fn files(&self) -> Vec<FileChange> {
+        self.with_test(&self.patched).changes
     }
 }
 
+/// Its changes start from the code without the fix.
 pub struct PlacedTest {
     /// One of the project's files, or a new one.
     pub file: FileChange,
+    /// The other files of a test that is a diff, such as its data.
+    pub more_files: Vec<FileChange>,
     /// What the project's runner calls the tests that were added.
     pub ids: Vec<String>,
     /// Why it is not in the file where the project would have it, if it is not.
     pub obstacle: Option<String>,
+}
+
+impl PlacedTest {
+    pub fn in_file(file: FileChange) -> Self {
+        Self { file, more_files: Vec::new(), ids: Vec::new(), obstacle: None }
+    }
+
+    /// A test that is a diff has its place already. Its main file is the first that holds code.
+    pub fn of_diff(diff: &str, code: &Environment) -> Result<Self> {
+        let mut files = patch::apply(diff, &code.files, None).context("the test's diff does not apply")?.changes;
+        let main = files.iter().position(|file| KnownLanguage::of_path(&file.path).is_some()).unwrap_or_default();
+        let file = files.remove(main);
+        Ok(Self { more_files: files, ..Self::in_file(file) })
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &FileChange> {
+        [&self.file].into_iter().chain(&self.more_files)
+    }
 }
 
 /// A derived test that has been rewritten, and the attempts that show that it still holds.

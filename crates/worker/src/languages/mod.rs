@@ -1,84 +1,96 @@
 //! All that differs between languages, behind the trait [`Language`].
 //!
-//! To add one, make a folder here that implements the trait, and list it in [`all`]. Only `is_mine`, `time_limit` and
-//! `run_test` are needed at first. A proof leaves out each step whose question the language does not answer, and a
-//! challenge that it does not answer could not run.
+//! Python implements it with a harness of its own. Rust, JavaScript and Go share one implementation, the `workbench`,
+//! to which each gives its tools and its way of writing tests. A proof leaves out each step whose question a language
+//! does not answer, and a challenge that it does not answer could not run.
 
 mod change;
 pub mod commands;
 mod definition_search;
 mod finding_tests;
+mod go;
+mod javascript;
 pub mod python;
+mod registry;
+mod rust;
+mod source_text;
+mod workbench;
 
-use std::{path::Path, rc::Rc, time::Duration};
+use std::{rc::Rc, time::Duration};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use casebook_formats::patch::FileChange;
 use casebook_model::{
-    findings::{claim::Claim, regression_test::RegressionTest},
+    findings::{
+        claim::Claim,
+        regression_test::{RegressionTest, is_diff},
+    },
     proof::{
         Contract, Recipe, Supplied,
         attempt::{Attempt, TestKind},
         challenges::{MoreInputs, StyleReview},
         code_context::FailureRate,
+        language::KnownLanguage,
     },
 };
 
-use self::commands::{Commands, has_commands};
 pub use self::{
     change::{Change, Observations, PlacedTest, PolishedTest, ProjectTestRun, TestInPlace, Tidied},
     finding_tests::{FRESH_SEEDS, FindingTests, Seed},
+    registry::registry_of,
 };
-use crate::environment::{
-    Builder, Environment, Fetched, PackageVersion, RECIPE_FILE, Release, Subject, Unbuilt, Variant,
+use self::{
+    commands::{Commands, has_commands},
+    workbench::Workbench,
 };
+use crate::environment::{Builder, Environment, RECIPE_FILE, Subject, Unbuilt, Variant};
 
 const NOT_IN_THIS_LANGUAGE: &str = "Casebook cannot do this in this language";
 
-/// The languages that need no commands from the repo. The first to claim a finding or a package gets it.
-pub fn all() -> Vec<Box<dyn Language>> {
-    vec![Box::new(python::Python::default())]
+fn implementation(language: KnownLanguage) -> Box<dyn Language> {
+    match language {
+        KnownLanguage::Python => Box::new(python::Python::default()),
+        KnownLanguage::Rust => Box::new(Workbench::new(&rust::Cargo, &rust::RustWriter)),
+        KnownLanguage::JavaScript => Box::new(Workbench::new(&javascript::Node, &javascript::JavaScriptWriter)),
+        KnownLanguage::Go => Box::new(Workbench::new(&go::GoTools, &go::GoWriter)),
+    }
+}
+
+/// The languages that need no commands from the repo.
+pub fn all() -> impl Iterator<Item = Box<dyn Language>> {
+    KnownLanguage::ALL.iter().copied().map(implementation)
 }
 
 /// The language that a finding is written in, if it is one of ours.
 pub fn of_claim(claim: &Claim) -> Option<Box<dyn Language>> {
-    all().into_iter().find(|language| language.is_mine(claim))
+    KnownLanguage::of_claim(claim).map(implementation)
 }
 
 /// What runs a finding's tests: the repo's own commands, or else its language, or else the suite that found it.
-pub fn choose(subject: Subject<'_>, recipe: &Recipe) -> Result<Box<dyn Language>> {
-    if has_commands(recipe) {
+pub fn choose(subject: Subject<'_>, pinned: Option<&RegressionTest>, recipe: &Recipe) -> Result<Box<dyn Language>> {
+    // A repo's `test` command runs one file of ours, which a test that is a diff does not have.
+    let fits_commands = pinned.is_none_or(|test| !is_diff(&test.code));
+    if has_commands(recipe) && fits_commands {
         return Ok(Box::new(Commands));
     }
     if let Some(language) = of_claim(subject.claim) {
         return Ok(language);
     }
+    let language = subject.claim.language.as_deref().unwrap_or_default().to_lowercase();
+    if !fits_commands {
+        bail!("a test that is a diff runs only in Python, Rust, JavaScript and Go; pin it as a file of its own");
+    }
     if subject.context.suite.is_some() && subject.claim.property.is_some() {
         return Ok(Box::new(Commands));
     }
-    let language = subject.claim.language.as_deref().unwrap_or_default().to_lowercase();
     bail!("{language} needs the repo's commands; set `test` and `test_file` in its settings or in its {RECIPE_FILE}")
-}
-
-pub fn registry_of(package: &str) -> Result<&'static dyn Registry> {
-    let registry = all().iter().find_map(|language| language.registry(package));
-    registry.with_context(|| format!("no package registry is known for `{package}`"))
 }
 
 /// The questions that a proof asks of a language.
 ///
 /// Each proof has a value of its own, which may keep state from one question to the next. Making one must be cheap.
 pub trait Language {
-    // Is this mine?
-
-    fn is_mine(&self, claim: &Claim) -> bool;
-
-    // Which releases exist, and when? How is the code fetched and built?
-
-    /// Where the package is published, if it is one of this language's.
-    fn registry(&self, _package: &str) -> Option<&'static dyn Registry> {
-        None
-    }
+    // How is the code built?
 
     /// Installs what a project needs of this language, and gives notes on what fell short. Every language is asked of
     /// every project, since the findings that share a build may differ in language.
@@ -182,7 +194,7 @@ pub trait Language {
     /// Puts a test, which holds as a file of its own, where the project would have it. `change` has none yet.
     fn place_test(&mut self, _tests: &FindingTests<'_>, _change: &Change, test: RegressionTest) -> Result<PlacedTest> {
         let file = FileChange { path: test.path, before: None, after: Some(test.code) };
-        Ok(PlacedTest { file, ids: Vec::new(), obstacle: None })
+        Ok(PlacedTest::in_file(file))
     }
 
     // Challenge it. An error says why a challenge could not run.
@@ -233,35 +245,6 @@ pub trait Language {
     }
 }
 
-/// A language's package registry. See [`Language::registry`].
-pub trait Registry {
-    /// What packages are installed for, such as `Python`.
-    fn toolchain_name(&self) -> &'static str;
-
-    fn toolchain_version(&self, builder: &Builder<'_>) -> Result<String>;
-
-    /// Those that the toolchain can use, the oldest first.
-    fn releases(&self, builder: &Builder<'_>, name: &str) -> Result<Vec<Release>>;
-
-    /// Fails, with the cure, if the latest release needs another toolchain.
-    fn ensure_latest_is_usable(&self, builder: &Builder<'_>, name: &str) -> Result<()>;
-
-    /// Puts a release and its dependencies in the `tree` of `scratch`.
-    fn install(
-        &self,
-        builder: &Builder<'_>,
-        scratch: &Path,
-        package: &PackageVersion,
-        recipe: &Recipe,
-    ) -> Result<Fetched>;
-
-    /// What an installed release leaves out, from its source archive. Nothing is run. Without an archive it has no files.
-    fn docs_and_tests(&self, builder: &Builder<'_>, name: &str, version: &str) -> Result<Environment>;
-
-    /// A release as its developers have it: its source, with what its tests need. `installed` is the same release.
-    fn project(&self, builder: &Builder<'_>, package: &PackageVersion, installed: &Environment) -> Result<Environment>;
-}
-
 #[derive(Default)]
 pub struct Inspection {
     /// Such as `Python 3.13.5, Hypothesis 6.140.2`.
@@ -277,6 +260,8 @@ pub enum Derivation {
     Derived { test: RegressionTest, attempts: Vec<Attempt> },
     /// Why there is none.
     Refused(String),
+    /// Why there is none, and what could be written of one.
+    Drafted { why: String, draft: RegressionTest },
     /// The language derives no tests at all.
     Unsupported,
 }

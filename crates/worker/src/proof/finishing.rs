@@ -59,7 +59,7 @@ impl Proof<'_> {
         let installed = &built.unpatched.environment;
         let source = match code {
             Code::Release(package) => {
-                Rc::new(languages::registry_of(&package.name)?.project(self.builder, package, installed)?)
+                languages::registry_of(&package.name)?.project(self.builder, package, &built.patched)?
             }
             _ => installed.clone(),
         };
@@ -75,7 +75,7 @@ impl Proof<'_> {
         self.evidence.fitting = Some(Fitting {
             source: source.version.clone(),
             patch: git_patch(&change.patched.changes),
-            test: change.test.as_ref().map(fitted),
+            test: change.test.as_ref().map(|test| fitted(&change, test)),
             formatter,
             test_fault: None,
         });
@@ -133,13 +133,22 @@ fn git_patch(changes: &[FileChange]) -> String {
     Applied { changes: changes.to_vec(), repairs: Vec::new() }.git_patch()
 }
 
-fn fitted(PlacedTest { file, .. }: &PlacedTest) -> FittedTest {
-    let path = file.path.clone();
-    if file.before.is_some() {
-        FittedTest::Joined { path, patch: git_patch(std::slice::from_ref(file)) }
-    } else {
-        FittedTest::NewFile { test: RegressionTest { path, code: file.after.clone().unwrap_or_default() } }
+fn fitted(change: &Change, test: &PlacedTest) -> FittedTest {
+    let path = test.file.path.clone();
+    if test.file.before.is_none() && test.more_files.is_empty() {
+        return FittedTest::NewFile {
+            test: RegressionTest { path, code: test.file.after.clone().unwrap_or_default() },
+        };
     }
+
+    // The test's patch goes after the fix, which may be in the same file.
+    let whole = change.with_test(&change.patched);
+    let after_fix = |FileChange { path, .. }: &FileChange| FileChange {
+        path: path.clone(),
+        before: change.patched.read(path),
+        after: whole.read(path),
+    };
+    FittedTest::Joined { path, patch: git_patch(&Vec::from_iter(test.files().map(after_fix))) }
 }
 
 /// The same changes in the folder of the source, such as `src/`, that has their files just as they were built.

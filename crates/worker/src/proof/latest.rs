@@ -1,7 +1,10 @@
 //! Whether the bug is still there on the latest version: if so, whether the patch works there, and if not, which
 //! version fixed it.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result, ensure};
+use casebook_formats::patch;
 use casebook_model::proof::{
     assess::Assessment,
     attempt::{Attempt, TestKind},
@@ -50,7 +53,11 @@ impl Proof<'_> {
             self.confirm_fixed(reported, &unpatched)?;
             if self.is_fixed_in_latest() == Some(true) {
                 self.find_fixing_version(&versions_between, &latest.code, &checks);
+                self.doubt_fix_if_patch_still_applies(latest);
             }
+        }
+        if self.is_fixed_in_latest().is_none() {
+            self.find_fix_before_untestable_version(latest, &checks);
         }
         if self.is_fixed_in_latest() == Some(false) {
             self.inspect_latest_target(&unpatched)?;
@@ -99,6 +106,33 @@ impl Proof<'_> {
         {
             let note = format!("The fix may be as early as {earliest}, since not every version could be tested");
             self.evidence.notes.push(note);
+        }
+    }
+
+    /// A test also passes on a version that ignores the option under test, or that was fixed somewhere else.
+    fn doubt_fix_if_patch_still_applies(&mut self, latest: &BuiltVersion) {
+        let applies =
+            |diff: &str| patch::apply(diff, &latest.environment.files, None).is_ok_and(|it| it.repairs.is_empty());
+        let removes_lines = |diff: &str| diff.lines().any(|line| line.starts_with('-') && !line.starts_with("---"));
+        if self.evidence.clean_patch().is_some_and(|diff| removes_lines(diff) && applies(diff)) {
+            let version = &latest.environment.version;
+            let note =
+                format!("{version} still has the lines that the patch changes, so check why the test passes there");
+            self.evidence.notes.push(note);
+        }
+    }
+
+    /// A project may have fixed the bug, and later changed so much that the report's test no longer runs.
+    fn find_fix_before_untestable_version(&mut self, latest: &BuiltVersion, checks: &[TestKind]) {
+        let Ok(between) = self.builder.between(&self.versions.tested.code, &latest.code) else { return };
+        let mut answers = BTreeMap::new();
+        let Found { first, .. } = bisect(between.len(), |index| {
+            let is_fixed = self.is_fixed_on(&between[index], checks);
+            answers.insert(index, is_fixed);
+            Some(is_fixed != Some(false))
+        });
+        if answers.get(&first) == Some(&Some(true)) {
+            self.evidence.fixed_in = between[first].revision().map(str::to_owned);
         }
     }
 

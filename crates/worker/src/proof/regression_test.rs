@@ -25,6 +25,10 @@ impl Proof<'_> {
                     return Ok(());
                 }
                 Derivation::Refused(why) => first_refusal = first_refusal.or(Some(why)),
+                Derivation::Drafted { why, draft } => {
+                    first_refusal = first_refusal.or(Some(format!("{why}. Edit the fix to finish its draft")));
+                    self.evidence.test_draft = Some(draft);
+                }
                 Derivation::Unsupported => return Ok(()),
             }
         }

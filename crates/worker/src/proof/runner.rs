@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use casebook_model::{
-    findings::regression_test::RegressionTest,
+    findings::regression_test::{RegressionTest, is_diff},
     proof::{
         Recipe,
         attempt::{Attempt, TestKind},
@@ -27,7 +27,10 @@ impl<'a> Runner<'a> {
         pinned: Option<&'a RegressionTest>,
         recipe: &Recipe,
     ) -> Result<Self> {
-        Ok(Self { language: languages::choose(subject, recipe)?, tests: FindingTests::new(builder, subject, pinned) })
+        Ok(Self {
+            language: languages::choose(subject, pinned, recipe)?,
+            tests: FindingTests::new(builder, subject, pinned),
+        })
     }
 
     /// One attempt for each seed, up to the first that cannot end. None if there is no way to run this test.
@@ -40,6 +43,10 @@ impl<'a> Runner<'a> {
         };
         if !exists {
             return Ok(Vec::new());
+        }
+
+        if self.tests.codes.get(&check).is_some_and(|code| is_diff(code)) {
+            return self.language.run_test(&self.tests, variant, check, seeds);
         }
 
         match RepoCommand::find(&variant.environment.recipe, check, has_code) {

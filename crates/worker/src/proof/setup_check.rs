@@ -15,7 +15,7 @@ use super::{runner::Runner, versions};
 use crate::{
     Replayer,
     environment::{Builder, Code, Environment, NOT_INSTALLED, PackageVersion, Subject, Variant},
-    languages::{self, SmokeTest},
+    languages::SmokeTest,
 };
 
 /// What a step made, and what to tell the user of it.
@@ -68,8 +68,7 @@ fn fetch(builder: &Builder<'_>, subject: Subject<'_>) -> Result<Passed<Code>> {
     let choice = builder.choose(&subject.origin(None)?, subject.context.ran_at)?;
     if let Code::Release(PackageVersion { name, version, .. }) = &choice.code {
         let is_listed = builder.releases(name)?.iter().any(|release| release.is(version));
-        let toolchain = languages::registry_of(name)?.toolchain_name();
-        ensure!(is_listed, "the package index has no `{name}` {version} for this {toolchain}");
+        ensure!(is_listed, "the package index has no `{name}` {version} that can be installed here");
     }
     let found = match choice.code.revision() {
         Some(revision) => format!("found {revision}"),
@@ -100,7 +99,7 @@ fn import<'a>(builder: &'a Builder<'a>, subject: Subject<'a>, variant: &Variant)
             ensure!(attempt.has_passed(), "`{import}` fails: {}", attempt.why.unwrap_or_default());
             format!("`{import}` works, on {runtime}")
         }
-        None => "the repo's own commands do that".into(),
+        None => "the test does that".into(),
     };
     Ok(Passed { made: Loaded { runner, smoke_test }, detail })
 }

@@ -41,10 +41,10 @@ impl Proof<'_> {
         self.evidence.signs = Some(CodeContext { failure_rate, ..found });
     }
 
-    /// Only a release leaves them out.
+    /// Only a release can leave them out.
     fn docs_and_tests(&self, code: &Code) -> Result<Option<Environment>> {
         let Code::Release(package) = code else { return Ok(None) };
-        languages::registry_of(&package.name)?.docs_and_tests(self.builder, &package.name, &package.version).map(Some)
+        languages::registry_of(&package.name)?.docs_and_tests(self.builder, &package.name, &package.version)
     }
 }
 

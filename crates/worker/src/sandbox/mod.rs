@@ -156,6 +156,11 @@ impl Sandbox {
         self.registries.index_settings()
     }
 
+    /// The address of the index of crates, as cargo's settings have it, with any password.
+    pub fn crate_index(&self) -> &str {
+        self.registries.crate_index()
+    }
+
     /// Python's, if it is given, and the compilers', if they are wanted.
     pub fn toolchains(&self, python: Option<&Path>, compiles: bool) -> Vec<Toolchain> {
         let mut toolchains = Vec::from_iter(python.map(Toolchain::in_prefix));

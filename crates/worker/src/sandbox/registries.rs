@@ -40,6 +40,8 @@ pub struct Registries {
     variables: BTreeMap<String, String>,
     /// For settings that no variable can give. The text of each file, by its path in a home folder.
     home_files: BTreeMap<&'static str, String>,
+    /// The index that takes the place of crates.io.
+    crates_mirror: Option<String>,
 }
 
 /// What one task's installers are given.
@@ -123,13 +125,20 @@ impl Registries {
         if let Some(url) = setting("source", mirror, "registry").or(setting("registries", mirror, "index")) {
             let text = format!("source.crates-io.replace-with = \"mirror\"\nsource.mirror.registry = {url:?}\n");
             self.home_files.insert(CARGO_SETTINGS, text);
+            self.crates_mirror = Some(url.into());
         }
         Ok(())
     }
 
     pub fn index_settings(&self) -> Vec<(&str, &str)> {
-        let chosen = self.variables.iter().filter(|(name, _)| name.contains("INDEX") || name.contains("FIND_LINKS"));
-        chosen.map(|(name, value)| (name.as_str(), value.as_str())).collect()
+        let chooses_index = |name: &str| ["INDEX", "FIND_LINKS", "REGISTRY"].iter().any(|word| name.contains(word));
+        let variables = self.variables.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        let files = self.home_files.iter().map(|(path, text)| (*path, text.as_str()));
+        variables.filter(|(name, _)| chooses_index(name)).chain(files).collect()
+    }
+
+    pub fn crate_index(&self) -> &str {
+        self.crates_mirror.as_deref().unwrap_or("sparse+https://index.crates.io/")
     }
 
     /// For a task with no sandbox.

@@ -42,10 +42,10 @@ pub struct Command {
     /// How many replays to do at once
     #[arg(long, default_value_t = 1, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     jobs: u16,
-    /// Where a repo has no source, look for it on PyPI and approve what is found. That installs a stranger's code
+    /// Where a repo has no source, look for it on PyPI, crates.io or npm, and approve what is found. That installs a stranger's code
     #[arg(long, conflicts_with = "origin")]
     guess_sources: bool,
-    /// Take the code from PyPI  [default: where the repo's settings say]
+    /// Take the code from PyPI, crates.io or npm, by the finding's language  [default: where the repo's settings say]
     #[arg(long, group = "origin", value_name = "NAME==VERSION")]
     package: Option<String>,
     /// Take the code from a folder, which is copied and left unchanged

@@ -22,7 +22,7 @@ use super::{Api, Format, Sandboxing, aligned, emit, plain, with_replayer};
 pub struct SourcesCommand {
     #[arg(long, value_name = "NAME")]
     repo: Option<String>,
-    /// First look on PyPI for the repos that have no source, as a worker would. Nothing is installed
+    /// First look on PyPI, crates.io and npm for the repos that have no source, as a worker would. Nothing is installed
     #[arg(long)]
     find: bool,
     /// Approve these proposals, so that replays install what they name

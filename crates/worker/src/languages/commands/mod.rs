@@ -92,10 +92,6 @@ impl<'a> RepoCommand<'a> {
 pub struct Commands;
 
 impl Language for Commands {
-    fn is_mine(&self, _claim: &Claim) -> bool {
-        true
-    }
-
     fn time_limit(&self, _check: TestKind) -> Duration {
         TIME_LIMIT
     }

@@ -1,18 +1,22 @@
 //! The package index: its releases, what they hold, and installing them.
 
-use std::path::Path;
+use std::{path::Path, rc::Rc};
 
 use anyhow::{Context, Result, bail, ensure};
-use casebook_model::proof::{Recipe, modules::normalised};
+use casebook_model::proof::{
+    Recipe,
+    modules::{normalised, provides, top},
+    sources::Wanted,
+};
 use chrono::NaiveDate;
 use serde::{Deserialize, de::DeserializeOwned};
 
 use super::{installed::own_files, project};
 use crate::{
     cache::Entry,
-    environment::{Builder, Environment, Fetched, PackageVersion, Release, current},
+    environment::{Builder, Environment, Fetched, PackageVersion, Release, Variant, current},
     folder::Files,
-    languages::Registry,
+    languages::registry::{Examined, Registry},
     sandbox::Task,
 };
 
@@ -24,12 +28,8 @@ const RUN_CLIENT: &str = r#"exec python -I -c "$@""#;
 pub struct PackageIndex;
 
 impl Registry for PackageIndex {
-    fn toolchain_name(&self) -> &'static str {
-        "Python"
-    }
-
-    fn toolchain_version(&self, builder: &Builder<'_>) -> Result<String> {
-        Ok(builder.python()?.version.clone())
+    fn why_missing(&self, builder: &Builder<'_>, name: &str) -> Result<String> {
+        Ok(format!("PyPI has no `{name}` for Python {}", builder.python()?.version))
     }
 
     fn releases(&self, builder: &Builder<'_>, name: &str) -> Result<Vec<Release>> {
@@ -64,14 +64,15 @@ impl Registry for PackageIndex {
         })
     }
 
-    fn docs_and_tests(&self, builder: &Builder<'_>, name: &str, version: &str) -> Result<Environment> {
+    fn docs_and_tests(&self, builder: &Builder<'_>, name: &str, version: &str) -> Result<Option<Environment>> {
         let key = ("extras", normalised(name), version, builder.replayer.sandbox.index_settings());
         let (entry, paths) =
             builder.replayer.cache.built(&key, |scratch| unpack(builder, scratch, "extras", name, version))?;
-        Ok(source_environment(entry, paths, name, version))
+        Ok(Some(source_environment(entry, paths, name, version)))
     }
 
-    fn project(&self, builder: &Builder<'_>, package: &PackageVersion, installed: &Environment) -> Result<Environment> {
+    fn project(&self, builder: &Builder<'_>, package: &PackageVersion, patched: &Variant) -> Result<Rc<Environment>> {
+        let installed = &patched.environment;
         let PackageVersion { name, version, .. } = package;
         let (entry, paths) = builder.replayer.cache.built(&("project", &installed.entry.folder), |scratch| {
             let paths = unpack(builder, scratch, "source", name, version)?;
@@ -81,7 +82,20 @@ impl Registry for PackageIndex {
             Ok(paths)
         })?;
         ensure!(!paths.is_empty(), "{} has no source archive", installed.version);
-        Ok(Environment { recipe: installed.recipe.clone(), ..source_environment(entry, paths, name, version) })
+        Ok(Rc::new(Environment { recipe: installed.recipe.clone(), ..source_environment(entry, paths, name, version) }))
+    }
+
+    fn examine(&self, builder: &Builder<'_>, package: &PackageVersion, wanted: &Wanted) -> Result<Examined> {
+        let PackageVersion { name, version, .. } = package;
+        let scratch = builder.replayer.cache.scratch()?;
+        let Listing { is_wheel, paths } = ask_index(builder, scratch.path(), &["files", name, version])?;
+
+        let Some(path) = wanted.paths.iter().find(|path| provides(&paths, is_wheel, path)) else {
+            let module = wanted.paths.first().map_or("", |path| top(path));
+            return Ok(Examined::Wrong(format!("`{name}` {version} does not hold `{module}`.")));
+        };
+        let archive = if is_wheel { "wheel" } else { "source archive" };
+        Ok(Examined::Right { why: format!("The {archive} of {version} holds `{}`.", top(path)), builds: !is_wheel })
     }
 }
 
@@ -99,6 +113,8 @@ fn source_environment(entry: Entry, paths: Vec<String>, name: &str, version: &st
         version: format!("the source of {name} {version}"),
         recipe: Recipe::default(),
         notes: Vec::new(),
+        is_release: true,
+        day: None,
     }
 }
 
@@ -125,13 +141,9 @@ pub fn unusable_latest(builder: &Builder<'_>, name: &str) -> Result<Option<Relea
 
 /// The modules' files in a release.
 #[derive(Deserialize)]
-pub struct Listing {
-    pub is_wheel: bool,
-    pub paths: Vec<String>,
-}
-
-pub fn listing(builder: &Builder<'_>, name: &str, version: &str) -> Result<Listing> {
-    ask_index(builder, builder.replayer.cache.scratch()?.path(), &["files", name, version])
+struct Listing {
+    is_wheel: bool,
+    paths: Vec<String>,
 }
 
 /// The one way in which code under test and its dependencies are installed: by uv, in the sandbox.

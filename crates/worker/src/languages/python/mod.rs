@@ -5,11 +5,11 @@
 //! tells `placing`, `project_tests` and `observing` which of them reach a change.
 
 mod derive;
+mod diff_test;
 mod import_paths;
 mod index;
 mod installed;
 mod interpreter;
-mod locate;
 mod observing;
 mod placing;
 mod polishing;
@@ -30,13 +30,12 @@ use std::{collections::BTreeMap, rc::Rc, time::Duration};
 use anyhow::Result;
 use casebook_formats::patch::FileChange;
 use casebook_model::{
-    findings::{claim::Claim, regression_test::RegressionTest},
+    findings::regression_test::{RegressionTest, is_diff},
     proof::{
         attempt::{Attempt, TestKind},
         challenges::{MoreInputs, StyleReview},
         code_context::FailureRate,
         failure::Weighed,
-        modules,
     },
 };
 
@@ -44,13 +43,14 @@ use serde_json::{Value, json};
 
 pub use self::{
     import_paths::import_path,
+    index::PackageIndex,
     installed::installed_version,
     interpreter::{InterpreterChoice, Interpreters, copy_standard_module},
 };
 use self::{session::Session, survey::Survey};
 use super::{
     Change, Derivation, FindingTests, Inspection, Language, Observations, PlacedTest, PolishedTest, ProjectTestRun,
-    Registry, Seed, SmokeTest, TestInPlace, Tidied,
+    Seed, SmokeTest, TestInPlace, Tidied,
 };
 use crate::environment::{Builder, Environment, Unbuilt, Variant};
 
@@ -65,15 +65,6 @@ pub struct Python {
 }
 
 impl Language for Python {
-    fn is_mine(&self, claim: &Claim) -> bool {
-        modules::is_python(claim)
-    }
-
-    /// A package's name does not say where it is published, so every one is taken to be on PyPI.
-    fn registry(&self, _package: &str) -> Option<&'static dyn Registry> {
-        Some(&index::PackageIndex)
-    }
-
     fn build(&self, builder: &Builder<'_>, project: &Unbuilt<'_>) -> Result<Vec<String>> {
         project::build(builder, project)
     }
@@ -111,7 +102,10 @@ impl Language for Python {
         check: TestKind,
         seeds: &[Seed],
     ) -> Result<Vec<Attempt>> {
-        running::run_test(self, tests, variant, check, seeds)
+        match tests.codes.get(&check) {
+            Some(diff) if is_diff(diff) => diff_test::run(self, tests, variant, diff, seeds),
+            _ => running::run_test(self, tests, variant, check, seeds),
+        }
     }
 
     fn lends_tools_to_commands(&self) -> bool {
@@ -154,6 +148,9 @@ impl Language for Python {
     }
 
     fn place_test(&mut self, tests: &FindingTests<'_>, change: &Change, test: RegressionTest) -> Result<PlacedTest> {
+        if is_diff(&test.code) {
+            return diff_test::placed(&test.code, &change.unpatched);
+        }
         placing::place_test(self, tests, change, test)
     }
 

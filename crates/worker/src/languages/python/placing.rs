@@ -2,12 +2,15 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use casebook_formats::patch::{FileChange, Tree};
-use casebook_model::{findings::regression_test::RegressionTest, proof::attempt::TestKind};
+use casebook_model::{
+    findings::regression_test::{RegressionTest, is_diff},
+    proof::attempt::TestKind,
+};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::{
-    Python,
+    Python, diff_test,
     polishing::Assertion,
     style::{self, Part},
     survey::Survey,
@@ -121,7 +124,7 @@ fn put(
         file.after = Some(tidied.text);
     }
     let ids = ids.iter().map(|id| format!("{}::{id}", file.path)).collect();
-    Ok(Ok(PlacedTest { file, ids, obstacle: None }))
+    Ok(Ok(PlacedTest { ids, ..PlacedTest::in_file(file) }))
 }
 
 pub fn try_in_place(
@@ -152,10 +155,13 @@ pub fn try_in_place(
         return Ok(TestInPlace::Fault("it does not fail there without the patch".into()));
     }
 
+    let fails_assertion = without_patch.failed.iter().any(|case| case.why.starts_with("AssertionError"));
     let code = tests.regression_kind().and_then(|kind| tests.codes.get(&kind));
+    if code.is_some_and(|code| is_diff(code)) {
+        return Ok(TestInPlace::Holds { asserts_result: fails_assertion || diff_test::asserts_result(test) });
+    }
     let answer =
         python.ask(tests, &change.patched, TestKind::Regression, json!({ "task": "assertions", "code": code }))?;
     let assertion: Assertion = answer.result.context("the test's assertions could not be followed")?;
-    let fails_assertion = without_patch.failed.iter().any(|case| case.why.starts_with("AssertionError"));
     Ok(TestInPlace::Holds { asserts_result: assertion.checks_result(fails_assertion) })
 }

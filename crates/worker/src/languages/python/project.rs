@@ -27,10 +27,7 @@ pub const PRETENDED_VERSION: [(&str, &str); 3] =
 
 /// Installs the project in the tree, if it is one, and the repo's requirements. Gives notes on what fell short.
 pub fn build(builder: &Builder<'_>, project: &Unbuilt<'_>) -> Result<Vec<String>> {
-    let day = match project.code {
-        Code::Commit { day, .. } => *day,
-        _ => None,
-    };
+    let day = project.code.day();
     let mut notes = Vec::new();
 
     if is_project(project.paths) && !has_commands(project.recipe) {

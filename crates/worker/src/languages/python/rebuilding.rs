@@ -47,6 +47,8 @@ pub fn build_patched(builder: &Builder<'_>, code: &Rc<Environment>, changes: Vec
     let (entry, ()) =
         builder.replayer.cache.built(&key, |scratch| rebuild(builder, scratch, code, &modules, &compiled))?;
     let rebuilt = Environment {
+        is_release: code.is_release,
+        day: code.day,
         files: Files { scratch: entry.folder.clone(), paths: code.files.paths.clone() },
         entry,
         version: code.version.clone(),

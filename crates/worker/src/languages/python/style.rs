@@ -40,7 +40,7 @@ pub fn tidy(
 }
 
 pub fn lint(python: &mut Python, tests: &FindingTests<'_>, change: &Change) -> Result<StyleReview> {
-    let request = json!({ "task": "lint", "changes": python_files(change.files()) });
+    let request = json!({ "task": "lint", "changes": python_files(&change.files()) });
     let answer = python.ask::<Tried<StyleReview>>(tests, &change.unpatched, TestKind::Suite, request)?;
     tests.builder.log("Linting the change", &answer.finished.stderr);
 

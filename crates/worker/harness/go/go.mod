@@ -1,0 +1,3 @@
+module casebookwatch
+
+go 1.21

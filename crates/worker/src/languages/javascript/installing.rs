@@ -1,0 +1,174 @@
+//! Installing a package's dependencies, and the tools that its tests are lent. No package's scripts are run.
+
+use anyhow::{Context, Result, ensure};
+use casebook_model::{pattern, text::Pattern};
+use chrono::NaiveDate;
+use serde_json::Value;
+
+use super::{
+    Node,
+    imports::{Kind, imports, modules, package_of},
+    package::{MANIFEST, Package},
+    runners::Runner,
+};
+use crate::{
+    folder,
+    languages::{
+        source_text::{Syntax, quoted},
+        workbench::{Needs, Project, Shell, Tools},
+    },
+};
+
+/// A report is untrusted, so these alone are installed merely because a test imports them.
+const TOOLS: [&str; 10] = [
+    "fast-check",
+    "@fast-check/vitest",
+    "@fast-check/jest",
+    "@fast-check/ava",
+    "vitest",
+    "@jest/globals",
+    "mocha",
+    "tape",
+    "ava",
+    "chai",
+];
+/// A range of versions, as against a git host, a folder or a workspace.
+static IN_REGISTRY: Pattern = pattern!(r"^(npm:.*|[\w\s.*^~<>=|+-]*)$");
+
+pub fn is_tool(package: &str) -> bool {
+    TOOLS.contains(&package)
+}
+
+/// npm takes the newest version of that day which says that it runs on this Node.js.
+fn npm_install(shell: &Shell<'_>, start: &str, arguments: &str, day: Option<NaiveDate>) -> Result<()> {
+    let command = format!("{start}npm install --legacy-peer-deps {arguments}");
+    if let Some(day) = day
+        && shell.fetch(&format!("{command} --before={day}T23:59:59Z")).is_ok()
+    {
+        return Ok(());
+    }
+    shell.fetch(&command).map(drop)
+}
+
+pub fn install_dependencies(shell: &Shell<'_>, project: &Project<'_>, needs: &Needs) -> Result<()> {
+    let package = Package::installing(project);
+    ensure!(package.json.is_object(), "{} has no {MANIFEST} that can be read", project.variant.version());
+    let start = format!("cd \"$SCRATCH/tree/\"{} && ", quoted(package.folder));
+    if needs.is_whole
+        && let Some(command) = own_installer(project, &package)
+    {
+        return shell.fetch(&format!("{start}{command}")).map(drop);
+    }
+
+    let mut json = package.json.clone();
+    let is_wanted = |name: &str, range: &Value| match range.as_str() {
+        Some(range) if needs.is_whole => IN_REGISTRY.is_match(range) || range.starts_with("file:"),
+        _ => needs.libraries.contains(name),
+    };
+    if let Some(Value::Object(list)) = json.get_mut("devDependencies") {
+        list.retain(|name, range| is_wanted(name, range));
+    }
+    let kinds = ["dependencies", "devDependencies", "peerDependencies", "optionalDependencies"];
+    let has_any = kinds.iter().any(|kind| json[kind].as_object().is_some_and(|list| !list.is_empty()));
+    if !has_any && !package.is_workspace() {
+        return Ok(());
+    }
+    // Installing only the package's own would leave these out.
+    for (name, range) in package.json["peerDependencies"].as_object().into_iter().flatten() {
+        if json["devDependencies"][name].is_null() {
+            json["devDependencies"][name] = range.clone();
+        }
+    }
+
+    let path = format!("{}{MANIFEST}", package.folder);
+    let write = |text: &str| folder::write(&shell.scratch, &format!("tree/{path}"), Some(text));
+    write(&json.to_string())?;
+    let day = project.variant.environment.day.filter(|_| !package.has_file("package-lock.json"));
+    npm_install(shell, &start, "--no-save", day)?;
+    write(&project.read(&path).unwrap_or_default())
+}
+
+/// For a project that has another installer's lock file.
+fn own_installer(project: &Project<'_>, package: &Package<'_>) -> Option<&'static str> {
+    if package.has_file("pnpm-lock.yaml") || package.has_file("pnpm-workspace.yaml") {
+        return Some(
+            "npx --yes pnpm@10 install --no-frozen-lockfile --ignore-scripts --config.manage-package-manager-versions=false",
+        );
+    }
+    let lock = project.read(&format!("{}yarn.lock", package.folder)).filter(|_| package.is_workspace())?;
+    Some(match lock.contains("__metadata:") {
+        true => {
+            "YARN_NODE_LINKER=node-modules YARN_IGNORE_PATH=1 YARN_NPM_REGISTRY_SERVER=$(npm config get registry) \
+             YARN_HTTPS_PROXY=$HTTPS_PROXY npx --yes --package @yarnpkg/cli-dist yarn install --no-immutable --mode=skip-build"
+        }
+        false => "npx --yes yarn@1 install --ignore-scripts --ignore-engines",
+    })
+}
+
+/// Lets a test import and start the tools that it needs. Node looks for them in the folder above the tree.
+pub fn lend_tools(shell: &mut Shell<'_>, project: &Project<'_>, needs: &Needs, mut wanted: Vec<String>) -> Result<()> {
+    wanted.retain(|name| !needs.is_whole || Package::declared(project, name).is_none());
+    wanted.sort();
+    wanted.dedup();
+    if wanted.is_empty() {
+        return Ok(());
+    }
+    let specifiers = wanted.iter().map(|name| quoted(&format!("{name}@{}", tool_range(project, name))));
+    let specifiers = Vec::from_iter(specifiers).join(" ");
+    let day = project.tests.subject.context.ran_at.map(|at| at.date_naive());
+
+    let builder = shell.builder;
+    let key = ("lent packages", &specifiers, day, Node.version()?, builder.replayer.sandbox.index_settings());
+    let (entry, ()) = builder.replayer.cache.built(&key, |scratch| {
+        folder::write(scratch, &format!("tree/{MANIFEST}"), Some("{}"))?;
+        let shell = Shell::preparing(builder, &Node, scratch, "");
+        npm_install(&shell, "", &specifiers, day).with_context(|| format!("cannot install {specifiers}"))?;
+        folder::remove_all(&folder::below(scratch, Node.downloads())?);
+        Ok(())
+    })?;
+
+    let packages = format!("{}/tree/node_modules", shell.borrow(entry, "packages"));
+    let link = shell.scratch.join("node_modules");
+    let _ = std::fs::remove_file(&link);
+    Ok(std::os::unix::fs::symlink(packages, link)?)
+}
+
+/// The tools that the finding's tests import, and those that this runner needs.
+pub fn tools_for(project: &Project<'_>, code: &str, runner: Runner, is_typed: bool) -> Vec<String> {
+    let imported = modules(&Syntax::javascript(&format!("{}\n{code}", project.all_test_code())));
+    let mut tools: Vec<&str> = imported.iter().map(|module| package_of(module)).filter(|name| is_tool(name)).collect();
+    if tools.iter().any(|name| name.starts_with("@fast-check/")) {
+        tools.push("fast-check");
+    }
+    match runner {
+        Runner::Jest => tools.extend(["jest", "@swc/jest", "@swc/core"]),
+        Runner::NodeTest | Runner::None => {}
+        _ => tools.push(runner.program()),
+    }
+    if is_typed && ![Runner::Jest, Runner::Vitest].contains(&runner) {
+        tools.push("tsx");
+    }
+    tools.into_iter().map(str::to_owned).collect()
+}
+
+/// The versions that have what the tests use.
+fn tool_range(project: &Project<'_>, tool: &str) -> String {
+    static GONE_IN_FAST_CHECK_4: Pattern = pattern!(
+        r"\bfc\.(char|ascii\w*|hexa\w*|base64|unicode\w*|fullUnicode\w*|char16bits|string16bits|stringOf|bigUintN?|bigIntN|uuidV)\(|withDeletedKeys"
+    );
+    let code = project.all_test_code();
+    let has_default_import = |name: &str| {
+        let imports = imports(&Syntax::javascript(&code));
+        imports.iter().any(|import| import.module == name && import.kind == Kind::Default)
+    };
+    let declared = Package::declared(project, tool).filter(|range| IN_REGISTRY.is_match(range));
+    match tool {
+        "fast-check" if GONE_IN_FAST_CHECK_4.is_match(&code) => "<4".into(),
+        "fast-check" if has_default_import(tool) => {
+            declared.filter(|_| !project.variant.environment.is_release).unwrap_or("<5".into())
+        }
+        "chai" if has_default_import(tool) || code.contains("require(") => "<5".into(),
+        // With `*`, npm would take the latest whatever Node.js that needs.
+        _ => ">=0.0.1".into(),
+    }
+}
