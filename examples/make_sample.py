@@ -1,7 +1,7 @@
 """Write sample.json by running the example libraries' property tests.
 
-Case counts, failing inputs and output come from Hypothesis. The prose comes from each
-library's reports.toml. Needs `pip install hypothesis pytest`.
+In Python, case counts, failing inputs and output come from Hypothesis. The prose comes
+from each library's reports.toml. Needs `pip install hypothesis pytest`.
 """
 
 import difflib
@@ -20,6 +20,8 @@ from typing import Any
 HERE = Path(__file__).parent
 # A library that is run twice reports its bugs twice, which shows grouping.
 RUNS = [("textkit", 1), ("ledger", 1), ("ledger", 2), ("spans", 1), ("spans", 2)]
+# These bring a run of their own, which has no case counts.
+OTHER_LANGUAGES = ["varint", "numeral", "roman"]
 STATUSES = {"passed": "passed", "failed": "failed", "discarded": "gave_up"}
 
 Json = dict[str, Any]
@@ -83,5 +85,12 @@ def run(library: str, seed: int) -> Json:
     }
 
 
+def given_run(library: str) -> Json:
+    given: Json = json.loads((HERE / library / "run.json").read_text())
+    summary = f"A sample: the report in `examples/{library}`. No agent ran."
+    return given | {"repo": f"sample-{library}", "campaign": "Sample", "target": library, "summary": summary}
+
+
 if __name__ == "__main__":
-    (HERE / "sample.json").write_text(json.dumps([run(*each) for each in RUNS], indent=2) + "\n")
+    runs = [run(*each) for each in RUNS] + [given_run(library) for library in OTHER_LANGUAGES]
+    (HERE / "sample.json").write_text(json.dumps(runs, indent=2) + "\n")

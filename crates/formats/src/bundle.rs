@@ -110,19 +110,11 @@ fn split(pieces: Vec<Piece>, depth: usize) -> Vec<Vec<Piece>> {
 
 /// These files name no repo, so it is the user's or else a guess.
 fn repo_for(piece: &Piece, options: &Options, reading: &mut Reading) -> String {
-    if let Some(given) = &options.repo {
-        return given.clone();
-    }
     let from_report = match piece.content.form {
         Form::Report => piece.content.findings.iter().find_map(|finding| finding.claim.package()),
         _ => None,
     };
-    let repo = from_report.or_else(|| piece.repo.clone()).unwrap_or_default();
-    let message = format!("no repo was named, so it is taken to be `{repo}`");
-    if !repo.is_empty() && reading.warnings.iter().all(|note| note.message != message) {
-        reading.warn(&piece.files[0].0, message);
-    }
-    repo
+    reading.repo_for(&piece.files[0].0, from_report.or_else(|| piece.repo.clone()), options)
 }
 
 fn add_loose(piece: Piece, options: &Options, reading: &mut Reading) {

@@ -35,6 +35,14 @@ pub enum ReadError {
     Field { path: String, error: serde_json::Error },
     #[error("not a bug report: it has no target, failing input, script, test or steps to reproduce")]
     NotAReport,
+    #[error("it changes no line of any file")]
+    NoChange,
+    #[error("its change to `{path}` is cut off, or has other lines than its header counts")]
+    HunkCutOff { path: String },
+    #[error("it changes the binary file `{path}`, and a fix or a test can hold only text")]
+    BinaryChange { path: String },
+    #[error("it renames a file to `{path}`; make the patch again with --no-renames")]
+    Renamed { path: String },
     #[error("it has no title, and no sentence that could serve as one")]
     Untitled,
     #[error("it is a template for reports, with nothing filled in")]

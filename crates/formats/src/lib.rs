@@ -6,6 +6,7 @@
 mod agents;
 mod archive;
 mod bundle;
+pub mod commits;
 pub mod decode;
 mod error;
 mod files;

@@ -1,17 +1,22 @@
 //! From the paths that a user names to the uploads that they hold.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
 };
 
-use casebook_model::{ingest::run::Upload, text::clipped};
+use casebook_model::{
+    ingest::run::{Finding, LooseFindings, Upload},
+    limits::FORMAT_VERSION,
+    text::clipped,
+};
 use rayon::prelude::*;
 
 use crate::{
     ReadError,
     archive::{self, Unpacked},
     bundle::{self, Piece},
+    commits::{self, MailedCommit},
     files::{self, name_of},
     recognise::{Recognised, recognise},
     study::Study,
@@ -57,15 +62,15 @@ pub struct Reading {
 }
 
 impl Reading {
-    pub(crate) fn skip(&mut self, path: &Path, message: impl ToString) {
+    pub fn skip(&mut self, path: &Path, message: impl ToString) {
         self.skipped.push(Note { path: path.into(), message: message.to_string() });
     }
 
-    pub(crate) fn warn(&mut self, path: &Path, message: impl Into<String>) {
+    pub fn warn(&mut self, path: &Path, message: impl Into<String>) {
         self.warnings.push(Note { path: path.into(), message: message.into() });
     }
 
-    pub(crate) fn pass_over(&mut self, path: &Path, why: impl Into<String>) {
+    pub fn pass_over(&mut self, path: &Path, why: impl Into<String>) {
         self.unread.push(Note { path: path.into(), message: why.into() });
     }
 
@@ -93,6 +98,38 @@ impl Reading {
             false => format!("all went to `{given}`, though the files name other repos: {names}{more}"),
         };
         self.warn(Path::new(""), message);
+    }
+
+    /// For a file that names no repo: the user's, or else the `guess`, with a warning.
+    pub(crate) fn repo_for(&mut self, path: &Path, guess: Option<String>, options: &Options) -> String {
+        if let Some(given) = &options.repo {
+            return given.clone();
+        }
+        let repo = guess.unwrap_or_default();
+        let message = format!("no repo was named, so it is taken to be `{repo}`");
+        if !repo.is_empty() && self.warnings.iter().all(|note| note.message != message) {
+            self.warn(path, message);
+        }
+        repo
+    }
+
+    /// One that belongs to no run.
+    pub fn add_finding(
+        &mut self,
+        path: &Path,
+        repo: String,
+        revision: Option<String>,
+        finding: Finding,
+        options: &Options,
+    ) {
+        let loose = LooseFindings {
+            version: FORMAT_VERSION,
+            repo,
+            revision,
+            findings: vec![finding],
+            ..LooseFindings::default()
+        };
+        self.add(path, Upload::Loose(loose), options);
     }
 
     pub(crate) fn add(&mut self, path: &Path, mut upload: Upload, options: &Options) {
@@ -158,6 +195,9 @@ struct Survey<'a> {
     reading: Reading,
     study: Study,
     pieces: Vec<Piece>,
+    commits: Vec<(PathBuf, MailedCommit)>,
+    /// For each file of commits, the repo to assume.
+    repos_of_commits: BTreeMap<PathBuf, String>,
     seen: BTreeSet<PathBuf>,
     /// Each archive, and where it is unpacked.
     archives: Vec<(PathBuf, Unpacked)>,
@@ -170,6 +210,8 @@ impl<'a> Survey<'a> {
             reading: Reading::default(),
             study: Study::default(),
             pieces: Vec::new(),
+            commits: Vec::new(),
+            repos_of_commits: BTreeMap::new(),
             seen: BTreeSet::new(),
             archives: Vec::new(),
         }
@@ -239,6 +281,10 @@ impl<'a> Survey<'a> {
             Recognised::Runs(runs) => {
                 runs.into_iter().for_each(|run| self.reading.add(&path, Upload::Run(Box::new(run)), self.options))
             }
+            Recognised::Commits(commits) => {
+                self.repos_of_commits.extend(repo.map(|repo| (path.clone(), repo.to_owned())));
+                self.commits.extend(commits.into_iter().map(|commit| (path.clone(), commit)));
+            }
             Recognised::Content(mut content, source) => {
                 content.warnings.drain(..).for_each(|warning| self.reading.warn(&path, warning));
                 content.faults.drain(..).for_each(|fault| self.reading.skip(&path, fault));
@@ -249,7 +295,18 @@ impl<'a> Survey<'a> {
         true
     }
 
+    fn add_commits(&mut self) {
+        self.commits.sort_by(|a, b| a.0.cmp(&b.0));
+        for mailed in commits::series(std::mem::take(&mut self.commits)) {
+            let Some(finding) = self.reading.keep(&mailed.path, mailed.finding) else { continue };
+            let repo =
+                self.reading.repo_for(&mailed.path, self.repos_of_commits.get(&mailed.path).cloned(), self.options);
+            self.reading.add_finding(&mailed.path, repo, mailed.base, finding, self.options);
+        }
+    }
+
     fn finish(mut self) -> Reading {
+        self.add_commits();
         let mut extras = self.study.read(self.options, &mut self.reading);
         self.pieces
             .iter_mut()

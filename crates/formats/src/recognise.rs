@@ -13,7 +13,9 @@ use casebook_model::{
 use serde_json::Value;
 
 use crate::{
-    ReadError, agents, decode,
+    ReadError, agents,
+    commits::{MailedCommit, is_patch_mail, mailed_commits},
+    decode,
     files::{self, MAX_FILE, MAX_KEPT_FILE, digest, has_extension, name_of},
     json, markdown, native, pasted,
     tools::{
@@ -46,6 +48,7 @@ pub enum Recognised {
     /// With the reason.
     Nothing(String),
     Runs(Vec<Run>),
+    Commits(Vec<MailedCommit>),
     /// The source is `None` if the file is too large to keep.
     Content(Box<Content>, Option<Source>),
 }
@@ -72,6 +75,10 @@ pub fn recognise(path: &Path, named: bool) -> Result<(Recognised, Option<&'stati
         Err(cause) if expected => return Err(cause),
         Err(cause) => return nothing(cause.to_string()),
     };
+    if is_patch_mail(&start) {
+        let source = files::load(path)?;
+        return Ok((Recognised::Commits(mailed_commits(&source)?), decode::warning(&source.bytes)));
+    }
     if OBSERVATIONS.is_match(&start) && !is_markdown {
         let content = hypothesis::observations(open()?)?;
         let source = (size <= MAX_KEPT_FILE as u64).then(|| files::load(path)).transpose()?;

@@ -2,6 +2,7 @@
 //!
 //! Start with [`Git`].
 
+mod fix_branches;
 mod tree;
 
 use std::{
@@ -10,6 +11,7 @@ use std::{
     process::{Command, Stdio},
 };
 
+pub use fix_branches::FixBranches;
 pub use tree::Snapshot;
 
 #[derive(Debug, thiserror::Error)]
@@ -20,6 +22,9 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 /// Where [`Git::mirror`] keeps the remote's default branch.
 pub const LATEST: &str = "refs/casebook/latest";
+
+/// The usual names of a default branch, the likeliest first.
+const TRUNKS: [&str; 6] = ["main", "master", "trunk", "develop", "dev", "next"];
 
 const SETTINGS: [(&str, &str); 7] = [
     ("core.hooksPath", "/dev/null"),
@@ -58,9 +63,13 @@ impl Git {
     pub fn mirror(folder: &Path, url: &str) -> Result<Self> {
         let git = Self::bare(folder)?;
         let head = format!("+HEAD:{LATEST}");
-        let fetch =
-            ["fetch", "--quiet", "--prune", "--", url, &head, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"];
+        let refs = ["heads", "tags", "remotes"].map(|kind| format!("+refs/{kind}/*:refs/{kind}/*"));
+        let fetch = ["fetch", "--quiet", "--prune", "--update-shallow", "--", url, &head, &refs[0], &refs[1], &refs[2]];
         git.run(&fetch).map_err(|error| Error(format!("cannot fetch {url}: {error}")))?;
+
+        if let Some(trunk) = trunk_of_checkout(url).and_then(|name| git.commit(&name).ok()) {
+            git.run(&["update-ref", LATEST, &trunk])?;
+        }
         Ok(git)
     }
 
@@ -144,4 +153,22 @@ impl Git {
         let _ = std::fs::remove_file(index);
         exported.map(drop)
     }
+}
+
+/// A working copy's `HEAD` is whatever was checked out last, such as a fix. If that is no default branch, this gives
+/// the one that is.
+fn trunk_of_checkout(url: &str) -> Option<String> {
+    let folder = Path::new(url.trim_start_matches("file://"));
+    if !folder.is_absolute() || !folder.join(".git").exists() {
+        return None;
+    }
+    let git = Git::at(folder);
+    let branch_of = |name: &str| git.run(&["symbolic-ref", "--quiet", "--short", name]).ok();
+    let of_origin = branch_of("refs/remotes/origin/HEAD").map(|name| name.trim_start_matches("origin/").to_owned());
+    let names: Vec<String> = of_origin.into_iter().chain(TRUNKS.map(str::to_owned)).collect();
+    if branch_of("HEAD").is_some_and(|current| names.contains(&current)) {
+        return None;
+    }
+    let mut refs = names.iter().flat_map(|name| [format!("refs/heads/{name}"), format!("refs/remotes/origin/{name}")]);
+    refs.find(|name| git.commit(name).is_ok())
 }

@@ -3,7 +3,10 @@
 use casebook_formats::patch::Tree;
 use casebook_model::{
     pattern,
-    proof::code_context::{Passage, PassageKind, Quote},
+    proof::{
+        code_context::{Passage, PassageKind, Quote},
+        project::is_test_file,
+    },
     text::{Pattern, clipped},
 };
 use regex::{Regex, RegexBuilder};
@@ -14,19 +17,12 @@ const MOST_LINES: usize = 40;
 
 static DOC_FILE: Pattern = pattern!(r"(?i)\.(md|rst|adoc)$|(^|/)docs?/.*\.txt$|(^|/)(readme(\.txt)?|metadata)$");
 static CODE_FILE: Pattern = pattern!(r"\.(pyi?|pyx|pxd|pxi|rs|[cm]?[jt]sx?|go|java|kt|rb|[ch](pp)?)$");
-static TEST_FILE: Pattern = pattern!(
-    r"(^|/)(__tests__|[Tt]ests)/|^test/|(^|/)test_[^/]*$|(^|/)tests?\.(py|rs|[cm]?[jt]s)$|(^|/)testdata/|[._](tests?|spec)\.\w+$"
-);
 /// These tell of the past, and promise nothing.
 static NEWS_FILE: Pattern = pattern!(r"(?i)(^|/)(change|news|history|release|whats.?new)[^/]*(/|$)");
 /// What is left out of a quote.
 static ELLIPSIS: Pattern = pattern!(r"\.\.\.|…|\[[^\]]*\]");
 static WORD: Pattern = pattern!(r"[A-Za-z0-9]+|[\p{L}&&\P{ASCII}]+");
 static DEFINITION: Pattern = pattern!(r"\b(def|cdef|cpdef|class|fn|func|function|struct)\s");
-
-pub fn is_test_file(path: &str) -> bool {
-    TEST_FILE.is_match(path)
-}
 
 pub fn is_prose_file(path: &str) -> bool {
     DOC_FILE.is_match(path) || (NEWS_FILE.is_match(path) && !CODE_FILE.is_match(path))
@@ -78,7 +74,7 @@ fn kind_at(path: &str, text: &str, at: usize) -> PassageKind {
     if DOC_FILE.is_match(path) {
         return PassageKind::Docs;
     }
-    if TEST_FILE.is_match(path) {
+    if is_test_file(path) {
         return PassageKind::Test;
     }
 
@@ -128,9 +124,7 @@ impl Corpus {
     }
 
     fn manual(&self) -> impl Iterator<Item = &(String, String)> {
-        self.0
-            .iter()
-            .filter(|(path, _)| DOC_FILE.is_match(path) && !NEWS_FILE.is_match(path) && !TEST_FILE.is_match(path))
+        self.0.iter().filter(|(path, _)| DOC_FILE.is_match(path) && !NEWS_FILE.is_match(path) && !is_test_file(path))
     }
 
     /// More than a README.
@@ -178,10 +172,8 @@ impl Corpus {
     /// The lines outside tests that call something of this name.
     pub fn callers(&self, name: &str) -> Option<u32> {
         let call = word(name, r"\(")?;
-        let sources = self
-            .0
-            .iter()
-            .filter(|(path, text)| CODE_FILE.is_match(path) && !TEST_FILE.is_match(path) && call.is_match(text));
+        let sources =
+            self.0.iter().filter(|(path, text)| CODE_FILE.is_match(path) && !is_test_file(path) && call.is_match(text));
         let is_call = |line: &&str| {
             call.is_match(line) && !DEFINITION.is_match(line) && !line.trim_start().starts_with(['#', '>', '/'])
         };

@@ -17,7 +17,12 @@ pub fn decode(bytes: &[u8]) -> Option<u32> {
     Some(bytes[..=last].iter().rev().fold(0, |number, byte| number << 7 | u32::from(byte & 0x7f)))
 }
 
-#[test]
-fn three_hundred_takes_two_bytes() {
-    assert_eq!(encode(300), [0xac, 0x02]);
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn three_hundred_takes_two_bytes() {
+        assert_eq!(encode(300), [0xac, 0x02]);
+    }
 }

@@ -9,28 +9,42 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
+use casebook_api::repos::settings::Section;
 use casebook_formats::Options;
+use casebook_git::FixBranches;
 use casebook_model::{
     access::Actor,
     ingest::{
         ci::Failures,
         run::{Receipt, Tally, Upload},
     },
+    proof::Recipe,
     text::{check_name, clipped, counted, thousands},
 };
 use casebook_service::{FileNote, ImportKey, ImportSummary, Service, next_batch};
 use indicatif::{ProgressBar, ProgressStyle};
+use serde_json::json;
 
 use super::{
     calls::Api,
     output::{plain, print},
+    replay::git_url,
 };
 
 #[derive(clap::Args)]
 pub struct Import {
     /// Files, folders and archives; their formats are recognised
-    #[arg(required = true, value_name = "PATH")]
+    #[arg(required_unless_present = "git", value_name = "PATH")]
     paths: Vec<PathBuf>,
+    /// Import the fix branches of this git repository instead, and make it the repo's source
+    #[arg(long, value_name = "DIR_OR_URL", requires = "branches", conflicts_with_all = ["paths", "revision", "branch", "fail_on"])]
+    git: Option<String>,
+    /// With --git: the branches that each hold one bug's test and fix, such as 'fix/*'
+    #[arg(long, value_name = "PATTERN", requires = "git")]
+    branches: Option<String>,
+    /// With --git: what the branches start from  [default: the default branch]
+    #[arg(long, value_name = "REV", requires = "git")]
+    base: Option<String>,
     /// The repo, where the files do not say or say otherwise
     #[arg(long, value_name = "NAME", value_parser = name)]
     repo: Option<String>,
@@ -95,6 +109,19 @@ async fn upload(
     Ok(outcomes)
 }
 
+/// A source that the repo has already stays.
+async fn set_source(api: &Api, repo: &str, url: &str) -> Result<()> {
+    let recipe = api.settings(repo).await?.replay;
+    match recipe.git.as_ref().or(recipe.package.as_ref()) {
+        None => {
+            _ = api.save_settings(repo, Section::Replay, &json!(Recipe { git: Some(url.into()), ..recipe })).await?
+        }
+        Some(source) if source == url => {}
+        Some(source) => bail!("that is {source}, which may lack the commits that the branches start from"),
+    }
+    Ok(())
+}
+
 fn report_failures(failures: &Failures, file: Option<&Path>, home: Option<&str>) -> Result<()> {
     let lines = failures.named.iter().map(|it| format!("  {}: {}\n", it.standing, plain(&clipped(&it.title, 200))));
     print(format!("Failures: {failures}\n{}", lines.collect::<String>()))?;
@@ -125,7 +152,13 @@ impl Import {
         };
         let progress = ProgressBar::new_spinner().with_message("Reading files");
         progress.enable_steady_tick(Duration::from_millis(100));
-        let reading = casebook_formats::read(&self.paths, &options);
+        let url = self.git.as_deref().map(git_url).transpose()?;
+        let branches = url.as_deref().zip(self.branches.as_deref());
+        let branches = branches.map(|(url, pattern)| FixBranches { url, pattern, base: self.base.as_deref() });
+        let reading = match &branches {
+            Some(branches) => branches.read(tempfile::tempdir()?.path(), &options)?,
+            None => casebook_formats::read(&self.paths, &options),
+        };
         let (mut summary, mut waiting) = ImportSummary::begin(reading, &std::env::current_dir().unwrap_or_default());
 
         progress.set_style(ProgressStyle::with_template("Importing {wide_bar} {pos}/{len}")?);
@@ -143,6 +176,15 @@ impl Import {
             }
         }
         progress.finish_and_clear();
+        if let Some(branches) = branches.filter(|_| !self.dry_run && summary.findings != Tally::default()) {
+            let repo = options.repo.clone().unwrap_or(branches.repo_name());
+            if let Err(why) = set_source(api, &repo, branches.url).await {
+                eprintln!(
+                    "{}",
+                    plain(&format!("warning: {} did not become the source of `{repo}`: {why:#}", branches.url))
+                );
+            }
+        }
         summary.unread.iter().for_each(|note| tell("not read", note));
         summary.warnings.iter().for_each(|note| tell("warning", note));
         summary.skipped.iter().for_each(|note| tell("skipped", note));

@@ -183,9 +183,8 @@ pub fn CurrentFix(detail: Arc<FindingDetail>) -> impl IntoView {
         _ => Either::Right(version.fix.patch.as_deref().map(|patch| diff("Proposed fix", patch))),
     };
     let pinned = version.fix.test.as_ref();
-    let test = evidence
-        .map_or(pinned.cloned().map(|test| FittedTest::NewFile { test }), |it| it.outgoing_test(pinned))
-        .map(|test| {
+    let test =
+        evidence.map_or(pinned.cloned().map(FittedTest::as_written), |it| it.outgoing_test(pinned)).map(|test| {
             let title = format!("Regression test{}", if pinned.is_none() { ", derived" } else { "" });
             let (path, code, language) = match test {
                 FittedTest::NewFile { test } => (test.path.clone(), test.code, test.path),

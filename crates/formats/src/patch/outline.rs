@@ -33,8 +33,12 @@ fn is_same_change(clean: &[Section], written: &[Section]) -> bool {
     };
     let agrees = |file: &Section| {
         let parts: Vec<&Section> = written.iter().filter(|part| is_of(part, file)).collect();
-        let [removed, added, moved] = net(&[file]);
-        let theirs = net(&parts);
+        let [mut removed, mut added, moved] = net(&[file]);
+        let mut theirs = net(&parts);
+        // A fix and then its test may change one file, in any of its places.
+        if parts.len() > 1 {
+            [&mut removed, &mut added].into_iter().chain(&mut theirs).for_each(|lines| lines.sort_unstable());
+        }
         // Two diffs of one change may differ in which lines they keep and which they write again.
         let shown = lines(&parts, &[Mark::Context, Mark::Removed]);
         [removed, added] == theirs[..2] && moved.iter().all(|line| shown.contains(line))

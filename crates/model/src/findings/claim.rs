@@ -74,6 +74,9 @@ pub struct Claim {
     /// With `signature`: the tool's own name for the bug, as `KIND:VALUE`. Between two of one kind, it decides.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fingerprint: Option<String>,
+    /// For a finding from a commit: what its `Assisted-by` trailers say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub assisted_by: Option<String>,
 }
 
 static PATH: Pattern = pattern!(r"^[A-Za-z_][\w-]*((\.|::|/)[A-Za-z_][\w-]*)*");
@@ -115,6 +118,7 @@ impl Claim {
             general_signature: _,
             scope: _,
             fingerprint: _,
+            assisted_by: _,
             severity: _,
             regression_test: _,
             types: _,
@@ -158,6 +162,7 @@ impl Claim {
             general_signature: _,
             scope: _,
             fingerprint: _,
+            assisted_by: _,
             severity: _,
             regression_test: _,
             types,

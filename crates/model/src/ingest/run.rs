@@ -114,6 +114,10 @@ pub enum Upload {
 pub struct Finding {
     /// Your name for the finding, unique in its run. Without it, the content identifies the finding.
     pub id: Option<String>,
+    /// The fix branch that it was read from, which identifies it in its repo. Another patch or regression test under
+    /// the same name becomes a new version of its fix.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fix_branch: Option<String>,
     #[serde(flatten)]
     pub claim: Claim,
     /// The report as it was written.
@@ -330,7 +334,11 @@ impl Inventory {
 impl Finding {
     pub fn validate(&mut self) -> Result<(), Invalid> {
         self.claim.tidy();
-        check_names([("`id`", &self.id)])?;
+        check_names([
+            ("`id`", &self.id),
+            ("`fix_branch`", &self.fix_branch),
+            ("`assisted_by`", &self.claim.assisted_by),
+        ])?;
         check_line("`title`", &self.claim.title, MAX_TITLE)?;
         if self.claim.texts().into_iter().flatten().any(|text| text.len() > MAX_TEXT) {
             return Err(Invalid::LargeText);

@@ -57,6 +57,14 @@ impl Changelog {
     }
 }
 
+/// Whether a file holds tests or their data, by its path.
+pub fn is_test_file(path: &str) -> bool {
+    static TEST_FILE: Pattern = pattern!(
+        r"(^|/)(__tests__|__snapshots__|[Tt]ests|testdata|proptest-regressions)/|^(packages/[^/]+/)?test/|(^|/)(test_[^/]*|conftest\.py|tests?\.(py|rs|[cm]?[jt]s))$|[._](tests?|spec)\.\w+$"
+    );
+    TEST_FILE.is_match(path)
+}
+
 pub fn check_branch(name: &str) -> Result<(), Invalid> {
     static BRANCH: Pattern = pattern!(r"^\w[\w./+@-]{0,199}$");
     if BRANCH.is_match(name) && !name.contains("..") { Ok(()) } else { Err(Invalid::Branch) }

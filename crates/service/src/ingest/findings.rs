@@ -37,17 +37,20 @@ pub(super) fn content_key(Finding { claim, source, .. }: &Finding) -> String {
     }
 }
 
-/// An id is unique only within its run, so a loose finding goes by its content.
+/// An id is unique only within its run, so a loose finding goes by its branch, or else by its content.
 pub(super) fn finding_key(finding: &Finding, in_run: bool) -> String {
-    match &finding.id {
-        Some(id) if in_run => key_of(id),
+    match (&finding.fix_branch, &finding.id) {
+        (Some(branch), _) => key_of(&("branch", branch)),
+        (None, Some(id)) if in_run => key_of(id),
         _ => content_key(finding),
     }
 }
 
 /// Whether an upload from `origin` means this stored finding, given that their keys agree.
-fn is_meant(known: &KnownFinding, origin: &Origin) -> bool {
+fn is_meant(known: &KnownFinding, origin: &Origin, finding: &Finding) -> bool {
     match known.run.zip(origin.run) {
+        // A branch stays the same finding when it is rebased.
+        _ if finding.fix_branch.is_some() => true,
         Some((known, given)) => known == given,
         None => known.revision.as_ref().zip(origin.revision.as_ref()).is_none_or(|(known, given)| known == given),
     }
@@ -56,7 +59,8 @@ fn is_meant(known: &KnownFinding, origin: &Origin) -> bool {
 impl Intake<'_> {
     pub(super) async fn findings(&mut self, origin: &Origin, findings: &[&Keyed<'_>]) -> Result<()> {
         for keyed in findings {
-            let is_known = |key: &String| self.known.get(key).into_iter().flatten().any(|it| is_meant(it, origin));
+            let is_known =
+                |key: &String| self.known.get(key).into_iter().flatten().any(|it| is_meant(it, origin, keyed.finding));
             let key =
                 keyed.earlier_key.as_ref().filter(|key| is_known(key) && !is_known(&keyed.key)).unwrap_or(&keyed.key);
             if *key != keyed.key {
@@ -64,13 +68,16 @@ impl Intake<'_> {
             }
             let mut same_key = self.known.remove(key).unwrap_or_default();
             let meant = (0..same_key.len())
-                .filter(|&at| is_meant(&same_key[at], origin))
+                .filter(|&at| is_meant(&same_key[at], origin, keyed.finding))
                 .max_by_key(|&at| same_key[at].run.is_some());
             let mut known = match meant {
                 Some(at) => same_key.remove(at),
                 None => self.new_finding(origin, keyed).await?,
             };
-            let changed = self.complete(origin, &mut known, keyed.finding).await?;
+            let mut changed = self.complete(origin, &mut known, keyed.finding).await?;
+            if let (Some(branch), Some(_)) = (&keyed.finding.fix_branch, meant) {
+                changed |= self.follow_branch(origin, &mut known, branch, &keyed.finding.claim).await?;
+            }
             match (meant, changed) {
                 (None, _) => self.receipt.findings.new += 1,
                 (Some(_), true) => self.receipt.findings.updated += 1,

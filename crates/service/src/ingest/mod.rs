@@ -8,6 +8,7 @@ mod closing;
 mod completion;
 mod earlier;
 mod findings;
+mod fix_branches;
 pub(crate) mod import;
 mod intake;
 mod inventory;

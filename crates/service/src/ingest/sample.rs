@@ -1,4 +1,4 @@
-//! The sample campaign: real test output from the libraries in `examples/`. No agent ran, so it has no cost.
+//! The sample campaign: reports on the libraries in `examples/`. No agent ran, so it has no cost.
 
 use std::collections::BTreeMap;
 
@@ -14,16 +14,30 @@ use crate::{Error, Result, guard};
 
 pub(crate) const CAMPAIGN: &str = "Sample";
 const RUNS: &str = include_str!("../../../../examples/sample.json");
-const CODE: [(&str, &str); 3] = [
-    ("ledger", include_str!("../../../../examples/ledger/ledger.py")),
-    ("spans", include_str!("../../../../examples/spans/spans.py")),
-    ("textkit", include_str!("../../../../examples/textkit/textkit.py")),
+
+/// Each file of `examples/` with its text.
+macro_rules! examples {
+    ($($path:literal),+ $(,)?) => { &[$(($path, include_str!(concat!("../../../../examples/", $path)))),+] };
+}
+
+const CODE: &[(&str, &str)] = examples![
+    "ledger/ledger.py",
+    "spans/spans.py",
+    "textkit/textkit.py",
+    "varint/Cargo.toml",
+    "varint/src/lib.rs",
+    "numeral/package.json",
+    "numeral/numeral.js",
+    "numeral/test/numeral.test.js",
+    "roman/go.mod",
+    "roman/roman.go",
+    "roman/roman_test.go",
 ];
 
 /// The files of a sample repo, by path.
 pub(crate) fn code_of(repo: &str) -> BTreeMap<String, String> {
-    let own = CODE.into_iter().filter(|it| repo.strip_prefix("sample-") == Some(it.0));
-    own.map(|(module, text)| (format!("{module}.py"), text.into())).collect()
+    let folder = format!("{}/", repo.trim_start_matches("sample-"));
+    CODE.iter().filter_map(|(path, text)| Some((path.strip_prefix(&folder)?.into(), (*text).into()))).collect()
 }
 
 impl IngestService {

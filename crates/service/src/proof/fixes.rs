@@ -2,6 +2,7 @@
 
 use casebook_api::{history::Change, repos::settings::Section, versions};
 use casebook_model::{
+    Time,
     access::{Ability, Actor},
     findings::{
         regression_test::{RegressionTest, is_diff},
@@ -12,7 +13,7 @@ use casebook_model::{
     proof::{Fix, FixVersion},
     version::{Unseen, Version},
 };
-use casebook_store::{FindingState, NewJob};
+use casebook_store::{FindingState, NewJob, Tx};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
@@ -106,24 +107,33 @@ impl ProofService {
         state: &FindingState,
         fix: Fix,
     ) -> Result<u32> {
-        let id = state.id;
-        let version = state.fix_version + 1;
-        let has_patch = fix.patch.is_some();
-        edit.db.add_fix(id, &FixVersion { version, fix, by: Some(by.into()), at: Some(self.clock.now()) }).await?;
-        edit.db.forget_cross_tests(id).await?;
-        let mut write_up = edit.db.write_up(id).await?;
-        let anothers = write_up.description.as_mut().filter(|it| it.by != by);
-        if let Some(signer) = anothers.and_then(|it| it.value.signed_off_by.take()) {
-            edit.db.put_write_up(id, &write_up).await?;
-            edit.notices.push(format!("The sign-off of {signer} was for the earlier version, and is removed."));
-        }
-        edit.change(state, |it| {
-            it.fix_version = version;
-            it.has_patch = has_patch;
-            it.replay.iter_mut().for_each(|replay| replay.forget_fix(has_patch));
-        })
-        .await?;
-        edit.db.queue_job(NewJob::about(JobKind::Replay, state.repo, id), self.clock.now()).await?;
-        Ok(version)
+        let mut changed = state.clone();
+        edit.notices.extend(store_version(&mut edit.db, &mut changed, fix, by, self.clock.now()).await?);
+        Ok(edit.change(state, |it| *it = changed).await?.fix_version)
     }
+}
+
+/// Stores `fix` as the next version, and queues its replay. The caller stores the `state`, and passes on any notice.
+pub(crate) async fn store_version(
+    db: &mut Tx,
+    state: &mut FindingState,
+    fix: Fix,
+    by: &str,
+    now: Time,
+) -> Result<Option<String>> {
+    let id = state.id;
+    state.fix_version += 1;
+    state.has_patch = fix.patch.is_some();
+    if let Some(replay) = &mut state.replay {
+        replay.forget_fix(state.has_patch);
+    }
+    db.add_fix(id, &FixVersion { version: state.fix_version, fix, by: Some(by.into()), at: Some(now) }).await?;
+    db.forget_cross_tests(id).await?;
+    db.queue_job(NewJob::about(JobKind::Replay, state.repo, id), now).await?;
+
+    let mut write_up = db.write_up(id).await?;
+    let anothers = write_up.description.as_mut().filter(|it| it.by != by);
+    let Some(signer) = anothers.and_then(|it| it.value.signed_off_by.take()) else { return Ok(None) };
+    db.put_write_up(id, &write_up).await?;
+    Ok(Some(format!("The sign-off of {signer} was for the earlier version, and is removed.")))
 }

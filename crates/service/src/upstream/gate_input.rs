@@ -206,7 +206,7 @@ impl FixToSend {
     }
 
     fn pack(&self, to: &Destination, policy: &Policy) -> SubmissionDraft {
-        let assistant = self.finder.as_deref();
+        let assistant = self.claim.assisted_by.as_deref().or(self.finder.as_deref());
         let template = to.project.template.as_deref();
         let place = to.forge.place();
         SubmissionDraft::pack(

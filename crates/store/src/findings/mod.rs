@@ -262,6 +262,10 @@ impl Tx {
         self.run(sql!(update, origin.run, origin.campaign, origin.revision.as_deref(), origin.seen_at, id)).await
     }
 
+    pub async fn set_revision(&mut self, id: FindingId, revision: Option<&str>) -> Result<()> {
+        self.run(sql!("UPDATE findings SET revision = ? WHERE id = ?", revision, id)).await
+    }
+
     pub async fn put_imported_scores(
         &mut self,
         id: FindingId,

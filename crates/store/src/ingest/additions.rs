@@ -10,7 +10,7 @@ use casebook_model::{
     },
     ids::{EventId, FindingId, GroupId, RunId},
     ingest::run::Run,
-    proof::checker::SecondOpinion,
+    proof::{FixVersion, checker::SecondOpinion},
     spend::transcript::Transcript,
 };
 use serde::{Deserialize, Serialize};
@@ -63,6 +63,12 @@ pub enum Addition {
         after: Vec<ImportedScore>,
     },
     Check(Box<SecondOpinion>),
+    /// A fix branch has moved. `earlier` is the version before that, and `revision` is what it started from.
+    Fix {
+        finding: FindingId,
+        earlier: Box<FixVersion>,
+        revision: Option<String>,
+    },
     Profile {
         name: String,
         before: Option<Profile>,
@@ -79,9 +85,10 @@ pub enum Addition {
 impl Addition {
     pub fn finding(&self) -> Option<FindingId> {
         match self {
-            Self::Verdict { finding, .. } | Self::Submission { finding, .. } | Self::Scores { finding, .. } => {
-                Some(*finding)
-            }
+            Self::Verdict { finding, .. }
+            | Self::Submission { finding, .. }
+            | Self::Scores { finding, .. }
+            | Self::Fix { finding, .. } => Some(*finding),
             Self::Check(check) => Some(check.finding),
             _ => None,
         }

@@ -6,16 +6,13 @@ use casebook_model::{
     proof::{
         attempt::{Attempt, TestKind},
         challenges::{Hunks, MOST_LISTED, SpareHunk},
+        project::is_test_file,
     },
     text::clipped,
 };
 
 use super::{PROPERTY_SEEDS, Proof};
-use crate::{
-    corpus::{is_prose_file, is_test_file},
-    environment::Variant,
-    languages::Change,
-};
+use crate::{corpus::is_prose_file, environment::Variant, languages::Change};
 
 const MOST_HUNKS: usize = 12;
 

@@ -92,6 +92,13 @@ fn table(all: &[Replayed]) -> Table {
     )
 }
 
+/// A folder is given by its full path, so that a worker finds it from anywhere.
+pub fn git_url(given: &str) -> Result<String> {
+    let url = std::fs::canonicalize(given).map_or(given.into(), |path| path.display().to_string());
+    check_git_url(&url).map_err(anyhow::Error::msg)?;
+    Ok(url)
+}
+
 impl Command {
     fn origin(&self) -> Result<Option<Origin>> {
         Ok(if let Some(package) = &self.package {
@@ -101,9 +108,7 @@ impl Command {
             let found = folder.canonicalize().ok().filter(|it| it.is_dir());
             Some(Origin::Folder(found.with_context(|| format!("{} is not a folder", folder.display()))?))
         } else if let Some(url) = &self.git {
-            let url = std::fs::canonicalize(url).map_or(url.clone(), |path| path.display().to_string());
-            check_git_url(&url).map_err(anyhow::Error::msg)?;
-            Some(Origin::Git { url, revision: self.revision.clone() })
+            Some(Origin::Git { url: git_url(url)?, revision: self.revision.clone() })
         } else {
             None
         })

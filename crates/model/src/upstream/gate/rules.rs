@@ -4,7 +4,7 @@ use super::{GateInput, HoldKind, Load, hold::Holds};
 use crate::{
     findings::{
         challenge::Challenge,
-        regression_test::{check_path, property_library},
+        regression_test::{check_path, is_diff, property_library},
         replay_summary::PatchOutcome,
         review::{AnswerCertainty, Decision, Verdict},
     },
@@ -102,7 +102,8 @@ fn regression_test(input: &GateInput, policy: &Policy, holds: &mut Holds) {
         holds.add(HoldKind::Test, "It has no regression test. Pin one.");
     }
 
-    let in_test = test.and_then(|test| property_library(&test.code));
+    // A diff's own lines are in the outlines, and those around them are the project's.
+    let in_test = test.filter(|test| !is_diff(&test.code)).and_then(|test| property_library(&test.code));
     let in_patch = input.outlines().into_iter().find_map(|outline| property_library(&outline.added));
     if let Some(library) = in_test.or(in_patch) {
         holds.add(HoldKind::Test, format!("It would bring {library} into the project. Pin a plain test."));

@@ -8,6 +8,7 @@ use casebook_model::{
     ids::{FindingId, RepoId, RunId},
     ingest::run::Run,
     money::Usd,
+    proof::FixVersion,
     reports::figures::RunFigures,
     sums::sum_usd,
     text::counted,
@@ -17,6 +18,7 @@ use casebook_store::{Added, Addition, Contents, Db, FindingState, StoredRun, Tx,
 use crate::{
     Result,
     ingest::{key_of, models_to_price, overlap::rewrite_run},
+    proof::fixes::store_version,
 };
 
 struct RevertedRun {
@@ -80,6 +82,7 @@ impl Additions {
             (count(|it| matches!(it, Addition::Submission { .. })), "upstream outcome"),
             (count(|it| matches!(it, Addition::Scores { .. })), "imported score"),
             (count(|it| matches!(it, Addition::Check(_))), "imported check"),
+            (count(|it| matches!(it, Addition::Fix { .. })), "new fix version"),
             (count(|it| matches!(it, Addition::Profile { .. } | Addition::Calibration { .. })), "inventory change"),
         ];
         let named = counts.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(count as i64, noun));
@@ -137,6 +140,7 @@ async fn take_back(db: &mut Tx, repo: RepoId, addition: &Addition) -> Result<()>
                 db.put_imported_scores(*finding, before, None).await?;
             }
         }
+        Addition::Fix { finding, earlier, revision } => restore_fix(db, *finding, earlier, revision.as_deref()).await?,
         Addition::Check(check) => db.remove_check(check).await?,
         Addition::Profile { name, before, after } => {
             if db.profiles(repo, std::slice::from_ref(name)).await?.get(name) == Some(after) {
@@ -155,6 +159,15 @@ async fn take_back(db: &mut Tx, repo: RepoId, addition: &Addition) -> Result<()>
         Addition::TakenOnce(key) => db.forget_taken(repo, key).await?,
     }
     Ok(())
+}
+
+/// Versions are never deleted, so the earlier one becomes the next, unless someone has edited the fix since.
+async fn restore_fix(db: &mut Tx, finding: FindingId, earlier: &FixVersion, revision: Option<&str>) -> Result<()> {
+    let state = db.states(&[finding]).await?.pop().filter(|state| state.fix_version == earlier.version + 1);
+    let (Some(mut state), Some(by), Some(at)) = (state, &earlier.by, earlier.at) else { return Ok(()) };
+    db.set_revision(finding, revision).await?;
+    store_version(db, &mut state, earlier.fix.clone(), by, at).await?;
+    change(db, finding, |stored| *stored = state).await
 }
 
 async fn change(db: &mut Tx, finding: FindingId, apply: impl FnOnce(&mut FindingState)) -> Result<()> {

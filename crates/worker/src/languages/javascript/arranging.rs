@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use casebook_model::{pattern, text::Pattern};
+use casebook_model::{pattern, proof::project::is_test_file, text::Pattern};
 
 use super::{
     imports::{has_module_syntax, modules, package_of, specifiers, unquoted},
@@ -10,12 +10,9 @@ use super::{
     package::{Package, relative_path},
     runners::{Runner, VITEST_SETTINGS},
 };
-use crate::{
-    corpus::is_test_file,
-    languages::{
-        source_text::{Edits, Syntax, folder_of},
-        workbench::{Arrangement, Needs, Project, TestCode, written},
-    },
+use crate::languages::{
+    source_text::{Edits, Syntax, folder_of},
+    workbench::{Arrangement, Needs, Project, TestCode, written},
 };
 
 pub const TEST_NAME: &str = "casebook.test";

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
-use casebook_model::{findings::regression_test::RegressionTest, proof::language::KnownLanguage};
+use casebook_model::{
+    findings::regression_test::RegressionTest, proof::language::KnownLanguage, proof::project::is_test_file,
+};
 use tree_sitter::Node;
 
 use super::{
@@ -15,15 +17,12 @@ use super::{
     runners::{ProjectRunner, Runner},
     test_file::{TestCall, body_text, item, parameters, surroundings, tests},
 };
-use crate::{
-    corpus::is_test_file,
-    languages::{
-        source_text::{
-            Edits, Syntax, ancestors, children, descendants, folder_of, indent_at, indented, needed_items, paragraphs,
-            stem_of,
-        },
-        workbench::Project,
+use crate::languages::{
+    source_text::{
+        Edits, Syntax, ancestors, children, descendants, folder_of, indent_at, indented, needed_items, paragraphs,
+        stem_of,
     },
+    workbench::Project,
 };
 
 /// Those that are named for the target or a changed file come first, then those that use the target most.

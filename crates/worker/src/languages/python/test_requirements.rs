@@ -11,11 +11,12 @@ use std::{
 use casebook_model::{
     pattern,
     proof::modules::{distribution_of, is_standard, normalised},
+    proof::project::is_test_file,
     text::Pattern,
 };
 
 use super::index::Installation;
-use crate::{corpus::is_test_file, environment::Builder, folder};
+use crate::{environment::Builder, folder};
 
 pub const TEST_NAMES: [&str; 3] = ["test", "tests", "testing"];
 const MOST_REQUIREMENTS: usize = 25;
@@ -103,7 +104,7 @@ fn listed_for_tests(read: &impl Fn(&str) -> Option<String>) -> BTreeSet<String> 
 
 /// Without the standard library, and the project's own modules.
 fn imported_by_tests(paths: &[String], read: &impl Fn(&str) -> Option<String>) -> BTreeSet<String> {
-    let files = paths.iter().filter(|path| path.ends_with(".py") && (is_test_file(path) || *path == "conftest.py"));
+    let files = paths.iter().filter(|path| path.ends_with(".py") && is_test_file(path));
     let mut modules = BTreeSet::new();
     for text in files.take(MOST_TEST_FILES).filter_map(|path| read(path)) {
         let imports = IMPORT.captures_iter(&text).filter_map(|found| found.get(1).or(found.get(2)));

@@ -19,13 +19,13 @@ use casebook_model::{
         attempt::TestKind,
         challenges::comparison::{CallEnding, CallOrigin, ObservedCall, PropertyVerdict},
         language::KnownLanguage,
+        project::is_test_file,
     },
     text::clipped,
 };
 
 use super::{Project, Workbench, running::spans_on_lines, written};
 use crate::{
-    corpus::is_test_file,
     environment::Variant,
     languages::{Change, FindingTests},
 };
