@@ -56,7 +56,7 @@ fn replay_patches(shell: &Shell, patches: &[&str]) -> Vec<Value> {
 }
 
 /// The challenges that it has not passed.
-fn open_challenges(replay: &Value) -> String {
+pub fn open_challenges(replay: &Value) -> String {
     let results = replay["assessment"]["challenges"].as_array().unwrap();
     assert_eq!(results.len(), 6, "{replay:#}");
     let open = results.iter().filter(|result| result["outcome"] != "passed");

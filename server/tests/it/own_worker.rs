@@ -65,7 +65,10 @@ fn the_sample_proves_itself_with_a_worker_that_is_restarted_and_ends_with_the_se
     call(reqwest::Method::POST, "sample");
     let count = |query: &str| shell.json(&["findings", query, "--grouped"]).as_array().unwrap().len();
     eventually("every group is replayed", || (count("replay:reproduced") == count("")).then_some(()));
-    assert_eq!((count("is:proved"), count("patch:none")), (4, 2));
+    assert_eq!((count("is:proved"), count("patch:none")), (7, 2));
+    for repo in ["ledger", "varint", "numeral", "roman"] {
+        assert!(count(&format!("is:ready repo:sample-{repo}")) > 0, "{repo}");
+    }
 
     for (server, name) in [(server, "TERM"), (serve(&shell), "KILL")] {
         let worker = eventually("a worker", || worker_of(&server));

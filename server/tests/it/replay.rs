@@ -1,4 +1,4 @@
-//! `casebook replay` and `casebook worker`, with the real sandbox. These need bubblewrap, Python, Node.js and
+//! `casebook replay` and `casebook worker`, with the real sandbox. These need bubblewrap, Python, Node.js, Go and
 //! their package registries: without the programs they skip, or fail in CI.
 
 use std::{fs, net::TcpListener, path::Path, process::Command};
@@ -13,7 +13,7 @@ pub fn example(name: &str) -> String {
 
 /// A shell with the user's toolchains, and one cache for all tests.
 pub fn equipped() -> Option<Shell> {
-    for program in ["bwrap", "python3", "node", "git"] {
+    for program in ["bwrap", "python3", "node", "git", "go"] {
         if Command::new(program).arg("--version").output().is_err() {
             assert!(std::env::var("CI").as_deref() != Ok("true"), "CI needs {program}");
             eprintln!("skipped: {program} is not installed");
@@ -214,10 +214,24 @@ fn the_wrong_code_is_an_error_and_costs_the_finding_nothing() {
 }
 
 #[test]
-fn rust_and_javascript_replay_through_their_repos_commands() {
+fn a_repos_own_commands_take_the_place_of_its_language() {
     let Some(shell) = equipped() else { return };
-    for (id, name) in [("1", "varint"), ("2", "numeral")] {
+    let cargo = [
+        "prepare=cargo test --no-run",
+        "test_file=tests/finding.rs",
+        "test=cargo test --test finding",
+        "suite=cargo test --lib",
+    ];
+    let npm = [
+        "prepare=npm install fast-check@4",
+        "test_file=test/finding.js",
+        "test=node test/finding.js",
+        "suite=npm test",
+    ];
+    for (id, name, commands) in [("1", "varint", cargo), ("2", "numeral", npm)] {
         shell.run(&["import", &example(&format!("{name}/run.json"))]);
+        let settings = commands.map(|command| format!("replay.{command}"));
+        shell.run(&[&["settings", name][..], &settings.each_ref().map(String::as_str)].concat());
         let replay = &shell.json(&["replay", id, "--source", &example(name), "--timeout", "600"])[0];
         assert_eq!(outcomes(replay), "reproduced fixes", "{replay:#}");
         let (assessment, evidence) = (&replay["assessment"], &replay["evidence"]);
@@ -226,7 +240,7 @@ fn rust_and_javascript_replay_through_their_repos_commands() {
             evidence["after"]["attempts"].as_array().unwrap().iter().all(|it| it["ending"] == "passed"),
             "{replay:#}"
         );
-        assert!(evidence["contract"]["docstring"].is_string(), "{replay:#}");
+        assert!(evidence["contract"]["docstring"].is_string() && evidence["runtime"].is_null(), "{replay:#}");
     }
 }
 

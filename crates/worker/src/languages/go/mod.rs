@@ -20,7 +20,7 @@ use casebook_model::findings::regression_test::RegressionTest;
 pub use self::tools::GoTools;
 use super::{
     source_text::{Span, Syntax},
-    workbench::{FailingCase, Project, Writer},
+    workbench::{FailingCase, Project, Writer, written},
 };
 
 pub struct GoWriter;
@@ -44,12 +44,12 @@ impl Writer for GoWriter {
         watching::watch_properties(project, code)
     }
 
-    fn watch_calls(&self, project: &Project<'_>, _path: &str, text: &str, names: &BTreeSet<String>) -> String {
-        watching::watch_calls(project, text, names)
+    fn property_harness(&self, project: &Project<'_>) -> Vec<FileChange> {
+        watching::harness(project)
     }
 
-    fn watch_files(&self, project: &Project<'_>) -> Vec<FileChange> {
-        watching::harness(project)
+    fn watch_calls(&self, project: &Project<'_>, path: &str, text: &str, names: &BTreeSet<String>) -> Vec<FileChange> {
+        [vec![written(path, watching::watch_calls(project, text, names))], watching::harness(project)].concat()
     }
 
     fn plain_tests(&self, project: &Project<'_>, case: &FailingCase) -> Vec<RegressionTest> {

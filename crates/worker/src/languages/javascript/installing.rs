@@ -1,7 +1,7 @@
 //! Installing a package's dependencies, and the tools that its tests are lent. No package's scripts are run.
 
 use anyhow::{Context, Result, ensure};
-use casebook_model::{pattern, text::Pattern};
+use casebook_model::{pattern, proof::language::KnownLanguage, text::Pattern};
 use chrono::NaiveDate;
 use serde_json::Value;
 
@@ -53,38 +53,70 @@ fn npm_install(shell: &Shell<'_>, start: &str, arguments: &str, day: Option<Naiv
 pub fn install_dependencies(shell: &Shell<'_>, project: &Project<'_>, needs: &Needs) -> Result<()> {
     let package = Package::installing(project);
     ensure!(package.json.is_object(), "{} has no {MANIFEST} that can be read", project.variant.version());
-    let start = format!("cd \"$SCRATCH/tree/\"{} && ", quoted(package.folder));
     if needs.is_whole
         && let Some(command) = own_installer(project, &package)
     {
-        return shell.fetch(&format!("{start}{command}")).map(drop);
+        return shell.fetch(&format!("{}{command}", change_folder(&package))).map(drop);
     }
 
+    let is_installable = |range: &str| IN_REGISTRY.is_match(range) || range.starts_with("file:");
+    if !needs.is_whole {
+        return install_with(shell, project, &package, |name, _| needs.libraries.contains(name));
+    }
+    // A tool for releases or changelogs may well depend on a git host.
+    install_with(shell, project, &package, |_, range| is_installable(range)).or_else(|_| {
+        let text = tests_and_settings(project);
+        install_with(shell, project, &package, |name, range| is_installable(range) && serves_tests(name, &text))
+    })
+}
+
+fn change_folder(package: &Package<'_>) -> String {
+    format!("cd \"$SCRATCH/tree/\"{} && ", quoted(package.folder))
+}
+
+/// The text of the project's code, and of the settings of its tools.
+fn tests_and_settings(project: &Project<'_>) -> String {
+    let counts = |path: &&str| KnownLanguage::of_path(path).is_some() || path.contains("rc") && !path.ends_with(".md");
+    let script = Package::of(project).script("test").unwrap_or_default().to_owned();
+    project.paths().filter(counts).filter_map(|path| project.read(path)).chain([script]).collect()
+}
+
+fn serves_tests(dependency: &str, tests_and_settings: &str) -> bool {
+    static TOOL: Pattern =
+        pattern!(r"eslint|prettier|babel|biome|typescript|jest|vitest|^(xo|mocha|tape|ava|tsx|ts-node)$");
+    let is_named = ["'", "\""].iter().any(|quote| tests_and_settings.contains(&format!("{quote}{dependency}")));
+    is_named || TOOL.is_match(dependency)
+}
+
+/// With those of its devDependencies that are wanted, by their names and ranges.
+fn install_with(
+    shell: &Shell<'_>,
+    project: &Project<'_>,
+    package: &Package<'_>,
+    is_wanted: impl Fn(&str, &str) -> bool,
+) -> Result<()> {
     let mut json = package.json.clone();
-    let is_wanted = |name: &str, range: &Value| match range.as_str() {
-        Some(range) if needs.is_whole => IN_REGISTRY.is_match(range) || range.starts_with("file:"),
-        _ => needs.libraries.contains(name),
-    };
     if let Some(Value::Object(list)) = json.get_mut("devDependencies") {
-        list.retain(|name, range| is_wanted(name, range));
+        list.retain(|name, range| is_wanted(name, range.as_str().unwrap_or_default()));
     }
-    let kinds = ["dependencies", "devDependencies", "peerDependencies", "optionalDependencies"];
-    let has_any = kinds.iter().any(|kind| json[kind].as_object().is_some_and(|list| !list.is_empty()));
-    if !has_any && !package.is_workspace() {
-        return Ok(());
-    }
-    // Installing only the package's own would leave these out.
+    // A user of the package would bring these.
     for (name, range) in package.json["peerDependencies"].as_object().into_iter().flatten() {
-        if json["devDependencies"][name].is_null() {
+        if let Value::Null | Value::Object(_) = json["devDependencies"]
+            && json["devDependencies"][name].is_null()
+        {
             json["devDependencies"][name] = range.clone();
         }
+    }
+    let kinds = ["dependencies", "devDependencies", "optionalDependencies"];
+    if !package.is_workspace() && kinds.iter().all(|kind| json[kind].as_object().is_none_or(|list| list.is_empty())) {
+        return Ok(());
     }
 
     let path = format!("{}{MANIFEST}", package.folder);
     let write = |text: &str| folder::write(&shell.scratch, &format!("tree/{path}"), Some(text));
     write(&json.to_string())?;
     let day = project.variant.environment.day.filter(|_| !package.has_file("package-lock.json"));
-    npm_install(shell, &start, "--no-save", day)?;
+    npm_install(shell, &change_folder(package), "--no-save", day)?;
     write(&project.read(&path).unwrap_or_default())
 }
 
@@ -130,7 +162,13 @@ pub fn lend_tools(shell: &mut Shell<'_>, project: &Project<'_>, needs: &Needs, m
     let packages = format!("{}/tree/node_modules", shell.borrow(entry, "packages"));
     let link = shell.scratch.join("node_modules");
     let _ = std::fs::remove_file(&link);
-    Ok(std::os::unix::fs::symlink(packages, link)?)
+    std::os::unix::fs::symlink(packages, link)?;
+
+    // A runner's plugin must import the project's copy of that runner, and so must lie where the project's packages do.
+    if wanted.iter().any(|name| name.starts_with("@fast-check/")) {
+        shell.build("mkdir -p node_modules && cp -R \"$SCRATCH/node_modules/@fast-check\" node_modules/")?;
+    }
+    Ok(())
 }
 
 /// The tools that the finding's tests import, and those that this runner needs.
@@ -162,11 +200,14 @@ fn tool_range(project: &Project<'_>, tool: &str) -> String {
         imports.iter().any(|import| import.module == name && import.kind == Kind::Default)
     };
     let declared = Package::declared(project, tool).filter(|range| IN_REGISTRY.is_match(range));
+    let vitest = Package::declared(project, "vitest").unwrap_or_default();
+    let has_vitest_before_4 = vitest.trim_start_matches(['^', '~']).starts_with(['0', '1', '2', '3']);
     match tool {
         "fast-check" if GONE_IN_FAST_CHECK_4.is_match(&code) => "<4".into(),
         "fast-check" if has_default_import(tool) => {
             declared.filter(|_| !project.variant.environment.is_release).unwrap_or("<5".into())
         }
+        "@fast-check/vitest" if has_vitest_before_4 => "<0.3".into(),
         "chai" if has_default_import(tool) || code.contains("require(") => "<5".into(),
         // With `*`, npm would take the latest whatever Node.js that needs.
         _ => ">=0.0.1".into(),

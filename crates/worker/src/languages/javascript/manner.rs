@@ -1,6 +1,6 @@
 //! How a JavaScript file is laid out, for projects with no formatter.
 
-use super::imports::has_module_syntax;
+use super::imports::{Import, Kind, has_module_syntax, import_lines};
 use crate::languages::source_text::{Edits, Syntax, descendants, indent_at};
 
 pub struct Manner {
@@ -11,6 +11,8 @@ pub struct Manner {
     has_semicolons: bool,
     /// As in `{ a }`.
     pads_braces: bool,
+    /// It is written for engines that have no `const` and no destructuring.
+    uses_var: bool,
 }
 
 fn indent_of(text: &str) -> &str {
@@ -29,8 +31,20 @@ impl Manner {
             is_module: has_module_syntax(syntax),
             quote: if most("string", &|text| text.starts_with('\'')) { '\'' } else { '"' },
             has_semicolons: !most("expression_statement", &|text| !text.ends_with(';')),
+            uses_var: syntax.all("lexical_declaration").is_empty() && !syntax.all("variable_declaration").is_empty(),
             pads_braces: !most("object", &|text| !text[1..].starts_with([' ', '\n', '}'])),
         }
+    }
+
+    pub fn import_lines(&self, imports: &[Import]) -> String {
+        let line = |import: &Import| match &import.kind {
+            Kind::Named(name) => format!("var {} = require({:?}).{name};", import.local, import.module),
+            _ => import_lines(std::slice::from_ref(import), false),
+        };
+        if self.uses_var && !self.is_module {
+            return self.apply(&Vec::from_iter(imports.iter().map(line)).join("\n"));
+        }
+        self.apply(&import_lines(imports, self.is_module))
     }
 
     /// The code, which starts at the left margin, in this manner.
@@ -51,6 +65,7 @@ impl Manner {
                 {
                     edits.replace(node.byte_range(), "");
                 }
+                "const" | "let" if self.uses_var => edits.replace(node.byte_range(), "var"),
                 _ if has_braces && !inner.trim().is_empty() => {
                     let padding = if self.pads_braces { " " } else { "" };
                     let start = node.start_byte() + 1;

@@ -28,7 +28,7 @@ use casebook_model::findings::regression_test::RegressionTest;
 pub use self::{node::Node, npm::Npm};
 use super::{
     source_text::{Span, Syntax},
-    workbench::{FailingCase, Project, Writer},
+    workbench::{FailingCase, Project, Writer, written},
 };
 
 pub struct JavaScriptWriter;
@@ -49,12 +49,12 @@ impl Writer for JavaScriptWriter {
         watching::watch_properties(code)
     }
 
-    fn watch_calls(&self, _project: &Project<'_>, _path: &str, text: &str, names: &BTreeSet<String>) -> String {
-        watching::watch_calls(text, names)
+    fn property_harness(&self, _project: &Project<'_>) -> Vec<FileChange> {
+        Vec::new()
     }
 
-    fn watch_files(&self, _project: &Project<'_>) -> Vec<FileChange> {
-        Vec::new()
+    fn watch_calls(&self, _project: &Project<'_>, path: &str, text: &str, names: &BTreeSet<String>) -> Vec<FileChange> {
+        vec![written(path, watching::watch_calls(text, names))]
     }
 
     fn plain_tests(&self, project: &Project<'_>, case: &FailingCase) -> Vec<RegressionTest> {

@@ -2,12 +2,12 @@
 
 use std::{collections::BTreeMap, fs::File, path::Path, rc::Rc};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use casebook_formats::patch::Tree;
 use casebook_model::{
     pattern,
-    proof::{Recipe, language::PackageRegistry},
-    text::Pattern,
+    proof::{Recipe, language::PackageRegistry, project::is_test_file},
+    text::{Pattern, clipped},
 };
 use semver::Version;
 use serde::Deserialize;
@@ -16,7 +16,7 @@ use serde_json::Value;
 use super::{Node, package::MANIFEST};
 use crate::{
     environment::{Builder, Environment, Fetched, PackageVersion, Release, Variant},
-    folder,
+    folder::{self, Files},
     languages::{
         registry::{Registry, listed_releases, listed_version, unpack_release},
         source_text::quoted,
@@ -86,13 +86,21 @@ impl Registry for Npm {
 
         if let Some(file) = patched.changes.iter().find(|file| is_built && !has_source && is_output(&file.path)) {
             bail!(
-                "`{}` is built output, so the patch shows the bug but cannot go upstream; put the project's git URL \
-                 into the repo's replay settings, and make the same change in its source",
-                file.path
+                "`{}` is built output, so the patch shows the bug but cannot go upstream; {}",
+                file.path,
+                cure(files)
             );
         }
+        ensure!(files.paths.iter().any(|path| is_test_file(path)), "the release holds no tests; {}", cure(files));
         Ok(patched.environment.clone())
     }
+}
+
+fn cure(release: &Files) -> String {
+    let manifest: Value = release.read(MANIFEST).and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
+    let named = manifest["repository"].as_str().or(manifest["repository"]["url"].as_str());
+    let hint = named.map(|name| format!(" (its package.json names {})", clipped(name, 100))).unwrap_or_default();
+    format!("put the project's git URL into the repo's replay settings{hint}")
 }
 
 impl Listing {

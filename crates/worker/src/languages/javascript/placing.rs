@@ -79,13 +79,14 @@ pub fn new_file(project: &Project<'_>, test: &RegressionTest) -> Result<Regressi
         Runner::Tape | Runner::Ava => (import(wanted.program(), Kind::Default), "test(\"\", (t) => {});"),
         Runner::NodeTest | Runner::None => (import("node:test", Kind::Default), "test(\"\", () => {});"),
     };
-    let is_module = Manner::of(&Syntax::javascript(&test.code)).is_module;
+    let manner = Manner::of(&Syntax::javascript(&test.code));
+    let is_module = manner.is_module;
     let marker = if is_module { "export {};\n" } else { "" };
     let start = format!("{}\n\n{empty_test}\n{marker}", import_lines(&imports, is_module));
     let code = join_text(project, &test.path, &start, test)?
         .replace(&format!("{empty_test}\n\n"), "")
         .replace("export {};\n", "");
-    Ok(RegressionTest { code: code.trim_start().into(), ..test.clone() })
+    Ok(RegressionTest { code: manner.apply(code.trim_start()) + "\n", ..test.clone() })
 }
 
 fn join_text(project: &Project<'_>, path: &str, text: &str, test: &RegressionTest) -> Result<String> {
@@ -233,7 +234,7 @@ impl Destination<'_> {
 
         added.retain(|import| !self.add_to_braces(import, edits));
         let last = children(self.syntax.root()).into_iter().rfind(|it| !imports_of(self.syntax, *it).is_empty());
-        let lines = self.manner.apply(&import_lines(&added, self.manner.is_module));
+        let lines = self.manner.import_lines(&added);
         match last {
             _ if added.is_empty() => {}
             Some(last) => edits.insert(last.end_byte(), format!("\n{lines}")),

@@ -66,7 +66,8 @@ fn needs(project: &Project<'_>, is_whole: bool) -> Needs {
 
 pub fn in_place(project: &Project<'_>, file: &str) -> Arrangement {
     let manifest = Manifest::of(project);
-    let needs = needs(project, true);
+    let mut needs = needs(project, true);
+    needs.features.extend(manifest.features_of_test_file(file));
     let is_new = !project.has(file) && project.read(file).is_some() && manifest.test_target(file).is_some();
     let edition = manifest.edition();
     let text = manifest.for_test(&needs, is_new.then_some((file, &edition)));

@@ -10,6 +10,7 @@ use super::{
     arranging::{self, TEST_FILE, uses_crate},
     manifest::{MANIFEST, Manifest, identifier, library_name},
     output,
+    watching::CALLS_CRATE,
 };
 use crate::{
     folder,
@@ -59,6 +60,11 @@ fn flags(needs: &Needs) -> String {
     format!("--offline --ignore-rust-version{}", features.collect::<String>())
 }
 
+fn clippy(project: &Project<'_>, needs: &Needs) -> String {
+    let library = if Manifest::of(project).library_root().is_some() { "--lib" } else { "" };
+    format!("cargo clippy {library} --bins --tests --keep-going --no-deps --message-format=short {}", flags(needs))
+}
+
 impl Tools for Cargo {
     fn version(&self) -> Result<String> {
         static VERSION: LazyLock<Option<String>> = LazyLock::new(|| ask("rustc", &["--version"]));
@@ -86,6 +92,7 @@ impl Tools for Cargo {
             ("CARGO_PROFILE_TEST_DEBUG", "0".into()),
             ("CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS", "fallback".into()),
             ("RUSTFLAGS", RUSTFLAGS.into()),
+            ("RUSTC_BOOTSTRAP", CALLS_CRATE.into()),
             ("RUSTDOCFLAGS", RUSTFLAGS.into()),
             ("PROPTEST_DISABLE_FAILURE_PERSISTENCE", "1".into()),
         ]
@@ -102,7 +109,7 @@ impl Tools for Cargo {
         shell.build("find \"$SCRATCH/tree\" -type f -exec touch {} +")?;
         let flags = flags(needs);
         if needs.is_whole {
-            return shell.build_ahead(&format!("cargo test --no-run {flags}; cargo clippy --tests {flags}"));
+            return shell.build_ahead(&format!("cargo test --no-run {flags}; {}", clippy(project, needs)));
         }
 
         // Dev-dependencies are built only for a test.
@@ -172,13 +179,12 @@ impl Tools for Cargo {
         })
     }
 
-    fn linters(&self, _project: &Project<'_>, needs: &Needs, _changed: &[String]) -> Result<Vec<Linter>> {
+    fn linters(&self, project: &Project<'_>, needs: &Needs, _changed: &[String]) -> Result<Vec<Linter>> {
         ensure!(
             ask("cargo", &["clippy", "--version"]).is_some(),
             "clippy is not installed; run `rustup component add clippy`"
         );
-        let command = format!("cargo clippy --tests --keep-going --no-deps --message-format=short {}", flags(needs));
-        Ok(vec![Linter { name: "clippy", command, complaints: output::complaints }])
+        Ok(vec![Linter { name: "clippy", command: clippy(project, needs), complaints: output::complaints }])
     }
 }
 

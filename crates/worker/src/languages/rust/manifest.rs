@@ -108,6 +108,20 @@ impl<'a> Manifest<'a> {
         features
     }
 
+    /// Those without which cargo leaves the file out, or the file leaves its tests out.
+    pub fn features_of_test_file(&self, file: &str) -> Vec<String> {
+        static GATE: Pattern = pattern!(r"(?m)^#!\[cfg\(.*|^#\[cfg\(all\(test, feature.*");
+        let name = self.test_target(file).map(Value::from);
+        let targets = self.table.get("test").and_then(Value::as_array).into_iter().flatten();
+        let required =
+            targets.filter(|target| target.get("name") == name.as_ref()).filter_map(|it| it.get("required-features"));
+
+        let text = self.project.read(file).unwrap_or_default();
+        let gates = GATE.find_iter(&text).map(|gate| gate.as_str().to_owned()).filter(|gate| !gate.contains("not("));
+        let named: String = gates.chain(required.map(Value::to_string)).collect();
+        self.optional_features().into_iter().filter(|feature| named.contains(&format!("\"{feature}\""))).collect()
+    }
+
     /// Each with its name and its path in the repo.
     fn listed_targets(&self, kind: &str) -> Vec<(String, String)> {
         let named = |target: &Value| {
@@ -170,6 +184,15 @@ impl<'a> Manifest<'a> {
         {
             let about = [("name", stem_of(path)), ("path", self.project.relative(path)), ("edition", edition)];
             tests.push(Table::from_iter(about.map(|(name, value)| (name.to_owned(), value.into()))).into());
+        }
+        table.to_string()
+    }
+
+    /// Its text, with one more dependency in a folder of its own.
+    pub fn with_dependency(&self, name: &str, folder: &str) -> String {
+        let mut table = self.table.clone();
+        if let Value::Table(list) = table.entry("dependencies").or_insert(Table::new().into()) {
+            list.insert(name.into(), Table::from_iter([("path".to_owned(), folder.into())]).into());
         }
         table.to_string()
     }

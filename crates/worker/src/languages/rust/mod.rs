@@ -25,7 +25,7 @@ use casebook_model::findings::regression_test::RegressionTest;
 pub use self::{cargo::Cargo, crates_io::CratesIo};
 use super::{
     source_text::{Span, Syntax},
-    workbench::{FailingCase, Project, Writer},
+    workbench::{FailingCase, Project, Writer, written},
 };
 
 pub struct RustWriter;
@@ -45,12 +45,12 @@ impl Writer for RustWriter {
         watching::watch_properties(code)
     }
 
-    fn watch_calls(&self, _project: &Project<'_>, _path: &str, text: &str, names: &BTreeSet<String>) -> String {
-        watching::watch_calls(text, names)
+    fn property_harness(&self, _project: &Project<'_>) -> Vec<FileChange> {
+        vec![watching::property_harness()]
     }
 
-    fn watch_files(&self, _project: &Project<'_>) -> Vec<FileChange> {
-        vec![watching::harness()]
+    fn watch_calls(&self, project: &Project<'_>, path: &str, text: &str, names: &BTreeSet<String>) -> Vec<FileChange> {
+        [vec![written(path, watching::watch_calls(text, names))], watching::calls_harness(project)].concat()
     }
 
     fn plain_tests(&self, project: &Project<'_>, case: &FailingCase) -> Vec<RegressionTest> {

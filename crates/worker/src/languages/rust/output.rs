@@ -55,5 +55,6 @@ fn why_failed(output: &str, name: &str) -> String {
 pub fn complaints(finished: &Finished) -> Option<Vec<String>> {
     static COMPLAINT: Pattern = pattern!(r"(?m)^(\S+):\d+:\d+: (?:warning|error)(?:\[\w+\])?: (.*)");
     let found = COMPLAINT.captures_iter(&finished.stderr).map(|found| format!("{}: {}", &found[1], &found[2]));
-    finished.has_succeeded().then(|| found.collect())
+    let found: Vec<String> = found.collect();
+    (finished.has_succeeded() || !found.is_empty()).then_some(found)
 }

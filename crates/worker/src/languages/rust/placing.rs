@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
-use casebook_model::findings::regression_test::RegressionTest;
+use casebook_model::{findings::regression_test::RegressionTest, pattern, text::Pattern};
 use tree_sitter::Node;
 
 use super::{
@@ -15,9 +15,11 @@ use super::{
     },
 };
 use crate::languages::{
-    source_text::{Edits, Syntax, children, folder_of, indented, line_start, paragraphs, stem_of},
+    source_text::{Edits, Item, Role, Syntax, children, folder_of, indented, line_start, paragraphs, stem_of},
     workbench::Project,
 };
+
+static IN_CORE: Pattern = pattern!(r"\bstd::(cell|cmp|convert|fmt|iter|marker|mem|num|ops|slice|str)\b");
 
 /// A changed file's own tests come first, then the tests that use the target most. A changed file with no tests gets
 /// a module of them only if that is the crate's habit.
@@ -57,9 +59,15 @@ pub fn join(project: &Project<'_>, path: &str, test: &RegressionTest) -> Result<
     ensure!(is_in_crate || !reaches_in, "the test is written for the inside of the crate");
 
     let code = if is_in_crate { with_crate_keyword(&test.code, &library) } else { test.code.clone() };
+    let root = project.read(&manifest.root()).unwrap_or_default();
+    let lacks_std = is_in_crate && root.contains("#![no_std]");
+    let code = if lacks_std { IN_CORE.replace_all(&code, "core::$1").into_owned() } else { code };
     let mut new = TestFile::parse(&code, &library);
     if !reaches_in {
         new.imports.retain(|import| !import.starts_with("super::"));
+    }
+    if lacks_std {
+        add_what_no_std_lacks(&mut new, &code, &root, &text);
     }
     let syntax = Syntax::rust(&text);
     let scope =
@@ -74,6 +82,31 @@ pub fn join(project: &Project<'_>, path: &str, test: &RegressionTest) -> Result<
         return Ok(format!("{}\n\n#[cfg(test)]\nmod tests {{\n{}\n}}\n", text.trim_end(), indented(&body, INDENT)));
     };
     add_to_scope(&syntax, scope, new)
+}
+
+/// A test that was written for `tests/` counts on the usual prelude. `root` and `file` are texts of the crate.
+fn add_what_no_std_lacks(test: &mut TestFile, code: &str, root: &str, file: &str) {
+    const PRELUDE: [(&str, &str); 7] = [
+        ("vec!", "vec"),
+        ("format!", "format"),
+        ("Vec", "vec::Vec"),
+        ("String", "string::String"),
+        ("Box", "boxed::Box"),
+        (".to_string(", "string::ToString"),
+        (".to_owned(", "borrow::ToOwned"),
+    ];
+    static WITH_MACROS: Pattern = pattern!(r"#\[macro_use\]\s*(#\[.*\s*)*extern crate (std|alloc)");
+    let library = if root.contains("extern crate alloc") { "alloc" } else { "std" };
+    let lacking =
+        PRELUDE.iter().filter(|(sign, _)| code.contains(sign) && !(sign.ends_with('!') && WITH_MACROS.is_match(root)));
+    test.imports.extend(lacking.map(|(_, path)| format!("{library}::{path}")));
+
+    let declaration = "extern crate std;";
+    let uses_std = code.contains("std::") || test.imports.iter().any(|import| import.starts_with("std::"));
+    if uses_std && !root.contains(declaration) && !file.contains(declaration) {
+        test.items
+            .insert(0, Item { role: Role::Helper, names: Vec::new(), uses: BTreeSet::new(), text: declaration.into() });
+    }
 }
 
 /// The file's last module that holds tests, or else the file itself, if it holds some.

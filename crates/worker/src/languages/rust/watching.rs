@@ -6,19 +6,34 @@ use casebook_formats::patch::FileChange;
 
 use super::{
     functions::{Function, bindings, functions},
+    manifest::{MANIFEST, Manifest},
     properties::{Answer, properties},
 };
 use crate::languages::{
     source_text::{Edits, Syntax},
-    workbench::written,
+    workbench::{Project, written},
 };
 
-const HARNESS: &str = include_str!("../../../harness/rust/watch.rs");
-/// A module within the function itself needs no path that depends on where the function is.
-const INCLUDE: &str = r#"mod casebook { include!(concat!(env!("SCRATCH"), "/tree/.casebook/watch.rs")); }"#;
+const FOR_PROPERTIES: &str = include_str!("../../../harness/rust/property.rs");
+/// A module within the property itself needs no path that depends on where that is.
+const INCLUDE: &str = r#"mod casebook { include!(concat!(env!("SCRATCH"), "/tree/.casebook/property.rs")); }"#;
 
-pub fn harness() -> FileChange {
-    written(".casebook/watch.rs", HARNESS)
+const FOR_CALLS: &str = include_str!("../../../harness/rust/calls.rs");
+pub const CALLS_CRATE: &str = "casebook_calls";
+
+pub fn property_harness() -> FileChange {
+    written(".casebook/property.rs", FOR_PROPERTIES)
+}
+
+/// The harness as a crate, and the package's manifest with that among its dependencies.
+pub fn calls_harness(project: &Project<'_>) -> Vec<FileChange> {
+    let folder = format!(".casebook/{CALLS_CRATE}");
+    let manifest = format!("package = {{ name = \"{CALLS_CRATE}\", edition = \"2021\" }}\nlib.path = \"calls.rs\"\n");
+    vec![
+        written(project.path(&format!("{folder}/{MANIFEST}")), manifest),
+        written(project.path(&format!("{folder}/calls.rs")), FOR_CALLS),
+        written(project.path(MANIFEST), Manifest::of(project).with_dependency(CALLS_CRATE, &folder)),
+    ]
 }
 
 pub fn watch_properties(code: &str) -> Option<String> {
@@ -50,7 +65,7 @@ pub fn watch_calls(text: &str, names: &BTreeSet<String>) -> String {
         let results = match returns.as_str() {
             "!" => continue,
             "" => shown(parameters.iter().filter(|parameter| parameter.contains("&mut "))),
-            _ => "casebook::Value(&casebook_result).text()".into(),
+            _ => format!("{CALLS_CRATE}::shown(&casebook_result)"),
         };
         let annotation =
             if returns.is_empty() || returns.contains("impl ") { String::new() } else { format!("-> {returns} ") };
@@ -58,7 +73,7 @@ pub fn watch_calls(text: &str, names: &BTreeSet<String>) -> String {
         edits.insert(
             body.start,
             format!(
-                "{{ {INCLUDE} let casebook_call = casebook::Call::begin({:?}, &[{arguments}]); \
+                "{{ let casebook_call = {CALLS_CRATE}::Call::begin({:?}, &[{arguments}]); \
                  let casebook_result = casebook_call.run(|| {annotation}",
                 span.name
             ),
@@ -70,5 +85,5 @@ pub fn watch_calls(text: &str, names: &BTreeSet<String>) -> String {
 
 fn shown<'a>(parameters: impl Iterator<Item = &'a String>) -> String {
     let names = parameters.flat_map(|parameter| bindings(parameter));
-    names.map(|binding| format!("casebook::Value(&{}).text(),", binding.name)).collect()
+    names.map(|binding| format!("{CALLS_CRATE}::shown(&{}),", binding.name)).collect()
 }

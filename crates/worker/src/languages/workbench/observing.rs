@@ -24,7 +24,7 @@ use casebook_model::{
     text::clipped,
 };
 
-use super::{Project, Workbench, running::spans_on_lines, written};
+use super::{Project, Workbench, running::spans_on_lines};
 use crate::{
     environment::Variant,
     languages::{Change, FindingTests},
@@ -93,16 +93,17 @@ impl Workbench {
             names_by_file.insert(&file.path, changed.into_iter().map(|function| function.name).collect());
         }
         ensure!(!names_by_file.is_empty(), "the patch changes no source file that was there before");
-        if let (Some(path), Some((name, _))) = (&tests.target_file, claim.target_name()) {
-            names_by_file.entry(path).or_default().insert(name.into());
+        if let Some(path) = &tests.target_file {
+            names_by_file.entry(path).or_default();
+        }
+        for names in names_by_file.values_mut() {
+            names.extend(claim.target_name().map(|(name, _)| name.to_owned()));
         }
 
         let mut files = Vec::new();
         for (path, names) in names_by_file {
             let Some(text) = side.read(path) else { continue };
-            let project = project.around(path);
-            files.push(written(path, self.writer.watch_calls(&project, path, &text, &names)));
-            files.extend(self.writer.watch_files(&project));
+            files.extend(self.writer.watch_calls(&project.around(path), path, &text, &names));
         }
         Ok(files)
     }

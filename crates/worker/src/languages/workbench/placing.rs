@@ -65,7 +65,7 @@ impl Workbench {
         let placed = PlacedTest::in_file(self.formatted(project, file)?);
 
         let Weighed { ending, why, .. } = self.run_placed(project.tests, &change.patched, &placed)?;
-        ensure!(ending == Ending::Passed, "there it {}: {}", ending.label(), why.unwrap_or_default());
+        ensure!(ending == Ending::Passed, "it does not pass there ({})", why.unwrap_or_default());
         Ok(placed)
     }
 

@@ -181,7 +181,7 @@ impl Workbench {
     ) -> Vec<Candidate> {
         let mut candidates = Vec::new();
         for mut arrangement in self.writer.watch_properties(project, code).iter().flat_map(|watched| arrange(watched)) {
-            arrangement.files.extend(self.writer.watch_files(project));
+            arrangement.files.extend(self.writer.property_harness(project));
             candidates.push(Candidate { arrangement, watched_code: Some(code.into()) });
         }
         candidates.extend(arrange(code).into_iter().map(|arrangement| Candidate { arrangement, watched_code: None }));
@@ -275,9 +275,10 @@ impl Workbench {
             ));
         }
 
-        let mut results = self.tools.results(&finished.stderr, finished.has_succeeded());
-        let counts = |result: &TestResult| arrangement.names.iter().any(|name| is_result_of(result, name));
-        results.retain(|result| arrangement.names.is_empty() || counts(result));
+        let all = self.tools.results(&finished.stderr, finished.has_succeeded());
+        let names = &arrangement.names;
+        let counts = |result: &TestResult| names.is_empty() || names.iter().any(|name| is_result_of(result, name));
+        let (mut results, others): (Vec<TestResult>, Vec<TestResult>) = all.into_iter().partition(counts);
 
         // A property's own error tells more than the one that its library wraps it in.
         if let Some(why) = runnable.shell.outputs("error").pop()
@@ -285,7 +286,10 @@ impl Workbench {
         {
             failed.ending = TestEnding::Failed(why);
         }
-        Ok((weigh_results(&results, &finished.stderr, project.claim()), finished))
+        // A runner shows a file that does not load as one more test that fails.
+        let output =
+            Vec::from_iter(others.iter().filter_map(TestResult::failure).chain([&*finished.stderr])).join("\n");
+        Ok((weigh_results(&results, &output, project.claim()), finished))
     }
 
     fn run_and_keep_case(

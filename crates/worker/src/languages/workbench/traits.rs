@@ -63,11 +63,11 @@ pub trait Writer {
     /// The same test, which now takes our seed and notes its failing case. `None` if no property is seen in it.
     fn watch_properties(&self, project: &Project<'_>, code: &str) -> Option<String>;
 
-    /// The same file, in which the functions with these names note their calls.
-    fn watch_calls(&self, project: &Project<'_>, path: &str, text: &str, names: &BTreeSet<String>) -> String;
+    /// What such a test needs beside it.
+    fn property_harness(&self, project: &Project<'_>) -> Vec<FileChange>;
 
-    /// What code that is watched needs beside it.
-    fn watch_files(&self, project: &Project<'_>) -> Vec<FileChange>;
+    /// The same file, in which the functions with these names note their calls, and what it needs beside it.
+    fn watch_calls(&self, project: &Project<'_>, path: &str, text: &str, names: &BTreeSet<String>) -> Vec<FileChange>;
 
     /// Plain tests of that case, the best first.
     fn plain_tests(&self, project: &Project<'_>, case: &FailingCase) -> Vec<RegressionTest>;
