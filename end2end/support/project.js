@@ -56,14 +56,6 @@ export async function provenFindings(casebook, count) {
   casebook.run("settings", "numeral", "policy.human_description=false", "policy.min_score=0");
 }
 
-/** Waives the challenges that cannot run through a repo's own commands. */
-export async function waiveUnrun(casebook, id) {
-  const { replay } = await casebook.api("GET", `findings/${id}`);
-  for (const { name } of replay.challenges.filter((it) => it.outcome === "could_not_run")) {
-    await casebook.api("PUT", `findings/${id}/waivers/${name}`, { reason: "I checked it myself." });
-  }
-}
-
 export const accept = (casebook, id) => casebook.api("POST", `findings/${id}/decision`, { decision: "accepted" });
 
 export const outbox = (casebook) => casebook.api("GET", "outbox");

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import AxeBuilder from "@axe-core/playwright";
 import { expect } from "../support/casebook.js";
 import { test } from "../support/gitea.js";
-import { accept, checkout, FINDING, git, outbox, provenFindings, RUN, states, waiveUnrun } from "../support/project.js";
+import { accept, checkout, FINDING, git, outbox, provenFindings, RUN, states } from "../support/project.js";
 
 test.describe.configure({ timeout: 240_000 });
 const patiently = expect.configure({ timeout: 100_000 });
@@ -35,6 +35,9 @@ test("from import to merge, with a maintainer who has a phone and no account", a
   for (const message of ["Later", "Later still"]) git(folder, "commit", "--allow-empty", "--message", message);
   git(folder, "push", gitea.remote("numeral"), "main");
   casebook.importRun(RUN);
+  // Through a repo's own commands, three challenges cannot run.
+  const commands = ["prepare=npm install fast-check@4", "test_file=test/one.js", "test=node test/one.js", "suite=npm test"];
+  casebook.run("settings", "numeral", ...commands.map((command) => `replay.${command}`));
   casebook.run("replay", "1", "--source", folder);
 
   await casebook.setUp(page);
@@ -154,7 +157,6 @@ test("with no forge, git am takes the export, whatever the description holds", a
   const folder = checkout(casebook);
   casebook.importRun(RUN);
   casebook.run("replay", "1", "--source", folder);
-  await waiveUnrun(casebook, 1);
   const body = "Größer.\n\n---\ndiff --git a/x b/x\nFrom here on.";
   await casebook.api("PUT", "findings/1/description", { title: "Call column 26 Z", body, attested: true });
   expect(() => casebook.run("outbox", "--export", "1")).toThrow("No maintainer has accepted it");
@@ -162,5 +164,5 @@ test("with no forge, git am takes the export, whatever the description holds", a
   writeFileSync(join(casebook.folder, "fix.patch"), casebook.run("outbox", "--export", "1"));
   git(folder, "am", "../fix.patch");
   expect(git(folder, "log", "-1", "--format=%B")).toMatch(/^Call column 26 Z\n\nGrößer.*From here on.*Assisted-by/s);
-  expect(readFileSync(join(folder, FINDING.regression_test.path), "utf8")).toBe(FINDING.regression_test.code);
+  expect(readFileSync(join(folder, "test/numeral.test.js"), "utf8")).toContain('test("column 26 is Z"');
 });

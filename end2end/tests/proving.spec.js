@@ -12,7 +12,7 @@ test.describe("with the server's own worker", () => {
     await page.getByRole("button", { name: "Load the sample" }).click();
     await page.getByRole("link", { name: "Campaigns" }).click();
     await page.getByRole("link", { name: "Replay", exact: true }).click();
-    await expect(page.locator(".tiles > div", { hasText: "Proved" }).getByRole("link")).toHaveText("4", SLOW);
+    await expect(page.locator(".tiles > div", { hasText: "Proved" }).getByRole("link")).toHaveText("7", SLOW);
 
     await page.goto(casebook.url);
     await expect(page.getByRole("heading", { name: /^Ready, and not reviewed/ })).toBeVisible();

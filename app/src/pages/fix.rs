@@ -68,7 +68,7 @@ pub fn FixFields(detail: Arc<FindingDetail>) -> impl IntoView {
             hint="A diff. It is placed by its content, so its line numbers need not be right." />
         <TextArea label="Regression test" name="code" rows=10 is_code=true value=code hint=format!("{about}{}", input.unwrap_or_default()) />
         <Field label="File for the test" name="path" value=path
-            hint="A new file, such as `tests/test_split_remainder.py`. A Python test goes into one of the project's own where it can; name one to choose." />
+            hint="A new file, such as `tests/test_split_remainder.py`. The test goes into one of the project's own files where it can; name one to choose." />
     }
 }
 

@@ -54,7 +54,7 @@ fn DropZone() -> impl IntoView {
     view! {
         <section class="panel">
             <h2>"Drop files here"</h2>
-            <p>"Test output, transcripts, reports, SARIF, or a zip or tar.gz of them. Files that are sent together form one run."</p>
+            <p>"Test output, transcripts, reports, SARIF, git format-patch files, or a zip or tar.gz of them. Files that are sent together form one run."</p>
             <Form action=to::import() layout=Layout::Stack has_files=true>
                 <div class="inline">
                     <Field label="Repo, if the files do not say" name="repo" />

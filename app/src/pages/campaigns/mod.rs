@@ -111,7 +111,7 @@ fn NewTargets(values: Typed) -> impl IntoView {
             <h2 id="add">"Add targets"</h2>
             <Field label="Campaign" name="campaign" hint="A new name starts a new one." />
             <Field label="Repo" name="repo" />
-            <Field label="Code" name="source" hint="A git URL, or a name on PyPI. If empty, as the campaign or the repo has it." />
+            <Field label="Code" name="source" hint="A git URL, a name on PyPI, crate:NAME or npm:NAME. If empty, as the campaign or the repo has it." />
             <Field label="Revision" name="revision" hint="If empty, the latest. All of the campaign's agents get the same." />
             <Field label="Budget, in dollars" name="budget_usd" kind=Kind::Number hint="Each agent gets a share of it. If empty, as the campaign has it: a new one has no limit." />
             <TextArea label="Targets" name="targets" rows=4 hint=listing />

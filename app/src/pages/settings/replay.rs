@@ -24,18 +24,18 @@ pub fn read(form: &Typed) -> Result<Recipe, Failure> {
 pub fn ReplayFields() -> impl IntoView {
     view! {
         <h2>"Where the code is"</h2>
-        <p class="muted">"Once that is set, a worker replays the findings that are not rejected, the best first. For a Python package, it "<a href=to::sources()>"proposes a source"</a>" by itself."</p>
+        <p class="muted">"Once that is set, a worker replays the findings that are not rejected, the best first. For a package on PyPI, crates.io or npm, it "<a href=to::sources()>"proposes a source"</a>" by itself."</p>
         <Field label="Git URL" name="git"
             hint="A finding is replayed at its revision, or else at the commit that was current when its run began." />
-        <Field label="Or a PyPI package" name="package"
-            hint="`NAME` or `NAME==VERSION`. A finding's revision is taken as its version. With neither, the release of the run's day is." />
+        <Field label="Or a package" name="package"
+            hint="`NAME` on PyPI, `crate:NAME` or `npm:NAME`, perhaps with `==VERSION`. A finding's revision is taken as its version. With neither, the release of the run's day is." />
         <Field label="More PyPI packages" name="requirements" hint="Those that the tests need, with spaces between." />
         <Field label="The repo's own tests" name="suite"
             hint="A command, such as `python -m pytest -q`. It runs before and after each patch." />
         <Field label="Time limit" name="timeout_seconds"
-            hint="Seconds for one test. If empty: 20 for a Python script, 60 for a Python test, and 120 for a command." />
-        <h2>"For languages other than Python"</h2>
-        <p class="muted">"What is left empty is taken from "<code>"casebook.toml"</code>" in the repo, if it has one."</p>
+            hint="Seconds for one test. If empty: 20 for a Python script, 60 for a Python test, and 120 for any other." />
+        <h2>"The repo's own commands"</h2>
+        <p class="muted">"Python, Rust, JavaScript and Go need none of these. What is left empty is taken from "<code>"casebook.toml"</code>" in the repo, if it has one."</p>
         <Field label="Prepare" name="prepare"
             hint="Fetches dependencies. It alone has the network, and runs before any report's code is there." />
         <Field label="Test file" name="test_file" hint="Where a finding's test is written, such as `tests/replay.rs`." />

@@ -6,6 +6,9 @@ use crate::ReadError;
 
 static HUNK: Pattern = pattern!(r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@(.*)");
 
+static BEGINS_TESTS: Pattern =
+        pattern!(r"^\s*(#\[(cfg\((all\()?test\b|(\w+::)?test\]|quickcheck\])|(pub )?mod \w*tests? \{|fn test_)");
+
 /// Each part is a diff that applies without the other.
 #[derive(Default)]
 pub struct Split {
@@ -27,7 +30,7 @@ struct Hunk<'a> {
     /// The line above it that git found, such as `mod tests {`.
     heading: &'a str,
     /// Each with its mark and its line feed.
-    lines: Vec<&'a str>,
+    lines: Vec<String>,
 }
 
 impl Split {
@@ -80,11 +83,12 @@ fn files(diff: &str) -> Result<Vec<FileDiff<'_>>, ReadError> {
                     break;
                 };
                 (old, new) = left;
-                own.push(if line == "\n" { " \n" } else { line });
+                own.push(if line == "\n" { " \n" } else { line }.to_owned());
             }
             if old + new > 0 {
                 return Err(ReadError::HunkCutOff { path: path() });
             }
+            realign_braces(&mut own);
             file.hunks.push(Hunk { old_start, heading: found.get(5).map_or("", |it| it.as_str()), lines: own });
         } else if line.starts_with("Binary files ") || line.starts_with("GIT binary patch") {
             return Err(ReadError::BinaryChange { path: path() });
@@ -98,10 +102,30 @@ fn files(diff: &str) -> Result<Vec<FileDiff<'_>>, ReadError> {
     Ok(files)
 }
 
+/// The blank lines, comments and attributes that are added just before a test go with it.
+fn start_of_lead_in(lines: &[String], test: usize) -> usize {
+    static LEAD_IN: Pattern = pattern!(r"^\+\s*($|//|#\[)");
+    test - lines[..test].iter().rev().take_while(|line| LEAD_IN.is_match(line)).count()
+}
+
+/// A diff may show new tests as bringing the braces before them, and as ending in braces that were there. This gives
+/// each brace back to the item that it closes.
+fn realign_braces(lines: &mut [String]) {
+    let Some(test) = lines.iter().position(|line| line.starts_with('+') && BEGINS_TESTS.is_match(&line[1..])) else { return };
+    let start = start_of_lead_in(lines, test);
+    let end = test + lines[test..].iter().take_while(|line| line.starts_with('+')).count();
+    let added = lines[start..end].concat();
+    let unclosed = added.matches('{').count().saturating_sub(added.matches('}').count());
+
+    let Some(first) = start.checked_sub(unclosed).filter(|_| end + unclosed <= lines.len()) else { return };
+    let is_pair = |offset: usize| lines[first + offset].strip_prefix('+').is_some_and(|it| Some(it) == lines[end + offset].strip_prefix(' '));
+    if (0..unclosed).all(is_pair) {
+        (0..unclosed).for_each(|offset| lines.swap(first + offset, end + offset));
+    }
+}
+
 /// For each line, whether it belongs to a test.
 fn lines_of_tests(path: &str, hunk: &Hunk<'_>) -> Vec<bool> {
-    static BEGINS_TESTS: Pattern =
-        pattern!(r"^\s*(#\[(cfg\((all\()?test\b|(\w+::)?test\]|quickcheck\])|(pub )?mod \w*tests? \{|fn test_)");
     if is_test_file(path) || !path.ends_with(".rs") {
         return vec![is_test_file(path); hunk.lines.len()];
     }
@@ -114,13 +138,7 @@ fn lines_of_tests(path: &str, hunk: &Hunk<'_>) -> Vec<bool> {
         let indent = &text[..text.len() - text.trim_start().len()];
         if open.is_none() && BEGINS_TESTS.is_match(text) {
             open = Some(indent);
-            let is_lead_in = |line: &&&str| {
-                line.starts_with('+')
-                    && ["", "//", "#["].contains(&line[1..].trim().get(..2).unwrap_or_default())
-                    && line[1..].trim() != "}"
-            };
-            let lead_in = hunk.lines[..marks.len()].iter().rev().take_while(is_lead_in).count();
-            let start = marks.len() - lead_in;
+            let start = start_of_lead_in(&hunk.lines, marks.len());
             marks[start..].fill(true);
         }
         // A blank line that a test adds after itself goes with it.
@@ -141,7 +159,7 @@ impl Hunk<'_> {
             match line.split_at(1) {
                 ("+" | "\\", _) if !is_ours => {}
                 ("-", text) if !is_ours => lines.push(format!(" {text}")),
-                _ => lines.push((*line).to_owned()),
+                _ => lines.push(line.clone()),
             }
         }
         let count = |mark: char| lines.iter().filter(|line| line.starts_with([mark, ' '])).count();

@@ -1,6 +1,7 @@
 mod agents;
 mod archives;
 mod bundles;
+mod commits;
 mod dialects;
 mod markdown;
 mod native;

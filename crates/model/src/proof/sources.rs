@@ -38,6 +38,9 @@ pub struct Wanted {
 pub struct SourceSearch {
     pub repo: String,
     pub context: RunContext,
+    /// That of the repo's best finding.
+    #[serde(default)]
+    pub revision: Option<String>,
     pub wanted: Vec<Wanted>,
 }
 

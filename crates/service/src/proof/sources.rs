@@ -101,7 +101,8 @@ pub(super) async fn typical_finding(db: &mut Db, repo: RepoId) -> Result<Option<
 }
 
 pub(super) async fn search(db: &mut Db, repo: &Repo, scope: &Scope) -> Result<SourceSearch> {
-    let mut search = SourceSearch { repo: repo.name.clone(), context: Default::default(), wanted: Vec::new() };
+    let mut search =
+        SourceSearch { repo: repo.name.clone(), context: Default::default(), revision: None, wanted: Vec::new() };
     for Module { share, best, home } in open_modules(db, repo.id, scope).await? {
         let mut claims = Vec::new();
         let tested = if home.is_none() { db.repo_packages(repo.id).await? } else { Vec::new() };
@@ -109,6 +110,7 @@ pub(super) async fn search(db: &mut Db, repo: &Repo, scope: &Scope) -> Result<So
             let Some(text) = db.finding_text(state.id).await? else { continue };
             if search.wanted.is_empty() && claims.is_empty() {
                 search.context = context(db, &state, &text).await?;
+                search.revision.clone_from(&text.revision);
             }
             claims.push(text.claim);
         }

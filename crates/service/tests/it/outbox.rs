@@ -229,8 +229,6 @@ stories! {
         service.upstream().set_forge(admin, "lib", service.repos().settings(admin, "lib").await.unwrap().forge).await.unwrap();
         service.do_due_jobs().await.unwrap();
         world.set_policy(json!({ "human_description": true })).await;
-        let clash = service.proof().edit_fix(admin, id, from(json!({ "patch": patch(1), "test": { "path": "tests/lib.js", "code": "1" } }))).await;
-        assert!(refusal(clash).1.contains("exists in the project"));
         world.prove(id, 0).await;
         assert_eq!(world.holds(id).await, ["not_accepted", "test", "description"]);
 
@@ -250,6 +248,10 @@ stories! {
         assert!(parcel.body.starts_with("## Summary\n\nOne item goes missing.") && parcel.body.contains("- [ ] I signed the CLA\n- [x] Tests pass"), "{}", parcel.body);
         let commit = parcel.commit.unwrap();
         assert!(commit.test.is_none() && commit.patch.starts_with(&(fitted + joined)) && commit.patch.contains("+- Keep the last item.\n - Older"), "{commit:?}");
+
+        let named = json!({ "patch": patch(1), "test": { "path": "tests/lib.js", "code": "1" } });
+        let saved = service.proof().edit_fix(admin, id, from(named)).await.unwrap();
+        assert!(saved.notices.contains(&"`tests/lib.js` exists in the project, so replay will try to add the test to it.".into()));
     }
 
     async fn an_issue_to_copy_needs_no_acceptance_and_warns_of_a_security_problem(world) {

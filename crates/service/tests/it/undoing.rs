@@ -1,7 +1,11 @@
 //! Undoing an import also takes back what it added to earlier ones.
 
-use casebook_model::findings::{property::Status, review::Stage};
-use casebook_service::Removal;
+use casebook_model::{
+    access::Role,
+    findings::{property::Status, review::Stage},
+    ingest::run::Upload,
+};
+use casebook_service::{ImportKey, Removal};
 use proptest::{
     collection::vec,
     sample::subsequence,
@@ -12,7 +16,7 @@ use serde_json::json;
 
 use crate::{
     merging::{files, sums},
-    world::{bug, run, with},
+    world::{bug, from, run, with},
 };
 
 stories! {
@@ -33,6 +37,36 @@ stories! {
             world.import(&repo, &last).await;
             assert_eq!(sums(world, &repo).await, after, "case {case}, imported again: {imports:#?}, then {last:#?}");
         }
+    }
+
+    async fn a_moved_branch_is_a_new_version_for_a_reviewer_and_undoing_that_brings_the_earlier_back(world) {
+        let branch = |revision: &str, line: &str| {
+            let finding = json!({ "title": "Mend it", "fix_branch": "fix/it", "patch": format!("-old\n+{line}\n") });
+            let loose = json!({ "version": 1, "repo": "lib", "revision": revision, "findings": [finding] });
+            Upload::Loose(from(loose))
+        };
+        let ingest = world.service.ingest();
+        let upload = async |actor, upload| ingest.upload_all(actor, vec![upload], &ImportKey::default(), false).await.unwrap().remove(0).unwrap();
+        let id = upload(&world.admin, branch("a1", "first")).await.finding_ids[0];
+        let now = async || {
+            let order = world.service.proof().replay_order(&world.admin, id).await.unwrap();
+            format!("{} {} {}", order.fix_version, order.revision.unwrap(), order.fix.patch.unwrap().lines().last().unwrap())
+        };
+
+        let uploader = world.actor("ci", Role::Uploader, None).await;
+        assert!(upload(&uploader, branch("b2", "second")).await.warnings[0].contains("needs the reviewer role"));
+        assert_eq!(now().await, "0 a1 +first");
+
+        let moved = upload(&world.admin, branch("b2", "second")).await;
+        assert_eq!((moved.findings.updated, moved.finding_ids, now().await.as_str()), (1, vec![id], "1 b2 +second"));
+        world.mend(Removal::UndoImport(moved.import.unwrap())).await;
+        assert_eq!(now().await, "2 a1 +first");
+
+        // A reviewer's edit stays for as long as the branch does.
+        upload(&world.admin, branch("b2", "second")).await;
+        world.service.proof().edit_fix(&world.admin, id, from(json!({ "patch": "-old\n+edited\n" }))).await.unwrap();
+        assert_eq!(upload(&world.admin, branch("b2", "second")).await.findings.unchanged, 1);
+        assert_eq!(now().await, "4 b2 +edited");
     }
 
     async fn money_verdicts_and_statuses_go_with_their_import_and_a_persons_verdict_stays(world) {

@@ -8,7 +8,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use casebook_model::proof::Recipe;
+use casebook_model::proof::{Recipe, language::KnownLanguage};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -125,7 +125,10 @@ impl Builder<'_> {
     fn cache_key(&self, code: &Code, contents: &FolderContents, recipe: &Recipe) -> Result<String> {
         let sandbox = &self.replayer.sandbox;
         let python = self.python().ok().map(|python| &python.executable);
-        let key = (code, &contents.digest, recipe, python, sandbox.isolates(), sandbox.index_settings());
+        // Only Python builds anything here, so its findings share the builds that are made for all languages.
+        let other_language = self.language.filter(|language| *language != KnownLanguage::Python);
+        let key =
+            (code, &contents.digest, recipe, other_language, python, sandbox.isolates(), sandbox.index_settings());
         Ok(serde_json::to_string(&key)?)
     }
 
@@ -145,7 +148,7 @@ impl Builder<'_> {
         // A release came with its dependencies.
         if !matches!(code, Code::Release(_)) {
             let project = Unbuilt { scratch, code, recipe: &recipe, paths: &paths };
-            for language in languages::all() {
+            for language in languages::to_build(self.language.filter(|_| !has_commands(&recipe))) {
                 notes.extend(language.build(self, &project)?);
             }
         }

@@ -8,7 +8,11 @@ use std::{
 
 use anyhow::{Result, bail};
 use casebook_git::Git;
-use casebook_model::{campaigns::work::RefusedHost, proof::MAX_LOG, text::clipped};
+use casebook_model::{
+    campaigns::work::RefusedHost,
+    proof::{MAX_LOG, language::KnownLanguage},
+    text::clipped,
+};
 
 use crate::{
     Replayer,
@@ -25,6 +29,8 @@ pub struct Builder<'a> {
     pub replayer: &'a Replayer,
     /// Every task gets Python, since a build or a command in any language may call it.
     pub interpreter: InterpreterChoice<'a>,
+    /// Of the finding, where the job is about one. A project is then built for that language alone.
+    pub language: Option<KnownLanguage>,
     mirror: OnceCell<Mirror>,
     log: RefCell<String>,
     refused: RefCell<Vec<RefusedHost>>,
@@ -65,6 +71,7 @@ impl<'a> Builder<'a> {
         Self {
             replayer,
             interpreter: InterpreterChoice::new(python_of_run),
+            language: None,
             mirror: OnceCell::new(),
             log: RefCell::default(),
             refused: RefCell::default(),

@@ -1,17 +1,27 @@
 //! Finding a target's definition and doc comment by its text, where it cannot be imported.
 
 use casebook_formats::patch::Tree;
-use casebook_model::{findings::claim::Claim, proof::Contract, text::clipped};
+use casebook_model::{
+    findings::claim::Claim,
+    proof::{Contract, project::is_test_file},
+    text::clipped,
+};
 use regex::Regex;
 
 const MOST_LINES: usize = 80;
 const SOURCE_ENDINGS: [&str; 5] = [".rs", ".js", ".mjs", ".ts", ".go"];
-const KEYWORDS: &str = r"fn|function\*?|func(?: \([^)]*\))?|class|struct|enum|const";
+/// After a keyword, as a function that is assigned, and as a method of a class.
+const FORMS: [&str; 3] = [
+    r"(?:[\w()]+ )*(?:fn|function\*?|func(?: \([^)]*\))?|class|struct|enum|const) NAME\b",
+    r"(?:[\w.]+\.)?NAME ?[=:] (?:async )?(?:function\b|\([^()]*\) =>)",
+    r"(?:(?:static|async|public|private) )*NAME(?:<.*>)?\([^()]*\)(?:: [^=]*)? \{$",
+];
 
 pub fn search(claim: &Claim, tree: &impl Tree) -> Option<Contract> {
     let target = *claim.target_paths().first()?;
     let name = target.rsplit([':', '.', '/']).next()?;
-    let definition = Regex::new(&format!(r"^\s*(?:[\w()]+ )*(?:{KEYWORDS}) {}\b", regex::escape(name))).ok()?;
+    let forms = FORMS.join("|").replace("NAME", &regex::escape(name));
+    let definition = Regex::new(&format!(r"^\s*(?:{forms})")).ok()?;
     let defined_in = |path: &String| {
         let text = tree.read(path)?;
         let lines: Vec<&str> = text.lines().collect();
@@ -26,6 +36,7 @@ pub fn search(claim: &Claim, tree: &impl Tree) -> Option<Contract> {
         })
     };
     let sources = tree.paths().iter().filter(|path| SOURCE_ENDINGS.iter().any(|ending| path.ends_with(ending)));
+    let sources = sources.filter(|path| !is_test_file(path) && !path.ends_with(".d.ts"));
     likeliest(sources.filter_map(defined_in).collect(), target)
 }
 

@@ -56,9 +56,13 @@ fn implementation(language: KnownLanguage) -> Box<dyn Language> {
     }
 }
 
-/// The languages that need no commands from the repo.
-pub fn all() -> impl Iterator<Item = Box<dyn Language>> {
-    KnownLanguage::ALL.iter().copied().map(implementation)
+/// The `only` one, or else all.
+pub fn to_build(only: Option<KnownLanguage>) -> impl Iterator<Item = Box<dyn Language>> {
+    KnownLanguage::ALL
+        .iter()
+        .copied()
+        .filter(move |language| only.is_none_or(|only| only == *language))
+        .map(implementation)
 }
 
 /// The language that a finding is written in, if it is one of ours.
@@ -92,8 +96,7 @@ pub fn choose(subject: Subject<'_>, pinned: Option<&RegressionTest>, recipe: &Re
 pub trait Language {
     // How is the code built?
 
-    /// Installs what a project needs of this language, and gives notes on what fell short. Every language is asked of
-    /// every project, since the findings that share a build may differ in language.
+    /// Installs what a project needs of this language, and gives notes on what fell short.
     fn build(&self, _builder: &Builder<'_>, _project: &Unbuilt<'_>) -> Result<Vec<String>> {
         Ok(Vec::new())
     }

@@ -64,12 +64,13 @@ pub trait Registry {
         let (registry, name) = PackageRegistry::of(&package.name);
         let found = format!("`{name}` {} on {}", package.version, registry.name);
 
+        // A package that exports one function may be its own target.
+        let is_whole_package = |target: &String| target == "default" || name.ends_with(&target.to_lowercase());
+        let right = |why| Examined::Right { why, builds: false };
         Ok(match (wanted.paths.iter().find(|target| corpus.has_in_code(target)), wanted.paths.first()) {
-            (Some(target), _) => {
-                Examined::Right { why: format!("Found {found}, which has `{target}`."), builds: false }
-            }
-            (None, Some(target)) => Examined::Wrong(format!("{found} has no `{target}`.")),
-            (None, None) => Examined::Right { why: format!("Found {found}, by its name alone."), builds: false },
+            (Some(target), _) => right(format!("Found {found}, which has `{target}`.")),
+            (None, Some(target)) if !is_whole_package(target) => Examined::Wrong(format!("{found} has no `{target}`.")),
+            (None, _) => right(format!("Found {found}, by its name alone.")),
         })
     }
 }
@@ -112,7 +113,11 @@ impl Replayer {
             let registry = registry_of(name)?;
             let builder = self.builder(&search.context, Some(&Origin::Package(name.clone())));
             let releases = registry.releases(&builder, name)?;
-            let Some(Release { version, .. }) = current(&releases, search.context.ran_at).cloned() else {
+            let named = search
+                .revision
+                .as_deref()
+                .and_then(|it| releases.iter().find(|release| release.is(it.trim_start_matches('v'))));
+            let Some(Release { version, .. }) = named.or(current(&releases, search.context.ran_at)).cloned() else {
                 misses.push(format!("{}.", registry.why_missing(&builder, name)?));
                 continue;
             };

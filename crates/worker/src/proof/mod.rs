@@ -25,6 +25,7 @@ use casebook_model::{
         assess::Assessment,
         attempt::{Attempt, TestAttempts, TestKind},
         challenges::ChallengeEvidence,
+        language::KnownLanguage,
         order::ReplayOrder,
         trial::Trial,
     },
@@ -55,7 +56,8 @@ impl Replayer {
     /// A failure to replay is evidence too, with `error` set.
     pub fn replay(&self, order: &ReplayOrder, given: Option<Origin>) -> Evidence {
         let origin = Origin::of(order, given);
-        let builder = self.builder(&order.context, origin.as_ref().ok());
+        let mut builder = self.builder(&order.context, origin.as_ref().ok());
+        builder.language = KnownLanguage::of_claim(&order.claim);
         let evidence = match origin.and_then(|origin| prove(&builder, order, &origin)) {
             Ok(evidence) => evidence,
             Err(error) => Evidence::failed(order.fix_version, format!("{error:#}")),

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use casebook_model::{
     proof::{
         attempt::{Ending, TestKind},
+        language::KnownLanguage,
         setup::{SetupOrder, SetupReport, Step, StepResult},
     },
     text::clipped,
@@ -35,7 +36,8 @@ impl Replayer {
         // The user may have just mended the cause.
         self.failed_builds.forget_all();
         let subject = Subject::from(order);
-        let builder = self.builder(&order.context, subject.origin(None).ok().as_ref());
+        let mut builder = self.builder(&order.context, subject.origin(None).ok().as_ref());
+        builder.language = KnownLanguage::of_claim(&order.claim);
 
         let mut steps = Vec::new();
         run_steps(&builder, subject, &mut steps);
@@ -88,7 +90,8 @@ fn install(builder: &Builder<'_>, subject: Subject<'_>, code: &Code) -> Result<P
 }
 
 fn import<'a>(builder: &'a Builder<'a>, subject: Subject<'a>, variant: &Variant) -> Result<Passed<Loaded<'a>>> {
-    let mut runner = Runner::new(builder, subject, None, &variant.environment.recipe)?;
+    let mut runner =
+        Runner::new(builder, subject, subject.claim.regression_test.as_ref(), &variant.environment.recipe)?;
     runner.language.start(builder, &[&variant.environment])?;
     let smoke_test = runner.language.smoke_test(&runner.tests, &variant.environment)?;
 
@@ -112,8 +115,10 @@ fn run_a_test(Loaded { mut runner, smoke_test }: Loaded<'_>, variant: &Variant) 
     }
 
     let mut attempts = runner.run(variant, TestKind::Property, &[Some(0)])?;
-    if attempts.is_empty() {
-        attempts = runner.run(variant, TestKind::Suite, &[None])?;
+    for other in [TestKind::Regression, TestKind::Suite] {
+        if attempts.is_empty() {
+            attempts = runner.run(variant, other, &[None])?;
+        }
     }
     let attempt = attempts.pop().context("the repo has no finding with a test, and no `suite` command")?;
 

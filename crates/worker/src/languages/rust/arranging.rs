@@ -20,6 +20,12 @@ const MODULE: &str = "casebook_test";
 
 /// Whether the code names a crate of this name.
 pub fn uses_crate(code: &str, name: &str) -> bool {
+    // Their macros expand to code that names the library.
+    const COMPANIONS: [(&str, &str); 3] =
+        [("quickcheck_macros", "quickcheck"), ("proptest_derive", "proptest"), ("test_strategy", "proptest")];
+    if COMPANIONS.iter().any(|(companion, library)| *library == name && code.contains(companion)) {
+        return true;
+    }
     let name = regex::escape(&identifier(name));
     Regex::new(&format!(r"(?:^|[^:\w]|\W::|self::){name}(?:::|!)|\b(?:extern crate|use) {name}\b"))
         .is_ok_and(|pattern| pattern.is_match(code))

@@ -21,12 +21,13 @@ use std::{
 };
 
 use anyhow::Result;
-use casebook_formats::patch::FileChange;
+use casebook_formats::patch::{self, FileChange};
 use casebook_model::{
-    findings::regression_test::RegressionTest,
+    findings::regression_test::{RegressionTest, is_diff},
     proof::{
-        attempt::{Attempt, TestKind},
+        attempt::{Attempt, Ending, TestKind},
         challenges::StyleReview,
+        language::KnownLanguage,
     },
 };
 
@@ -40,7 +41,7 @@ pub use self::{
 };
 use super::{
     Change, Derivation, FindingTests, Inspection, Language, Observations, PlacedTest, ProjectTestRun, Seed,
-    TestInPlace, Tidied, definition_search, source_text::Syntax,
+    TestInPlace, Tidied, commands::Commands, definition_search, source_text::Syntax,
 };
 use crate::environment::{Builder, Environment, Variant};
 
@@ -93,12 +94,29 @@ impl Language for Workbench {
         check: TestKind,
         seeds: &[Seed],
     ) -> Result<Vec<Attempt>> {
-        self.run_finding_test(tests, variant, check, seeds)
+        let has_run =
+            |attempts: &[Attempt]| attempts.iter().any(|it| !matches!(it.ending, Ending::Broken | Ending::Lacking));
+        let attempts = self.run_finding_test(tests, variant, check, seeds)?;
+        if has_run(&attempts) || tests.codes.get(&check).is_some_and(|code| is_diff(code)) {
+            return Ok(attempts);
+        }
+
+        // The suite that found it may have a runner of its own, which only its command knows.
+        let by_suite = Commands.run_test(tests, variant, check, seeds).unwrap_or_default();
+        Ok(if has_run(&by_suite) { by_suite } else { attempts })
     }
 
     fn inspect(&mut self, tests: &mut FindingTests<'_>, variant: &Variant) -> Result<Inspection> {
-        let contract = definition_search::search(tests.subject.claim, &variant.environment.files);
-        tests.target_file = contract.as_ref().map(|contract| contract.path.clone());
+        let (claim, files) = (tests.subject.claim, &variant.environment.files);
+        let contract = definition_search::search(claim, files);
+        let first_patched_file = || {
+            let changes = patch::apply(claim.patch.as_deref()?, files, None).ok()?.changes;
+            changes
+                .into_iter()
+                .map(|file| file.path)
+                .find(|path| KnownLanguage::of_path(path) == KnownLanguage::of_claim(claim))
+        };
+        tests.target_file = contract.as_ref().map(|contract| contract.path.clone()).or_else(first_patched_file);
         Ok(Inspection { runtime: Some(self.tools.version()?), contract, ..Inspection::default() })
     }
 

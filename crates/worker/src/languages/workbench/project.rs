@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use casebook_formats::patch::{FileChange, patched_lines};
+use casebook_formats::patch::FileChange;
 use casebook_model::findings::claim::Claim;
 
 use super::Tools;
@@ -26,21 +26,32 @@ pub fn written(path: impl Into<String>, text: impl Into<String>) -> FileChange {
 }
 
 impl<'a> Project<'a> {
-    /// In a workspace, the package is the one that the target names, or else the one that holds it.
+    /// In a workspace, the package is the one that the target names, or else the one that holds it, or else one that
+    /// the tests name.
     pub fn of(tools: &dyn Tools, tests: &'a FindingTests<'a>, variant: &'a Variant) -> Self {
         let root = Self { tests, variant, package: String::new(), manifest_name: tools.manifest() };
-        let target = tests.subject.claim.target.as_deref().unwrap_or_default().trim_matches('`').replace('-', "_");
-        let is_named = |folder: &&str| {
-            let name = root.read(&format!("{folder}{}", tools.manifest())).and_then(|text| tools.package_name(&text));
-            let rest = name.and_then(|name| target.strip_prefix(&name.replace('-', "_")));
-            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', ':']))
-        };
-
         let packages = root.packages();
+        let name_of = |folder: &str| tools.package_name(&root.read(&format!("{folder}{}", tools.manifest()))?);
+        let names: Vec<(&str, String)> =
+            packages.iter().filter_map(|folder| Some((*folder, name_of(folder)?))).collect();
+
+        let target = tests.subject.claim.target.as_deref().unwrap_or_default().trim_matches('`').replace('-', "_");
+        let is_target = |name: &str| {
+            target
+                .strip_prefix(&name.replace('-', "_"))
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', ':']))
+        };
         let holder = root.target_file().map(|file| root.around(&file).package);
-        let named = packages.iter().copied().filter(is_named).min_by_key(|folder| Some(*folder) != holder.as_deref());
-        let package = named.map(str::to_owned).or(holder).or(packages.first().map(|folder| (*folder).to_owned()));
-        Self { package: package.unwrap_or_default(), ..root }
+        let named = names
+            .iter()
+            .filter(|(_, name)| is_target(name))
+            .min_by_key(|(folder, _)| Some(*folder) != holder.as_deref());
+
+        let code = root.all_test_code();
+        let in_tests = names.iter().filter(|(_, name)| code.contains(name)).max_by_key(|(_, name)| name.len());
+        let package =
+            named.map(|it| it.0).or(holder.as_deref()).or(in_tests.map(|it| it.0)).or(packages.first().copied());
+        Self { package: package.unwrap_or_default().into(), ..root }
     }
 
     /// The same code, seen from the package that holds this file.
@@ -110,11 +121,10 @@ impl<'a> Project<'a> {
         self.read(&self.path(self.manifest_name)).unwrap_or_default()
     }
 
-    /// The file that defines the target, or else the first that the report's patch or pinned test names.
+    /// The file that defines the target, or else one that the fix changes.
     pub fn target_file(&self) -> Option<String> {
-        let patched = patched_lines(self.claim().patch.as_deref().unwrap_or_default());
-        let named = patched.into_iter().map(|lines| lines.path).chain(self.tests.pinned.map(|test| test.path.clone()));
-        self.tests.target_file.clone().into_iter().chain(named).find(|path| self.has(path))
+        let pinned = self.tests.pinned.map(|test| test.path.clone());
+        self.tests.target_file.clone().into_iter().chain(pinned).find(|path| self.has(path))
     }
 
     /// The files that have the target's name, the one that has it most often first.
