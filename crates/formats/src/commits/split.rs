@@ -7,7 +7,7 @@ use crate::ReadError;
 static HUNK: Pattern = pattern!(r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@(.*)");
 
 static BEGINS_TESTS: Pattern =
-        pattern!(r"^\s*(#\[(cfg\((all\()?test\b|(\w+::)?test\]|quickcheck\])|(pub )?mod \w*tests? \{|fn test_)");
+    pattern!(r"^\s*(#\[(cfg\((all\()?test\b|(\w+::)?test\]|quickcheck\])|(pub )?mod \w*tests? \{|fn test_)");
 
 /// Each part is a diff that applies without the other.
 #[derive(Default)]
@@ -111,14 +111,18 @@ fn start_of_lead_in(lines: &[String], test: usize) -> usize {
 /// A diff may show new tests as bringing the braces before them, and as ending in braces that were there. This gives
 /// each brace back to the item that it closes.
 fn realign_braces(lines: &mut [String]) {
-    let Some(test) = lines.iter().position(|line| line.starts_with('+') && BEGINS_TESTS.is_match(&line[1..])) else { return };
+    let Some(test) = lines.iter().position(|line| line.starts_with('+') && BEGINS_TESTS.is_match(&line[1..])) else {
+        return;
+    };
     let start = start_of_lead_in(lines, test);
     let end = test + lines[test..].iter().take_while(|line| line.starts_with('+')).count();
     let added = lines[start..end].concat();
     let unclosed = added.matches('{').count().saturating_sub(added.matches('}').count());
 
     let Some(first) = start.checked_sub(unclosed).filter(|_| end + unclosed <= lines.len()) else { return };
-    let is_pair = |offset: usize| lines[first + offset].strip_prefix('+').is_some_and(|it| Some(it) == lines[end + offset].strip_prefix(' '));
+    let is_pair = |offset: usize| {
+        lines[first + offset].strip_prefix('+').is_some_and(|it| Some(it) == lines[end + offset].strip_prefix(' '))
+    };
     if (0..unclosed).all(is_pair) {
         (0..unclosed).for_each(|offset| lines.swap(first + offset, end + offset));
     }

@@ -50,9 +50,13 @@ fn the_names_to_try_come_from_the_repo_the_target_and_the_imports() {
 fn a_crate_or_an_npm_package_is_named_for_the_repo_or_the_target_and_never_for_another_import() {
     let wanted = |language: &str, repo, target, script| {
         let claim = Claim { language: Some(language.into()), ..claim(target, script) };
-        Wanted::of(repo, &[], "", &[claim]).map(|wanted| format!("{:?} {}", wanted.standard(), wanted.candidates.join(" ")))
+        Wanted::of(repo, &[], "", &[claim])
+            .map(|wanted| format!("{:?} {}", wanted.standard(), wanted.candidates.join(" ")))
     };
-    assert_eq!(wanted("rust", "num", "num_integer::lcm", "use evil::x;").unwrap(), "None crate:num crate:num_integer crate:num-integer");
+    assert_eq!(
+        wanted("rust", "num", "num_integer::lcm", "use evil::x;").unwrap(),
+        "None crate:num crate:num_integer crate:num-integer"
+    );
     assert_eq!(wanted("rust", "base64", "base64::time", "").unwrap(), "None crate:base64");
     let script = "import x from '@evil/x'; import { parse } from '@babel/parser';";
     assert_eq!(wanted("ts", "babel", "@babel/parser.parse", script).unwrap(), "None npm:@babel/parser npm:babel");

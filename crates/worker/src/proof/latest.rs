@@ -139,7 +139,14 @@ impl Proof<'_> {
     /// `None` if that version cannot be tested.
     fn is_fixed_on(&mut self, code: &Code, checks: &[TestKind]) -> Option<bool> {
         let environment = versions::build(self.builder, self.order.into(), code).ok()?;
-        let results = self.results_on(&Variant::unpatched(&environment), checks).ok()?;
+        let variant = Variant::unpatched(&environment);
+        let (example, others): (Vec<TestKind>, Vec<TestKind>) = checks.iter().partition(|it| **it == TestKind::Derived);
+
+        // The one example is the quickest to run, and settles it if it still fails.
+        let mut results = self.results_on(&variant, &example).ok()?;
+        if !results.fails_as(self.evidence.before.as_ref()?, TestKind::Derived) {
+            results.attempts.extend(self.run(&variant, &others).ok()?);
+        }
         self.evidence.trial()?.is_fixed_on(&results)
     }
 
