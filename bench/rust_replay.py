@@ -4,7 +4,6 @@ The baseline is one incremental `cargo test` of the report's test, after a chang
 A replay may take twice that for each version and patch that it tries. It needs crates.io and bubblewrap.
 """
 
-import io
 import json
 import os
 import re
@@ -37,8 +36,9 @@ def warm_seconds(work: Callable[[], object]) -> float:
 
 def cargo_test_seconds(run: Any, scratch: Path) -> float:
     name = f"{run['repo']}-{run['revision']}"
-    with urllib.request.urlopen(f"https://static.crates.io/crates/{run['repo']}/{name}.crate") as reply:
-        tarfile.open(fileobj=io.BytesIO(reply.read())).extractall(scratch, filter="data")
+    url = f"https://static.crates.io/crates/{run['repo']}/{name}.crate"
+    with urllib.request.urlopen(url) as reply, tarfile.open(fileobj=reply, mode="r|gz") as archive:
+        archive.extractall(scratch, filter="data")
     crate, finding = scratch / name, run["findings"][0]
     test, library = finding["property_test"], crate / "src/lib.rs"
 

@@ -36,7 +36,12 @@ test("from import to merge, with a maintainer who has a phone and no account", a
   git(folder, "push", gitea.remote("numeral"), "main");
   casebook.importRun(RUN);
   // Through a repo's own commands, three challenges cannot run.
-  const commands = ["prepare=npm install fast-check@4", "test_file=test/one.js", "test=node test/one.js", "suite=npm test"];
+  const commands = [
+    "prepare=npm install fast-check@4",
+    "test_file=test/one.js",
+    "test=node test/one.js",
+    "suite=npm test",
+  ];
   casebook.run("settings", "numeral", ...commands.map((command) => `replay.${command}`));
   casebook.run("replay", "1", "--source", folder);
 

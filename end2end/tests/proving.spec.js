@@ -51,7 +51,7 @@ test("an admin approves sources singly and all at once, also from a stale tab", 
   await stale.getByRole("button", { name: "Approve all 3" }).click();
   await expect(stale.getByText("Approved 2 sources")).toBeVisible();
   await page.goto(`${casebook.url}/settings/three`);
-  await expect(page.getByLabel("Or a PyPI package")).toHaveValue("three-dist");
+  await expect(page.getByLabel("Or a package")).toHaveValue("three-dist");
 });
 
 test("a selection and a search are replayed from the queue, and a batch can be stopped", async ({ casebook, page }) => {

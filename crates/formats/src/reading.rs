@@ -101,7 +101,7 @@ impl Reading {
     }
 
     /// For a file that names no repo: the user's, or else the `guess`, with a warning.
-    pub(crate) fn repo_for(&mut self, path: &Path, guess: Option<String>, options: &Options) -> String {
+    pub fn repo_for(&mut self, path: &Path, guess: Option<String>, options: &Options) -> String {
         if let Some(given) = &options.repo {
             return given.clone();
         }

@@ -40,21 +40,25 @@ impl FixBranches<'_> {
     pub fn read(&self, scratch: &Path, options: &Options) -> Result<Reading> {
         let git = Git::mirror(scratch, self.url)?;
         let base = git.commit(self.base.unwrap_or(LATEST))?;
-        let branches = Branches { all: tips(&git, "**")?, fixes: tips(&git, self.pattern)?, git, base };
+        let branches = Branches {
+            all: tips(&git, "**")?,
+            fixes: tips(&git, self.pattern.trim_start_matches("origin/"))?,
+            git,
+            base,
+        };
         if branches.fixes.is_empty() {
             let names = Vec::from_iter(branches.all.keys().take(10).map(String::as_str)).join(", ");
             return Err(Error(format!("no branch of {} matches `{}`; it has {names}", self.url, self.pattern)));
         }
 
         let mut reading = Reading::default();
-        let repo = options.repo.clone().unwrap_or(self.repo_name());
+        let repo = reading.repo_for(Path::new(""), Some(self.repo_name()), options);
+        let base = self.base.map_or("the default branch".into(), |base| format!("`{base}`"));
         for (name, tip) in &branches.fixes {
             let label = Path::new(name);
             match branches.finding(name, tip) {
                 Ok(Some((finding, start))) => reading.add_finding(label, repo.clone(), Some(start), finding, options),
-                Ok(None) => {
-                    reading.pass_over(label, "it has no commits that the base lacks, so it may have been merged")
-                }
+                Ok(None) => reading.pass_over(label, format!("{base} has all its commits already")),
                 Err(why) => reading.skip(label, why),
             }
         }

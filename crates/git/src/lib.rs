@@ -61,6 +61,10 @@ impl Git {
 
     /// A bare copy of the branches and tags at `url`, brought up to date.
     pub fn mirror(folder: &Path, url: &str) -> Result<Self> {
+        let local = Path::new(url);
+        if local.is_dir() && !local.join(".git").exists() && !local.join("HEAD").exists() {
+            return Err(Error(format!("cannot fetch {url}: it is not the top folder of a git repository")));
+        }
         let git = Self::bare(folder)?;
         let head = format!("+HEAD:{LATEST}");
         let refs = ["heads", "tags", "remotes"].map(|kind| format!("+refs/{kind}/*:refs/{kind}/*"));

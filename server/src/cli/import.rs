@@ -40,10 +40,10 @@ pub struct Import {
     #[arg(long, value_name = "DIR_OR_URL", requires = "branches", conflicts_with_all = ["paths", "revision", "branch", "fail_on"])]
     git: Option<String>,
     /// With --git: the branches that each hold one bug's test and fix, such as 'fix/*'
-    #[arg(long, value_name = "PATTERN", requires = "git")]
+    #[arg(long, value_name = "PATTERN", requires = "git", conflicts_with = "paths")]
     branches: Option<String>,
     /// With --git: what the branches start from  [default: the default branch]
-    #[arg(long, value_name = "REV", requires = "git")]
+    #[arg(long, value_name = "REV", requires = "git", conflicts_with = "paths")]
     base: Option<String>,
     /// The repo, where the files do not say or say otherwise
     #[arg(long, value_name = "NAME", value_parser = name)]
@@ -198,9 +198,10 @@ impl Import {
         };
         let unread = Some(summary.unread.len() as i64).filter(|count| *count > 0);
         let unread = unread.map(|count| format!(", {} not read", thousands(count))).unwrap_or_default();
+        let inputs = if self.git.is_some() { "Branches:" } else { "Files:   " };
         let answers = summary.answers().map(|it| format!("Answers:  {it}\n")).unwrap_or_default();
         print(format!(
-            "{heading}Runs:     {}\nFindings: {}\n{inventory}{answers}Files:    {} skipped{unread}\n",
+            "{heading}Runs:     {}\nFindings: {}\n{inventory}{answers}{inputs} {} skipped{unread}\n",
             summary.runs,
             summary.findings,
             thousands(skipped)

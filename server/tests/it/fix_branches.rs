@@ -90,7 +90,9 @@ fn each_branch_is_split_and_proved_and_one_that_moves_is_a_new_version() {
         [import(&shell), import(&shell)],
         ["Findings: 0 new, 1 updated, 1 unchanged", "Findings: 0 new, 2 unchanged"]
     );
-    let evidence = &proved(&shell, "1")["evidence"];
+    let replays = shell.json(&["replay"]);
+    assert_eq!((replays.as_array().unwrap().len(), &replays[0]["assessment"]["proved"]), (1, &json!(true)));
+    let evidence = &replays[0]["evidence"];
     assert!(evidence["fix_version"] == 1 && evidence["fitting"]["patch"].as_str().unwrap().contains("1 << 10"));
 }
 
@@ -132,6 +134,22 @@ fn mailed_commits_are_proved_in_go_and_in_python() {
             json!({ "ran": { "path": path, "asserts_result": true } })
         );
     }
+}
+
+#[test]
+fn a_branch_that_has_been_merged_is_fixed() {
+    let Some(shell) = equipped() else { return };
+    Project::named("go").commit(&shell);
+    branch(&shell, "main", "HEAD");
+    branch(&shell, "fix/negative", "main");
+    let test = "func TestNegative(t *testing.T) {\n\tClip(\"a\", Limit{-1})\n}\n\nfunc TestClip";
+    edit(&shell, "clip/clip_test.go", &[("func TestClip", test)], "Try a negative limit");
+    edit(&shell, "clip/clip.go", &[("[:limit.Letters]", "[:max(0, limit.Letters)]")], "Take a negative limit as none");
+    import(&shell);
+
+    branch(&shell, "main", "fix/negative");
+    let replay = &shell.json(&["replay", "1"])[0];
+    assert_eq!(replay["assessment"]["fixed_in_latest"], true, "{replay:#}");
 }
 
 #[test]

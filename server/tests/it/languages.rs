@@ -125,7 +125,8 @@ fn crates_and_npm_packages_are_found_by_name_and_their_releases_bisected() {
         ("1", "num-integer", "0.1.36", "rust", "num_integer::lcm", lcm, "0.1.40"),
         ("2", "shell-quote", "1.7.2", "javascript", "shell-quote.quote", quote, "1.8.2"),
     ] {
-        let finding = json!({ "title": name, "language": language, "target": target, "property_test": test });
+        let finding =
+            json!({ "title": name, "language": language, "target": target, "types": ["crash"], "property_test": test });
         shell.write("run.json", json!({ "version": 1, "repo": name, "revision": revision, "findings": [finding] }));
         shell.run(&["import", "run.json"]);
         let replay = &shell.json(&["replay", id, "--guess-sources"])[0];

@@ -87,7 +87,9 @@ pub fn series(commits: Vec<(PathBuf, MailedCommit)>) -> Vec<MailedFinding> {
                 && has_only_test(&mailed).zip(has_only_test(&next.1)).is_some_and(|(a, b)| a != b)
         };
         if let Some((_, half)) = commits.next_if(is_other_half) {
-            mailed.commit.messages.extend(half.commit.messages);
+            // The fix's subject is to be the title.
+            let place = usize::from(has_only_test(&mailed) == Some(true));
+            mailed.commit.messages.splice(place..place, half.commit.messages);
             mailed.commit.diff += &half.commit.diff;
             if half.source != mailed.source {
                 mailed.source.bytes.extend(half.source.bytes);

@@ -16,7 +16,7 @@ pub use self::{
     outline::outline,
 };
 use self::{
-    parse::{Kind, Section},
+    parse::{Kind, Mark, Section},
     place::{Miss, Text},
 };
 
@@ -61,6 +61,31 @@ pub fn apply(diff: &str, tree: &impl Tree, hint: Option<&str>) -> Result<Applied
         return Err(PatchError::NoChange);
     }
     Ok(Applied { changes, repairs: work.repairs.into_iter().collect() })
+}
+
+/// The diff that takes this one back. It must be in git's form.
+pub fn reversed(diff: &str) -> String {
+    let mut text = String::new();
+    for section in parse::sections(diff) {
+        let path = section.path.unwrap_or_default();
+        let [old, new] =
+            [Kind::Delete, Kind::Create].map(|kind| if section.kind == kind { "/dev/null" } else { &path });
+        text += &format!("--- {old}\n+++ {new}\n");
+        for hunk in &section.hunks {
+            let [added, removed] = [hunk.old_lines().count(), hunk.new_lines().count()];
+            let start = hunk.start.unwrap_or_default() + 1;
+            text += &format!("@@ -{start},{removed} +{start},{added} @@\n");
+            for (mark, line) in &hunk.lines {
+                let sign = match mark {
+                    Mark::Context => ' ',
+                    Mark::Added => '-',
+                    Mark::Removed => '+',
+                };
+                text += &format!("{sign}{}\n", line.trim_end_matches('\n'));
+            }
+        }
+    }
+    text
 }
 
 /// How many parts two paths share at their ends.

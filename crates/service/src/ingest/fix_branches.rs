@@ -62,7 +62,9 @@ impl Intake<'_> {
             ));
         }
         if (&first_claim.title, &first_claim.summary) != (&claim.title, &claim.summary) {
-            self.warn(format!("`{branch}` has another message now, and #{id} keeps the first"));
+            self.warn(format!(
+                "the commit message of `{branch}` has changed, but #{id} keeps its first title and summary"
+            ));
         }
 
         self.log(Subject::Finding(repo, id), Change::FixEdited { version: state.fix_version });

@@ -115,10 +115,17 @@ impl ProofService {
         if rows.is_empty() {
             return Err(Error::Invalid("no finding that you may replay matches".into()));
         }
+        let mut edited_since = BTreeSet::new();
+        for state in db.states(&Vec::from_iter(rows.iter().map(|row| row.id))).await? {
+            if state.fix_version > 0 && db.current_replay(&state).await?.is_none() {
+                edited_since.insert(state.id);
+            }
+        }
         let mut firsts = Vec::new();
         for row in &rows {
             let outcome = row.replay.as_ref().map(|it| it.outcome);
-            let is_known = !request.again && outcome.is_some_and(|it| it != ReplayOutcome::Error);
+            let is_current = outcome.is_some_and(|it| it != ReplayOutcome::Error) && !edited_since.contains(&row.id);
+            let is_known = !request.again && is_current;
             let first = if is_known { db.untried_member(row.group).await? } else { Some(row.id) };
             firsts.push((first.unwrap_or(row.id), first.is_none()));
         }

@@ -76,7 +76,8 @@ impl Variant {
             Some(own) => own.together_with(file),
             None => file.clone(),
         };
-        self.overlaid(files.into_iter().map(merged))
+        let is_new = |file: &&FileChange| self.environment.files.read(&file.path) != file.after;
+        self.overlaid(files.into_iter().filter(is_new).map(merged))
     }
 
     pub fn read(&self, path: &str) -> Option<String> {

@@ -53,7 +53,16 @@ impl PlacedTest {
 
     /// A test that is a diff has its place already. Its main file is the first that holds code.
     pub fn of_diff(diff: &str, code: &Environment) -> Result<Self> {
-        let mut files = patch::apply(diff, &code.files, None).context("the test's diff does not apply")?.changes;
+        let added = patch::apply(diff, &code.files, None);
+        let taken_out = patch::apply(&patch::reversed(diff), &code.files, None);
+        let put_back = |file: FileChange| FileChange { path: file.path, before: file.after, after: file.before };
+        let mut files = match taken_out {
+            // The project has merged the test, and adding it again would give it twice.
+            Ok(out) if added.as_ref().map_or(true, |added| out.repairs.len() <= added.repairs.len()) => {
+                out.changes.into_iter().map(put_back).collect()
+            }
+            _ => added.context("the test's diff does not apply")?.changes,
+        };
         let main = files.iter().position(|file| KnownLanguage::of_path(&file.path).is_some()).unwrap_or_default();
         let file = files.remove(main);
         Ok(Self { more_files: files, ..Self::in_file(file) })

@@ -5,9 +5,12 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use casebook_formats::patch;
-use casebook_model::proof::{
-    assess::Assessment,
-    attempt::{Attempt, TestKind},
+use casebook_model::{
+    findings::replay_summary::ReplayOutcome,
+    proof::{
+        assess::Assessment,
+        attempt::{Attempt, TestKind},
+    },
 };
 
 use super::{
@@ -56,7 +59,8 @@ impl Proof<'_> {
                 self.doubt_fix_if_patch_still_applies(latest);
             }
         }
-        if self.is_fixed_in_latest().is_none() {
+        let is_reproduced = Assessment::of(&self.evidence, false).outcome == ReplayOutcome::Reproduced;
+        if is_reproduced && self.is_fixed_in_latest().is_none() {
             self.find_fix_before_untestable_version(latest, &checks);
         }
         if self.is_fixed_in_latest() == Some(false) {

@@ -134,7 +134,7 @@ impl Bulk {
         self.api.stop_batch(batch.id).await?;
         let Progress { groups, reproduced, patch_fixes, proved, ready, fixed_upstream, errors, .. } = batch.progress;
         eprintln!(
-            "Of {}, {reproduced} reproduce, {patch_fixes} are fixed by their patch, {proved} are proved, {ready} are ready, {fixed_upstream} are fixed upstream, and {errors} could not be replayed.",
+            "Of {}: {reproduced} reproduced, {patch_fixes} with a patch that works, {proved} proved, {ready} ready, {fixed_upstream} fixed upstream, and {errors} could not be replayed.",
             counted(groups, "group")
         );
         let cure =

@@ -11,6 +11,7 @@ use casebook_api::proof::BatchRequest;
 use casebook_model::{
     findings::replay_summary::ReplayOutcome,
     ids::FindingId,
+    invalid::Invalid,
     proof::{Replay, check_git_url, split_package},
     text::counted,
 };
@@ -95,8 +96,10 @@ fn table(all: &[Replayed]) -> Table {
 /// A folder is given by its full path, so that a worker finds it from anywhere.
 pub fn git_url(given: &str) -> Result<String> {
     let url = std::fs::canonicalize(given).map_or(given.into(), |path| path.display().to_string());
-    check_git_url(&url).map_err(anyhow::Error::msg)?;
-    Ok(url)
+    match check_git_url(&url) {
+        Err(Invalid::GitUrl { .. }) => bail!("`{given}` is no git URL, and no folder that exists"),
+        checked => Ok(checked.map(|()| url)?),
+    }
 }
 
 impl Command {

@@ -92,7 +92,9 @@ fn same_elsewhere(seen: &Comparison) -> Verdict {
         ));
     }
     Verdict::Passed(match seen.same {
-        0 => format!("Only the bug changes, which showed in each of {}.", counted(seen.mended.into(), "call")),
+        0 => {
+            format!("The bug affected every call that was compared, {} in all, and nothing else changed.", seen.mended)
+        }
         same => format!("The result is the same for {} that the bug did not affect.", counted(same.into(), "call")),
     })
 }
@@ -116,7 +118,7 @@ fn project_tests(seen: &ProjectTests, is_seen_on_latest: bool) -> Verdict {
     Verdict::Passed(match count {
         _ if seen.passed == Some(0) && seen.is_whole_suite => "The project has no tests but the new one.".into(),
         _ if seen.passed == Some(0) => "Only tests near the change were tried, and there are none.".into(),
-        Some(count) if seen.is_whole_suite => format!("The whole suite ran. Nothing newly fails among {count}."),
+        Some(count) if seen.is_whole_suite => format!("The whole suite of {count} ran, and nothing newly fails."),
         Some(count) => {
             format!("Nothing newly fails among {count} near the change. The rest of the suite was not run.")
         }

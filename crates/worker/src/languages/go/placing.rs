@@ -24,6 +24,12 @@ pub fn test_files(project: &Project<'_>, changed: &[String]) -> Vec<String> {
     let is_beside =
         |path: &&str| path.ends_with("_test.go") && sources.iter().any(|it| folder_of(it) == folder_of(path));
     files.extend(project.naming_target(project.paths().filter(is_beside)));
+
+    // A test from inside the package may use what a file outside it cannot, and Go lets both kinds lie side by side.
+    let is_outside = |text: &str| package_name(text).ends_with("_test");
+    files.retain(|path| {
+        is_outside(project.regression_test_code()) || !is_outside(&project.read(path).unwrap_or_default())
+    });
     files
 }
 

@@ -25,7 +25,8 @@ use crate::languages::{
     workbench::Project,
 };
 
-/// Those that are named for the target or a changed file come first, then those that use the target most.
+/// Those that are named for the target or a changed file come first, then those that use the target most, and then one that is
+/// named for the whole package.
 pub fn test_files(project: &Project<'_>, changed: &[String]) -> Vec<String> {
     let is_code = |path: &&str| is_test_file(path) && KnownLanguage::of_path(path) == Some(KnownLanguage::JavaScript);
     let has_plain_tests = |path: &&str| {
@@ -40,7 +41,9 @@ pub fn test_files(project: &Project<'_>, changed: &[String]) -> Vec<String> {
     let named = names.flat_map(|name| all.iter().filter(move |path| stem_of(path) == name));
     let mut files: Vec<String> = named.map(|path| (*path).to_owned()).collect();
     files.extend(project.naming_target(all.iter().copied()));
-    files.extend(all.first().filter(|_| all.len() == 1).map(|only| (*only).to_owned()));
+    let package = Package::of(project);
+    let is_general = |path: &&&str| ["test", "tests", "index", "spec", package.name()].contains(&stem_of(path));
+    files.extend(all.iter().filter(is_general).map(|path| (*path).to_owned()));
     files
 }
 
@@ -62,6 +65,7 @@ pub fn join(project: &Project<'_>, path: &str, test: &RegressionTest) -> Result<
 
 /// A test that is written for another runner than the project's is rewritten, by way of a file with one empty test.
 pub fn new_file(project: &Project<'_>, test: &RegressionTest) -> Result<RegressionTest> {
+    let test = &RegressionTest { path: new_path(project, test), code: test.code.clone() };
     let written_for = Runner::of_file(project, &test.code);
     let wanted = ProjectRunner::of(project).map_or(Runner::NodeTest, |own| own.runner);
     if written_for == wanted || Package::declared(project, written_for.program()).is_some() {
@@ -89,6 +93,18 @@ pub fn new_file(project: &Project<'_>, test: &RegressionTest) -> Result<Regressi
     Ok(RegressionTest { code: manner.apply(code.trim_start()) + "\n", ..test.clone() })
 }
 
+/// A derived test's file is named for the target's, as the test files beside it are for theirs.
+fn new_path(project: &Project<'_>, test: &RegressionTest) -> String {
+    let folder = folder_of(&test.path);
+    let is_model = |path: &&str| {
+        is_test_file(path) && folder_of(path) == folder && path.rsplit('.').next() == test.path.rsplit('.').next()
+    };
+    let named = project.paths().find(is_model).zip(project.target_file()).map(|(model, source)| {
+        format!("{folder}{}{}", stem_of(&source), &model[folder.len() + stem_of(model).len()..])
+    });
+    named.filter(|path| project.tests.pinned.is_none() && !project.has(path)).unwrap_or(test.path.clone())
+}
+
 fn join_text(project: &Project<'_>, path: &str, text: &str, test: &RegressionTest) -> Result<String> {
     let syntax = Syntax::javascript(text);
     let runner = Runner::of_file(project, text);
@@ -106,12 +122,9 @@ fn join_text(project: &Project<'_>, path: &str, text: &str, test: &RegressionTes
     let mut edits = Edits::default();
     let home = home_folder(project, &test.code, Some(&test.path));
     let calls = file.add_imports(imports(&new), &home, paragraphs(calls), &mut edits)?;
-    let after =
-        ancestors(file.model.call).find(|above| above.kind() == "expression_statement").unwrap_or(file.model.call);
-    edits.insert(
-        after.end_byte(),
-        format!("\n\n{}", indented(&file.manner.apply(&calls), indent_at(text, after.start_byte()))),
-    );
+    let (after, calls) = file.place_among_groups(calls);
+    let calls = indented(&file.manner.apply(&calls), indent_at(text, after.start_byte()));
+    edits.insert(after.end_byte(), format!("\n\n{calls}"));
     Ok(edits.apply(text))
 }
 
@@ -144,7 +157,25 @@ fn model_test<'s>(project: &Project<'_>, syntax: &'s Syntax<'_>) -> Option<TestC
     Some(all.swap_remove(best))
 }
 
-impl Destination<'_> {
+impl<'s> Destination<'s> {
+    /// The statement after which the tests go. Beside groups that are about other things, they get one of their own.
+    fn place_among_groups(&self, calls: String) -> (Node<'s>, String) {
+        let mut statements = ancestors(self.model.call).filter(|above| above.kind() == "expression_statement");
+        let model = statements.next().unwrap_or(self.model.call);
+        let target = self.project.claim().target_name().map(|(name, _)| name);
+        let is_about = |group: &str, target: &str| {
+            group.contains(&format!("{target}(")) || group.lines().next().is_some_and(|title| title.contains(target))
+        };
+        match (statements.next(), target) {
+            (Some(group), Some(target)) if !is_about(self.syntax.of(group), target) => {
+                let callee = self.syntax.of(group).split('(').next().unwrap_or_default();
+                let tests = indented(&calls, &self.manner.indent);
+                (group, format!("{callee}({target:?}, {} {{\n{tests}\n}});", self.callback_head("")))
+            }
+            _ => (model, calls),
+        }
+    }
+
     /// The test in the form of the model, with its helpers inside it.
     fn rewritten(&self, new: &Syntax<'_>, test: &TestCall<'_>, is_same_dialect: bool) -> Result<String> {
         let body = test.callback.child_by_field_name("body").context("a test has no body")?;

@@ -2,7 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use casebook_model::{findings::regression_test::RegressionTest, pattern, proof::test_name, text::Pattern};
+use casebook_model::{
+    findings::regression_test::RegressionTest,
+    pattern,
+    proof::{language::KnownLanguage, test_name},
+    text::Pattern,
+};
 use tree_sitter::Node;
 
 use super::{
@@ -19,8 +24,8 @@ use super::{
 };
 use crate::languages::{
     source_text::{
-        Edits, Item, Syntax, ancestors, children, descendants_outside, folder_of, indent_at, indented, needed_items,
-        paragraphs,
+        Edits, Item, Syntax, ancestors, children, descendants, descendants_outside, folder_of, indent_at, indented,
+        needed_items, paragraphs,
     },
     workbench::{FailingCase, Project},
 };
@@ -59,15 +64,44 @@ pub fn plain_test(project: &Project<'_>, case: &FailingCase) -> Option<Regressio
 
     let code = paragraphs([import_lines(&imports, manner.is_module), Vec::from_iter(helpers).join("\n"), call]);
     let folder = folder_of(&case.test_file);
-    let ending = match (is_typed(project, &case.code), manner.is_module, Package::of(project).is_module()) {
-        (true, ..) => "ts",
-        (false, true, false) if runner != Runner::Jest => "mjs",
-        (false, false, true) => "cjs",
-        _ => "js",
-    };
+    let has_typescript = project
+        .paths()
+        .any(|path| path.ends_with("ts") && KnownLanguage::of_path(path).is_some() && !path.contains(".d."));
+    let code = if has_typescript { code } else { without_types(&code) };
+    let ending =
+        match (has_typescript && is_typed(project, &case.code), manner.is_module, Package::of(project).is_module()) {
+            (true, ..) => "ts",
+            (false, true, false) if runner != Runner::Jest => "mjs",
+            (false, false, true) => "cjs",
+            _ => "js",
+        };
     let name = test_name(project.claim()).trim_start_matches("test_").replace('_', "-");
     let code = with_own_imports(project, &manner.apply(&code), folder) + "\n";
     Some(RegressionTest { path: format!("{folder}{name}.test.{ending}"), code })
+}
+
+/// For a project that has no TypeScript of its own.
+fn without_types(code: &str) -> String {
+    let syntax = Syntax::javascript(code);
+    let mut edits = Edits::default();
+    for node in descendants(syntax.root()) {
+        match (node.kind(), node.named_child(0)) {
+            ("type_annotation" | "type_arguments" | "type_parameters", _) => edits.replace(node.byte_range(), ""),
+            ("interface_declaration" | "type_alias_declaration", _) => edits.remove(code, node.byte_range()),
+            ("as_expression" | "satisfies_expression" | "non_null_expression", Some(value)) => {
+                edits.replace(value.end_byte()..node.end_byte(), "");
+            }
+            ("import_statement", _) if syntax.of(node).contains("{ type ") && !syntax.of(node).contains(',') => {
+                edits.remove(code, node.byte_range());
+            }
+            ("import_specifier", _) if syntax.of(node).starts_with("type ") => {
+                let comma = node.next_sibling().filter(|next| next.kind() == ",");
+                edits.replace(node.start_byte()..comma.unwrap_or(node).end_byte(), "");
+            }
+            _ => {}
+        }
+    }
+    edits.apply(code).replace("\n\n\n", "\n\n")
 }
 
 impl Rewriter<'_> {

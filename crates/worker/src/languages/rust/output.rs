@@ -37,7 +37,7 @@ pub fn results(output: &str, has_succeeded: bool) -> Vec<TestResult> {
 
 fn why_failed(output: &str, name: &str) -> String {
     static MESSAGE: Pattern = pattern!(
-        r"Test (?:failed|aborted): (.*?)\.?\n|TEST FAILED \(runtime error\).*\nError: (.*)|(?:\[quickcheck\] )(TEST FAILED.*)|panicked at .*\n(.*)|(?m)^(Error: .*|note: test did not panic.*)"
+        r"Test (?:failed|aborted): (.*?)\.?\n|panicked at .*\n(.*)|(?m)^Error: (.*)|^note: (test did not panic.*)"
     );
     static CRASH: Pattern = pattern!(
         r"attempt to |out of (bounds|range)|called `\w+::unwrap|overflow|unreachable|not (yet )?implemented|char boundary|already (mutably )?borrowed"
@@ -46,7 +46,9 @@ fn why_failed(output: &str, name: &str) -> String {
     let own_part = own_part.split("\n---- ").next().unwrap_or(own_part);
 
     let last = MESSAGE.captures_iter(own_part).last().and_then(|found| found.iter().skip(1).flatten().next());
-    let message = last.map_or("it ended abruptly", |found| found.as_str().trim_start_matches("Test failed: "));
+    let message = last.map_or("it ended abruptly", |found| {
+        found.as_str().trim_start_matches("Test failed: ").trim().trim_matches('"')
+    });
     let kind = if last.is_none() || CRASH.is_match(message) { "panic" } else { "failure" };
     format!("{kind}: {message}")
 }

@@ -72,7 +72,12 @@ impl ValueWriter<'_> {
     /// Such as `let mut raw: Vec<u8> = vec![0, 0];`. `name` has its `mut`.
     pub fn binding(&self, name: &str, type_name: &str, debug: &str) -> String {
         static PATH: Pattern = pattern!(r"\w+(::\w+)+");
-        let value = self.value(type_name, debug, 0);
+        // `Debug` leaves some letters as they are that no editor shows.
+        let escaped = |letter: char| match letter.is_ascii() || letter.is_alphanumeric() {
+            true => letter.to_string(),
+            false => letter.escape_unicode().to_string(),
+        };
+        let value = self.value(type_name, &debug.chars().map(escaped).collect::<String>(), 0);
         let written_type = PATH.replace_all(type_name, |path: &Captures<'_>| self.path(&path[0]));
         let is_plain = !written_type.contains(['<', '(', '[']) && !NUMBER_TYPE.is_match(&written_type);
         if is_plain { format!("let {name} = {value};") } else { format!("let {name}: {written_type} = {value};") }

@@ -20,7 +20,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use casebook_formats::patch::{self, FileChange};
 use casebook_model::{
     findings::regression_test::{RegressionTest, is_diff},
@@ -108,6 +108,14 @@ impl Language for Workbench {
 
     fn inspect(&mut self, tests: &mut FindingTests<'_>, variant: &Variant) -> Result<Inspection> {
         let (claim, files) = (tests.subject.claim, &variant.environment.files);
+        let manifest = self.tools.manifest();
+        let has_manifest = files.paths.iter().any(|path| path.rsplit('/').next() == Some(manifest));
+        ensure!(
+            has_manifest,
+            "{} has no {manifest}, so it is not the code that the finding is about",
+            variant.version()
+        );
+
         let contract = definition_search::search(claim, files);
         let first_patched_file = || {
             let changes = patch::apply(claim.patch.as_deref()?, files, None).ok()?.changes;

@@ -136,6 +136,11 @@ impl<'a> Project<'a> {
         found.into_iter().map(|(_, path)| path.to_owned()).collect()
     }
 
+    /// Empty if there is none yet.
+    pub fn regression_test_code(&self) -> &str {
+        self.tests.regression_kind().and_then(|kind| self.tests.codes.get(&kind)).map_or("", String::as_str)
+    }
+
     /// The text of all the finding's tests, from which to tell what they need.
     pub fn all_test_code(&self) -> String {
         let suite = self.tests.subject.context.suite.iter().flat_map(|suite| suite.files.values());
