@@ -177,8 +177,21 @@ impl FromStr for Query {
             return Err(fail(text, Fault::TooLong));
         }
         let mut query = Self::default();
+        let mut wordless = None;
         for part in split_outside_quotes(text, char::is_whitespace) {
-            query.add(part).map_err(|fault| fail(part, fault))?;
+            match query.add(part) {
+                Err(Fault::NoWords) => wordless = Some(part),
+                added => added.map_err(|fault| fail(part, fault))?,
+            }
+        }
+        // Among words, as in a pasted error message, a sign such as `==` only separates them.
+        let has_words = query.tests().any(|test| matches!(test, Test::Text { .. }));
+        if let Some(part) = wordless.filter(|_| !has_words) {
+            return Err(fail(part, Fault::NoWords));
+        }
+        // A number alone may be a finding's, or a word of a report.
+        if let (Ok(id @ 1..), [term]) = (text.trim().parse(), &mut query.terms[..]) {
+            term.any.push(Test::Finding(id));
         }
         if query.terms.iter().map(|term| term.any.len()).sum::<usize>() > MAX_TERMS {
             return Err(fail(text, Fault::TooManyTerms));
@@ -193,10 +206,7 @@ impl Query {
             return Err(Fault::OpenQuote);
         }
         let (negated, body) = part.strip_prefix('-').map_or((false, part), |rest| (true, rest));
-        // `std::fs` and `https://…` are text, not qualifiers.
-        let qualified = body.split_once(':').filter(|(name, value)| {
-            !name.is_empty() && name.chars().all(|c| c.is_ascii_alphabetic()) && !value.starts_with([':', '/'])
-        });
+        let qualified = body.split_once(':').filter(|(name, value)| is_qualifier(name, value));
         let any = match qualified.map(|(name, value)| (name.to_lowercase(), value)) {
             None => match body.strip_prefix('#').and_then(|number| number.parse().ok()) {
                 Some(id) => vec![Test::Finding(id)],
@@ -243,6 +253,18 @@ fn split_outside_quotes(text: &str, is_separator: fn(char) -> bool) -> Vec<&str>
     pieces.filter(|piece| !piece.is_empty()).collect()
 }
 
+fn is_known_qualifier(name: &str) -> bool {
+    QUALIFIERS.split(", ").any(|known| known.eq_ignore_ascii_case(name))
+}
+
+/// Whether `name:value` is meant as one, even if mistyped. `std::fs`, `https://…` and `ValueError:` are text.
+fn is_qualifier(name: &str, value: &str) -> bool {
+    if value.is_empty() {
+        return is_known_qualifier(name);
+    }
+    !name.is_empty() && name.chars().all(|c| c.is_ascii_alphabetic()) && !value.starts_with([':', '/'])
+}
+
 fn text_test(body: &str) -> Result<Test, Fault> {
     let words: Vec<String> = search_words(body).collect();
     if words.is_empty() {
@@ -254,7 +276,7 @@ fn text_test(body: &str) -> Result<Test, Fault> {
 fn qualifier(name: &str, value: &str) -> Result<Test, Fault> {
     let id = || value.trim_start_matches('#').parse().map_err(|_| Fault::NotANumber { name: name.to_string() });
     let day = || Day::read(value).ok_or_else(|| Fault::NotADate { name: name.to_string() });
-    if !QUALIFIERS.split(", ").any(|known| known == name) {
+    if !is_known_qualifier(name) {
         return Err(Fault::UnknownQualifier { name: name.to_string() });
     }
     if value.is_empty() {

@@ -30,6 +30,21 @@ fn qualifiers_and_phrases() {
 }
 
 #[test]
+fn a_pasted_error_message_is_words() {
+    assert_eq!(tests("ValueError: invalid"), tests("valueerror invalid"));
+    assert_eq!(tests("AssertionError: assert 1 == 2"), tests("assertionerror assert 1 2"));
+}
+
+#[test]
+fn a_number_alone_is_a_word_or_a_findings_number() {
+    let word = Test::Text { words: vec!["678".into()], prefix: false };
+    assert_eq!(tests(" 678"), [word.clone(), Test::Finding(678)]);
+    for only_the_word in ["\"678\"", "-678", "678 sort:newest"] {
+        assert_eq!(tests(only_the_word), std::slice::from_ref(&word));
+    }
+}
+
+#[test]
 fn a_bad_query_names_its_fault() {
     for (query, fault) in [
         ("colour:red", "`colour:` is not a qualifier"),
@@ -41,6 +56,7 @@ fn a_bad_query_names_its_fault() {
         ("repo: numpy", "needs a value"),
         ("\"round trip", "never closed"),
         ("***", "has none"),
+        ("is:open ==", "has none"),
         ("sort:best sort:worst", "once"),
     ] {
         let message = query.parse::<Query>().unwrap_err().to_string();
