@@ -188,6 +188,18 @@ test("search takes a number and a negated stage, and a view keeps every report",
   await expect(page.locator(".count")).toHaveText("2 findings");
 });
 
+test("a view is not lost to another of the same name", async ({ casebook, page }) => {
+  await begin(casebook, page, 2);
+  for (const search of ["sort:newest", "sort:oldest"]) {
+    await casebook.desk(page, `/queue?q=${search}`);
+    await page.getByText("Views", { exact: true }).click();
+    await page.getByLabel("Save this view as").fill("Mine");
+    await Promise.all([page.waitForEvent("load"), page.keyboard.press("Enter")]);
+  }
+  await expect(page.getByText("choose another name, or remove it first").first()).toBeVisible();
+  await expect(page.getByRole("link", { name: "Mine" })).toHaveAttribute("href", /newest/);
+});
+
 test("a policy form that was open does not cancel a maintainer's stop", async ({ casebook, page }) => {
   await begin(casebook, page, 1);
   const maintainer = await (await page.context().browser().newContext()).newPage();

@@ -25,7 +25,7 @@ pub async fn save_view(visit: Visit, form: Typed) -> Handled {
     let name = form.get("name");
     let query = form.get("query");
     let each = form.is_ticked("each");
-    Ok(Outcome::go(address(&visit.service().findings().save_view(&visit.actor, name, query, each).await?)))
+    Ok(Outcome::go(address(&visit.service().findings().add_view(&visit.actor, name, query, each).await?)))
 }
 
 pub async fn remove_view(visit: Visit, Path(id): Path<ViewId>, form: Typed) -> Handled {

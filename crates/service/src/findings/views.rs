@@ -18,6 +18,18 @@ impl FindingService {
         Ok(self.store.read().await?.views(actor.identity).await?)
     }
 
+    /// Refuses a name under which the actor keeps another search.
+    pub async fn add_view(&self, actor: &Actor, name: &str, query: &str, each: bool) -> Result<SavedView> {
+        let is_in_the_way = |it: &&SavedView| it.name == name.trim() && (it.query != query.trim() || it.each != each);
+        if let Some(view) = self.views(actor).await?.iter().find(is_in_the_way) {
+            let message =
+                format!("you have a view named `{}` already; choose another name, or remove it first", view.name);
+            return Err(Error::in_field("name", message));
+        }
+        self.save_view(actor, name, query, each).await
+    }
+
+    /// Replaces the actor's view of that name.
     pub async fn save_view(&self, actor: &Actor, name: &str, query: &str, each: bool) -> Result<SavedView> {
         guard::scope(actor, Ability::Read)?;
         let name = name.trim();

@@ -108,6 +108,16 @@ stories! {
         assert_eq!((world.service.findings().views(&other).await.unwrap(), world.service.findings().views(&world.admin).await.unwrap()), (vec![view], vec![]));
     }
 
+    async fn adding_a_view_replaces_none(world) {
+        let (findings, admin) = (world.service.findings(), &world.admin);
+        let view = findings.add_view(admin, "Mine", "type:crash", false).await.unwrap();
+        assert_eq!(findings.add_view(admin, "Mine", "type:crash", false).await.unwrap(), view);
+        for (query, each) in [("type:logic", false), ("type:crash", true)] {
+            assert!(refusal(findings.add_view(admin, " Mine", query, each).await).1.contains("already"));
+        }
+        assert_eq!(findings.views(admin).await.unwrap(), [view]);
+    }
+
     async fn a_formula_in_a_report_is_text_in_the_csv(world) {
         world.report([json!({ "title": "=HYPERLINK(\"x\")", "failing_input": "-1" })]).await;
         let csv = export::findings(&world.service.findings().list_all(&world.admin, "", false).await.unwrap()).to_csv();
