@@ -80,6 +80,7 @@ fn pages() -> Router<Site> {
         .route(to::MAIL_LOG, get(mail::log))
         .route(to::MANAGE, get(removal::show))
         .route(to::UNDO_IMPORT, get(removal::show_import))
+        .route(to::REMOVE_SAMPLE, get(removal::show_sample))
 }
 
 fn forms(site: &Site) -> Router<Site> {
@@ -134,7 +135,7 @@ fn forms(site: &Site) -> Router<Site> {
         .route(to::PRICE_FILE, with_files(post(prices::load), MAX_SIDE_FILE))
         .route(to::IMPORT, upload)
         .route(to::SAMPLE, form(post(import::load_sample)))
-        .route(to::REMOVE_SAMPLE, form(post(import::remove_sample)))
+        .route(to::REMOVE_SAMPLE, form(post(removal::remove_sample)))
         .route(to::MEMBERS, form(post(members::set_role)))
         .route(to::INVITATIONS, form(post(members::invite)))
         .route(to::REVOKE_INVITATION, form(post(members::revoke)))

@@ -248,3 +248,16 @@ test("a double click and a reload make one token, and show it each time", async 
   await expect(page.locator("figure code")).toHaveText(token);
   await expect(page.getByRole("cell", { name: "ci", exact: true })).toHaveCount(1);
 });
+
+test("removing the sample first lists the verdicts that would go", async ({ casebook, page }) => {
+  await casebook.setUp(page);
+  await page.getByRole("button", { name: "Load the sample" }).click();
+  await expect(page.getByRole("link", { name: "Remove the sample" })).toBeVisible();
+  const [{ id }] = casebook.findings("");
+  await casebook.api("POST", `findings/${id}/verdict`, { verdict: "confirmed" });
+  await page.getByRole("link", { name: "Remove the sample" }).click();
+  await expect(page.getByRole("heading", { name: "People's work that is lost: 1 item." })).toBeVisible();
+  await page.getByRole("button", { name: "Remove the sample" }).click();
+  await expect(page.getByText("The sample is removed.")).toBeVisible();
+  expect(casebook.findings("")).toEqual([]);
+});

@@ -44,11 +44,6 @@ pub async fn load_sample(visit: Visit) -> Handled {
     Ok(Outcome::go(to::overview()))
 }
 
-pub async fn remove_sample(visit: Visit) -> Handled {
-    visit.service().ingest().remove_sample(&visit.actor).await?;
-    Ok(Outcome::go(to::overview()))
-}
-
 #[component]
 fn DropZone() -> impl IntoView {
     view! {

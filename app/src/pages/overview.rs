@@ -66,7 +66,7 @@ fn HomePage(inbox: Inbox, overview: Overview) -> impl IntoView {
 
 #[component]
 pub fn SampleNotice() -> impl IntoView {
-    let remove = || view! { <PostButton action=to::remove_sample() label="Remove the sample" look="" /> };
+    let remove = || view! { <Link look="button" to=to::remove_sample() text="Remove the sample" /> };
     view! {
         <div class="notice">
             <p>"Repos marked Sample hold real test output from small example libraries. No agent ran, so they record no cost. They count in the figures until they are removed."</p>

@@ -1,4 +1,4 @@
-//! Renaming, merging and deleting a repo, and undoing an import.
+//! Renaming, merging and deleting a repo, undoing an import, and removing the sample.
 
 use casebook_api::repos::removal::Consequences;
 use casebook_model::ids::ImportId;
@@ -73,6 +73,20 @@ pub async fn undo_import(visit: Visit, Path(id): Path<ImportId>, form: Typed) ->
         .remove(&visit.actor, &Removal::UndoImport(id), &Version(form.get("confirm").into()))
         .await?;
     Ok(Outcome::show(to::import(), Receipt::Notice(format!("Undid import {id}, and removed {}.", done.describe()))))
+}
+
+pub async fn show_sample(visit: Visit) -> Reply {
+    let consequences = visit.service().repos().consequences(&visit.actor, &Removal::Sample).await?;
+    let title = "Remove the sample".to_owned();
+    Ok(visit.page(
+        &title.clone(),
+        || view! { <Confirmation title consequences action=to::remove_sample() hidden=Vec::new() back=to::overview() /> },
+    ))
+}
+
+pub async fn remove_sample(visit: Visit, form: Typed) -> Handled {
+    visit.service().repos().remove(&visit.actor, &Removal::Sample, &Version(form.get("confirm").into())).await?;
+    Ok(Outcome::show(to::overview(), Receipt::Notice("The sample is removed.".into())))
 }
 
 /// `others` are the repos that it could be merged into.

@@ -1,4 +1,4 @@
-//! Renaming, merging and deleting repos, and undoing imports. GET shows what would go, and POST does it.
+//! Renaming, merging and deleting repos, undoing imports, and removing the sample. GET shows what would go, and POST does it.
 
 use axum::{
     Json,
@@ -20,6 +20,7 @@ pub fn routes() -> Routes {
         .routes(routes!(preview_merge_repo, merge_repo))
         .routes(routes!(list_imports))
         .routes(routes!(preview_undo_import, undo_import))
+        .routes(routes!(preview_delete_sample, delete_sample))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -123,4 +124,20 @@ async fn undo_import(
     Body(it): Body<Confirmation>,
 ) -> Reply<Consequences> {
     Ok(Json(service.repos().remove(&caller, &Removal::UndoImport(id), &it.confirm).await?))
+}
+
+/// See what removing the sample would remove
+#[utoipa::path(get, path = "/sample/deletion", tag = "mending", responses((status = 200, body = Consequences)))]
+async fn preview_delete_sample(State(service): State<Service>, caller: Caller) -> Reply<Consequences> {
+    Ok(Json(service.repos().consequences(&caller, &Removal::Sample).await?))
+}
+
+/// Remove the sample, if nobody has worked on it since you looked
+#[utoipa::path(post, path = "/sample/deletion", tag = "mending", request_body = Confirmation, responses((status = 200, body = Consequences)))]
+async fn delete_sample(
+    State(service): State<Service>,
+    caller: Caller,
+    Body(it): Body<Confirmation>,
+) -> Reply<Consequences> {
+    Ok(Json(service.repos().remove(&caller, &Removal::Sample, &it.confirm).await?))
 }

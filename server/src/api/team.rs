@@ -7,7 +7,7 @@ use axum::{
 };
 use casebook_api::access::Token;
 use casebook_model::ids::{InviteId, TokenId};
-use casebook_service::{GrantRequest, NewInvitation, NewToken, Service, Team, TokenRequest};
+use casebook_service::{GrantRequest, NewInvitation, NewToken, Removal, Service, Team, TokenRequest};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
@@ -118,8 +118,9 @@ async fn load_sample(State(service): State<Service>, caller: Caller) -> NoConten
     no_content(service.ingest().load_sample(&caller).await)
 }
 
-/// Remove the sample campaign
+/// Remove the sample campaign, with all work on it
 #[utoipa::path(delete, path = "/sample", tag = "team", responses((status = 204)))]
 async fn remove_sample(State(service): State<Service>, caller: Caller) -> NoContent {
-    no_content(service.ingest().remove_sample(&caller).await)
+    let version = service.repos().consequences(&caller, &Removal::Sample).await?.version;
+    no_content(service.repos().remove(&caller, &Removal::Sample, &version).await.map(drop))
 }

@@ -77,6 +77,7 @@ impl Api {
             Removal::Delete { repo } => call(&["repos", repo, "deletion"]),
             Removal::Merge { repo, into } => call(&["repos", repo, "merge", into]),
             Removal::UndoImport(id) => call(&["imports", &id.to_string(), "undo"]),
+            Removal::Sample => call(&["sample", "deletion"]),
         };
         call.read().await
     }

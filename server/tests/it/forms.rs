@@ -162,7 +162,7 @@ async fn property_library(walk: &mut Walk, both @ [ada, _]: [&Client; 2]) {
     let prices = json!({ "n": { "input_cost_per_token": 1e-6, "output_cost_per_token": 1e-6 } });
     walk.add(ada, "/prices", ">Load<", &format!("file={prices}")).await;
     walk.add(ada, "/import", "Load the sample", "").await;
-    walk.add(ada, "/", "Remove the sample", "").await;
+    walk.add(ada, "/sample/remove", "Remove the sample", "").await;
 }
 
 async fn removal(walk: &mut Walk, ada: &Client) {

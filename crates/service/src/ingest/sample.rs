@@ -2,12 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use casebook_api::history::Change;
 use casebook_model::{
-    access::{Ability, Actor, Scope},
+    access::{Ability, Actor},
     ingest::run::{Run, Upload},
 };
-use casebook_store::Subject;
 
 use super::{IngestService, Mode};
 use crate::{Error, Result, guard};
@@ -49,22 +47,5 @@ impl IngestService {
             self.check_and_store(actor, &mut [Upload::Run(Box::new(run))], Mode::Sample).await?;
         }
         Ok(())
-    }
-
-    pub async fn remove_sample(&self, actor: &Actor) -> Result<()> {
-        guard::require(actor, Ability::Manage, None)?;
-        let mut db = self.store.write().await?;
-        let mut repos = db.repos(&Scope::All).await?;
-        repos.retain(|repo| repo.sample);
-        db.lock_repos(&Vec::from_iter(repos.iter().map(|it| it.id))).await?;
-        for repo in &repos {
-            let contents = db.contents(repo.id).await?;
-            db.remove(&contents).await?;
-            db.remove_repo(repo).await?;
-        }
-        if !repos.is_empty() {
-            self.history.record(&mut db, &actor.name, Subject::Team(None), Change::SampleRemoved);
-        }
-        Ok(db.commit().await?)
     }
 }

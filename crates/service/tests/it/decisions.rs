@@ -113,7 +113,7 @@ stories! {
         world.confirm(admin, other).await.unwrap();
 
         world.reject(admin, ids[0], "unreachable").await.unwrap();
-        service.ingest().remove_sample(admin).await.unwrap();
+        world.mend(casebook_service::Removal::Sample).await;
         world.mend(casebook_service::Removal::Delete { repo: "other".into() }).await;
         world.report([bug("later")]).await;
         for filter in [json!({}), json!({ "repo": "lib" })] {

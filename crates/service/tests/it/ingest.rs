@@ -139,7 +139,7 @@ stories! {
         assert!(totals.cost_usd.is_none() && totals.cases.passed > Some(100) && totals.groups < totals.findings);
         assert_eq!(refusal(world.upload_as(&world.admin, with(run("a", []), json!({ "repo": "sample-ledger" }))).await).0, 409);
 
-        world.service.ingest().remove_sample(&world.admin).await.unwrap();
+        world.mend(casebook_service::Removal::Sample).await;
         assert_eq!((world.totals().await, world.search("remainder").await), (before, vec![]));
     }
 

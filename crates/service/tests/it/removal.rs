@@ -153,9 +153,19 @@ stories! {
         assert_eq!(world.row(world.upload(run("later", [bug("head")])).await.finding_ids[0]).await.group_size, 2);
     }
 
+    async fn the_sample_stays_if_a_verdict_on_it_was_not_shown(world) {
+        let (repos, admin) = (world.service.repos(), &world.admin);
+        world.service.ingest().load_sample(admin).await.unwrap();
+        let shown = repos.consequences(admin, &Removal::Sample).await.unwrap();
+        assert_eq!((shown.findings, shown.work.len()), (world.totals().await.findings, 0));
+        world.confirm(admin, world.search("").await[0]).await.unwrap();
+        assert_eq!(refusal(repos.remove(admin, &Removal::Sample, &shown.version).await).0, 409);
+        assert_eq!((world.mend(Removal::Sample).await.work.len(), world.totals().await.findings), (1, 0));
+    }
+
     async fn a_merge_of_a_repo_that_uses_every_feature_loses_no_row_and_a_deletion_leaves_none(world) {
         populate(world).await;
-        world.service.ingest().remove_sample(&world.admin).await.unwrap();
+        world.mend(Removal::Sample).await;
         world.upload(paid("heir", "z", &[], 1.0)).await;
         let rows = async || {
             let backup = String::from_utf8(backup_of(&world.url).await).unwrap();

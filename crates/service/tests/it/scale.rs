@@ -77,7 +77,7 @@ stories! {
         let moved = service.review().move_to_repo(admin, a, "other").await.unwrap();
         agree().await;
         service.review().undo(admin, moved.action.unwrap()).await.unwrap();
-        service.ingest().remove_sample(admin).await.unwrap();
+        world.mend(casebook_service::Removal::Sample).await;
         agree().await;
     }
 

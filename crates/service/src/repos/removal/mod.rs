@@ -1,10 +1,11 @@
-//! An admin's corrections: renaming, merging and deleting repos, and undoing imports.
+//! An admin's corrections: renaming, merging and deleting repos, undoing imports, and removing the sample.
 //!
 //! All but a rename are first shown as their [`Consequences`], and done only for someone who names the version of those.
 
 mod additions;
 mod import;
 mod merge;
+mod sample;
 mod shared_runs;
 
 use casebook_api::{
@@ -33,6 +34,7 @@ pub enum Removal {
     Delete { repo: String },
     Merge { repo: String, into: String },
     UndoImport(ImportId),
+    Sample,
 }
 
 /// Names and their history are the whole install's, so a repo's own admin may not.
@@ -194,6 +196,7 @@ impl RepoService {
             }
             Removal::Merge { repo, into } => merge::Plan::of(&mut db, actor, repo, into).await?.consequences,
             Removal::UndoImport(id) => import::Plan::of(&mut db, actor, *id).await?.consequences,
+            Removal::Sample => sample::Plan::of(&mut db, actor).await?.consequences,
         })
     }
 
@@ -205,6 +208,7 @@ impl RepoService {
             Removal::Delete { repo } => self.delete_repo(db, actor, repo, version).await,
             Removal::Merge { repo, into } => self.merge_repo(db, actor, [repo, into], version).await,
             Removal::UndoImport(id) => self.undo_import(db, actor, *id, version).await,
+            Removal::Sample => self.remove_sample(db, actor, version).await,
         }
     }
 
