@@ -64,13 +64,15 @@ test("a merge that replay made is undone in the history, and is then only propos
   await expect(page.locator("#rows")).toContainText("2 reports");
 });
 
-test("a misfiled repeat is listed once, and all are moved in one action", async ({ casebook, page }) => {
+test("a misfiled repeat is listed once, and all are shown and then moved in one action", async ({ casebook, page }) => {
   await upload(casebook, "lib", [report("Overflow")]);
   await upload(casebook, "app", ["Overflow", "Garbled"].map(report));
   await casebook.setUp(page);
   await casebook.desk(page);
   await expect(page.getByText("3 groups, 1 misfiled repeat hidden")).toBeVisible();
-  await button(page, "Move them all").click();
+  await page.getByRole("link", { name: "See which, and move them" }).click();
+  await expect(page.getByRole("row", { name: /Garbled.*app.*lib/ })).toBeVisible();
+  await button(page, "Move 2 groups").click();
   await expect(page.locator(".toasts")).toContainText("Moved 2 groups to the right repo");
   expect(casebook.findings("repo:lib").map((it) => it.group_size)).toEqual(expect.arrayContaining([2, 2, 1]));
   expect(casebook.findings("is:misplaced")).toEqual([]);

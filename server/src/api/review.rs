@@ -2,7 +2,7 @@
 
 use axum::{
     Json,
-    extract::{Path, State},
+    extract::{Path, Query, State},
 };
 use casebook_model::{
     findings::review::{Reason, VerdictKind},
@@ -10,7 +10,7 @@ use casebook_model::{
 };
 use casebook_service::{DecisionRequest, Done, RatingRequest, Service, VerdictRequest};
 use serde::Deserialize;
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::{Body, Caller, Reply, Routes};
@@ -170,10 +170,19 @@ async fn move_to_repo(
     Ok(Json(service.review().move_to_repo(&caller, id, &to.repo).await?))
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+struct Among {
+    /// A search. Only its groups move.
+    #[serde(default)]
+    q: String,
+}
+
 /// Move every open group that is plainly in the wrong repo
-#[utoipa::path(post, path = "/misplaced/move", tag = "review", responses((status = 200, body = Done)))]
-async fn move_misplaced(State(service): State<Service>, caller: Caller) -> Reply<Done> {
-    Ok(Json(service.review().move_misplaced(&caller).await?))
+#[utoipa::path(post, path = "/misplaced/move", tag = "review", params(Among), responses((status = 200, body = Done)))]
+async fn move_misplaced(State(service): State<Service>, caller: Caller, Query(among): Query<Among>) -> Reply<Done> {
+    Ok(Json(service.review().move_misplaced(&caller, &among.q, None).await?))
 }
 
 /// Undo one of your own actions, or a merge that replay made

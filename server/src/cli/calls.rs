@@ -178,8 +178,8 @@ impl Api {
         self.0.post(&["check-batches"]).json(request).read().await
     }
 
-    pub async fn move_misplaced(&self) -> Result<String> {
-        self.0.post(&["misplaced", "move"]).read().await.map(|it: Told| it.summary)
+    pub async fn move_misplaced(&self, search: Option<&str>) -> Result<String> {
+        self.0.post(&["misplaced", "move"]).query(&[("q", search)]).read().await.map(|it: Told| it.summary)
     }
 
     pub async fn steer_targets(&self, ids: Vec<i64>, action: TargetAction) -> Result<()> {

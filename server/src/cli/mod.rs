@@ -115,7 +115,11 @@ enum Work {
     /// Ask for an agent's second opinion on findings; `casebook worker --preset` gives it
     Check(check::CheckCommand),
     /// Move every open group that is plainly in the wrong repo
-    MoveMisplaced,
+    MoveMisplaced {
+        /// A search; only its groups move
+        #[arg(allow_hyphen_values = true)]
+        query: Option<String>,
+    },
     /// List, look for and approve proposals of where repos' code is
     Sources(replay::setup::SourcesCommand),
     /// Fetch, install and import a repo's code, run one test, and name the step that fails
@@ -285,7 +289,7 @@ async fn perform(work: Work, api: &Api, local: Option<&Service>, place: &str, ke
         Work::Properties { repo, format } => listings::properties(&api.properties(repo.as_deref()).await?, format),
         Work::Replay(replay) => replay.run(api).await,
         Work::Check(check) => check.run(api).await,
-        Work::MoveMisplaced => print(format!("{}.\n", api.move_misplaced().await?)),
+        Work::MoveMisplaced { query } => print(format!("{}.\n", api.move_misplaced(query.as_deref()).await?)),
         Work::Sources(sources) => sources.run(api).await,
         Work::CheckSetup(check) => check.run(api).await,
         Work::Outbox(outbox) => outbox.run(api).await,

@@ -110,18 +110,3 @@ pub fn ExportMenu(query: String) -> impl IntoView {
         </FormMenu>
     }
 }
-
-pub async fn move_misplaced(visit: Visit, form: Typed) -> Handled {
-    let done = visit.service().review().move_misplaced(&visit.actor).await?;
-    Ok(Outcome::go(form.page().unwrap_or_else(to::queue).with_some("done", done.action)))
-}
-
-#[component]
-pub fn MisplacedNotice() -> impl IntoView {
-    view! {
-        <div class="notice slim">
-            <p><Link to=to::search("is:misplaced is:open") text="Some reports" />" are about another repo's package."</p>
-            <PostButton action=to::move_misplaced() label="Move them all" />
-        </div>
-    }
-}

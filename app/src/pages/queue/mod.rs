@@ -2,6 +2,7 @@
 
 mod filters;
 pub mod menus;
+pub mod misplaced;
 
 use axum::{http::StatusCode, response::IntoResponse};
 use casebook_api::{access::SavedView, findings::FindingRow};
@@ -12,7 +13,8 @@ use serde::Deserialize;
 pub use self::filters::Filters;
 use self::{
     filters::FilterBar,
-    menus::{CheckMenu, ExportMenu, MisplacedNotice, ReplayMenu, ViewsMenu},
+    menus::{CheckMenu, ExportMenu, ReplayMenu, ViewsMenu},
+    misplaced::MisplacedNotice,
 };
 use crate::{
     desk::{Listing, Loaded, opening},
@@ -53,7 +55,7 @@ pub async fn show(visit: Visit) -> Reply {
             <h1 class="unseen">"Queue"</h1>
             <FilterBar filters=filters.clone() repos imported />
             {failure.map(|it| view! { <p class="notice bad" role="alert"><Spans text=sentence(&it.message) /></p> })}
-            {(has_misplaced && can_replay).then(MisplacedNotice)}
+            {(has_misplaced && can_replay).then(|| view! { <MisplacedNotice search=filters.query() /> })}
             <Desk opening><ListActions filters views can_replay address=listing.address /></Desk>
         }
     });

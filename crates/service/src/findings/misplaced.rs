@@ -2,15 +2,16 @@
 
 use casebook_api::findings::FindingRow;
 use casebook_model::{
-    access::{Ability, Actor, Scope},
+    access::{Ability, Actor},
     ids::FindingId,
     repo::Repo,
     text::counted,
 };
-use casebook_store::{Db, FindingState, Search, Searcher};
+use casebook_store::{Db, FindingState, Search};
 
 use super::{
     ReviewService,
+    browse::searcher,
     edit::Edit,
     regroup::{move_group, twin},
 };
@@ -26,32 +27,46 @@ async fn with_home(db: &mut Db, row: &FindingRow) -> Result<Option<(FindingState
     Ok(db.states(&[row.id]).await?.pop().zip(db.repo_named(name).await?))
 }
 
-/// The open groups within the scope that have a misplaced best report.
-async fn movable(db: &mut Db, scope: &Scope) -> Result<Vec<(FindingState, Repo)>> {
-    let query = "is:misplaced is:open".parse()?;
-    let mut all = Vec::new();
-    for row in db
-        .search(Search { query: &query, scope, searcher: &Searcher::default(), grouped: true }, None, MOST_MOVED)
-        .await?
-        .rows
-    {
-        if !row.sample && db.group(row.group).await?.best == Some(row.id) {
-            all.extend(with_home(db, &row).await?);
-        }
-    }
-    Ok(all)
+/// An open group whose best report is misplaced.
+struct Stray {
+    row: FindingRow,
+    state: FindingState,
+    home: Repo,
 }
 
 impl ReviewService {
-    /// Moves each open group that is plainly in the wrong repo, as one action. The actor must review in both repos.
-    pub async fn move_misplaced(&self, actor: &Actor) -> Result<Done> {
-        let scope = guard::scope(actor, Ability::Review)?;
+    async fn strays(&self, actor: &Actor, search: &str) -> Result<Vec<Stray>> {
+        let scope = &guard::scope(actor, Ability::Review)?;
+        let query = &format!("is:misplaced is:open {search}").parse()?;
+        let mut db = self.store.read().await?;
+        let searcher = &searcher(&mut db, actor, query, self.clock.now()).await?;
+        let mut strays = Vec::new();
+        for row in db.search(Search { query, scope, searcher, grouped: true }, None, MOST_MOVED).await?.rows {
+            if !row.sample
+                && db.group(row.group).await?.best == Some(row.id)
+                && let Some((state, home)) = with_home(&mut db, &row).await?
+            {
+                strays.push(Stray { row, state, home });
+            }
+        }
+        Ok(strays)
+    }
+
+    /// The best report of each group that [`Self::move_misplaced`] would move.
+    pub async fn misplaced(&self, actor: &Actor, search: &str) -> Result<Vec<FindingRow>> {
+        Ok(self.strays(actor, search).await?.into_iter().map(|it| it.row).collect())
+    }
+
+    /// Moves each open group of the search that is plainly in the wrong repo, as one action. The actor must review in both repos.
+    /// If they were `shown` a list, nothing else moves.
+    pub async fn move_misplaced(&self, actor: &Actor, search: &str, shown: Option<&[FindingId]>) -> Result<Done> {
         // Looking may take a while, so it keeps no writer waiting.
-        let moves = movable(&mut self.store.read().await?, &scope).await?;
+        let mut strays = self.strays(actor, search).await?;
+        strays.retain(|it| shown.is_none_or(|shown| shown.contains(&it.row.id)));
         let mut edit = Edit::new(&self.store, &self.clock, actor, Ability::Review).await?;
-        edit.db.lock_repos(&Vec::from_iter(moves.iter().flat_map(|(state, home)| [state.repo, home.id]))).await?;
+        edit.db.lock_repos(&Vec::from_iter(strays.iter().flat_map(|it| [it.state.repo, it.home.id]))).await?;
         let mut moved = 0;
-        for (seen, home) in moves {
+        for Stray { state: seen, home, .. } in strays {
             let is_as_seen = |it: &FindingState| (it.repo, it.group) == (seen.repo, seen.group);
             if let Some(state) = edit.db.states(&[seen.id]).await?.pop().filter(is_as_seen) {
                 move_group(&mut edit, actor, state, home, false).await?;
@@ -59,7 +74,9 @@ impl ReviewService {
             }
         }
         if moved == 0 {
-            return Err(Error::Conflict("no open group belongs to another repo in which you review".into()));
+            return Err(Error::Conflict(
+                "no open group of this search belongs to another repo in which you review".into(),
+            ));
         }
         edit.finish(format!("Moved {} to the right repo", counted(moved, "group"))).await
     }
