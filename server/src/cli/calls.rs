@@ -35,6 +35,7 @@ use casebook_service::{
 };
 use serde_json::{Value, json};
 
+use super::answers::{DecisionCommand, VerdictCommand};
 use crate::api::NewPassword;
 
 #[derive(Clone)]
@@ -42,8 +43,9 @@ pub struct Api(pub Client);
 
 /// What a command shows of a `Done`.
 #[derive(serde::Deserialize)]
-struct Told {
-    summary: String,
+pub struct Told {
+    pub summary: String,
+    pub notices: Vec<String>,
 }
 
 impl Api {
@@ -176,6 +178,14 @@ impl Api {
 
     pub async fn start_checks(&self, request: &CheckBatchRequest) -> Result<Queued> {
         self.0.post(&["check-batches"]).json(request).read().await
+    }
+
+    pub async fn give_verdict(&self, id: FindingId, verdict: &VerdictCommand) -> Result<Told> {
+        self.0.post(&["findings", &id.to_string(), "verdict"]).json(verdict).read().await
+    }
+
+    pub async fn decide(&self, id: FindingId, decision: &DecisionCommand) -> Result<Told> {
+        self.0.post(&["findings", &id.to_string(), "decision"]).json(decision).read().await
     }
 
     pub async fn move_misplaced(&self, search: Option<&str>) -> Result<String> {

@@ -1,5 +1,6 @@
 //! The command line. Data goes to stdout; progress, warnings and errors go to stderr.
 
+mod answers;
 mod backup;
 mod calls;
 mod campaign;
@@ -92,6 +93,10 @@ enum Work {
         #[arg(long, default_value = "table")]
         format: listings::FindingsFormat,
     },
+    /// Confirm, reject or discuss a finding, as a reviewer
+    Verdict(answers::VerdictCommand),
+    /// Accept or decline a finding, as a maintainer
+    Decision(answers::DecisionCommand),
     /// List what waits for you
     Inbox {
         #[arg(long, default_value = "table")]
@@ -281,6 +286,8 @@ async fn perform(work: Work, api: &Api, local: Option<&Service>, place: &str, ke
     match work {
         Work::Import(import) => import.run(api, local, local.is_none().then_some(place)).await,
         Work::Inbox { format } => listings::inbox(&api.inbox().await?, format),
+        Work::Verdict(verdict) => verdict.run(api).await,
+        Work::Decision(decision) => decision.run(api).await,
         Work::Imports(imports) => imports.run(api).await,
         Work::Repo(repo) => repo.run(api).await,
         Work::Findings { query, grouped, format } => {

@@ -141,6 +141,30 @@ fn commands_give_the_same_through_a_server() {
 }
 
 #[test]
+fn verdicts_and_decisions_are_given_by_those_who_may() {
+    let mut shell = Shell::new(None);
+    shell.write("run.json", run("lib"));
+    shell.run(&["import", "run.json"]);
+    assert!(shell.try_run(&["verdict", "1", "rejected"]).err.contains("outside_domain"));
+    assert!(shell.try_run(&["verdict", "9", "confirmed"]).err.contains("does not exist"));
+    shell.run(&["verdict", "1", "rejected", "--reason", "outside_domain", "--note", "Too broad."]);
+    assert_eq!(shell.json(&["findings", "is:rejected reason:outside_domain"])[0]["id"], 1);
+
+    let reviewer = shell.run(&["token", "create", "bot", "--role", "reviewer"]);
+    let server = shell.serve();
+    shell.set("CASEBOOK_TOKEN", reviewer);
+    let remotely = |arguments: &[&str]| shell.try_run(&[arguments, &["--server", server.url.as_str()]].concat());
+    assert!(remotely(&["verdict", "2", "confirmed"]).succeeded);
+    assert!(remotely(&["verdict", "1", "confirmed"]).err.contains("#1 was already rejected"));
+    assert!(remotely(&["decision", "2", "accepted"]).err.contains("maintainer or admin role"));
+
+    shell.run(&["decision", "2", "accepted", "--plan", "will_fix"]);
+    assert_eq!(shell.json(&["findings", "is:approved"])[0]["id"], 2);
+    shell.run(&["decision", "2", "declined", "--reason", "not_worth_it"]);
+    assert_eq!(shell.json(&["findings", "is:declined"])[0]["id"], 2);
+}
+
+#[test]
 fn a_report_cannot_drive_the_terminal() {
     let shell = Shell::new(None);
     shell.write(
