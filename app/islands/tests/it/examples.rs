@@ -19,6 +19,14 @@ fn undo_takes_back_the_latest_step_also_after_a_reload() {
 }
 
 #[test]
+fn undo_gives_the_note_back() {
+    let mut it = Bench::new();
+    it.send(Input::Type(Target::Cursor, "See the docs".into()));
+    it.press("cu");
+    assert_eq!((it.desk.cursor, it.desk.note(Target::Cursor)), (Some(1), "See the docs"));
+}
+
+#[test]
 fn a_key_asks_when_it_could_mean_the_selection_or_the_finding() {
     let mut it = Bench::new();
     it.press("xjc");

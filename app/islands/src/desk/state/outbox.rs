@@ -47,6 +47,8 @@ pub struct Step {
     regroups: bool,
     action: Option<i64>,
     summary: String,
+    /// The note that went with an answer, and where undo puts it back.
+    note: Option<(Draft, String)>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -70,7 +72,8 @@ impl State {
     pub(super) fn take_receipt(&mut self, Receipt { summary, action }: &Receipt) {
         let key = format!("action-{}", action.unwrap_or_default());
         self.notice = Some(Notice { text: summary.clone(), undo: action.map(|_| key.clone()) });
-        let step = Step { key, findings: Vec::new(), regroups: true, action: *action, summary: summary.clone() };
+        let step =
+            Step { key, findings: Vec::new(), regroups: true, action: *action, summary: summary.clone(), note: None };
         self.memory.steps.extend(action.map(|_| step));
     }
 
@@ -99,8 +102,10 @@ impl State {
         }
         let regroups = command.action.regroups();
         let is_answer = command.action.is_answer();
+        let note = draft.filter(|_| is_answer).map(|draft| (draft, command.note.clone()));
         let job = Job { draft, ..self.job(command, form, regroups) };
-        let step = Step { key: job.request.key.clone(), findings, regroups, action: None, summary: String::new() };
+        let step =
+            Step { key: job.request.key.clone(), findings, regroups, action: None, summary: String::new(), note };
         let shows_answered = self.cursor.is_some_and(|id| step.findings.contains(&id));
         self.memory.steps.push(step);
         keep_latest(&mut self.memory.steps);
@@ -178,31 +183,37 @@ impl State {
             self.take_row(row);
         }
         self.outdate_list(if job.regroups || is_unlisted { ListNeed::Again } else { ListNeed::Count });
-        let step = Step { key: key.clone(), findings: command.findings, regroups: job.regroups, action, summary };
+        let step =
+            Step { key: key.clone(), findings: command.findings, regroups: job.regroups, action, summary, note: None };
         self.notice = Some(Notice { text: step.summary.clone(), undo: action.map(|_| key.clone()) });
         if job.is_withdrawn {
             let undo = self.undo_job(step);
             undo.into_iter().for_each(|undo| self.memory.outbox.push_front(undo));
         } else if let Some(place) = self.memory.steps.iter_mut().find(|it| it.key == key) {
-            *place = step;
+            *place = Step { note: place.note.take(), ..step };
         }
     }
 
     fn refused(&mut self, job: Job, mut refusal: Refusal) {
         let Command { findings, note, .. } = &job.request.command;
         job.answered().iter().for_each(|id| _ = self.passed.remove(id));
-        if !note.is_empty()
-            && let Some(draft) = job.draft
-        {
-            let since = self.draft(Some(draft));
-            let text = if since.is_empty() { note.clone() } else { format!("{note}\n\n{since}") };
-            self.set_draft(draft, text);
+        if let Some(draft) = job.draft {
+            self.give_back(draft, note);
         }
         // A request that got no reply may have been saved all the same.
         self.outdate(|row| findings.contains(&row.id));
         refusal.pane.take().into_iter().for_each(|pane| self.take_pane(pane));
         self.notice = job.is_withdrawn.then(|| Self::dropped(&job));
         self.memory.failures.extend((!job.is_withdrawn).then_some(Failed { job, refusal }));
+    }
+
+    /// Puts a note back into its box, above whatever has been typed there since.
+    fn give_back(&mut self, draft: Draft, note: &str) {
+        let since = self.draft(Some(draft));
+        if !note.is_empty() && since != note {
+            let text = if since.is_empty() { note.to_owned() } else { format!("{note}\n\n{since}") };
+            self.set_draft(draft, text);
+        }
     }
 
     fn dropped(job: &Job) -> Notice {
@@ -243,6 +254,9 @@ impl State {
         let step = self.memory.steps.remove(at);
         let finding = step.findings.first().copied();
         self.notice = None;
+        if let Some((draft, note)) = &step.note {
+            self.give_back(*draft, note);
+        }
         if let Some(job) = self.memory.outbox.iter_mut().find(|job| job.request.key == key) {
             job.is_withdrawn = true;
         } else if let Some(job) = self.dismiss(key) {
