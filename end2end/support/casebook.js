@@ -134,7 +134,9 @@ export const deskReady = (page) => page.locator(".desk[data-desk=ready]").waitFo
 export const expectShown = (page, id) =>
   expect(page.locator("#pane > article")).toHaveAttribute("data-finding", `${id}`);
 
+/** Pauses first, as a reader does. Keys in quick succession may be taken for text. */
 export async function press(page, keys) {
+  await page.waitForTimeout(400);
   for (const key of keys) await page.keyboard.press(key);
 }
 

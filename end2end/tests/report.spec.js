@@ -1,4 +1,4 @@
-import { deskReady, expect, study, test } from "../support/casebook.js";
+import { deskReady, expect, press, study, test } from "../support/casebook.js";
 
 const tab = (page, name) =>
   page.getByRole("navigation", { name: "Parts of the report" }).getByRole("link", { name }).click();
@@ -33,7 +33,7 @@ test("a lead follows the funnel, audits blind, sets a budget and compares", asyn
   await expect(page.locator("#rows .total")).toHaveText(["?", "?", "?", "?"]);
   for (const keys of ["c", "c", "c", "r1"]) {
     await expect(page.locator("#pane")).toContainText("its scores are hidden");
-    for (const key of keys) await page.keyboard.press(key);
+    await press(page, keys);
   }
   await expect(page.getByRole("status")).toContainText("rejected");
   await page.getByRole("link", { name: "Report", exact: true }).click();

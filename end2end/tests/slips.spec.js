@@ -131,6 +131,22 @@ test("a double click, Enter on a tick, keys behind Help and stray text answer no
   expect(stages(casebook)).toEqual(["confirmed", ...Array(11).fill("unreviewed")]);
 });
 
+test("a sentence that starts with a shortcut, and a key that bounces, answer nothing unread", async ({
+  casebook,
+  page,
+}) => {
+  await begin(casebook, page, 4);
+  await page.keyboard.type("crash is intended", { delay: 90 });
+  await told(page, "what its first keys did was undone");
+  await expectShown(page, 1);
+  await expect.poll(() => stages(casebook)).toEqual(Array(4).fill("unreviewed"));
+
+  await press(page, "cc");
+  await told(page, "#1 confirmed");
+  await expectShown(page, 2);
+  expect(stages(casebook)).toEqual(["confirmed", ...Array(3).fill("unreviewed")]);
+});
+
 test("a draft does not pass to the next person who signs in", async ({ casebook, page }) => {
   await begin(casebook, page, 1);
   await casebook.invite(page, "bo", "reviewer");

@@ -52,6 +52,37 @@ fn no_key_acts_behind_help_or_while_held_or_as_part_of_a_sentence() {
 }
 
 #[test]
+fn a_word_that_starts_with_commands_leaves_no_answer() {
+    for text in ["crashisintended", "docs", "cannot", "ccache", "discarded", "idiom", "r1st"] {
+        for (pause_ms, is_line_fast) in [(60.0, false), (60.0, true), (300.0, false), (300.0, true)] {
+            let mut it = Bench::new();
+            it.press("d");
+            it.send(Input::Type(Target::Cursor, "Half a note".into()));
+            it.clock += 1_000.0;
+            for key in text.chars() {
+                it.press_after(pause_ms, key);
+                if is_line_fast {
+                    it.settle(Fate::Answered);
+                }
+            }
+            it.settle(Fate::Answered);
+            assert_eq!(it.server.standing(), [(vec![1], Action::Discuss)], "{text} {pause_ms}");
+            assert_eq!((it.desk.cursor, it.desk.note(Target::Cursor)), (Some(2), "Half a note"), "{text} {pause_ms}");
+        }
+    }
+}
+
+#[test]
+fn a_key_that_bounces_answers_once() {
+    let mut it = Bench::new();
+    for pause_ms in [1_000.0, 80.0, 250.0] {
+        it.press_after(pause_ms, 'c');
+        it.settle(Fate::Answered);
+    }
+    assert_eq!(it.server.standing(), [(vec![1], Action::Confirm), (vec![2], Action::Confirm)]);
+}
+
+#[test]
 fn a_finding_that_has_not_loaded_cannot_be_answered() {
     let mut it = Bench::new();
     it.press_after(1_000.0, 'j');

@@ -4,8 +4,26 @@ use super::{Effect, Notice, Overlay, State, Target};
 use crate::desk::Action;
 
 const COMMANDS: &str = "jksuzxnoicrda/?";
-/// After a key that was not taken, those that follow without such a pause are text that missed its field.
+/// These take the focus out of the queue, so the rest of a word would go unnoticed.
+const LEAVING: &str = "on/";
+/// Keys that follow each other without such a pause are one burst.
 const PAUSE_MS: f64 = 400.0;
+/// How long the start of a word can pass for commands.
+const WORD_MS: f64 = 2_500.0;
+/// Nobody has read a finding this soon after answering the one before.
+const GLANCE_MS: f64 = 150.0;
+
+/// Keys in quick succession. They are commands, until one shows that they are text that missed its field.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Burst {
+    ends_at_ms: f64,
+    is_text: bool,
+    /// When each of its steps was taken, and that step's key.
+    steps: Vec<(f64, String)>,
+    answered_at_ms: Option<f64>,
+    /// What to tell of its first keys, if they acted before it was known to be text.
+    effect: Option<&'static str>,
+}
 
 /// A key that was pressed outside any text field.
 #[derive(Debug, Clone, Copy)]
@@ -21,33 +39,67 @@ impl State {
         if is_held && !"jk".contains(key) {
             return;
         }
+        if at_ms >= self.burst.ends_at_ms {
+            self.burst = Burst::default();
+        }
+        self.burst.ends_at_ms = at_ms + PAUSE_MS;
         match self.overlay.clone() {
             Some(Overlay::Help) if key == '?' => return self.overlay = None,
             Some(Overlay::Help | Overlay::WhichOne(_)) => return,
             Some(menu) => {
                 if let Some((target, action)) = self.chosen(&menu, key) {
-                    return self.press_answer(target, action);
+                    return self.press_answer(target, action, at_ms);
                 }
             }
             None => {}
         }
-        let is_typing = at_ms < self.typing_until;
         let is_early = self.pane().is_none() && !"jkuzn/?".contains(key);
-        if is_typing || is_early || !COMMANDS.contains(key) {
-            self.typing_until = at_ms + PAUSE_MS;
-            if is_typing || (is_early && COMMANDS.contains(key)) {
-                let why = if is_early { "The finding has not loaded" } else { "That looks like text" };
-                self.notice = Some(Notice::plain(format!("{why}, so the keys did nothing. Press n to write a note.")));
-            }
-            return;
+        let leaves_after_answer = LEAVING.contains(key) && self.burst.answered_at_ms.is_some();
+        if self.burst.is_text || !COMMANDS.contains(key) || leaves_after_answer {
+            return self.take_for_text(at_ms);
+        }
+        if is_early {
+            self.burst.is_text = true;
+            return self.tell_of_keys("The finding has not loaded, so the keys did nothing");
         }
         let open = self.overlay.take();
-        self.command(key);
+        self.command(key, at_ms);
         // A menu's key also closes it.
         self.overlay.take_if(|overlay| Some(&*overlay) == open.as_ref());
     }
 
-    fn command(&mut self, key: char) {
+    /// Undoes what the start of the word did. A single wrong key is not worth a notice.
+    fn take_for_text(&mut self, at_ms: f64) {
+        let was_text = std::mem::replace(&mut self.burst.is_text, true);
+        for (taken_at_ms, step) in std::mem::take(&mut self.burst.steps).into_iter().rev() {
+            if at_ms - taken_at_ms < WORD_MS {
+                self.undo(&step);
+                self.burst.effect.get_or_insert("what its first keys did was undone");
+            }
+        }
+        if was_text || self.burst.effect.is_some() {
+            self.overlay = None;
+            self.tell_of_keys(&format!(
+                "That looks like text, so {}",
+                self.burst.effect.unwrap_or("the keys did nothing")
+            ));
+        }
+    }
+
+    fn tell_of_keys(&mut self, text: &str) {
+        self.notice = Some(Notice::plain(format!("{text}. Press n to write a note.")));
+    }
+
+    /// Acts, and remembers the step in case the key was part of a word.
+    fn act_by_key(&mut self, target: Target, action: Action, at_ms: f64) {
+        let latest = |state: &Self| state.memory.steps.last().map(|step| step.key.clone());
+        let before = latest(self);
+        self.act(target, action, Vec::new());
+        let step = latest(self).filter(|key| Some(key) != before.as_ref());
+        self.burst.steps.extend(step.map(|key| (at_ms, key)));
+    }
+
+    fn command(&mut self, key: char, at_ms: f64) {
         let (before, after) = self.around_cursor();
         let previous = before.last().copied();
         let next = after.first().copied();
@@ -60,7 +112,12 @@ impl State {
                 self.passed.extend(self.cursor);
                 self.advance();
             }
-            'u' | 'z' => self.undo_latest(),
+            'u' | 'z' => {
+                if !self.memory.steps.is_empty() {
+                    self.burst.effect = Some("the keys are ignored, but one of them undid your last step");
+                }
+                self.undo_latest();
+            }
             'x' => self.cursor.into_iter().for_each(|id| self.tick(id, !self.is_cursor_selected())),
             'n' => {
                 self.effects.push(Effect::FocusNote(if self.is_cursor_selected() { target } else { Target::Cursor }))
@@ -71,9 +128,9 @@ impl State {
             }
             '/' => self.effects.push(Effect::FocusSearch),
             '?' => self.overlay = Some(Overlay::Help),
-            'i' => self.act(Target::Cursor, Action::Take, Vec::new()),
-            'c' => self.press_answer(target, Action::Confirm),
-            'd' => self.press_answer(target, Action::Discuss),
+            'i' => self.act_by_key(Target::Cursor, Action::Take, at_ms),
+            'c' => self.press_answer(target, Action::Confirm, at_ms),
+            'd' => self.press_answer(target, Action::Discuss, at_ms),
             'r' if may_answer => self.overlay = Some(Overlay::Reject(target)),
             'a' if self.pane().is_some_and(|pane| pane.can_decide) => self.overlay = Some(Overlay::Accept),
             _ => {}
@@ -93,11 +150,15 @@ impl State {
     }
 
     /// A key answers the selection only while the reviewer is looking at a part of it.
-    fn press_answer(&mut self, target: Target, action: Action) {
-        if target == Target::Selection && !self.is_cursor_selected() {
+    fn press_answer(&mut self, target: Target, action: Action, at_ms: f64) {
+        if self.burst.answered_at_ms.is_some_and(|answered| at_ms - answered < GLANCE_MS) {
+            self.notice =
+                Some(Notice::plain("This finding had only just appeared, so the key did not answer it.".into()));
+        } else if target == Target::Selection && !self.is_cursor_selected() {
             self.overlay = Some(Overlay::WhichOne(action));
         } else {
-            self.act(target, action, Vec::new());
+            self.burst.answered_at_ms = Some(at_ms);
+            self.act_by_key(target, action, at_ms);
         }
     }
 }

@@ -142,8 +142,7 @@ pub struct State {
     list_need: Option<ListNeed>,
     list_in_flight: Option<(u32, ListNeed)>,
     is_sending: bool,
-    /// Until when keys are taken for stray text.
-    typing_until: f64,
+    burst: keys::Burst,
     effects: Vec<Effect>,
 }
 
