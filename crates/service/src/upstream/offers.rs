@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use casebook_api::{findings::FindingRow, history::Change, upstream::hook::NewsKind};
+use casebook_api::{findings::FindingRow, history::Change, upstream::hook::NewsKind, versions};
 use casebook_model::{
     access::{Ability, Actor},
     findings::{
         query::qualified,
-        review::{Facts, Stage, SubmissionState, Verdict, VerdictKind},
+        review::{Fact, Facts, Stage, SubmissionState, Verdict, VerdictKind},
     },
     ids::{FindingId, OfferId},
     mistake::InField,
@@ -19,6 +19,7 @@ use casebook_model::{
         policy::Channel,
         writing::MaintainerSummary,
     },
+    version::Unseen,
 };
 use casebook_store::{FindingState, Subject};
 use chrono::TimeDelta;
@@ -206,6 +207,16 @@ impl OfferService {
         let id = state.id;
         let it = FixToSend::to_show(&mut edit.db, state, to, None).await?;
         let fault = |what: &str| Error::Invalid(format!("#{id} {what}"));
+        // A maintainer is told of any doubt, so whoever offers must know of it.
+        if let Some(Fact { stamp, value: Verdict::Discuss }) = &it.gate_input.facts.verdict
+            && request.confirm
+        {
+            let message = format!(
+                "{} has marked #{id} for discussion, so it was not confirmed. If you offer it as it is, the maintainer reads that the team could not tell whether it is a bug",
+                stamp.by
+            );
+            guard::seen(actor, Unseen::new(versions::answer(stamp.event), message))?;
+        }
         if request.confirm && it.gate_input.facts.verdict.is_none() {
             let verdict =
                 VerdictRequest { verdict: VerdictKind::Confirmed, reason: None, note: None, replaces: Vec::new() };

@@ -111,6 +111,22 @@ stories! {
         assert_eq!(Vec::from_iter(service.offers().list(admin, None).await.unwrap().questions.into_iter().map(|it| it.text)), ["second"]);
     }
 
+    async fn a_doubt_that_came_while_the_form_was_open_is_told_before_the_offer(world) {
+        let [id] = world.report([bug("head")]).await;
+        write_up(world, &world.admin, id).await;
+        world.service.review().reopen(&world.admin, id).await.unwrap();
+        let stale = Actor { seen: Some(world.service.findings().detail(&world.admin, id).await.unwrap().versions()), ..world.admin.clone() };
+        let colleague = world.actor("bo", Role::Reviewer, None).await;
+        world.service.review().give_verdict(&colleague, id, &from(json!({ "verdict": "discuss" }))).await.unwrap();
+
+        let (offers, request) = (world.service.offers(), from(json!({ "findings": [id], "recipient": "owner", "confirm": true })));
+        let (status, message) = refusal(offers.create_offer(&stale, &request).await);
+        assert!(status == 409 && message.starts_with("bo (token) has marked #1 for discussion"), "{message}");
+        let aware = Actor { seen: Some(world.service.findings().detail(&world.admin, id).await.unwrap().versions()), ..stale };
+        offers.create_offer(&aware, &request).await.unwrap();
+        assert_eq!(world.stage(id).await, Stage::Discuss);
+    }
+
     async fn ten_proved_findings_go_into_one_offer_with_a_sentence_each(world) {
         let (service, admin) = (&world.service, &world.admin);
         let findings = (0..10).map(|n| with(bug(&format!("function{n}")), json!({ "patch": "-a\n+b\n" })));
