@@ -52,6 +52,10 @@ impl Tools for Node {
         MANIFEST
     }
 
+    fn runs_loose_files(&self) -> bool {
+        true
+    }
+
     fn package_name(&self, manifest: &str) -> Option<String> {
         serde_json::from_str::<serde_json::Value>(manifest).ok()?["name"].as_str().map(str::to_owned)
     }

@@ -108,14 +108,6 @@ impl Language for Workbench {
 
     fn inspect(&mut self, tests: &mut FindingTests<'_>, variant: &Variant) -> Result<Inspection> {
         let (claim, files) = (tests.subject.claim, &variant.environment.files);
-        let manifest = self.tools.manifest();
-        let has_manifest = files.paths.iter().any(|path| path.rsplit('/').next() == Some(manifest));
-        ensure!(
-            has_manifest,
-            "{} has no {manifest}, so it is not the code that the finding is about",
-            variant.version()
-        );
-
         let contract = definition_search::search(claim, files);
         let first_patched_file = || {
             let changes = patch::apply(claim.patch.as_deref()?, files, None).ok()?.changes;
@@ -125,6 +117,16 @@ impl Language for Workbench {
                 .find(|path| KnownLanguage::of_path(path) == KnownLanguage::of_claim(claim))
         };
         tests.target_file = contract.as_ref().map(|contract| contract.path.clone()).or_else(first_patched_file);
+
+        let manifest = self.tools.manifest();
+        let has_manifest = files.paths.iter().any(|path| path.rsplit('/').next() == Some(manifest));
+        let runs_without_one =
+            tests.subject.context.suite.is_some() || (self.tools.runs_loose_files() && tests.target_file.is_some());
+        ensure!(
+            has_manifest || runs_without_one,
+            "{} has no {manifest}, so it is not the code that the finding is about",
+            variant.version()
+        );
         Ok(Inspection { runtime: Some(self.tools.version()?), contract, ..Inspection::default() })
     }
 

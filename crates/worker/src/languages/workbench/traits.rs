@@ -18,6 +18,11 @@ pub trait Tools {
     /// The name of the file that makes a folder a package.
     fn manifest(&self) -> &'static str;
 
+    /// Whether code can be tested that belongs to no package.
+    fn runs_loose_files(&self) -> bool {
+        false
+    }
+
     /// As code refers to the package, from the text of its manifest.
     fn package_name(&self, manifest: &str) -> Option<String>;
 
