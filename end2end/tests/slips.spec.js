@@ -136,12 +136,19 @@ test("a sentence that starts with a shortcut, and a key that bounces, answer not
   page,
 }) => {
   await begin(casebook, page, 4);
-  await page.keyboard.type("crash is intended", { delay: 90 });
-  await told(page, "what its first keys did was undone");
+  // The events are made together, so that a busy machine puts no pause between them.
+  const burst = (text) =>
+    page.evaluate((keys) => {
+      const events = [...keys].map((key) => new KeyboardEvent("keydown", { key, bubbles: true, cancelable: true }));
+      for (const event of events) document.body.dispatchEvent(event);
+    }, text);
+  await burst("crash is intended");
+  await told(page, "Undone: #1 confirmed");
   await expectShown(page, 1);
-  await expect.poll(() => stages(casebook)).toEqual(Array(4).fill("unreviewed"));
+  expect(stages(casebook)).toEqual(Array(4).fill("unreviewed"));
 
-  await press(page, "cc");
+  await page.waitForTimeout(500);
+  await burst("cc");
   await told(page, "#1 confirmed");
   await expectShown(page, 2);
   expect(stages(casebook)).toEqual(["confirmed", ...Array(3).fill("unreviewed")]);

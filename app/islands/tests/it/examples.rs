@@ -53,7 +53,7 @@ fn no_key_acts_behind_help_or_while_held_or_as_part_of_a_sentence() {
 
 #[test]
 fn a_word_that_starts_with_commands_leaves_no_answer() {
-    for text in ["crashisintended", "docs", "cannot", "ccache", "discarded", "idiom", "r1st"] {
+    for text in ["crashisintended", "docs", "cannot", "ccache", "discarded", "idiom", "r1st", "should", "xml"] {
         for (pause_ms, is_line_fast) in [(60.0, false), (60.0, true), (300.0, false), (300.0, true)] {
             let mut it = Bench::new();
             it.press("d");
@@ -68,6 +68,7 @@ fn a_word_that_starts_with_commands_leaves_no_answer() {
             it.settle(Fate::Answered);
             assert_eq!(it.server.standing(), [(vec![1], Action::Discuss)], "{text} {pause_ms}");
             assert_eq!((it.desk.cursor, it.desk.note(Target::Cursor)), (Some(2), "Half a note"), "{text} {pause_ms}");
+            assert!(it.desk.passed.iter().eq([&1]) && it.desk.memory.selection.is_empty(), "{text} {pause_ms}");
         }
     }
 }

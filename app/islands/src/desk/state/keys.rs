@@ -1,7 +1,7 @@
 //! What each key does.
 
 use super::{Effect, Notice, Overlay, State, Target};
-use crate::desk::Action;
+use crate::desk::{Action, Id};
 
 const COMMANDS: &str = "jksuzxnoicrda/?";
 /// These take the focus out of the queue, so the rest of a word would go unnoticed.
@@ -18,11 +18,22 @@ const GLANCE_MS: f64 = 150.0;
 pub(super) struct Burst {
     ends_at_ms: f64,
     is_text: bool,
-    /// When each of its steps was taken, and that step's key.
-    steps: Vec<(f64, String)>,
+    /// What its keys did, and when.
+    deeds: Vec<(f64, Deed)>,
     answered_at_ms: Option<f64>,
     /// What to tell of its first keys, if they acted before it was known to be text.
     effect: Option<&'static str>,
+}
+
+#[derive(Debug, Clone)]
+enum Deed {
+    /// By its key.
+    Step(String),
+    Skip(Id),
+    Tick {
+        id: Id,
+        was_ticked: bool,
+    },
 }
 
 /// A key that was pressed outside any text field.
@@ -71,9 +82,9 @@ impl State {
     /// Undoes what the start of the word did. A single wrong key is not worth a notice.
     fn take_for_text(&mut self, at_ms: f64) {
         let was_text = std::mem::replace(&mut self.burst.is_text, true);
-        for (taken_at_ms, step) in std::mem::take(&mut self.burst.steps).into_iter().rev() {
-            if at_ms - taken_at_ms < WORD_MS {
-                self.undo(&step);
+        for (done_at_ms, deed) in std::mem::take(&mut self.burst.deeds).into_iter().rev() {
+            if at_ms - done_at_ms < WORD_MS {
+                self.take_back(deed);
                 self.burst.effect.get_or_insert("what its first keys did was undone");
             }
         }
@@ -83,6 +94,17 @@ impl State {
                 "That looks like text, so {}",
                 self.burst.effect.unwrap_or("the keys did nothing")
             ));
+        }
+    }
+
+    fn take_back(&mut self, deed: Deed) {
+        match deed {
+            Deed::Step(key) => self.undo(&key),
+            Deed::Skip(id) => {
+                self.passed.remove(&id);
+                self.go_to(id);
+            }
+            Deed::Tick { id, was_ticked } => self.tick(id, was_ticked),
         }
     }
 
@@ -96,7 +118,7 @@ impl State {
         let before = latest(self);
         self.act(target, action, Vec::new());
         let step = latest(self).filter(|key| Some(key) != before.as_ref());
-        self.burst.steps.extend(step.map(|key| (at_ms, key)));
+        self.burst.deeds.extend(step.map(|key| (at_ms, Deed::Step(key))));
     }
 
     fn command(&mut self, key: char, at_ms: f64) {
@@ -109,6 +131,7 @@ impl State {
             'j' => next.into_iter().for_each(|id| self.go_to(id)),
             'k' => previous.into_iter().for_each(|id| self.go_to(id)),
             's' => {
+                self.burst.deeds.extend(self.cursor.map(|id| (at_ms, Deed::Skip(id))));
                 self.passed.extend(self.cursor);
                 self.advance();
             }
@@ -118,7 +141,11 @@ impl State {
                 }
                 self.undo_latest();
             }
-            'x' => self.cursor.into_iter().for_each(|id| self.tick(id, !self.is_cursor_selected())),
+            'x' => {
+                let was_ticked = self.is_cursor_selected();
+                self.burst.deeds.extend(self.cursor.map(|id| (at_ms, Deed::Tick { id, was_ticked })));
+                self.cursor.into_iter().for_each(|id| self.tick(id, !was_ticked));
+            }
             'n' => {
                 self.effects.push(Effect::FocusNote(if self.is_cursor_selected() { target } else { Target::Cursor }))
             }
