@@ -119,7 +119,10 @@ fn realign_braces(lines: &mut [String]) {
     let added = lines[start..end].concat();
     let unclosed = added.matches('{').count().saturating_sub(added.matches('}').count());
 
-    let Some(first) = start.checked_sub(unclosed).filter(|_| end + unclosed <= lines.len()) else { return };
+    if unclosed > start || end + unclosed > lines.len() {
+        return;
+    }
+    let first = start - unclosed;
     let is_pair = |offset: usize| {
         lines[first + offset].strip_prefix('+').is_some_and(|it| Some(it) == lines[end + offset].strip_prefix(' '))
     };

@@ -186,7 +186,7 @@ impl FromStr for Query {
         }
         // Among words, as in a pasted error message, a sign such as `==` only separates them.
         let has_words = query.tests().any(|test| matches!(test, Test::Text { .. }));
-        if let Some(part) = wordless.filter(|_| !has_words) {
+        if !has_words && let Some(part) = wordless {
             return Err(fail(part, Fault::NoWords));
         }
         // A number alone may be a finding's, or a word of a report.

@@ -108,7 +108,7 @@ impl Wanted {
             names.extend(scoped.filter(|name| {
                 target.contains(name) || name.ends_with(&format!("/{project}")) || name.trim_start_matches('@') == home
             }));
-            let path = claim.target_paths().first().copied().filter(|_| claim.signature.is_none());
+            let path = if claim.signature.is_none() { claim.target_paths().first().copied() } else { None };
             names.extend(path.and_then(|path| path.split_once(['.', ':'])).map(|(first, _)| first));
             paths.extend(claim.target_name().map(|(name, _)| name.to_owned()));
         }

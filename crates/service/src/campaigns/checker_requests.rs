@@ -56,7 +56,7 @@ pub(super) async fn code_to_check(
 ) -> Result<Option<(CodeSource, Option<String>)>> {
     let ReplayOrder { recipe, claim, revision, .. } = order(db, state, None).await?;
     let package = recipe.package.as_deref().and_then(|it| split_package(it).ok());
-    let standard = claim.package().filter(|_| modules::targets_standard_library(&claim));
+    let standard = if modules::targets_standard_library(&claim) { claim.package() } else { None };
     let version = match &state.replay {
         Some(replay) if errand == CheckerTask::Repair && replay.fixed_in_latest == Some(false) => {
             db.replay(Some(replay.id)).await?.and_then(|it| it.evidence.latest).map(|latest| latest.version)

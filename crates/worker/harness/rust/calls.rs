@@ -62,7 +62,7 @@ pub struct Call {
 
 impl Call {
     pub fn begin(function: &str, arguments: &[Option<String>]) -> Self {
-        let arguments = joined(arguments).filter(|_| !IS_PAUSED.get());
+        let arguments = if IS_PAUSED.get() { None } else { joined(arguments) };
         if let Some(arguments) = &arguments {
             trace(&format!("call\t{function}\t{arguments}"));
         }

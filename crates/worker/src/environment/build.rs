@@ -148,7 +148,8 @@ impl Builder<'_> {
         // A release came with its dependencies.
         if !matches!(code, Code::Release(_)) {
             let project = Unbuilt { scratch, code, recipe: &recipe, paths: &paths };
-            for language in languages::to_build(self.language.filter(|_| !has_commands(&recipe))) {
+            let only = if has_commands(&recipe) { None } else { self.language };
+            for language in languages::to_build(only) {
                 notes.extend(language.build(self, &project)?);
             }
         }

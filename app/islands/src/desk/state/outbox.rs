@@ -102,7 +102,7 @@ impl State {
         }
         let regroups = command.action.regroups();
         let is_answer = command.action.is_answer();
-        let note = draft.filter(|_| is_answer).map(|draft| (draft, command.note.clone()));
+        let note = if is_answer { draft.map(|draft| (draft, command.note.clone())) } else { None };
         let job = Job { draft, ..self.job(command, form, regroups) };
         let step =
             Step { key: job.request.key.clone(), findings, regroups, action: None, summary: String::new(), note };

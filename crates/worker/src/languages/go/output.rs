@@ -41,8 +41,9 @@ pub fn results(output: &str, has_succeeded: bool) -> Vec<TestResult> {
     }
 
     // A fatal error, such as a stack overflow, ends the program before the test's result.
-    let unfinished = running.filter(|_| !has_succeeded);
-    results.extend(unfinished.map(|(name, start)| TestResult { name: name.into(), ending: failure(&output[start..]) }));
+    if !has_succeeded && let Some((name, start)) = running {
+        results.push(TestResult { name: name.into(), ending: failure(&output[start..]) });
+    }
     results
 }
 

@@ -78,7 +78,7 @@ fn of_tap(output: &str, has_succeeded: bool) -> Vec<TestResult> {
     }
 
     // An exception ends tape's whole run, in the test that it named last.
-    if let Some(name) = comment.filter(|_| !has_succeeded) {
+    if !has_succeeded && let Some(name) = comment {
         results.push(TestResult { name: name.into(), ending: failure(output).unwrap_or(unexplained()) });
     }
     results
