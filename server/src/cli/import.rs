@@ -176,7 +176,10 @@ impl Import {
             }
         }
         progress.finish_and_clear();
-        if let Some(branches) = branches.filter(|_| !self.dry_run && summary.findings != Tally::default()) {
+        if let Some(branches) = branches
+            && !self.dry_run
+            && summary.findings != Tally::default()
+        {
             let repo = options.repo.clone().unwrap_or(branches.repo_name());
             if let Err(why) = set_source(api, &repo, branches.url).await {
                 eprintln!(

@@ -146,8 +146,9 @@ impl Rewriter<'_> {
     fn is_guard(&self, statement: Node<'_>) -> bool {
         static LEAVES: Pattern = pattern!(r"^\{\s*(return( true)?|\w+\.Skip\w*\(.*\))\s*\}$");
         let is_input = |name: &String| name == "len" || self.parameters.contains(&name.as_str());
-        let condition = statement.child_by_field_name("condition").filter(|_| statement.named_child_count() == 2);
-        condition.is_some_and(|it| self.syntax.names_in(it).iter().all(is_input))
+        let condition = statement.child_by_field_name("condition");
+        statement.named_child_count() == 2
+            && condition.is_some_and(|it| self.syntax.names_in(it).iter().all(is_input))
             && LEAVES.is_match(self.syntax.field(statement, "consequence"))
     }
 

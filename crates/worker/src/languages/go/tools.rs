@@ -123,7 +123,10 @@ impl Tools for GoTools {
     /// Among the project's own tests, a test may clash with a name, or else need a helper.
     fn arrangements(&self, project: &Project<'_>, test: &TestCode<'_>) -> Vec<Arrangement> {
         let is_program = test.is_script && test.code.contains("func main(");
-        let home = home(project, test).filter(|_| !is_program).unwrap_or(project.path("casebook/"));
+        let home = match home(project, test) {
+            Some(home) if !is_program => home,
+            _ => project.path("casebook/"),
+        };
         let test_file = format!("{home}{}.go", if is_program { "main" } else { "casebook_test" });
         let arrangement = |removed: Vec<FileChange>| Arrangement {
             needs: needs(project),

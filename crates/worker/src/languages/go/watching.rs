@@ -28,7 +28,10 @@ pub fn harness(project: &Project<'_>) -> Vec<FileChange> {
 
 /// `None` if there are no edits, since Go refuses an import that is not used.
 fn with_import(project: &Project<'_>, syntax: &Syntax<'_>, mut edits: Edits) -> Option<String> {
-    let clause = syntax.all("package_clause").pop().filter(|_| !edits.is_empty())?;
+    if edits.is_empty() {
+        return None;
+    }
+    let clause = syntax.all("package_clause").pop()?;
     let module = module_path(&project.manifest())?;
     edits.insert(clause.end_byte(), format!("; import casebook \"{module}/{FOLDER}\""));
     Some(edits.apply(syntax.text))

@@ -53,7 +53,10 @@ pub fn with_own_imports(project: &Project<'_>, code: &str, folder: &str) -> Stri
     let mut edits = Edits::default();
     for literal in specifiers(&syntax) {
         let specifier = unquoted(syntax.of(literal));
-        let Some(file) = package.resolve(folder, &specifier).filter(|_| !specifier.starts_with('.')) else { continue };
+        if specifier.starts_with('.') {
+            continue;
+        }
+        let Some(file) = package.resolve(folder, &specifier) else { continue };
         if !package.can_import_itself() {
             edits.replace(literal.start_byte() + 1..literal.end_byte() - 1, relative_path(folder, &file));
         }
@@ -66,7 +69,8 @@ fn with_default_export(project: &Project<'_>, code: &str, folder: &str) -> Strin
     let package = Package::of(project);
     let syntax = Syntax::javascript(code);
     let mut edits = Edits::default();
-    for literal in specifiers(&syntax).into_iter().filter(|_| package.is_module()) {
+    let literals = if package.is_module() { specifiers(&syntax) } else { Vec::new() };
+    for literal in literals {
         let is_entry = package.resolve(folder, &unquoted(syntax.of(literal))) == Some(package.entry());
         if let Some(call) = literal.parent().and_then(|list| list.parent())
             && syntax.field(call, "function") == "require"

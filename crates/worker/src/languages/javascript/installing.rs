@@ -115,7 +115,7 @@ fn install_with(
     let path = format!("{}{MANIFEST}", package.folder);
     let write = |text: &str| folder::write(&shell.scratch, &format!("tree/{path}"), Some(text));
     write(&json.to_string())?;
-    let day = project.variant.environment.day.filter(|_| !package.has_file("package-lock.json"));
+    let day = if package.has_file("package-lock.json") { None } else { project.variant.environment.day };
     npm_install(shell, &change_folder(package), "--no-save", day)?;
     write(&project.read(&path).unwrap_or_default())
 }
@@ -127,7 +127,10 @@ fn own_installer(project: &Project<'_>, package: &Package<'_>) -> Option<&'stati
             "npx --yes pnpm@10 install --no-frozen-lockfile --ignore-scripts --config.manage-package-manager-versions=false",
         );
     }
-    let lock = project.read(&format!("{}yarn.lock", package.folder)).filter(|_| package.is_workspace())?;
+    if !package.is_workspace() {
+        return None;
+    }
+    let lock = project.read(&format!("{}yarn.lock", package.folder))?;
     Some(match lock.contains("__metadata:") {
         true => {
             "YARN_NODE_LINKER=node-modules YARN_IGNORE_PATH=1 YARN_NPM_REGISTRY_SERVER=$(npm config get registry) \
@@ -204,9 +207,10 @@ fn tool_range(project: &Project<'_>, tool: &str) -> String {
     let has_vitest_before_4 = vitest.trim_start_matches(['^', '~']).starts_with(['0', '1', '2', '3']);
     match tool {
         "fast-check" if GONE_IN_FAST_CHECK_4.is_match(&code) => "<4".into(),
-        "fast-check" if has_default_import(tool) => {
-            declared.filter(|_| !project.variant.environment.is_release).unwrap_or("<5".into())
-        }
+        "fast-check" if has_default_import(tool) => match declared {
+            Some(range) if !project.variant.environment.is_release => range,
+            _ => "<5".into(),
+        },
         "@fast-check/vitest" if has_vitest_before_4 => "<0.3".into(),
         "chai" if has_default_import(tool) || code.contains("require(") => "<5".into(),
         // With `*`, npm would take the latest whatever Node.js that needs.

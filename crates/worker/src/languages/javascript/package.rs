@@ -82,7 +82,8 @@ impl<'a> Package<'a> {
     /// The file that an import of its name means.
     pub fn entry(&self) -> String {
         let stated = self.stated_entry();
-        let source = || existing(self.project, &format!("{}src/index", self.folder)).filter(|_| !self.is_generated());
+        let source =
+            || if self.is_generated() { None } else { existing(self.project, &format!("{}src/index", self.folder)) };
         existing(self.project, &stated).or_else(source).unwrap_or(stated)
     }
 
@@ -93,7 +94,8 @@ impl<'a> Package<'a> {
 
     /// The file of this package that a specifier means in that folder. `None` for other packages.
     pub fn resolve(&self, folder: &str, specifier: &str) -> Option<String> {
-        let path = match specifier.strip_prefix(self.name()).filter(|_| !self.name().is_empty()) {
+        let after_name = if self.name().is_empty() { None } else { specifier.strip_prefix(self.name()) };
+        let path = match after_name {
             Some("") => self.folder.to_owned(),
             Some(rest) if rest.starts_with('/') => format!("{}{rest}", self.folder),
             _ if specifier.starts_with('.') => format!("{folder}{specifier}"),

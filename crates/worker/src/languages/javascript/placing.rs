@@ -196,7 +196,11 @@ impl<'s> Destination<'s> {
         let mut statements = paragraphs([helpers, body_text(new.of(body), body.kind() == "statement_block")]);
         let own_context = parameters(test.callback).pop().map(|parameter| new.of(parameter));
         let has_context = [Dialect::Tape, Dialect::Ava].contains(&self.dialect);
-        let context = own_context.filter(|_| is_same_dialect).or(has_context.then_some("t")).unwrap_or_default();
+        let context = match own_context {
+            Some(name) if is_same_dialect => name,
+            _ if has_context => "t",
+            _ => "",
+        };
         let is_async = new.of(test.callback).starts_with("async");
         if !is_same_dialect {
             statements = self.dialect.translate(statements.trim_end_matches("t.end();").trim_end(), context);

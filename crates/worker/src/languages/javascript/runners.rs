@@ -177,8 +177,9 @@ fn steps(package: &Package<'_>, script: &str, depth: usize) -> Vec<String> {
     let mut all = Vec::new();
     for step in package.script(script).unwrap_or_default().split("&&").map(str::trim) {
         let names = CALL.captures(step).and_then(|found| found.get(1)).map_or("", |names| names.as_str());
-        let called = names.split_whitespace().filter(|_| depth < DEEPEST_SCRIPT);
-        all.extend(called.flat_map(|name| steps(package, name, depth + 1)));
+        if depth < DEEPEST_SCRIPT {
+            all.extend(names.split_whitespace().flat_map(|name| steps(package, name, depth + 1)));
+        }
         all.push(step.to_owned());
     }
     all

@@ -83,7 +83,7 @@ pub fn asserts_result(test: &PlacedTest) -> bool {
 
 /// All of the file's, if the change is to a list of cases that stands outside them.
 fn changed_functions(file: &FileChange) -> Vec<Function> {
-    let text = file.after.as_deref().filter(|_| file.path.ends_with(".py")).unwrap_or_default();
+    let text = if file.path.ends_with(".py") { file.after.as_deref().unwrap_or_default() } else { "" };
     let lines: Vec<&str> = text.lines().collect();
     let runs = file.changed_lines().into_iter().flat_map(|run| run.new);
     let added: Vec<usize> = runs.filter(|line| lines.get(*line).is_some_and(|text| !text.trim().is_empty())).collect();

@@ -106,7 +106,9 @@ pub fn arrangements(project: &Project<'_>, test: &TestCode<'_>) -> Vec<Arrangeme
     homes.dedup();
     arrangements.extend(homes.iter().map(|home| inside_crate(project, &code, home, false)));
     // It may need the helpers of the crate's own tests.
-    arrangements.extend(homes.first().filter(|_| is_inside).map(|home| inside_crate(project, &code, home, true)));
+    if is_inside && let Some(home) = homes.first() {
+        arrangements.push(inside_crate(project, &code, home, true));
+    }
     arrangements
 }
 

@@ -148,7 +148,10 @@ impl Tools for Cargo {
         ))?;
 
         let program = messages(&built.stdout).rev().find_map(|message| message.executable);
-        let Some(program) = program.filter(|_| built.has_succeeded()) else { return Ok(Built::Failed(built)) };
+        let program = match program {
+            Some(program) if built.has_succeeded() => program,
+            _ => return Ok(Built::Failed(built)),
+        };
         let names = Vec::from_iter(names.iter().map(|name| quoted(name))).join(" ");
         Ok(Built::Command(format!(
             "CARGO_MANIFEST_DIR=\"$PWD\" PROPTEST_RNG_SEED=\"$CASEBOOK_SEED\" {} --test-threads=1 {names}",

@@ -90,7 +90,9 @@ impl ValueWriter<'_> {
             name.into()
         } else if is_standard {
             format!("std::{}::{name}", path.split("::").nth(1).unwrap_or_default())
-        } else if let Some((_, rest)) = path.split_once("::").filter(|_| self.uses_full_paths) {
+        } else if self.uses_full_paths
+            && let Some((_, rest)) = path.split_once("::")
+        {
             format!("{}::{rest}", self.root)
         } else if name.ends_with("Map") || name.ends_with("Set") || name == "VecDeque" {
             format!("std::collections::{name}")
@@ -176,7 +178,8 @@ impl ValueWriter<'_> {
         let shown_name = shown_name.trim();
         let (fields, path) = match self.definitions.fields.get(&format!("{name}::{shown_name}")) {
             Some(fields) => (fields, format!("{path}::{shown_name}")),
-            None => (self.definitions.fields.get(name).filter(|_| shown_name == name)?, path.to_owned()),
+            None if shown_name == name => (self.definitions.fields.get(name)?, path.to_owned()),
+            None => return None,
         };
         let parts = split_list(inside(parts));
         if parts.len() != fields.len() {

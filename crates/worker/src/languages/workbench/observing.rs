@@ -139,8 +139,10 @@ fn read_trace(trace: &str, origin: CallOrigin, given: Option<PropertyVerdict>) -
             }
             "passed" | "failed" | "discarded" if given.is_none() => {
                 let verdict = if word == "passed" { PropertyVerdict::Passes } else { PropertyVerdict::Fails };
-                let calls = unjudged.drain(..).filter(|_| word != "discarded");
-                judged.extend(calls.map(|call| ObservedCall { property: Some(verdict), ..call }));
+                let calls = unjudged.drain(..);
+                if word != "discarded" {
+                    judged.extend(calls.map(|call| ObservedCall { property: Some(verdict), ..call }));
+                }
                 continue;
             }
             "returned" => Some(CallEnding::Returned),
