@@ -36,6 +36,7 @@ pub enum Kind {
 
 #[derive(Clone)]
 struct Control {
+    scope: Arc<Scope>,
     id: String,
     value: String,
     mistake: Option<String>,
@@ -43,10 +44,13 @@ struct Control {
 }
 
 impl Control {
-    fn new(name: &str, saved: Option<String>, is_kept: bool) -> Self {
+    fn new(name: &str, label: &str, saved: Option<String>, is_kept: bool) -> Self {
         let scope = use_context::<Arc<Scope>>().unwrap_or_default();
+        scope.add_label(name, label);
         let (value, sides) = if is_kept { scope.value(name, saved) } else { Default::default() };
-        Self { id: format!("{}-{name}", scope.name), value, mistake: scope.mistake(name), sides }
+        let id = format!("{}-{name}", scope.name);
+        let mistake = scope.mistake(name);
+        Self { scope, id, value, mistake, sides }
     }
 
     fn notes_id(&self) -> String {
@@ -61,10 +65,16 @@ impl Control {
 #[component]
 fn Notes(control: Control, hint: String) -> impl IntoView {
     let id = control.notes_id();
+    let Control { scope, mistake, sides, .. } = control;
+    let mistake = mistake.map(|message| {
+        // Worded as the page is written out, since it may name a control that comes after this one.
+        let words = move || view! { <Spans text=scope.with_labels(&message) /> }.into_any();
+        view! { <p class="mistake" role="alert">{words}</p> }
+    });
     view! {
         <div id=id class="notes">
-            {control.mistake.map(|text| view! { <p class="mistake" role="alert"><Spans text /></p> })}
-            {control.sides.map(|sides| view! { <SideBySide sides /> })}
+            {mistake}
+            {sides.map(|sides| view! { <SideBySide sides /> })}
             {(!hint.is_empty()).then(|| view! { <p class="muted small"><Spans text=hint /></p> })}
         </div>
     }
@@ -86,7 +96,7 @@ pub fn Field(
     #[prop(optional)] autofocus: bool,
 ) -> impl IntoView {
     let is_file = matches!(kind, Kind::File | Kind::Files | Kind::Folder);
-    let control = Control::new(&name, value, !is_file && kind != Kind::Secret);
+    let control = Control::new(&name, &label, value, !is_file && kind != Kind::Secret);
     let input_type = match kind {
         Kind::Text | Kind::Long | Kind::Number => "text",
         Kind::Date => "date",
@@ -139,7 +149,7 @@ pub fn TextArea(
     #[prop(optional, into)] hint: String,
     #[prop(optional)] is_code: bool,
 ) -> impl IntoView {
-    let control = Control::new(name, value, true);
+    let control = Control::new(name, label, value, true);
     view! {
         <div class="field">
             <label for=control.id.clone()>{label}</label>
@@ -181,7 +191,7 @@ pub fn Choice(
     #[prop(optional, into)] value: Option<String>,
     #[prop(optional, into)] hint: String,
 ) -> impl IntoView {
-    let mut control = Control::new(name, value, true);
+    let mut control = Control::new(name, label, value, true);
     let label_of = |value: String| options.iter().find(|it| it.0 == value).map_or(value, |it| it.1.clone());
     control.sides = control.sides.map(|sides| sides.map(label_of));
     view! {
@@ -203,7 +213,8 @@ pub fn Tick(
     #[prop(optional)] value: Option<bool>,
     #[prop(optional, into)] hint: String,
 ) -> impl IntoView {
-    let mut control = Control::new(&name, value.map(|is_ticked| if is_ticked { "true" } else { "" }.into()), true);
+    let mut control =
+        Control::new(&name, &label, value.map(|is_ticked| if is_ticked { "true" } else { "" }.into()), true);
     control.sides =
         control.sides.map(|sides| sides.map(|it| if it == "true" { "Ticked" } else { "Not ticked" }.into()));
     view! {

@@ -1,6 +1,9 @@
 //! Forms, and what holds them. `crate::form` is their way back.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, Mutex, PoisonError},
+};
 
 use casebook_islands::kit::{HiddenFields, Menu};
 use casebook_model::version::Version;
@@ -35,6 +38,8 @@ pub(super) struct Scope {
     values: Typed,
     pub feedback: Option<Arc<Feedback>>,
     told: Mutex<Told>,
+    /// Each control's label, by the control's name.
+    labels: Mutex<BTreeMap<String, String>>,
 }
 
 /// What the controls tell their form.
@@ -48,6 +53,21 @@ struct Told {
 impl Scope {
     fn tell<T>(&self, change: impl FnOnce(&mut Told) -> T) -> T {
         change(&mut self.told.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    pub fn add_label(&self, name: &str, label: &str) {
+        let mut labels = self.labels.lock().unwrap_or_else(PoisonError::into_inner);
+        labels.entry(name.to_owned()).or_insert_with(|| label.to_owned());
+    }
+
+    /// A message names a field as the API does, in a code span. This puts the field's label in its place.
+    pub fn with_labels(&self, message: &str) -> String {
+        let labels = self.labels.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut text = message.to_owned();
+        for (name, label) in labels.iter() {
+            text = text.replace(&format!("`{name}`"), &format!("“{label}”"));
+        }
+        text
     }
 
     pub fn mistake(&self, name: &str) -> Option<String> {
@@ -95,7 +115,7 @@ pub fn Form(
     let name = name.unwrap_or_else(|| format!("f{}", Version::of("form", &(&action, &hidden)).0));
     let mut fields = hidden_fields(guest, &name, &seen);
     let feedback = guest.feedback.clone().filter(|it| it.take(&name));
-    let scope = Arc::new(Scope { name, values, feedback, told: Mutex::default() });
+    let scope = Arc::new(Scope { name, values, feedback, told: Mutex::default(), labels: Mutex::default() });
     let controls = Owner::new().with(|| {
         provide_context(scope.clone());
         children()
@@ -114,7 +134,7 @@ pub fn Form(
     view! {
         <form method="post" action=action enctype=has_files.then_some("multipart/form-data")>
             <HiddenFields fields />
-            {feedback.map(|feedback| view! { <FormAlert feedback has_sides=told.has_sides /> })}
+            {feedback.map(|feedback| view! { <FormAlert scope=scope.clone() feedback has_sides=told.has_sides /> })}
             <fieldset class=class disabled=is_locked>{controls}</fieldset>
         </form>
     }
@@ -122,11 +142,12 @@ pub fn Form(
 
 /// It takes the focus, so that the page opens where the form is.
 #[component]
-fn FormAlert(feedback: Arc<Feedback>, has_sides: bool) -> impl IntoView {
+fn FormAlert(scope: Arc<Scope>, feedback: Arc<Feedback>, has_sides: bool) -> impl IntoView {
     let Some(failure) = &feedback.failure else {
         let words = "Saved. What you typed in the other fields is still there, and is not saved yet.";
         return view! { <p class="notice warn" role="status" tabindex="-1" autofocus>{words}</p> }.into_any();
     };
+    let message = scope.with_labels(&sentence(&failure.message));
     let advice = match (failure.unseen(), has_sides) {
         (_, true) => {
             " Where they differ, both values are below. A field that you had not edited now holds the saved one."
@@ -137,7 +158,7 @@ fn FormAlert(feedback: Arc<Feedback>, has_sides: bool) -> impl IntoView {
     let sides = if has_sides { None } else { failure.unseen().and_then(|unseen| unseen.sides.clone()) };
     view! {
         <div class="notice bad" role="alert" tabindex="-1" autofocus>
-            <p><Spans text=sentence(&failure.message) + advice /></p>
+            <p><Spans text=message + advice /></p>
             {sides.map(|sides| view! { <SideBySide sides /> })}
         </div>
     }
