@@ -20,6 +20,8 @@ pub(super) const PAGE: &str = "_page";
 pub(super) const SEEN: &str = "_seen";
 /// A digest of what each control held when it was shown, which tells what was edited.
 pub const SHOWN: &str = "_shown";
+/// The names of the buttons that choose between a form's actions.
+const BUTTONS: [&str; 5] = ["do", "form", "answer", "errand", "remove"];
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -87,6 +89,11 @@ impl Typed {
         self.all(name)
             .map(|text| text.parse().map(id).map_err(|_| format!("`{text}` is not a number")).in_field(name))
             .collect()
+    }
+
+    /// The name and value of the button that sent the form, if it has a name.
+    pub fn pressed_button(&self) -> Option<(String, String)> {
+        self.0.iter().find(|field| BUTTONS.contains(&field.0.as_str())).cloned()
     }
 
     /// The page that the form was on.

@@ -9,7 +9,7 @@ use casebook_islands::kit::{HiddenFields, Menu};
 use casebook_model::version::Version;
 use leptos::{either::EitherOf3, prelude::*};
 
-use super::{CodeBlock, SideBySide, Spans, sentence};
+use super::{CodeBlock, NoImplicitSubmit, SideBySide, Spans, sentence};
 use crate::{
     form::{Feedback, Receipt, SHOWN, Typed, hidden_fields, shown_entry},
     parts::ImportReceipt,
@@ -148,21 +148,28 @@ fn FormAlert(scope: Arc<Scope>, feedback: Arc<Feedback>, has_sides: bool) -> imp
         return view! { <p class="notice warn" role="status" tabindex="-1" autofocus>{words}</p> }.into_any();
     };
     let message = scope.with_labels(&sentence(&failure.message));
-    let advice = match (failure.unseen(), has_sides) {
-        (_, true) => {
-            " Where they differ, both values are below. A field that you had not edited now holds the saved one."
-        }
-        (Some(_), false) => " Send the form again to go ahead.",
-        (None, false) => "",
+    let advice = if has_sides {
+        " Where your value and the saved one differ, both are shown below. Fields that you did not edit now show the saved value."
+    } else {
+        ""
     };
+    let save_anyway = failure.unseen().map(|_| view! { <SaveAnyway pressed=feedback.typed.pressed_button() /> });
     let sides = if has_sides { None } else { failure.unseen().and_then(|unseen| unseen.sides.clone()) };
     view! {
         <div class="notice bad" role="alert" tabindex="-1" autofocus>
             <p><Spans text=message + advice /></p>
             {sides.map(|sides| view! { <SideBySide sides /> })}
+            {save_anyway}
         </div>
     }
     .into_any()
+}
+
+/// Sends a stale form again, as the button that was pressed did. `pressed` is that button's name and value.
+#[component]
+fn SaveAnyway(pressed: Option<(String, String)>) -> impl IntoView {
+    let (name, value) = pressed.unzip();
+    view! { <NoImplicitSubmit /><button name=name value=value>"Save anyway"</button> }
 }
 
 /// A form that is one button.
