@@ -60,7 +60,7 @@ impl Failure {
             403 => "This is not allowed",
             404 | 405 => "Not found",
             410 => "This link does not work",
-            500.. => "The server is in trouble",
+            500.. => "Something went wrong on the server",
             _ => "That was not done",
         }
     }

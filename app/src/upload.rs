@@ -46,7 +46,7 @@ fn too_large() -> Failure {
     Failure::new(
         StatusCode::PAYLOAD_TOO_LARGE,
         format!(
-            "an import holds at most {} MiB, and another file {} MiB; use the command line for more",
+            "an import can be at most {} MiB, and any other upload {} MiB; use the command line for more",
             MAX_UPLOAD >> 20,
             MAX_SIDE_FILE >> 20
         ),
@@ -73,7 +73,7 @@ impl Received {
             if received.files + received.fields.len() >= MAX_FILES {
                 return Err(Failure::new(
                     StatusCode::PAYLOAD_TOO_LARGE,
-                    "an upload holds at most 20,000 files; send an archive",
+                    "an upload can have at most 20,000 files; send an archive",
                 ));
             }
             match part.file_name().map(str::to_owned) {

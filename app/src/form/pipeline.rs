@@ -42,7 +42,10 @@ impl From<Error> for Other {
 }
 
 fn forged() -> Failure {
-    Failure::new(StatusCode::FORBIDDEN, "this form is stale or came from another site; reload the page and try again")
+    Failure::new(
+        StatusCode::FORBIDDEN,
+        "this form has expired or came from another site; reload the page and try again",
+    )
 }
 
 /// Refuses what the browser says came from another site, or what is not of a type that only this site can send.
@@ -63,7 +66,7 @@ async fn read(guest: &Guest, parts: &mut Parts, body: Body) -> Result<Typed, Fai
     let request = Request::from_parts(parts.clone(), body);
     if !header_text(&parts.headers, "content-type").starts_with("multipart/") {
         let body = Bytes::from_request(request, &()).await.map_err(|error| match error.status() {
-            status @ StatusCode::PAYLOAD_TOO_LARGE => Failure::new(status, "a form holds at most 2 MB"),
+            status @ StatusCode::PAYLOAD_TOO_LARGE => Failure::new(status, "a form can send at most 2 MB"),
             status => Failure::new(status, error.body_text()),
         })?;
         return serde_html_form::from_bytes(&body).map_err(Failure::invalid);

@@ -19,7 +19,8 @@ pub async fn change_password(visit: Visit, form: Typed) -> Handled {
 
 #[component]
 fn AccountPage(mailbox: Mailbox) -> impl IntoView {
-    let changed = viewer().guest.here.get("changed").map(|_| "Changed. You are signed out everywhere else.");
+    let changed =
+        viewer().guest.here.get("changed").map(|_| "Your password is changed. You are signed out everywhere else.");
     view! {
         <h1>{viewer().name().to_owned()}</h1>
         <section class="narrow">

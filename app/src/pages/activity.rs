@@ -34,7 +34,7 @@ fn ActivityPage(events: Vec<Event>, older: Option<Href>, with_runs: bool) -> imp
         .plain("When", |it| view! { <Moment at=it.at /> })
         .plain("Who", |it| view! { <span class="unbroken">{it.by.clone()}</span> })
         .plain("What", |it| (it.change.describe(), it.note.as_deref().map(note)))
-        .plain("On", |it| subject(it).map(|(to, text)| view! { <Link to text /> }))
+        .plain("Finding or run", |it| subject(it).map(|(to, text)| view! { <Link to text /> }))
         .plain("Repo", |it| it.repo.as_ref().map(|name| view! { <RepoLink name /> }));
     let switch = if with_runs { "Hide uploads" } else { "Show uploads too" };
     view! {

@@ -40,9 +40,11 @@ pub async fn invite(visit: Visit, form: Typed) -> Handled {
 pub async fn reset_password(visit: Visit, form: Typed) -> Handled {
     let member = form.get("member").trim();
     if member.to_lowercase() == visit.actor.name.to_lowercase() {
-        return Err(
-            Mistake::new("member", "that would sign you out before you saw it; change your own under Account").into()
-        );
+        return Err(Mistake::new(
+            "member",
+            "resetting your own password would sign you out before you saw the new one; change it under Account",
+        )
+        .into());
     }
     let value = visit.service().access().reset_password(&visit.actor, member).await?;
     Ok(Outcome::show(
@@ -92,7 +94,7 @@ fn PasswordReset(suggestions: Vec<String>) -> impl IntoView {
     view! {
         <section>
             <h2>"Reset a password"</h2>
-            <p class="muted">"They are signed out everywhere, and you are shown a new password to give them."</p>
+            <p class="muted">"The member is signed out everywhere, and you are shown a new password to give them."</p>
             <Form action=to::members_password()>
                 <Field label="Whose password" name="member" suggestions required=true />
                 <button>"Reset the password"</button>

@@ -19,8 +19,11 @@ pub async fn show(visit: Visit) -> Reply {
 }
 
 fn saved(PricesLoaded { models, runs_repriced, left_out }: PricesLoaded) -> Outcome {
-    let mut words =
-        format!("Saved for {}; the cost of {} changed.", counted(models, "model"), counted(runs_repriced, "run"));
+    let mut words = format!(
+        "Saved the prices of {}; the cost of {} changed.",
+        counted(models, "model"),
+        counted(runs_repriced, "run")
+    );
     if !left_out.is_empty() {
         words += &format!(" Left out, {}: {}.", counted(left_out.len() as i64, "model"), left_out.join("; "));
     }
@@ -52,7 +55,8 @@ pub async fn load(visit: Visit, files: Files) -> Handled {
 /// `prices` are those of `all` that are shown, for the search `wanted`.
 #[component]
 fn PricesPage(prices: Vec<Price>, all: i64, unpriced: Vec<String>, wanted: String) -> impl IntoView {
-    let warning = (!unpriced.is_empty()).then(|| format!("Used by runs, and unpriced: {}", unpriced.join(", ")));
+    let warning =
+        (!unpriced.is_empty()).then(|| format!("Runs use these models, which have no price: {}", unpriced.join(", ")));
     view! {
         <h1>"Prices"</h1>
         <p class="muted">"Dollars per million tokens. They apply only where an agent reports no cost, and the result is marked as an estimate."</p>
@@ -64,7 +68,7 @@ fn PricesPage(prices: Vec<Price>, all: i64, unpriced: Vec<String>, wanted: Strin
                 <Field label="Input" name="input" kind=Kind::Number required=true />
                 <Field label="Output" name="output" kind=Kind::Number required=true />
                 <Field label="Cache write" name="cache_write" kind=Kind::Number />
-                <Field label="Write, 1 hour" name="cache_write_1h" kind=Kind::Number />
+                <Field label="1-hour cache write" name="cache_write_1h" kind=Kind::Number />
                 <Field label="Cache read" name="cache_read" kind=Kind::Number />
                 <button class="primary">"Save"</button>
             </Form>
@@ -88,7 +92,7 @@ fn PricesPage(prices: Vec<Price>, all: i64, unpriced: Vec<String>, wanted: Strin
 
 #[component]
 fn PriceTable(prices: Vec<Price>) -> impl IntoView {
-    let rate = |rate: Option<Usd>| Figure::text(rate.map(|it| format!("${}", it.dollars()))).or("as input");
+    let rate = |rate: Option<Usd>| Figure::text(rate.map(|it| format!("${}", it.dollars()))).or("same as input");
     let remove = |it: &Price| {
         view! {
             <Form action=to::prices() layout=Layout::Row hidden=vec![("model", it.model.clone())] seen=vec![versions::price(it)]>
@@ -97,11 +101,11 @@ fn PriceTable(prices: Vec<Price>) -> impl IntoView {
         }
     };
     let columns = Columns::of(&prices)
-        .plain("Model", |it| view! { {it.model.clone()}<Badge label=it.edited.then(|| Label::tag("set here")) /> })
+        .plain("Model", |it| view! { {it.model.clone()}<Badge label=it.edited.then(|| Label::tag("set by hand")) /> })
         .figure("Input", |it| rate(Some(it.input)))
         .figure("Output", |it| rate(Some(it.output)))
         .figure("Cache write", |it| rate(it.cache_write))
-        .figure("Write, 1 hour", |it| rate(it.cache_write_1h.or(it.cache_write)))
+        .figure("1-hour cache write", |it| rate(it.cache_write_1h.or(it.cache_write)))
         .figure("Cache read", |it| rate(it.cache_read))
         .plain("Action", remove);
     view! {

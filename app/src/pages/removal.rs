@@ -48,11 +48,13 @@ pub async fn act(visit: Visit, Path(name): Path<String>, form: Typed) -> Handled
     let into = form.get("into");
     let Some(removal) = chosen(&name, form.get("do"), into) else {
         let repo = service.repos().rename_repo(actor, &name, form.get("name")).await?.name;
-        return Ok(Outcome::show(to::manage(&repo), Receipt::Notice(format!("It is named {repo} now."))));
+        return Ok(Outcome::show(to::manage(&repo), Receipt::Notice(format!("The repo is now named {repo}."))));
     };
     let done = service.repos().remove(actor, &removal, &Version(form.get("confirm").into())).await?;
     Ok(match removal {
-        Removal::Merge { .. } => Outcome::show(to::repo(into), Receipt::Notice(format!("{name} is merged into it."))),
+        Removal::Merge { .. } => {
+            Outcome::show(to::repo(into), Receipt::Notice(format!("{name} is merged into {into}.")))
+        }
         _ => Outcome::show(to::overview(), Receipt::Notice(format!("Deleted {name}, with {}.", done.describe()))),
     })
 }

@@ -46,11 +46,11 @@ pub fn RunTable(runs: Vec<RunRow>, with_repo: bool) -> impl IntoView {
         .plain("Target", |it| view! { <Link to=to::run(it.id) text=name(it) /> })
         .when(with_repo, |all| all.plain("Repo", |it| view! { <RepoLink name=&it.repo is_sample=it.sample /> }))
         .plain("Finished", |it| view! { <Moment at=it.finished_at /> })
-        .count("Findings", |it| Some(it.figures.findings))
+        .count("Reports", |it| Some(it.figures.findings))
         .figure("Cost", run_cost)
         .count("Tokens", |it| it.figures.tokens)
         .figure("Agent time", |it| Figure::duration(it.figures.duration_ms))
-        .count("Cases", |it| it.figures.cases.total());
+        .count("Test cases", |it| it.figures.cases.total());
     view! {
         <Table name="Runs" columns />
         {runs.is_empty().then(|| view! {
@@ -84,10 +84,10 @@ fn RunPage(detail: RunDetail) -> impl IntoView {
         <h1>{name(&run)}<Badge label=sample_label(run.sample) /><Badge label=assignment.as_ref().and_then(unsandboxed_label) /></h1>
         <dl class="tiles">
             <Tile label="Cost" figure=run_cost(&run) />
-            <Tile label="Findings" figure=Figure::count(Some(figures.findings)) />
+            <Tile label="Reports" figure=Figure::count(Some(figures.findings)) />
             <Tile label="Tokens" figure=Figure::large(figures.tokens) />
             <Tile label="Agent time" figure=Figure::duration(figures.duration_ms) note=run.turns.map(|it| counted(it, "turn")).unwrap_or_default() />
-            <Tile label="Cases" figure=Figure::large(figures.cases.total()) note=cases_note(figures.cases) />
+            <Tile label="Test cases" figure=Figure::large(figures.cases.total()) note=cases_note(figures.cases) />
         </dl>
         <RunFacts run=run.clone() assignment=assignment.clone() />
         <RunFindings id count=figures.findings rows=findings />
@@ -133,7 +133,7 @@ fn RunFindings(id: RunId, count: i64, rows: Vec<FindingRow>) -> impl IntoView {
     });
     view! {
         <section>
-            <h2>"Findings"</h2>
+            <h2>"Reports"</h2>
             {(count == 0).then(|| view! { <p class="muted">"This run found nothing."</p> })}
             {(count > 0).then(|| view! { <FindingLines rows /> })}
             {rest}
@@ -176,10 +176,10 @@ fn RunSpend(spend: Vec<CostedSpend>, model: Option<String>) -> impl IntoView {
     };
     let columns = Columns::of(&spend)
         .plain("Model", |it| view! { <FigureText figure=Figure::text(it.used.model.as_ref().or(model.as_ref())) /> })
-        .count("Input", |it| it.used.input_tokens)
+        .count("Input tokens", |it| it.used.input_tokens)
         .count("Cache write", |it| it.used.cache_write_tokens)
         .count("Cache read", |it| it.used.cache_read_tokens)
-        .count("Output", |it| it.used.output_tokens)
+        .count("Output tokens", |it| it.used.output_tokens)
         .count("All tokens", |it| it.used.tokens())
         .figure("Cost", cost);
     view! { <section><h2>"Spend"</h2><Table name="Spend" columns /></section> }

@@ -53,7 +53,7 @@ fn SignInPage(next: String, needs_setup: bool) -> impl IntoView {
             <button class="primary">"Sign in"</button>
         </Form>
         <p class="muted">{advice}</p>
-        {(!needs_setup && viewer().guest.site.service.mail().has_mail()).then(|| view! { <Link to=to::forgot() text="Have a new password link mailed" /> })}
+        {(!needs_setup && viewer().guest.site.service.mail().has_mail()).then(|| view! { <Link to=to::forgot() text="Reset your password by mail" /> })}
     }
 }
 

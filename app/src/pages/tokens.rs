@@ -7,7 +7,7 @@ use casebook_service::TokenRequest;
 use crate::prelude::*;
 
 pub const UPLOADER_RIGHTS: &str = "An uploader token can upload results and nothing else, so it is the one for CI.";
-const WORKER_RIGHTS: &str = "A worker token can upload runs, and take its repos' targets and replays. So it can read their briefs and what those jobs hold, reports included, and spend their budgets. It cannot browse, or give a verdict.";
+const WORKER_RIGHTS: &str = "A worker token can upload runs and take jobs for its repos: targets to test, and replays. So it can read those jobs' instructions and reports, and spend their budgets. It cannot browse, or give a verdict.";
 
 pub async fn show(visit: Visit) -> Reply {
     let tokens = visit.service().access().tokens(&visit.actor).await?;
@@ -55,7 +55,7 @@ fn TokensPage(tokens: Vec<Token>, repos: Vec<Repo>) -> impl IntoView {
         });
     view! {
         <h1>"Tokens"</h1>
-        <p class="muted">"A token opens the API and the command line. "{UPLOADER_RIGHTS}" "{WORKER_RIGHTS}</p>
+        <p class="muted">"A token gives access to the API and the command line. "{UPLOADER_RIGHTS}" "{WORKER_RIGHTS}</p>
         <Form action=to::tokens()>
             <Field label="Name" name="name" required=true />
             <GrantFields repos roles=Role::ALL usual=Role::Uploader />

@@ -31,7 +31,7 @@ pub fn ImportReceipt(summary: ImportSummary) -> impl IntoView {
         _ => (to::overview(), "See the inbox"),
     };
     let counts = format!(
-        "Runs: {}. Findings: {}. Inventory: {}. {}Files skipped: {}.",
+        "Runs: {}. Reports: {}. Property inventory: {}. {}Files skipped: {}.",
         summary.runs,
         summary.findings,
         summary.inventory,

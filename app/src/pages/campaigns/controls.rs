@@ -58,12 +58,12 @@ pub fn ProposedTargets(campaign: Arc<Campaign>) -> impl IntoView {
     (!rows.is_empty()).then(|| {
         view! {
             <Form action=to::campaign(&campaign.name) name="proposed" layout=Layout::Stack seen>
-                <h2>"Proposed by the planner"</h2>
+                <h2>"Targets proposed by the planner"</h2>
                 <ul class="lines">{rows.into_iter().map(line).collect_view()}</ul>
                 {may_steer.then(|| view! {
                     <div class="actions">
-                        <button class="primary" name="do" value="queue">"Approve the chosen"</button>
-                        <button name="do" value="dismiss">"Dismiss them"</button>
+                        <button class="primary" name="do" value="queue">"Approve the ticked targets"</button>
+                        <button name="do" value="dismiss">"Dismiss the ticked targets"</button>
                     </div>
                 })}
             </Form>
@@ -89,7 +89,7 @@ pub fn RerunForm(campaign: Arc<Campaign>) -> impl IntoView {
     let repos = or_none("All", options(campaign.repos.iter().map(|it| (&it.repo, &it.repo))));
     view! {
         <section>
-            <h2>"Run again, with no agent and no token cost"</h2>
+            <h2>"Run the agents' test suites again, with no agent and no token cost"</h2>
             <Form action=to::campaign(&campaign.name) name="rerun">
                 <Choice label="Repo" name="repo" options=repos />
                 <Field label="Revision" name="revision" placeholder="The latest" />

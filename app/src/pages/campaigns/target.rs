@@ -17,7 +17,7 @@ pub(super) fn outcome_label(it: &Assignment) -> Label {
     match it.ending {
         Some(ending) => Label::plain(ending.label()),
         None if it.is_running => state_label(TargetState::Running),
-        None => Label::mark(Tone::Warn, "Not heard from"),
+        None => Label::mark(Tone::Warn, "No news from its worker"),
     }
 }
 
@@ -48,11 +48,11 @@ fn TargetPage(detail: TargetDetail, brief: String) -> impl IntoView {
     let TargetDetail { row, assignments, suite, can_steer } = detail;
     let columns = Columns::of(&assignments)
         .plain("Started", |it| view! { <Moment at=it.started_at /> })
-        .plain("By", |it| if it.is_rerun { "The kept suite" } else { "An agent" })
+        .plain("By", |it| if it.is_rerun { "The saved test suite" } else { "An agent" })
         .plain("Worker", |it| it.worker.clone())
         .plain("Outcome", |it| view! { <Badge label=outcome_label(it) /> })
         .plain("Sandbox", |it| it.ending.map(|_| sandbox_use(it)))
-        .when(assignments.iter().any(|it| it.share_usd.is_some()), |all| all.figure("Share", share))
+        .when(assignments.iter().any(|it| it.share_usd.is_some()), |all| all.figure("Share of the budget", share))
         .plain("Run", |it| it.run.map(|run| view! { <Link to=to::run(run) text=format!("Run {run}") /> }))
         .plain("Note", |it| it.note.as_deref().map(sentence));
     view! {
@@ -67,7 +67,7 @@ fn TargetPage(detail: TargetDetail, brief: String) -> impl IntoView {
         <Notice text=row.budget_wait.clone() />
         <Table name="Tries" columns />
         <RefusedHosts assignments=assignments.clone() />
-        <CodeBlock title="The brief, as an agent would get it now" code=brief />
+        <CodeBlock title="The brief: the instructions that an agent would get now" code=brief />
         {suite.map(|suite| view! { <KeptSuite suite /> })}
     }
 }
@@ -90,7 +90,7 @@ pub fn RefusedHosts(assignments: Vec<Assignment>) -> impl IntoView {
             <section>
                 <h2>"Refused hosts"</h2>
                 <p class="muted">
-                    "The sandbox kept the work from reaching these. The code under test can ask for any host, so allow only one that you trust, by giving its flag to "
+                    "The sandbox blocked requests to these hosts. The code under test can ask for any host, so allow only one that you trust, by giving its flag to "
                     <code>"casebook worker"</code>"."
                 </p>
                 <Table name="Refused hosts" columns />
@@ -109,7 +109,7 @@ fn Steering(row: TargetRow) -> impl IntoView {
     let queue = match row.state {
         TargetState::Proposed => Some("Approve"),
         TargetState::Running | TargetState::Queued => None,
-        _ => Some("Give it to an agent again"),
+        _ => Some("Give this target to an agent again"),
     };
     let hidden = vec![("target", row.id.to_string())];
     let seen = vec![versions::target(row.id, row.state)];
@@ -127,8 +127,8 @@ fn KeptSuite(suite: Suite) -> impl IntoView {
     let commands = [("Prepared with", suite.prepare), ("Run with", suite.command)];
     view! {
         <section>
-            <h2>"Its suite"</h2>
-            <p class="muted">{format!("It covers {covers}.")}</p>
+            <h2>"The saved test suite"</h2>
+            <p class="muted">{format!("This suite covers {covers}.")}</p>
             {commands.map(|(title, code)| code.map(|code| view! { <CodeBlock title code /> }))}
             {suite.files.iter().map(|(path, code)| view! { <CodeBlock title=path code language=path /> }).collect_view()}
         </section>

@@ -6,7 +6,8 @@ use crate::{pages::sign_in::NewPasswordField, prelude::*};
 
 pub async fn forgot(guest: Guest) -> Reply {
     let sent = guest.here.get("sent").map(|_| {
-        "If that member has confirmed an address, a link is on its way there. It works for an hour.".to_owned()
+        "If that member has confirmed a mail address, a link is on its way there. The link works for an hour."
+            .to_owned()
     });
     Ok(guest.card("Lost password", || {
         view! {
@@ -33,7 +34,7 @@ pub async fn reset(guest: Guest, Path(secret): Path<String>) -> Reply {
             <h1>{title}</h1>
             <Form action=to::reset(&secret) layout=Layout::Stack>
                 <NewPasswordField label="New password" />
-                <button class="primary">"Set it, and sign in"</button>
+                <button class="primary">"Set the password and sign in"</button>
             </Form>
         }
     }))
@@ -65,7 +66,7 @@ pub async fn subscription(guest: Guest, Path(key): Path<String>) -> Reply {
     let (words, button) = match unsubscribed {
         true => (
             format!(
-                "{address} gets no mail from this Casebook, but for links to set a password or confirm an address."
+                "{address} gets no mail from this Casebook, except for links to set a password or confirm an address."
             ),
             "Subscribe again",
         ),

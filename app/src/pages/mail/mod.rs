@@ -16,7 +16,7 @@ pub async fn choose(visit: Visit, form: Typed) -> Handled {
     let proof = (form.get("current"), visit.guest.client.as_str());
     let saved = visit.service().access().set_mailbox(&visit.actor, &visit.actor.name, &request, proof).await?;
     let words = saved.unconfirmed.map_or("Saved.".into(), |to| {
-        format!("Saved. Open the link that is on its way to {to}, and the address counts.")
+        format!("Saved. To confirm the address, open the link that is on its way to {to}.")
     });
     Ok(Outcome::show(to::account(), Receipt::Notice(words)))
 }
@@ -34,7 +34,7 @@ pub fn MailboxForm(mailbox: Mailbox) -> impl IntoView {
                 <Field label="Your password, to confirm an address" name="current" kind=Kind::Secret autocomplete="current-password" />
                 <Choice label="A digest of your inbox" name="digest" options=options(Digest::ALL.iter().map(|it| (it, it.label()))) />
                 <Tick label="Maintainers' questions, as they come" name="questions" />
-                <button>"Save your mail"</button>
+                <button>"Save your mail settings"</button>
             </Form>
         </section>
     }
@@ -67,7 +67,7 @@ fn LogPage(is_on: bool, mails: Vec<MailRow>) -> impl IntoView {
         <Notice text=(!is_on).then(|| off.to_owned()) />
         <Table name="The latest mail" columns />
         {(is_on && mails.is_empty()).then(|| view! {
-            <EmptyState title="Nothing has been mailed">"To try it, give your address under "<a href=to::account()>"Account"</a>"."</EmptyState>
+            <EmptyState title="Nothing has been mailed">"To try out mail, enter your address under "<a href=to::account()>"Account"</a>"."</EmptyState>
         })}
     }
 }

@@ -50,7 +50,7 @@ pub fn Answers(it: OfferedFinding, channel: Channel, link: Href) -> impl IntoVie
     let seen = it.decision.iter().map(|it| versions::answer(it.stamp.event)).collect();
     view! {
         {(decided.is_some() || sent.is_some()).then(|| view! { <p class="notice">{decided}{sent}</p> })}
-        <Notice tone=Tone::Warn text=it.is_spent.then(|| "This very fix was closed on your forge, and is never sent twice. Reopen it there, or ask here for another.".to_owned()) />
+        <Notice tone=Tone::Warn text=it.is_spent.then(|| "This exact fix was already sent to your project and closed, so we will not send it again. Reopen it there, or ask here for a different fix.".to_owned()) />
         <Form action=link name=format!("answer{}", it.id) layout=Layout::Stack hidden seen>
             <TextArea label="A note or a question, if you have one" name="note" rows=2 />
             <div class="answers" role="group" aria-label="Your answer">{buttons}</div>
@@ -77,7 +77,7 @@ pub fn Farewell(offered: Arc<Offered>, link: Href, shown: Option<FindingId>) -> 
         [
             fold(
                 "Which parts of the code worry you?",
-                "Name them, and the next search starts there",
+                "Name them, and our next search for bugs starts there",
                 Answer::Lead,
                 shown.is_none(),
             ),

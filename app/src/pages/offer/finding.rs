@@ -31,7 +31,7 @@ pub fn FindingScreen(it: OfferedFinding) -> impl IntoView {
             Either::Left(view! { <WeRanIt assessment evidence waivers=it.waivers.clone() /> })
         }
         None => Either::Right(view! {
-            <p class="caution">"This version has not been run yet. No pull request is opened until it has."</p>
+            <p class="caution">"We have not tested this version of the fix yet. No pull request is opened until we have."</p>
         }),
     };
     let claim = view! { <Claim it=it.clone() /> };
@@ -66,9 +66,9 @@ fn Claim(it: OfferedFinding) -> impl IntoView {
     let contract = match (pitch.contract, it.evidence.and_then(|it| it.contract?.docstring)) {
         (Some(text), _) => EitherOf3::A(view! { <Markdown text /> }),
         (None, Some(text)) => EitherOf3::B(view! { <pre tabindex="0">{text}</pre> }),
-        (None, None) => EitherOf3::C(view! { <p class="muted">"None is written down."</p> }),
+        (None, None) => EitherOf3::C(view! { <p class="muted">"The expected behaviour is not written down."</p> }),
     };
-    let met = pitch.in_practice.as_deref().map_or("Nobody is known to have met it.".into(), sentence);
+    let met = pitch.in_practice.as_deref().map_or("We know of nobody who has run into this.".into(), sentence);
     let value = |label: &'static str, text: String| {
         (!text.is_empty()).then(|| view! { <dt>{label}</dt><dd><code>{text}</code></dd> })
     };
@@ -116,7 +116,7 @@ fn WeRanIt(assessment: Assessment, evidence: Evidence, waivers: Vec<Waiver>) -> 
     let labels = [bug_label(outcome)].into_iter().chain(patch).chain(fixed).collect();
     view! {
         <section>
-            <div class="heading"><h2>"We ran it"</h2><p class="actions"><Badges labels /></p></div>
+            <div class="heading"><h2>"We ran the tests"</h2><p class="actions"><Badges labels /></p></div>
             {(outcome != ReplayOutcome::Reproduced).then(|| view! { <p><Spans text=why /></p> })}
             <ReplayStrip evidence=without_idle_script(evidence) />
             {challenges}

@@ -44,11 +44,11 @@ pub async fn show(guest: Guest, Path(secret): Path<String>) -> Reply {
 fn OfferPage(offered: Arc<Offered>, link: Href, shown: Option<OfferedFinding>, said: Option<Answer>) -> impl IntoView {
     let receipt = said.map(|said| match said {
         Answer::Question => format!("Your question has gone to {}. The reply will show here.", offered.from),
-        Answer::Lead => "The next search will look there.".into(),
+        Answer::Lead => "Our next search for bugs will look there.".into(),
         Answer::Stop => "Understood, and sorry for the noise.".into(),
         Answer::SendPr => {
             format!(
-                "Your answer is saved: {}. The reviewers send it as soon as this project's policy allows.",
+                "Your answer is saved: {}. The reviewers send it to your project as soon as this project's policy allows.",
                 said.label()
             )
         }

@@ -32,22 +32,22 @@ pub async fn remove(visit: Visit, Path(id): Path<HookId>) -> Handled {
 fn HooksPage(hooks: Vec<Hook>, repos: Vec<Repo>) -> impl IntoView {
     let columns = Columns::of(&hooks)
         .plain("Host", |it| it.host.clone())
-        .plain("Form", |it| it.form.label())
+        .plain("Format", |it| it.form.label())
         .plain("Repo", |it| it.repo.clone().unwrap_or("All repos".into()))
-        .plain("Trouble", |it| view! { <span class="caution">{it.trouble.as_deref().map(sentence)}</span> })
+        .plain("Delivery problem", |it| view! { <span class="caution">{it.trouble.as_deref().map(sentence)}</span> })
         .plain("Action", |it| view! { <PostButton action=to::remove_webhook(it.id) label="Remove" /> });
     view! {
         <Heading title="Webhooks" />
         <Form action=to::webhooks()>
             <Field label="URL" name="url" kind=Kind::Long autocomplete="off" required=true />
-            <Choice label="Form" name="form" value=HookForm::Json.word() options=options(HookForm::ALL.iter().map(|it| (it, it.label()))) />
+            <Choice label="Format" name="form" value=HookForm::Json.word() options=options(HookForm::ALL.iter().map(|it| (it, it.label()))) />
             <Choice label="Repo" name="repo" options=or_none("All repos", options(repos.iter().map(|it| (&it.name, &it.name)))) />
             <button class="primary">"Add the webhook"</button>
         </Form>
         <Table name="Webhooks" columns />
         {hooks.is_empty().then(|| view! {
             <EmptyState title="No webhooks yet">
-                "Add one to hear of offers, questions, decisions and merges in Slack, or in a program of your own."
+                "Add one to be told, in Slack or in a program of your own, when a maintainer is asked, has a question, accepts, declines or merges."
             </EmptyState>
         })}
     }

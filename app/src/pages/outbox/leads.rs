@@ -48,7 +48,7 @@ fn LeadsPage(leads: Vec<Lead>, repos: Vec<String>) -> impl IntoView {
         <Table name="Leads" columns />
         {leads.is_empty().then(|| view! {
             <EmptyState title="No leads yet">
-                "Maintainers can name code that worries them on their link. What you hear elsewhere, add here."
+                "A lead is a part of the code that worries its maintainers, so agents look there first. Maintainers can add leads through their private link, and you can add them here."
             </EmptyState>
         })}
     }

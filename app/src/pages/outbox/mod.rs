@@ -41,9 +41,10 @@ fn Heading(title: &'static str) -> impl IntoView {
     let viewer = viewer();
     let repo = narrowed(&viewer.guest);
     let hooks = viewer.can_everywhere(Ability::Manage).then(|| ("Webhooks", to::webhooks()));
-    let tabs = [("Outbox", to::outbox()), ("Offers", to::offers()), ("Leads", to::leads())].into_iter().chain(hooks);
+    let tabs =
+        [("Outbox", to::outbox()), ("Ask maintainers", to::offers()), ("Leads", to::leads())].into_iter().chain(hooks);
     view! {
-        <h1>{title}{repo.map(|name| view! { " of "<RepoLink name /> })}</h1>
+        <h1>{title}{repo.map(|name| view! { ": "<RepoLink name /> })}</h1>
         <Tabs name="Upstream" tabs=tabs.map(|(label, href)| (label, href.with_some("repo", repo))).collect() current=title />
     }
 }
@@ -115,12 +116,15 @@ fn OutboxPage(lines: Vec<Outgoing>, is_whole: bool, next: Option<Href>, filed: i
         (count > 0).then(|| format!("{count} {state}"))
     });
     let extent = if is_whole { "" } else { "On this page: " };
-    let tally = format!("{extent}{}. Open a finding for its preview.", tally.collect::<Vec<_>>().join(", "));
+    let tally = format!(
+        "{extent}{}. Open a finding to preview its pull request or issue.",
+        tally.collect::<Vec<_>>().join(", ")
+    );
     let columns = Columns::of(&lines)
         .plain("State", |it| view! { <Badge label=state_label(it) /> })
         .plain("Finding", |it| view! { <a href=to::upstream(it.finding)><Spans text=&it.title /></a> })
         .plain("Repo", |it| view! { <Link to=to::outbox().with("repo", &it.repo) text=&it.repo /> })
-        .plain("As", |it| view! { <span class="unbroken">{kind_name(it)}</span> })
+        .plain("Sent as", |it| view! { <span class="unbroken">{kind_name(it)}</span> })
         .plain("Where it is, or why it waits", |it| {
             let is_unaccepted = it.holds.iter().any(|hold| hold.kind == HoldKind::NotAccepted);
             let again = is_unaccepted.then(|| view! { <p><Link to=to::upstream(it.finding) text="Ask again" /></p> });
@@ -128,9 +132,9 @@ fn OutboxPage(lines: Vec<Outgoing>, is_whole: bool, next: Option<Href>, filed: i
         });
     let list = match lines.is_empty() {
         true => Either::Left(view! {
-            <EmptyState title=if is_whole { "The outbox is empty" } else { "There is no more" }>
+            <EmptyState title=if is_whole { "The outbox is empty" } else { "There are no more entries" }>
                 "A finding arrives here once a maintainer has accepted it. Confirm one, write its summary, and "
-                <a href=to::offers()>"offer it"</a>"."
+                <a href=to::offers()>"ask the maintainer"</a>"."
             </EmptyState>
         }),
         false => Either::Right(view! { <p class="muted">{tally}</p><Table name="Outbox" columns /> }),
@@ -143,8 +147,8 @@ fn OutboxPage(lines: Vec<Outgoing>, is_whole: bool, next: Option<Href>, filed: i
         {next.map(|to| view! { <p><Link to text="More of the outbox" /></p> })}
         {may_lack_some.then(|| view! {
             <p class="muted">
-                "Outcomes that came with an import are listed here only once you link them: "
-                <Link to=all_filed text=format!("{} upstream in all", counted(filed, "bug")) />"."
+                "Pull requests and issues that came with an import are listed here only after you link them on their finding's page. See "
+                <Link to=all_filed text=format!("the {} sent upstream in all", counted(filed, "bug")) />"."
             </p>
         })}
     }

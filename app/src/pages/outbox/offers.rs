@@ -32,7 +32,7 @@ pub async fn show(visit: Visit) -> Reply {
     let all = visit.service().offers().list(&visit.actor, narrowed(&visit.guest)).await?;
     let repos = reviewed_repos(&visit).await?;
     let ticked = visit.guest.query::<Address>()?.finding;
-    Ok(visit.page("Offers", || view! { <OffersPage all repos ticked now=visit.service().now() /> }))
+    Ok(visit.page("Ask maintainers", || view! { <OffersPage all repos ticked now=visit.service().now() /> }))
 }
 
 const SUMMARY: &str = "summary-";
@@ -90,11 +90,11 @@ fn OffersPage(all: Offers, repos: Vec<String>, ticked: Vec<FindingId>, now: Time
         view! { <OfferForm repo=rows[0].repo.clone() rows=rows.to_vec() blank=blank.clone() live ticked=ticked.clone() /> }
     };
     view! {
-        <Heading title="Offers" />
+        <Heading title="Ask maintainers" />
         {(!questions.is_empty()).then(|| view! { <Questions questions /> })}
         {ready.chunk_by(|a, b| a.repo == b.repo).map(form).collect_view()}
         {ready.is_empty().then(|| view! {
-            <EmptyState title="Nothing is ready to offer">
+            <EmptyState title="No finding is ready to show to a maintainer">
                 "A "<a href=to::search("is:confirmed")>"confirmed finding"</a>" shows here once it is proved, or has a summary for maintainers."
             </EmptyState>
         })}
@@ -126,17 +126,19 @@ fn OfferForm(
 ) -> impl IntoView {
     let has_blank = rows.iter().any(|row| blank.contains(&row.id));
     let line = move |row: FindingRow| {
-        let with =
-            live.iter().find(|it| it.findings.contains(&row.id)).map(|it| Label::tag(format!("with {}", it.recipient)));
+        let with = live
+            .iter()
+            .find(|it| it.findings.contains(&row.id))
+            .map(|it| Label::tag(format!("{} has a link", it.recipient)));
         let has_test = row.replay.as_ref().is_some_and(|it| it.regression_test == TestOutcome::Holds);
-        let untested = (!has_test).then(|| Label::mark(Tone::Warn, "No regression test holds"));
+        let untested = (!has_test).then(|| Label::mark(Tone::Warn, "No working regression test"));
         let edited = row.facts.decision.is_some().then(|| Label::tag("edited since it was accepted"));
         let summary = blank.contains(&row.id).then(|| view! {
             <Field label=format!("Summary of #{}", row.id) name=format!("{SUMMARY}{}", row.id) placeholder="One sentence, in your own words" />
         });
         view! {
             <li>
-                <RowTick name="finding" id=row.id.0 label=format!("Offer #{}", row.id) is_ticked=ticked.contains(&row.id) />
+                <RowTick name="finding" id=row.id.0 label=format!("Ask about #{}", row.id) is_ticked=ticked.contains(&row.id) />
                 <Badge label=total_label(&row) />
                 <div><a href=to::upstream(row.id)><Spans text=row.title /></a><Badge label=with /><Badge label=edited />" "<Badge label=untested />{summary}</div>
             </li>
@@ -148,12 +150,12 @@ fn OfferForm(
             <ul class="lines">{rows.into_iter().map(line).collect_view()}</ul>
             {has_blank.then(|| view! {
                 <Tick label="I wrote these summaries myself, and no model did" name="attested"
-                    hint="With the facts from its proof, each then serves as the description of its pull request." />
+                    hint="Each summary, with the facts from the finding's replay, then becomes the description of the pull request." />
             })}
             <div class="inline">
                 <Field label="Maintainer's name" name="recipient" required=true />
                 <MailField />
-                <Field label="Days it works" name="days" kind=Kind::Number value="14" />
+                <Field label="Days until the link expires" name="days" kind=Kind::Number value="14" />
                 <button class="primary">"Make a private link"</button>
             </div>
         </Form>

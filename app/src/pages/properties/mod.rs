@@ -45,10 +45,13 @@ pub async fn list(visit: Visit) -> Reply {
     let of_repo = to::properties().with_some("repo", repo.as_ref());
     let (words, other) = match plain {
         true => (
-            "Nothing shows that these tests generate inputs. A property is among them until its tool prints a count.",
+            "Nothing shows that these tests generate inputs. A property test is listed here too, until its tool prints a count of test cases.",
             has_properties.then_some((of_repo, "See the properties")),
         ),
-        false => ("Plain tests are listed apart.", Some((of_repo.with("plain", true), "See the plain tests"))),
+        false => (
+            "Plain tests, which generate no inputs, are listed separately.",
+            Some((of_repo.with("plain", true), "See the plain tests")),
+        ),
     };
     let part = after.or(next).map(|_| {
         format!(
@@ -87,7 +90,7 @@ pub fn Assurances(all: Vec<Assurance>) -> impl IntoView {
     let hollow = [Assurance::Vacuous, Assurance::Tautological, Assurance::Blind, Assurance::Uncalibrated];
     let hollow: i64 = hollow.iter().filter_map(|it| counts.get(it)).sum();
     let warning = format!(
-        "No assurance from {} of these: a pass counts only if the test meets real inputs, can fail, and has caught a planted bug.",
+        "For {} of these properties, a pass says little about the code. A pass counts only if the test gets enough valid inputs, can fail, and has caught a bug that was planted on purpose.",
         thousands(hollow)
     );
     let entry = |(it, count)| view! { <li><Badge label=assurance_label(it) />" "<b>{thousands(count)}</b></li> };
@@ -139,8 +142,8 @@ fn Inventory(rows: Vec<PropertyRow>, with_repo: bool) -> impl IntoView {
         )
         .text("Status", |it| it.status.to_string(), |it| view! { <StatusOf property=it.clone() /> })
         .text("Kind", |it| format!("{:?}{:?}", it.strength, it.kind), |it| view! { <KindOf property=it.clone() /> })
-        .count("Ran", |it| Some(it.executions))
-        .count("Skipped", |it| Some(it.skipped));
+        .count("Times run", |it| Some(it.executions))
+        .count("Times skipped", |it| Some(it.skipped));
     Either::Right(view! {
         <Assurances all=rows.iter().map(|it| it.assurance).collect() />
         <Table name="Properties" columns=with_cases(columns, |it| it.cases) sortable=true />
@@ -154,7 +157,7 @@ fn PropcheckExport(repo: String) -> impl IntoView {
             <h2>"Send statuses back to propcheck"</h2>
             <Form action=to::propcheck() has_files=true hidden=vec![("repo", repo)]>
                 <Field label="Your .propcheck/properties.json" name="file" kind=Kind::File required=true />
-                <button>"Download it with our statuses"</button>
+                <button>"Download the file with Casebook's statuses"</button>
             </Form>
         </section>
     }

@@ -53,7 +53,7 @@ fn planted_bugs(it: &PropertyRow) -> String {
 fn PropertyPage(detail: PropertyDetail) -> impl IntoView {
     let PropertyDetail { property: it, history, can_review } = detail;
     let latest = history.iter().map(|past| &past.result).find(|result| result.cases.total().is_some()).cloned();
-    let vacuous = "Vacuous: when it last ran, it gave up or discarded nine in ten inputs. Generate valid inputs instead of filtering for them.";
+    let vacuous = "Vacuous: when this test last ran, it gave up, or discarded at least nine in ten inputs. Generate valid inputs instead of filtering for them.";
     let assurance = assurance_label(it.assurance);
     let status = view! { <StatusOf property=it.clone() /> };
     let kind = view! { <KindOf property=it.clone() /> };
@@ -94,12 +94,12 @@ fn LatestCases(result: PropertyResult) -> impl IntoView {
     };
     let counts =
         CASES.iter().map(|it| it.1).zip(result.cases.each()).chain([("Distinct inputs", result.distinct_inputs)]);
-    let events = Columns::of(&result.events).plain("Event", |it| it.name.clone()).number("Share of cases", |_| None, |it| view! {
+    let events = Columns::of(&result.events).plain("Event", |it| it.name.clone()).number("Share of test cases", |_| None, |it| view! {
         <span class="with-bar wide">{format!("{:.1}%", it.percent)}<Bar parts=[("filled", it.percent)] label=&it.name /></span>
     });
     view! {
         <section>
-            <h2>"Cases when last counted"</h2>
+            <h2>"Test cases when last counted"</h2>
             <dl class="tiles">{counts.map(tile).collect_view()}</dl>
             <CasesBar cases=result.cases />
             <ul class="legend">{CASES.map(|(class, word)| view! { <li><Badge label=Label::stage(class, word) /></li> })}</ul>
@@ -119,11 +119,11 @@ fn PastResults(results: Vec<PastResult>) -> impl IntoView {
         .plain("When", |it| view! { <Moment at=it.at /> })
         .plain("Run", run)
         .plain("Result", |it| (it.result.outcome.label(), it.result.note.clone().map(note)))
-        .plain("Cases", |it| view! { <span class="with-bar"><CasesBar cases=it.result.cases /></span> });
-    let columns = with_cases(columns, |it| it.result.cases).count("Distinct", |it| it.result.distinct_inputs);
+        .plain("Test cases", |it| view! { <span class="with-bar"><CasesBar cases=it.result.cases /></span> });
+    let columns = with_cases(columns, |it| it.result.cases).count("Distinct inputs", |it| it.result.distinct_inputs);
     view! {
         <Table name="History" columns />
-        {results.is_empty().then(|| view! { <p class="muted">"It has not run yet. "<a href=to::import()>"Import its test output"</a></p> })}
+        {results.is_empty().then(|| view! { <p class="muted">"This property has not run yet. "<a href=to::import()>"Import its test output"</a></p> })}
     }
 }
 
@@ -140,8 +140,8 @@ fn Verification(property: PropertyRow) -> impl IntoView {
             <Form action seen values=Typed::of(&property)>
                 <Choice label="Status" name="status" options=options(Status::ALL.iter().map(|it| (it, it.label()))) />
                 <Choice label="Kind" name="kind" options=kinds />
-                <Field label="Risk tags, with commas" name="risk_tags" value=property.risk_tags.join(", ") />
-                <Tick label="Tautological: it cannot fail" name="tautological" />
+                <Field label="Risk tags, separated by commas" name="risk_tags" value=property.risk_tags.join(", ") />
+                <Tick label="Tautological: this test cannot fail" name="tautological" />
                 <button class="primary">"Save"</button>
             </Form>
         </section>

@@ -119,7 +119,7 @@ pub fn FilterBar(filters: Filters, repos: Vec<Repo>, imported: Vec<String>) -> i
                 placeholder="Search, or repo:numpy score:>=12 \"round trip\"" />
             <FilterMenu name="repo" label="Repo" chosen=it.repo options=repos />
             <FilterMenu name="stage" label="Stage" chosen=it.stage options=stages />
-            <FilterMenu name="score" label="Least score" chosen=it.score options=scores />
+            <FilterMenu name="score" label="Minimum score" chosen=it.score options=scores />
             <FilterMenu name="replay" label="Replay" chosen=it.replay options=replays />
             <FilterMenu name="patch" label="Patch" chosen=it.patch options=patches />
             <FilterMenu name="severity" label="Severity" chosen=it.severity options=severities />

@@ -7,9 +7,9 @@ use casebook_service::{CheckBatchRequest, Queued};
 use crate::prelude::*;
 
 const BUILT_IN: [(&str, &str); 8] = [
-    ("Ready, and waiting", "is:open is:ready"),
-    ("Proved, and waiting", "is:open is:proved"),
-    ("Proved, and checked as a bug", "is:open is:proved check:bug"),
+    ("Ready, and waiting for review", "is:open is:ready"),
+    ("Proved, and waiting for review", "is:open is:proved"),
+    ("Proved, and a bug by second opinion", "is:open is:proved check:bug"),
     ("Assigned to me", "assignee:me is:open"),
     ("Reported more than once", "is:duplicate sort:reports"),
     ("Reproduced, with a patch that works", "is:open replay:reproduced patch:fixes -is:breaks_tests"),
@@ -60,9 +60,9 @@ pub fn ReplayMenu(query: String) -> impl IntoView {
     view! {
         <FormMenu label="Replay">
             <Form action=to::replays() hidden=vec![("query", query)]>
-                <Field label="Only the top" name="top" kind=Kind::Number placeholder="All" />
+                <Field label="How many findings, from the top" name="top" kind=Kind::Number placeholder="All" />
                 <Tick label="Also those replayed before" name="again" />
-                <button class="primary">"Replay these groups"</button>
+                <button class="primary">"Replay these findings"</button>
             </Form>
         </FormMenu>
     }
@@ -86,13 +86,13 @@ pub async fn start_checks(visit: Visit, form: Typed) -> Handled {
 #[component]
 pub fn CheckMenu(query: String) -> impl IntoView {
     view! {
-        <FormMenu label="Check">
+        <FormMenu label="Second opinion">
             <Form action=to::checks() hidden=vec![("query", query)]>
-                <Field label="The top" name="top" kind=Kind::Number required=true />
-                <Field label="Budget in dollars" name="budget_usd" required=true hint="Your agent argues against each report. What replay settles costs nothing." />
-                <button class="primary">"Check these groups"</button>
-                <button name="errand" value="repair">"Repair their fixes"</button>
-                <p class="muted small">"A repair goes back to the agent until the fix is ready, for at most three rounds."</p>
+                <Field label="Number of findings, best first" name="top" kind=Kind::Number required=true />
+                <Field label="Budget in dollars" name="budget_usd" required=true hint="Your agent tries to show that each report is wrong. Findings that replay has already settled are skipped, and cost nothing." />
+                <button class="primary">"Get second opinions"</button>
+                <button name="errand" value="repair">"Have the agent repair the fixes"</button>
+                <p class="muted small">"In a repair, the agent reworks a fix until it passes every challenge, for at most three rounds."</p>
             </Form>
         </FormMenu>
     }

@@ -13,12 +13,12 @@ use crate::prelude::*;
 
 /// Each with its search, and what it counts.
 const TILES: [[&str; 3]; 6] = [
-    ["Ready", "is:ready", "passed every challenge"],
-    ["Proved", "is:proved", "patch and test hold"],
-    ["Reproduced", "replay:reproduced,flaky", "fail as claimed"],
-    ["Fixed upstream", "is:fixed_in_latest", "true, and fixed since"],
+    ["Ready", "is:ready", "proved, and the fix passed every challenge"],
+    ["Proved", "is:proved", "a test fails without the patch, passes with it"],
+    ["Reproduced", "replay:reproduced,flaky", "the test fails as the report says"],
+    ["Fixed upstream", "is:fixed_in_latest", "real, but gone from the latest version"],
     ["Replay failed", "replay:error", "could not be run here"],
-    ["Not fully replayed", "is:open replay:none", "have an untried report"],
+    ["Not fully replayed", "is:open replay:none", "a report has not been replayed yet"],
 ];
 
 pub async fn show(visit: Visit) -> Reply {
@@ -72,7 +72,7 @@ fn ReplayAll() -> impl IntoView {
         <Form action=to::replays() layout=Layout::Row hidden=vec![("query", "is:open".into())]>
             <button>"Replay the whole queue"</button>
             <span class="muted">
-                "A worker replays the best findings by itself. A batch goes first, and shows the time left. For a search or a selection, use "
+                "Workers replay the best findings without being asked. Replays that you start here go first, and show the time left. To replay only a search or a selection, use "
                 <a href=to::queue()>"the queue"</a>"."
             </span>
         </Form>
@@ -109,7 +109,7 @@ fn ReplayProgress(status: ReplayStatus, sources: Sources, counts: Vec<i64>) -> i
     view! {
         <Notice tone=Tone::Warn text=status.worker_trouble />
         <SourcesNotice sources />
-        <section><h2>"Groups"</h2><dl class="tiles">{TILES.into_iter().zip(counts).map(tile).collect_view()}</dl></section>
+        <section><h2>"Findings"</h2><dl class="tiles">{TILES.into_iter().zip(counts).map(tile).collect_view()}</dl></section>
         {(!batches.is_empty()).then(|| view! { <section><h2>"Batches"</h2><ul class="batches">{batches}</ul></section> })}
     }
 }
@@ -134,7 +134,7 @@ fn BatchLine(batch: Batch) -> impl IntoView {
     let may_stop = !batch.is_over() && viewer().can_somewhere(Ability::Review);
     let held = (without_source > 0 && !batch.is_over() && !batch.request.is_own).then(|| {
         view! {
-            " "<Link to=to::sources() text=format!("{} without a source", counted(without_source, "group")) />"."
+            " "<Link to=to::sources() text=format!("No source code is known for {}", counted(without_source, "finding")) />"."
         }
     });
     view! {

@@ -79,7 +79,7 @@ fn SourcesPage(
         {approved.map(|count| view! {
             <div class="notice" role="status">
                 <p>{format!("Approved {}. Workers replay the best findings first.", counted(count, "source"))}</p>
-                <Link look="button" to=to::replays() text="Watch them" />
+                <Link look="button" to=to::replays() text="Watch the replays" />
             </div>
         })}
         <LivePart address=to::sources().with("since", since)>{news}</LivePart>
@@ -127,7 +127,7 @@ fn Waiting(rows: Vec<Proposal>, managed: Vec<String>) -> impl IntoView {
     view! {
         <section>
             <div class="heading"><h2>"Waiting for an admin"</h2>{all}</div>
-            <p class="muted">"Each is a guess from the repo's name and its findings. Nothing of it has been run. Approving one lets workers install and run that package, in their sandbox."</p>
+            <p class="muted">"Each source is a guess at where a repo's code is, made from the repo's name and its reports. None of this code has been run. Approving one lets workers install and run that package, in their sandbox."</p>
             <Proposals name="Proposals" rows />
         </section>
     }
@@ -162,7 +162,7 @@ fn ProposedSource(it: Proposal) -> impl IntoView {
     });
     let part = (!it.is_main && !guess.module.is_empty()).then(|| format!(" For findings about `{}`.", guess.module));
     view! {
-        <p>{source}{more}{guess.builds.then(|| view! { " "<span class="caution">"No wheel: installing it runs its build code"</span> })}</p>
+        <p>{source}{more}{guess.builds.then(|| view! { " "<span class="caution">"No prebuilt wheel: installing this package runs its build code"</span> })}</p>
         <p class="muted small"><Spans text=guess.why + &part.unwrap_or_default() /></p>
     }
 }
@@ -214,7 +214,7 @@ fn Unfound(sources: Arc<Sources>) -> impl IntoView {
             <p class="muted">"Give a git URL or a package in the repo's settings."</p>
             {failures}
             <Proposals name="Not found" rows />
-            {(!unknown.is_empty()).then(|| view! { <p>"Their findings name no Python module to look for:"{unknown}</p> })}
+            {(!unknown.is_empty()).then(|| view! { <p>"The reports of these repos name no Python module to look for:"{unknown}</p> })}
         </section>
     })
 }

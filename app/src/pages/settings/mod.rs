@@ -93,7 +93,7 @@ fn SectionForm(
 ) -> impl IntoView {
     let proposal = match section {
         Section::Replay | Section::Ci => None,
-        Section::Policy => proposed.source_url.is_some().then_some("The source of the rules"),
+        Section::Policy => proposed.source_url.is_some().then_some("The link to the project's rules"),
         Section::Forge => proposed.forge.is_some().then_some("The forge"),
     };
     let policy =
@@ -116,7 +116,7 @@ fn SectionForm(
                 Section::Replay => EitherOf4::A(ReplayFields()),
                 Section::Policy => EitherOf4::B(PolicyFields()),
                 Section::Forge => EitherOf4::C(view! { <ForgeFields repo saved=forge /> }),
-                Section::Ci => EitherOf4::D(view! { <Field label="Default branch" name="default_branch" hint="Only a pass on this branch closes a failure." required=true /> }),
+                Section::Ci => EitherOf4::D(view! { <Field label="Default branch" name="default_branch" hint="A failing test counts as fixed only when it passes on this branch." required=true /> }),
             }}
             {may_save.then(|| view! { <div class="actions"><button class="primary">"Save"</button></div> })}
         </Form>

@@ -29,25 +29,25 @@ pub fn read(form: &Typed) -> Result<Policy, Failure> {
 #[component]
 pub fn PolicyFields() -> impl IntoView {
     view! {
-        <Field label="Source" name="source_url" hint="Where the project states its rules, such as its contributing guide." />
-        <Choice label="What it takes" name="channel" options=options(Channel::ALL.iter().map(|it| (it, it.label())))
+        <Field label="Link to the project's rules" name="source_url" hint="Where the project states its rules, such as its contributing guide." />
+        <Choice label="What the project accepts" name="channel" options=options(Channel::ALL.iter().map(|it| (it, it.label())))
             hint="Whatever you choose, no fix is sent that a maintainer has not accepted." />
         <Tick label="Open an issue before each pull request" name="issue_first" />
         <Tick label="Each pull request needs a regression test" name="regression_test" />
         <Tick label="Keep security findings private" name="keep_security_private" />
-        <Tick label="A reviewer may ask on the forge, in one short issue" name="ask_on_forge" />
-        <Tick label="An acceptance through a link counts" name="accept_by_link" hint="Nobody verifies who holds a link." />
+        <Tick label="A reviewer may ask the maintainers on the forge, in one short issue" name="ask_on_forge" />
+        <Tick label="A maintainer may accept through a private link" name="accept_by_link" hint="Casebook cannot verify who opens a link." />
         <div class="row">
-            <Field label="Most open at once" name="max_open" />
-            <Field label="Most in 24 hours" name="max_per_day" />
+            <Field label="Most pull requests and issues open at once" name="max_open" />
+            <Field label="Most sent in 24 hours" name="max_per_day" />
             <Field label="Largest fix, in lines" name="max_diff_lines" />
-            <Field label="Least score, of 15" name="min_score" />
+            <Field label="Minimum score, out of 15" name="min_score" />
         </div>
         <h2>"Wording"</h2>
         <Tick label="A person writes each description" name="human_description" />
         <Tick label="A person signs off each commit" name="sign_off" />
         <Choice label="Assisted-by trailer" name="assisted_by" options=options(TrailerRule::ALL.iter().map(|it| (it, it.label()))) />
         <Field label="Title format" name="title_format" hint="Such as `fix({module}): {title}`." />
-        <TextArea label="Disclosure" name="disclosure" rows=2 hint="It ends every description." />
+        <TextArea label="Disclosure" name="disclosure" rows=2 hint="This text ends the description of every pull request and issue." />
     }
 }

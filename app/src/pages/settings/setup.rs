@@ -32,7 +32,7 @@ fn Steps(check: SetupCheck, log: Href) -> impl IntoView {
         <Outcomes lines=Step::ALL.iter().map(line).collect() />
         <p class="meta">
             <span>{format!("By {}, ", check.by)}<Moment at=check.at /></span>
-            {check.is_outdated.then(|| view! { <span class="caution">"The settings have changed since"</span> })}
+            {check.is_outdated.then(|| view! { <span class="caution">"The settings have changed since this check"</span> })}
             <Link to=log text="Download the log" />
         </p>
     }
@@ -42,7 +42,7 @@ fn Steps(check: SetupCheck, log: Href) -> impl IntoView {
 #[component]
 pub fn SetupPanel(repo: String, status: SetupStatus, trouble: Option<String>, may_ask: bool) -> impl IntoView {
     let state = status.job.as_ref().map(|job| match (job.state, &job.error) {
-        (JobState::Running, _) => "A worker is checking it now.".into(),
+        (JobState::Running, _) => "A worker is checking the setup now.".into(),
         (_, Some(why)) => sentence(why),
         (_, None) => "The check waits for a worker.".to_owned(),
     });
@@ -50,7 +50,7 @@ pub fn SetupPanel(repo: String, status: SetupStatus, trouble: Option<String>, ma
     let result = match status.check {
         Some(check) => Either::Left(view! { <Steps check log=to::setup_check(&repo) /> }),
         None => Either::Right(view! {
-            <p class="muted">"It fetches and installs the code with the saved settings, imports the target, and runs one test."</p>
+            <p class="muted">"The check fetches and installs the code with the saved settings, imports the target, and runs one test."</p>
         }),
     };
     view! {

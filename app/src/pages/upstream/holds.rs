@@ -24,20 +24,20 @@ fn cure(case: &Case, hold: &Hold) -> Option<AnyView> {
     let is_waiting = detail.jobs.iter().any(|job| job.kind == JobKind::Replay && job.error.is_none());
     match hold.kind {
         HoldKind::Evidence if is_waiting => {
-            let text = detail.worker_trouble.clone().unwrap_or("Its replay is on its way.".into());
+            let text = detail.worker_trouble.clone().unwrap_or("A replay of this fix is queued or running.".into());
             Some(view! { <div class="muted"><Spans text /></div> }.into_any())
         }
         HoldKind::Evidence if detail.fix.fix.patch.is_some() => button("replay", "Replay"),
-        HoldKind::NotAccepted if case.preview.awaits_answer => jump("#pitch", "Ask them"),
+        HoldKind::NotAccepted if case.preview.awaits_answer => jump("#pitch", "Ask the maintainer"),
         HoldKind::Description if case.preview.policy.sign_off || detail.description.is_some() => {
-            jump("#description", "Write it")
+            jump("#description", "Write the description")
         }
-        HoldKind::Description | HoldKind::Security => jump("#pitch", "The summary"),
+        HoldKind::Description | HoldKind::Security => jump("#pitch", "Go to the summary"),
         HoldKind::Failed => button("again", "Try again"),
         HoldKind::Challenge => link(to::finding(detail.row.id), "See the evidence"),
-        HoldKind::Rejected => link(to::finding(detail.row.id), "The verdict"),
+        HoldKind::Rejected => link(to::finding(detail.row.id), "See the verdict"),
         HoldKind::Policy | HoldKind::Pace if !detail.can_decide => {
-            link(to::section(repo, Section::Policy), "The policy")
+            link(to::section(repo, Section::Policy), "See the policy")
         }
         _ => None,
     }
@@ -55,14 +55,14 @@ pub(super) fn Holds(case: Arc<Case>) -> impl IntoView {
     let preview = &case.preview;
     let title = match (case.is_sent(), preview.holds.is_empty()) {
         (true, _) => "Nothing more is sent",
-        (false, true) => "Nothing holds it: it is about to be sent",
-        (false, false) => "Why it is held",
+        (false, true) => "This finding is about to be sent",
+        (false, false) => "Why this has not been sent yet",
     };
     let export = || to::upstream_export(detail.row.id);
     let exports = (detail.can_review && case.is_held_by(&[HoldKind::NoForge])).then(|| view! {
         <div class="actions">
             {preview.parcel.commit.is_some().then(|| view! { <Link look="button primary" to=export() text="Download the patch for git am" /> })}
-            <Link look="button" to=export().with("part", "text") text="Download its text" />
+            <Link look="button" to=export().with("part", "text") text="Download the title and description" />
         </div>
     });
     let is_plain = case.is_sent()
@@ -101,15 +101,15 @@ fn ForgeCure(case: Arc<Case>) -> impl IntoView {
     let is_open = case.is_held_by(&[HoldKind::NoForge]) || is_answer();
     let proposed = if viewer().can_everywhere(Ability::Manage) { case.preview.proposed.forge.clone() } else { None };
     let proposed = proposed.map(|forge| {
-        let token = view! { <Field label="Token" name="token" kind=Kind::Secret autocomplete="new-password" hint="It will serve every repo on this forge, and is stored encrypted." /> };
+        let token = view! { <Field label="Token" name="token" kind=Kind::Secret autocomplete="new-password" hint="This token will be used for every repo on this forge, and is stored encrypted." /> };
         view! {
-            <p>"The repo's source says that it is at "<OutsideLink url=forge.place().unwrap_or_default() />"."</p>
+            <p>"According to its own files, this repo is hosted at "<OutsideLink url=forge.place().unwrap_or_default() />"."</p>
             {(!forge.has_token).then_some(token)}
             <div class="actions"><button name="form" value="forge">"Send to this forge"</button></div>
         }
     });
     view! {
-        <Fold title="No forge is set up, so the patch is exported" is_open>
+        <Fold title="No forge is set up, so you download the patch and send it yourself" is_open>
             <div class="fields">{proposed}<p><Link to text="The forge's settings" /></p></div>
         </Fold>
     }

@@ -34,7 +34,7 @@ pub(super) fn Answer(case: Arc<Case>) -> impl IntoView {
 }
 
 fn remark(Remark { by, may_write, at, place, text, .. }: Remark) -> impl IntoView {
-    let doubt = (!may_write).then(|| Label::tag("right to write not verified"));
+    let doubt = (!may_write).then(|| Label::tag("write access not verified"));
     view! {
         <li>
             <p class="meta"><b>{by}</b>{place.map(|it| view! { <code>{it}</code> })}<Moment at /><Badge label=doubt /></p>
@@ -53,11 +53,11 @@ fn Thread(it: Outgoing, case: Arc<Case>) -> impl IntoView {
     let is_own = it.finding == case.detail.row.id;
     let sent_version = if is_own && it.url.is_some() { it.fix_version } else { None };
     let version = sent_version.map(|sent| match (sent == current, it.state) {
-        (true, _) => format!("It holds version {sent} of the fix."),
+        (true, _) => format!("Version {sent} of the fix was sent."),
         (false, OutboxState::Open) => {
-            format!("It holds version {sent} of the fix. Version {current} has not been pushed.")
+            format!("Version {sent} of the fix was sent. Version {current} has not been pushed.")
         }
-        (false, state) => format!("Version {sent} of the fix was {state}. Version {current} is not in it."),
+        (false, state) => format!("Version {sent} of the fix was {state}. Version {current} was not part of that."),
     });
     let readiness = if it.state == OutboxState::Open { it.review.readiness.clone() } else { None };
     let checks = readiness.map(|it| match it.checks {
@@ -66,7 +66,7 @@ fn Thread(it: Outgoing, case: Arc<Case>) -> impl IntoView {
             let is_open = checks[0].state == ForgeCiState::Failed;
             Either::Left(view! { <Fold title is_open><ul class="lines plain">{checks.into_iter().map(check).collect_view()}</ul></Fold> })
         }
-        checks => Either::Right(view! { <p class="muted small">{if checks.is_some() { "It has no checks." } else { "Its checks could not be read." }}</p> }),
+        checks => Either::Right(view! { <p class="muted small">{if checks.is_some() { "The pull request has no CI checks." } else { "The pull request's CI checks could not be read." }}</p> }),
     });
     let remarks = Vec::from_iter(it.review.remarks.iter().cloned().map(remark));
     // Version 1 kept only the last thing that was said.
@@ -97,14 +97,14 @@ fn Replying(it: Outgoing) -> impl IntoView {
     let withdrawal = format!("withdraw {url}");
     view! {
         <div class="fields">
-            <TextArea label="Comment on the forge" name="text" rows=3 hint=format!("In your own words. The token's account posts it on the {name}.") />
+            <TextArea label="Comment on the forge" name="text" rows=3 hint=format!("In your own words. It is posted on the {name} by the account that owns the forge token.") />
             <div class="actions">
                 <button name="form" value=format!("comment {url}")>"Post the comment"</button>
-                <button class="quiet" name="form" value="again">"Ask the forge again"</button>
+                <button class="quiet" name="form" value="again">"Refresh from the forge"</button>
             </div>
             {(it.state == OutboxState::Open && !it.is_linked).then(|| view! {
-                <Fold title="Withdraw it" is_open=is_answer()>
-                    <p class="muted">"It is closed on the forge, after the comment above if there is one. This version cannot be sent again."</p>
+                <Fold title=format!("Withdraw the {name}") is_open=is_answer()>
+                    <p class="muted">"Casebook posts the comment above, if you wrote one, and then closes this on the forge. This version of the fix cannot be sent again."</p>
                     <button name="form" value=withdrawal>{format!("Close the {name}")}</button>
                 </Fold>
             })}

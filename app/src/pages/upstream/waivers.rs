@@ -40,7 +40,7 @@ pub(super) fn Waivers(case: Arc<Case>) -> impl IntoView {
                     <Choice label="Challenge" name="challenge" options />
                     <Field label="Why send it anyway?" name=REASON
                         hint="The maintainer reads this, on their link and in the pull request." />
-                    <div class="actions"><button name="form" value="waive">"Waive it"</button></div>
+                    <div class="actions"><button name="form" value="waive">"Waive this challenge"</button></div>
                 </div>
             </Fold>
         }
