@@ -88,7 +88,7 @@ impl Batch {
         self.is_stopped || self.progress.done == self.progress.groups
     }
 
-    /// Such as `12 of 100 groups done, 4 proved, 2 ready; about 6 minutes left`.
+    /// Such as `12 of 100 findings done, 4 proved, 2 ready; about 6 minutes left`.
     pub fn standing(&self) -> String {
         let Progress { groups, done, proved, ready, .. } = self.progress;
         let left = match self.seconds_left {
@@ -96,6 +96,6 @@ impl Batch {
             Some(..60) => "; less than a minute left".into(),
             Some(seconds) => format!("; about {} left", counted((seconds + 30) / 60, "minute")),
         };
-        format!("{} of {} done, {proved} proved, {ready} ready{left}", thousands(done), counted(groups, "group"))
+        format!("{} of {} done, {proved} proved, {ready} ready{left}", thousands(done), counted(groups, "finding"))
     }
 }

@@ -16,13 +16,13 @@ pub enum Invalid {
     EmptyName { what: String },
     #[error("{what} is longer than 200 characters")]
     LongName { what: String },
-    #[error("{what} holds a control character or a double quote, or has space at an end")]
+    #[error("{what} contains a control character or a double quote, or starts or ends with a space")]
     OddName { what: String },
     #[error("{what} must be more than dots")]
     DotsForName { what: String },
-    #[error("a branch's name holds letters, digits and `_./+@-`, and at most 200 of them")]
+    #[error("a branch's name can have at most 200 characters, all of them letters, digits or `_./+@-`")]
     Branch,
-    #[error("`project` holds a text or a list that is too long, or a changelog that is none")]
+    #[error("`project` has a text or a list that is too long, or a changelog that is not valid")]
     Project,
     #[error("{what} is missing or empty")]
     Missing { what: String },
@@ -56,7 +56,7 @@ pub enum Invalid {
     ScoreName,
     #[error("`value` is out of range")]
     ScoreValue,
-    #[error("it needs a `subject`, and no more `caught` than `planted`")]
+    #[error("a calibration needs a `subject`, and no more `caught` than `planted`")]
     Calibration,
     #[error("bad base64: {error}")]
     Base64 { error: base64::DecodeError },
@@ -98,7 +98,7 @@ pub enum Invalid {
     BeforeOrError,
     #[error("`after` needs a `patch` that was applied")]
     AfterWithoutPatch,
-    #[error("a side holds at most 40 attempts")]
+    #[error("a replay can have at most 40 attempts on each version of the code")]
     TooManyAttempts,
     #[error("give at most 8 quotes, each of at most 8,000 bytes")]
     Quotes,
@@ -126,11 +126,11 @@ pub enum Invalid {
     SetupCheck,
     #[error("a git source is never guessed")]
     GuessedGit,
-    #[error("`{name}` is not in Python's own library")]
+    #[error("`{name}` is not in Python's standard library")]
     NotStandard { name: String },
-    #[error("a module of Python's own library is its own source, and takes no requirements")]
+    #[error("a module of Python's standard library needs no other source, and takes no requirements")]
     StandardWithSource,
-    #[error("a guess is too long")]
+    #[error("a proposed source is too long")]
     LongGuess,
     #[error("compare with `campaign:NAME` or `model:NAME`")]
     Comparison,

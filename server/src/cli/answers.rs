@@ -14,7 +14,7 @@ use super::{
 
 #[derive(clap::Args, Serialize)]
 pub struct VerdictCommand {
-    /// The finding. The verdict covers its whole group
+    /// The finding's number. The verdict covers all of its reports
     #[serde(skip)]
     id: i64,
     /// confirmed, rejected or discuss

@@ -34,7 +34,7 @@ pub struct Placing {
     /// A branch, tag, commit or version  [default: the latest]
     #[arg(long, value_name = "REV")]
     revision: Option<String>,
-    /// In a campaign, what is done is skipped, and all agents get one revision
+    /// The campaign to add the targets to. Targets that it has finished are skipped, and all its agents get the same revision
     #[arg(long, value_name = "NAME")]
     campaign: Option<String>,
     /// Also queue what the campaign has done already
@@ -52,7 +52,7 @@ pub enum Target {
         repo: String,
         #[arg(required = true, value_name = "TARGET")]
         targets: Vec<String>,
-        /// The way of checking, such as a reference model to compare with
+        /// How the agent is to test them, such as a reference model to compare with
         #[arg(long, value_name = "TEXT")]
         check: Option<String>,
         #[command(flatten)]
@@ -61,13 +61,13 @@ pub enum Target {
     /// Queue the targets in a file: one on each line, or JSON such as {"numpy": {"type": "pypi", "modules": ["numpy"]}}
     Import {
         file: PathBuf,
-        /// The repo of a file of lines
+        /// The repo that the targets belong to, if the file has one target on each line
         #[arg(long, value_name = "NAME")]
         repo: Option<String>,
         #[command(flatten)]
         placing: Placing,
     },
-    /// Queue a planner, which reads the leads and proposes targets
+    /// Queue a planner: an agent that reads which code worries the maintainers, and proposes targets
     Plan {
         repo: String,
         #[command(flatten)]
@@ -104,11 +104,11 @@ pub enum CampaignCommand {
         #[arg(long, default_value = "table")]
         format: Format,
     },
-    /// Give out no more of its targets; what is running goes on
+    /// Start no more of a campaign's targets; those that are running go on
     Pause { name: String },
-    /// Go on with what is not done
+    /// Resume a campaign with the targets that are not done
     Resume { name: String },
-    /// Queue its kept suites for `casebook worker --replays`, with no agent and no token cost
+    /// Queue a campaign's saved test suites for `casebook worker --replays`, with no agent and no token cost
     Rerun {
         name: String,
         #[arg(long, value_name = "NAME")]

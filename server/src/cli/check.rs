@@ -8,19 +8,19 @@ use super::{calls::Api, output::print};
 
 #[derive(clap::Args)]
 pub struct CheckCommand {
-    /// The findings to check
+    /// The findings to get a second opinion on
     #[arg(value_name = "ID", required_unless_present = "top", conflicts_with = "top")]
     ids: Vec<i64>,
     /// Also ask for a patch and a test, and send them back until they are ready, for at most three rounds
     #[arg(long)]
     repair: bool,
-    /// Check this many of the best groups instead
+    /// Get second opinions on this many of the best findings instead
     #[arg(long, value_name = "N", requires = "budget")]
     top: Option<u32>,
-    /// What those checks may spend in all
+    /// What those second opinions may cost in total
     #[arg(long, value_name = "DOLLARS", requires = "top")]
     budget: Option<Usd>,
-    /// The search whose best groups are checked  [default: is:open]
+    /// The search from which --top takes the best findings  [default: is:open]
     #[arg(long, requires = "top", allow_hyphen_values = true)]
     query: Option<String>,
 }
@@ -35,11 +35,11 @@ impl CheckCommand {
         let Queued { campaign, queued, without_source, .. } =
             api.start_checks(&CheckBatchRequest { query: self.query, top, budget_usd, errand }).await?;
         for id in without_source {
-            eprintln!("warning: #{id} gets no {errand}, since it is not known where its code is");
+            eprintln!("warning: #{id} gets no {}, since it is not known where its code is", errand.noun());
         }
         print(format!(
             "Queued {} in the campaign {campaign}, with a budget of {budget_usd}.\n",
-            counted(queued.len() as i64, errand.word())
+            counted(queued.len() as i64, errand.noun())
         ))
     }
 }

@@ -87,7 +87,7 @@ enum Work {
         /// A search, such as 'repo:numpy score:>=12 is:unreviewed "round trip"'
         #[arg(allow_hyphen_values = true)]
         query: Option<String>,
-        /// One finding per group, as the queue shows them
+        /// One row for each finding, as the queue shows them, instead of one for each report
         #[arg(long)]
         grouped: bool,
         #[arg(long, default_value = "table")]
@@ -108,7 +108,7 @@ enum Work {
     /// Rename, merge and delete repos
     #[command(subcommand)]
     Repo(removal::RepoCommand),
-    /// List properties with their case counts
+    /// List properties with their counts of test cases
     Properties {
         #[arg(long, value_name = "NAME")]
         repo: Option<String>,
@@ -119,9 +119,9 @@ enum Work {
     Replay(replay::Command),
     /// Ask for an agent's second opinion on findings; `casebook worker --preset` gives it
     Check(check::CheckCommand),
-    /// Move every open group that is plainly in the wrong repo
+    /// Move every open finding that is plainly in the wrong repo
     MoveMisplaced {
-        /// A search; only its groups move
+        /// A search; only the findings that it matches are moved
         #[arg(allow_hyphen_values = true)]
         query: Option<String>,
     },
@@ -129,7 +129,7 @@ enum Work {
     Sources(replay::setup::SourcesCommand),
     /// Fetch, install and import a repo's code, run one test, and name the step that fails
     CheckSetup(replay::setup::CheckSetup),
-    /// List what is held and why, and what has gone upstream
+    /// List the pull requests and issues that have been sent, and those that wait, with the reason
     Outbox(outbox::Outbox),
     /// Print a short report of a finding, for you to file as an issue; nothing is sent
     Issue {
@@ -146,7 +146,7 @@ enum Work {
     Campaign(campaign::CampaignCommand),
     /// Show a repo's settings, or change them
     Settings(settings::Settings),
-    /// Show cost and yield, in all and per repo
+    /// Show what was spent and what was found, in total and per repo
     Report(report::Report),
     /// Draw a random sample of findings, to be reviewed with scores hidden
     Audit(report::Audit),
@@ -346,7 +346,7 @@ async fn live_token(api: &Api, wanted: &str) -> Result<TokenId> {
     tokens.retain(|token| !token.revoked && (token.name == wanted || token.id.to_string() == wanted));
     match &tokens[..] {
         [token] => Ok(token.id),
-        [] => bail!("no live token has the id or name `{wanted}`; see `casebook token list`"),
+        [] => bail!("no active token has the id or name `{wanted}`; see `casebook token list`"),
         _ => bail!("several tokens match `{wanted}`; give an id from `casebook token list`"),
     }
 }

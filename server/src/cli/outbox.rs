@@ -58,7 +58,7 @@ impl Outbox {
             || table(usize::MAX),
             || {
                 if lines.is_empty() {
-                    "Nothing waits or has gone upstream from here.\n".into()
+                    "No pull request or issue is waiting, and none has been sent from here.\n".into()
                 } else {
                     aligned(&table(40))
                 }

@@ -59,7 +59,7 @@ impl Prices {
         };
         done.left_out.iter().for_each(|why| eprintln!("warning: left out {}", plain(why)));
         print(format!(
-            "Saved for {}; the cost of {} changed.\n",
+            "Saved the prices of {}; the cost of {} changed.\n",
             counted(done.models, "model"),
             counted(done.runs_repriced, "run")
         ))
@@ -68,7 +68,7 @@ impl Prices {
 
 async fn list(api: &Api, format: Format) -> Result<()> {
     let list = api.prices().await?;
-    list.unpriced.iter().for_each(|model| eprintln!("warning: runs use `{}`, which is unpriced", plain(model)));
+    list.unpriced.iter().for_each(|model| eprintln!("warning: runs use `{}`, which has no price", plain(model)));
     let cells = |it: &Price| {
         let rates = [Some(it.input), Some(it.output), it.cache_write, it.cache_write_1h, it.cache_read];
         [text(Some(&it.model))].into_iter().chain(rates.map(|rate| number(rate.map(Usd::dollars)))).collect()

@@ -14,7 +14,7 @@ use super::{
 
 #[derive(clap::Args)]
 pub struct Consent {
-    /// Do it. Without this, it only says what would go
+    /// Make the change. Without this flag, the command only says what would be removed
     #[arg(long)]
     yes: bool,
 }
@@ -23,7 +23,7 @@ pub struct Consent {
 pub enum RepoCommand {
     /// Give a repo another name; the old one still leads to it
     Rename { name: String, new_name: String },
-    /// Move all of a repo into another; what both have is kept once
+    /// Move all of a repo into another; what both have is not duplicated
     Merge {
         name: String,
         into: String,
@@ -40,7 +40,7 @@ pub enum RepoCommand {
 
 #[derive(clap::Subcommand)]
 pub enum ImportsCommand {
-    /// List the latest 20
+    /// List the latest 20 imports
     List {
         #[arg(long, default_value = "table")]
         format: Format,

@@ -24,7 +24,7 @@ pub struct Serve {
     /// How often to ask the forge about each open pull request or issue
     #[arg(long, env = "CASEBOOK_POLL_SECONDS", default_value_t = 300, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..=86_400))]
     poll_seconds: u64,
-    /// How long after a worker's last sign of life its job goes to another
+    /// How long a worker may be silent before its job is given to another worker
     #[arg(long, env = "CASEBOOK_LEASE_SECONDS", default_value_t = 90, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(2..=86_400))]
     lease_seconds: u32,
     /// Also run a replay worker, as a child process, so that findings are proved without being asked

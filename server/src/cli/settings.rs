@@ -27,7 +27,7 @@ impl Settings {
             let ProposedSettings { forge, source_url } = api.proposed_settings(&self.repo).await?;
             ensure!(
                 forge.is_some() || source_url.is_some(),
-                "the source of {} suggests nothing that is not set; a replay reads it",
+                "the source code of {} suggests no settings beyond those already set; Casebook reads it for suggestions during a replay",
                 self.repo
             );
             let policy = source_url.map(|url| Policy { source_url: Some(url), ..settings.policy.clone() });

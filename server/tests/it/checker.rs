@@ -48,7 +48,9 @@ fn opinion(conclusion: &str, rating: u8, quotes: &[&str]) -> Value {
 fn a_checkers_repair_is_replayed_and_its_quotes_are_looked_up_in_the_untouched_code() {
     let Some(shell) = prepared() else { return };
     assert!(
-        shell.run(&["check", "--top", "5", "--budget", "10"]).starts_with("Queued 1 check in the campaign Checks 1")
+        shell
+            .run(&["check", "--top", "5", "--budget", "10"])
+            .starts_with("Queued 1 second opinion in the campaign Checks 1")
     );
     let mut repair = opinion("bug", 5, &["always add up to the amount", "for any amount"]);
     repair["patch"] = format!("-    return {LOSSY}\n+    return {FAIR}\n").into();

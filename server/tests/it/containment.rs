@@ -222,7 +222,7 @@ fn a_mistyped_allowance_is_named() {
         ("--allow-path", "/", "the whole machine"),
         ("--pass-env", "NOT_SET", "--pass-env NOT_SET: environment variable not found"),
         ("--pass-env", "A=1", "name alone"),
-        ("--pass-env", "CASEBOOK_TOKEN", "opens Casebook"),
+        ("--pass-env", "CASEBOOK_TOKEN", "gives access to Casebook"),
         ("--allow-host", "*.example", "no wildcard"),
     ] {
         let outcome = shell.try_run(&["worker", "--once", "--agent", "true", flag, value]);

@@ -141,7 +141,7 @@ async fn property_library(walk: &mut Walk, both @ [ada, _]: [&Client; 2]) {
     walk.add(ada, "/settings/lib", "Check the setup", "").await;
     walk.add(ada, "/replays", "whole queue", "").await;
     walk.add(ada, "/replays", "/stop", "").await;
-    walk.add(ada, "/queue", "Check these groups", "top=5&budget_usd=10").await;
+    walk.add(ada, "/queue", "Get second opinions", "top=5&budget_usd=10").await;
     walk.add(ada, "/findings/1", "Ask for a repair", "do=check:repair").await;
     let stray = json!({ "version": 1, "repo": "lib", "findings": [{ "title": "x", "target": "other.f" }] });
     let stray = casebook_model::ingest::run::Upload::Run(serde_json::from_value(stray).unwrap());
@@ -185,7 +185,7 @@ async fn mail(walk: &mut Walk, [ada, bo]: [&Client; 2]) {
     walk.add(&guest("f"), "/reset", "Mail me", "name=bo").await;
     walk.add(&guest("f"), &last_link("mail").await, "Unsubscribe", "").await;
     walk.add(&guest("f"), "/reset", "Mail me", "name=bo").await;
-    walk.add(&guest("f"), &last_link("reset").await, "Set it", "password=another long one").await;
+    walk.add(&guest("f"), &last_link("reset").await, "Set the password", "password=another long one").await;
 }
 
 async fn team(walk: &mut Walk, both @ [ada, _]: [&Client; 2]) {
@@ -240,7 +240,7 @@ async fn a_mistake_shows_beside_its_field_with_all_that_was_typed() {
         ("/findings/1/fix", "Save and replay", "patch=-a&code=assert 1", "path"),
         ("/findings/1/upstream", "Save the summary", "form=pitch&body=Kept too", "summary"),
         ("/findings/1", "Same bug as finding", "do=merge&other=the next one", "other"),
-        ("/queue", "Replay these groups", "top=ten&again=true", "top"),
+        ("/queue", "Replay these findings", "top=ten&again=true", "top"),
     ] {
         let form = walk.open(&ada, page, marker).await.with(typed);
         let refusal = form.send(&walk.site, &ada).await;

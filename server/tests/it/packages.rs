@@ -85,7 +85,7 @@ fn a_bare_import_is_proved_or_found_fixed_on_the_releases_of_a_guessed_package()
     shell.run(&["import", "run.json"]);
     let refused = shell.try_run(&["replay", "--top", "5"]);
     assert!(
-        !refused.succeeded && refused.err.contains("the code of 2 groups is; give --guess-sources"),
+        !refused.succeeded && refused.err.contains("the code of 2 findings is; give --guess-sources"),
         "{}",
         refused.err
     );
@@ -167,7 +167,7 @@ fn a_namesake_that_lacks_the_module_is_not_proposed() {
     let proposal = &shell.json(&["sources", "--find"])["proposals"][0];
     assert_eq!(
         [&proposal["state"], &proposal["why"]],
-        ["not_found", "`casebook-test-namesake` 1.0 does not hold `casebook_shares`."]
+        ["not_found", "`casebook-test-namesake` 1.0 on PyPI has no module `casebook_shares`."]
     );
 }
 

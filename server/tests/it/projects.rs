@@ -258,5 +258,5 @@ fn a_repo_with_nothing_to_guess_from_counts_as_looked_for() {
     shell.write("run.json", json!({ "version": 1, "repo": "lib", "findings": [finding] }));
     shell.run(&["import", "run.json"]);
     shell.try_run(&["replay", "1", "--guess-sources"]);
-    assert!(shell.try_run(&["sources"]).err.contains("Nothing to guess from: lib"));
+    assert!(shell.try_run(&["sources"]).err.contains("No report names a module to look for: lib"));
 }

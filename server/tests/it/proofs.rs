@@ -146,7 +146,7 @@ fn a_killed_batch_goes_on_where_it_was() {
     let command = ["replay", "--top", "3", "--source", &example("ledger")];
     let mut child = shell.command(&command).stderr(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(child.stderr.take().unwrap()).lines();
-    assert!(lines.any(|line| line.unwrap().starts_with("[1 of 3 groups done")));
+    assert!(lines.any(|line| line.unwrap().starts_with("[1 of 3 findings done")));
     child.kill().and_then(|()| child.wait()).unwrap();
 
     let resumed = shell.try_run(&command);

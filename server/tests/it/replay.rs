@@ -274,7 +274,7 @@ fn a_worker_replays_at_the_revision_and_spots_a_later_fix_and_a_harmful_patch() 
     let server = shell.serve();
     let said = shell.try_run(&["worker", "--replays", "--once", "--server", &server.url]);
     assert!(
-        said.succeeded && said.err.contains("It breaks the repo's own tests: test_own.py::test_even."),
+        said.succeeded && said.err.contains("The patch breaks the repo's own tests: test_own.py::test_even."),
         "{}",
         said.err
     );

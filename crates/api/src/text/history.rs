@@ -12,9 +12,9 @@ impl Change {
     /// The words that follow the actor's name.
     pub fn describe(&self) -> String {
         match self {
-            Self::RunStored { findings } => format!("stored a run with {}", counted(*findings, "finding")),
-            Self::RunCompleted => "added to a run".into(),
-            Self::Reported => "imported the finding".into(),
+            Self::RunStored { findings } => format!("stored a run with {}", counted(*findings, "report")),
+            Self::RunCompleted => "added results to a run".into(),
+            Self::Reported => "imported the report".into(),
             Self::ScoresImported => "imported scores".into(),
             Self::Verdict { value, imported: true } => format!("imported the verdict: {}", value.describe()),
             Self::Verdict { value, imported: false } => value.describe(),
@@ -52,22 +52,22 @@ impl Change {
                 format!("started audit {audit}: {}, seed {seed}", counted(*size, "finding"))
             }
             Self::AuditDiscarded { audit, valid, reviewed } => {
-                format!("discarded audit {audit}, at {valid} valid of {reviewed}")
+                format!("discarded audit {audit}, with {valid} of {reviewed} reviewed findings valid")
             }
             Self::BudgetSet { campaign, budget_usd: Some(budget) } => {
                 format!("set the budget of {campaign} to {budget}")
             }
             Self::BudgetSet { campaign, budget_usd: None } => format!("removed the budget of {campaign}"),
             Self::Replayed { outcome, patch, .. } => {
-                format!("replayed it: {}; {}", outcome.label(), patch.label()).to_lowercase()
+                format!("replayed the report: {}; {}", outcome.label(), patch.label()).to_lowercase()
             }
             Self::FixEdited { version } => format!("saved version {version} of the fix"),
             Self::Judged { legitimacy, impact } => format!("rated legitimacy {legitimacy} and impact {impact}"),
-            Self::NotJudged { why } => format!("left it unjudged: {why}"),
-            Self::CheckAsked { errand } => format!("asked for a {errand}"),
+            Self::NotJudged { why } => format!("could not rate the report: {why}"),
+            Self::CheckAsked { errand } => format!("asked for a {}", errand.noun()),
             Self::Checked { conclusion, fix_version } => {
-                let fix = fix_version.map(|it| format!(", and brought version {it} of the fix")).unwrap_or_default();
-                format!("checked it: {}{fix}", conclusion.label().to_lowercase())
+                let fix = fix_version.map(|it| format!(", and wrote version {it} of the fix")).unwrap_or_default();
+                format!("gave a second opinion: {}{fix}", conclusion.label().to_lowercase())
             }
             Self::SettingsChanged { section } => format!("changed the {section} settings"),
             Self::SourceAnswered { what, approved } => {
@@ -98,8 +98,10 @@ impl Change {
             }
             Self::Remarked { thread } => format!("commented on the {}", thread.label()),
             Self::LeadAdded => "added a lead".into(),
-            Self::Fixed { revision } => format!("saw its test pass: it is fixed in {revision}"),
-            Self::StillFails { revision } => format!("saw its test fail on {revision}, the latest: it is not fixed"),
+            Self::Fixed { revision } => format!("saw the test pass: the failure is fixed in {revision}"),
+            Self::StillFails { revision } => {
+                format!("saw the test fail on {revision}, the latest version: the failure is not fixed")
+            }
             Self::TargetsQueued { campaign, targets, rerun } => {
                 format!("queued {} in {campaign}", counted(*targets, if *rerun { "re-run" } else { "target" }))
             }
@@ -114,10 +116,10 @@ impl Change {
             Self::RepoRenamed { from, to } => format!("renamed the repo {from} to {to}"),
             Self::RepoMerged { from, into } => format!("merged the repo {from} into {into}"),
             Self::RepoDeleted { name, runs, findings } => {
-                format!("deleted the repo {name}, with {} and {}", counted(*runs, "run"), counted(*findings, "finding"))
+                format!("deleted the repo {name}, with {} and {}", counted(*runs, "run"), counted(*findings, "report"))
             }
             Self::ImportUndone { import, runs, findings } => {
-                format!("undid import {import}, of {} and {}", counted(*runs, "run"), counted(*findings, "finding"))
+                format!("undid import {import}, of {} and {}", counted(*runs, "run"), counted(*findings, "report"))
             }
             Self::PropertyChanged { name, what } => format!("changed the property {name}: {what}"),
             Self::PricesChanged { models } => format!("changed the prices of {}", counted(*models, "model")),

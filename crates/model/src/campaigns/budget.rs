@@ -90,10 +90,10 @@ impl Budget {
         text += ".";
 
         if self.assumed_usd > Usd::default() {
-            text += &format!(" Agents of unknown cost count as {} against it.", self.assumed_usd);
+            text += &format!(" Agents whose cost is unknown are counted as having spent {}.", self.assumed_usd);
         }
         if self.reserved_usd > Usd::default() {
-            text += &format!(" {} is reserved for agents that have not handed in yet.", self.reserved_usd);
+            text += &format!(" {} is reserved for agents that have not reported their results yet.", self.reserved_usd);
         }
         text
     }

@@ -43,7 +43,7 @@ impl BudgetWait {
             }
             Self::LapsedLeases => {
                 "The rest of the campaign's budget is reserved for agents whose workers have not been heard from, and may have been spent. \
-                 Start those workers again, so that they hand in what they spent, or have an admin of all repos raise the budget."
+                 Start those workers again, so that they report what they spent, or have an admin of all repos raise the budget."
             }
         }
     }

@@ -83,7 +83,7 @@ words! {
         Failed "failed" "Failed",
         TimedOut "timed_out" "Timed out",
         /// Its worker stopped the agent, which had spent its share of the budget.
-        OverBudget "over_budget" "Spent its share",
+        OverBudget "over_budget" "Spent its share of the budget",
         /// Its worker was stopped, or lost its lease.
         Interrupted "interrupted" "Interrupted",
         /// The code could not be fetched or prepared.

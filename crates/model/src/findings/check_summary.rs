@@ -11,8 +11,8 @@ use super::{
 words! {
     Conclusion {
         Bug "bug" "A bug",
-        Intended "intended" "Intended",
-        OutsideDomain "outside_domain" "Outside the domain",
+        Intended "intended" "Intended behaviour",
+        OutsideDomain "outside_domain" "Unsupported input",
         DocsOnly "docs_only" "Docs only",
         CannotTell "cannot_tell" "Cannot tell",
     }

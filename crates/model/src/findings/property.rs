@@ -273,11 +273,11 @@ words! {
     Assurance {
         Failing "failing" "Failing",
         Broken "broken" "Test is broken",
-        Vacuous "vacuous" "Vacuous",
-        Tautological "tautological" "Tautological",
+        Vacuous "vacuous" "Vacuous (few valid inputs)",
+        Tautological "tautological" "Tautological (cannot fail)",
         Blind "blind" "Missed planted bugs",
-        Uncalibrated "uncalibrated" "Passes, uncalibrated",
-        Calibrated "calibrated" "Passes, calibrated",
+        Uncalibrated "uncalibrated" "Passes, not shown to catch bugs",
+        Calibrated "calibrated" "Passes, and caught planted bugs",
         NotRun "not_run" "Not run",
     }
 }

@@ -13,7 +13,7 @@ words! {
         Flaky "flaky" "Flaky",
         NotReproduced "not_reproduced" "Not reproduced",
         BrokenTest "broken_test" "Broken test",
-        NeedsReading "needs_reading" "Needs reading",
+        NeedsReading "needs_reading" "Inconclusive",
         Error "error" "Replay failed",
     }
 }
@@ -32,8 +32,8 @@ words! {
     /// Whether a plain test fails before the patch and passes after it.
     #[derive(Default)]
     TestOutcome {
-        Holds "holds" "Regression test holds",
-        DoesNotHold "does_not_hold" "Regression test does not hold",
+        Holds "holds" "Regression test fails without the patch, and passes with it",
+        DoesNotHold "does_not_hold" "Regression test does not show that the patch works",
         #[default]
         None "none" "No regression test",
     }
@@ -42,9 +42,9 @@ words! {
 words! {
     /// A sign that users of the project could not meet the bug.
     Doubt {
-        Mocks "mocks" "Shown with mocks",
-        PrivateTarget "private_target" "Private target",
-        OutsideTypeHints "outside_type_hints" "Outside the type hints",
+        Mocks "mocks" "The test uses mocks",
+        PrivateTarget "private_target" "Not in the public API",
+        OutsideTypeHints "outside_type_hints" "Input breaks the type hints",
     }
 }
 

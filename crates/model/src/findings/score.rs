@@ -19,7 +19,7 @@ words! {
         Rules "rules" "Rules",
         Judge "judge" "Model judge",
         Replay "replay" "Replay",
-        Checker "checker" "Checker",
+        Checker "checker" "Second opinion",
         Reviewer "reviewer" "Reviewer",
     }
 }

@@ -71,7 +71,7 @@ impl Evidence {
         let latest = self.latest.as_ref();
         if let (Some(version), None) = (&self.fixed_in, self.is_gone_from_latest()) {
             return format!(
-                "The report was true, and {version} no longer fails. Its test cannot judge the latest version."
+                "The report was true, and {version} no longer fails. The report's test cannot tell whether the latest version fails."
             );
         }
         let fails = |check: &TestKind| latest.is_some_and(|side| side.fails(*check));
@@ -130,7 +130,7 @@ impl Assessment {
             why: format!("Nothing was run: {}.", error.trim_end_matches('.')),
             reproducibility: None,
             patch: if has_patch { PatchOutcome::Untested } else { PatchOutcome::None },
-            patch_why: if has_patch { "It was not tried." } else { "There is no patch." }.into(),
+            patch_why: if has_patch { "The patch was not tried." } else { "There is no patch." }.into(),
             patch_on_latest: None,
             breaks_tests: None,
             fixed_in_latest: None,
@@ -167,7 +167,7 @@ impl Assessment {
 
         let (breaks_tests, broken) = evidence.broken_tests().unzip();
         if breaks_tests == Some(true) {
-            patch_why += &format!(" It breaks the repo's own tests{}.", naming(&broken.unwrap_or_default()));
+            patch_why += &format!(" The patch breaks the repo's own tests{}.", naming(&broken.unwrap_or_default()));
         }
 
         let shows = matches!(outcome, ReplayOutcome::Reproduced | ReplayOutcome::Flaky);

@@ -19,10 +19,10 @@ words! {
     Ending {
         Passed "passed" "passes",
         /// A script that checks nothing, so that its exit code means nothing.
-        Printed "printed" "only prints",
+        Printed "printed" "only prints, and checks nothing",
         Failed "failed" "fails",
         /// It failed, but not in a way that the report describes.
-        FailedOtherwise "failed_otherwise" "fails otherwise",
+        FailedOtherwise "failed_otherwise" "fails in a different way",
         /// The fault is in the test, not in the code under test.
         Broken "broken" "broken",
         /// It met a limit on time, memory, processes, disk or output.
@@ -39,7 +39,7 @@ words! {
         /// The test's own call, or its own use of a result.
         Test "test" "The test",
         /// A `raise` in the code under test.
-        Refusal "refusal" "A refusal",
+        Refusal "refusal" "An error raised on purpose",
         Crash "crash" "A crash",
     }
 }

@@ -103,6 +103,14 @@ pub struct SecondOpinion {
 }
 
 impl CheckerTask {
+    /// What a sentence calls it.
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Check => "second opinion",
+            Self::Repair => "repair",
+        }
+    }
+
     /// Why replay has left it nothing to do, if so.
     pub fn is_needless(self, replay: Option<&ReplaySummary>) -> Option<&'static str> {
         match replay? {
@@ -146,8 +154,11 @@ impl CheckReport {
         if let Some(mut mark) = self.legitimacy.clone() {
             let most = self.conclusion.ceiling();
             if mark.rating > most {
-                mark.reason +=
-                    &format!(" It gave {}, but “{}” allows {most} at most.", mark.rating, self.conclusion.label());
+                mark.reason += &format!(
+                    " The agent gave a rating of {}, but its conclusion “{}” allows at most {most}.",
+                    mark.rating,
+                    self.conclusion.label()
+                );
                 mark.rating = most;
             }
             ratings.push(mark.into_rating(Dimension::Legitimacy, Rater::Checker));

@@ -21,10 +21,10 @@ words! {
     /// What each of two findings' patches does to the other's test.
     Overlap {
         Mutual "mutual" "Each one's patch fixes the other's test",
-        FixesTheirs "fixes_theirs" "This bug's patch fixes its test, but not the reverse",
-        FixedByTheirs "fixed_by_theirs" "Its patch fixes this bug's test, but not the reverse",
+        FixesTheirs "fixes_theirs" "This finding's patch fixes the other's test, but not the reverse",
+        FixedByTheirs "fixed_by_theirs" "The other's patch fixes this finding's test, but not the reverse",
         /// No worker says this. The server sees it in the patches.
-        SameLines "same_lines" "Its patch changes the same lines",
+        SameLines "same_lines" "Both patches change the same lines",
         Apart "apart" "Neither's patch fixes the other's test",
     }
 }

@@ -97,7 +97,7 @@ fn reproducibility(claim: &Claim) -> Vec<Mark> {
     let consistency = if FLAKY.is_match(&claim.headline()) {
         (0, "Said to fail only at times")
     } else if claim.property_test.is_some() || claim.seed.is_some() {
-        (1, "A test or seed pins the failure")
+        (1, "A test or seed repeats the failure")
     } else {
         (0, "No test or seed")
     };
@@ -123,7 +123,7 @@ fn legitimacy(claim: &Claim, evidence: &Evidence) -> Vec<Mark> {
     let stance = match doubt {
         true => (0, "The report hedges, or offers to change the docs instead"),
         false if claim.argument.is_some() => (1, "Argued without hedging"),
-        false => (0, "No argument"),
+        false => (0, "The report does not argue why this is a bug"),
     };
     let signs = evidence.signs.as_ref();
     let stand_in = claim.stand_in().filter(|it| *it != StandIn::Mocks).map(|it| (-2, it.label()));
@@ -158,12 +158,14 @@ fn surface(claim: &Claim, evidence: &Evidence) -> Mark {
 /// What says that the behaviour is wrong. To speak of the docs earns nothing.
 fn promise(claim: &Claim, signs: Option<&CodeContext>) -> Mark {
     match signs.map(|it| &it.quotes[..]) {
-        Some(quotes) if quotes.iter().any(|it| it.promise().is_some()) => (1, "The promise that it quotes is there"),
+        Some(quotes) if quotes.iter().any(|it| it.promise().is_some()) => {
+            (1, "The promise that the report quotes was found in the project")
+        }
         _ if claim.property.is_some() => (1, "Breaks a property in the test suite"),
-        _ if claim.types.contains(&BugType::Crash) => (1, "A crash needs no promise"),
-        Some([]) => (0, "Quotes no promise"),
-        Some(_) => (0, "What it quotes was not found in the docs, comments or type hints"),
-        None => (0, "No promise has been looked up"),
+        _ if claim.types.contains(&BugType::Crash) => (1, "A crash is wrong even if the docs promise nothing"),
+        Some([]) => (0, "The report quotes no promise from the docs"),
+        Some(_) => (0, "What the report quotes was not found in the docs, comments or type hints"),
+        None => (0, "The docs have not been searched for the promised behaviour"),
     }
 }
 

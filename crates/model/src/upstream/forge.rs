@@ -110,7 +110,7 @@ impl ForgeSettings {
         self.branch.as_deref().map(check_branch).transpose().in_field("branch")?;
         let Some(kind) = self.kind else {
             return match self.token.is_some() {
-                true => Err("a token needs a `kind`: `github` or `gitea`").in_field("kind"),
+                true => Err("to save a token, set `kind` to `github` or `gitea`").in_field("kind"),
                 false => Ok(Self { author: self.author, branch: self.branch, ..Self::default() }),
             };
         };

@@ -87,14 +87,14 @@ impl Policy {
         let limits =
             [("max_open", self.max_open), ("max_per_day", self.max_per_day), ("max_diff_lines", self.max_diff_lines)];
         if !self.title_format.contains("{title}") || rest.len() > 60 || rest.contains(['{', '}', '\n', '\r', '\0']) {
-            Err("`title_format` is one short line that holds `{title}` once, and may hold `{module}`")
+            Err("`title_format` must be one short line that contains `{title}` once, and may contain `{module}`")
                 .in_field("title_format")
         } else if self.disclosure.trim().is_empty() || self.disclosure.len() > 2_000 {
             Err("`disclosure` needs 1 to 2,000 characters").in_field("disclosure")
         } else if self.min_score > 15 {
-            Err("`min_score` is at most 15").in_field("min_score")
+            Err("`min_score` can be at most 15").in_field("min_score")
         } else if let Some((field, _)) = limits.into_iter().find(|limit| limit.1 == 0) {
-            Err("a limit is at least 1; to send nothing, set `channel` to `nothing`").in_field(field)
+            Err("a limit must be at least 1; to send nothing, set `channel` to `nothing`").in_field(field)
         } else {
             Ok(())
         }

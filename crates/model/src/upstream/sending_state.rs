@@ -23,12 +23,12 @@ pub struct SendingState<'a> {
 /// Why no acceptance covers a fix.
 #[derive(Debug, thiserror::Error)]
 pub enum Unaccepted {
-    #[error("No maintainer has accepted it.")]
+    #[error("No maintainer has accepted this finding.")]
     NoDecision,
     #[error("The maintainer accepted the fix of #{finding}, not this one.")]
     OtherFinding { finding: FindingId },
     #[error(
-        "The maintainer accepted version {fix_version} of the fix, and it has been edited since, to version {now}. Ask again."
+        "The maintainer accepted version {fix_version} of the fix, and it has been edited since, to version {now}. Ask the maintainer again."
     )]
     Edited { fix_version: u32, now: u32 },
     #[error("The maintainer {}, so there is nothing to send.", decision.describe())]

@@ -83,7 +83,7 @@ impl AccessService {
         };
         db.lock_team().await?;
         let saved = db.mailbox(user).await?;
-        guard::seen(actor, Unseen::change(Version::of("mailbox", &saved), "your choice of mail"))?;
+        guard::seen(actor, Unseen::change(Version::of("mailbox", &saved), "your mail settings"))?;
         let mailbox = Mailbox {
             needs_confirmation: saved.needs_confirmation && wanted.is_some(),
             address: wanted.and(saved.address.clone()),

@@ -85,7 +85,7 @@ impl AccessService {
         let scope = guard::scope(actor, Ability::Manage)?;
         let mut db = self.store.write().await?;
         let (name, repo) =
-            db.revoke_token(id, &scope).await?.ok_or_else(|| Error::NotFound(format!("a live token {id}")))?;
+            db.revoke_token(id, &scope).await?.ok_or_else(|| Error::NotFound(format!("an active token {id}")))?;
         // Otherwise its holder could come back through a link of their own.
         let reach = repo.map_or(Scope::All, |repo| Scope::Repos(vec![repo]));
         db.remove_invites_of(&name_in_history(&name), &reach, &Scope::Repos(Vec::new())).await?;

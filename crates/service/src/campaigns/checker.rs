@@ -49,7 +49,7 @@ pub(super) async fn assign(db: &mut Db, target: &StoredTarget) -> Result<std::re
         return Ok(Err(why));
     }
     let Some((source, revision)) = code_to_check(db, &state, errand).await? else {
-        return Ok(Err("it is no longer known where its code is"));
+        return Ok(Err("it is no longer known where the finding's code is"));
     };
     let claim = db.finding_text(id).await?.ok_or_else(|| not_found(id))?.claim;
     let replay = db.replay(state.replay.as_ref().map(|it| it.id)).await?.filter(|it| it.evidence.error.is_none());

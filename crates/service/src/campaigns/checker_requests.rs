@@ -124,7 +124,7 @@ impl CampaignService {
     pub async fn request_check(&self, actor: &Actor, id: FindingId, errand: CheckerTask) -> Result<Done> {
         let (mut edit, state) = Edit::of(&self.store, &self.clock, actor, Ability::Review, id).await?;
         if let Some(why) = errand.is_needless(state.replay.as_ref()) {
-            return Err(Error::Conflict(format!("#{id} needs no {errand}, since {why}")));
+            return Err(Error::Conflict(format!("#{id} needs no {}, since {why}", errand.noun())));
         }
         let errands = edit.db.errands(state.group, self.clock.now()).await?;
         let is_asked = errands.iter().any(|it| {
@@ -140,9 +140,13 @@ impl CampaignService {
         let errands = open_checker_requests(&mut edit.db, state.group, self.clock.now()).await?;
         let summary = match errands.iter().find_map(|it| Some((&it.campaign, it.budget_wait.as_ref()?))) {
             Some((campaign, why)) => {
-                format!("The {errand} of #{id} waits in the campaign {campaign}. {}", why.trim_end_matches('.'))
+                format!(
+                    "The {} for #{id} waits in the campaign {campaign}. {}",
+                    errand.noun(),
+                    why.trim_end_matches('.')
+                )
             }
-            None => format!("The {errand} of #{id} waits for a worker with an agent"),
+            None => format!("The {} for #{id} waits for a worker with an agent", errand.noun()),
         };
         edit.finish_for_good(summary).await
     }
@@ -152,10 +156,10 @@ impl CampaignService {
     pub async fn start_checks(&self, actor: &Actor, request: &CheckBatchRequest) -> Result<Queued> {
         let scope = guard::scope(actor, Ability::Manage)?;
         if !(1..=MOST_CHECKS).contains(&request.top) {
-            return Err(Error::in_field("top", "check 1 to 1,000 groups"));
+            return Err(Error::in_field("top", "choose 1 to 1,000 findings"));
         }
         if request.budget_usd == Usd::default() {
-            return Err(Error::in_field("budget_usd", "a budget is more than $0"));
+            return Err(Error::in_field("budget_usd", "the budget must be more than $0"));
         }
         let query = request.query.as_deref().unwrap_or("is:open").parse()?;
         let searcher = &searcher(&mut self.store.read().await?, actor, &query, self.clock.now()).await?;
@@ -190,10 +194,11 @@ impl CampaignService {
         }
         if done.queued.is_empty() {
             return Err(Error::Conflict(if is_any_due {
-                "it is not known where the code of these groups is; approve the proposed sources first".into()
+                "it is not known where the code of these findings is; approve the proposed sources first".into()
             } else {
                 format!(
-                    "none of these groups needs a {errand}: each has one, or waits for one, or is settled by replay"
+                    "none of these findings needs a {}: each has one, or waits for one, or is settled by replay",
+                    errand.noun()
                 )
             }));
         }

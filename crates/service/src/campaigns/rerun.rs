@@ -140,7 +140,9 @@ impl CampaignService {
             }
         }
         if done.queued.is_empty() {
-            return Err(Error::Conflict("no finished target of this campaign has left a suite".into()));
+            return Err(Error::Conflict(
+                "no finished target of this campaign has saved a test suite to run again".into(),
+            ));
         }
         db.commit().await?;
         Ok(done)

@@ -85,7 +85,7 @@ impl CampaignService {
         let (assignment, target) = self.assigned(&mut db, actor, id, &work.secret).await?;
         work.validate()?;
         if assignment.ending.is_some() {
-            let warnings = vec!["this was handed in before".into()];
+            let warnings = vec!["this result was already received".into()];
             return Ok(Receipt { run: assignment.run, warnings, ..Receipt::default() });
         }
 
@@ -111,7 +111,7 @@ impl CampaignService {
         let mut notes = Vec::from_iter(work.note.as_deref().map(|note| clipped(note, 1_000)));
         let finding = finding_of(&mut db, &target).await?;
         if row.role == AgentRole::Checker && work.check.is_some() && finding.is_none() {
-            let warning = format!("the check was not kept, since {HAS_MOVED}");
+            let warning = format!("the second opinion was not kept, since {HAS_MOVED}");
             notes.push(warning.clone());
             receipt.warnings.push(warning);
         }

@@ -160,7 +160,7 @@ pub(super) async fn propose_requirements(db: &mut Tx, state: &FindingState, evid
             module,
             source: None,
             requirements,
-            why: format!("The replay of #{} lacked it.", state.id),
+            why: format!("The replay of #{} needed this, and it was not installed.", state.id),
             builds: false,
         };
         db.add_proposal(state.repo, &guess, ProposalState::Proposed, false, 1).await?;

@@ -100,7 +100,7 @@ impl ReplayWorkerService {
         Ok((!is_at_work).then(|| match trouble {
             Some(why) => format!("The replay worker does not run: {}.", why.trim_end_matches('.')),
             None => {
-                "No replay worker is at work. Start the server with `--worker`, or run `casebook worker --replays`."
+                "No replay worker is running. Start the server with `--worker`, or run `casebook worker --replays`."
                     .into()
             }
         }))

@@ -35,9 +35,9 @@ impl UpstreamService {
         }
         guard::seen(actor, Unseen::change(versions::fix(id, state.fix_version), "the fix"))?;
         let it = FixToSend::to_show(&mut edit.db, &state, &to, None).await?;
-        let question = it
-            .may_ask(&to)
-            .map_err(|holds| Error::Conflict(format!("#{id} cannot be asked about. {}", reasons(&holds))))?;
+        let question = it.may_ask(&to).map_err(|holds| {
+            Error::Conflict(format!("The maintainers cannot be asked about #{id}. {}", reasons(&holds)))
+        })?;
         let stamp = edit.log(&state, Change::AskedOnForge { fix_version: question.fix_version }, None).await?;
         if let Some(issue) = it.gate_input.sending_state().question() {
             let text =

@@ -51,7 +51,9 @@ impl UpstreamService {
             .or_else(|| submissions.iter().filter(|it| it.finding == id).find_map(|it| it.progress.replaced.clone()));
         let known = submissions.into_iter().find(|it| it.progress.url().is_some_and(is_same));
         if let Some(other) = known.as_ref().map(|it| it.finding).filter(|other| *other != id) {
-            return Err(Error::Conflict(format!("it is linked to #{other}, in the same group; change it there")));
+            return Err(Error::Conflict(format!(
+                "that address is linked to #{other}, another report of the same finding; change it there"
+            )));
         }
         let mut submission = match known {
             Some(submission) => submission,
@@ -71,11 +73,15 @@ impl UpstreamService {
         let was = submission.progress.filed.clone().or(imported).unwrap_or_else(|| opened(url));
         let now = request.state.unwrap_or(was.state);
         if request.reason.is_some() && now != SubmissionState::Closed {
-            return Err(Error::in_field("reason", "only what was closed takes a `reason`"));
+            return Err(Error::in_field("reason", "give a `reason` only for a pull request or issue that was closed"));
         }
         if submission.progress.filed.is_some() && now != was.state {
             let version = versions::submission(submission.progress.url().unwrap_or(url), was.state);
-            crate::guard::seen(actor, Unseen::change(version, "its state").between(was.state.label(), now.label()))?;
+            crate::guard::seen(
+                actor,
+                Unseen::change(version, "the state of the pull request or issue")
+                    .between(was.state.label(), now.label()),
+            )?;
         }
         let Destination { forge, project, .. } =
             Destination::of(&mut edit.db, submission.repo, self.clock.now()).await?;
@@ -110,7 +116,7 @@ impl UpstreamService {
         let it = all.remove(index.ok_or_else(|| Error::NotFound(format!("that link of #{id}")))?);
         if it.progress.ours.is_some() {
             return Err(Error::Conflict(
-                "Casebook opened this one, so it cannot be unlinked; withdraw it instead".into(),
+                "Casebook opened this pull request or issue, so it cannot be unlinked; withdraw it instead".into(),
             ));
         }
         edit.db.remove_submission(it.id).await?;

@@ -98,7 +98,7 @@ impl UpstreamService {
                 let is_closing = it.progress.pending().any(|it| it.deed == FollowUpAction::Close);
                 if it.progress.ours.is_none() || it.progress.state() != Some(SubmissionState::Open) || is_closing {
                     return Err(Error::Conflict(
-                        "only what Casebook opened can be withdrawn, once, while it is open".into(),
+                        "a pull request or issue can be withdrawn only if Casebook opened it, it is still open, and it has not been withdrawn already".into(),
                     ));
                 }
                 if let Some(text) = text.filter(|it| !it.trim().is_empty()) {
@@ -143,12 +143,13 @@ impl UpstreamService {
         }
         let it = FixToSend::of(&mut edit.db, state, to, None).await?;
         let commit = it.may_update(to).map_err(|holds| refusal(&reasons(&holds)))?.as_ref().map(Commit::version);
-        let (commit, open) =
-            commit.zip(it.gate_input.sending_state().pull_request()).ok_or_else(|| refusal("It has no commit."))?;
+        let (commit, open) = commit
+            .zip(it.gate_input.sending_state().pull_request())
+            .ok_or_else(|| refusal("There is no commit to push."))?;
         guard::seen(actor, Unseen::change(commit.clone(), "the commit"))?;
         let deed = FollowUpAction::Push { fix_version, commit };
         if open.progress.pending().any(|it| it.deed == deed) {
-            return Err(refusal("It is on its way already."));
+            return Err(refusal("That version is already being pushed."));
         }
         let stamp = edit.log(state, Change::Released { fix_version }, None).await?;
         self.add_follow_up(edit, open.clone(), &stamp, deed).await.map(drop)
@@ -225,7 +226,7 @@ impl UpstreamService {
         };
         Ok(if_same
             .map_err(|holds| reasons(&holds))
-            .and_then(|it| it.ok_or("it has changed since it was asked for.".into())))
+            .and_then(|it| it.ok_or("the commit has changed since the push was requested.".into())))
     }
 
     /// Notes that the forge is about to be asked, unless another server has done so meanwhile.

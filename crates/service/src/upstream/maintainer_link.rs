@@ -185,7 +185,7 @@ impl OfferService {
         self.live_offer(&mut edit.db, secret).await?;
         let note = request.note.as_deref().map(str::trim).filter(|it| !it.is_empty());
         if note.is_some_and(|note| note.chars().count() > 2_000) {
-            return Err(Error::in_field("note", "a note holds at most 2,000 characters"));
+            return Err(Error::in_field("note", "a note can have at most 2,000 characters"));
         }
         match request.answer {
             Answer::Lead => drop(self.keep_lead(&mut edit.db, &actor, offer.repo_id, note.unwrap_or_default()).await?),
@@ -228,7 +228,9 @@ impl OfferService {
             return self.hooks.announce(&mut edit.db, NewsKind::Question, (state.repo, Some(id)), text, None).await;
         };
         if !shown.can_answer {
-            return Err(Error::Conflict("this has been sent already; please answer it where it is".into()));
+            return Err(Error::Conflict(
+                "this has been sent already; please answer on the pull request or issue itself".into(),
+            ));
         }
         if request.answer == Answer::SendPr && request.fix_version.is_none() {
             return Err(Error::Invalid("`send_pr` needs the `fix_version` that you saw".into()));

@@ -131,7 +131,7 @@ impl OfferService {
     pub async fn create_offer(&self, actor: &Actor, request: &OfferRequest) -> Result<NewOffer> {
         let mut edit = Edit::new(&self.store, &self.clock, actor, Ability::Review).await?;
         if !(1..=MAX_OFFERED).contains(&request.findings.len()) {
-            return Err(Error::in_field("findings", format!("a link holds 1 to {MAX_OFFERED} findings")));
+            return Err(Error::in_field("findings", format!("choose 1 to {MAX_OFFERED} findings for a link")));
         }
         let states = edit.take(Ability::Review, &request.findings, None).await?;
         let recipient = request.recipient.trim();
@@ -181,7 +181,7 @@ impl OfferService {
             revoked: false,
         };
         offer.id = edit.db.add_offer(&offer, &digest(&secret)).await?;
-        let text = format!("{} offered {} to {recipient}", actor.name, counted(states.len() as i64, "finding"));
+        let text = format!("{} asked {recipient} about {}", actor.name, counted(states.len() as i64, "finding"));
         self.hooks.announce(&mut edit.db, NewsKind::Offer, (repo, None), text, None).await?;
         let path = format!("/offer/{secret}");
         let mailed_to = match &request.mail_to {
@@ -212,7 +212,7 @@ impl OfferService {
             && request.confirm
         {
             let message = format!(
-                "{} has marked #{id} for discussion, so it was not confirmed. If you offer it as it is, the maintainer reads that the team could not tell whether it is a bug",
+                "{} has marked #{id} for discussion, so it was not confirmed. If you ask the maintainer now, they will read that the team could not tell whether it is a bug",
                 stamp.by
             );
             guard::seen(actor, Unseen::new(versions::answer(stamp.event), message))?;
@@ -231,7 +231,9 @@ impl OfferService {
                 return Err(Error::Conflict(format!("#{id} has a summary already, by {}", saved.by)));
             }
             (Some(_), None) if !it.draft().has_facts() => {
-                return Err(fault("has no proof to take its facts from; write it up on its own page"));
+                return Err(fault(
+                    "has no replay to take the example and results from; write its full summary on the finding's own page",
+                ));
             }
             (Some(summary), None) => {
                 let pitch = MaintainerSummary { summary: summary.clone(), attested: request.attested, ..it.draft() };

@@ -49,13 +49,15 @@ impl Place {
             Some(&[0, repo, asked]) => Ok(Self::Waiting(RepoId(repo), EventId(asked))),
             Some(&[1, id]) => Ok(Self::Live(Reverse(SubmissionId(id)))),
             Some(&[2, id]) => Ok(Self::Ended(Reverse(SubmissionId(id)))),
-            _ => Err(Error::Invalid("`after` is no place in the outbox; take it from the page before".into())),
+            _ => Err(Error::Invalid(
+                "`after` is not a position in the outbox; take its value from the previous page".into(),
+            )),
         }
     }
 }
 
 pub(super) fn or_no_forge(holds: Vec<Hold>, to: &Destination) -> Vec<Hold> {
-    let why = "No forge is set up. Export it and send it yourself, or set one up.".into();
+    let why = "No forge is set up. Export the patch and send it yourself, or set up a forge, such as GitHub, in the repo's settings.".into();
     if holds.is_empty() && to.forge.kind.is_none() { vec![Hold { kind: HoldKind::NoForge, why }] } else { holds }
 }
 
@@ -89,9 +91,12 @@ fn line(finding: FindingId, repo: &str, title: &str, progress: &Progress, holds:
 }
 
 fn failure(progress: &Progress, why: &str) -> Hold {
-    let doubt =
-        if progress.is_untried() { "" } else { " It may have been opened, so it keeps its place under the limits." };
-    Hold { kind: HoldKind::Failed, why: format!("Sending it failed: {}.{doubt}", why.trim_end_matches('.')) }
+    let doubt = if progress.is_untried() {
+        ""
+    } else {
+        " The pull request or issue may have been opened all the same, so it still counts towards this repo's limits."
+    };
+    Hold { kind: HoldKind::Failed, why: format!("Sending failed: {}.{doubt}", why.trim_end_matches('.')) }
 }
 
 pub(crate) async fn lines_of(db: &mut Db, submissions: &[StoredSubmission], scope: &Scope) -> Result<Vec<Outgoing>> {

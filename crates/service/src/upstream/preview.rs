@@ -106,11 +106,11 @@ impl FixToSend {
             None
         } else if fix.test.is_none() || fails {
             Some(format!(
-                "The fix of #{id} has no regression test that holds. If you add one later, the maintainer must accept again."
+                "The fix of #{id} has no regression test that fails without the patch and passes with it. If you add one later, the maintainer must accept again."
             ))
         } else if !self.gate_input.open_challenges(policy).is_empty() {
             Some(format!(
-                "The fix of #{id} is not ready. Mend it or waive its challenges first. If you edit it later, the maintainer must accept again."
+                "The fix of #{id} is not ready. First improve the fix, or waive the challenges that it did not pass. If you edit it later, the maintainer must accept again."
             ))
         } else {
             None
@@ -123,12 +123,15 @@ impl FixToSend {
         let warnings = [
             (
                 gate_input.is_security,
-                "It counts as a security problem. Report it privately, and never in a public issue.",
+                "This finding counts as a security problem. Report it privately, and never in a public issue.",
             ),
             (policy.channel == Channel::Nothing, "This project's policy is that it wants nothing from us."),
             (gate_input.facts.submission.is_some(), "This bug has gone upstream already."),
-            (gate_input.facts.fixed.is_some(), "It was found to be fixed."),
-            (gate_input.pitch.is_none(), "Its summary is the agent's. Check it, and put it in your own words."),
+            (gate_input.facts.fixed.is_some(), "This finding has been fixed already."),
+            (
+                gate_input.pitch.is_none(),
+                "The summary was written by the agent. Check it, and put it in your own words.",
+            ),
         ];
         IssueText { title, body, warnings: warnings.into_iter().filter(|it| it.0).map(|it| it.1.into()).collect() }
     }
@@ -204,7 +207,8 @@ impl UpstreamService {
     pub async fn export_submission(&self, actor: &Actor, id: FindingId) -> Result<Export> {
         let (Preview { holds, parcel, .. }, to) = self.look_ahead(actor, Ability::Review, id).await?;
         if holds.iter().all(|hold| hold.kind != HoldKind::NoForge) {
-            let why = if holds.is_empty() { "Casebook is about to send it.".into() } else { reasons(&holds) };
+            let why =
+                if holds.is_empty() { "Casebook is about to send it upstream itself.".into() } else { reasons(&holds) };
             return Err(Error::Conflict(format!("#{id} cannot be exported. {why}")));
         }
         let author = to.forge.author.unwrap_or("Casebook <casebook@localhost>".into());

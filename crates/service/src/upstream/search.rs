@@ -52,7 +52,7 @@ impl UpstreamService {
         let policy: Policy = db.setting(state.repo, Section::Policy).await?;
         if policy.keep_security_private && is_security(&db.write_up(id).await?, &claim) {
             return Err(JobFailure::Fail(
-                "it counts as a security problem, so the forge is not told its target".into(),
+                "this finding counts as a security problem, and a search would reveal its target to the forge".into(),
             ));
         }
         let ours = db.submissions_of_group(state.group).await?;

@@ -170,7 +170,10 @@ impl UpstreamService {
             return Ok(self.record_opened(&submission, &connection.settings, thread).await?);
         }
         if let Some(wait) = asked_at.and_then(|at| (at + SETTLING - began).to_std().ok()) {
-            return Err(JobFailure::Wait(wait, "it is not known yet whether the last try opened it".into()));
+            return Err(JobFailure::Wait(
+                wait,
+                "it is not known yet whether the last try opened the pull request or issue".into(),
+            ));
         }
 
         if submission.progress.kind == ThreadKind::PullRequest {
@@ -199,7 +202,7 @@ impl UpstreamService {
         let request = AboutToOpen { draft: &draft, settings, account: &account };
         let Some(current) = self.recheck(held, submission, Some(request)).await? else { return Ok(()) };
         if current != draft {
-            return Err(JobFailure::Wait(Duration::ZERO, "it changed on its way".into()));
+            return Err(JobFailure::Wait(Duration::ZERO, "the finding changed while it was being sent".into()));
         }
 
         let opened = forge.open(mark, &draft, branch.as_ref()).await;

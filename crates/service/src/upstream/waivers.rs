@@ -44,7 +44,7 @@ impl UpstreamService {
         let mut results = gate_input.assessment.into_iter().flat_map(|replay| replay.challenges);
         let Some(result) = results.find(|result| result.name == challenge) else {
             return Err(Error::Conflict(format!(
-                "#{id} has met no challenge, since no replay shows that its fix works"
+                "no challenge has been run on #{id}, since no replay shows that its fix works"
             )));
         };
         if result.has_passed() {

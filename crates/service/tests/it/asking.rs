@@ -57,7 +57,7 @@ stories! {
         world.set_policy(json!({ "ask_on_forge": true, "max_open": 1, "keep_security_private": false })).await;
         assert!(refusal(service.upstream().ask_on_forge(admin, ids[2]).await).1.contains("security problem"));
         service.upstream().ask_on_forge(admin, ids[0]).await.unwrap();
-        assert!(refusal(service.upstream().ask_on_forge(admin, ids[1]).await).1.contains("the policy allows 1"));
+        assert!(refusal(service.upstream().ask_on_forge(admin, ids[1]).await).1.contains("limit on open pull requests and issues is 1"));
     }
 
     async fn a_policy_can_refuse_what_came_through_a_link(world) {

@@ -36,7 +36,7 @@ stories! {
         // The queue's top four are others by now.
         let resumed = service.proof().start_batch(admin, &request).await.unwrap();
         assert_eq!((resumed.id, &resumed.next), (batch.id, &vec![head2]));
-        assert_eq!(resumed.standing(), "3 of 4 groups done, 1 proved, 1 ready; less than a minute left");
+        assert_eq!(resumed.standing(), "3 of 4 findings done, 1 proved, 1 ready; less than a minute left");
         assert_eq!(resumed.seconds_left, Some(15));
 
         service.proof().add_replay(admin, head2, proof()).await.unwrap();

@@ -113,7 +113,7 @@ stories! {
         }
         assert_eq!(world.totals().await.judge_cost_usd, "0.0775".parse().ok());
         let last = service.findings().detail(&world.admin, id).await.unwrap().history.pop().unwrap();
-        assert_eq!(last.change.describe(), "left it unjudged: the reply was cut short");
+        assert_eq!(last.change.describe(), "could not rate the report: the reply was cut short");
     }
 
     async fn a_busy_api_is_asked_again_when_it_says_and_a_wrong_key_is_not(world) {

@@ -19,7 +19,7 @@ stories! {
 
         let detail = world.service.findings().detail(&reviewer, id).await.unwrap();
         let history: Vec<_> = detail.history.iter().map(|event| format!("{} {}", event.by, event.change.describe())).collect();
-        assert_eq!(history, ["command line imported the finding", "rev (token) confirmed", "keeper (token) accepted (send the PR)"]);
+        assert_eq!(history, ["command line imported the report", "rev (token) confirmed", "keeper (token) accepted (send the PR)"]);
         assert_eq!(detail.row.stage, Stage::Accepted);
     }
 

@@ -135,12 +135,12 @@ impl Bulk {
         let Progress { groups, reproduced, patch_fixes, proved, ready, fixed_upstream, errors, .. } = batch.progress;
         eprintln!(
             "Of {}: {reproduced} reproduced, {patch_fixes} with a patch that works, {proved} proved, {ready} ready, {fixed_upstream} fixed upstream, and {errors} could not be replayed.",
-            counted(groups, "group")
+            counted(groups, "finding")
         );
         let cure =
             "give --guess-sources, or approve their sources with `casebook sources --find` or on the Sources page";
         Ok(match sourceless {
-            1.. => Some(format!("it is not known where the code of {} is; {cure}", counted(sourceless, "group"))),
+            1.. => Some(format!("it is not known where the code of {} is; {cure}", counted(sourceless, "finding"))),
             _ if batch.is_stopped => Some("someone stopped this batch".into()),
             _ => (errors == groups).then(|| "nothing could be replayed".into()),
         })
@@ -150,7 +150,7 @@ impl Bulk {
 fn introduce(batch: &Batch) {
     let Progress { groups, done, known, .. } = batch.progress;
     let how = if done > known { format!("Resuming, with {done} done, the replay of") } else { "Replaying".into() };
-    eprintln!("{how} {}. If this is interrupted, the same command resumes it.", counted(groups, "group"));
+    eprintln!("{how} {}. If this is interrupted, the same command resumes it.", counted(groups, "finding"));
     if known > 0 {
         eprintln!("{known} of them have been replayed before, and are left as they are unless you give --again.");
     }

@@ -28,16 +28,16 @@ use super::{
 
 #[derive(clap::Args)]
 pub struct Command {
-    /// Without any, the groups of --query
+    /// The numbers of the reports to replay. Without any, --query chooses them
     #[arg(value_name = "FINDING_ID")]
     findings: Vec<i64>,
-    /// Replay one report of each group that this search finds, then its others while none is ready  [default: is:confirmed, then is:open]
+    /// Replay one report of each finding that this search matches, then its other reports until one is ready  [default: is:confirmed, then is:open]
     #[arg(long, allow_hyphen_values = true)]
     query: Option<String>,
-    /// Only so many groups, from the top of the search
+    /// Only this many findings, from the top of the search
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     top: Option<u32>,
-    /// Also replay those of the search that have been replayed
+    /// Also replay the findings that have been replayed before
     #[arg(long)]
     again: bool,
     /// How many replays to do at once

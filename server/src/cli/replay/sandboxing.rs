@@ -21,7 +21,7 @@ pub struct Sandboxing {
     /// The Python to test with  [default: the one that the run used if it is installed, or else python3]
     #[arg(long, env = "CASEBOOK_PYTHON", value_name = "PROGRAM")]
     python: Option<String>,
-    /// The longest that one test may run  [default: the repo's setting, or 20 to 120 by its kind]
+    /// The longest that one test may run  [default: the repo's setting, or 20 to 120 seconds, by the kind of test]
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..=3_600))]
     timeout: Option<u64>,
     /// The most memory that one test may use; an agent may use twice as much
@@ -30,7 +30,7 @@ pub struct Sandboxing {
     /// Where fetched code is kept  [default: your cache directory]
     #[arg(long, env = "CASEBOOK_CACHE", value_name = "DIR")]
     cache: Option<PathBuf>,
-    /// The most that the cache keeps; what was used least lately goes first
+    /// The most that the cache keeps; the least recently used is removed first
     #[arg(long, env = "CASEBOOK_CACHE_LIMIT", default_value = "20", value_name = "GIB", value_parser = size)]
     cache_limit: f64,
     /// Do not try the latest version

@@ -101,9 +101,10 @@ impl SourcesCommand {
             [number(Some(it.id))].into_iter().chain(words.map(|word| text(Some(word)))).collect()
         };
         let table = || Table::new("id repo module state source why", sources.proposals.iter().map(cells));
-        for (repos, what) in
-            [(&sources.unsearched, "Not looked for yet; give --find"), (&sources.unknown, "Nothing to guess from")]
-        {
+        for (repos, what) in [
+            (&sources.unsearched, "Not looked for yet; give --find"),
+            (&sources.unknown, "No report names a module to look for"),
+        ] {
             if !repos.is_empty() {
                 eprintln!("{what}: {}", plain(&repos.join(", ")));
             }

@@ -10,7 +10,7 @@ pub struct AllowanceFlags {
     /// Let the agent read this folder or file too; repeat it for more
     #[arg(long, value_name = "DIR")]
     allow_path: Vec<PathBuf>,
-    /// Give the agent this variable of the worker's too; repeat it for more
+    /// Also give the agent this variable from the worker's environment; repeat it for more
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     pass_env: Vec<String>,
 }
@@ -45,6 +45,9 @@ fn names_of(path: &Path) -> Result<Vec<PathBuf>> {
 
 fn value_of(name: &str) -> Result<String> {
     ensure!(!name.contains('='), "--pass-env takes a variable's name alone; set its value in the worker's environment");
-    ensure!(!is_secret_variable(name), "--pass-env {name}: that variable opens Casebook, so no agent is given it");
+    ensure!(
+        !is_secret_variable(name),
+        "--pass-env {name}: that variable gives access to Casebook, so no agent is given it"
+    );
     std::env::var(name).with_context(|| format!("--pass-env {name}"))
 }

@@ -32,13 +32,13 @@ impl From<PresetName> for Preset {
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("work").required(true).multiple(true)))]
 pub struct Worker {
-    /// Take targets and checks, and run this shell command on a fresh checkout of each, in the sandbox
+    /// Take targets to test and requests for second opinions, and run this shell command on a fresh checkout for each, in the sandbox
     #[arg(long, group = "work", value_name = "COMMAND")]
     agent: Option<String>,
-    /// Take targets and checks, and give them to this agent
+    /// Take targets to test and requests for second opinions, and give them to this agent
     #[arg(long, group = "work", conflicts_with = "agent")]
     preset: Option<PresetName>,
-    /// Take replays, setup checks, searches for sources, and re-runs of kept suites. All run in a sandbox, with no agent
+    /// Take replays, setup checks, searches for sources, and re-runs of saved test suites. All run in a sandbox, with no agent
     #[arg(long, group = "work")]
     replays: bool,
     /// The agent's model, passed on as CASEBOOK_MODEL
@@ -62,7 +62,7 @@ pub struct Worker {
     /// Stop when no job is due, instead of waiting for more
     #[arg(long)]
     drain: bool,
-    /// The name on the campaign's page  [default: the host's name and the process id]
+    /// This worker's name, as the campaign's page shows it  [default: the host's name and the process id]
     #[arg(long)]
     name: Option<String>,
     /// Where checkouts are made, and results wait while the server is away  [default: in your data directory]
@@ -129,7 +129,7 @@ impl Worker {
                         // Blocking work would hold up a return. What is on disk is handed in at the next start.
                         std::process::exit(130);
                     }
-                    eprintln!("Stopping, and handing in what is done. Interrupt again to leave at once.");
+                    eprintln!("Stopping, and uploading what is done. Interrupt again to leave at once.");
                 }
             }
         }

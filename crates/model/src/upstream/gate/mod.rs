@@ -22,7 +22,7 @@ use super::{
 use crate::findings::review::{Plan, SubmissionState, Verdict};
 
 /// Why an acceptance of a fix that was closed upstream has no effect.
-pub const CLOSED_UPSTREAM: &str = "This version of the fix was closed upstream, and nothing is sent twice. Reopen it there, or edit the fix and ask again.";
+pub const CLOSED_UPSTREAM: &str = "This version of the fix was closed upstream, and nothing is sent twice. Reopen it there, or edit the fix and ask the maintainer again.";
 /// A forge takes at most 65,536 characters in an issue.
 const LONGEST_ASKED: usize = 40_000;
 
@@ -50,16 +50,19 @@ pub fn may_send(input: &GateInput, policy: &Policy, load: Load) -> Result<Thread
 pub fn may_ask(input: &GateInput, policy: &Policy, load: Load) -> Result<(), Vec<Hold>> {
     let mut holds = Holds::default();
     if !policy.ask_on_forge {
-        holds.add(HoldKind::Policy, "This repo's policy does not allow asking on its forge.");
+        holds.add(HoldKind::Policy, "This repo's policy does not allow asking the maintainers on its forge.");
     }
     if policy.channel == Channel::Issues {
-        holds.add(HoldKind::Policy, "This repo takes no pull requests to ask about.");
+        holds.add(
+            HoldKind::Policy,
+            "This repo takes no pull requests, so its maintainers cannot be asked whether they want one.",
+        );
     }
     hold_repeated_question(input, policy, &mut holds);
 
     let is_confirmed = input.facts.verdict.as_ref().is_some_and(|verdict| verdict.value == Verdict::Confirmed);
     if !is_confirmed {
-        holds.add(HoldKind::Rejected, "The review team has not confirmed it.");
+        holds.add(HoldKind::Rejected, "The review team has not confirmed this finding.");
     }
     rules::finding(input, &Policy { keep_security_private: true, ..policy.clone() }, &mut holds);
     rules::fix(input, policy, &mut holds);
@@ -69,7 +72,10 @@ pub fn may_ask(input: &GateInput, policy: &Policy, load: Load) -> Result<(), Vec
     }
     let is_written = input.pitch.as_ref().is_some_and(|summary| summary.attested || !policy.human_description);
     if !is_written {
-        holds.add(HoldKind::Description, "A person must write its summary, and attest to that.");
+        holds.add(
+            HoldKind::Description,
+            "A person must write the summary for maintainers, and attest that no model wrote it.",
+        );
     }
     rules::pace(input, policy, load, &mut holds);
     holds.into_result(())
@@ -96,7 +102,7 @@ fn hold_repeated_question(input: &GateInput, policy: &Policy, holds: &mut Holds)
 pub fn may_update(input: &GateInput, policy: &Policy) -> Result<(), Vec<Hold>> {
     let sending = input.sending_state();
     let nothing_to_update = || {
-        let why = "No open pull request of ours holds an earlier version of this fix.";
+        let why = "There is no pull request to update: Casebook has none open with an earlier version of this fix.";
         vec![Hold { kind: HoldKind::AlreadySent, why: why.into() }]
     };
     let open = &sending.pull_request().ok_or_else(nothing_to_update)?.progress;
@@ -137,13 +143,15 @@ fn why_sent(input: &GateInput) -> &'static str {
     }
     let state = match sending.standing_submissions().last() {
         Some(submission) => match submission.progress.state() {
-            None => return "It is on its way upstream.",
+            None => return "This fix is on its way upstream.",
             known => known,
         },
         None => input.facts.submission.as_ref().map(|imported| imported.value.state),
     };
     match state {
-        Some(SubmissionState::Closed) => "It was closed upstream. Only a new acceptance sends another.",
+        Some(SubmissionState::Closed) => {
+            "The pull request or issue was closed upstream. Another is sent only if a maintainer accepts again."
+        }
         _ => "This bug has gone upstream already.",
     }
 }

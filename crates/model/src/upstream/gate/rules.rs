@@ -29,19 +29,28 @@ pub fn acceptance(input: &GateInput, policy: &Policy, holds: &mut Holds) {
     let decision = input.facts.decision.as_ref().map(|decision| decision.value);
     let saw_replay = matches!(decision, Some(Decision::Accepted { replay: Some(_), .. }));
     if !saw_replay && !input.outline.is_as_written {
-        holds.add(HoldKind::NotAccepted, "Once repaired, the patch is not what the maintainer saw. Ask again.");
+        holds.add(
+            HoldKind::NotAccepted,
+            "Replay had to repair the patch, so it is no longer what the maintainer saw. Ask the maintainer again.",
+        );
     }
     if input.is_finished_since {
-        holds.add(HoldKind::NotAccepted, "Replay has finished the change since the maintainer accepted. Ask again.");
+        holds.add(
+            HoldKind::NotAccepted,
+            "Replay has revised the change since the maintainer accepted it. Ask the maintainer again.",
+        );
     } else if input.is_test_unseen {
-        holds.add(HoldKind::NotAccepted, "The regression test was derived after the maintainer accepted. Ask again.");
+        holds.add(
+            HoldKind::NotAccepted,
+            "Replay wrote the regression test after the maintainer accepted. Ask the maintainer again.",
+        );
     }
 }
 
 pub fn acceptance_by_link(input: &GateInput, policy: &Policy, holds: &mut Holds) {
     let certainty = input.facts.decision.as_ref().and_then(|decision| decision.stamp.assurance());
     if certainty == Some(AnswerCertainty::Link) && !policy.accept_by_link {
-        let why = "It was accepted through a link, and this repo's policy wants the word of a member or of the forge.";
+        let why = "The fix was accepted through a link, which this repo's policy does not count. A maintainer must accept it while signed in, or on the forge.";
         holds.add(HoldKind::NotAccepted, why);
     }
 }
@@ -49,28 +58,32 @@ pub fn acceptance_by_link(input: &GateInput, policy: &Policy, holds: &mut Holds)
 /// The finding itself must be one that the repo wants to hear of.
 pub fn finding(input: &GateInput, policy: &Policy, holds: &mut Holds) {
     if input.facts.verdict.as_ref().is_some_and(|verdict| matches!(verdict.value, Verdict::Rejected(_))) {
-        holds.add(HoldKind::Rejected, "The review team has rejected it.");
+        holds.add(HoldKind::Rejected, "The review team has rejected this finding.");
     }
     if input.is_sample {
-        holds.add(HoldKind::Policy, "Nothing is sent from the sample.");
+        holds.add(HoldKind::Policy, "This finding is part of the sample data, which is never sent.");
     }
     if policy.channel == Channel::Nothing {
         holds.add(HoldKind::Policy, "This repo's policy is to send nothing.");
     }
     if input.is_security && policy.keep_security_private {
-        let why = "It counts as a security problem. Report it privately, or say in its summary that it is none.";
+        let why = "This finding counts as a security problem. Report it privately or, if it is not one, say so in its summary.";
         holds.add(HoldKind::Security, why);
     }
     if input.score < policy.min_score {
-        let why = format!("Its score is {}, and the policy asks for {}.", input.score, policy.min_score);
+        let why = format!(
+            "This finding's score is {}, and this repo's policy requires at least {}.",
+            input.score, policy.min_score
+        );
         holds.add(HoldKind::Policy, why);
     }
 
     if let Some(fixed) = &input.facts.fixed {
         let finder = if fixed.value.by_replay { "Replay" } else { "A re-run" };
-        holds.add(HoldKind::Evidence, format!("{finder} found it fixed in {}.", fixed.value.revision));
+        holds
+            .add(HoldKind::Evidence, format!("{finder} found that this is already fixed in {}.", fixed.value.revision));
     } else if input.assessment.as_ref().is_some_and(|replay| replay.fixed_in_latest == Some(true)) {
-        holds.add(HoldKind::Evidence, "Replay found it fixed in the latest version.");
+        holds.add(HoldKind::Evidence, "Replay found that this is already fixed in the latest version.");
     }
 }
 
@@ -79,7 +92,7 @@ pub fn fix(input: &GateInput, policy: &Policy, holds: &mut Holds) {
     regression_test(input, policy, holds);
 
     if input.fix.fix.patch.is_none() {
-        holds.add(HoldKind::Evidence, "It has no patch.");
+        holds.add(HoldKind::Evidence, "This finding has no patch.");
         return;
     }
     let Some(replay) = &input.assessment else {
@@ -99,20 +112,28 @@ pub fn fix(input: &GateInput, policy: &Policy, holds: &mut Holds) {
 fn regression_test(input: &GateInput, policy: &Policy, holds: &mut Holds) {
     let test = input.fix.fix.test.as_ref();
     if test.is_none() && policy.regression_test {
-        holds.add(HoldKind::Test, "It has no regression test. Pin one.");
+        holds.add(HoldKind::Test, "The fix has no regression test. Add one under “Edit the fix and its test”.");
     }
 
     // A diff's own lines are in the outlines, and those around them are the project's.
     let in_test = test.filter(|test| !is_diff(&test.code)).and_then(|test| property_library(&test.code));
     let in_patch = input.outlines().into_iter().find_map(|outline| property_library(&outline.added));
     if let Some(library) = in_test.or(in_patch) {
-        holds.add(HoldKind::Test, format!("It would bring {library} into the project. Pin a plain test."));
+        holds.add(
+            HoldKind::Test,
+            format!(
+                "The fix would bring {library} into the project. Write a plain regression test that does not use it."
+            ),
+        );
     }
 
     if input.is_test_path_taken
         && let Some(test) = test
     {
-        holds.add(HoldKind::Test, format!("`{}` exists in the project. Give the test another file.", test.path));
+        holds.add(
+            HoldKind::Test,
+            format!("`{}` already exists in the project. Give the regression test another file name.", test.path),
+        );
     }
 }
 
@@ -140,14 +161,14 @@ fn size_and_paths(input: &GateInput, policy: &Policy, holds: &mut Holds) {
         let lines = counted(input.outline.changed_lines as i64, "line");
         holds.add(
             HoldKind::Policy,
-            format!("The fix changes {lines}, and the policy allows {}.", policy.max_diff_lines),
+            format!("The fix changes {lines}, and this repo's policy allows at most {}.", policy.max_diff_lines),
         );
     }
 
     let mut paths: Vec<&String> = input.outlines().into_iter().flat_map(|outline| &outline.paths).collect();
     paths.extend(input.fix.fix.test.as_ref().map(|test| &test.path));
     if let Some(why) = paths.iter().find_map(|path| check_path(path).err()) {
-        holds.add(HoldKind::Policy, format!("Casebook changes no such file: {why}."));
+        holds.add(HoldKind::Policy, format!("The fix changes a file that Casebook may not change: {why}."));
     }
 }
 
@@ -159,16 +180,19 @@ pub fn description(input: &GateInput, policy: &Policy, has_commit: bool, holds: 
         (None, None) => ("", false),
     };
     if policy.human_description && !is_attested {
-        holds.add(HoldKind::Description, "A person must write its description.");
+        holds.add(HoldKind::Description, "A person must write the description of the pull request or issue.");
     }
 
     let is_signed = input.description.as_ref().is_some_and(|description| description.signed_off_by.is_some());
     if has_commit && policy.sign_off && !is_signed {
-        holds.add(HoldKind::Description, "A person must sign it off.");
+        holds.add(HoldKind::Description, "A person must sign off the commit.");
     }
 
     if policy.assisted_by == TrailerRule::Forbidden && text.to_lowercase().contains("assisted-by:") {
-        holds.add(HoldKind::Description, "Its description holds an `Assisted-by` trailer, which the policy forbids.");
+        holds.add(
+            HoldKind::Description,
+            "The description contains an `Assisted-by` trailer, which this repo's policy forbids.",
+        );
     }
 }
 
@@ -178,13 +202,16 @@ pub fn pace(input: &GateInput, policy: &Policy, load: Load, holds: &mut Holds) {
     let replaces_issue = input.sending_state().issue().is_some_and(|issue| issue.progress.ours.is_some());
     if !replaces_issue && load.open >= policy.max_open {
         let why = format!(
-            "{} open or on the way, and the policy allows {}. It waits for one to close.",
-            load.open, policy.max_open
+            "This repo's limit on open pull requests and issues is {}, and it has {} open or being sent. This finding waits until one is closed.",
+            policy.max_open, load.open
         );
         holds.add(HoldKind::Pace, why);
     }
     if load.today >= policy.max_per_day {
-        let why = format!("{} sent in 24 hours, and the policy allows {}.", load.today, policy.max_per_day);
+        let why = format!(
+            "This repo's limit on new pull requests and issues is {} in 24 hours, and it has been sent {} in that time.",
+            policy.max_per_day, load.today
+        );
         holds.add(HoldKind::Pace, why);
     }
 }

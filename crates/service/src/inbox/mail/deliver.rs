@@ -111,7 +111,9 @@ impl ServerJob for MailJob {
             return Ok(());
         };
         if row.state != Waiting {
-            return self.end(service, (row.state, row.state), Some("the server stopped while it was being sent")).await;
+            return self
+                .end(service, (row.state, row.state), Some("the server stopped while this mail was being sent"))
+                .await;
         }
         if !row.kind.is_essential() && service.store.read().await?.has_unsubscribed(&row.recipient).await? {
             return self.end(service, (Waiting, Failed), Some("its recipient has unsubscribed")).await;
@@ -119,7 +121,9 @@ impl ServerJob for MailJob {
         let letter =
             service.vault.open(Purpose::Letter, Secret(letter)).ok().and_then(|it| serde_json::from_str(&it.0).ok());
         let Some(message) = letter.and_then(|it| mailer.message(&row.recipient, it)) else {
-            return self.end(service, (Waiting, Failed), Some("it cannot be opened with this server's key file")).await;
+            return self
+                .end(service, (Waiting, Failed), Some("this mail cannot be decrypted with this server's key file"))
+                .await;
         };
         // Trouble up to here is safe to try again: the relay has been given nothing.
         match tokio::time::timeout(TIME_LIMIT, mailer.relay.test_connection()).await {
@@ -136,7 +140,7 @@ impl ServerJob for MailJob {
             Ok(Err(error)) if error.is_permanent() || error.is_client() => {
                 self.end(service, (Unsure, Failed), Some(&error.to_string())).await
             }
-            _ => self.end(service, (Unsure, Unsure), Some("the relay did not say whether it took it")).await,
+            _ => self.end(service, (Unsure, Unsure), Some("the relay did not say whether it accepted this mail")).await,
         }
     }
 }

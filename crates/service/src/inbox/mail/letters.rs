@@ -78,7 +78,7 @@ impl MailService {
         let bugs = counted(offer.findings.len() as i64, "possible bug");
         let body = format!(
             "Hello {},\n\n{from} has reviewed {bugs} in {}, and asks whether you want a fix.\n\
-             Nothing is sent to your project unless you say so. It needs no account:\n\n{}{path}\n\n\
+             Nothing is sent to your project unless you say so. You can read and answer here, with no account:\n\n{}{path}\n\n\
              The link is for you alone, and works until {}.",
             offer.recipient,
             offer.repo,
@@ -148,7 +148,7 @@ impl MailService {
         let Some(offer) = offers.first() else { return Ok(()) };
         let subject = format!("{} has answered your question about {}", from.name, offer.repo);
         let body = format!(
-            "{subject}:\n\n{}\nTo go on, open the link that {} mailed you.",
+            "{subject}:\n\n{}\nTo reply or decide, open the link that {} mailed you.",
             quoted(db, state.id, reply).await?,
             offer.created_by
         );

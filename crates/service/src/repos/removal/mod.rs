@@ -113,7 +113,8 @@ async fn spared(db: &mut Db, going: &Contents) -> Result<Option<String>> {
 }
 
 fn confirmed(it: Consequences, version: &Version) -> Result<Consequences> {
-    let changed = "this is not what you were shown: something has changed since. Read it again, and confirm that";
+    let changed =
+        "something has changed since you were shown what would be removed. Read the new list, and confirm again";
     if it.version == *version { Ok(it) } else { Err(Error::Conflict(changed.into())) }
 }
 

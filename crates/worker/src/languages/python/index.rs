@@ -92,10 +92,10 @@ impl Registry for PackageIndex {
 
         let Some(path) = wanted.paths.iter().find(|path| provides(&paths, is_wheel, path)) else {
             let module = wanted.paths.first().map_or("", |path| top(path));
-            return Ok(Examined::Wrong(format!("`{name}` {version} does not hold `{module}`.")));
+            return Ok(Examined::Wrong(format!("`{name}` {version} on PyPI has no module `{module}`.")));
         };
-        let archive = if is_wheel { "wheel" } else { "source archive" };
-        Ok(Examined::Right { why: format!("The {archive} of {version} holds `{}`.", top(path)), builds: !is_wheel })
+        let why = format!("Found `{name}` {version} on PyPI, which has the module `{}`.", top(path));
+        Ok(Examined::Right { why, builds: !is_wheel })
     }
 }
 
