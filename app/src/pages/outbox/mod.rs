@@ -148,7 +148,7 @@ fn OutboxPage(lines: Vec<Outgoing>, is_whole: bool, next: Option<Href>, filed: i
         {may_lack_some.then(|| view! {
             <p class="muted">
                 "Pull requests and issues that came with an import are listed here only after you link them on their finding's page. See "
-                <Link to=all_filed text=format!("the {} sent upstream in all", counted(filed, "bug")) />"."
+                <Link to=all_filed text=format!("the {} sent upstream", counted(filed, "bug")) />"."
             </p>
         })}
     }

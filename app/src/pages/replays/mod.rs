@@ -13,7 +13,7 @@ use crate::prelude::*;
 
 /// Each with its search, and what it counts.
 const TILES: [[&str; 3]; 6] = [
-    ["Ready", "is:ready", "proved, and the fix passed every challenge"],
+    ["Ready", "is:ready", "the fix passed every challenge"],
     ["Proved", "is:proved", "a test fails without the patch, passes with it"],
     ["Reproduced", "replay:reproduced,flaky", "the test fails as the report says"],
     ["Fixed upstream", "is:fixed_in_latest", "real, but gone from the latest version"],
