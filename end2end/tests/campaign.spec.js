@@ -97,7 +97,7 @@ test("a campaign survives a killed worker, learns, stops at its budget, and find
   await page.getByRole("button", { name: "Queue them" }).click();
   await drain("second", ...agent);
   await page.getByLabel("Choose ledger.show").check();
-  await page.getByRole("button", { name: "Approve the chosen" }).click();
+  await page.getByRole("button", { name: "Approve the ticked targets" }).click();
   await page.getByLabel("Budget").fill("4.50");
   await page.getByRole("button", { name: "Set the budget" }).click();
   await expect(page.getByText("of a $4.50 budget")).toBeVisible();

@@ -64,7 +64,7 @@ test("from import to merge, with a maintainer who has a phone and no account", a
     await page.getByText("Waive a challenge").click();
     await page.getByLabel("Challenge", { exact: true }).selectOption({ label });
     await page.getByLabel("Why send it anyway?").fill("I checked it myself.");
-    await page.getByRole("button", { name: "Waive it" }).dblclick();
+    await page.getByRole("button", { name: "Waive this challenge" }).dblclick();
     await expect(page.getByText(`“${label}” could not run. admin waived it`)).toBeVisible();
   }
   await page.getByLabel("Summary", { exact: true }).fill(FINDING.summary);
@@ -93,7 +93,7 @@ test("from import to merge, with a maintainer who has a phone and no account", a
   expect(await casebook.api("GET", "leads")).toMatchObject([{ text: "Reading names back" }]);
 
   await page.goto(`${casebook.url}/outbox`);
-  await expect(page.getByText("A person must write its description.")).toBeVisible();
+  await expect(page.getByText("A person must write the description of the pull request or issue.")).toBeVisible();
   await page.locator("tbody a").first().click();
   await page.getByRole("heading", { name: "Description of the pull request" }).click();
   await expect(page.getByLabel("Description", { exact: true })).toBeEmpty();
@@ -164,7 +164,7 @@ test("with no forge, git am takes the export, whatever the description holds", a
   casebook.run("replay", "1", "--source", folder);
   const body = "Größer.\n\n---\ndiff --git a/x b/x\nFrom here on.";
   await casebook.api("PUT", "findings/1/description", { title: "Call column 26 Z", body, attested: true });
-  expect(() => casebook.run("outbox", "--export", "1")).toThrow("No maintainer has accepted it");
+  expect(() => casebook.run("outbox", "--export", "1")).toThrow("No maintainer has accepted this finding");
   await accept(casebook, 1);
   writeFileSync(join(casebook.folder, "fix.patch"), casebook.run("outbox", "--export", "1"));
   git(folder, "am", "../fix.patch");

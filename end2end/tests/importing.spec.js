@@ -17,7 +17,7 @@ test("dropped files become one run, which is priced, and whose vacuous pass is f
 
   await page.getByRole("link", { name: "See the run" }).click();
   await expect(page.locator(".tiles")).toContainText(/unpriced.*33 passed, 2 failed, 100 discarded/);
-  await expect(page.getByText("No assurance from 2 of these")).toBeVisible();
+  await expect(page.getByText("For 2 of these properties")).toBeVisible();
   await page.getByRole("link", { name: "test_props.py::test_vacuous" }).click();
   await expect(page.getByRole("region", { name: "Events" })).toContainText("95.2%");
   await page.getByLabel("Status").selectOption("quarantined");

@@ -63,12 +63,12 @@ test("an invitation, a maintainer's link, a question, its answer and a lost pass
   await expect(kim.getByRole("heading")).toHaveText("You are unsubscribed");
 
   await zoe.getByRole("button", { name: "Sign out" }).click();
-  await zoe.getByRole("link", { name: "Have a new password link mailed" }).click();
+  await zoe.getByRole("link", { name: "Reset your password by mail" }).click();
   await zoe.getByLabel("Name").fill("Zoë <b>");
   await zoe.getByRole("button", { name: "Mail me a link" }).click();
   await zoe.goto(local((await smtp.next()).body));
   await zoe.getByLabel("New password").fill(`new ${PASSWORD}`);
-  await zoe.getByRole("button", { name: "Set it, and sign in" }).click();
+  await zoe.getByRole("button", { name: "Set the password and sign in" }).click();
   await expect(zoe.getByRole("heading", { name: "Inbox" })).toBeVisible();
 
   await page.goto(`${casebook.url}/mail`);

@@ -42,7 +42,7 @@ test("an admin approves sources singly and all at once, also from a stale tab", 
     .getByRole("link", { name: /^Look at it/ })
     .first()
     .click();
-  await expect(page.getByText("No replay worker is at work")).toBeVisible();
+  await expect(page.getByText("No replay worker is running")).toBeVisible();
   const stale = await page.context().newPage();
   await stale.goto(page.url());
 
@@ -60,14 +60,14 @@ test("a selection and a search are replayed from the queue, and a batch can be s
   await casebook.desk(page);
   for (const id of [2, 4]) await page.getByLabel(`Select #${id}`).check();
   await page.locator("#bulk").getByRole("button", { name: "Replay" }).dblclick();
-  await expect(page.locator(".batches > li")).toHaveText([/A selection of 2 findings.*2 groups without a source/]);
+  await expect(page.locator(".batches > li")).toHaveText([/A selection of 2 findings.*No source code is known for 2 findings/]);
 
   await casebook.desk(page, "/queue?repo=widgets");
   await page.locator("summary", { hasText: "Replay" }).click();
-  await page.getByLabel("Only the top").fill("3");
-  await page.getByRole("button", { name: "Replay these groups" }).click();
+  await page.getByLabel("How many findings, from the top").fill("3");
+  await page.getByRole("button", { name: "Replay these findings" }).click();
   const latest = page.locator(".batches > li").first();
-  await expect(latest).toContainText(/The top 3 of repo:widgets is:open.*0 of 3 groups done/);
+  await expect(latest).toContainText(/The top 3 of repo:widgets is:open.*0 of 3 findings done/);
   await latest.getByRole("button", { name: "Stop" }).click();
   await expect(latest).toContainText("Stopped");
 });

@@ -46,7 +46,7 @@ test("at phone width, an admin merges and deletes, and is shown a verdict that c
   await page.getByRole("link", { name: "Rename, merge, delete" }).click();
   await page.getByRole("button", { name: "See what a merge does" }).click();
   await page.getByRole("button", { name: "Merge wigdets into widgets" }).click();
-  await expect(page.getByRole("status")).toHaveText("wigdets is merged into it.");
+  await expect(page.getByRole("status")).toHaveText("wigdets is merged into widgets.");
 
   await page.goto(`${casebook.url}/manage/widgets`);
   await page.getByRole("link", { name: "See what would be deleted" }).click();
@@ -62,6 +62,6 @@ test("at phone width, an admin merges and deletes, and is shown a verdict that c
 test("the text about a worker token owns up to what it can take", async ({ casebook, page }) => {
   await casebook.setUp(page);
   await page.goto(`${casebook.url}/tokens`);
-  await expect(page.locator("main")).toContainText("take its repos' targets and replays");
+  await expect(page.locator("main")).toContainText("take jobs for its repos");
   await expect(page.getByLabel("Role")).toHaveValue("uploader");
 });

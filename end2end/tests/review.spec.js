@@ -133,7 +133,7 @@ test("asking, acceptance, a requested change, an update and the merge", async ({
   await patiently(() => gitea.api("POST", `${REPO}/pulls/2/merge`, { Do: "merge" })).toPass();
   await patiently.poll(async () => (await outbox(casebook)).map((it) => it.state)).toEqual(["merged", "closed"]);
   await page.goto(screen);
-  await expect(page.getByText("Version 1 of the fix was merged. Version 2 is not in it.")).toBeVisible();
+  await expect(page.getByText("Version 1 of the fix was merged. Version 2 was not part of that.")).toBeVisible();
   git(folder, "pull", "--quiet", gitea.remote("shares"), "trunk");
   expect(git(folder, "log", "--format=%H")).toContain(theirs);
   expect(readFileSync(join(folder, "src/shares/money.py"), "utf8")).toContain("for index in");
@@ -187,10 +187,10 @@ test("two fields make an offer; an edit asks again; a renamed repo; a withdrawal
   await accept(casebook, 1);
   await patiently.poll(() => pullLine(casebook)).toMatchObject({ url: `${gitea.url}/owner/portions/pulls/1` });
   await page.reload();
-  await page.getByText("Withdraw it").click();
+  await page.getByText("Withdraw the pull request").click();
   await press(page, "Close the pull request");
   await patiently.poll(async () => (await pullLine(casebook)).state).toBe("closed");
   await maintainer.goto(`${link}?finding=1`);
-  await expect(maintainer.getByText("is never sent twice")).toBeVisible();
+  await expect(maintainer.getByText("we will not send it again")).toBeVisible();
   await expect(maintainer.getByRole("button", { name: "Send the PR" })).toBeHidden();
 });

@@ -179,7 +179,7 @@ test("the list follows a merge and a move, and history says what happened", asyn
   await page.keyboard.press("Enter");
   await expect(page.locator(".count")).toHaveText("2 groups");
   await expect(page.locator("#rows > li")).toHaveCount(2);
-  await expect(page.locator(".history")).toContainText("merged 1 report into the group of #1");
+  await expect(page.locator(".history")).toContainText("merged 1 report into finding #1");
 
   const twin = { title: "parse drops the last item", target: "widgets.parse", summary: "The final one is missing." };
   for (const repo of ["widgets", "gadgets"]) casebook.importRun({ repo, findings: [twin] });
@@ -190,7 +190,7 @@ test("the list follows a merge and a move, and history says what happened", asyn
   expect(casebook.findings("repo:gadgets")).toHaveLength(1);
   await button(page, "Go ahead").click();
   await expect(page.locator(".count")).toHaveText("0 groups");
-  await expect(page.locator(".history")).toContainText("moved 1 report from gadgets to widgets, into the group of #4");
+  await expect(page.locator(".history")).toContainText("moved 1 report from gadgets to widgets, into finding #4");
 });
 
 test("search takes a number and a negated stage, and a view keeps every report", async ({ casebook, page }) => {
@@ -228,7 +228,7 @@ test("a policy form that was open does not cancel a maintainer's stop", async ({
   const maintainer = await (await page.context().browser().newContext()).newPage();
   await maintainer.goto(await offer(casebook));
   await page.goto(`${casebook.url}/settings/widgets?section=policy`);
-  await page.getByLabel("Most open at once").fill("9");
+  await page.getByLabel("Most pull requests and issues open at once").fill("9");
   await maintainer.getByText("Send this project nothing more").click();
   await button(maintainer, "Stop sending").click();
   await expect(maintainer.getByText("Nothing more will be sent")).toBeVisible();
@@ -236,7 +236,7 @@ test("a policy form that was open does not cancel a maintainer's stop", async ({
   await button(page, "Save").click();
   await expect(page.getByRole("alert")).toContainText("changed after you loaded the page");
   await expect(page.locator(".sides")).toHaveCount(1);
-  await button(page, "Save").click();
+  await button(page, "Save anyway").click();
   await expect(page.getByRole("status")).toHaveText("Saved.");
   expect((await casebook.api("GET", "repos/widgets/settings")).policy).toMatchObject({
     channel: "nothing",
@@ -254,7 +254,7 @@ test("saving the summary keeps the description, and another's security tick", as
   await casebook.api("PUT", "findings/1/pitch", { ...PITCH, security: true });
   await button(page, "Save the summary").click();
   await expect(page.locator(".sides")).toContainText("Saved nowTickedYoursNot ticked");
-  await button(page, "Save the summary").click();
+  await button(page, "Save anyway").click();
   await expect(page.getByRole("status")).toContainText("is not saved yet");
   await expect(page.getByLabel("Description", { exact: true })).toHaveValue("Half a thought");
   const { pitch, description } = await casebook.api("GET", "findings/1");

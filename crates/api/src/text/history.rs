@@ -5,7 +5,7 @@ use casebook_model::{ids::FindingId, text::counted};
 use crate::history::Change;
 
 fn group_of(finding: Option<FindingId>) -> String {
-    finding.map_or("the group".into(), |id| format!("the group of #{id}"))
+    finding.map_or("the finding".into(), |id| format!("finding #{id}"))
 }
 
 impl Change {
@@ -78,18 +78,18 @@ impl Change {
             Self::Pitched => "wrote the summary for maintainers".into(),
             Self::Described { attested: true } => "wrote the description, and attests that no model did".into(),
             Self::Described { attested: false } => "saved a description".into(),
-            Self::Offered { to } => format!("offered it to {to}"),
+            Self::Offered { to } => format!("asked the maintainer {to}"),
             Self::OfferRevoked { to } => format!("revoked the link of {to}"),
             Self::Asked => "asked".into(),
             Self::Replied { to } => format!("replied to {}", to.as_deref().unwrap_or("the maintainer")),
             Self::AskedOnForge { fix_version } => format!("asked on the forge about version {fix_version} of the fix"),
             Self::Answered { thread } => format!("replied on the {}", thread.label()),
-            Self::Released { fix_version } => format!("released version {fix_version} to the pull request"),
+            Self::Released { fix_version } => format!("asked to push version {fix_version} to the pull request"),
             Self::Pushed { fix_version } => format!("pushed version {fix_version} to the pull request"),
             Self::Withdrawn { thread } => format!("withdrew the {}", thread.label()),
             Self::Unlinked { url } => format!("unlinked {url}"),
             Self::Stopped => "asked that nothing more be sent".into(),
-            Self::AcceptanceVoided => "voided the acceptance by editing the fix".into(),
+            Self::AcceptanceVoided => "edited the fix, so the maintainer must accept it again".into(),
             Self::Filed { thread, url } => format!("opened the {} {url}", thread.label()),
             Self::Linked { thread, url } => format!("linked the {} {url}", thread.label()),
             Self::Outcome { thread, state, reason, .. } => {

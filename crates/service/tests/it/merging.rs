@@ -77,7 +77,7 @@ stories! {
             set_status(world, repo, status).await;
         }
         assert_eq!(world.mend(merge("second", "lib")).await.property_statuses, [""; 0]);
-        assert_eq!(world.mend(merge("third", "lib")).await.property_statuses, ["p: dropped, which gives way to quarantined"]);
+        assert_eq!(world.mend(merge("third", "lib")).await.property_statuses, ["p: dropped, which is replaced by quarantined"]);
         assert_eq!(status(world, "lib").await, Status::Quarantined);
         assert_eq!(world.mend(delete("lib")).await.property_statuses, ["p: quarantined"]);
 

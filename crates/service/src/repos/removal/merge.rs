@@ -37,7 +37,7 @@ async fn join_profiles(db: &mut Db, from: &Repo, into: &Repo) -> Result<(BTreeMa
         let Some(other) = theirs.remove(&name) else { continue };
         let kept = other.clone().joined(ours.clone());
         let given_up = [ours, other].into_iter().filter(|it| it.human_verified && it.describe() != kept.describe());
-        lost.extend(given_up.map(|it| format!("{name}: {}, which gives way to {}", it.describe(), kept.describe())));
+        lost.extend(given_up.map(|it| format!("{name}: {}, which is replaced by {}", it.describe(), kept.describe())));
         joined.insert(name, kept);
     }
     Ok((joined, lost))
@@ -130,22 +130,22 @@ impl Plan {
         let b = &into.name;
         let notes = [
             Some(format!(
-                "{a} has {} and {}. What {b} has too is kept once, and the rest moves there.",
+                "{a} has {} and {}. They move to {b}, and any that {b} already has are not duplicated.",
                 counted(all.runs.len() as i64, "run"),
-                counted(all.findings.len() as i64, "finding")
+                counted(all.findings.len() as i64, "report")
             )),
-            Some(format!("The name {a} will lead to {b}.")),
+            Some(format!("Uploads and links that use the name {a} will lead to {b}.")),
             (both > 0)
-                .then(|| format!("Kept twice, as people have worked on both copies: {}.", counted(both, "finding"))),
+                .then(|| format!("Kept twice, as people have worked on both copies: {}.", counted(both, "report"))),
             (leaving_campaign > 0).then(|| {
-                format!("In two campaigns, and kept in the one that {b} has: {}.", counted(leaving_campaign, "run"))
+                format!("Runs that the two repos list under different campaigns keep the campaign that they have in {b}: {}.", counted(leaving_campaign, "run"))
             }),
             listed(&db.holdings(from.id).await?)
-                .map(|it| format!("These will be for all of {b}, unless it has its own: {it}.")),
+                .map(|it| format!("These move to {b} and will apply to all of it, unless {b} has its own: {it}.")),
             members.map(|names| {
                 format!("The members with a role in {a} are {names}. One who has a role in both keeps the higher.")
             }),
-            lost.map(|sections| format!("These settings of {a} differ, and give way to those of {b}: {sections}.")),
+            lost.map(|sections| format!("These settings of {a} differ, and are replaced by those of {b}: {sections}.")),
         ];
         let consequences = summed_up(
             db,

@@ -94,12 +94,16 @@ async fn consequences(
 ) -> Result<Consequences> {
     for (audit, is_whole) in db.audits_of(&going.findings).await? {
         notes.push(match is_whole {
-            true => format!("Audit {audit} goes too, as all of its findings do."),
-            false => format!("Audit {audit} stays: as it is if it is finished, and otherwise without these findings."),
+            true => format!("Audit {audit} is removed too, because all of its findings are."),
+            false => {
+                format!("Audit {audit} stays. If it is finished, it is unchanged; otherwise it loses these findings.")
+            }
         });
     }
     if let open @ 1.. = db.live_submissions_of(&going.findings).await? {
-        notes.push(format!("Left open on the forge, and no longer followed: {}.", counted(open, "submission")));
+        notes.push(format!(
+            "Pull requests and issues that stay open on the forge, and that Casebook stops following: {open}."
+        ));
     }
     losses.work.extend(work_on(db, &going.findings).await?);
     summed_up(db, going, notes, losses).await
@@ -108,7 +112,10 @@ async fn consequences(
 async fn spared(db: &mut Db, going: &Contents) -> Result<Option<String>> {
     let count = db.findings_spared(going).await?;
     Ok((count > 0).then(|| {
-        format!("Staying, without a run: {} that came otherwise, or moved to another repo.", counted(count, "finding"))
+        format!(
+            "Kept, but no longer part of a run: {} that came from elsewhere, or moved to another repo.",
+            counted(count, "report")
+        )
     }))
 }
 
@@ -149,7 +156,7 @@ async fn remove(db: &mut Tx, going: &Contents) -> Result<()> {
 
 async fn plan_deletion(db: &mut Db, repo: &Repo) -> Result<(Contents, Consequences)> {
     let going = db.contents(repo.id).await?;
-    let holdings = listed(&db.holdings(repo.id).await?).map(|it| format!("These go too: {it}."));
+    let holdings = listed(&db.holdings(repo.id).await?).map(|it| format!("These are removed too: {it}."));
     let notes = holdings.into_iter().chain(spared(db, &going).await?).collect();
     let losses = Losses { property_statuses: property_statuses(db, repo.id).await?, ..Losses::default() };
     let consequences = consequences(db, &going, notes, losses).await?;
