@@ -19,10 +19,11 @@ type Entry = (&'static str, &'static [&'static str], Shown);
 const READ: Shown = Shown::With(Ability::Read);
 
 /// Each is named after its first page.
-const SECTIONS: [&[Entry]; 5] = [
+const SECTIONS: [&[Entry]; 6] = [
     &[("Inbox", &[to::OVERVIEW], READ), ("Activity", &[to::ACTIVITY], READ)],
     &[("Queue", &[to::QUEUE, to::FINDING], READ)],
     &[("Outbox", &[to::OUTBOX, to::OFFERS, to::LEADS, to::WEBHOOKS], READ)],
+    &[("Repos", &[to::REPOS, to::SETTINGS, to::MANAGE], READ)],
     &[
         ("Campaigns", &[to::CAMPAIGNS, to::TARGET], READ),
         ("Import", &[to::IMPORT, to::UNDO_IMPORT], Shown::With(Ability::Upload)),

@@ -13,7 +13,7 @@ use crate::{
     desk, failure, form,
     pages::{
         account, activity, campaigns, download, finding, fix, import, mail, members, offer, outbox, overview, prices,
-        properties, queue, removal, replays, repo, report, runs, settings, sign_in, tokens, upstream,
+        properties, queue, removal, replays, repo, report, repos, runs, settings, sign_in, tokens, upstream,
     },
     to,
     upload::{MAX_SIDE_FILE, MAX_UPLOAD},
@@ -37,6 +37,7 @@ fn pages() -> Router<Site> {
         .route(to::SETUP, get(sign_in::invitation))
         .route(to::JOIN, get(sign_in::invitation))
         .route(to::OVERVIEW, get(overview::show))
+        .route(to::REPOS, get(repos::show))
         .route(to::REPO, get(repo::show))
         .route(to::SETTINGS, get(settings::show))
         .route(to::SETUP_CHECK, get(settings::setup::log))

@@ -32,6 +32,7 @@ addresses! {
     SUBSCRIPTION = "/mail/{secret}", subscription(key: &str);
     MANAGE = "/manage/{*name}", manage(repo: &str);
 
+    REPOS = "/repos", repos();
     REPO = "/repos/{*name}", repo(name: &str);
     SETTINGS = "/settings/{*name}", settings(repo: &str);
     SETUP_CHECK = "/setup-checks/{*name}", setup_check(repo: &str);

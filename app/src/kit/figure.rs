@@ -86,7 +86,7 @@ impl Figure {
 pub fn FigureText(figure: Figure) -> impl IntoView {
     match (figure.text, figure.link) {
         (Err(absent), _) => EitherOf3::A(view! { <span class="unknown">{absent}</span> }),
-        (Ok(text), Some(link)) => EitherOf3::B(view! { <a href=link>{text}</a> }),
+        (Ok(text), Some(link)) => EitherOf3::B(view! { <a href=link>{text}</a><Badges labels=figure.tags /> }),
         (Ok(text), None) => EitherOf3::C(view! { <span title=figure.exact>{text}</span><Badges labels=figure.tags /> }),
     }
     .into_any()

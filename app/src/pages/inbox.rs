@@ -1,12 +1,14 @@
 //! What waits for the reader, and how far the bugs have come.
 
-use casebook_api::inbox::{FunnelStep, InboxItem, InboxSection, Milestone, TaskKind};
+use casebook_api::inbox::{FunnelStep, InboxItem, InboxSection, TaskKind};
+use casebook_model::reports::figures::Figures;
 use casebook_service::COUNTED;
 
 use crate::prelude::*;
 
-fn capped(count: i64, is_at_least: bool) -> String {
-    thousands(count) + if is_at_least { "+" } else { "" }
+/// Searches are counted only so far.
+pub fn capped(count: i64) -> String {
+    thousands(count) + if count == COUNTED { "+" } else { "" }
 }
 
 /// Where its one next action is taken.
@@ -38,10 +40,11 @@ fn Tasks(section: InboxSection) -> impl IntoView {
     let line = |item: InboxItem| {
         let href = next_step(kind, &item);
         let name = format!("{}: {}", kind.action(), item.title);
+        let hint = item.title.clone();
         view! {
             <li>
                 <div>
-                    <Spans text=item.title /><Badge label=item.repo.map(Label::tag) />
+                    <p class="subject"><span title=hint><Spans text=item.title /></span><Badge label=item.repo.map(Label::tag) /></p>
                     {item.detail.map(|text| view! { <p class="muted fine"><Spans text /></p> })}
                 </div>
                 <a class="button" href=href aria-label=name>{kind.action()}</a>
@@ -50,35 +53,29 @@ fn Tasks(section: InboxSection) -> impl IntoView {
     };
     view! {
         <section>
-            <div class="heading"><h2>{kind.label()}" "<span class="muted">{capped(count, count == COUNTED)}</span></h2>{more}</div>
+            <div class="heading"><h2>{kind.label()}" "<span class="muted">{capped(count)}</span></h2>{more}</div>
             <ul class="lines tasks">{items.into_iter().map(line).collect_view()}</ul>
         </section>
     }
 }
 
-/// `open` is how many groups wait for any reviewer.
+/// `open` is how many findings wait for any reviewer.
 #[component]
 pub fn Waiting(sections: Vec<InboxSection>, open: i64) -> impl IntoView {
     let nothing = match open {
         0 => "Nothing waits for you.".into(),
-        _ => format!("Nothing waits for you in particular. The queue has {} to review.", counted(open, "group")),
+        _ => format!("No finding is ready for you yet. The queue has {} to review.", counted(open, "finding")),
     };
     view! {
         {sections.is_empty().then(|| view! { <p class="muted">{nothing}</p> })}
-        {sections.into_iter().map(|section| view! { <Tasks section /> }).collect_view()}
+        <div class="inbox">{sections.into_iter().map(|section| view! { <Tasks section /> }).collect_view()}</div>
     }
 }
 
 #[component]
-pub fn Milestones(funnel: Vec<FunnelStep>) -> impl IntoView {
+pub fn Headlines(funnel: Vec<FunnelStep>, totals: Figures) -> impl IntoView {
     let tile = |FunnelStep { milestone, bugs, this_week, is_at_least }| {
-        let query = match milestone {
-            Milestone::Found => String::new(),
-            Milestone::Proved => "is:proved".into(),
-            _ => format!("is:{}", Vec::from_iter(milestone.stages().iter().map(|it| it.word())).join(",")),
-        };
-        let figure = Figure::text(Some(capped(bugs, milestone == Milestone::Proved && bugs == COUNTED)))
-            .linked(to::search(&query));
+        let figure = Figure::text(Some(capped(bugs))).linked(to::search(&milestone.query()));
         let note = match (this_week, is_at_least) {
             (_, true) => format!("at least {} this week", thousands(this_week)),
             (0, _) => "none this week".into(),
@@ -86,5 +83,14 @@ pub fn Milestones(funnel: Vec<FunnelStep>) -> impl IntoView {
         };
         view! { <Tile label=milestone.label() figure note /> }
     };
-    view! { <section><h2>"Distinct findings, from found to merged"</h2><dl class="tiles">{funnel.into_iter().map(tile).collect_view()}</dl></section> }
+    let runs = match totals.runs_without_cost {
+        0 => format!("for {}", counted(totals.runs, "run")),
+        unknown => format!("unknown for {}", counted(unknown, "run")),
+    };
+    view! {
+        <dl class="tiles">
+            {funnel.into_iter().map(tile).collect_view()}
+            <Tile label="Cost" figure=total_cost(&totals).linked(to::repos()) note=runs />
+        </dl>
+    }
 }

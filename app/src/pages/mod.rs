@@ -1,6 +1,7 @@
 pub mod account;
 pub mod activity;
 pub mod campaigns;
+pub mod dashboard;
 pub mod download;
 pub mod finding;
 pub mod fix;
@@ -18,6 +19,7 @@ pub mod removal;
 pub mod replays;
 pub mod repo;
 pub mod report;
+pub mod repos;
 pub mod runs;
 pub mod settings;
 pub mod sign_in;

@@ -1,14 +1,14 @@
-//! The home page: the inbox, and all repos at a glance.
+//! The home page: a few headline figures, and the inbox. It keeps itself current.
 
 use casebook_api::{
-    inbox::Inbox,
-    reports::{Overview, RepoFigures},
+    inbox::{Inbox, TaskKind},
+    reports::Overview,
 };
 use casebook_model::campaigns::budget::BudgetState;
 
 use super::{
     import::WaysIn,
-    inbox::{Milestones, Waiting},
+    inbox::{Headlines, Waiting, capped},
     report::budgets::BudgetWarnings,
 };
 use crate::prelude::*;
@@ -19,12 +19,18 @@ pub async fn show(visit: Visit) -> Reply {
     if !actor.can_somewhere(Ability::Read) {
         return Ok(visit.page("Inbox", NoRole));
     }
-    let overview = service.reports().overview(actor, None).await?;
-    if overview.repos.is_empty() {
+    let repos = service.repos().list(actor).await?;
+    if repos.is_empty() && !visit.guest.wants_live_part {
         return Ok(visit.page("Inbox", Welcome));
     }
+    let has_sample = repos.iter().any(|repo| repo.sample);
+    let overview = service.reports().overview(actor, None).await?;
     let inbox = service.inbox().read(actor).await?;
-    Ok(visit.page("Inbox", || view! { <HomePage inbox overview /> }))
+    let home = move || view! { <HomePage inbox overview has_sample /> };
+    if visit.guest.wants_live_part {
+        return Ok(visit.fragment(home));
+    }
+    Ok(visit.page("Inbox", || view! { <LivePart>{home()}</LivePart> }))
 }
 
 #[component]
@@ -44,23 +50,34 @@ fn Welcome() -> impl IntoView {
     }
 }
 
+/// It leads to the findings that are furthest along: those that are ready, or else proved, or else any.
 #[component]
-fn HomePage(inbox: Inbox, overview: Overview) -> impl IntoView {
-    let Overview { totals, repos, mut budgets } = overview;
+fn ReviewButton(inbox: Inbox, open: i64) -> impl IntoView {
+    let furthest = [(TaskKind::Ready, "ready"), (TaskKind::Proved, "proved")].into_iter().find_map(|(kind, word)| {
+        let count = inbox.sections.iter().find(|section| section.kind == kind)?.count;
+        let noun = if count == 1 { "finding" } else { "findings" };
+        Some((to::search(kind.query()?), format!("Review {} {word} {noun}", capped(count))))
+    });
+    let any = (open > 0).then(|| (to::queue(), "Open the queue".to_owned()));
+    furthest.or(any).map(|(to, text)| view! { <Link to text look="button primary" /> })
+}
+
+#[component]
+fn HomePage(inbox: Inbox, overview: Overview, has_sample: bool) -> impl IntoView {
+    let Overview { totals, mut budgets } = overview;
     // An admin has those that are spent in the inbox.
     budgets.retain(|it| it.state != BudgetState::Spent || !viewer().can_somewhere(Ability::Manage));
     let open = totals.open_groups();
+    let replaying = inbox.is_replaying.then_some("Findings are being replayed. They appear here as they become ready.");
     view! {
         <div class="heading">
             <h1>"Inbox"</h1>
-            {(open > 0).then(|| view! { <Link to=to::queue() look="button primary" text=format!("Review {}", counted(open, "group")) /> })}
+            <div class="actions"><span class="muted">{replaying}</span><ReviewButton inbox=inbox.clone() open /></div>
         </div>
-        {repos.iter().any(|repo| repo.sample).then(SampleNotice)}
         <BudgetWarnings budgets />
+        <Headlines funnel=inbox.funnel totals />
         <Waiting sections=inbox.sections open />
-        <Milestones funnel=inbox.funnel />
-        <ReviewProgress figures=totals.clone() />
-        <section><h2>{counted(repos.len() as i64, "repo")}</h2><Totals figures=totals /><RepoTable repos /></section>
+        {has_sample.then(SampleNotice)}
     }
 }
 
@@ -73,24 +90,4 @@ pub fn SampleNotice() -> impl IntoView {
             {viewer().can_everywhere(Ability::Manage).then(remove)}
         </div>
     }
-}
-
-#[component]
-fn RepoTable(repos: Vec<RepoFigures>) -> impl IntoView {
-    let answered = |it: &RepoFigures| it.figures.groups - it.figures.open_groups();
-    let columns = Columns::of(&repos)
-        .text("Repo", |it| it.name.clone(), |it| view! { <RepoLink name=&it.name is_sample=it.sample /> })
-        .figure("Cost", |it| total_cost(&it.figures))
-        .count("Runs", |it| Some(it.figures.runs))
-        .count("Findings", |it| Some(it.figures.findings))
-        .count("Groups", |it| Some(it.figures.groups))
-        .count("Tokens", |it| it.figures.tokens)
-        .figure("Agent hours", |it| Figure::hours(it.figures.agent_hours))
-        .count("Cases", |it| it.figures.cases.total())
-        .number(
-            "Answered",
-            |it| (it.figures.groups > 0).then(|| percent(answered(it), it.figures.groups)),
-            |it| view! { <span class="with-bar">{thousands(answered(it))}<ProgressBar figures=it.figures.clone() /></span> },
-        );
-    view! { <Table name="Repos" columns sortable=true /> }
 }

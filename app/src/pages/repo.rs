@@ -1,13 +1,22 @@
 //! One repo.
 
-use casebook_api::{findings::FindingRow, ingest::RunRow, reports::RepoFigures, repos::settings::Section};
+use casebook_api::{findings::FindingRow, ingest::RunRow, repos::settings::Section};
 use casebook_model::{
     findings::{property::Assurance, query::qualified},
-    reports::Filter,
+    reports::{Filter, Report},
 };
-use casebook_service::{Error, PageRequest};
+use casebook_service::PageRequest;
+use chrono::NaiveDate;
 
-use super::{overview::SampleNotice, properties::Assurances, runs::RunTable};
+use super::{
+    dashboard::{
+        Dashboard,
+        filter::{RangeFilter, filter, filtered, load},
+    },
+    overview::SampleNotice,
+    properties::Assurances,
+    runs::RunTable,
+};
 use crate::prelude::*;
 
 const BEST_SHOWN: usize = 5;
@@ -21,24 +30,31 @@ fn search_in(repo: &str, terms: &str) -> String {
 pub async fn show(visit: Visit, Path(name): Path<String>) -> Reply {
     let service = visit.service();
     let actor = &visit.actor;
-    let repo =
-        service.reports().overview(actor, Some(&name)).await?.repos.pop().ok_or(Error::NotFound("the repo".into()))?;
-    let name = repo.name.clone();
-    let request = PageRequest { query: search_in(&name, "is:open"), grouped: true, after: None, limit: BEST_SHOWN };
+    let report = load(&visit, &Filter { repo: Some(name), ..filter(&visit)? }).await?;
+    let name = report.filter.repo.clone().unwrap_or_default();
+    let is_sample = service.repos().list(actor).await?.iter().any(|repo| repo.name == name && repo.sample);
+    let today = service.now().date_naive();
+    let request = PageRequest {
+        query: format!("{} is:open", report.filter.query()),
+        grouped: true,
+        after: None,
+        limit: BEST_SHOWN,
+    };
     let best = service.findings().list(actor, &request).await?.rows;
     let misplaced = service.findings().count(actor, &search_in(&name, "is:misplaced"), false).await?;
     let properties = service.ingest().property_page(actor, Some(&name), Some(false), None, PROPERTIES_COUNTED).await?;
     let assurances = Vec::from_iter(properties.rows.iter().map(|it| it.assurance));
     let has_more = properties.next.is_some();
-    let mut runs =
-        service.ingest().runs(actor, &Filter { repo: Some(name.clone()), ..Filter::default() }, None).await?.runs;
+    let mut runs = service.ingest().runs(actor, &report.filter, None).await?.runs;
     runs.truncate(RUNS_SHOWN);
-    Ok(visit.page(&name, || view! { <RepoPage repo best misplaced assurances has_more runs /> }))
+    Ok(visit.page(&name, || view! { <RepoPage report is_sample today best misplaced assurances has_more runs /> }))
 }
 
 #[component]
 fn RepoPage(
-    repo: RepoFigures,
+    report: Arc<Report>,
+    is_sample: bool,
+    today: NaiveDate,
     best: Vec<FindingRow>,
     misplaced: i64,
     assurances: Vec<Assurance>,
@@ -46,18 +62,18 @@ fn RepoPage(
     has_more: bool,
     runs: Vec<RunRow>,
 ) -> impl IntoView {
-    let name = &repo.name;
-    let figures = &repo.figures;
-    let open = repo.figures.open_groups();
+    let name = &report.filter.repo.clone().unwrap_or_default();
+    let figures = &report.totals.figures;
     let narrowed = |page: Href| page.with("repo", name);
-    let (stage, review) = match open {
-        0 => ("any", "See the findings".into()),
-        _ => ("open", format!("Review {}", counted(open, "group"))),
+    let query = report.filter.query();
+    let (findings, review) = match figures.open_groups() {
+        0 => (to::search(&query), "See the findings".into()),
+        open => (to::search(&query).with("stage", "open"), format!("Review {}", counted(open, "finding"))),
     };
     let misplaced = (misplaced > 0).then(|| {
         view! {
             <div class="notice warn">
-                <p>{format!("The target of {} seems to belong to another repo.", counted(misplaced, "report"))}</p>
+                <p>{format!("Filed here, but about the code of another repo: {}.", counted(misplaced, "report"))}</p>
                 <Link to=to::search(&search_in(name, "is:misplaced")) text="See which" />
             </div>
         }
@@ -67,7 +83,7 @@ fn RepoPage(
             <section>
                 <div class="heading">
                     <h2>{has_more.then_some("The first ")}{counted(assurances.len() as i64, "property")}</h2>
-                    <Link to=narrowed(to::properties()) text="The inventory" />
+                    <Link to=narrowed(to::properties()) text="All properties" />
                 </div>
                 <Assurances all=assurances />
             </section>
@@ -75,24 +91,24 @@ fn RepoPage(
     });
     view! {
         <div class="heading">
-            <h1>{name.clone()}<Badge label=sample_label(repo.sample) /></h1>
+            <h1>{name.clone()}<Badge label=sample_label(is_sample) /></h1>
             <div class="actions">
                 <Link look="button" to=to::section(name, Section::Replay) text="Settings" />
                 <Link look="button" to=narrowed(to::outbox()) text="Outbox" />
-                <Link look="button" to=narrowed(to::report()) text="Cost and yield" />
-                <Link look="button primary" to=narrowed(to::queue()).with("stage", stage) text=review />
+                <Link look="button" to=filtered(to::report(), &report.filter) text="Cost and yield" />
+                <Link look="button primary" to=findings text=review />
             </div>
         </div>
-        {repo.sample.then(SampleNotice)}
+        {is_sample.then(SampleNotice)}
         {misplaced}
-        <Totals figures=figures.clone() />
-        {(figures.groups > 0).then(|| view! { <ReviewProgress figures=figures.clone() repo=name.clone() /> })}
+        <RangeFilter report=report.clone() today />
+        <Dashboard report=report.clone() />
         {(!best.is_empty()).then(|| view! { <section><h2>"Next to review"</h2><FindingLines rows=best /></section> })}
         {properties}
         <section>
             <div class="heading">
                 <h2>"Latest runs"</h2>
-                <Link to=narrowed(to::runs()) text=format!("All {}", counted(figures.runs, "run")) />
+                <Link to=filtered(to::runs(), &report.filter) text=format!("All {}", counted(figures.runs, "run")) />
             </div>
             <RunTable runs with_repo=false />
         </section>

@@ -7,8 +7,8 @@ use serde::Deserialize;
 
 use super::{
     campaigns::target::{RefusedHosts, sandbox_use, unsandboxed_label},
+    dashboard::filter::filter,
     properties::{Assurances, assurance_label},
-    report,
 };
 use crate::prelude::*;
 
@@ -19,7 +19,7 @@ struct Address {
 
 pub async fn list(visit: Visit) -> Reply {
     let Address { before } = visit.guest.query()?;
-    let filter = report::filter(&visit)?;
+    let filter = filter(&visit)?;
     let page = visit.service().ingest().runs(&visit.actor, &filter, before).await?;
     let title = if filter.parts().is_empty() { "Runs".into() } else { format!("Runs: {}", filter.describe()) };
     let older = page.next.map(|id| visit.guest.here.clone().with("before", id));

@@ -3,7 +3,7 @@
 use casebook_model::reports::Share;
 use leptos::prelude::*;
 
-use crate::kit::Bar;
+use crate::kit::{Bar, round_up};
 
 /// A share as a dot on a scale from 0 to 100%, over a band for its interval.
 #[component]
@@ -34,7 +34,7 @@ pub fn BarList(rows: Vec<(String, f64, String)>) -> impl IntoView {
     view! { <dl class="bars">{rows.into_iter().map(row).collect_view()}</dl> }
 }
 
-/// The shape of a line from the origin, with no axes.
+/// The shape of a line, with no axes.
 #[component]
 pub fn Sparkline(points: Vec<(f64, f64)>, label: String) -> impl IntoView {
     let (right, top) =
@@ -43,7 +43,7 @@ pub fn Sparkline(points: Vec<(f64, f64)>, label: String) -> impl IntoView {
         points.iter().map(|(x, y)| format!(" {:.1},{:.1}", x / right * 100.0, 100.0 - y / top * 100.0)).collect();
     view! {
         <svg class="spark" role="img" aria-label=label viewBox="0 0 100 100" preserveAspectRatio="none">
-            <polyline points=format!("0,100{path}")></polyline>
+            <polyline points=path></polyline>
         </svg>
     }
 }
@@ -51,16 +51,6 @@ pub fn Sparkline(points: Vec<(f64, f64)>, label: String) -> impl IntoView {
 pub struct Axis {
     pub title: &'static str,
     pub label: fn(f64) -> String,
-}
-
-/// A round number at or above `most`, whose quarters are round too.
-fn round_up(most: f64) -> f64 {
-    let unit = 10_f64.powf((most.max(4.0) / 4.0).log10().floor());
-    [1.0, 1.5, 2.0, 3.0, 5.0, 10.0]
-        .into_iter()
-        .map(|step| (step * unit).ceil() * 4.0)
-        .find(|top| *top >= most)
-        .unwrap_or(most)
 }
 
 /// A line from the origin through `(x, y, words)`. Each point says its words on hover and on focus.

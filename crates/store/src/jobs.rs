@@ -123,13 +123,10 @@ impl Db {
     }
 
     /// Whether some worker holds a job of this kind.
-    pub async fn has_running_job(&mut self, kind: JobKind, now: Time) -> Result<bool> {
-        self.any(sql!(
-            "SELECT 1 FROM jobs WHERE kind = ? AND NOT failed AND due_at > ? AND lease IS NOT NULL LIMIT 1",
-            kind.word(),
-            now
-        ))
-        .await
+    pub async fn has_running_job(&mut self, kind: JobKind, scope: &Scope, now: Time) -> Result<bool> {
+        let select =
+            "SELECT 1 FROM jobs WHERE kind = ? AND NOT failed AND due_at > ? AND lease IS NOT NULL AND ? LIMIT 1";
+        self.any(sql!(select, kind.word(), now, within("repo_id", scope))).await
     }
 
     /// For each kind that has any: those that have not failed, and those that have.

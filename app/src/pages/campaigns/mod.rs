@@ -71,7 +71,7 @@ fn CampaignsPage(campaigns: Vec<Campaign>, imported: Vec<ImportedCampaign>, give
         .plain("Status", |it| it.status())
         .plain("Targets", targets)
         .count("Repos", |it| Some(it.repos.len() as i64))
-        .count("Findings", |it| Some(it.targets.iter().map(|it| it.findings).sum()))
+        .count("Reports", |it| Some(it.targets.iter().map(|it| it.findings).sum()))
         .figure("Spent", spent)
         .figure("Reserved", |it| Figure::money(it.budget_in_force().map(|it| it.reserved_usd)).or(""))
         .figure("Budget", |it| Figure::money(it.budget_in_force().map(|it| it.budget_usd)).or("none"));
@@ -90,8 +90,9 @@ fn CampaignsPage(campaigns: Vec<Campaign>, imported: Vec<ImportedCampaign>, give
 
 #[component]
 fn Imported(imported: Vec<ImportedCampaign>) -> impl IntoView {
-    let name = |it: &ImportedCampaign| {
-        view! { <Link to=to::report().with_some("campaign", it.name.as_ref()) text=it.name.as_deref().unwrap_or("Runs with no campaign") /> }
+    let name = |it: &ImportedCampaign| match &it.name {
+        Some(name) => Either::Left(view! { <Link to=to::campaign(name) text=name /> }),
+        None => Either::Right("Runs with no campaign"),
     };
     let columns = Columns::of(&imported)
         .plain("Campaign", name)
@@ -100,23 +101,23 @@ fn Imported(imported: Vec<ImportedCampaign>) -> impl IntoView {
         .money("Spent", |it| it.spent_usd)
         .count("Runs with no cost", |it| Some(it.runs_without_cost))
         .figure("Budget", |it| Figure::money(it.budget.as_ref().map(|it| it.budget_usd)).or("none"));
-    view! { <section><h2>"Imported"</h2><Table name="Imported campaigns" columns /></section> }
+    view! { <section><h2>"Imported campaigns"</h2><Table name="Imported campaigns" columns /></section> }
 }
 
 #[component]
 fn NewTargets(values: Typed) -> impl IntoView {
-    let listing = r#"One on each line, perhaps with ` # ` and its way of checking. Or JSON that names its own repos: `{"numpy": {"type": "pypi", "modules": ["numpy"]}}`"#;
+    let listing = r#"The modules or paths to test, one on each line. After ` # ` you may say how to test one. Or JSON that names its own repos: `{"numpy": {"type": "pypi", "modules": ["numpy"]}}`"#;
     view! {
         <Form action=to::campaigns() layout=Layout::Fields values>
             <h2 id="add">"Add targets"</h2>
-            <Field label="Campaign" name="campaign" hint="A new name starts a new one." />
+            <Field label="Campaign" name="campaign" hint="A new name starts a new campaign." />
             <Field label="Repo" name="repo" />
-            <Field label="Code" name="source" hint="A git URL, a name on PyPI, crate:NAME or npm:NAME. If empty, as the campaign or the repo has it." />
-            <Field label="Revision" name="revision" hint="If empty, the latest. All of the campaign's agents get the same." />
-            <Field label="Budget, in dollars" name="budget_usd" kind=Kind::Number hint="Each agent gets a share of it. If empty, as the campaign has it: a new one has no limit." />
+            <Field label="Code" name="source" hint="A git URL, a name on PyPI, crate:NAME or npm:NAME. Leave it empty to use the code that the campaign or the repo already names." />
+            <Field label="Revision" name="revision" hint="Leave it empty for the latest. Every agent of the campaign tests the same revision." />
+            <Field label="Budget, in dollars" name="budget_usd" kind=Kind::Number hint="Each agent gets a share. Leave it empty to keep the campaign's budget; a new campaign then has no limit." />
             <TextArea label="Targets" name="targets" rows=4 hint=listing />
             <Tick label="Have a planner read the leads and propose targets" name="plan" />
-            <div class="actions"><button class="primary">"Queue them"</button></div>
+            <div class="actions"><button class="primary">"Queue the targets"</button></div>
         </Form>
     }
 }

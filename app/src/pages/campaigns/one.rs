@@ -9,7 +9,10 @@ use casebook_model::{
     findings::query::qualified,
     ids::TargetId,
     money::Usd,
+    reports::{Filter, Report},
 };
+use casebook_service::Error;
+use chrono::NaiveDate;
 use serde::Deserialize;
 
 use super::{
@@ -17,7 +20,17 @@ use super::{
     progress, spent, state_label,
     target::{outcome_label, share, unsandboxed_label},
 };
-use crate::prelude::*;
+use crate::{
+    pages::{
+        dashboard::{
+            Dashboard,
+            filter::{RangeFilter, filter, filtered, load},
+        },
+        report::budgets::BudgetWarnings,
+        repos::RepoTable,
+    },
+    prelude::*,
+};
 
 const SHOWN: usize = 300;
 
@@ -29,41 +42,76 @@ struct Address {
 }
 
 pub async fn show(visit: Visit, Path(name): Path<String>) -> Reply {
-    let campaign = Arc::new(visit.service().campaigns().campaign(&visit.actor, &name).await?);
+    let campaign = visit.service().campaigns().list(&visit.actor, Some(&name)).await?.pop().map(Arc::new);
     let Address { state: only, without_source } = visit.guest.query()?;
-    let left_out = without_source
-        .map(|it| format!("It is not known where the code of {} is, so they get no check.", counted(it, "group")));
-    Ok(match visit.guest.wants_live_part {
-        true => visit.fragment(|| view! { <Standing campaign only /> }),
-        false => visit.page(&name, || view! { <Notice tone=Tone::Warn text=left_out /><CampaignPage campaign only /> }),
-    })
+    if visit.guest.wants_live_part {
+        return Ok(visit.fragment(|| campaign.map(|campaign| view! { <Standing campaign only /> })));
+    }
+    let report = load(&visit, &Filter { campaign: Some(name.clone()), repo: None, ..filter(&visit)? }).await?;
+    let today = visit.service().now().date_naive();
+    let Some(campaign) = campaign else {
+        if !report.campaigns.contains(&name) {
+            return Err(Error::NotFound(format!("the campaign `{name}`")).into());
+        }
+        return Ok(visit.page(&name, || view! { <ImportedCampaignPage name=name.clone() report today /> }));
+    };
+    let left_out = without_source.map(|count| {
+        format!("No second opinion was asked for {}, because the code to test is not known.", counted(count, "finding"))
+    });
+    Ok(visit
+        .page(&name, || view! { <Notice tone=Tone::Warn text=left_out /><CampaignPage campaign only report today /> }))
+}
+
+/// A campaign whose runs were made elsewhere, so that it has no targets.
+#[component]
+fn ImportedCampaignPage(name: String, report: Arc<Report>, today: NaiveDate) -> impl IntoView {
+    view! {
+        <div class="heading">
+            <h1>{name}<Badge label=Label::tag("Imported") /></h1>
+            <Link look="button" to=filtered(to::report(), &report.filter) text="Cost and yield" />
+        </div>
+        <BudgetWarnings budgets=report.budgets.clone() />
+        <RangeFilter report=report.clone() today has_one_campaign=true />
+        <Dashboard report=report.clone() />
+        {(!report.repos.is_empty()).then(|| view! { <RepoTable report /> })}
+    }
 }
 
 /// `only` is the state of the targets to list.
 #[component]
-fn CampaignPage(campaign: Arc<Campaign>, only: Option<TargetState>) -> impl IntoView {
+fn CampaignPage(
+    campaign: Arc<Campaign>,
+    only: Option<TargetState>,
+    report: Arc<Report>,
+    today: NaiveDate,
+) -> impl IntoView {
     let it = || campaign.clone();
     let may_steer = viewer().can_somewhere(Ability::Manage);
     let repos = Columns::of(&campaign.repos)
         .plain("Repo", |it| view! { <RepoLink name=&it.repo /> })
         .plain("Code", |it| view! { <span class="outside">{it.source.describe()}</span> })
-        .plain("Pinned at", |it| {
-            it.pinned.as_deref().map_or("not yet".into(), |it| it.chars().take(12).collect::<String>())
+        .plain("Revision", |it| {
+            it.pinned.as_deref().map_or("not fetched yet".into(), |it| it.chars().take(12).collect::<String>())
         })
-        .plain("Leads", |it| view! { <Link to=to::leads().with("repo", &it.repo) text="Its leads" /> });
+        .plain("Leads", |it| view! { <Link to=to::leads().with("repo", &it.repo) text="See the leads" /> });
     let adding =
         to::campaigns().with("campaign", &campaign.name).with_some("repo", campaign.repos.first().map(|it| &it.repo));
+    let has_runs = report.campaigns.contains(&campaign.name);
     let standing = view! { <Standing campaign=it() only /> };
     view! {
         <div class="heading">
             <h1>{campaign.name.clone()}</h1>
             <div class="actions">
-                <Link look="button" to=to::report().with("campaign", &campaign.name) text="Cost and yield" />
+                <Link look="button" to=filtered(to::report(), &report.filter) text="Cost and yield" />
                 {may_steer.then(|| view! { <a class="button" href=format!("{adding}#add")>"Add targets"</a> })}
                 {campaign.can_pause.then(|| view! { <PauseButton campaign=it() /> })}
             </div>
         </div>
         <LivePart>{standing}</LivePart>
+        {has_runs.then(|| view! {
+            <div class="heading"><h2>"Results"</h2><RangeFilter report=report.clone() today has_one_campaign=true /></div>
+            <Dashboard report=report.clone() />
+        })}
         <section><h2>"Repos"</h2><Table name="Repos" columns=repos /></section>
         {viewer().can_everywhere(Ability::Manage).then(|| view! { <BudgetForm campaign=it() /> })}
         {(may_steer && campaign.targets.iter().any(|row| row.has_suite)).then(|| view! { <RerunForm campaign=it() /> })}
@@ -78,7 +126,7 @@ fn budget_note(budget: &Budget) -> String {
 fn reserved_note(budget: &Budget) -> String {
     let free = format!("{} is free", budget.free());
     if budget.lapsed_usd > Usd::default() {
-        format!("{} of it for workers not heard from; {free}", budget.lapsed_usd)
+        format!("{} of it is held by workers that have gone silent; {free}", budget.lapsed_usd)
     } else {
         free
     }
@@ -112,7 +160,7 @@ fn Standing(campaign: Arc<Campaign>, only: Option<TargetState>) -> impl IntoView
             <Tile label="Queued" figure=count(TargetState::Queued) />
             <Tile label="Running" figure=count(TargetState::Running) />
             <Tile label="Done" figure=count(TargetState::Done) note=failed.unwrap_or_default() />
-            <Tile label="Findings" figure=findings.linked(to::search(&qualified("campaign", &campaign.name))) />
+            <Tile label="Reports" figure=findings.linked(to::search(&qualified("campaign", &campaign.name)).with("each", true)) />
             <Tile label="Spent" figure=spent(&campaign) note=budget.map_or(no_budget.into(), budget_note) />
             {budget.map(|it| view! { <Tile label="Reserved" figure=Figure::money(Some(it.reserved_usd)) note=reserved_note(it) /> })}
         </dl>
@@ -132,7 +180,7 @@ fn Workers(campaign: Arc<Campaign>) -> impl IntoView {
         .plain("Latest target", |it| target(it.target))
         .plain("Since", |it| view! { <Moment at=it.started_at /> })
         .plain("State", |it| view! { <Badge label=outcome_label(it) /><Badge label=unsandboxed_label(it) /> })
-        .when(campaign.workers.iter().any(|it| it.share_usd.is_some()), |all| all.figure("Share", share));
+        .when(campaign.workers.iter().any(|it| it.share_usd.is_some()), |all| all.figure("Share of the budget", share));
     let first_queued = campaign.targets.iter().find(|row| row.state == TargetState::Queued);
     let waiting = if campaign.waits_for_worker() { first_queued } else { None };
     let hint = waiting.map(|row| {
@@ -170,7 +218,7 @@ fn Targets(campaign: Arc<Campaign>, only: Option<TargetState>) -> impl IntoView 
         .plain("Target", |it| view! { <Link to=to::target(it.id) text=&it.name /> })
         .plain("Repo", |it| view! { <RepoLink name=&it.repo /> })
         .count("Runs", |it| Some(it.runs))
-        .count("Findings", |it| Some(it.findings))
+        .count("Reports", |it| Some(it.findings))
         .figure("Cost", |it| Figure::money(it.cost_usd).or(if it.runs == 0 { "" } else { "not recorded" }))
         .plain("Note", |it| view! { <span class="muted">{it.note.as_deref().map(|note| sentence(&clipped(note, 160)))}</span> });
     view! { <section><h2>"Targets"</h2>{more}<Table name="Targets" columns /></section> }

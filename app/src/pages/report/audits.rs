@@ -17,7 +17,15 @@ fn queue(id: AuditId) -> Href {
 pub async fn start(visit: Visit, form: Typed) -> Handled {
     let size = form.number("size")?.unwrap_or_default();
     let request = AuditRequest { filter: filter(&visit)?, size, seed: form.number("seed")? };
-    Ok(Outcome::go(queue(visit.service().reports().start_audit(&visit.actor, request).await?.id)))
+    let audit = visit.service().reports().start_audit(&visit.actor, request).await?;
+    if audit.reviewed < audit.size {
+        return Ok(Outcome::go(queue(audit.id)));
+    }
+    let results = filtered(to::report(), &audit.filter).with("tab", "quality");
+    Ok(Outcome::telling(
+        results,
+        &["Every report that was drawn has a verdict already, so the estimate is below.".into()],
+    ))
 }
 
 pub async fn discard(visit: Visit, Path(id): Path<AuditId>) -> Handled {
@@ -44,7 +52,7 @@ pub fn Audits(report: Arc<Report>) -> impl IntoView {
             })}
         }
     };
-    let about = "A random sample, reviewed with scores hidden, gives a fair estimate of valid bugs and what each cost.";
+    let about = "An audit draws reports at random, and hides their scores until you have reviewed them. That gives a fair estimate of how many findings are valid, and of what each cost.";
     view! {
         <section>
             <h2>"Audit"</h2>

@@ -1,5 +1,7 @@
 //! Campaigns' budgets.
 
+use std::collections::BTreeSet;
+
 use casebook_api::versions;
 use casebook_model::{
     campaigns::budget::{Budget, BudgetState},
@@ -43,12 +45,14 @@ pub fn Budgets(report: Arc<Report>) -> impl IntoView {
         view! { <p>{it.describe()}</p><Bar parts=[(class, used)] label=it.state.label() /> }
     };
     let value = report.filter.campaign.clone().unwrap_or_default();
-    let suggestions = report.campaigns.clone();
-    let form = viewer().can_everywhere(Ability::Manage).then(|| {
+    let budgeted = report.budgets.iter().map(|budget| &budget.campaign);
+    let campaigns = BTreeSet::from_iter(report.campaigns.iter().chain(budgeted));
+    let options = options(campaigns.iter().map(|name| (name, name)));
+    let form = (viewer().can_everywhere(Ability::Manage) && !campaigns.is_empty()).then(|| {
         view! {
             <Form action=to::budgets() seen=report.budgets.iter().map(version).collect()>
-                <Field label="Budget for campaign" name="campaign" value suggestions required=true />
-                <Field label="Dollars; empty removes it" name="dollars" />
+                <Choice label="Budget for campaign" name="campaign" value options />
+                <Field label="Dollars" name="dollars" hint="Leave it empty to remove the budget." />
                 <button>"Set budget"</button>
             </Form>
         }

@@ -1,7 +1,9 @@
 //! The parts of a report that lead to a decision: three answers, the advice for each repo, and models or agents side by side.
 
 use casebook_api::text::answers;
-use casebook_model::reports::{Advice, BugCost, ComparedBy, ComparisonRow, Point, RepoReport, Report, SpendAdvice};
+use casebook_model::reports::{
+    Advice, BugCost, ComparedBy, ComparisonRow, Filter, Point, RepoReport, Report, SpendAdvice,
+};
 
 use super::{filtered, sections::Footnote};
 use crate::prelude::*;
@@ -19,9 +21,10 @@ pub fn Answers(report: Arc<Report>) -> impl IntoView {
     let got = Vec::from(got.map(|(label, count)| (label.to_owned(), count as f64, thousands(count))));
     let half = |(label, it): (&str, Point)| {
         let rate = it.new_bugs as f64 / it.spend_usd.dollars() * 100.0;
-        (label.to_owned(), rate, format!("{rate:.1} new per $100"))
+        (label.to_owned(), rate, format!("{rate:.1} findings per $100"))
     };
-    let trend = report.trend.iter().flat_map(|it| [("Earlier", it.earlier), ("Later", it.later)]).map(half).collect();
+    let trend =
+        report.trend.iter().flat_map(|it| [("First half", it.earlier), ("Second half", it.later)]).map(half).collect();
     let next =
         report.next_spend.iter().take(5).map(|it| (it.repo.clone(), it.usd.dollars(), it.usd.to_string())).collect();
     let tab = |word: &str| filtered(to::report(), &report.filter).with("tab", word);
@@ -55,9 +58,12 @@ pub fn AdviceByRepo(report: Arc<Report>) -> impl IntoView {
             .outlook
             .as_ref()
             .map_or((Advice::TooFew, "No agent run on it has a cost."), |it| (it.advice, &it.reason));
+        let query = Filter { repo: Some(it.name.clone()), ..report.filter.clone() }.query();
+        let review = (advice == Advice::AuditFirst)
+            .then(|| view! { " "<Link to=to::search(&format!("{query} -is:reviewed -is:proved")) text="Review or replay them" /> });
         view! {
             <div><Link to=filtered(to::report(), &report.filter).with("repo", &it.name) text=&it.name />" "<Badge label=advice_label(advice) /></div>
-            <div class="muted reason">{reason.to_owned()}</div>
+            <div class="muted reason">{reason.to_owned()}{review}</div>
         }
     };
     let curve = |SpendAdvice { curve, .. }: &SpendAdvice| {
@@ -65,21 +71,21 @@ pub fn AdviceByRepo(report: Arc<Report>) -> impl IntoView {
             .last()
             .map(|it| format!("{} for {}", counted(it.new_bugs, "new finding"), it.spend_usd))
             .unwrap_or_default();
-        view! { <Sparkline points=curve.iter().map(|it| (it.spend_usd.dollars(), it.new_bugs as f64)).collect() label /> }
+        view! { <Sparkline points=[Point::default()].iter().chain(curve).map(|it| (it.spend_usd.dollars(), it.new_bugs as f64)).collect() label /> }
     };
     let columns = Columns::of(&repos)
         .text("Repo and advice", |it| it.name.clone(), advice)
         .plain("New findings against spend", |it| it.outlook.as_ref().map(curve))
         .figure("Cost", |it| total_cost(&it.figures))
         .count("Distinct findings", |it| Some(it.figures.groups))
-        .count("Found again", |it| it.outlook.as_ref().map(|it| it.repeats.bugs - it.repeats.once))
-        .figure("Recent cost per valid or proved", |it| {
+        .count("Found more than once", |it| it.outlook.as_ref().map(|it| it.repeats.bugs - it.repeats.once))
+        .figure("Recent cost per valid or proved finding", |it| {
             Figure::money(it.outlook.as_ref().and_then(|it| it.per_valid_or_proved?.each_usd)).or("too early to tell")
         });
     view! {
         <section>
-            <h2>"Fund, stop or review first"</h2>
-            <Footnote text="The advice rests on each repo's recent runs: the later half, but at least ten. It needs a verdict or a proof for half of what they found. Intervals are at 95%." />
+            <h2>"Where to spend"</h2>
+            <Footnote text="The advice looks at the later half of each repo's runs, or at its last ten. It needs a verdict or a proof for half of what they found. A range in brackets is a 95% interval." />
             <Table name="Outlook" columns sortable=true />
         </section>
     }
@@ -108,7 +114,7 @@ pub fn ComparisonTables(report: Arc<Report>) -> impl IntoView {
         let sorts: [(&str, CostOf); 4] = [
             ("Per distinct finding", |it| it.distinct),
             ("Per proved finding", |it| it.proved),
-            ("Per valid bug", |it| it.valid),
+            ("Per valid finding", |it| it.valid),
             ("Per merged fix", |it| it.merged),
         ];
         let columns = Columns::of(&rows)
@@ -127,7 +133,7 @@ pub fn ComparisonTables(report: Arc<Report>) -> impl IntoView {
     view! {
         <section>
             <h2>"Cost per finding, with 95% intervals"</h2>
-            <Footnote text="Where two intervals overlap much, the difference may be chance. The last three costs fall as replay, review and sending go on, so compare only what has had the same care, on like code. While findings await review, the cost per valid bug is only the most that it can be; an audit, on the Quality tab, estimates where it will end. Under five are too few to tell." />
+            <Footnote text="Where two intervals overlap much, the difference may be chance. The last three costs fall as more findings are replayed, reviewed and sent, so compare only runs on similar code that have had as much of that. An audit, on the Quality tab, estimates where the cost per valid finding will end. No cost is shown for fewer than five findings." />
             {ComparedBy::ALL.iter().map(of_kind).collect_view()}
         </section>
     }

@@ -5,14 +5,8 @@ pub mod budgets;
 mod decision;
 mod sections;
 
-use axum::http::StatusCode;
 use casebook_api::text::{answers, report as report_text};
-use casebook_model::{
-    Time,
-    ingest::source::Source,
-    repo::Repo,
-    reports::{Filter, Report},
-};
+use casebook_model::{Time, ingest::source::Source, repo::Repo, reports::Report};
 use casebook_service::export;
 
 use self::{
@@ -21,7 +15,13 @@ use self::{
     decision::{AdviceByRepo, Answers, ComparisonTables},
     sections::*,
 };
-use super::download::attachment;
+use super::{
+    dashboard::{
+        self, Outdated, Totals,
+        filter::{filter, filtered},
+    },
+    download::attachment,
+};
 use crate::{form::filled, prelude::*};
 
 const PRINTED_REPOS: usize = 5;
@@ -41,7 +41,7 @@ enum Tab {
 /// Each with its label, and its word in the address.
 const TABS: [(Tab, &str, &str); 6] = [
     (Tab::Summary, "Summary", ""),
-    (Tab::Repos, "Repos", "repos"),
+    (Tab::Repos, "Where to spend", "repos"),
     (Tab::Compare, "Compare", "compare"),
     (Tab::Costs, "Costs", "costs"),
     (Tab::Quality, "Quality", "quality"),
@@ -54,26 +54,8 @@ struct Address {
     tab: Tab,
 }
 
-/// The filter in the visit's address.
-pub fn filter(visit: &Visit) -> Result<Filter, Failure> {
-    let text = |name: &str| visit.guest.here.get(name).and_then(filled);
-    let malformed = |text| Failure::new(StatusCode::BAD_REQUEST, format!("`{text}` is not a date such as 2026-01-31"));
-    let day = |name: &str| text(name).map(|text| text.parse().map_err(|_| malformed(text))).transpose();
-    Ok(Filter {
-        repo: text("repo"),
-        campaign: text("campaign"),
-        model: text("model"),
-        from: day("from")?,
-        to: day("to")?,
-    })
-}
-
-fn filtered(page: Href, filter: &Filter) -> Href {
-    filter.parts().into_iter().fold(page, |page, (name, value)| page.with(name, value))
-}
-
 async fn load(visit: &Visit) -> Result<Arc<Report>, Failure> {
-    Ok(Arc::new(visit.service().reports().report(&visit.actor, &filter(visit)?).await?))
+    dashboard::filter::load(visit, &filter(visit)?).await
 }
 
 pub async fn show(visit: Visit) -> Reply {
@@ -114,7 +96,7 @@ fn ReportPage(report: Arc<Report>, other: Option<Report>, repos: Vec<Repo>, tab:
         None if report.totals.figures.runs + report.totals.figures.findings == 0 => Either::Left(view! {
             <EmptyState title="No runs here">
                 <a href=to::report()>"Clear the filters"</a>", or "<a href=to::import()>"import a campaign"</a>
-                ". Runs with no time fall outside any range of dates."
+                ". Runs that have no date are left out of any range of dates."
             </EmptyState>
             <Budgets report=report.clone() />
         }),
@@ -134,7 +116,7 @@ fn ReportPage(report: Arc<Report>, other: Option<Report>, repos: Vec<Repo>, tab:
         </div>
         <Tabs name="Parts of the report" tabs current />
         <Narrowing report=report.clone() repos tab=word />
-        {report.as_of.map(|at| view! { <p class="notice" role="status">"These figures are of "<Moment at />". Reload in a minute for newer ones."</p> })}
+        <Outdated report=report.clone() />
         <BudgetWarnings budgets=report.budgets.clone() />
         {body}
     }
@@ -178,10 +160,7 @@ fn Narrowing(report: Arc<Report>, repos: Vec<Repo>, tab: &'static str) -> impl I
 fn TabContent(report: Arc<Report>, other: Option<Report>, tab: Tab) -> impl IntoView {
     let it = || report.clone();
     match tab {
-        Tab::Summary => {
-            view! { <Answers report=it() /><Totals figures=report.totals.figures.clone() /><Discovery report=it() /> }
-                .into_any()
-        }
+        Tab::Summary => view! { <Answers report=it() /><Totals report=it() /><Discovery report=it() /> }.into_any(),
         Tab::Repos => view! { <AdviceByRepo report=it() /> }.into_any(),
         Tab::Compare => {
             view! { {other.map(|theirs| view! { <Comparison ours=it() theirs /> })}<ComparisonTables report=it() /> }

@@ -27,7 +27,7 @@ pub fn Funnel(report: Arc<Report>) -> impl IntoView {
     let href = |label: &str, narrowing: &str| match label {
         "Runs" => filtered(to::runs(), &report.filter),
         _ => to::search(format!("{} {narrowing}", report.filter.query()).trim())
-            .with_some("each", ["Findings", "Reviewed", "Valid"].contains(&label).then_some(true)),
+            .with_some("each", ["Reports", "Reviewed reports", "Valid reports"].contains(&label).then_some(true)),
     };
     let columns = Columns::of(&steps)
         .plain("Step", |it| it.0)
@@ -39,7 +39,7 @@ pub fn Funnel(report: Arc<Report>) -> impl IntoView {
         <section>
             <h2>"Funnel"</h2>
             <Table name="Funnel" columns />
-            <Footnote text="Reviewed and valid count findings. Accepted, sent and merged count distinct findings; imported outcomes skip acceptance." />
+            <Footnote text="Accepted, sent and merged count distinct findings. One that was imported as already sent does not count as accepted." />
         </section>
     }
 }
@@ -47,7 +47,7 @@ pub fn Funnel(report: Arc<Report>) -> impl IntoView {
 #[component]
 pub fn UnitCosts(report: Arc<Report>) -> impl IntoView {
     view! {
-        <section><h2>"Unit costs"</h2><Ledger lines=report_text::cost_lines(&report) /><Footnote text=report_text::cost_caveats(&report).join(" ") /></section>
+        <section><h2>"What each thing cost"</h2><Ledger lines=report_text::cost_lines(&report) /><Footnote text=report_text::cost_caveats(&report).join(" ") /></section>
     }
 }
 
@@ -55,7 +55,7 @@ pub fn UnitCosts(report: Arc<Report>) -> impl IntoView {
 pub fn Precision(report: Arc<Report>) -> impl IntoView {
     view! {
         <section>
-            <h2>"Precision, with 95% intervals"</h2>
+            <h2>"How many reports are right, with 95% intervals"</h2>
             <Ledger lines=report_text::precision_lines(&report) />
             <Notice tone=Tone::Warn text=report_text::precision_caveat(&report).map(str::to_owned) />
         </section>
@@ -66,13 +66,16 @@ pub fn Precision(report: Arc<Report>) -> impl IntoView {
 fn ScoreBands(name: &'static str, checks: Vec<ScoreCheck>) -> impl IntoView {
     let mut rows: Vec<(String, Band)> = Vec::new();
     for check in checks {
-        let score = check.imported.map_or("Ours".into(), |name| format!("Imported: {}", name.replace('_', " ")));
+        let score = check.imported.map_or("Casebook's".into(), |name| format!("Imported: {}", name.replace('_', " ")));
         rows.extend([score].into_iter().chain(std::iter::repeat(String::new())).zip(check.bands));
     }
     let columns = Columns::of(&rows)
         .plain("Score", |it| it.0.clone())
-        .plain("Band", |(_, it)| if it.from == it.to { it.to.to_string() } else { format!("{} to {}", it.from, it.to) })
-        .count("Findings", |it| Some(it.1.findings))
+        .plain(
+            "Range",
+            |(_, it)| if it.from == it.to { it.to.to_string() } else { format!("{} to {}", it.from, it.to) },
+        )
+        .count("Reports", |it| Some(it.1.findings))
         .count("Reviewed", |it| Some(it.1.reviewed))
         .count("Valid", |it| Some(it.1.valid))
         .number("Valid share", |_| None, |it| view! { <Interval share=it.1.valid_share /> });
@@ -85,7 +88,7 @@ pub fn Scores(report: Arc<Report>) -> impl IntoView {
     view! {
         <section>
             <h2>"Does the score work?"</h2>
-            <Footnote text="If it does, the valid share falls from one band to the next. Wide intervals mean too few verdicts to tell." />
+            <Footnote text="If it does, reports with higher scores are more often valid. A wide interval means that there are too few verdicts to tell." />
             <ScoreBands name="Score bands" checks=main.to_vec() />
             {(!rest.is_empty()).then(|| view! {
                 <details><summary>"The other imported scores"</summary><ScoreBands name="Other scores" checks=rest.to_vec() /></details>
@@ -112,7 +115,7 @@ pub fn Discovery(report: Arc<Report>) -> impl IntoView {
         true => Either::Left(view! { <Footnote text="No run here has a cost." /> }),
         false => Either::Right(view! {
             <LineChart name="New findings against spend" points x y />
-            <Footnote text="Where the line flattens, more spend finds only what is known. Filter by repo to see one run dry." />
+            <Footnote text="Where the line flattens, more spend finds only what is known. Filter by repo to see whether one repo has stopped giving new findings." />
             <details><summary>"As a table"</summary><Table name="Discovery" columns /></details>
         }),
     };
@@ -127,14 +130,16 @@ pub fn Phases(report: Arc<Report>) -> impl IntoView {
         .count("Runs", |it| Some(it.runs))
         .money("Cost", |it| it.cost_usd)
         .count("New findings", |it| Some(it.new_bugs))
-        .count("Cases", |it| it.cases)
-        .figure("Cases per dollar", |it| Figure::new(it.cases_per_dollar, |cases| thousands(cases.round() as i64)));
+        .count("Test cases", |it| it.cases)
+        .figure("Test cases per dollar", |it| {
+            Figure::new(it.cases_per_dollar, |cases| thousands(cases.round() as i64))
+        });
     view! {
         <section>
             <h2>"First runs and re-runs"</h2>
             <Table name="Phases" columns sortable=true />
             {phases.iter().all(|it| it.phase != PhaseKind::Rerun).then(|| view! {
-                <Footnote text="No re-runs yet. Import a suite's output without a transcript, and its cases count here at no token cost." />
+                <Footnote text="No re-runs yet. A re-run is a test suite that ran again with no agent, and so cost no tokens." />
             })}
         </section>
     }
@@ -162,17 +167,17 @@ pub fn Repos(report: Arc<Report>, most: usize) -> impl IntoView {
     };
     let columns = by_repo(&report, &report.repos[..most.min(report.repos.len())])
         .figure("Cost", |it| total_cost(&it.figures))
-        .figure("Of spend", |it| {
+        .figure("Share of cost", |it| {
             Figure::new(it.share_of_cost, |share| format!("{:.*}%", usize::from(share < 0.1), share * 100.0))
         })
         .count("Runs", |it| Some(it.figures.runs))
-        .count("Empty", |it| Some(it.figures.empty_runs))
+        .count("Runs that found nothing", |it| Some(it.figures.empty_runs))
         .count("Distinct findings", |it| Some(it.figures.groups))
         .figure("Per finding", |it| ratio(it, it.results.unit_costs.per_distinct_bug_usd))
-        .money("On duplicates", |it| it.results.unit_costs.duplicates_usd)
+        .money("Spent on duplicates", |it| it.results.unit_costs.duplicates_usd)
         .count("Reviewed", |it| Some(it.figures.reviewed))
         .count("Valid", |it| Some(it.figures.valid))
-        .figure("Per valid bug", |it| ratio(it, it.results.unit_costs.per_valid_bug_usd));
+        .figure("Per valid finding", |it| ratio(it, it.results.unit_costs.per_valid_bug_usd));
     let title = if most < report.repos.len() { "The costliest repos" } else { "Repos" };
     view! { <section><h2>{title}</h2><Table name="Repos" columns sortable=true /></section> }
 }
@@ -181,7 +186,7 @@ pub fn Repos(report: Arc<Report>, most: usize) -> impl IntoView {
 pub fn Upstream(report: Arc<Report>) -> impl IntoView {
     let repos: Vec<RepoReport> = report.repos.iter().filter(|it| it.results.upstream.filed > 0).cloned().collect();
     let columns = by_repo(&report, &repos)
-        .count("Filed", |it| Some(it.results.upstream.filed))
+        .count("Sent", |it| Some(it.results.upstream.filed))
         .count("Merged", |it| Some(it.results.upstream.merged))
         .count("Closed unmerged", |it| Some(it.results.upstream.closed_unmerged))
         .count("Open", |it| Some(it.results.upstream.open))
@@ -192,7 +197,7 @@ pub fn Upstream(report: Arc<Report>) -> impl IntoView {
             <h2>"Upstream"</h2>
             <Table name="Upstream" columns sortable=true />
             {repos.is_empty().then(|| view! {
-                <Footnote text="Nothing is recorded as filed. Outcomes come from a status.json, or with an uploaded finding." />
+                <Footnote text="Nothing is recorded as sent. Outcomes come from a status.json, or with an uploaded finding." />
             })}
         </section>
     }

@@ -22,10 +22,10 @@ words! {
         StalledWorker "stalled_worker" "Waiting for a worker",
         Source "source" "Sources to approve",
         Assigned "assigned" "Assigned to you",
-        Ready "ready" "Ready, and not reviewed",
+        Ready "ready" "Ready for your review",
         /// Those that are ready are not among them.
-        Proved "proved" "Proved, and not reviewed",
-        ToOffer "to_offer" "Confirmed, and not offered",
+        Proved "proved" "Proved, but not ready to send",
+        ToOffer "to_offer" "Confirmed, and no maintainer asked yet",
     }
 }
 
@@ -39,8 +39,8 @@ impl TaskKind {
             Self::Regression | Self::Assigned | Self::Ready | Self::Proved => "Review",
             Self::SpentBudget => "See the budget",
             Self::StalledWorker => "Start a worker",
-            Self::Source => "Look at it",
-            Self::ToOffer => "Offer",
+            Self::Source => "Check the source",
+            Self::ToOffer => "Ask the maintainer",
         }
     }
 
@@ -79,7 +79,8 @@ words! {
     Milestone {
         Found "found" "Found",
         Proved "proved" "Proved",
-        Confirmed "confirmed" "Past review",
+        Ready "ready" "Ready",
+        Confirmed "confirmed" "Confirmed",
         Sent "sent" "Sent",
         Merged "merged" "Merged",
     }
@@ -90,11 +91,20 @@ impl Milestone {
     pub fn stages(self) -> &'static [Stage] {
         use Stage::*;
         match self {
-            Self::Found | Self::Proved => &[],
+            Self::Found | Self::Proved | Self::Ready => &[],
             Self::Confirmed => &[Confirmed, Declined, Accepted, Sent, Closed, Merged],
-
             Self::Sent => Stage::FILED,
             Self::Merged => &[Merged],
+        }
+    }
+
+    /// The search for the bugs that have come this far.
+    pub fn query(self) -> String {
+        match self {
+            Self::Found => String::new(),
+            Self::Proved => "is:proved".into(),
+            Self::Ready => "is:ready".into(),
+            _ => Stage::search(self.stages()),
         }
     }
 
@@ -122,7 +132,7 @@ impl Milestone {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct FunnelStep {
     pub milestone: Milestone,
-    /// Distinct bugs. The proved ones are counted up to 10,000.
+    /// Distinct bugs. The proved and the ready ones are counted up to 10,000.
     pub bugs: i64,
     /// Those of them that came this far in the last seven days.
     pub this_week: i64,
@@ -135,4 +145,7 @@ pub struct Inbox {
     /// Only those that have items, and on which the reader can act.
     pub sections: Vec<InboxSection>,
     pub funnel: Vec<FunnelStep>,
+    /// Whether a worker is replaying findings now, so that more may soon be ready.
+    #[serde(default)]
+    pub is_replaying: bool,
 }

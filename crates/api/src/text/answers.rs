@@ -1,7 +1,7 @@
 //! A lead's three questions: what the money bought, which way it is going, and where the next should go.
 
 use casebook_model::{
-    reports::{Advice, Allotment, Direction, Point, RepoReport, Report, Trend},
+    reports::{Advice, Allotment, Direction, Point, RepoReport, Report, Share, Trend},
     text::{counted, thousands},
 };
 
@@ -23,29 +23,39 @@ fn what_was_got(report: &Report) -> String {
     let it = &report.totals.figures;
     let funnel = &report.totals.results.funnel;
     let found = match it.findings {
-        0 => "no report".into(),
-        reports => format!("{} of {}", counted(reports, "report"), counted(it.groups, "distinct finding")),
+        0 => "no reports".into(),
+        reports => format!("{}, which describe {}", counted(reports, "report"), counted(it.groups, "distinct finding")),
     };
     let about = if it.estimated_cost_usd.is_some() { "About " } else { "" };
     let runs = counted(it.runs, "run");
     let mut text = match it.cost_usd {
-        Some(cost) => format!("{about}{cost} bought {runs}, with {found}."),
-        None => format!("{runs} gave {found}. What they cost is not recorded."),
+        Some(cost) => format!("{about}{cost} paid for {runs}. They brought {found}."),
+        None => format!("{runs} brought {found}. What they cost is not recorded."),
     };
     if it.cost_usd.is_some() && it.runs_without_cost > 0 {
-        text += &format!(" That is too low: the cost of {} is unknown.", counted(it.runs_without_cost, "run"));
+        text += &format!(" The true cost may be higher: it is unknown for {}.", counted(it.runs_without_cost, "run"));
     }
     let audit = report.audit_of(&report.filter).filter(|audit| audit.reviewed == audit.size);
-    text += &match audit.and_then(|audit| audit.estimate.as_ref()) {
-        Some(audit) => format!(" By an audit, an estimated {} of the reports are valid.", audit.valid_share),
+    text += &match audit.and_then(|audit| audit.estimate.as_ref()).map(|estimate| estimate.valid_share) {
+        Some(Share { share, low, high }) => format!(
+            " An audit of a random sample suggests that {:.0}% of the reports are real bugs, and most likely between {:.0}% and {:.0}%.",
+            share * 100.0,
+            low * 100.0,
+            high * 100.0
+        ),
         None if it.reviewed == 0 => " No report has a verdict yet, so none is known to be a bug.".into(),
         None => format!(
-            " Valid: {} of {} reviewed, which need not be typical of the rest.",
+            " Reviewers judged {} of {} to be real bugs, but those need not be typical of the rest.",
             thousands(it.valid),
-            counted(it.reviewed, "report")
+            counted(it.reviewed, "reviewed report")
         ),
     };
-    text + &format!(" Sent upstream: {}. Merged: {}.", thousands(funnel.sent), thousands(funnel.merged))
+    text + &match funnel.sent {
+        0 => " Nothing has been sent to a project yet.".into(),
+        sent => {
+            format!(" {} went to the projects, which merged {}.", counted(sent, "finding"), thousands(funnel.merged))
+        }
+    }
 }
 
 fn which_way(report: &Report) -> String {
@@ -53,9 +63,9 @@ fn which_way(report: &Report) -> String {
         return "Too early to tell: it takes several runs on one repo, each with a cost and a time.".into();
     };
     let half = |it: Point| format!("{} brought {}", it.spend_usd, counted(it.new_bugs, "new finding"));
-    let doubt = if direction == Direction::Steady { " The difference may be chance." } else { "" };
+    let doubt = if direction == Direction::Steady { " A difference of that size may be chance." } else { "" };
     format!(
-        "{}. With each repo compared to itself, the earlier {}, and the later {}, valid or not.{doubt} Repos with too few dated, priced runs are left out.",
+        "{}. In the first half of each repo's spending, {}. In the second half, {}.{doubt} This counts findings whether or not they are valid, and leaves out repos with too few runs.",
         direction.label(),
         half(earlier),
         half(later)
@@ -72,26 +82,27 @@ fn where_next(report: &Report) -> String {
     let describe = |allotment: &Allotment| {
         let outlook =
             report.repos.iter().find(|repo| repo.name == allotment.repo).and_then(|repo| repo.outlook.as_ref());
-        let cost = outlook.and_then(|it| it.per_valid_or_proved).map(|cost| format!(" at {cost}"));
-        format!("{} to {}{}", allotment.usd, allotment.repo, cost.unwrap_or_default())
+        let cost = outlook.and_then(|it| it.per_valid_or_proved?.each_usd).map(|cost| format!(" ({cost} each)"));
+        format!("{} on {}{}", allotment.usd, allotment.repo, cost.unwrap_or_default())
     };
 
     let mut text = match Vec::from_iter(report.next_spend.iter().map(describe)) {
         parts if parts.is_empty() => {
             "Too early to tell: no repo's recent runs have enough valid or proved findings.".into()
         }
-        parts => {
-            format!("{}. That is the recent cost of a valid or proved finding, with its 95% interval.", listed(parts))
-        }
+        parts => format!("Spend it where valid or proved findings have lately been cheapest: {}.", listed(parts)),
     };
     if let waiting @ 1.. = advised(Advice::AuditFirst) {
         text += &format!(
-            " In {}, most recent findings have no verdict or proof yet: replay them, or start an audit.",
+            " In {}, most recent findings have no verdict or proof yet, so replay or review them first.",
             counted(waiting, "repo")
         );
     }
     if let stopped @ 1.. = advised(Advice::Stop) {
-        text += &format!(" {} should stop.", counted(stopped, "repo"));
+        text += &format!(
+            " Stop paying for {} whose recent runs found little that was new and valid.",
+            counted(stopped, "repo")
+        );
     }
     text
 }

@@ -27,10 +27,10 @@ pub fn funnel(report: &Report) -> [(&'static str, i64, &'static str); 8] {
     let it = &report.totals.results.funnel;
     [
         ("Runs", it.runs, ""),
-        ("Findings", it.findings, ""),
+        ("Reports", it.findings, ""),
         ("Distinct findings", it.distinct_bugs, ""),
-        ("Reviewed", it.reviewed, "is:reviewed"),
-        ("Valid", it.valid, "is:valid"),
+        ("Reviewed reports", it.reviewed, "is:reviewed"),
+        ("Valid reports", it.valid, "is:valid"),
         ("Accepted", it.accepted, "is:approved"),
         ("Sent", it.sent, "is:filed"),
         ("Merged", it.merged, "is:merged"),
@@ -55,11 +55,11 @@ pub fn cost_lines(report: &Report) -> Vec<Line> {
         ("Per run, median", money(figures.median_run_cost_usd)),
         ("Per run, middle half", or_unknown(spread.map(|[_, low, _, high, _]| format!("{low} to {high}")))),
         ("Per run, least to most", or_unknown(spread.map(|[least, .., most]| format!("{least} to {most}")))),
-        ("Per finding", per(it.per_finding_usd)),
+        ("Per report", per(it.per_finding_usd)),
         ("Per distinct finding", per(it.per_distinct_bug_usd)),
-        ("Per valid bug, so far", per(it.per_valid_bug_usd)),
+        ("Per valid finding, so far", per(it.per_valid_bug_usd)),
         ("Per merged fix", per(it.per_merged_fix_usd)),
-        ("Per million cases", money(it.per_million_cases_usd)),
+        ("Per million test cases", money(it.per_million_cases_usd)),
         ("Runs that found nothing", thousands(figures.empty_runs)),
         ("Spent on those runs", part(it.empty_runs_usd)),
         ("Spent on duplicates", part(it.duplicates_usd)),
@@ -78,7 +78,7 @@ pub fn cost_caveats(report: &Report) -> Vec<String> {
         runs(it.runs_without_cost, "recorded no cost, so costs may be too low"),
         runs(it.unpriced_runs, "used tokens that have no price"),
         it.estimated_cost_usd.map(|part| format!("{part} of the cost is estimated.")),
-        runs(it.runs_without_cases, "recorded no case counts"),
+        runs(it.runs_without_cases, "did not record how many test cases were tried"),
     ];
     caveats.into_iter().flatten().collect()
 }
@@ -89,14 +89,14 @@ pub fn precision_lines(report: &Report) -> Vec<Line> {
         (
             "Verdicts",
             format!(
-                "{} valid and {} reportable of {} reviewed",
+                "{} valid, and {} worth reporting, of {} reviewed",
                 thousands(it.valid),
                 thousands(it.reportable),
                 thousands(it.reviewed)
             ),
         ),
         ("Valid share", or_unknown(it.valid_share)),
-        ("False discovery rate", or_unknown(it.false_discovery_rate)),
+        ("False alarms", or_unknown(it.false_discovery_rate)),
     ]);
     [of_people, check_lines(&report.checks)].concat()
 }
@@ -104,7 +104,7 @@ pub fn precision_lines(report: &Report) -> Vec<Line> {
 pub fn precision_caveat(report: &Report) -> Option<&'static str> {
     let it = &report.totals.results.precision;
     (it.reviewed > 0 && !it.representative).then_some(
-        "This sample is not random. Reviewers start at the top of the queue, so it flatters the rest. An audit gives a fair estimate.",
+        "This sample is not random. Reviewers start with the best reports, so the rest are probably worse. An audit gives a fair estimate.",
     )
 }
 
@@ -114,7 +114,7 @@ pub fn describe_audit(audit: &Audit) -> String {
         audit.id,
         audit.filter.describe(),
         audit.size,
-        counted(audit.population, "finding"),
+        counted(audit.population, "report"),
         audit.at.date_naive(),
         audit.seed
     )
@@ -139,15 +139,15 @@ pub fn audit_lines(audit: &Audit) -> Vec<Line> {
     lines([
         ("Audited", format!("{} valid of {}{state}", audit.valid, audit.reviewed)),
         ("Estimated valid share", or_unknown(it.map(|it| it.valid_share))),
-        ("Estimated false discovery rate", or_unknown(it.map(|it| it.false_discovery_rate))),
+        ("Estimated false alarms", or_unknown(it.map(|it| it.false_discovery_rate))),
         (
-            "Estimated valid bugs",
+            "Estimated valid findings",
             or_unknown(
                 it.map(|it| it.valid_bugs)
                     .map(|it| format!("{} ({} to {})", whole(it.estimate), whole(it.low), whole(it.high))),
             ),
         ),
-        ("Estimated cost per valid bug", or_unknown(cost)),
+        ("Estimated cost per valid finding", or_unknown(cost)),
     ])
 }
 
@@ -174,7 +174,7 @@ pub fn beside(report: &Report, other: &Report) -> Vec<[String; 3]> {
     let ours = all(report);
     let theirs = all(other);
     let value = |lines: &[Line], label: &str| {
-        let lacking = if label.starts_with("Agreed") { "no checks" } else { "no audit" };
+        let lacking = if label.starts_with("Agreed") { "no second opinions" } else { "no audit" };
         lines.iter().find(|it| it.label == label).map_or(lacking.into(), |line| line.value.clone())
     };
     let only_theirs = theirs.iter().filter(|line| ours.iter().all(|it| it.label != line.label));
@@ -187,7 +187,7 @@ pub fn beside(report: &Report, other: &Report) -> Vec<[String; 3]> {
 /// One for each kind of which there is any.
 fn check_lines(checks: &CheckFigures) -> Vec<Line> {
     let line = |(label, it): (&'static str, Agreement)| {
-        let all = counted(it.checked, "check");
+        let all = counted(it.checked, "opinion");
         let value = match Share::of(it.agreed, it.answered) {
             Some(share) => {
                 format!("{share}: {} of {} answered, of {all}", thousands(it.agreed), thousands(it.answered))
@@ -196,7 +196,7 @@ fn check_lines(checks: &CheckFigures) -> Vec<Line> {
         };
         Line { label, value }
     };
-    let kinds = [("Agreed with the checker", checks.ours), ("Agreed with imported checks", checks.imported)];
+    let kinds = [("Agreed with second opinions", checks.ours), ("Agreed with imported opinions", checks.imported)];
     kinds.into_iter().filter(|it| it.1.checked > 0).map(line).collect()
 }
 

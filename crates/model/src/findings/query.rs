@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use chrono::NaiveDate;
+use chrono::{NaiveDate, NaiveDateTime, NaiveTime, TimeDelta};
 
 use super::{
     check_summary::Conclusion,
@@ -11,7 +11,7 @@ use super::{
     review::{Reason, Stage},
     score::Dimension,
 };
-use crate::{UnknownWord, text::search_words};
+use crate::{Time, UnknownWord, text::search_words};
 
 const MAX_LENGTH: usize = 1_000;
 const MAX_TERMS: usize = 40;
@@ -41,9 +41,9 @@ pub enum Test {
     Repo(String),
     Campaign(String),
     Model(String),
-    /// Its run began on or after this day.
-    From(Day),
-    To(Day),
+    /// Its run began in this day or hour, or after it.
+    From(When),
+    To(When),
     Audit(i64),
     Stage(Stage),
     Flag(Flag),
@@ -84,26 +84,39 @@ words! {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Day {
-    On(NaiveDate),
+pub enum When {
+    Day(NaiveDate),
     /// So many days before the search is made, which keeps a saved view current.
-    Ago(u32),
+    DaysAgo(u32),
+    /// The hour that begins then.
+    Hour(NaiveDateTime),
 }
 
-impl Day {
+impl When {
     fn read(text: &str) -> Option<Self> {
         let ago = |unit: [char; 2], days: u32| {
             let count = text.strip_prefix('-')?.strip_suffix(unit)?.parse::<u16>().ok()?;
-            Some(Self::Ago(u32::from(count) * days))
+            Some(Self::DaysAgo(u32::from(count) * days))
         };
-        ago(['d', 'D'], 1).or_else(|| ago(['w', 'W'], 7)).or_else(|| text.parse().ok().map(Self::On))
+        let day = || text.parse().ok().map(Self::Day);
+        let hour = || format!("{text}:00:00").parse().ok().map(Self::Hour);
+        ago(['d', 'D'], 1).or_else(|| ago(['w', 'W'], 7)).or_else(day).or_else(hour)
     }
 
-    pub fn seen_from(self, today: NaiveDate) -> NaiveDate {
-        match self {
-            Self::On(day) => day,
-            Self::Ago(days) => today - chrono::Days::new(days.into()),
-        }
+    /// Its first moment, in UTC.
+    pub fn start(self, today: NaiveDate) -> Time {
+        let start = match self {
+            Self::Day(day) => day.and_time(NaiveTime::MIN),
+            Self::DaysAgo(days) => (today - chrono::Days::new(days.into())).and_time(NaiveTime::MIN),
+            Self::Hour(start) => start,
+        };
+        start.and_utc()
+    }
+
+    /// The first moment after it.
+    pub fn end(self, today: NaiveDate) -> Option<Time> {
+        let length = if matches!(self, Self::Hour(_)) { TimeDelta::hours(1) } else { TimeDelta::days(1) };
+        self.start(today).checked_add_signed(length)
     }
 }
 
@@ -148,7 +161,9 @@ pub enum Fault {
     NoWords,
     #[error("`{name}:` takes a number")]
     NotANumber { name: String },
-    #[error("`{name}:` takes a date such as 2026-01-31, or days or weeks ago such as -7d or -2w")]
+    #[error(
+        "`{name}:` takes a date such as 2026-01-31, an hour such as 2026-01-31T14, or days or weeks ago such as -7d or -2w"
+    )]
     NotADate { name: String },
     #[error("`{name}:` is not a qualifier; use one of {QUALIFIERS}, or put the text in quotes")]
     UnknownQualifier { name: String },
@@ -275,7 +290,7 @@ fn text_test(body: &str) -> Result<Test, Fault> {
 
 fn qualifier(name: &str, value: &str) -> Result<Test, Fault> {
     let id = || value.trim_start_matches('#').parse().map_err(|_| Fault::NotANumber { name: name.to_string() });
-    let day = || Day::read(value).ok_or_else(|| Fault::NotADate { name: name.to_string() });
+    let when = || When::read(value).ok_or_else(|| Fault::NotADate { name: name.to_string() });
     if !is_known_qualifier(name) {
         return Err(Fault::UnknownQualifier { name: name.to_string() });
     }
@@ -286,8 +301,8 @@ fn qualifier(name: &str, value: &str) -> Result<Test, Fault> {
         "repo" => Test::Repo(value.into()),
         "campaign" => Test::Campaign(value.into()),
         "model" => Test::Model(value.into()),
-        "from" => Test::From(day()?),
-        "to" => Test::To(day()?),
+        "from" => Test::From(when()?),
+        "to" => Test::To(when()?),
         "audit" => Test::Audit(id()?),
         "is" | "stage" => match (value.parse(), value.parse()) {
             (Ok(stage), _) => Test::Stage(stage),
@@ -379,5 +394,12 @@ impl FromStr for Cursor {
     fn from_str(text: &str) -> Result<Self, Fault> {
         let parts = text.split_once('_').and_then(|(key, id)| key.parse().ok().zip(id.parse().ok()));
         parts.map(|(key, id)| Self { key, id }).ok_or(Fault::NotACursor)
+    }
+}
+
+impl Stage {
+    /// The search for findings at any of these stages.
+    pub fn search(stages: &[Self]) -> String {
+        format!("is:{}", Vec::from_iter(stages.iter().map(|stage| stage.word())).join(","))
     }
 }

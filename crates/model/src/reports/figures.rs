@@ -178,8 +178,12 @@ impl Figures {
         }
     }
 
+    pub fn groups_at(&self, stages: &[Stage]) -> i64 {
+        stages.iter().filter_map(|stage| self.stages.get(stage)).sum()
+    }
+
     /// Groups that wait for a reviewer.
     pub fn open_groups(&self) -> i64 {
-        Stage::OPEN.iter().filter_map(|stage| self.stages.get(stage)).sum()
+        self.groups_at(Stage::OPEN)
     }
 }

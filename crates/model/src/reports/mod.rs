@@ -6,6 +6,7 @@ mod comparison;
 mod costs;
 pub mod figures;
 mod precision;
+mod series;
 mod spend_advice;
 mod tally;
 mod timeline;
@@ -23,6 +24,7 @@ pub use self::{
     comparison::{BugCost, ComparedBy, ComparisonRow},
     costs::UnitCosts,
     precision::{Band, Precision, ScoreCheck, Share},
+    series::{Period, PeriodLength, PeriodSums, Series},
     spend_advice::{Advice, RecentRuns, Repeats, SpendAdvice},
     tally::Tally,
     timeline::{Phase, PhaseKind, Point},
@@ -36,7 +38,7 @@ use crate::{
         check_summary::CheckSummary,
         query::qualified,
         review::{Reason, Stage, Submission, Verdict},
-        score::ImportedScore,
+        score::{Dimension, ImportedScore, MAX_RATING, Score},
     },
     ids::{FindingId, GroupId, RepoId, RunId},
     invalid::Invalid,
@@ -209,13 +211,14 @@ pub struct FindingRecord {
     pub repo: RepoId,
     pub run: Option<RunId>,
     pub tags: Tags,
-    pub score: u8,
+    pub score: Score,
     pub imported_scores: Vec<ImportedScore>,
     /// Its own, not inherited.
     pub verdict: Option<Verdict>,
     pub submission: Option<Submission>,
     pub judge_cost: Option<Usd>,
     pub is_proved: bool,
+    pub is_ready: bool,
     /// Its latest of each kind.
     pub checks: Vec<CheckSummary>,
     /// The rest is its group's.
@@ -231,7 +234,7 @@ impl FindingRecord {
     }
 }
 
-/// From runs to merged fixes. Reviewed and valid count findings; `distinct_bugs` and the last three count groups.
+/// From runs to merged fixes. Reviewed and valid count findings; `distinct_bugs` and the rest count groups.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Funnel {
     pub runs: i64,
@@ -240,9 +243,38 @@ pub struct Funnel {
     pub distinct_bugs: i64,
     pub reviewed: i64,
     pub valid: i64,
+    #[serde(default)]
+    pub proved: i64,
+    #[serde(default)]
+    pub ready: i64,
     pub accepted: i64,
     pub sent: i64,
     pub merged: i64,
+}
+
+/// How many findings have each rating, from 0 to 5.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct RatingCounts {
+    pub reproducibility: [i64; 6],
+    pub legitimacy: [i64; 6],
+    pub impact: [i64; 6],
+}
+
+impl RatingCounts {
+    fn add(&mut self, score: Score) {
+        let place = |rating: u8| usize::from(rating.min(MAX_RATING));
+        self.reproducibility[place(score.reproducibility)] += 1;
+        self.legitimacy[place(score.legitimacy)] += 1;
+        self.impact[place(score.impact)] += 1;
+    }
+
+    pub fn of(&self, dimension: Dimension) -> [i64; 6] {
+        match dimension {
+            Dimension::Reproducibility => self.reproducibility,
+            Dimension::Legitimacy => self.legitimacy,
+            Dimension::Impact => self.impact,
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -254,6 +286,10 @@ pub struct Report {
     pub totals: Totals,
     /// The costliest first.
     pub repos: Vec<RepoReport>,
+    #[serde(default)]
+    pub over_time: Series,
+    #[serde(default)]
+    pub ratings: RatingCounts,
     /// Ours first, then each imported score.
     pub scores: Vec<ScoreCheck>,
     #[serde(default)]
@@ -308,6 +344,9 @@ pub struct RepoReport {
     /// Null if no agent run on it has a cost.
     #[serde(default)]
     pub outlook: Option<SpendAdvice>,
+    /// One count for each period of the report's `over_time`.
+    #[serde(default)]
+    pub new_groups_over_time: Vec<i64>,
     #[serde(flatten)]
     pub figures: Figures,
     #[serde(flatten)]

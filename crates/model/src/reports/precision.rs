@@ -106,7 +106,7 @@ impl ScoreTally {
                 .zip(adds)
                 .for_each(|(sum, add)| *sum += i64::from(add));
         };
-        count(&mut self.ours, it.score.into());
+        count(&mut self.ours, it.score.total.into());
         for score in &it.imported_scores {
             let place = self.imported.iter().position(|known| known.0 == score.name).unwrap_or(self.imported.len());
             self.imported.extend((place == self.imported.len()).then(|| (score.name.clone(), Counts::new())));

@@ -84,7 +84,7 @@ impl RecentRuns {
     fn advise(&self) -> (Advice, String) {
         let Self { runs, cost_usd, new_findings, judged, valid_or_proved } = *self;
         if runs < FEWEST_RUNS {
-            return (Advice::TooFew, format!("It has had only {}.", counted(runs, "run")));
+            return (Advice::TooFew, format!("This repo has had only {}.", counted(runs, "run")));
         }
         let spent = format!("Its last {runs} runs cost {cost_usd}");
         if new_findings == 0 {
@@ -95,14 +95,14 @@ impl RecentRuns {
         let Some(cost) = self.cost_of_good() else {
             return (
                 Advice::AuditFirst,
-                format!("{found}. Reviewed or proved so far: {judged}. Replay or review more of them."),
+                format!("{found}. Only {judged} of them have a verdict or a proof, and advice needs half."),
             );
         };
         let outcome = format!("{found}, {valid_or_proved} of them valid or proved");
         if Share::of(valid_or_proved, judged).is_some_and(|share| share.high < WORTHWHILE) {
             (Advice::Stop, format!("{outcome}."))
         } else if cost.each_usd.is_none() {
-            (Advice::TooFew, format!("{outcome}. A cost for each takes five."))
+            (Advice::TooFew, format!("{outcome}. It takes five to work out a cost for each."))
         } else {
             (Advice::Fund, format!("{outcome}, at {cost} each."))
         }

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::{
-    Allotment, CheckFigures, Filter, FindingRecord, Funnel, Precision, RepoReport, Report, RunRecord, Tags, Totals,
-    UnitCosts, Yield,
+    Allotment, CheckFigures, Filter, FindingRecord, Funnel, Precision, RatingCounts, RepoReport, Report, RunRecord,
+    Tags, Totals, UnitCosts, Yield,
     comparison::ComparisonTally,
     costs::CostTally,
     figures::{Figures, StageFigures},
     precision::ScoreTally,
+    series::SeriesTally,
     spend_advice::{Novelty, SpendAdviceTally},
     timeline::{OverTime, Timeline},
     upstream::UpstreamTally,
@@ -60,6 +61,8 @@ impl Standing {
 #[derive(Default)]
 struct Part {
     stages: BTreeMap<Stage, StageFigures>,
+    proved: i64,
+    ready: i64,
     accepted: i64,
     valid_bugs: i64,
     confirmed: i64,
@@ -67,10 +70,12 @@ struct Part {
     judge_cost: Option<Usd>,
     upstream: UpstreamTally,
     costs: CostTally,
+    series: SeriesTally,
 }
 
 impl Part {
-    fn add_group(&mut self, members: &[&FindingRecord]) {
+    /// `first` is the group's first finding, which the filter may have left out of `members`.
+    fn add_group(&mut self, members: &[&FindingRecord], first: Option<FindingId>) {
         let Some(&&FindingRecord { stage, accepted, .. }) = members.first() else { return };
         let count = |test: fn(&FindingRecord) -> bool| members.iter().filter(|it| test(it)).count() as i64;
         let valid = count(|it| it.is_valid() == Some(true));
@@ -81,26 +86,38 @@ impl Part {
         at.reviewed += count(|it| it.is_valid().is_some());
         at.valid += valid;
         self.newest_finding = self.newest_finding.max(members.iter().map(|it| it.id).max());
+        self.proved += i64::from(members.iter().any(|it| it.is_proved));
+        self.ready += i64::from(members.iter().any(|it| it.is_ready));
         self.accepted += i64::from(accepted);
         self.valid_bugs += i64::from(valid > 0);
         self.confirmed += count(|it| it.verdict == Some(Verdict::Confirmed));
         self.judge_cost = sum_usd(members.iter().map(|it| it.judge_cost).chain([self.judge_cost]));
-        members.iter().for_each(|it| self.upstream.add(it));
+        for member in members {
+            self.upstream.add(member);
+            self.series.add_finding(member.tags.at, Some(member.id) == first);
+        }
+    }
+
+    /// `repeats` are those of its findings that are not the first of their group.
+    fn add_run(&mut self, run: &RunRecord, repeats: i64) {
+        self.costs.add(run, repeats);
+        self.series.add_run(run);
     }
 
     fn finish(mut self) -> (Figures, Yield) {
         let mut figures =
             Figures::of(self.costs.sums, &Vec::from_iter(self.stages.into_values())).with_judging(self.judge_cost);
-        let at = |stages: &[Stage]| stages.iter().filter_map(|stage| figures.stages.get(stage)).sum();
         let funnel = Funnel {
             runs: figures.runs,
             findings: figures.findings,
             distinct_bugs: figures.groups,
             reviewed: figures.reviewed,
             valid: figures.valid,
+            proved: self.proved,
+            ready: self.ready,
             accepted: self.accepted,
-            sent: at(Stage::FILED),
-            merged: at(&[Stage::Merged]),
+            sent: figures.groups_at(Stage::FILED),
+            merged: figures.groups_at(&[Stage::Merged]),
         };
         let unit_costs = UnitCosts::of(&mut self.costs, &funnel, self.valid_bugs);
         figures.median_run_cost_usd = unit_costs.per_run_spread_usd.map(|spread| spread[2]);
@@ -131,6 +148,7 @@ pub struct Tally {
     contenders: ComparisonTally,
     outlooks: HashMap<RepoId, SpendAdviceTally>,
     scores: ScoreTally,
+    ratings: RatingCounts,
     checks: CheckFigures,
     timeline: Timeline,
     campaigns: BTreeSet<String>,
@@ -153,6 +171,7 @@ impl Tally {
             contenders: ComparisonTally::default(),
             outlooks: HashMap::new(),
             scores: ScoreTally::default(),
+            ratings: RatingCounts::default(),
             checks: CheckFigures::default(),
             timeline: Timeline::default(),
             campaigns: BTreeSet::new(),
@@ -196,10 +215,11 @@ impl Tally {
         self.groups_seen += 1;
         let members: Vec<&FindingRecord> = self.group.iter().filter(|it| self.filter.admits(&it.tags)).collect();
         if let Some(part) = members.first().and_then(|it| self.parts.get_mut(&it.repo)) {
-            part.get_or_insert_default().add_group(&members);
-            self.whole.add_group(&members);
+            part.get_or_insert_default().add_group(&members, first);
+            self.whole.add_group(&members, first);
             for member in members {
                 self.scores.add(member);
+                self.ratings.add(member.score);
                 self.checks.add(member);
             }
         }
@@ -232,23 +252,35 @@ impl Tally {
         if run.agent_cost().is_some() {
             self.outlooks.entry(run.repo).or_default().add(catches);
         }
-        part.get_or_insert_default().costs.add(run, repeats);
-        self.whole.costs.add(run, repeats);
+        part.get_or_insert_default().add_run(run, repeats);
+        self.whole.add_run(run, repeats);
         self.timeline.add(run, Some(novelty));
     }
 
     /// Audits and budgets are left for the caller to add.
     pub fn finish(mut self) -> Report {
         self.end_findings();
+        let series = self.whole.series.finish(&self.filter);
         let (figures, results) = self.whole.finish();
         let OverTime { phases, discovery, trend, mut repos_over_time } = self.timeline.finish();
         let whole = figures.cost_usd.map(|cost| cost.dollars()).filter(|dollars| *dollars > 0.0);
         let of_repo = |repo: Repo| {
-            let (figures, results) = self.parts.remove(&repo.id)??.finish();
+            let part = self.parts.remove(&repo.id)??;
+            let new_groups_over_time =
+                part.series.finish_within(&series).periods.iter().map(|period| period.sums.new_groups).collect();
+            let (figures, results) = part.finish();
             let share_of_cost = figures.cost_usd.zip(whole).map(|(cost, whole)| cost.dollars() / whole);
             let over_time = repos_over_time.remove(&repo.id).unwrap_or_default();
             let outlook = self.outlooks.remove(&repo.id).and_then(|it| it.finish(over_time.recent, over_time.curve));
-            Some(RepoReport { name: repo.name, sample: repo.sample, share_of_cost, outlook, figures, results })
+            Some(RepoReport {
+                name: repo.name,
+                sample: repo.sample,
+                share_of_cost,
+                outlook,
+                new_groups_over_time,
+                figures,
+                results,
+            })
         };
         let mut repos: Vec<RepoReport> = self.repos.into_iter().filter_map(of_repo).collect();
         repos.sort_by_key(|repo| std::cmp::Reverse(repo.figures.cost_usd));
@@ -261,6 +293,8 @@ impl Tally {
             contenders: self.contenders.finish(),
             trend,
             repos,
+            over_time: series,
+            ratings: self.ratings,
             scores: self.scores.finish(),
             checks: self.checks,
             phases,

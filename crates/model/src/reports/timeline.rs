@@ -22,11 +22,11 @@ const FEWEST_RECENT_RUNS: usize = 10;
 words! {
     PhaseKind {
         /// The first agent run on each target of a repo.
-        Bootstrap "bootstrap" "Bootstrap: first agent run on a target",
+        Bootstrap "bootstrap" "First agent run on a target",
         LaterAgent "later_agent" "Later agent runs on the same target",
         /// It has test results, and no agent worked in it.
         Rerun "rerun" "Re-runs of a suite, with no agent spend",
-        Support "support" "Checks and plans",
+        Support "support" "Second opinions and plans",
     }
 }
 

@@ -16,6 +16,7 @@ use casebook_model::{
     campaigns::{budget::BudgetState, share::BudgetWait},
     findings::review::Stage,
     ids::{FindingId, GroupId},
+    jobs::JobKind,
     proof::sources::ProposalState,
     reports::figures::StageFigures,
     text::{clipped, counted},
@@ -114,7 +115,7 @@ async fn sources(db: &mut Db, scope: &Scope) -> Result<InboxSection> {
     let mut proposed = Vec::from_iter(proposed);
     proposed.sort_by_key(|it| std::cmp::Reverse(it.findings));
     let items = proposed.into_iter().map(|it| InboxItem {
-        title: format!("The code of {} awaits approval", counted(it.findings, "finding")),
+        title: format!("Approve where to fetch the code for {}", counted(it.findings, "report")),
         detail: Some(it.guess.why),
         repo: Some(it.repo),
         ..InboxItem::default()
@@ -143,6 +144,11 @@ async fn ready_groups(db: &mut Db, scope: &Scope) -> Result<HashSet<GroupId>> {
     Ok(db.search(search, None, COUNTED as usize).await?.rows.iter().map(|row| row.group).collect())
 }
 
+async fn count_at(db: &mut Db, scope: &Scope, milestone: Milestone) -> Result<i64> {
+    let query = &milestone.query().parse()?;
+    Ok(db.count(Search { query, scope, searcher: &Searcher::default(), grouped: true }, COUNTED).await?)
+}
+
 impl InboxService {
     pub async fn read(&self, actor: &Actor) -> Result<Inbox> {
         let scope = guard::scope(actor, Ability::Read)?;
@@ -167,7 +173,8 @@ impl InboxService {
         }
         sections.retain(|it| it.count > 0);
         sections.sort_by_key(|it| it.kind);
-        Ok(Inbox { sections, funnel: self.funnel(&mut db, actor, &stages).await? })
+        let is_replaying = db.has_running_job(JobKind::Replay, &scope, self.clock.now()).await?;
+        Ok(Inbox { sections, funnel: self.funnel(&mut db, actor, &stages).await?, is_replaying })
     }
 
     /// The groups that a kind's search matches. All of `except` must be among them, and are left out.
@@ -241,7 +248,7 @@ impl InboxService {
         if stages.iter().any(|it| Stage::OPEN.contains(&it.stage)) {
             let trouble = self.replay_workers.why_no_worker(db).await?;
             workers.extend(trouble.map(|why| InboxItem {
-                title: "Findings are not being proved".into(),
+                title: "No worker is replaying findings".into(),
                 detail: Some(why),
                 ..InboxItem::default()
             }));
@@ -252,11 +259,10 @@ impl InboxService {
     async fn funnel(&self, db: &mut Db, actor: &Actor, stages: &[StageFigures]) -> Result<Vec<FunnelStep>> {
         let scope = &actor.scope(Ability::Read);
         let since = self.clock.now() - TimeDelta::weeks(1);
-        let query = &"is:proved".parse()?;
-        let proved =
-            Search { query, scope, searcher: &searcher(db, actor, query, self.clock.now()).await?, grouped: true };
-        let proved = db.count(proved, COUNTED).await?;
+        let proved = count_at(db, scope, Milestone::Proved).await?;
         let newly_proved = db.groups_proved_since(scope, since).await?;
+        let ready = count_at(db, scope, Milestone::Ready).await?;
+        let newly_ready = db.groups_ready_since(scope, since).await?;
         let found = db.groups_found_since(scope, since, BUSY_WEEK).await?;
         let touched = db.groups_touched_since(scope, since, BUSY_WEEK).await?;
         let was_busy = touched.len() as i64 == BUSY_WEEK;
@@ -265,6 +271,7 @@ impl InboxService {
             let (bugs, this_week, is_at_least) = match milestone {
                 Milestone::Found => (stages.iter().map(|it| it.groups).sum(), found, found == BUSY_WEEK),
                 Milestone::Proved => (proved, newly_proved, false),
+                Milestone::Ready => (ready, newly_ready, false),
                 _ => (
                     stages.iter().filter(|it| milestone.stages().contains(&it.stage)).map(|it| it.groups).sum(),
                     touched.values().filter(|facts| milestone.is_reached_since(facts, since)).count() as i64,

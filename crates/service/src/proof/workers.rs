@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use casebook_model::{
     Time,
-    access::{Actor, Grant, Identity, Role},
+    access::{Actor, Grant, Identity, Role, Scope},
     jobs::JobKind,
 };
 use casebook_store::{Db, Store};
@@ -95,7 +95,7 @@ impl ReplayWorkerService {
         };
         let mut is_at_work = is_heard;
         for kind in [JobKind::Replay, JobKind::Sources, JobKind::Setup, JobKind::Rerun] {
-            is_at_work = is_at_work || db.has_running_job(kind, now).await?;
+            is_at_work = is_at_work || db.has_running_job(kind, &Scope::All, now).await?;
         }
         Ok((!is_at_work).then(|| match trouble {
             Some(why) => format!("The replay worker does not run: {}.", why.trim_end_matches('.')),

@@ -4,7 +4,7 @@ use casebook_api::{findings::FindingRow, ingest::PropertyRow};
 use casebook_model::{
     findings::cases::Cases,
     money::Usd,
-    reports::{Audit, Filter, RepoReport, Report},
+    reports::{Audit, BugCost, Filter, RepoReport, Report},
     text::steers_terminal,
 };
 
@@ -117,6 +117,20 @@ fn audit(it: Option<&Audit>) -> impl Iterator<Item = Cell> {
         .chain(rest)
 }
 
+/// The two ends of each estimate's 95% interval.
+fn intervals(recent: Option<BugCost>, audit: Option<&Audit>) -> [Cell; 6] {
+    let estimate = audit.and_then(|audit| audit.estimate.as_ref());
+    let dollars = |cost: Option<Usd>| number(cost.map(Usd::dollars));
+    [
+        dollars(recent.and_then(|it| it.low_usd)),
+        dollars(recent.and_then(|it| it.high_usd)),
+        number(estimate.map(|it| it.valid_bugs.low.round())),
+        number(estimate.map(|it| it.valid_bugs.high.round())),
+        dollars(estimate.and_then(|it| it.per_valid_bug_usd.low)),
+        dollars(estimate.and_then(|it| it.per_valid_bug_usd.high)),
+    ]
+}
+
 /// One row per repo. There is no row of totals, so that a column can be summed. A row has its repo's audit, or else
 /// that of the whole report.
 pub fn report(report: &Report) -> Table {
@@ -163,7 +177,9 @@ pub fn report(report: &Report) -> Table {
             number(outlook.as_ref().and_then(|it| it.per_valid_or_proved?.each_usd).map(|cost| cost.dollars())),
         ]);
         let own = Filter { repo: Some(name.clone()), ..report.filter.clone() };
-        cells.extend(audit(report.audit_of(&own).or(report.audit_of(&report.filter))));
+        let its_audit = report.audit_of(&own).or(report.audit_of(&report.filter));
+        cells.extend(audit(its_audit));
+        cells.extend(intervals(outlook.as_ref().and_then(|it| it.per_valid_or_proved), its_audit));
         cells
     };
     let columns = "name runs findings groups reviewed valid cost_usd tokens agent_hours median_run_cost_usd
@@ -172,7 +188,9 @@ pub fn report(report: &Report) -> Table {
         per_valid_bug_usd per_merged_fix_usd per_million_cases_usd share_of_cost valid_share valid_share_low
         valid_share_high reportable accepted filed merged closed_unmerged open median_hours_to_first_answer judge_cost_usd
         advice recent_per_valid_or_proved_usd audit audit_of audit_size audit_reviewed audit_valid audit_valid_share audit_valid_share_low
-        audit_valid_share_high audit_valid_bugs audit_per_valid_bug_usd";
+        audit_valid_share_high audit_valid_bugs audit_per_valid_bug_usd
+        recent_per_valid_or_proved_low_usd recent_per_valid_or_proved_high_usd audit_valid_bugs_low audit_valid_bugs_high
+        audit_per_valid_bug_low_usd audit_per_valid_bug_high_usd";
     Table::new(columns, report.repos.iter().map(cells))
 }
 

@@ -4,14 +4,13 @@ pub(crate) mod audits;
 pub(crate) mod cache;
 pub mod export;
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
-use casebook_api::reports::{Overview, RepoFigures};
+use casebook_api::reports::Overview;
 use casebook_model::{
     access::{Ability, Actor, Scope},
     ids::RepoId,
     money::Usd,
-    repo::Repo,
     reports::{Audit, Filter, Report, Tally, figures::Figures},
     sums::quantile,
 };
@@ -42,14 +41,6 @@ pub(crate) async fn reach(db: &mut Db, actor: &Actor, scope: &Scope, filter: &mu
 async fn runs_and_findings(db: &mut Db, scope: &Scope) -> Result<(i64, i64)> {
     let runs = db.run_sums(scope).await?.iter().map(|it| it.1.runs).sum();
     Ok((runs, db.stage_figures(scope).await?.iter().map(|it| it.1.findings).sum()))
-}
-
-fn by_repo<T: Copy>(rows: &[(RepoId, T)]) -> HashMap<RepoId, Vec<T>> {
-    let mut map: HashMap<_, Vec<_>> = HashMap::new();
-    for (repo, row) in rows {
-        map.entry(*repo).or_default().push(*row);
-    }
-    map
 }
 
 fn all<T>(rows: Vec<(RepoId, T)>) -> Vec<T> {
@@ -122,37 +113,16 @@ impl ReportService {
         let runs = db.run_sums(&scope).await?;
         let stages = db.stage_figures(&scope).await?;
         let judging = db.judge_costs(&scope).await?;
-        let mut runs_of = by_repo(&runs);
-        let mut stages_of = by_repo(&stages);
-        let is_small = runs.iter().map(|it| it.1.runs).sum::<i64>() <= MEDIAN_UP_TO;
-        let mut each_run = Vec::new();
-        if is_small {
-            db.each_run_record(&scope, |it| each_run.push(it)).await?;
+        let mut costs: Vec<i64> = Vec::new();
+        if runs.iter().map(|it| it.1.runs).sum::<i64>() <= MEDIAN_UP_TO {
+            db.each_run_record(&scope, |run| costs.extend(run.agent_cost().map(Usd::nanos))).await?;
         }
-        let median = |only: Option<RepoId>| {
-            let runs = each_run.iter().filter(|it| only.is_none_or(|repo| repo == it.repo));
-            let mut costs: Vec<i64> = runs.filter_map(|it| it.agent_cost()).map(Usd::nanos).collect();
-            costs.sort_unstable();
-            quantile(&costs, 0.5).map(Usd::from_nanos)
-        };
-        let figures = |repo: Repo| {
-            let runs = runs_of.remove(&repo.id).into_iter().flatten().sum();
-            let stages = stages_of.remove(&repo.id);
-            let figures = Figures::of(runs, &stages.unwrap_or_default()).with_judging(judging.get(&repo.id).copied());
-            RepoFigures {
-                figures: Figures { median_run_cost_usd: median(Some(repo.id)), ..figures },
-                name: repo.name,
-                sample: repo.sample,
-            }
-        };
-        let mut repos: Vec<RepoFigures> = db.repos(&scope).await?.into_iter().map(figures).collect();
-        repos.sort_by_key(|repo| std::cmp::Reverse(repo.figures.cost_usd));
+        costs.sort_unstable();
         Ok(Overview {
             totals: Figures {
-                median_run_cost_usd: median(None),
+                median_run_cost_usd: quantile(&costs, 0.5).map(Usd::from_nanos),
                 ..Figures::of(all(runs).into_iter().sum(), &all(stages)).with_judging(judging.into_values())
             },
-            repos,
             budgets: Budgets::load(&mut db, self.clock.now()).await?.listed(actor),
         })
     }

@@ -96,7 +96,7 @@ stories! {
         // Each used 1,000 tokens of input, 500 of the cache and 100 of output.
         let (figures, cost) = (world.totals().await, "0.031".parse().ok());
         assert_eq!((figures.cost_usd, figures.estimated_cost_usd, figures.judge_cost_usd), (cost, cost, cost));
-        assert_eq!(world.service.reports().overview(&world.admin, Some("lib")).await.unwrap().repos[0].figures.cost_usd, cost);
+        assert_eq!(world.service.reports().overview(&world.admin, Some("lib")).await.unwrap().totals.cost_usd, cost);
     }
 
     async fn an_unusable_reply_leaves_the_finding_unjudged_and_is_paid_for_once(world) {

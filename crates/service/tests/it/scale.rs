@@ -60,9 +60,10 @@ stories! {
         let (service, admin) = (&world.service, &world.admin);
         let agree = async || {
             let (overview, report) = (service.reports().overview(admin, None).await.unwrap(), service.reports().report(admin, &Default::default()).await.unwrap());
-            let exact = report.repos.into_iter().map(|it| it.figures).chain([report.totals.figures]);
-            let exact: Vec<_> = exact.collect();
-            assert_eq!(overview.repos.into_iter().map(|it| it.figures).chain([overview.totals]).collect::<Vec<_>>(), exact);
+            assert_eq!(overview.totals, report.totals.figures);
+            for repo in report.repos {
+                assert_eq!(service.reports().overview(admin, Some(&repo.name)).await.unwrap().totals, repo.figures);
+            }
         };
         service.ingest().load_sample(admin).await.unwrap();
         let [a, twin, b] = world.report(["head", "head", "tail"].map(bug)).await;

@@ -25,10 +25,19 @@ impl Db {
 
     /// The proved groups that had no proof before then.
     pub async fn groups_proved_since(&mut self, scope: &Scope, since: Time) -> Result<i64> {
+        self.groups_assessed_since("f.proved AND r.assessment LIKE '%\"proved\":true%'", scope, since).await
+    }
+
+    /// The ready groups that were never ready before then.
+    pub async fn groups_ready_since(&mut self, scope: &Scope, since: Time) -> Result<i64> {
+        self.groups_assessed_since("f.ready AND r.assessment LIKE '%\"ready\":true%'", scope, since).await
+    }
+
+    async fn groups_assessed_since(&mut self, condition: &'static str, scope: &Scope, since: Time) -> Result<i64> {
         let select = "SELECT COUNT(*) AS count FROM (
-            SELECT 1 FROM findings f CROSS JOIN replays r WHERE f.proved AND ? AND r.finding_id = f.id AND r.assessment LIKE '%\"proved\":true%'
+            SELECT 1 FROM findings f CROSS JOIN replays r WHERE ? AND ? AND r.finding_id = f.id
             GROUP BY f.group_id + 0 HAVING MIN(r.created_at) >= ?) found";
-        self.value(sql!(select, within("f.repo_id", scope), since), "count").await
+        self.value(sql!(select, sql!(condition), within("f.repo_id", scope), since), "count").await
     }
 
     /// For each of the latest events since then that people see, its group with the facts that it has now.

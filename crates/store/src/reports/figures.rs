@@ -10,6 +10,7 @@ use casebook_model::{
 use crate::{
     Db, Result,
     database::{row::Row, sql::within},
+    findings::search::rows::score,
     ingest::runs::run_figures,
 };
 
@@ -21,8 +22,8 @@ fn tags(row: &Row) -> Result<Tags> {
 }
 
 impl Db {
-    async fn ids(&mut self, table: &'static str, scope: &Scope, condition: &'static str) -> Result<Vec<i64>> {
-        let select = sql!("SELECT id FROM ? WHERE ? AND ?", sql!(table), sql!(condition), within("repo_id", scope));
+    async fn ids(&mut self, table: &'static str, scope: &Scope) -> Result<Vec<i64>> {
+        let select = sql!("SELECT id FROM ? WHERE ?", sql!(table), within("repo_id", scope));
         let mut ids = Vec::new();
         self.each_packed(&["id"], select, |row| row.get("id").map(|id| ids.push(id))).await?;
         ids.sort_unstable();
@@ -64,7 +65,7 @@ impl Db {
                 role: row.opt_word("agent_role")?,
             })
         };
-        for ids in self.ids("runs", scope, "TRUE").await?.chunks(SLICE) {
+        for ids in self.ids("runs", scope).await?.chunks(SLICE) {
             self.each_packed(&names, sql!(runs, ids), |row| run(row).map(&mut take)).await?;
         }
         Ok(())
@@ -82,18 +83,18 @@ impl Db {
             None => sql!("CAST(NULL AS TEXT)"),
         };
         let findings =
-            "SELECT f.id, f.repo_id, f.run_id, f.total, f.imported_scores, f.facts, f.group_id, f.seen_at AS at,
+            "SELECT f.id, f.repo_id, f.run_id, f.total, f.reproducibility, f.legitimacy, f.impact, f.provisional,
+                f.proved, f.ready, f.imported_scores, f.facts, f.group_id, f.seen_at AS at,
                 g.stage, g.accepted, g.reason, c.name AS campaign, ? AS model,
                 (SELECT CAST(SUM(cost) AS BIGINT) FROM judgements WHERE finding_id = f.id) AS judge_cost
             FROM findings f JOIN finding_groups g ON g.id = f.group_id LEFT JOIN campaigns c ON c.id = f.campaign_id
             WHERE g.id IN (?)";
         #[rustfmt::skip]
         let names = [
-            "id", "repo_id", "run_id", "total", "imported_scores", "facts", "group_id", "at", "stage", "accepted", "reason",
-            "campaign", "model", "judge_cost",
+            "id", "repo_id", "run_id", "total", "reproducibility", "legitimacy", "impact", "provisional", "proved", "ready",
+            "imported_scores", "facts", "group_id", "at", "stage", "accepted", "reason", "campaign", "model", "judge_cost",
         ];
         let checks = self.latest_checks(scope).await?;
-        let proved = self.ids("findings", scope, "proved").await?;
         let finding = |row: &Row| {
             let own: Facts = row.json_or_default("facts")?;
             Ok(FindingRecord {
@@ -101,12 +102,13 @@ impl Db {
                 repo: row.get("repo_id")?,
                 run: row.opt("run_id")?,
                 tags: tags(row)?,
-                score: row.get("total")?,
+                score: score(row)?,
                 imported_scores: row.json_or_default("imported_scores")?,
                 verdict: own.verdict.map(|fact| fact.value),
                 submission: own.submission.map(|fact| fact.value),
                 judge_cost: row.opt("judge_cost")?,
-                is_proved: proved.binary_search(&row.get("id")?).is_ok(),
+                is_proved: row.get("proved")?,
+                is_ready: row.get("ready")?,
                 checks: checks.get(&row.get("id")?).cloned().unwrap_or_default(),
                 group: row.get("group_id")?,
                 stage: row.word("stage")?,
@@ -114,7 +116,7 @@ impl Db {
                 reason: row.opt_word("reason")?,
             })
         };
-        for ids in self.ids("finding_groups", scope, "TRUE").await?.chunks(SLICE) {
+        for ids in self.ids("finding_groups", scope).await?.chunks(SLICE) {
             let mut slice = Vec::new();
             self.each_packed(&names, sql!(findings, model.clone(), ids), |row| finding(row).map(|it| slice.push(it)))
                 .await?;

@@ -3,7 +3,7 @@
 //! The index lists the findings that hold a rare word quickly. For a common word that list is long, so a page looks
 //! at the best groups first, and a count at the latest findings. If those do not settle it, the whole list does.
 
-mod rows;
+pub(crate) mod rows;
 mod select;
 
 use casebook_api::findings::FindingRow;

@@ -38,13 +38,7 @@ fn finding_row(row: &Row) -> Result<FindingRow> {
                 != facts.verdict.as_ref().map(|it| it.value),
         facts,
         assignee: row.opt("assignee")?,
-        score: Score {
-            total: row.get("total")?,
-            reproducibility: row.get("reproducibility")?,
-            legitimacy: row.get("legitimacy")?,
-            impact: row.get("impact")?,
-            provisional: row.get("provisional")?,
-        },
+        score: score(row)?,
         imported_scores: row.json_or_default("imported_scores")?,
         blind: row.get("blind")?,
         replay: row.opt_json("replay")?,
@@ -78,4 +72,14 @@ impl Db {
             self.all(select, finding_row).await?.into_iter().map(|row| (row.id, row)).collect();
         Ok(ids.iter().filter_map(|id| rows.remove(id)).collect())
     }
+}
+
+pub(crate) fn score(row: &Row) -> Result<Score> {
+    Ok(Score {
+        total: row.get("total")?,
+        reproducibility: row.get("reproducibility")?,
+        legitimacy: row.get("legitimacy")?,
+        impact: row.get("impact")?,
+        provisional: row.get("provisional")?,
+    })
 }

@@ -8,7 +8,6 @@ use casebook_model::{
         score::Dimension,
     },
     ids::GroupId,
-    reports::Filter,
 };
 
 use super::Search;
@@ -133,14 +132,8 @@ impl Search<'_> {
                 name.as_str(),
                 within("f.origin_repo_id", self.scope)
             ),
-            Test::From(day) => sql!(
-                "f.seen_at >= ?",
-                Filter { from: Some(day.seen_from(self.searcher.today)), ..Filter::default() }.span().0
-            ),
-            Test::To(day) => sql!(
-                "f.seen_at < ?",
-                Filter { to: Some(day.seen_from(self.searcher.today)), ..Filter::default() }.span().1
-            ),
+            Test::From(when) => sql!("f.seen_at >= ?", when.start(self.searcher.today)),
+            Test::To(when) => sql!("f.seen_at < ?", when.end(self.searcher.today)),
             Test::Audit(id) => sql!("f.id IN (SELECT finding_id FROM audit_findings WHERE audit_id = ?)", *id),
             Test::Flag(Flag::Approved) => sql!("g.accepted"),
             Test::Flag(Flag::Held) => {
