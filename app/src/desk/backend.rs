@@ -16,7 +16,7 @@ use server_fn::{ServerFn, axum::AxumServerFnBackend};
 
 use super::{
     Listing,
-    perform::{made, perform},
+    perform::{made, next_page, perform},
 };
 use crate::{
     failure::Failure,
@@ -108,6 +108,7 @@ async fn save(mut visit: Visit, Request { command, seen, .. }: Request) -> Resul
         summary: [vec![done.summary], done.notices].concat().join(". ").replace("..", "."),
         action: done.action.map(|id| id.0),
         rows: listing.rows(&done.findings, &repos),
+        next_page: next_page(&command).map(|page| page.to_string()),
         made: made.map(|it| it.0).collect(),
     })
 }

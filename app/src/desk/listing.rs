@@ -21,7 +21,7 @@ use crate::{
     failure::Failure,
     kit::Label,
     pages::{finding, queue::Filters},
-    parts::{conclusion_label, replay_labels, sample_label, stage_label, total_label},
+    parts::{opinion_label, replay_labels, sample_label, stage_label, total_label},
     to::{self, Href},
     visit::Visit,
 };
@@ -81,11 +81,11 @@ impl Listing {
             if request.grouped { service.review().repeats_among(actor, &page.rows).await? } else { Vec::new() };
         page.rows.retain(|row| !repeats.contains(&row.id));
         let hidden =
-            (!repeats.is_empty()).then(|| format!(", {} hidden", counted(repeats.len() as i64, "misfiled repeat")));
+            (!repeats.is_empty()).then(|| format!(", {} hidden as duplicates of another repo's", repeats.len()));
         let count = service.findings().count(actor, &request.query, request.grouped).await?;
         let list = List {
             rows: self.rows(&page.rows, repos),
-            count: counted(count, if request.grouped { "group" } else { "finding" })
+            count: counted(count, if request.grouped { "finding" } else { "report" })
                 + if count == COUNTED { " or more" } else { "" }
                 + &hidden.unwrap_or_default(),
             next: page
@@ -102,21 +102,15 @@ impl Listing {
     }
 
     fn row(&self, row: &FindingRow, can_review: bool) -> Arc<Row> {
-        let is_shown = |name: &str| !row.blind && self.sorted_by.as_ref().is_none_or(|it| it == name);
-        let imported = row.imported_scores.iter().find(|score| is_shown(&score.name));
+        let is_sorted_by = |name: &str| !row.blind && self.sorted_by.as_deref() == Some(name);
+        let imported = row.imported_scores.iter().find(|score| is_sorted_by(&score.name));
         let mut notes = vec![Label::plain(&row.repo)];
         notes.extend(sample_label(row.sample));
         if row.group_size > 1 {
             notes.push(Label::strong(counted(row.group_size, "report")));
         }
         notes.extend(row.replay.iter().flat_map(replay_labels));
-        if let Some(check) = row.check
-            && !row.blind
-        {
-            let by = if check.is_imported { "Imported check" } else { "Check" };
-            notes
-                .push(conclusion_label(check.conclusion, format!("{by}: {}", check.conclusion.label().to_lowercase())));
-        }
+        notes.extend(opinion_label(row));
         if row.belongs_to.is_some() {
             notes.push(Label::mark(crate::kit::Tone::Warn, "wrong repo?"));
         }
@@ -131,7 +125,7 @@ impl Listing {
             page: to::finding(row.id).to_string(),
             title: row.title.clone(),
             total: total_label(row),
-            stage: stage_label(row.stage),
+            stage: (row.stage != Stage::Unreviewed).then(|| stage_label(row.stage)),
             notes,
             facts: facts(row),
             is_open: Stage::OPEN.contains(&row.stage),
@@ -152,6 +146,8 @@ impl Listing {
             can_decide: detail.can_decide,
             can_reopen: facts.verdict.is_some() && facts.decision.is_none() && facts.submission.is_none(),
             awaits_decision: detail.can_decide && row.stage == Stage::Confirmed,
+            is_maintainer: detail.can_decide && !self.visit.actor.can_somewhere(Ability::Manage),
+            is_proved: row.replay.as_ref().is_some_and(|replay| replay.proved),
         };
         let viewer = self.visit.at(self.page_of(row)).viewer();
         let seen = self.seen(row);
@@ -176,7 +172,16 @@ fn facts(row: &FindingRow) -> Vec<Fact> {
         row.facts.decision.as_ref().map(|it| answer(it.value.describe(), &it.stamp)),
         row.assignee.as_ref().map(|name| (versions::assignee(row.id, name), Some(format!("assigned to {name}")))),
     ];
+    let reports = (
+        versions::reports(row.id, row.group_size),
+        Some(format!("regrouped, and has {} now", counted(row.group_size, "report"))),
+    );
     // A replay moves the ratings too, which is no news.
     let ratings = Dimension::ALL.iter().map(|dimension| (row.rating_version(*dimension), None));
-    told.into_iter().flatten().chain(ratings).map(|(version, words)| Fact { version: version.0, words }).collect()
+    told.into_iter()
+        .flatten()
+        .chain([reports])
+        .chain(ratings)
+        .map(|(version, words)| Fact { version: version.0, words })
+        .collect()
 }

@@ -14,7 +14,12 @@ use casebook_model::{
 };
 use casebook_service::{DecisionRequest, Done, RatingRequest, VerdictRequest};
 
-use crate::{failure::Failure, form::filled, visit::Visit};
+use crate::{
+    failure::Failure,
+    form::filled,
+    to::{self, Href},
+    visit::Visit,
+};
 
 fn other_finding(text: &str) -> Result<FindingId, Mistake> {
     let number = text.trim().trim_start_matches('#').parse();
@@ -45,7 +50,7 @@ pub async fn perform(visit: &Visit, command: &Command) -> Result<Done, Failure> 
         replay: command.fix.and_then(|it| it.replay).map(ReplayId),
     };
     Ok(match &command.action {
-        Action::Confirm => judge(VerdictKind::Confirmed, None).await?,
+        Action::Confirm | Action::ConfirmAndAsk => judge(VerdictKind::Confirmed, None).await?,
         Action::Discuss => judge(VerdictKind::Discuss, None).await?,
         Action::Reject { reason } => judge(VerdictKind::Rejected, Some(reason.parse().in_field("do")?)).await?,
         Action::Reopen => service.review().reopen(actor, only()?).await?,
@@ -83,11 +88,20 @@ pub async fn perform(visit: &Visit, command: &Command) -> Result<Done, Failure> 
     })
 }
 
+/// The page to go on to, where the action leaves the desk.
+pub fn next_page(command: &Command) -> Option<Href> {
+    match (&command.action, &command.findings[..]) {
+        (Action::ConfirmAndAsk, [id]) => Some(to::upstream(FindingId(*id))),
+        _ => None,
+    }
+}
+
 /// The versions in a finding that the action itself brought about, and so are no news to its actor.
 pub fn made(actor: &Actor, action: &Action, row: &FindingRow) -> Vec<Version> {
     let stamps = [row.facts.verdict.as_ref().map(|it| &it.stamp), row.facts.decision.as_ref().map(|it| &it.stamp)];
     let is_own = |stamp: &&Stamp| stamp.identity == Some(actor.identity);
     let answers = stamps.into_iter().flatten().filter(is_own).map(|stamp| versions::answer(stamp.event));
+    let reports = versions::reports(row.id, row.group_size);
     match action {
         Action::Assign { .. } | Action::Take => {
             row.assignee.iter().map(|name| versions::assignee(row.id, name)).collect()
@@ -95,7 +109,10 @@ pub fn made(actor: &Actor, action: &Action, row: &FindingRow) -> Vec<Version> {
         Action::Rate { dimension, .. } | Action::Unrate { dimension } => {
             dimension.parse().into_iter().map(|dimension| row.rating_version(dimension)).collect()
         }
-        Action::Undo { .. } => answers.chain(Dimension::ALL.iter().map(|it| row.rating_version(*it))).collect(),
+        Action::Undo { .. } => {
+            answers.chain(Dimension::ALL.iter().map(|it| row.rating_version(*it))).chain([reports]).collect()
+        }
+        _ if action.regroups() => vec![reports],
         _ if action.is_answer() => answers.collect(),
         _ => Vec::new(),
     }

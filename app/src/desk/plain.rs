@@ -7,7 +7,7 @@ use casebook_model::{
     version::Version,
 };
 
-use super::perform::{made, perform};
+use super::perform::{made, next_page, perform};
 use crate::{
     failure::Failure,
     form::{Handled, Outcome, Typed},
@@ -25,6 +25,9 @@ fn command(form: &Typed, findings: Vec<i64>) -> Result<Command, Failure> {
 pub async fn act(visit: Visit, Path(id): Path<FindingId>, form: Typed) -> Handled {
     let command = command(&form, vec![id.0])?;
     let done = perform(&visit, &command).await?;
+    if let Some(page) = next_page(&command) {
+        return Ok(Outcome::go(page));
+    }
     let back = form.page().unwrap_or_else(|| to::finding(id));
     if command.action.is_answer() {
         return Ok(Outcome::go(Href::local(form.get("next")).unwrap_or(back).with_some("done", done.action)));

@@ -4,35 +4,13 @@ use casebook_islands::Live;
 use casebook_model::Time;
 use leptos::{either::Either, prelude::*};
 
-use super::{Figure, FigureText, Spans, Tone, highlight::highlight};
+use super::{Figure, FigureText, Spans, Tone};
 use crate::{to::Href, viewer::viewer};
 
 /// Given `None`, it shows nothing. The text may hold `code spans`.
 #[component]
 pub fn Notice(#[prop(optional)] tone: Tone, #[prop(into)] text: Option<String>) -> impl IntoView {
     text.map(|text| view! { <p class=format!("notice {}", tone.class())><Spans text /></p> }).into_any()
-}
-
-#[component]
-pub fn CodeBlock(
-    #[prop(into)] title: String,
-    #[prop(into)] code: String,
-    /// A language's name, or the path of a file in it.
-    #[prop(optional, into)]
-    language: String,
-) -> impl IntoView {
-    let name = format!("Copy: {title}");
-    let html = highlight(&code, language.rsplit('.').next().unwrap_or_default());
-    view! {
-        <figure class="code">
-            <figcaption>
-                <span>{title}</span>
-                <button type="button" class="quiet scripted" data-copy="" aria-label=name>"Copy"</button>
-            </figcaption>
-            <pre><code inner_html=html></code></pre>
-        </figure>
-    }
-    .into_any()
 }
 
 #[component]

@@ -1,6 +1,6 @@
 //! Labelled controls. In a [`super::Form`], each keeps what was typed, and shows its own mistake.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use casebook_islands::kit::escape;
 use leptos::prelude::*;
@@ -164,6 +164,57 @@ pub fn TextArea(
                 // Browsers drop one line feed at the start.
                 inner_html=format!("\n{}", escape(&control.value))
             ></textarea>
+            <Notes control hint />
+        </div>
+    }
+    .into_any()
+}
+
+/// How many lines can be added to a box of code before its line numbers run out.
+const SPARE_LINES: usize = 300;
+
+/// A box of code with line numbers. It opens at the first of the `marked` lines, and has a link to each run of them.
+#[component]
+pub fn CodeArea(
+    #[prop(into)] label: String,
+    #[prop(into)] name: String,
+    #[prop(into)] value: String,
+    #[prop(optional)] marked: Vec<usize>,
+    #[prop(optional, into)] hint: String,
+) -> impl IntoView {
+    let control = Control::new(&name, &label, Some(value), true);
+    let id = control.id.clone();
+    let lines = control.value.lines().count();
+    let marked = BTreeSet::from_iter(marked);
+    let number = |line: usize| match marked.contains(&line) {
+        true => format!("<mark id=\"{id}-{line}\">{line}</mark>"),
+        false => format!("<div>{line}</div>"),
+    };
+    let numbers: String = (1..=lines + SPARE_LINES).map(number).collect();
+    let starts = marked.iter().filter(|line| !marked.contains(&(**line - 1)));
+    let links =
+        Vec::from_iter(starts.map(|line| view! { <a href=format!("#{id}-{line}")>{format!("line {line}")}</a> }));
+    view! {
+        <div class="field">
+            <div class="heading">
+                <label for=id.clone()>{label}</label>
+                {(!links.is_empty()).then(|| view! { <p class="meta">"The patch changes:"{links}</p> })}
+            </div>
+            <div class="editor">
+                <div class="gutter" aria-hidden="true" inner_html=numbers></div>
+                <textarea
+                    id=id.clone()
+                    name=name
+                    rows=lines + 1
+                    wrap="off"
+                    spellcheck="false"
+                    autocapitalize="off"
+                    autofocus=control.mistake.is_some()
+                    aria-invalid=control.invalid()
+                    aria-describedby=control.notes_id()
+                    inner_html=format!("\n{}", escape(&control.value))
+                ></textarea>
+            </div>
             <Notes control hint />
         </div>
     }

@@ -10,7 +10,7 @@ use syntect::{
 };
 
 /// Beyond these, untrusted code is shown plain rather than given to the grammar's patterns.
-const MAX_CODE: usize = 30_000;
+pub const MAX_CODE: usize = 30_000;
 const MAX_LINE: usize = 500;
 
 static SYNTAXES: LazyLock<SyntaxSet> = LazyLock::new(SyntaxSet::load_defaults_newlines);
@@ -32,60 +32,71 @@ pub fn warm_up() {
     highlight("import os\n\n@given(x=1.5)\ndef test(x):\n    assert f'{x}' == \"a\"  # b\n", "python");
 }
 
-pub fn highlight(code: &str, language: &str) -> String {
-    let is_tame = code.len() <= MAX_CODE && code.lines().all(|line| line.len() <= MAX_LINE);
-    match language {
-        "diff" => diff(code),
-        _ if !is_tame => escape(code),
-        "typescript" | "ts" => remembered(code, "js"),
-        _ => remembered(code, language),
+/// A stretch of code, with the class that colours it.
+pub struct Token<'a> {
+    pub text: &'a str,
+    pub class: Option<&'static str>,
+}
+
+impl Token<'_> {
+    pub fn html(&self) -> String {
+        match self.class {
+            Some(class) => format!("<span class=\"{class}\">{}</span>", escape(self.text)),
+            None => escape(self.text),
+        }
     }
 }
 
+/// `language` is a language's name, or the path of a file in it.
+pub fn highlight(code: &str, language: &str) -> String {
+    remembered(code, language, || tokens(code, language).iter().map(Token::html).collect())
+}
+
 /// Colouring takes most of a page's time, and a team reads the same few findings again and again.
-fn remembered(code: &str, language: &str) -> String {
+pub fn remembered(code: &str, language: &str, render: impl FnOnce() -> String) -> String {
     static RECENT: LazyLock<Cache<(String, String), String>> = LazyLock::new(|| Cache::new(128));
+    if code.len() > MAX_CODE {
+        return render();
+    }
     let key = (code.to_owned(), language.to_owned());
     RECENT.get(&key).unwrap_or_else(|| {
-        let html = source(code, language).unwrap_or_else(|| escape(code));
+        let html = render();
         RECENT.insert(key, html.clone());
         html
     })
 }
 
-fn source(code: &str, language: &str) -> Option<String> {
-    if language.is_empty() {
+/// Together they are exactly the code. Code that cannot be coloured is one plain token.
+pub fn tokens<'a>(code: &'a str, language: &str) -> Vec<Token<'a>> {
+    coloured(code, language).unwrap_or_else(|| vec![Token { text: code, class: None }])
+}
+
+fn coloured<'a>(code: &'a str, language: &str) -> Option<Vec<Token<'a>>> {
+    if code.len() > MAX_CODE || code.lines().any(|line| line.len() > MAX_LINE) {
         return None;
     }
-    let mut parser = ParseState::new(SYNTAXES.find_syntax_by_token(language)?);
+    let syntax = match language.rsplit('.').next()? {
+        "" => return None,
+        "typescript" | "ts" | "tsx" | "jsx" | "mjs" | "cjs" => "js",
+        "pyi" | "pyx" => "py",
+        other => other,
+    };
+    let mut parser = ParseState::new(SYNTAXES.find_syntax_by_token(syntax)?);
     let mut stack = ScopeStack::new();
-    let mut html = String::new();
+    let mut tokens = Vec::new();
+    let mut at = 0;
     for line in code.split_inclusive('\n') {
         for (text, change) in ScopeRegionIterator::new(&parser.parse_line(line, &SYNTAXES).ok()?, line) {
             stack.apply(change).ok()?;
             let class =
                 stack.as_slice().iter().rev().find_map(|scope| CLASSES.iter().find(|it| it.0.is_prefix_of(*scope)));
-            let class = if text.is_empty() { None } else { class };
-            match class {
-                Some((_, class)) => html.extend(["<span class=\"", class, "\">", &escape(text), "</span>"]),
-                None => html.push_str(&escape(text)),
+            if !text.is_empty() {
+                tokens.push(Token { text: &code[at..at + text.len()], class: class.map(|(_, class)| *class) });
             }
+            at += text.len();
         }
     }
-    Some(html)
-}
-
-fn diff(patch: &str) -> String {
-    let line = |line: &str| {
-        let class = match line.as_bytes() {
-            [b'+', b'+', b'+', b' ', ..] | [b'-', b'-', b'-', b' ', ..] | [b'@', b'@', ..] => "line comment",
-            [b'+', ..] => "line added",
-            [b'-', ..] => "line removed",
-            _ => "line",
-        };
-        format!("<span class=\"{class}\">{}</span>", escape(line))
-    };
-    patch.split_inclusive('\n').map(line).collect()
+    Some(tokens)
 }
 
 #[cfg(test)]
@@ -96,7 +107,7 @@ mod tests {
     fn code_is_coloured_and_stays_text() {
         let html = highlight("import os\nx = '<b>' # <i>\n", "python");
         assert!(html.contains("<span class=\"keyword\">import</span>"), "{html}");
-        for language in ["python", "diff", "no such language", ""] {
+        for language in ["python", "no such language", ""] {
             let html = highlight("+x = '<b>' # <i>\n", language);
             assert!(!html.contains("<b>") && !html.contains("<i>"), "{html}");
         }

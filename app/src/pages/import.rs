@@ -1,6 +1,7 @@
 //! The ways to get data in.
 
 use axum::{extract::Request, middleware::Next};
+use casebook_api::repos::removal::ImportRow;
 use casebook_formats::Options;
 use casebook_model::ids::ImportId;
 use casebook_service::ImportPage;
@@ -58,7 +59,7 @@ fn DropZone() -> impl IntoView {
                     <Field label="Campaign" name="campaign" />
                     <Field label="Model, if the files do not say" name="model" />
                 </div>
-                <Tick label="Put all in that repo, even files that name another" name="overrule" />
+                <Tick label="Put everything in the repo named above, even files that name another repo" name="overrule" />
                 <div class="drop">
                     <Field label="Files or archives" name="file" kind=Kind::Files />
                     <Field label="A folder" name="file" kind=Kind::Folder />
@@ -74,7 +75,7 @@ fn SampleOffer() -> impl IntoView {
     view! {
         <section class="panel">
             <h2>"Try the sample"</h2>
-            <p>"Three small libraries with real bugs, and the real output of their property tests. It is labelled as a sample, has no cost, and one click removes it."</p>
+            <p>"Small libraries with real bugs, and the real output of their property tests. The sample is labelled as one, has no cost, and can be removed again."</p>
             <PostButton action=to::sample() label="Load the sample" look="" />
         </section>
     }
@@ -104,10 +105,19 @@ pub fn WaysIn(has_sample: bool) -> impl IntoView {
     }
 }
 
+fn file_names(import: &ImportRow) -> Option<String> {
+    let names = import.first_files.join(", ");
+    match import.file_count? - import.first_files.len() as i64 {
+        _ if names.is_empty() => None,
+        0 => Some(names),
+        more => Some(format!("{names} and {} more", thousands(more))),
+    }
+}
+
 #[component]
 fn EarlierImports(page: ImportPage) -> impl IntoView {
     let columns = Columns::of(&page.imports)
-        .plain("Import", |it| view! { <Link to=to::undo_import(it.id) text=format!("Undo import {}", it.id) /> })
+        .plain("Files", |it| view! { <span class="outside"><FigureText figure=Figure::text(file_names(it)) /></span> })
         .plain("When", |it| view! { <Moment at=it.at /> })
         .plain("By", |it| it.by.clone())
         .plain(
@@ -115,7 +125,8 @@ fn EarlierImports(page: ImportPage) -> impl IntoView {
             |it| if it.repos.len() > 3 { counted(it.repos.len() as i64, "repo") } else { it.repos.join(", ") },
         )
         .count("New runs", |it| Some(it.runs))
-        .count("New findings", |it| Some(it.findings));
+        .count("New reports", |it| Some(it.findings))
+        .plain("Undo", |it| view! { <span class="unbroken"><Link to=to::undo_import(it.id) text=format!("Undo import {}", it.id) /></span> });
     let older = page.next.map(|id| view! { <p><Link to=to::import().with("before", id) text="Older imports" /></p> });
     view! { <section><h2>"Earlier imports"</h2><Table name="Earlier imports" columns />{older}</section> }
 }

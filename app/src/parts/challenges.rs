@@ -6,7 +6,6 @@ use casebook_model::{
         ChallengeEvidence,
         comparison::{Comparison, Difference},
     },
-    text::counted,
     upstream::waiver::Waiver,
 };
 use leptos::prelude::*;
@@ -22,7 +21,24 @@ fn outcome_label(outcome: ChallengeOutcome) -> Label {
     Label::mark(tone, outcome.label())
 }
 
-/// One line for each. Given `seen`, a failed one also shows that.
+fn purpose(challenge: Challenge) -> &'static str {
+    match challenge {
+        Challenge::MoreInputs => {
+            "To pass, the property must hold with the patch on new seeds and ten times the test cases."
+        }
+        Challenge::SameElsewhere => "To pass, calls that worked before must give the same results with the patch.",
+        Challenge::ProjectTests => {
+            "To pass, the project's own tests must run on the exact change, and none may newly fail."
+        }
+        Challenge::NothingSpare => "To pass, every part of the patch must be needed by a test.",
+        Challenge::RealTest => {
+            "To pass, the regression test must assert a result, in the file where the project would put it."
+        }
+        Challenge::ProjectStyle => "To pass, the project's own formatter and linter must find nothing new.",
+    }
+}
+
+/// One line for each, which is open unless it passed. Given `seen`, a failed one also shows that.
 #[component]
 pub fn Challenges(
     results: Vec<ChallengeResult>,
@@ -30,18 +46,21 @@ pub fn Challenges(
     #[prop(optional)] waivers: Vec<Waiver>,
 ) -> impl IntoView {
     let line = |result: ChallengeResult| {
+        let is_open = !result.has_passed();
         let waiver = waivers.iter().find(|waiver| waiver.result == result);
-        let waiver = waiver.map(
-            |it| view! { <p class="said waiver"><Spans text=format!("Waived by {}: {}", it.by, it.reason) /></p> },
-        );
+        let waiver = waiver
+            .map(|it| view! { <p class="waiver"><Spans text=format!("Waived by {}: {}", it.by, it.reason) /></p> });
         let details = seen.as_ref().and_then(|seen| details(&result, seen));
         view! {
             <li>
-                <b>{result.name.label()}</b>
-                <span><Badge label=outcome_label(result.outcome) /></span>
-                <p class="said"><Spans text=result.why /></p>
-                {waiver}
-                {details.map(|details| view! { <div class="said seen">{details}</div> })}
+                <details class="check-line" open=is_open>
+                    <summary>
+                        <b>{result.name.label()}</b>
+                        <Badge label=outcome_label(result.outcome) />
+                        <span class="said"><Spans text=result.why /></span>
+                    </summary>
+                    <div class="seen">{waiver}{details}<p class="muted small">{purpose(result.name)}</p></div>
+                </details>
             </li>
         }
     };
@@ -73,7 +92,7 @@ fn other_differences(comparison: &Comparison) -> Option<AnyView> {
         let Difference { call, before, after, origin } = it.clone();
         view! { <li><code>{call}</code>": "<code>{before}</code>" becomes "<code>{after}</code>" "<span class="muted">{origin.label()}</span></li> }
     };
-    let title = format!("{} differ, and {} do not", counted(comparison.changed.into(), "call"), comparison.same);
+    let title = format!("Results that differ: {}. Results that are the same: {}", comparison.changed, comparison.same);
     let lines = others.iter().map(line).collect_view();
     Some(view! { <Fold title><ul>{lines}</ul></Fold> }.into_any())
 }

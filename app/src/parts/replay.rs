@@ -36,7 +36,7 @@ pub fn patch_label(patch: PatchOutcome, breaks_tests: Option<bool>) -> Label {
 }
 
 pub fn fixed_label(version: Option<&str>) -> Label {
-    Label::mark(Tone::Warn, format!("Fixed in {}", version.unwrap_or("latest")))
+    Label::mark(Tone::Warn, format!("Fixed in {}", version.unwrap_or("the latest version")))
 }
 
 /// Red if a challenge has failed, and amber if one only could not run.
@@ -104,13 +104,16 @@ fn SideResults(side: TestAttempts) -> impl IntoView {
     view! { <dl>{TestKind::ALL.iter().filter_map(results).collect_view()}</dl> }
 }
 
+const LATEST: &str = "Latest version";
+
 fn sides(evidence: &Evidence) -> Vec<(&'static str, Option<&TestAttempts>)> {
     let usual = [
-        ("Before", evidence.before.as_ref()),
-        ("After", evidence.after.as_ref()),
-        ("Latest", evidence.latest.as_ref()),
+        ("Without the patch", evidence.before.as_ref()),
+        ("With the patch", evidence.after.as_ref()),
+        (LATEST, evidence.latest.as_ref()),
     ];
-    usual.into_iter().chain(evidence.latest_after.as_ref().map(|side| ("Latest, after", Some(side)))).collect()
+    let latest_patched = evidence.latest_after.as_ref().map(|side| ("Latest version, with the patch", Some(side)));
+    usual.into_iter().chain(latest_patched).collect()
 }
 
 /// Before, after and latest, side by side.
@@ -118,7 +121,7 @@ fn sides(evidence: &Evidence) -> Vec<(&'static str, Option<&TestAttempts>)> {
 pub fn ReplayStrip(evidence: Evidence) -> impl IntoView {
     let column = |(name, side): (&'static str, Option<&TestAttempts>)| {
         let why = match &evidence.no_latest {
-            Some(why) if name == "Latest" => why.as_str(),
+            Some(why) if name == LATEST => why.as_str(),
             _ => "no patch was applied",
         };
         let body = match side.cloned() {
@@ -137,7 +140,7 @@ pub fn ReplayStrip(evidence: Evidence) -> impl IntoView {
 pub fn ReplayOutputs(evidence: Evidence) -> impl IntoView {
     let mut blocks = Vec::new();
     for (name, side) in sides(&evidence).into_iter().filter_map(|(name, side)| Some((name, side?))) {
-        if name == "Latest" && evidence.before.as_ref().is_some_and(|before| before.version == side.version) {
+        if name == LATEST && evidence.before.as_ref().is_some_and(|before| before.version == side.version) {
             continue;
         }
         for same in side.attempts.chunk_by(|a, b| (a.check, a.ending) == (b.check, b.ending)) {
@@ -148,5 +151,5 @@ pub fn ReplayOutputs(evidence: Evidence) -> impl IntoView {
             );
         }
     }
-    (!blocks.is_empty()).then(|| view! { <Fold title="Output">{blocks}</Fold> })
+    (!blocks.is_empty()).then(|| view! { <Fold title="What the tests printed">{blocks}</Fold> })
 }

@@ -22,6 +22,11 @@ pub fn answer(event: EventId) -> Version {
     Version::of("answer", &event)
 }
 
+/// Of the reports that a verdict on the finding would cover.
+pub fn reports(finding: FindingId, group_size: i64) -> Version {
+    Version::of("reports", &(finding, group_size))
+}
+
 pub fn assignee(finding: FindingId, name: &str) -> Version {
     Version::of("assignee", &(finding, name))
 }
@@ -83,7 +88,7 @@ impl FindingRow {
         rating(self.id, dimension, value)
     }
 
-    /// Of its verdict, decision, assignee and ratings.
+    /// Of its verdict, decision, assignee, ratings and reports.
     pub fn versions(&self) -> Vec<Version> {
         let answers = [
             self.facts.verdict.as_ref().map(|it| it.stamp.event),
@@ -91,6 +96,13 @@ impl FindingRow {
         ];
         let assignee = self.assignee.as_deref().map(|name| self::assignee(self.id, name));
         let ratings = Dimension::ALL.iter().map(|dimension| self.rating_version(*dimension));
-        answers.into_iter().flatten().map(answer).chain(assignee).chain(ratings).collect()
+        answers
+            .into_iter()
+            .flatten()
+            .map(answer)
+            .chain(assignee)
+            .chain(ratings)
+            .chain([reports(self.id, self.group_size)])
+            .collect()
     }
 }

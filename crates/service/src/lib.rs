@@ -74,8 +74,8 @@ pub use self::{
     once::RequestKey,
     operate::Gauges,
     proof::{
-        Answered, ProofService, ProposalAnswer, ReplayStatus, ReplayWorkerService, SetupStatus, SourceService, Sources,
-        fixes::FixRequest,
+        Answered, EditedFiles, PatchedFile, PatchedFiles, ProofService, ProposalAnswer, ReplayStatus,
+        ReplayWorkerService, SetupStatus, SourceService, Sources, fixes::FixRequest,
     },
     reports::{ReportService, audits::AuditRequest, export},
     repos::{

@@ -4,7 +4,7 @@ use casebook_formats::patch::Tree;
 use casebook_model::{
     pattern,
     proof::{
-        code_context::{Passage, PassageKind, Quote},
+        code_context::{CallSite, Passage, PassageKind, Quote},
         project::is_test_file,
     },
     text::{Pattern, clipped},
@@ -14,6 +14,7 @@ use regex::{Regex, RegexBuilder};
 /// In bytes. The files that come after it are not read.
 const MOST_TEXT: usize = 96 << 20;
 const MOST_LINES: usize = 40;
+const LINES_AROUND_CALL: usize = 4;
 
 static DOC_FILE: Pattern = pattern!(r"(?i)\.(md|rst|adoc)$|(^|/)docs?/.*\.txt$|(^|/)(readme(\.txt)?|metadata)$");
 static CODE_FILE: Pattern = pattern!(r"\.(pyi?|pyx|pxd|pxi|rs|[cm]?[jt]sx?|go|java|kt|rb|[ch](pp)?)$");
@@ -50,6 +51,13 @@ fn passage(kind: PassageKind, path: &str, text: &str, range: std::ops::Range<usi
     Passage {
         kind, path: clipped(path, 300), line: first as u32 + 1, text: clipped(&shown.replace('\0', "␀"), 1_500)
     }
+}
+
+fn call_site(path: &str, lines: &[&str], at: usize) -> CallSite {
+    let first = at.saturating_sub(LINES_AROUND_CALL);
+    let shown = lines[first..].iter().take(at - first + 1 + LINES_AROUND_CALL);
+    let text = Vec::from_iter(shown.map(|line| clipped(&line.replace('\0', "␀"), 160))).join("\n");
+    CallSite { path: clipped(path, 300), line: at as u32 + 1, first_line: first as u32 + 1, text }
 }
 
 /// How a source file marks its comments and docstrings.
@@ -170,14 +178,19 @@ impl Corpus {
     }
 
     /// The lines outside tests that call something of this name.
-    pub fn callers(&self, name: &str) -> Option<u32> {
+    pub fn callers(&self, name: &str) -> Option<Vec<CallSite>> {
         let call = word(name, r"\(")?;
         let sources =
             self.0.iter().filter(|(path, text)| CODE_FILE.is_match(path) && !is_test_file(path) && call.is_match(text));
-        let is_call = |line: &&str| {
+        let is_call = |line: &str| {
             call.is_match(line) && !DEFINITION.is_match(line) && !line.trim_start().starts_with(['#', '>', '/'])
         };
-        Some(sources.flat_map(|(_, text)| text.lines()).filter(is_call).count() as u32)
+        let mut sites = Vec::new();
+        for (path, text) in sources {
+            let lines = Vec::from_iter(text.lines());
+            sites.extend((0..lines.len()).filter(|at| is_call(lines[*at])).map(|at| call_site(path, &lines, at)));
+        }
+        Some(sites)
     }
 
     /// The Python files that hold tests, each with its text.
@@ -243,6 +256,8 @@ mod tests {
         let corpus = corpus();
         assert_eq!(corpus.mention("split", Some("money")).unwrap().place(), "docs/money.rst:3");
         assert_eq!((corpus.mention("join", Some("money")), corpus.mention("split", Some("text"))), (None, None));
-        assert_eq!((corpus.callers("split"), corpus.tests_naming("split")), (Some(1), vec!["tests/test_money.py"]));
+        assert_eq!(corpus.tests_naming("split"), ["tests/test_money.py"]);
+        let [caller] = &corpus.callers("split").unwrap()[..] else { panic!("one line calls it") };
+        assert!(caller.text.lines().nth((caller.line - caller.first_line) as usize).unwrap().contains("split("));
     }
 }

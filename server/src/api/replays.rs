@@ -12,7 +12,7 @@ use casebook_model::{
     jobs::{Job, JobKind},
     proof::{Evidence, FixVersion, MAX_LOG, Replay, assess::Assessment, order::ReplayOrder},
 };
-use casebook_service::{Done, FixRequest, Service};
+use casebook_service::{Done, FixRequest, PatchedFiles, Service};
 use serde::Deserialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
@@ -32,6 +32,7 @@ pub fn routes() -> Routes {
         .routes(routes!(get_replay_order))
         .routes(routes!(get_replay_log))
         .routes(routes!(list_fixes, edit_fix))
+        .routes(routes!(patched_files))
         .routes(routes!(request_job))
         .routes(routes!(list_jobs))
         .routes(routes!(lease_replay))
@@ -77,6 +78,13 @@ async fn add_replay(
 #[utoipa::path(get, path = "/findings/{id}/fixes", tag = "replay", params(("id" = i64, Path)), responses((status = 200, body = Vec<FixVersion>)))]
 async fn list_fixes(State(service): State<Service>, caller: Caller, Path(id): Id) -> Reply<Vec<FixVersion>> {
     Ok(Json(service.proof().fixes(&caller, id).await?))
+}
+
+/// Get the files that a finding's patch changes, with the patch in them. Null until a replay has fetched them
+#[utoipa::path(get, path = "/findings/{id}/files", tag = "replay", params(("id" = i64, Path)),
+    responses((status = 200, body = Option<PatchedFiles>)))]
+async fn patched_files(State(service): State<Service>, caller: Caller, Path(id): Id) -> Reply<Option<PatchedFiles>> {
+    Ok(Json(service.proof().patched_files(&caller, id, None).await?))
 }
 
 /// Save a new version of the patch and regression test, and queue its replay

@@ -8,22 +8,50 @@ use super::{FixShown, Id};
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Action {
     Confirm,
+    /// Confirms, and then opens the page on which its maintainer is asked.
+    ConfirmAndAsk,
     Discuss,
-    Reject { reason: String },
+    Reject {
+        reason: String,
+    },
     Reopen,
-    Accept { plan: String },
-    Decline { reason: String },
+    Accept {
+        plan: String,
+    },
+    Decline {
+        reason: String,
+    },
     Comment,
-    Assign { member: String },
+    Assign {
+        member: String,
+    },
     Take,
-    Rate { dimension: String, value: String, reason: String },
-    Unrate { dimension: String },
-    Job { kind: String },
-    Check { errand: String },
-    Merge { other: String },
-    Split { other: String },
-    Move { repo: String },
-    Undo { action: i64 },
+    Rate {
+        dimension: String,
+        value: String,
+        reason: String,
+    },
+    Unrate {
+        dimension: String,
+    },
+    Job {
+        kind: String,
+    },
+    Check {
+        errand: String,
+    },
+    Merge {
+        other: String,
+    },
+    Split {
+        other: String,
+    },
+    Move {
+        repo: String,
+    },
+    Undo {
+        action: i64,
+    },
 }
 
 impl Action {
@@ -34,6 +62,7 @@ impl Action {
         let (verb, detail) = button.split_once(':').unwrap_or((&button, ""));
         Some(match verb {
             "confirm" => Self::Confirm,
+            "confirm_and_ask" => Self::ConfirmAndAsk,
             "discuss" => Self::Discuss,
             "reject" => Self::Reject { reason: detail.into() },
             "reopen" => Self::Reopen,
@@ -55,7 +84,7 @@ impl Action {
     }
 
     pub fn is_verdict(&self) -> bool {
-        matches!(self, Self::Confirm | Self::Discuss | Self::Reject { .. })
+        matches!(self, Self::Confirm | Self::ConfirmAndAsk | Self::Discuss | Self::Reject { .. })
     }
 
     /// Whether it answers the finding, so that the next one should follow.

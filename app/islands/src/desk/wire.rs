@@ -26,7 +26,8 @@ pub struct Row {
     pub page: String,
     pub title: String,
     pub total: Label,
-    pub stage: Label,
+    /// `None` while it is unreviewed, as most rows of the queue are.
+    pub stage: Option<Label>,
     pub notes: Vec<Label>,
     pub facts: Vec<Fact>,
     /// It waits for a verdict.
@@ -54,12 +55,15 @@ pub struct Pane {
     pub can_decide: bool,
     pub can_reopen: bool,
     pub awaits_decision: bool,
+    /// The viewer answers for the project first, and only then as a reviewer.
+    pub is_maintainer: bool,
+    pub is_proved: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct List {
     pub rows: Vec<Arc<Row>>,
-    /// Such as "745 groups".
+    /// Such as "745 findings".
     pub count: String,
     pub next: Option<NextRows>,
 }
@@ -108,6 +112,8 @@ pub struct Saved {
     pub rows: Vec<Arc<Row>>,
     /// The versions that the request itself made.
     pub made: Vec<String>,
+    /// Where the reviewer goes on, if the action leaves the desk.
+    pub next_page: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

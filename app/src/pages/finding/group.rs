@@ -21,7 +21,7 @@ fn how_it_joined(GroupMember { finding, joined }: &GroupMember, is_shown: bool) 
         Joined::Split { by } => format!("split off by {by}"),
     };
     let this = if is_shown { " (this one)" } else { "" };
-    format!("#{}{this}: {how}{}", finding.id, if finding.inherited { "; inherits the verdict" } else { "" })
+    format!("#{}{this}: {how}{}", finding.id, if finding.inherited { "; the verdict covers it too" } else { "" })
 }
 
 #[component]
@@ -30,7 +30,7 @@ pub fn Misplaced(detail: Arc<FindingDetail>) -> impl IntoView {
         let label = format!("Move to {repo}");
         view! {
             <div class="notice warn">
-                <p>"The target seems to belong to "<RepoLink name=&repo />". If you move this, its cost stays with its run."</p>
+                <p>"This report seems to be about the code of "<RepoLink name=&repo />". If you move it there, the cost of its run stays here."</p>
                 {detail.can_review.then(|| view! {
                     <FindingForm name="misplaced" hidden=vec![("repo", repo)]><button name="do" value="move">{label}</button></FindingForm>
                 })}
@@ -87,21 +87,21 @@ pub fn Group(detail: Arc<FindingDetail>) -> impl IntoView {
     let all = to::search(&format!("group:{}", detail.row.group)).with("each", true);
     let members = (size > 1).then(|| view! {
         <details open={size <= 4}>
-            <summary>{format!("{} of this bug; a verdict covers them all", counted(size, "report"))}</summary>
+            <summary>{format!("{} of this finding. One verdict covers them all", counted(size, "report"))}</summary>
             <ul class="lines">{detail.members.iter().map(member).collect_view()}</ul>
-            {(size > detail.members.len() as i64).then(|| view! { <p>"These are the best. "<Link to=all text="List all" /></p> })}
+            {(size > detail.members.len() as i64).then(|| view! { <p>"These have the highest scores. "<Link to=all text="List all" /></p> })}
         </details>
     });
     let near_misses = (!detail.near_misses.is_empty()).then(|| {
         view! {
-            <p class="muted">"Near misses, which were kept apart:"</p>
+            <p class="muted">"Similar findings, which were not merged with this one:"</p>
             <ul class="lines">{detail.near_misses.iter().map(near_miss).collect_view()}</ul>
         }
     });
     view! {
         <section class="group">
-            <h3>"Group"</h3>
-            {(size == 1).then(|| view! { <p class="muted">"This is the only report of this bug."</p> })}
+            <h3>"Reports"</h3>
+            {(size == 1).then(|| view! { <p class="muted">"This finding has only this report."</p> })}
             {members}
             {near_misses}
             {may.then(Corrections)}

@@ -2,6 +2,7 @@
 
 mod check;
 mod evidence;
+mod fix;
 mod group;
 mod report;
 mod score;
@@ -12,7 +13,7 @@ use casebook_islands::desk::Desk;
 use casebook_model::ids::FindingId;
 use casebook_service::FindingDetail;
 
-use self::{check::*, evidence::*, group::*, report::*, score::*, standing::*, upstream::*};
+use self::{check::*, evidence::*, fix::*, group::*, report::*, score::*, standing::*, upstream::*};
 use crate::{
     desk::{Listing, opening},
     prelude::*,
@@ -55,13 +56,13 @@ pub fn sections(detail: FindingDetail, seen: Vec<Version>) -> Vec<String> {
         view! { <Heading detail=it() /> }.to_html(),
         view! { <Standing detail=it() /> }.to_html(),
         view! { <Misplaced detail=it() /><ProposedMerges detail=it() /><NextStep detail=it() /><RefusedAlike detail=it() /> }.to_html(),
-        view! { <Summary detail=it() /> }.to_html(),
-        view! { <Checks detail=it() /> }.to_html(),
-        view! { <LastReplay detail=it() /> }.to_html(),
         view! { <ScoreCard detail=it() /> }.to_html(),
-        view! { <Triage detail=it() /> }.to_html(),
+        view! { <Summary detail=it() /> }.to_html(),
+        view! { <CurrentPatch detail=it() /> }.to_html(),
+        view! { <LastReplay detail=it() /> }.to_html(),
+        view! { <Checks detail=it() /> }.to_html(),
+        view! { <RegressionTestBlock detail=it() /> }.to_html(),
         view! { <Tests detail=it() /> }.to_html(),
-        view! { <CurrentFix detail=it() /> }.to_html(),
         view! { <Group detail=it() /> }.to_html(),
         view! { <Threads detail=it() /> }.to_html(),
         view! { <Argument detail=it() /> }.to_html(),

@@ -1,11 +1,7 @@
-//! The score with its reasons, the form that overrides it, and the questions that lead to a verdict.
+//! The score with its reasons, and the form that overrides it.
 
-use casebook_islands::kit::KeyHint;
 use casebook_model::{
-    findings::{
-        review::Stage,
-        score::{Dimension, MAX_RATING, Rater, Rating},
-    },
+    findings::score::{Dimension, MAX_RATING, Rater, Rating},
     jobs::JobKind,
 };
 use casebook_service::FindingDetail;
@@ -25,32 +21,60 @@ pub fn ScoreCard(detail: Arc<FindingDetail>) -> impl IntoView {
         view! { <RatingLine rating=rating.clone() outranked=outranked.cloned().collect() can_review=detail.can_review /> }
     };
     let ratings = Dimension::ALL.iter().filter_map(|dimension| detail.ratings.effective(*dimension));
+    let part = |rating: &Rating| {
+        view! { <span class="with-bar">{rating.dimension.label()}<RatingBar value=rating.value /></span> }
+    };
+    let parts = ratings.clone().map(part).collect_view();
+    let lines = ratings.map(line).collect_view();
     let score = detail.row.score;
+    let kind = if score.provisional { "Provisional score" } else { "Score" };
+    let judge = detail
+        .has_judge
+        .then(|| view! { <JobControl detail=detail.clone() kind=JobKind::Judge label="Ask the model judge" /> });
+    let imported = (!detail.row.imported_scores.is_empty()).then(|| view! { <ImportedScores detail=detail.clone() /> });
     Either::Right(view! {
         <section class="score">
-            <div class="heading">
-                <h3>{format!("Score {} of 15", score.total)}</h3>
-                {score.provisional.then(|| view! { <p class="muted">"Provisional: nobody has reproduced this yet"</p> })}
-                {detail.has_judge.then(|| view! { <JobControl detail=detail.clone() kind=JobKind::Judge label="Ask the model judge" /> })}
-            </div>
-            <ul>{ratings.map(line).collect_view()}</ul>
-            {(!detail.row.imported_scores.is_empty()).then(|| view! { <ImportedScores detail=detail.clone() /> })}
+            <h3>{format!("{kind} {} of 15", score.total)}</h3>
+            {parts}
+            <Fold title="Why this score">
+                <ul>{lines}</ul>
+                {score.provisional.then(|| view! { <p class="muted small">"It is provisional until a replay shows whether the failure is real."</p> })}
+                {imported}
+                {judge}
+            </Fold>
         </section>
     })
 }
 
 #[component]
+fn RatingBar(value: u8) -> impl IntoView {
+    view! { <b>{value}</b><Bar parts=[("filled", f64::from(value) * 20.0)] label=format!("{value} of {MAX_RATING}") /> }
+}
+
+/// Who gave the rating, and which one it replaced.
+fn origin(rating: &Rating, outranked: &[Rating]) -> String {
+    let rater = match rating.source {
+        Rater::Rules => "rules that read the report",
+        Rater::Judge => "the model judge",
+        Rater::Replay => "the replay",
+        Rater::Checker => "a second opinion",
+        Rater::Reviewer => rating.by.as_deref().unwrap_or("a reviewer"),
+    };
+    match outranked.iter().max_by_key(|it| it.source).map(|it| it.value) {
+        Some(earlier) if earlier < rating.value => format!("Raised from {earlier} by {rater}"),
+        Some(earlier) if earlier > rating.value => format!("Lowered from {earlier} by {rater}"),
+        _ => format!("Rated by {rater}"),
+    }
+}
+
+#[component]
 fn RatingLine(rating: Rating, outranked: Vec<Rating>, can_review: bool) -> impl IntoView {
+    let rater = origin(&rating, &outranked);
     let Rating { dimension, source, value, .. } = rating;
-    let mut rater = rating.by.map_or(source.label().to_owned(), |name| format!("{name}, reviewer"));
-    rater.extend(outranked.iter().map(|it| format!("; {} gave {}", it.source.label().to_lowercase(), it.value)));
     view! {
         <li>
             <span class="dimension">{dimension.label()}</span>
-            <span class="with-bar">
-                <b>{value}</b>
-                <Bar parts=[("filled", f64::from(value) * 20.0)] label=format!("{value} of {MAX_RATING}") />
-            </span>
+            <span class="with-bar"><RatingBar value /></span>
             <span class="reason">{rating.reason}" "<Badge label=Label::tag(rater) /></span>
             {can_review.then(|| view! { <OverrideMenu dimension value is_overridden=source == Rater::Reviewer /> })}
         </li>
@@ -75,28 +99,11 @@ fn OverrideMenu(dimension: Dimension, value: u8, is_overridden: bool) -> impl In
 fn ImportedScores(detail: Arc<FindingDetail>) -> impl IntoView {
     let scores = detail.row.imported_scores.iter();
     let scores = scores.map(|it| view! { <span>{format!("{} ", it.name.replace('_', " "))}<b>{it.value}</b></span> });
-    let line = view! { <span class="meta"><span>"Imported, not part of ours:"</span>{scores.collect_view()}</span> };
+    let line = view! { <span class="meta"><span>"Scores that came with the import, and do not count here:"</span>{scores.collect_view()}</span> };
     match &detail.imported_rationale {
         Some(text) => {
             Either::Left(view! { <details class="imported"><summary>{line}</summary><Markdown text /></details> })
         }
         None => Either::Right(view! { <p class="imported">{line}</p> }),
     }
-}
-
-/// The three questions that settle most findings, each with its answer. Its buttons belong to the desk's answer bar.
-#[component]
-pub fn Triage(detail: Arc<FindingDetail>) -> impl IntoView {
-    let questions = [
-        ["Does the failure break a documented guarantee?", "confirm", "It is a bug: confirm", "c"],
-        ["Is the input outside a precondition?", "reject:outside_domain", "The generator is too broad: reject", "r 2"],
-        ["Is the contract silent?", "discuss", "Ask the maintainers: discuss", "d"],
-    ];
-    let question = |[question, action, answer, keys]: [&'static str; 4]| {
-        view! {
-            <li>{question}<button class="quiet" form="answer" name="do" value=action>{answer}<KeyHint keys /></button></li>
-        }
-    };
-    (detail.can_review && matches!(detail.row.stage, Stage::Unreviewed | Stage::Regressed | Stage::Discuss))
-        .then(|| view! { <ol class="triage" aria-label="Triage questions">{questions.map(question)}</ol> })
 }

@@ -19,7 +19,7 @@ pub fn RefusedAlike(detail: Arc<FindingDetail>) -> impl IntoView {
             <div class="notice warn">
                 <div>
                     <p>
-                        {format!("Upstream {} a similar finding{why}. ", finding.stage)}
+                        {format!("The project {} a similar finding{why}. ", finding.stage)}
                         <a href=to::finding(finding.id)><Spans text=&finding.title /></a>
                     </p>
                     {note.as_ref().map(|text| view! { <Markdown text /> })}
@@ -34,18 +34,11 @@ pub fn RefusedAlike(detail: Arc<FindingDetail>) -> impl IntoView {
 #[component]
 pub fn NextStep(detail: Arc<FindingDetail>) -> impl IntoView {
     let text = match detail.row.stage {
-        Stage::Unreviewed | Stage::Regressed
-            if detail.can_review && detail.row.replay.as_ref().is_some_and(|it| it.proved) =>
-        {
-            "Confirm and offer it"
-        }
         Stage::Unreviewed | Stage::Regressed | Stage::Rejected => return None,
         Stage::Fixed if detail.row.facts.decision.is_none() => return None,
         _ if !Message::unanswered(&detail.messages).is_empty() => "A maintainer has asked a question",
-        Stage::Confirmed | Stage::Discuss if detail.pitch.is_none() && detail.can_review => {
-            "Write it up for the maintainers"
-        }
-        _ => "Its way upstream",
+        Stage::Confirmed | Stage::Discuss if detail.pitch.is_none() && detail.can_review => "Ask the maintainer",
+        _ => "See how sending stands",
     };
     Some(view! { <p><Link look="button" to=to::upstream(detail.row.id) text /></p> })
 }
@@ -70,7 +63,7 @@ pub fn Threads(detail: Arc<FindingDetail>) -> impl IntoView {
     let label = if found.is_some() { "Search again" } else { "Search" };
     (found.is_some() || detail.has_forge).then(|| view! {
         <section>
-            <div class="heading"><h3>"Earlier threads upstream"</h3><JobControl detail kind=JobKind::Search label /></div>
+            <div class="heading"><h3>"Related issues and pull requests"</h3><JobControl detail kind=JobKind::Search label /></div>
             {found}
         </section>
     })

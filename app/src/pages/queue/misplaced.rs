@@ -30,21 +30,19 @@ pub fn MisplacedNotice(search: String) -> impl IntoView {
 
 #[component]
 fn MisplacedPage(search: String, rows: Vec<FindingRow>) -> impl IntoView {
-    let columns = Columns::of(&rows)
-        .plain(
-            "Finding",
-            |it| view! { <a href=to::finding(it.id)>{format!("#{} ", it.id)}<Spans text=&it.title /></a> },
-        )
-        .plain("Filed under", |it| it.repo.clone())
-        .plain("Moves to", |it| it.belongs_to.clone());
+    let line = |row: &FindingRow| {
+        let moving = format!("#{}: from {} to {}", row.id, row.repo, row.belongs_to.as_deref().unwrap_or_default());
+        view! { <FindingLine row=row.clone()><p class="muted small">{moving}</p></FindingLine> }
+    };
+    let lines = rows.iter().map(line).collect_view();
     let (explanation, button) = match rows.len() as i64 {
         0 => (
-            "This search has no group to move. A group that has a verdict, or whose best report is in the right repo, stays.",
+            "This search has no finding to move. A finding stays where it is if it has a verdict, or if its best report is in the right repo.",
             None,
         ),
         count => (
-            "Each moves with its duplicates, and joins the same bug if that repo has it. You can undo this.",
-            Some(format!("Move {}", counted(count, "group"))),
+            "Each finding moves with all of its reports. If the other repo has the same finding, the two are merged. You can undo this.",
+            Some(format!("Move {}", counted(count, "finding"))),
         ),
     };
     let back = to::search(&search);
@@ -53,7 +51,7 @@ fn MisplacedPage(search: String, rows: Vec<FindingRow>) -> impl IntoView {
         <h1>"Move to the right repo"</h1>
         <section>
             <p>{explanation}</p>
-            <Table name="Groups in the wrong repo" columns />
+            <ul class="lines" aria-label="Findings in the wrong repo">{lines}</ul>
         </section>
         <Form action=to::move_misplaced() name="move" layout=Layout::Row hidden>
             {button.map(|label| view! { <button class="primary">{label}</button> })}

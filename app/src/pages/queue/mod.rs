@@ -73,7 +73,9 @@ fn imported_scores(rows: &[FindingRow]) -> Vec<String> {
 fn nothing_found(no_repos: bool, query: &str) -> [String; 3] {
     let (title, advice, href) = match query {
         _ if no_repos => ("No findings yet", "Load the sample or import a campaign", to::overview()),
-        _ if query.contains("audit:") => ("Nothing is left to audit", "See the estimate", to::report()),
+        _ if query.contains("audit:") => {
+            ("Nothing is left to audit", "See the estimate", to::report().with("tab", "quality"))
+        }
         "is:open" => {
             ("Nothing is waiting", "See what is confirmed and awaits a maintainer", to::search("is:confirmed"))
         }

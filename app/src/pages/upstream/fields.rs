@@ -40,7 +40,7 @@ pub(super) fn SummaryFields(case: Arc<Case>) -> impl IntoView {
     view! {
         <Panel id="pitch" title="Summary for the maintainer".into() written may_edit is_open>
             <Field label="Summary" name="summary" hint="One short sentence, in your own words. It becomes the title and the commit's subject. You vouch for the finding by writing it." />
-            <Tick label="These are my own words" name="own_words" hint="No model wrote them. With the facts, they then serve as the description." />
+            <Tick label="These are my own words" name="own_words" hint="Tick this if no model wrote the summary. Together with the facts below, it then serves as the description of the pull request." />
             <Facts case=case.clone() />
             <ProjectWishes case=case.clone() />
             <Asking case=case.clone() />
@@ -78,7 +78,7 @@ fn ProjectWishes(case: Arc<Case>) -> impl IntoView {
     view! {
         {changelog.map(|hint| view! { <Field label="Changelog entry" name="changelog" hint /> })}
         {(!boxes.is_empty()).then(|| view! {
-            <Fold title="The boxes of the project's template: only you can tick them" is_open=true><div class="fields">{boxes}</div></Fold>
+            <Fold title="The tick boxes of the project's pull request template, which only a person may tick" is_open=true><div class="fields">{boxes}</div></Fold>
         })}
     }
     .into_any()
@@ -96,7 +96,7 @@ fn Asking(case: Arc<Case>) -> impl IntoView {
     };
     let offer = preview.awaits_answer.then(|| view! {
         <Notice tone=Tone::Warn text=preview.caution.clone() />
-        <Field label="Maintainer's name" name="recipient" hint="It is shown on the link. If you gave them a link before, that one shows this version too." />
+        <Field label="Maintainer's name" name="recipient" hint="The maintainer sees this name on the page that the link opens. A link that you gave them earlier also shows the current fix." />
         <MailField />
     });
     // Saving the summary cures what holds its words.
@@ -105,7 +105,7 @@ fn Asking(case: Arc<Case>) -> impl IntoView {
         .as_ref()
         .map(|it| Vec::from_iter(it.holds.iter().filter(|it| it.kind != HoldKind::Description)));
     let obstacles = question.iter().flatten().map(
-        |it| view! { <p class="muted small"><Spans text=format!("No question on the forge now. {}", it.why) /></p> },
+        |it| view! { <p class="muted small"><Spans text=format!("You cannot ask on the forge now. {}", it.why) /></p> },
     );
     view! {
         {offer}
@@ -129,8 +129,7 @@ pub(super) fn DescriptionFields(case: Arc<Case>) -> impl IntoView {
         }
         false => "Without one, Casebook writes it from the summary.",
     };
-    let signing =
-        "`Name <email>`. By it you certify the Developer Certificate of Origin, and become the commit's author.";
+    let signing = "`Name <email>`. By signing off, you certify the Developer Certificate of Origin, and become the commit's author.";
     let title = format!("Description of the {}", case.preview.parcel.kind.label());
     let is_open = !case.is_sent() && (written.is_some() || case.preview.policy.sign_off);
     view! {
@@ -155,7 +154,7 @@ pub(super) fn ReplyFields(case: Arc<Case>) -> impl IntoView {
     view! {
         <div class="fields">
             <Choice label="To" name="to" options value=last />
-            <TextArea label="Reply" name="reply" rows=2 hint="It shows on that maintainer's link alone. Let them know that it is there." />
+            <TextArea label="Reply" name="reply" rows=2 hint="Only that maintainer sees your reply, on their private link. Let them know that it is there." />
             <div class="actions"><button name="form" value="reply">"Reply"</button></div>
         </div>
     }
@@ -164,8 +163,11 @@ pub(super) fn ReplyFields(case: Arc<Case>) -> impl IntoView {
 #[component]
 pub(super) fn LinkFields(case: Arc<Case>) -> impl IntoView {
     let known = case.preview.submissions.iter().find_map(|it| it.url.clone());
-    let title =
-        if known.is_some() { "Record its outcome, or link another" } else { "Link one that was filed elsewhere" };
+    let title = if known.is_some() {
+        "Record how it ended, or link another pull request or issue"
+    } else {
+        "Link a pull request or issue that was filed elsewhere"
+    };
     let states = or_none("As it is", options(SubmissionState::ALL.iter().map(|it| (it, it.label()))));
     let reasons = or_none("Not known", options(Reason::ALL.iter().map(|it| (it, it.label()))));
     view! {

@@ -21,7 +21,7 @@ use casebook_service::{Done, FollowUpRequest, LinkRequest, OfferRequest};
 
 use super::{Case, waivers};
 use crate::{
-    pages::{fix, outbox::offers::receipt, settings::policy},
+    pages::{outbox::offers::receipt, settings::policy},
     prelude::*,
 };
 
@@ -137,7 +137,6 @@ pub async fn act(visit: Visit, Path(id): Path<FindingId>, form: Typed) -> Handle
             let challenge = subject.parse().map_err(Failure::invalid)?;
             (service.upstream().withdraw_waiver(actor, id, challenge).await?, &[])
         }
-        "fix" => (service.proof().edit_fix(actor, id, fix::read(&form)).await?, fix::FIELDS),
         "reply" => (
             service.write_ups().reply(actor, id, form.get("reply"), form.text("to").as_deref()).await?,
             &["reply", "to"],

@@ -7,10 +7,7 @@ use casebook_model::{
 };
 
 use super::{Case, fields::is_answer};
-use crate::{
-    pages::{fix::FixFields, settings::policy::PolicyFields},
-    prelude::*,
-};
+use crate::{pages::settings::policy::PolicyFields, prelude::*};
 
 fn cure(case: &Case, hold: &Hold) -> Option<AnyView> {
     let detail = &case.detail;
@@ -33,6 +30,7 @@ fn cure(case: &Case, hold: &Hold) -> Option<AnyView> {
             jump("#description", "Write the description")
         }
         HoldKind::Description | HoldKind::Security => jump("#pitch", "Go to the summary"),
+        HoldKind::Test if detail.can_review => link(to::fix(detail.row.id).with("from", "upstream"), "Write the test"),
         HoldKind::Failed => button("again", "Try again"),
         HoldKind::Challenge => link(to::finding(detail.row.id), "See the evidence"),
         HoldKind::Rejected => link(to::finding(detail.row.id), "See the verdict"),
@@ -73,26 +71,12 @@ pub(super) fn Holds(case: Arc<Case>) -> impl IntoView {
 /// Each is open if it is what a hold calls for.
 #[component]
 pub(super) fn Cures(case: Arc<Case>) -> impl IntoView {
-    let detail = case.detail.clone();
-    let is_asked_for = case.preview.update.is_none()
-        && case.preview.submissions.iter().any(|it| !it.review.changes_requested_by.is_empty());
-    let is_lacking = case.is_held_by(&[HoldKind::Test]) && detail.current_replay().is_some();
-    let fix = detail.can_review.then(|| {
-        view! {
-            <Fold title="Edit the fix and its test" is_open=is_lacking || is_asked_for || is_answer()>
-                <div class="fields">
-                    <FixFields detail />
-                    <div class="actions"><button name="form" value="fix">"Save and replay"</button></div>
-                </div>
-            </Fold>
-        }
-    });
     let policy = (case.detail.can_decide && case.is_held_by(&[HoldKind::Policy, HoldKind::Pace])).then(|| view! {
         <Fold title="Change this repo's policy" is_open=is_answer()>
             <div class="fields"><PolicyFields /><div class="actions"><button name="form" value="policy">"Save the policy"</button></div></div>
         </Fold>
     });
-    view! { {fix}{policy}{(!case.detail.has_forge).then(|| view! { <ForgeCure case /> })} }.into_any()
+    view! { {policy}{(!case.detail.has_forge).then(|| view! { <ForgeCure case /> })} }.into_any()
 }
 
 #[component]

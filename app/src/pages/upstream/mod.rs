@@ -91,6 +91,7 @@ fn UpstreamPage(case: Arc<Case>) -> impl IntoView {
                     <Rules case=case.clone() />
                 </div>
             </div>
+            <Change case=case.clone() />
         </Form>
     }
 }
@@ -101,17 +102,32 @@ fn Rules(case: Arc<Case>) -> impl IntoView {
     url.map(|url| view! { <p class="muted small">"The project's rules: "<OutsideLink url /></p> })
 }
 
-/// The patch and the test, and what they were fitted to.
+/// The patch and the test that would be sent next, at the full width of the page.
 #[component]
-fn Change(case: Arc<Case>, commit: Option<Commit>) -> impl IntoView {
+fn Change(case: Arc<Case>) -> impl IntoView {
     let evidence = case.detail.current_replay().map(|it| &it.evidence);
     let fitted = evidence.and_then(|it| it.fitting.as_ref()).map(|it| match &it.formatter {
-        Some(name) => format!("Fitted to {}, and formatted with {name}", it.source),
-        None => format!("Fitted to {}", it.source),
+        Some(name) => format!("This patch was applied to {}, and formatted with {name}", it.source),
+        None => format!("This patch was applied to {}", it.source),
     });
     let notes = Vec::from_iter(fitted.iter().chain(evidence.iter().flat_map(|it| &it.notes)).map(|it| sentence(it)));
-    let code = commit.map(|it| it.diff()).or(case.detail.fix.fix.patch.clone());
-    code.map(|code| view! { <CodeBlock title="The whole change" code language="diff" /><p class="muted small"><Spans text=notes.join(" ") /></p> }).into_any()
+    let is_outdated = case.is_sent() && case.detail.sent_fix_version != Some(case.detail.fix.version);
+    let title = if is_outdated { "The whole change, which has not been sent" } else { "The whole change" };
+    let draft = case.preview.update.as_ref().map_or(&case.preview.parcel, |update| &update.parcel);
+    let code = draft.commit.as_ref().map(Commit::diff).or(case.detail.fix.fix.patch.clone());
+    let editor = to::fix(case.detail.row.id).with("from", "upstream");
+    let edit = case
+        .detail
+        .can_review
+        .then(|| view! { <Link look="button quiet" to=editor text="Edit the fix and its test" /> });
+    let Some(code) = code else { return view! { <p>{edit}</p> }.into_any() };
+    view! {
+        <section id="change">
+            <CodeBlock title code language="diff">{edit}</CodeBlock>
+            <p class="muted small"><Spans text=notes.join(" ") /></p>
+        </section>
+    }
+    .into_any()
 }
 
 #[component]
@@ -122,10 +138,10 @@ fn DraftPreview(case: Arc<Case>) -> impl IntoView {
     view! {
         <section class="stack">
             <h2>{format!("Preview of the {}", kind.label())}</h2>
-            <Change case commit />
+            {message.is_some().then(|| view! { <p class="muted small"><a href="#change">"The change itself"</a>" is at the foot of this page."</p> })}
             <CodeBlock title code=body />
             {message.map(|code| view! { <CodeBlock title="Commit message" code /> })}
-            {question.map(|it| view! { <Fold title="The issue that would ask on the forge"><CodeBlock title=it.title code=it.body /></Fold> })}
+            {question.map(|it| view! { <Fold title="The issue that Ask on the forge would open"><CodeBlock title=it.title code=it.body /></Fold> })}
         </section>
     }
 }

@@ -6,7 +6,7 @@ use casebook_model::{
     upstream::follow_up::{ForgeCiRun, ForgeCiState, Remark},
 };
 
-use super::{Case, Change, fields::is_answer, holds::HoldLines};
+use super::{Case, fields::is_answer, holds::HoldLines};
 use crate::{
     pages::outbox::{Whereabouts, kind_name, state_label},
     prelude::*,
@@ -123,7 +123,7 @@ pub(super) fn Update(case: Arc<Case>) -> impl IntoView {
             <h2>{format!("Version {version}, for the open pull request")}</h2>
             <HoldLines case=case.clone() holds=step.holds />
             {may_push.then(|| view! { <div class="actions"><button class="primary" name="form" value=format!("push {version}")>{format!("Push version {version}")}</button></div> })}
-            <Change case commit=step.parcel.commit />
+            <p class="muted small"><a href="#change">"This version"</a>" is at the foot of this page."</p>
         </section>
     })
 }

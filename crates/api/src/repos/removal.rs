@@ -51,6 +51,12 @@ pub struct ImportRow {
     #[schema(value_type = String, format = DateTime)]
     pub at: Time,
     pub repos: Vec<String>,
+    /// The names of up to three of its files.
+    #[serde(default)]
+    pub first_files: Vec<String>,
+    /// Null for an import that was stored before format 14.
+    #[serde(default)]
+    pub file_count: Option<i64>,
     /// Those that were new then.
     pub runs: i64,
     pub findings: i64,

@@ -11,13 +11,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use casebook_model::{findings::regression_test::check_path, invalid::Invalid, text::clipped};
 
+use self::place::{Miss, Text};
 pub use self::{
     hunks::{Hunk, Run, patched_lines},
     outline::outline,
-};
-use self::{
-    parse::{Kind, Mark, Section},
-    place::{Miss, Text},
+    parse::{Hunk as WrittenHunk, Kind, Mark, Section, sections},
 };
 
 /// The files that a diff may change.

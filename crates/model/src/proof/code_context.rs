@@ -9,6 +9,7 @@ use crate::{findings::replay_summary::Doubt, invalid::Invalid};
 pub const MOST_QUOTES: usize = 8;
 /// How many tests that the patch breaks are shown.
 pub const MOST_BROKEN: usize = 5;
+pub const MOST_CALL_SITES: usize = 10;
 const LONGEST_PASSAGE: usize = 8_000;
 
 words! {
@@ -39,6 +40,17 @@ pub struct Quote {
     pub text: String,
     /// Null if the tested version does not hold them.
     pub passage: Option<Passage>,
+}
+
+/// A line that calls the target, among its neighbours.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CallSite {
+    pub path: String,
+    pub line: u32,
+    /// The line with which `text` begins.
+    pub first_line: u32,
+    pub text: String,
 }
 
 /// How a property test fared when no failure stopped it.
@@ -76,6 +88,9 @@ pub struct CodeContext {
     pub mention: Option<Passage>,
     /// How many lines outside tests call something of the target's name.
     pub callers: Option<u32>,
+    /// The first ten of those lines.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub call_sites: Vec<CallSite>,
     pub failure_rate: Option<FailureRate>,
     /// Null if none could be run.
     pub nearby_tests: Option<NearbyTests>,
@@ -113,7 +128,10 @@ impl CodeContext {
     pub(super) fn validate(&self) -> Result<(), Invalid> {
         let mut passages = self.mention.iter().chain(self.broken_tests().iter().map(|it| &it.passage));
         let is_possible = self.failure_rate.is_none_or(|it| it.failed <= it.tried);
-        if self.broken_tests().len() > MOST_BROKEN || !passages.all(Passage::is_short) || !is_possible {
+        let has_few_calls = self.call_sites.len() <= MOST_CALL_SITES
+            && self.call_sites.iter().all(|site| site.path.len() + site.text.len() <= LONGEST_PASSAGE);
+        if self.broken_tests().len() > MOST_BROKEN || !passages.all(Passage::is_short) || !is_possible || !has_few_calls
+        {
             return Err(Invalid::CodeContext);
         }
         check_quotes(&self.quotes)

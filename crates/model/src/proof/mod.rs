@@ -19,6 +19,7 @@ mod recipe;
 mod reproduction;
 pub mod rubric;
 pub mod setup;
+pub mod source_file;
 pub mod sources;
 pub mod suite;
 pub mod test_results;
@@ -33,6 +34,7 @@ use self::{
     code_context::CodeContext,
     cross_test::{CrossTest, MOST_DUPLICATE_CANDIDATES},
     project::Project,
+    source_file::SourceFile,
 };
 pub use self::{
     fitting::{FittedTest, Fitting},
@@ -135,6 +137,10 @@ pub struct Evidence {
     /// What that source says of contributing. It is stored with the repo, and not given back here.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub project: Option<Project>,
+    /// Without the patch: the files that it changes or, if none applies, the target's file. They are stored apart, and
+    /// read from `/findings/{id}/files`. Over 500 kB in all, none is kept.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<SourceFile>,
     /// All that was printed, at most 8 MiB. It is stored apart, and read from `/replays/{id}/log`.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub log: String,

@@ -86,3 +86,9 @@ pub fn provides(files: &[String], is_wheel: bool, path: &str) -> bool {
     let stems: Vec<String> = (1..=parts.len()).map(|end| parts[..end].join("/")).collect();
     places.any(|file| stems.iter().any(|stem| is_module(file, stem)))
 }
+
+/// The module of Python's standard library that the target lies in. Its code needs no source.
+pub fn standard_module(claim: &Claim) -> Option<&str> {
+    let module = top(claim.target_paths().first()?);
+    (targets_standard_library(claim) && !module.starts_with(char::is_uppercase)).then_some(module)
+}

@@ -38,3 +38,12 @@ pub struct RunContext {
     /// The code itself, by path. Only the sample comes with it.
     pub files: BTreeMap<String, String>,
 }
+
+impl ReplayOrder {
+    /// Whether a worker would know where to get the code.
+    pub fn has_source(&self) -> bool {
+        self.recipe.has_source()
+            || !self.context.files.is_empty()
+            || super::modules::standard_module(&self.claim).is_some()
+    }
+}

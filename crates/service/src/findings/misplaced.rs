@@ -75,10 +75,10 @@ impl ReviewService {
         }
         if moved == 0 {
             return Err(Error::Conflict(
-                "no open group of this search belongs to another repo in which you review".into(),
+                "no open finding of this search belongs to another repo in which you review".into(),
             ));
         }
-        edit.finish(format!("Moved {} to the right repo", counted(moved, "group"))).await
+        edit.finish(format!("Moved {} to the right repo", counted(moved, "finding"))).await
     }
 
     /// The misplaced findings among a list's rows whose bug the list also has, in its right repo.

@@ -51,7 +51,7 @@ impl ReviewService {
             return Err(Error::in_field("other", format!("#{id} and #{other} are in different repos; move one first")));
         }
         if ours.group == theirs.group {
-            return Err(Error::Conflict(format!("#{id} and #{other} are in one group already")));
+            return Err(Error::Conflict(format!("#{id} and #{other} are reports of the same finding already")));
         }
         let kept = edit.db.group(ours.group).await?;
         let emptied = edit.db.group(theirs.group).await?;
@@ -72,7 +72,9 @@ impl ReviewService {
         let (mut edit, state) = Edit::of(&self.store, &self.clock, actor, Ability::Review, id).await?;
         let members = edit.db.states_in_group(state.group).await?;
         let rest: Vec<_> = members.iter().filter(|member| member.id != id).collect();
-        let Some(heir) = rest.first() else { return Err(Error::Conflict(format!("#{id} is alone in its group"))) };
+        let Some(heir) = rest.first() else {
+            return Err(Error::Conflict(format!("#{id} is the only report of its finding")));
+        };
         let group = edit.db.add_group(state.repo).await?;
         let alone = edit.change(&state, |it| {
             (it.group, it.cluster) = (group, Some(group));
@@ -89,10 +91,10 @@ impl ReviewService {
         rest.iter().for_each(|member| after.absorb(&member.facts));
         if after.stage() != before {
             edit.notices
-                .push(format!("The answer was given on #{id}, so the rest of the group is {} now.", after.stage()));
+                .push(format!("The answer was given on #{id}, so the finding that it left is {} now.", after.stage()));
         }
         edit.log(&state, Change::Split { from: Some(heir.id) }, None).await?;
-        edit.finish(format!("#{id} split from its group")).await
+        edit.finish(format!("#{id} is a finding of its own now")).await
     }
 
     /// Moves a finding, with its group, to another repo. Its run, and so its cost, stays.
@@ -145,8 +147,7 @@ pub(crate) async fn carry_group(
     let group = match &twin {
         Some(twin) => {
             let answer = passed_on((twin.nearest, &edit.db.group(twin.group).await?.facts), (id, &left.facts));
-            let message =
-                format!("In {}, #{id} joins the group of #{}, which is the same bug.", repo.name, twin.nearest);
+            let message = format!("In {}, #{id} is merged with #{}, which is the same bug.", repo.name, twin.nearest);
             let message = [message].into_iter().chain(answer).collect::<Vec<_>>().join(" ");
             if asks {
                 guard::seen(actor, Unseen::new(Version::of("move", &message), &message))?;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use casebook_api::{history::Change, repos::settings::Section, upstream::hook::NewsKind, versions};
+use casebook_api::{findings::Joined, history::Change, repos::settings::Section, upstream::hook::NewsKind, versions};
 use casebook_model::{
     access::{Ability, Actor},
     findings::{
@@ -18,7 +18,7 @@ use casebook_model::{
     },
     version::{Unseen, Version},
 };
-use casebook_store::{FindingState, NewJob};
+use casebook_store::{Db, FindingState, NewJob};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
@@ -116,6 +116,27 @@ fn check_acceptance(actor: &Actor, id: FindingId, standing: &Facts) -> Result<Op
     Ok(Some(format!("{message}.")))
 }
 
+/// A verdict covers the whole group, so its giver must have seen the reports that someone else has merged into it.
+/// Duplicates that an import brings need no asking: they would inherit the verdict anyway.
+async fn check_merges(db: &mut Db, actor: &Actor, state: &FindingState) -> Result<()> {
+    let size = db.group_size(state.group).await?;
+    let version = versions::reports(state.id, size);
+    if size == 1 || actor.has_seen(&version) {
+        return Ok(());
+    }
+    let merger = db.states_in_group(state.group).await?.into_iter().rev().find_map(|member| match member.joined {
+        Joined::Merged { by } if by != actor.name => Some(by),
+        _ => None,
+    });
+    let Some(by) = merger else { return Ok(()) };
+    let message = format!(
+        "#{} has changed since you loaded it: after a merge by {by}, your verdict would cover {}",
+        state.id,
+        counted(size, "report")
+    );
+    Err(Unseen::new(version, message).into())
+}
+
 /// Records a verdict on one finding, which covers its group.
 pub(crate) async fn judge(
     edit: &mut Edit<'_>,
@@ -132,6 +153,7 @@ pub(crate) async fn judge(
         &request.replaces,
         Verdict::describe,
     )?;
+    check_merges(&mut edit.db, actor, state).await?;
     if matches!(verdict, Verdict::Rejected(_)) {
         edit.notices.extend(check_acceptance(actor, state.id, &standing)?);
     }
@@ -174,19 +196,35 @@ impl ReviewService {
         let mut groups = BTreeSet::new();
         states.retain(|state| groups.insert(state.group));
         let mut given = 0;
+        let mut overruled = Vec::new();
         for state in &states {
+            let earlier = edit.db.group(state.group).await?.facts.standing().verdict;
             match judge(&mut edit, actor, state, verdict, request).await {
                 Ok(()) => given += 1,
-                Err(Error::Unseen(unseen)) => edit.notices.push(format!("{unseen}, and was left so.")),
+                Err(Error::Unseen(unseen)) => {
+                    edit.notices.push(format!("{unseen}, so it was left as it is."));
+                    continue;
+                }
                 Err(error) => return Err(error),
+            }
+            if let Some(Fact { stamp, value }) = earlier
+                && value != verdict
+                && stamp.identity.is_some_and(|identity| identity != actor.identity)
+            {
+                overruled.push(format!("#{} was {} by {}", state.id, value.describe(), stamp.by));
             }
         }
         if given == 0 {
             return Err(Error::Conflict(edit.notices.join(" ")));
         }
-        let mut summary = format!("{} {}", counted(given, "group"), verdict.describe());
+        if !overruled.is_empty() {
+            let count = counted(overruled.len() as i64, "verdict");
+            edit.notices.insert(0, format!("This replaced {count} of your colleagues: {}.", overruled.join("; ")));
+        }
+        let mut summary = format!("{} {}", counted(given, "finding"), verdict.describe());
         if let left @ 1.. = states.len() as i64 - given {
-            summary += &format!("; {left} left as someone else had answered");
+            summary +=
+                &format!("; {left} left, because someone else had changed {}", if left == 1 { "it" } else { "them" });
         }
         edit.finish(summary).await
     }

@@ -43,7 +43,7 @@ impl ReviewService {
         for (before, _) in pairs().filter(|(before, after)| before.group != after.group) {
             if edit.db.group(before.group).await?.facts.contradicts(&before.facts) {
                 return Err(Error::Conflict(format!(
-                    "the group that #{} left has another answer now, so it cannot go back",
+                    "the finding that #{} left has another answer now, so it cannot go back",
                     before.id
                 )));
             }

@@ -164,7 +164,8 @@ impl IngestService {
         {
             // Nobody can add to another's import by guessing its key.
             let key = key_of(&(actor.identity, key));
-            let import = db.add_import_part(&key, (&actor.name, now), repo.id, &Added { is_new_repo, ..added }).await?;
+            let added = Added { is_new_repo, ..added };
+            let import = db.add_import_part(&key, (&actor.name, now), repo.id, &added, &file_names(batch)).await?;
             for receipt in &mut receipts {
                 receipt.import = Some(import);
             }
@@ -177,6 +178,21 @@ impl IngestService {
         }
         Ok(receipts)
     }
+}
+
+/// In order. A file that holds several runs or reports is named once.
+fn file_names(batch: &[Upload]) -> Vec<&str> {
+    let mut names = Vec::new();
+    for upload in batch {
+        let (sources, findings) = match upload {
+            Upload::Run(run) => (&run.sources[..], &run.findings),
+            Upload::Loose(loose) => (&[][..], &loose.findings),
+        };
+        let reports = findings.iter().filter_map(|finding| finding.source.as_ref());
+        names.extend(sources.iter().chain(reports).map(|source| source.name.as_str()));
+    }
+    names.dedup();
+    names
 }
 
 /// A dry run is rolled back, so its ids would name nothing.

@@ -3,6 +3,7 @@
 mod kinds;
 mod supervisor;
 
+use crate::proof::order;
 use std::{sync::Arc, time::Duration};
 
 use casebook_model::{
@@ -94,6 +95,12 @@ impl JobService {
     pub async fn request_job(&self, actor: &Actor, id: FindingId, kind: JobKind) -> Result<Done> {
         let (mut edit, state) = Edit::of(&self.store, &self.clock, actor, Ability::Review, id).await?;
         let summary = match kind {
+            JobKind::Replay if !order(&mut edit.db, &state, None).await?.has_source() => {
+                return Err(Error::Conflict(format!(
+                    "#{id} cannot be replayed until Casebook knows where its code is. An admin can approve a source \
+                    under Campaigns, Replay, or set one in the repo's settings"
+                )));
+            }
             JobKind::Replay => format!("#{id} waits for a worker to replay it"),
             JobKind::Judge if self.judge.is_some() => format!("#{id} waits for the model judge"),
             JobKind::Judge => {

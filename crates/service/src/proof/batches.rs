@@ -47,7 +47,11 @@ async fn chosen(
     scope: &Scope,
     request: &BatchRequest,
 ) -> Result<Vec<FindingRow>> {
-    let too_many = || Error::Invalid("a batch holds at most 10,000 groups; narrow the search, or take its top".into());
+    let too_many = || {
+        Error::Invalid(
+            "a batch holds at most 10,000 findings; narrow the search, or take only its first results".into(),
+        )
+    };
     let top = request.top.map(|top| top as usize);
     if request.findings.len() > MOST_GROUPS || top > Some(MOST_GROUPS) {
         return Err(too_many());

@@ -18,7 +18,7 @@ use casebook_model::{
         source::Source,
     },
     jobs::{JobKind, Lease},
-    proof::{Evidence, Replay, assess::Assessment, order::ReplayOrder, rubric},
+    proof::{Evidence, Replay, assess::Assessment, order::ReplayOrder, rubric, source_file::SourceFile},
 };
 use casebook_store::{FindingState, Tx};
 
@@ -105,6 +105,7 @@ impl ProofService {
     ) -> Result<Replay> {
         evidence.validate()?;
         let log = std::mem::take(&mut evidence.log);
+        let files = std::mem::take(&mut evidence.files);
         if let Some(project) = evidence.project.take() {
             edit.db.put_project(state.repo, project, false).await?;
         }
@@ -118,6 +119,9 @@ impl ProofService {
         let id = edit.db.add_replay(state.id, &by, at, &assessment, &evidence).await?;
         if !log.is_empty() {
             edit.db.add_replay_log(id, &log).await?;
+        }
+        if !files.is_empty() && SourceFile::can_keep(&files) {
+            edit.db.add_replay_files(id, &files).await?;
         }
         let Assessment { outcome, patch, .. } = assessment;
         let note = (outcome == ReplayOutcome::Error).then(|| casebook_model::text::clipped(&assessment.why, 1_000));

@@ -17,7 +17,7 @@ use casebook_store::{FindingState, NewJob, Tx};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use super::ProofService;
+use super::{EditedFiles, ProofService, patched_files::patch_of};
 use crate::{
     Done, Error, Result,
     findings::edit::{Edit, not_found},
@@ -30,6 +30,8 @@ use crate::{
 #[serde(deny_unknown_fields)]
 pub struct FixRequest {
     pub patch: Option<String>,
+    /// In place of `patch`: the files as they should read.
+    pub edited: Option<EditedFiles>,
     pub test: Option<RegressionTest>,
     /// The version that you edited. If there is a later one, the answer is 409.
     pub replaces: Option<u32>,
@@ -47,7 +49,12 @@ impl ProofService {
     /// Saves a new version, and queues its replay. An acceptance of the earlier one is void.
     pub async fn edit_fix(&self, actor: &Actor, id: FindingId, request: FixRequest) -> Result<Done> {
         let (mut edit, state) = Edit::of(&self.store, &self.clock, actor, Ability::Review, id).await?;
-        let mut fix = Fix { patch: request.patch, test: request.test };
+        let patch = match (request.patch, request.edited) {
+            (Some(_), Some(_)) => return Err(Error::Invalid("give `patch` or `edited`, but not both".into())),
+            (None, Some(edited)) => patch_of(&mut edit.db, &state, edited).await?,
+            (patch, None) => patch,
+        };
+        let mut fix = Fix { patch, test: request.test };
         fix.validate()?;
         let claim = edit.db.finding_text(id).await?.ok_or_else(|| not_found(id))?.claim;
         let current = edit.db.fix(id, state.fix_version, &claim).await?;

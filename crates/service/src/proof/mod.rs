@@ -6,6 +6,7 @@ mod evidence;
 pub(crate) mod fixes;
 mod judge_again;
 mod order;
+mod patched_files;
 mod setup;
 mod sources;
 mod workers;
@@ -17,6 +18,7 @@ use chrono::TimeDelta;
 
 pub use self::{
     batches::ReplayStatus,
+    patched_files::{EditedFiles, PatchedFile, PatchedFiles},
     setup::SetupStatus,
     sources::{Answered, ProposalAnswer, Sources},
     workers::ReplayWorkerService,

@@ -37,6 +37,10 @@ const RERANK: &str = "UPDATE findings SET rank = rank + (found.others - rank / 1
     ) found WHERE findings.group_id = found.id AND rank / 100 % 10 <> found.others";
 
 impl Db {
+    pub async fn group_size(&mut self, id: GroupId) -> Result<i64> {
+        self.value(sql!("SELECT size FROM finding_groups WHERE id = ?", id), "size").await
+    }
+
     pub async fn group(&mut self, id: GroupId) -> Result<Group> {
         let read = |row: &Row| {
             Ok(Group {

@@ -17,6 +17,9 @@ use crate::{
     },
 };
 
+/// How many of an import's files are kept by name.
+const FILES_NAMED: usize = 3;
+
 impl Db {
     /// The latest first, of those that lie wholly within the scope.
     pub async fn imports(&mut self, scope: &Scope, before: Option<ImportId>, limit: usize) -> Result<Vec<ImportRow>> {
@@ -28,6 +31,8 @@ impl Db {
                 by: row.get("created_by")?,
                 at: row.get("created_at")?,
                 repos: Vec::new(),
+                first_files: row.json_or_default("first_files")?,
+                file_count: row.opt("file_count")?,
                 runs: row.get("runs")?,
                 findings: row.get("findings")?,
             })
@@ -66,10 +71,15 @@ impl Tx {
         (by, at): (&str, Time),
         repo: RepoId,
         added: &Added,
+        files: &[&str],
     ) -> Result<ImportId> {
-        let insert = "INSERT INTO imports (key, created_by, created_at, runs, findings) VALUES (?, ?, ?, ?, ?) ON CONFLICT (key)
-            DO UPDATE SET runs = imports.runs + excluded.runs, findings = imports.findings + excluded.findings RETURNING id";
-        let id: ImportId = self.value(sql!(insert, key, by, at, added.runs.len(), added.findings.len()), "id").await?;
+        let insert = "INSERT INTO imports (key, created_by, created_at, runs, findings, first_files, file_count)
+            VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE SET runs = imports.runs + excluded.runs,
+                findings = imports.findings + excluded.findings, file_count = imports.file_count + excluded.file_count
+            RETURNING id";
+        let first_files = json(&Vec::from_iter(files.iter().take(FILES_NAMED)));
+        let insert = sql!(insert, key, by, at, added.runs.len(), added.findings.len(), first_files, files.len());
+        let id: ImportId = self.value(insert, "id").await?;
         self.run(sql!("INSERT INTO import_parts (import_id, repo_id, added) VALUES (?, ?, ?)", id, repo, json(added)))
             .await?;
         Ok(id)

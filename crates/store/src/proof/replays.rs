@@ -4,7 +4,7 @@ use casebook_model::{
     Time,
     findings::{claim::Claim, replay_summary::ReplayOutcome},
     ids::{FindingId, ReplayId, RepoId, RunId},
-    proof::{Evidence, FixVersion, Replay, assess::Assessment},
+    proof::{Evidence, FixVersion, Replay, assess::Assessment, source_file::SourceFile},
 };
 
 use crate::{
@@ -65,6 +65,12 @@ impl Db {
         self.first(sql!(select, id), |row| Ok((row.get("finding_id")?, row.get("log")?))).await
     }
 
+    /// Empty unless the replay is of this finding, and kept any.
+    pub async fn replay_files(&mut self, finding: FindingId, id: ReplayId) -> Result<Vec<SourceFile>> {
+        let select = "SELECT f.files FROM replay_files f JOIN replays r ON r.id = f.replay_id WHERE r.id = ? AND r.finding_id = ?";
+        Ok(self.first(sql!(select, id, finding), |row| row.json("files")).await?.unwrap_or_default())
+    }
+
     /// Texts that may name the Python of a finding's run: that run's small files, and its repo's best reports that do.
     pub async fn python_clues(&mut self, run: Option<RunId>, repo: RepoId) -> Result<Vec<String>> {
         let files = "SELECT b.bytes FROM run_sources s JOIN blobs b USING (sha256) WHERE s.run_id = ? AND s.size < 1000000 ORDER BY s.name LIMIT 4";
@@ -116,6 +122,10 @@ impl Tx {
 
     pub async fn add_replay_log(&mut self, id: ReplayId, log: &str) -> Result<()> {
         self.run(sql!("INSERT INTO replay_logs (replay_id, log) VALUES (?, ?)", id, log)).await
+    }
+
+    pub async fn add_replay_files(&mut self, id: ReplayId, files: &[SourceFile]) -> Result<()> {
+        self.run(sql!("INSERT INTO replay_files (replay_id, files) VALUES (?, ?)", id, json(&files))).await
     }
 
     pub async fn add_fix(&mut self, finding: FindingId, it: &FixVersion) -> Result<()> {

@@ -117,9 +117,7 @@ impl Subject<'_> {
         if !self.context.files.is_empty() {
             return Some(Origin::Files(self.context.files.clone()));
         }
-        let module = modules::top(self.claim.target_paths().first()?).to_owned();
-        let is_standard = modules::targets_standard_library(self.claim) && !module.starts_with(char::is_uppercase);
-        is_standard.then_some(Origin::Standard(module))
+        modules::standard_module(self.claim).map(|module| Origin::Standard(module.to_owned()))
     }
 
     /// The finding's revision, if it is a release's number and not a commit.

@@ -102,6 +102,7 @@ fn prove_on(builder: &Builder<'_>, order: &ReplayOrder, code: &Code) -> Result<E
     proof.try_latest_version(&reported);
     proof.keep_derived_test_if_it_holds();
     proof.look_up_context();
+    proof.keep_file_of_target();
     if let Err(why) = proof.finish_and_challenge() {
         proof.evidence.challenges = Some(ChallengeEvidence::not_run(&clipped(&format!("{why:#}"), 600)));
     }

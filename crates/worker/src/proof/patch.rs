@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use anyhow::Result;
-use casebook_formats::patch;
-use casebook_model::proof::{Placement, attempt::TestKind};
+use casebook_formats::patch::{self, FileChange, Tree};
+use casebook_model::proof::{Placement, attempt::TestKind, source_file::SourceFile};
 
 use super::{Proof, TESTS_OF_THE_REPORT, add_attempts};
 use crate::environment::{Environment, Variant};
@@ -41,6 +41,20 @@ impl Proof<'_> {
         Ok(())
     }
 
+    /// Where no patch applies, a reviewer may write one in the target's file.
+    pub(super) fn keep_file_of_target(&mut self) {
+        let Some(contract) = &self.evidence.contract else { return };
+        if self.evidence.clean_patch().is_none()
+            && let Some(text) = self.deciding_version().environment.files.read(&contract.path)
+        {
+            self.keep_files(vec![SourceFile { path: contract.path.clone(), text }]);
+        }
+    }
+
+    fn keep_files(&mut self, files: Vec<SourceFile>) {
+        self.evidence.files = if SourceFile::can_keep(&files) { files } else { Vec::new() };
+    }
+
     pub(super) fn apply_patch(&mut self, environment: &Rc<Environment>) -> Application {
         let Some(diff) = &self.order.fix.patch else { return Application::default() };
         let target_file = self.evidence.contract.as_ref().map(|contract| contract.path.as_str());
@@ -52,6 +66,9 @@ impl Proof<'_> {
         };
 
         let placement = Some(Placement::Applied { clean: applied.git_patch(), repairs: applied.repairs });
+        let original =
+            |change: &FileChange| Some(SourceFile { path: change.path.clone(), text: change.before.clone()? });
+        self.keep_files(applied.changes.iter().filter_map(original).collect());
         let patched = self.runner.language.build_patched(self.builder, environment, applied.changes);
         if let Err(why) = &patched {
             self.evidence.notes.push(format!("{} could not be built with the patch: {why:#}", environment.version));

@@ -7,7 +7,7 @@ use casebook_model::{
     proof::{
         Contract,
         attempt::{Ending, TestKind},
-        code_context::CodeContext,
+        code_context::{CodeContext, MOST_CALL_SITES},
     },
 };
 
@@ -62,8 +62,10 @@ fn look_up(corpus: &Corpus, claim: &Claim, contract: Option<&Contract>) -> CodeC
         found.mention = corpus.mention(name, holder);
         // A whole module starts on the first line, and has no callers.
         let is_callable = contract.line > 1 && contract.source.contains('(');
-        if is_callable {
-            found.callers = corpus.callers(name);
+        if is_callable && let Some(mut sites) = corpus.callers(name) {
+            found.callers = Some(sites.len() as u32);
+            sites.truncate(MOST_CALL_SITES);
+            found.call_sites = sites;
         }
     }
     found.doubts = claim.doubts(contract, found.mention.is_some());

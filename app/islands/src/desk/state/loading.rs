@@ -54,6 +54,7 @@ impl State {
             }
         }
         self.memory.selection.retain(|id| order.contains(id));
+        self.memory.rows_listed = order.len();
         self.order = Some(order);
         self.next = next;
     }
@@ -115,7 +116,7 @@ impl State {
         let request = match need {
             ListNeed::Count => ListRequest { after: None, limit: 0 },
             ListNeed::More => ListRequest { after: self.next.as_ref().map(|it| it.after.clone()), limit: PAGE },
-            ListNeed::Again => ListRequest { after: None, limit: self.listed().len().max(PAGE) },
+            ListNeed::Again => ListRequest { after: None, limit: self.memory.rows_listed.max(PAGE) },
         };
         let ticket = self.next_number();
         self.list_in_flight = Some((ticket, need));

@@ -105,6 +105,9 @@ pub struct Memory {
     /// The list that the selection is of.
     address: String,
     pub selection: BTreeSet<Id>,
+    /// How many rows that list had. A page brings only the first of them.
+    #[serde(default)]
+    rows_listed: usize,
     drafts: Vec<(Draft, String)>,
     /// The answers in flight. The first is on its way.
     pub outbox: VecDeque<Job>,
@@ -213,7 +216,14 @@ impl State {
         self.is_started = true;
         let Some(mut old) = memory.filter(|it| it.user == self.memory.user) else { return };
         let new = std::mem::take(&mut self.memory);
-        old.selection.retain(|id| old.address == new.address && self.is_listed(*id));
+        if old.address != new.address {
+            old.selection.clear();
+        }
+        if old.selection.iter().all(|id| self.is_listed(*id)) {
+            old.rows_listed = new.rows_listed;
+        } else {
+            self.need_list(ListNeed::Again);
+        }
         old.selection.extend(new.selection);
         old.steps.extend(
             new.steps.into_iter().filter(|step| old.steps.iter().all(|it| it.key != step.key)).collect::<Vec<_>>(),

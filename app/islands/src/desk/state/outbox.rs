@@ -102,6 +102,7 @@ impl State {
         }
         let regroups = command.action.regroups();
         let is_answer = command.action.is_answer();
+        let moves_on = is_answer && command.action != Action::ConfirmAndAsk;
         let note = if is_answer { draft.map(|draft| (draft, command.note.clone())) } else { None };
         let job = Job { draft, ..self.job(command, form, regroups) };
         let step =
@@ -110,7 +111,7 @@ impl State {
         self.memory.steps.push(step);
         keep_latest(&mut self.memory.steps);
         self.enqueue(job);
-        if is_answer && shows_answered {
+        if moves_on && shows_answered {
             self.advance();
             self.effects.push(Effect::FocusPane);
         }
@@ -166,7 +167,7 @@ impl State {
         self.look_ahead();
     }
 
-    fn saved(&mut self, job: Job, Saved { summary, action, rows, made }: Saved) {
+    fn saved(&mut self, job: Job, Saved { summary, action, rows, made, next_page }: Saved) {
         let Request { key, command, .. } = job.request;
         self.acknowledge(made);
         let groups: Vec<i64> = rows.iter().map(|row| row.group).collect();
@@ -191,6 +192,7 @@ impl State {
             undo.into_iter().for_each(|undo| self.memory.outbox.push_front(undo));
         } else if let Some(place) = self.memory.steps.iter_mut().find(|it| it.key == key) {
             *place = Step { note: place.note.take(), ..step };
+            self.effects.extend(next_page.map(Effect::Leave));
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use leptos::prelude::*;
+use leptos::{either::Either, html, prelude::*};
 use web_sys::KeyboardEvent;
 
 use super::{Fixed, switch};
@@ -17,10 +17,24 @@ pub fn AnswerBar() -> impl IntoView {
     let form = expect_context::<Fixed>().forms.answer;
     let has = |fact: fn(&Arc<Pane>) -> bool| desk.watch(move |state| state.pane().is_some_and(fact));
     let is_loaded = has(|_| true);
-    let is_open = has(|it| it.row.is_open);
-    let can_reopen = has(|it| it.can_reopen);
     let can_decide = has(|it| it.can_decide);
-    let awaits_decision = has(|it| it.awaits_decision);
+    let is_maintainer = has(|it| it.is_maintainer);
+    let answers = |as_maintainer: bool| match as_maintainer {
+        true => Either::Left(view! { <MaintainersAnswers /> }),
+        false => Either::Right(view! { <ReviewersAnswers /> }),
+    };
+    // A key can open a menu of the viewer's other role, which is folded away.
+    let needs_other_role = desk.watch(move |state| match state.overlay {
+        Some(Overlay::Accept | Overlay::Decline) => state.pane().is_some_and(|pane| !pane.is_maintainer),
+        Some(Overlay::Reject(Target::Cursor)) => state.pane().is_some_and(|pane| pane.is_maintainer),
+        _ => false,
+    });
+    let other_role = NodeRef::<html::Details>::new();
+    Effect::new(move || {
+        if needs_other_role.get() {
+            other_role.get().inspect(|details| details.set_open(true));
+        }
+    });
     view! {
         <form id="answer" class="answer" method="post" action=form.action on:submit=move |event| _ = desk.submit(Target::Cursor, &event)>
             <NoImplicitSubmit />
@@ -30,12 +44,29 @@ pub fn AnswerBar() -> impl IntoView {
                 <button name="do" value="comment" disabled=move || !is_loaded.get()>"Comment"</button>
             </div>
             <fieldset class="actions" disabled=move || !is_loaded.get()>
-                <Verdicts target=Target::Cursor is_due=is_open />
+                {move || answers(is_maintainer.get())}
                 <Assignment />
-                <button class="quiet" name="do" value="reopen" hidden=move || !can_reopen.get()>"Back to unreviewed"</button>
-                <Show when=move || can_decide.get()><Decisions is_due=awaits_decision /></Show>
+                <Show when=move || can_decide.get()>
+                    <details class="other-role" node_ref=other_role>
+                        <summary class="button quiet">{move || if is_maintainer.get() { "As reviewer" } else { "As maintainer" }}</summary>
+                        <div class="actions">{move || answers(!is_maintainer.get())}</div>
+                    </details>
+                </Show>
             </fieldset>
         </form>
+    }
+}
+
+#[component]
+fn ReviewersAnswers() -> impl IntoView {
+    let desk = expect_context::<Handle>();
+    let has = |fact: fn(&Arc<Pane>) -> bool| desk.watch(move |state| state.pane().is_some_and(fact));
+    let can_ask = has(|it| it.row.is_open && it.is_proved);
+    let can_reopen = has(|it| it.can_reopen);
+    view! {
+        <Verdicts target=Target::Cursor is_due=has(|it| it.row.is_open) />
+        <button name="do" value="confirm_and_ask" hidden=move || !can_ask.get()>"Confirm and ask the maintainer"</button>
+        <button class="quiet" name="do" value="reopen" hidden=move || !can_reopen.get()>"Back to unreviewed"</button>
     }
 }
 
@@ -115,11 +146,12 @@ fn ReasonMenu(verb: &'static str, label: &'static str, key: Option<char>, overla
 }
 
 #[component]
-fn Decisions(#[prop(into)] is_due: Signal<bool>) -> impl IntoView {
+fn MaintainersAnswers() -> impl IntoView {
+    let is_due = expect_context::<Handle>().watch(|state| state.pane().is_some_and(|pane| pane.awaits_decision));
     let choices = expect_context::<Fixed>().choices.plans;
     let look = Signal::derive(move || if is_due.get() { "button primary" } else { "button" });
     view! {
-        <div class="actions decision" role="group" aria-label="Maintainer's decision">
+        <div class="actions" role="group" aria-label="Maintainer's decision">
             <Menu label="Accept".to_owned() key=Some('a') look opens_up=true switch=switch(Overlay::Accept)>
                 <div class="choices"><ChoiceButtons verb="accept" choices /></div>
             </Menu>

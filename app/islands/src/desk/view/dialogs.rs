@@ -13,7 +13,7 @@ const KEYS: &[(&str, &str)] = &[
     ("Space", "Scroll the finding; with Shift, back up"),
     ("c", "Confirm"),
     ("r 1", "Reject, then the reason's key"),
-    ("d", "Discuss: the contract is unclear"),
+    ("d", "Discuss: it is unclear what the code should do"),
     ("s", "Skip"),
     ("u", "Undo"),
     ("a 1", "Accept, as a maintainer"),
@@ -23,6 +23,13 @@ const KEYS: &[(&str, &str)] = &[
     ("o", "Open the finding's own page"),
     ("/", "Search"),
     ("?", "This help"),
+];
+
+/// The three questions that settle most findings.
+const QUESTIONS: &[(&str, &str)] = &[
+    ("c", "Does the failure break a promise of the docs or the types? Then it is a bug: confirm it."),
+    ("r 2", "Is the input one that the docs rule out? Then the test is too broad: reject it."),
+    ("d", "Do the docs say nothing either way? Then only a maintainer can tell: choose Discuss."),
 ];
 
 const SEARCHES: &[(&str, &str)] = &[
@@ -44,6 +51,8 @@ pub fn Help() -> impl IntoView {
     let search = |&(query, finds): &(&'static str, &'static str)| view! { <div><dt><code>{query}</code></dt><dd>{finds}</dd></div> };
     view! {
         <Dialog id="help" title="Help" switch=switch(Overlay::Help)>
+            <h3>"How to decide"</h3>
+            <dl class="questions">{QUESTIONS.iter().map(key).collect_view()}</dl>
             <h3>"Keys"</h3>
             <dl>{KEYS.iter().map(key).collect_view()}</dl>
             <h3>"Search"</h3>

@@ -35,7 +35,7 @@ pub fn ListPane(when_empty: Option<[String; 3]>, children: Children) -> impl Int
         view! { <div class="empty" hidden=move || !order.read().is_empty()><h2>{title}</h2><p><a href=address>{advice}</a></p></div> }
     });
     view! {
-        <section class="list" aria-label="Groups">
+        <section class="list" aria-label="Findings">
             <div class="list-head">
                 <label class="check scripted" hidden=move || !can_review.get()>
                     <input type="checkbox" autocomplete="off" aria-label="Select all that are listed" prop:checked=are_all_ticked on:change=tick_all />

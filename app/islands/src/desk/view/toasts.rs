@@ -34,7 +34,7 @@ pub fn Toasts() -> impl IntoView {
 #[component]
 fn PlainRefusal(refusal: Refusal) -> impl IntoView {
     let (advice, sides) = match refusal.remedy {
-        Remedy::See { sides, .. } => (" Answer again to go ahead.", sides),
+        Remedy::See { sides, .. } => (" To go ahead anyway, give your answer again.", sides),
         _ => ("", None),
     };
     view! { <Toast tone=Tone::Bad lead="Not saved." text=refusal.message + advice>{sides.map(|sides| view! { <SideBySide sides /> })}</Toast> }
