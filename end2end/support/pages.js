@@ -1,7 +1,12 @@
 /** One address for each kind of page, given a repo and a finding in it. */
-export function everyPage({ repo, id, run }) {
+export function everyPage({ repo, id, run }, campaign = "Sample") {
   return {
     overview: "/",
+    repos: "/repos",
+    "repos-empty": "/repos?from=2001-01-01&to=2001-01-02",
+    "imported-campaign": `/campaigns/${campaign}`,
+    misplaced: "/queue/misplaced",
+    "sample-removal": "/sample/remove",
     repo: `/repos/${repo}`,
     replays: "/replays",
     sources: "/sources",

@@ -27,8 +27,8 @@ test("a check is asked for once, and shows with the contract and the proof on th
   await casebook.api("POST", "findings/1/replays", proof({ signs: { quotes } }));
   await casebook.setUp(page);
   await casebook.desk(page);
-  await button(page, "Ask for a check").dblclick();
-  await expect(page.locator(".checks")).toContainText("Waits for a worker with an agent");
+  await button(page, "Ask an agent for one").dblclick();
+  await expect(page.locator(".checks")).toContainText("Waiting for a worker that has an agent");
 
   const lease = () => casebook.api("POST", "assignments", { worker: "w", checks: true });
   const [order, mark] = [await lease(), { rating: 1, reason: "It is tested." }];
@@ -41,10 +41,11 @@ test("a check is asked for once, and shows with the contract and the proof on th
   });
   await page.reload();
   await deskReady(page);
-  for (const text of ["The last item is lost.", "Keeps <b>every</b> item.", "A test expects it.", "Patch fixes it"]) {
+  for (const text of ["The last item is lost.", "Keeps <b>every</b> item.", "Second opinion: intended", "Proved"]) {
     await expect(page.locator("#pane").getByText(text).first()).toBeInViewport();
   }
-  await expect(page.locator("#rows")).toContainText("Check: intended");
+  await expect(page.locator(".opinion")).toContainText("A test expects it.");
+  await expect(page.locator("#rows")).toContainText("Second opinion: intended");
   expect((await new AxeBuilder({ page }).analyze()).violations).toEqual([]);
 });
 
@@ -69,11 +70,11 @@ test("a misfiled repeat is listed once, and all are shown and then moved in one 
   await upload(casebook, "app", ["Overflow", "Garbled"].map(report));
   await casebook.setUp(page);
   await casebook.desk(page);
-  await expect(page.getByText("3 groups, 1 misfiled repeat hidden")).toBeVisible();
+  await expect(page.getByText("3 findings, 1 hidden as duplicates of another repo's")).toBeVisible();
   await page.getByRole("link", { name: "See which, and move them" }).click();
-  await expect(page.getByRole("row", { name: /Garbled.*app.*lib/ })).toBeVisible();
-  await button(page, "Move 2 groups").click();
-  await expect(page.locator(".toasts")).toContainText("Moved 2 groups to the right repo");
+  await expect(page.locator(".lines > li", { hasText: "Garbled" })).toContainText("from app to lib");
+  await button(page, "Move 2 findings").click();
+  await expect(page.locator(".toasts")).toContainText("Moved 2 findings to the right repo");
   expect(casebook.findings("repo:lib").map((it) => it.group_size)).toEqual(expect.arrayContaining([2, 2, 1]));
   expect(casebook.findings("is:misplaced")).toEqual([]);
 });

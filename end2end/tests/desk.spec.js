@@ -120,7 +120,7 @@ test("one verdict on many, undone as one", async ({ casebook, page }) => {
   await press(page, "xjj");
   await expectShown(page, 3);
   await press(page, "xr4");
-  await expect(page.getByRole("status")).toContainText("2 groups rejected");
+  await expect(page.getByRole("status")).toContainText("2 findings rejected");
   expect(stages(casebook)).toEqual(["does_not_reproduce", "unreviewed", "does_not_reproduce", "unreviewed"]);
   await press(page, "u");
   await expect.poll(() => stages(casebook)).toEqual(Array(4).fill("unreviewed"));
@@ -132,11 +132,12 @@ test("override, assign, merge, split, move and save a view", async ({ casebook, 
   await casebook.setUp(page);
   await casebook.desk(page);
 
+  await page.getByText("Why this score").click();
   await page.getByLabel("Override impact").click();
-  await page.locator(".score details[open]").getByLabel("Value").selectOption("5");
-  await page.locator(".score details[open]").getByLabel("Reason").fill("It loses data");
+  await page.locator(".score .menu[open]").getByLabel("Value").selectOption("5");
+  await page.locator(".score .menu[open]").getByLabel("Reason").fill("It loses data");
   await page.keyboard.press("Enter");
-  await expect(page.locator(".score")).toContainText("It loses data admin, reviewer; rules gave 2");
+  await expect(page.locator(".score")).toContainText("It loses data Raised from 2 by admin");
   await press(page, "i");
   await expect(page.locator("#answer")).toContainText("@admin");
 
@@ -145,7 +146,7 @@ test("override, assign, merge, split, move and save a view", async ({ casebook, 
   await page.keyboard.press("Enter");
   await expect(page.locator(".group")).toContainText("merged by admin");
   await page.getByRole("button", { name: "Split off" }).last().click();
-  await expect(page.locator(".group")).toContainText("only report");
+  await expect(page.locator(".group")).toContainText("only this report");
 
   await casebook.desk(page, "/queue?q=is:misplaced");
   await page.getByRole("button", { name: "Move to widgets" }).click();

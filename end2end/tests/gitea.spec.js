@@ -59,7 +59,7 @@ test("from import to merge, with a maintainer who has a phone and no account", a
   await patiently.poll(async () => (await casebook.api("GET", "findings/1")).earlier_threads?.threads.length).toBe(1);
   await page.reload();
   await expect(page.getByRole("link", { name: /An old question/ })).toBeVisible();
-  await page.getByRole("link", { name: "Write it up for the maintainers" }).click();
+  await page.getByRole("link", { name: "Ask the maintainer" }).click();
   for (const label of ["Same elsewhere", "A real test", "The project's style"]) {
     await page.getByText("Waive a challenge").click();
     await page.getByLabel("Challenge", { exact: true }).selectOption({ label });

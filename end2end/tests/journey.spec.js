@@ -16,9 +16,13 @@ test("a finding goes from the queue to acceptance, and is still there after a re
   const row = page.locator("#rows > li", { hasText: "split loses the remainder" });
   await row.getByRole("link").click();
   await expect(page.locator("#pane")).toContainText("cents=1, people=2");
-  await page.locator("#answer").getByRole("button", { name: "Confirm" }).click();
+  await page
+    .locator("#answer")
+    .getByRole("button", { name: /^Confirm( c)?$/ })
+    .click();
   await expect(row).toContainText("Confirmed");
   await row.getByRole("link").click();
+  await page.getByText("As maintainer").click();
   await page.locator("summary", { hasText: "Accept" }).click();
   await page.getByRole("button", { name: "Send the PR" }).click();
   await expect(row).toContainText("Accepted");
@@ -36,7 +40,8 @@ test("a finding goes from the queue to acceptance, and is still there after a re
 test("the study's figures and scores are on the pages (reads ../shared)", async ({ casebook, page }) => {
   casebook.run("import", study());
   await casebook.setUp(page);
-  for (const figure of ["$5,474.20", "933", "984", "2,210,189,169", "136.6", "$5.81", "not recorded"]) {
+  await page.getByRole("link", { name: "Repos", exact: true }).click();
+  for (const figure of ["$5,474.20", "933", "984", "2.21 B", "136.6", "$5.81", "not recorded"]) {
     await expect(page.locator(".tiles").last()).toContainText(figure);
   }
   await page.getByRole("link", { name: "numpy", exact: true }).click();
@@ -64,7 +69,10 @@ test.describe("without JavaScript", () => {
 
     const long = `</textarea><b>${"x".repeat(20_001)}`;
     await page.getByLabel("Note").fill(long);
-    await page.locator("#answer").getByRole("button", { name: "Confirm" }).click();
+    await page
+      .locator("#answer")
+      .getByRole("button", { name: /^Confirm( c)?$/ })
+      .click();
     await expect(page.getByRole("alert")).toContainText("at most 20,000");
     await expect(page.getByLabel("Note")).toHaveValue(long);
   });
@@ -77,6 +85,7 @@ test("text from a report stays text, and fetches nothing", async ({ casebook, pa
   const finding = { ...Object.fromEntries(fields.map((name) => [name, attack])), summary: prose, argument: prose };
   casebook.importRun({ repo: "<i>a/b</i>", target: attack, summary: prose, findings: [finding] });
   await casebook.setUp(page);
+  await page.getByRole("link", { name: "Repos", exact: true }).click();
   await page.getByRole("link", { name: "<i>a/b</i>" }).click();
   await expect(page.locator("h1")).toHaveText("<i>a/b</i>");
 
@@ -96,6 +105,6 @@ test("code is copied exactly", async ({ casebook, page, context }) => {
   await context.grantPermissions(["clipboard-read", "clipboard-write"]);
   await casebook.setUp(page);
   await casebook.desk(page, "/findings/1");
-  await page.getByRole("button", { name: "Copy: Proposed fix" }).click();
+  await page.getByRole("button", { name: "Copy: The proposed fix" }).click();
   await expect.poll(() => page.evaluate(() => navigator.clipboard.readText())).toBe(patch);
 });

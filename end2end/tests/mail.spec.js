@@ -35,7 +35,7 @@ test("an invitation, a maintainer's link, a question, its answer and a lost pass
     actual: "0",
   });
   await zoe.goto(inbox);
-  await zoe.getByRole("link", { name: /^Offer: Bug 1/ }).click();
+  await zoe.getByRole("link", { name: /^Ask the maintainer: Bug 1/ }).click();
   await zoe.getByLabel("Maintainer's name").fill("Kim");
   await zoe.getByLabel("Mail it to").fill("kim@example.org");
   await zoe.getByRole("button", { name: "Make a private link" }).click();

@@ -10,19 +10,18 @@ test.describe("with the server's own worker", () => {
     test.setTimeout(400_000);
     await casebook.setUp(page);
     await page.getByRole("button", { name: "Load the sample" }).click();
-    await page.getByRole("link", { name: "Campaigns" }).click();
-    await page.getByRole("link", { name: "Replay", exact: true }).click();
     await expect(page.locator(".tiles > div", { hasText: "Proved" }).getByRole("link")).toHaveText("7", SLOW);
-
-    await page.goto(casebook.url);
-    await expect(page.getByRole("heading", { name: /^Ready, and not reviewed/ })).toBeVisible();
+    await expect(page.getByRole("link", { name: /^Review \d+ ready findings/ })).toBeVisible();
+    await expect(page.getByRole("heading", { name: /^Ready for your review/ })).toBeVisible();
     await page.getByRole("link", { name: /^Review: .*split loses the remainder/ }).click();
-    await expect(page.locator("#pane")).toContainText("Regression test, derived: tests/test_ledger.py");
+    await expect(page.locator("#pane")).toContainText("written by Casebook from the failure: tests/test_ledger.py");
     await expect(page.locator(".challenges > li")).toHaveText(Array(6).fill(/Passed/));
+    await page.locator(".proof > summary").click();
     const download = page.waitForEvent("download");
     await page.getByRole("link", { name: "Download the log" }).click();
     expect(readFileSync(await (await download).path(), "utf8")).toContain("+ patch: Derived test passes");
-    await page.getByRole("link", { name: "Edit", exact: true }).click();
+    await page.getByRole("link", { name: "Edit the fix" }).click();
+    await expect(page.getByLabel("ledger.py")).toHaveValue(/def split/);
     await expect(page.getByLabel("Regression test")).toHaveValue(/split\(1, 2\)/);
 
     await page.goto(`${casebook.url}/settings/sample-ledger`);
@@ -39,7 +38,7 @@ test("an admin approves sources singly and all at once, also from a stale tab", 
   }
   await casebook.setUp(page);
   await page
-    .getByRole("link", { name: /^Look at it/ })
+    .getByRole("link", { name: /^Check the source/ })
     .first()
     .click();
   await expect(page.getByText("No replay worker is running")).toBeVisible();
@@ -60,7 +59,9 @@ test("a selection and a search are replayed from the queue, and a batch can be s
   await casebook.desk(page);
   for (const id of [2, 4]) await page.getByLabel(`Select #${id}`).check();
   await page.locator("#bulk").getByRole("button", { name: "Replay" }).dblclick();
-  await expect(page.locator(".batches > li")).toHaveText([/A selection of 2 findings.*No source code is known for 2 findings/]);
+  await expect(page.locator(".batches > li")).toHaveText([
+    /A selection of 2 findings.*No source code is known for 2 findings/,
+  ]);
 
   await casebook.desk(page, "/queue?repo=widgets");
   await page.locator("summary", { hasText: "Replay" }).click();

@@ -24,7 +24,7 @@ test("the Import page keeps the repos that files name, sets a model, and can be 
   expect(casebook.findings()).toEqual([]);
 
   await page.getByLabel("Repo, if the files do not say").fill("typed");
-  await page.getByLabel("Put all in that repo").check();
+  await page.getByLabel("Put everything in the repo").check();
   await page.getByLabel("Files or archives").setInputFiles(runs("one", "two"));
   await page.getByRole("button", { name: "Import", exact: true }).click();
   await expect(page.getByRole("status")).toContainText("all went to typed");
@@ -40,7 +40,7 @@ test("at phone width, an admin merges and deletes, and is shown a verdict that c
   await casebook.setUp(page);
   const links = await page.getByRole("navigation", { name: "Sections" }).getByRole("link").all();
   const rows = await Promise.all(links.map(async (link) => (await link.boundingBox()).y));
-  expect(rows).toEqual(Array(5).fill(rows[0]));
+  expect(rows).toEqual(Array(6).fill(rows[0]));
 
   await page.goto(`${casebook.url}/settings/wigdets`);
   await page.getByRole("link", { name: "Rename, merge, delete" }).click();

@@ -20,10 +20,10 @@ test("a lead follows the funnel, audits blind, sets a budget and compares", asyn
   await expect(page.locator(".point text").last()).toHaveText("3 runs: 8 findings for $12.00");
   await tab(page, "Costs");
   await page
-    .getByRole("row", { name: /^Findings 8/ })
+    .getByRole("row", { name: /^Reports 8/ })
     .getByRole("link")
     .click();
-  await expect(page.locator(".count")).toHaveText("8 findings");
+  await expect(page.locator(".count")).toHaveText("8 reports");
 
   await page.goBack();
   await tab(page, "Quality");
@@ -37,12 +37,12 @@ test("a lead follows the funnel, audits blind, sets a budget and compares", asyn
   }
   await expect(page.getByRole("status")).toContainText("rejected");
   await page.getByRole("link", { name: "Report", exact: true }).click();
-  await expect(page.locator(".three-answers")).toContainText("By an audit, an estimated 75%");
+  await expect(page.locator(".three-answers")).toContainText("suggests that 75% of the reports are real bugs");
   await tab(page, "Quality");
-  await expect(page.locator("main")).toContainText(/3 valid of 4.*Estimated cost per valid bug\$2\.00/);
+  await expect(page.locator("main")).toContainText(/3 valid of 4.*Estimated cost per valid finding\$2\.00/);
 
   await tab(page, "Costs");
-  await page.getByLabel("Budget for campaign").fill("spring");
+  await page.getByLabel("Budget for campaign").selectOption("spring");
   await page.getByLabel("Dollars").fill("$10");
   await page.getByRole("button", { name: "Set budget" }).click();
   await expect(page.locator(".notice.warn").first()).toContainText("spring has spent $8.50 (85%) of its $10.00");
@@ -62,12 +62,12 @@ test("the study's report is honest, sorts, and prints on one page (reads ../shar
   await casebook.setUp(page);
   await page.goto(`${casebook.url}/report`);
   await expect(page.locator(".three-answers > *").last()).toBeInViewport({ ratio: 1 });
-  await expect(page.locator(".three-answers")).toContainText("984 reports of 745 distinct findings");
+  await expect(page.locator(".three-answers")).toContainText("984 reports, which describe 745 distinct findings");
   await expect(page.locator(".three-answers")).toContainText("Too early to tell: no repo's recent runs");
   await expect(page.locator("main")).toContainText("147 found nothing");
   await tab(page, "Quality");
   await expect(page.locator("main")).toContainText(
-    /18 valid and 17 reportable of 21 reviewed.*This sample is not random/,
+    /18 valid, and 17 worth reporting, of 21 reviewed.*This sample is not random/,
   );
   await tab(page, "Costs");
   const repos = page.getByRole("region", { name: "Repos" });

@@ -117,6 +117,8 @@ test("asking, acceptance, a requested change, an update and the merge", async ({
   await look(page, info, "review");
   await page.getByLabel("Comment on the forge").fill("Will do.");
   await press(page, "Post the comment");
+  await page.getByRole("link", { name: "Edit the fix and its test" }).click();
+  await page.getByRole("link", { name: "Edit the diff" }).click();
   await page.getByLabel("Patch").fill(patch("return [(cents + index) // people for index in range(people)]"));
   await press(page, "Save and replay");
   await expect(page.getByText("Version 1 has not been pushed")).toBeVisible();
@@ -151,13 +153,13 @@ test("two fields make an offer; an edit asks again; a renamed repo; a withdrawal
   await begin(casebook, gitea);
   await casebook.setUp(page);
   await page.goto(`${casebook.url}/findings/1`);
-  await page.getByRole("link", { name: "Confirm and offer it" }).click();
+  await press(page, "Confirm and ask the maintainer");
   await page.getByLabel("Summary", { exact: true }).fill("Splitting a sum unevenly makes cents vanish.");
   await page.getByLabel("These are my own words").check();
-  await press(page, "Confirm, and make a private link");
+  await press(page, "Make a private link");
   await expect(page.getByRole("alert")).toContainText("maintainer's name");
   await page.getByLabel("Maintainer's name").fill("owner");
-  await press(page, "Confirm, and make a private link");
+  await press(page, "Make a private link");
   const maintainer = await (await browser.newContext()).newPage();
   const link = await page.locator("figure code").first().innerText();
   await maintainer.goto(link);
@@ -169,7 +171,7 @@ test("two fields make an offer; an edit asks again; a renamed repo; a withdrawal
   await page.goto(`${casebook.url}/findings/1/fix`);
   await press(page, "Save and replay");
   expect(await pullLine(casebook)).toMatchObject({ holds: [{ kind: "no_forge" }], acceptance: { how: "link" } });
-  await page.goto(`${casebook.url}/findings/1/fix`);
+  await page.goto(`${casebook.url}/findings/1/fix?as=diff`);
   await page.getByLabel("Patch", { exact: true }).fill(patch("return [(cents + i) // people for i in range(people)]"));
   await press(page, "Save and replay");
   await expect(page.getByRole("alert")).toContainText("accepted version 0");

@@ -39,8 +39,9 @@ test("another's override, assignment and acceptance are told first", async ({ ca
   await begin(casebook, page, 1);
   await casebook.invite(page, "bo", "reviewer");
   await casebook.desk(page);
+  await page.getByText("Why this score").click();
   await page.getByLabel("Override impact").click();
-  await page.locator(".score details[open]").getByLabel("Reason").fill("Mine");
+  await page.locator(".score .menu[open]").getByLabel("Reason").fill("Mine");
   await casebook.api("POST", "findings/1/rating", { dimension: "impact", value: 5, reason: "Theirs" });
   await casebook.api("POST", "findings/1/assignee", { member: "bo" });
   await page.keyboard.press("Enter");
@@ -177,7 +178,7 @@ test("the list follows a merge and a move, and history says what happened", asyn
   await expect(page.locator(".mistake")).toContainText("Give a finding's number");
   await page.getByLabel("Same bug as finding").fill("#2");
   await page.keyboard.press("Enter");
-  await expect(page.locator(".count")).toHaveText("2 groups");
+  await expect(page.locator(".count")).toHaveText("2 findings");
   await expect(page.locator("#rows > li")).toHaveCount(2);
   await expect(page.locator(".history")).toContainText("merged 1 report into finding #1");
 
@@ -189,7 +190,7 @@ test("the list follows a merge and a move, and history says what happened", asyn
   await told(page, "The answer on #4 covers #5 too");
   expect(casebook.findings("repo:gadgets")).toHaveLength(1);
   await button(page, "Go ahead").click();
-  await expect(page.locator(".count")).toHaveText("0 groups");
+  await expect(page.locator(".count")).toHaveText("0 findings");
   await expect(page.locator(".history")).toContainText("moved 1 report from gadgets to widgets, into finding #4");
 });
 
@@ -208,7 +209,7 @@ test("search takes a number and a negated stage, and a view keeps every report",
   await page.getByLabel("Save this view as").fill("All");
   await page.keyboard.press("Enter");
   await page.waitForURL(/stage=any.*each=true/);
-  await expect(page.locator(".count")).toHaveText("2 findings");
+  await expect(page.locator(".count")).toHaveText("2 reports");
 });
 
 test("a view is not lost to another of the same name", async ({ casebook, page }) => {
@@ -283,4 +284,33 @@ test("removing the sample first lists the verdicts that would go", async ({ case
   await page.getByRole("button", { name: "Remove the sample" }).click();
   await expect(page.getByText("The sample is removed.")).toBeVisible();
   expect(casebook.findings("")).toEqual([]);
+});
+
+test("a verdict from before a colleague's merge is asked about first", async ({ casebook, page }) => {
+  await begin(casebook, page, 3);
+  await casebook.api("POST", "findings/1/merge", { finding: 3 });
+  await press(page, "c");
+  await told(page, "after a merge by tests (token), your verdict would cover 2 reports");
+  expect(stages(casebook)).toEqual(["unreviewed", "unreviewed", "unreviewed"]);
+  await button(page, "Go ahead").click();
+  await expect.poll(() => stages(casebook)).toEqual(["confirmed", "unreviewed", "confirmed"]);
+});
+
+test("a verdict on a selection names the colleague's that it replaces", async ({ casebook, page }) => {
+  await begin(casebook, page, 2);
+  await verdict(casebook, 2);
+  await casebook.desk(page, "/queue?stage=any");
+  await page.getByLabel("Select all that are listed").check();
+  await press(page, "r1");
+  await told(page, "This replaced 1 verdict of your colleagues: #2 was confirmed by tests");
+});
+
+test("a selection of more than one page outlasts a reload", async ({ casebook, page }) => {
+  await begin(casebook, page, 120);
+  await page.getByRole("link", { name: "More", exact: true }).click();
+  await expect(page.locator("#rows > li")).toHaveCount(100);
+  await page.getByLabel("Select all that are listed").check();
+  await page.reload();
+  await expect(page.locator("#rows input:checked")).toHaveCount(100);
+  await expect(page.locator("#bulk")).toContainText("100 selected");
 });

@@ -10,9 +10,10 @@ pub mod desk;
 mod dom;
 pub mod kit;
 mod live;
+mod scroll_to_mark;
 mod submit_on_choice;
 
-pub use self::{copy::CopyButtons, live::Live, submit_on_choice::SubmitOnChoice};
+pub use self::{copy::CopyButtons, live::Live, scroll_to_mark::ScrollToMark, submit_on_choice::SubmitOnChoice};
 
 #[cfg(feature = "hydrate")]
 #[wasm_bindgen::prelude::wasm_bindgen]

@@ -8,6 +8,8 @@ use crate::to::Href;
 const MOST_LABELS: usize = 4;
 /// Up to so many bars, each has its label.
 const FEW_BARS: usize = 6;
+/// As a share of the chart's width.
+const THICKEST_BAR: f64 = 0.13;
 
 pub struct ChartBar {
     /// What stands under it on the axis.
@@ -51,6 +53,7 @@ pub fn ColumnChart(
 ) -> impl IntoView {
     let top = round_up(bars.iter().map(|bar| bar.value).fold(0.0, f64::max));
     let width = 1.0 / bars.len() as f64;
+    let thickness = (width * 0.76).min(THICKEST_BAR);
     let labelled_every = if bars.len() <= FEW_BARS { 1 } else { bars.len().div_ceil(MOST_LABELS) };
 
     let grid_line = |part: f64| {
@@ -67,7 +70,7 @@ pub fn ColumnChart(
         });
         let block = |class: &'static str, value: f64| {
             let height = value / top;
-            view! { <rect class=class x=share(left + width * 0.12) width=share(width * 0.76) y=share(1.0 - height) height=share(height)></rect> }
+            view! { <rect class=class x=share(left + (width - thickness) / 2.0) width=share(thickness) y=share(1.0 - height) height=share(height)></rect> }
         };
         let drawn = bar.link.map(|link| {
             view! {

@@ -15,7 +15,7 @@ const LONGEST_COMPARED: usize = 400;
 /// Two lines that share less of their text are not one line edited.
 const LEAST_SHARED: f64 = 0.5;
 
-static WORD: Pattern = pattern!(r"\w+|\s+|.");
+static WORD: Pattern = pattern!(r"\w+| {2}|.");
 
 /// The bytes of a line that differ from its counterpart.
 type Marks = Vec<Range<usize>>;

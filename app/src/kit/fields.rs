@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use casebook_islands::kit::escape;
+use casebook_islands::{ScrollToMark, kit::escape};
 use leptos::prelude::*;
 
 use super::{SideBySide, Spans, form::Scope};
@@ -194,27 +194,28 @@ pub fn CodeArea(
     let starts = marked.iter().filter(|line| !marked.contains(&(**line - 1)));
     let links =
         Vec::from_iter(starts.map(|line| view! { <a href=format!("#{id}-{line}")>{format!("line {line}")}</a> }));
+    let editor = view! {
+        <div class="gutter" aria-hidden="true" inner_html=numbers></div>
+        <textarea
+            id=id.clone()
+            name=name
+            rows=lines + 1
+            wrap="off"
+            spellcheck="false"
+            autocapitalize="off"
+            autofocus=control.mistake.is_some()
+            aria-invalid=control.invalid()
+            aria-describedby=control.notes_id()
+            inner_html=format!("\n{}", escape(&control.value))
+        ></textarea>
+    };
     view! {
         <div class="field">
             <div class="heading">
                 <label for=id.clone()>{label}</label>
                 {(!links.is_empty()).then(|| view! { <p class="meta">"The patch changes:"{links}</p> })}
             </div>
-            <div class="editor">
-                <div class="gutter" aria-hidden="true" inner_html=numbers></div>
-                <textarea
-                    id=id.clone()
-                    name=name
-                    rows=lines + 1
-                    wrap="off"
-                    spellcheck="false"
-                    autocapitalize="off"
-                    autofocus=control.mistake.is_some()
-                    aria-invalid=control.invalid()
-                    aria-describedby=control.notes_id()
-                    inner_html=format!("\n{}", escape(&control.value))
-                ></textarea>
-            </div>
+            <ScrollToMark>{editor}</ScrollToMark>
             <Notes control hint />
         </div>
     }

@@ -88,7 +88,7 @@ pub fn Headlines(funnel: Vec<FunnelStep>, totals: Figures) -> impl IntoView {
         unknown => format!("unknown for {}", counted(unknown, "run")),
     };
     view! {
-        <dl class="tiles">
+        <dl class="tiles headlines">
             {funnel.into_iter().map(tile).collect_view()}
             <Tile label="Cost" figure=total_cost(&totals).linked(to::repos()) note=runs />
         </dl>

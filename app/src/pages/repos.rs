@@ -17,9 +17,9 @@ use crate::prelude::*;
 
 /// Each stage is in one column, so that the columns add up to the findings.
 const STAGE_COLUMNS: [(&str, &[Stage]); 5] = [
-    ("Open", &[Stage::Unreviewed, Stage::Regressed, Stage::Discuss]),
-    ("Confirmed", &[Stage::Confirmed, Stage::Accepted]),
-    ("Sent", &[Stage::Sent]),
+    ("To review", &[Stage::Unreviewed, Stage::Regressed, Stage::Discuss]),
+    ("Confirmed, not sent", &[Stage::Confirmed, Stage::Accepted]),
+    ("Sent, still open", &[Stage::Sent]),
     ("Merged", &[Stage::Merged]),
     ("Closed", &[Stage::Rejected, Stage::Declined, Stage::Closed, Stage::Fixed]),
 ];
@@ -97,7 +97,7 @@ pub fn RepoTable(report: Arc<Report>) -> impl IntoView {
             <Table name="Repos" columns sortable=true />
             <p class="muted fine">
                 "A finding is valid once a reviewer has judged it a real bug, so the cost of each falls as review goes on. "
-                "Open findings wait for review, or are being discussed. Closed ones were rejected, declined, closed upstream, or fixed by someone else."
+                "To review includes findings that are being discussed. Closed ones were rejected, declined, closed upstream, or fixed by someone else."
             </p>
         </section>
     }

@@ -42,7 +42,9 @@ pub fn fixed_label(version: Option<&str>) -> Label {
 /// Red if a challenge has failed, and amber if one only could not run.
 pub fn not_ready_label(challenges: &[ChallengeResult]) -> Label {
     let tone = if challenges.iter().any(ChallengeResult::has_failed) { Tone::Bad } else { Tone::Warn };
-    Label::mark(tone, "Not ready")
+    let unpassed = challenges.iter().filter(|result| !result.has_passed());
+    let reasons = Vec::from_iter(unpassed.map(|result| format!("{}: {}", result.name.label(), result.outcome.label())));
+    Label::mark(tone, "Not ready").with_hint(reasons.join("; "))
 }
 
 pub fn doubt_label(doubt: Doubt) -> Label {

@@ -224,7 +224,7 @@ fn details(report: &reports::Report) -> [Table; 6] {
 }
 
 fn for_people(report: &reports::Report) -> String {
-    let funnel = report_text::funnel(report).map(|(label, count, _)| {
+    let funnel = report_text::funnel(report).map(|report_text::Step { label, count, .. }| {
         let label = label.to_lowercase();
         match label.strip_suffix('s') {
             Some(noun) => counted(count, noun),

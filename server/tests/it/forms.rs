@@ -142,12 +142,12 @@ async fn property_library(walk: &mut Walk, both @ [ada, _]: [&Client; 2]) {
     walk.add(ada, "/replays", "whole queue", "").await;
     walk.add(ada, "/replays", "/stop", "").await;
     walk.add(ada, "/queue", "Get second opinions", "top=5&budget_usd=10").await;
-    walk.add(ada, "/findings/1", "Ask for a repair", "do=check:repair").await;
+    walk.add(ada, "/findings/1", "repair the fix", "do=check:repair").await;
     let stray = json!({ "version": 1, "repo": "lib", "findings": [{ "title": "x", "target": "other.f" }] });
     let stray = casebook_model::ingest::run::Upload::Run(serde_json::from_value(stray).unwrap());
     walk.site.service.ingest().upload(&Actor::operator(), stray, false).await.unwrap();
     walk.add(ada, "/queue/misplaced", "Move 1 group", "").await;
-    walk.add(ada, "/campaigns", "Queue them", "campaign=campaign&repo=lib&targets=b&budget_usd=$10").await;
+    walk.add(ada, "/campaigns", "Queue the targets", "campaign=campaign&repo=lib&targets=b&budget_usd=$10").await;
     walk.add(ada, "/campaigns/campaign", "Pause", "do=pause").await;
     walk.add(ada, "/targets/1", "Dismiss", "do=dismiss").await;
     walk.replace(both, "/campaigns/campaign", "Set the budget", ["dollars=5", "dollars=6"]).await;
@@ -230,13 +230,15 @@ async fn every_form_acts_once_and_replaces_nothing_unseen() {
 async fn a_mistake_shows_beside_its_field_with_all_that_was_typed() {
     let walk = Walk { site: Site::new().await, actions: BTreeSet::new() };
     let ada = walk.site.client("ada", Role::Admin, None).await;
+    let budget = casebook_service::BudgetRequest { campaign: "campaign".into(), budget_usd: "5".parse().ok() };
+    walk.site.service.campaigns().set_budget(&casebook_model::access::Actor::operator(), budget).await.unwrap();
     for (page, marker, typed, field) in [
         ("/settings/lib?section=policy", ">Save<", "max_open=many&title_format=fix: {title}", "max_open"),
         ("/settings/lib", ">Save<", "package=lib&timeout_seconds=0", "timeout_seconds"),
         ("/report?tab=quality", "Start an audit", "size=5&seed=-1", "seed"),
         ("/report?tab=costs", "Set budget", "campaign=campaign&dollars=0", "dollars"),
         ("/prices", ">Save<", "model=m&input=1&output=cheap", "output"),
-        ("/campaigns", "Queue them", "repo=lib&targets=x&revision=a b", "revision"),
+        ("/campaigns", "Queue the targets", "repo=lib&targets=x&revision=a b", "revision"),
         ("/findings/1/fix", "Save and replay", "patch=-a&code=assert 1", "path"),
         ("/findings/1/upstream", "Save the summary", "form=pitch&body=Kept too", "summary"),
         ("/findings/1", "Same bug as finding", "do=merge&other=the next one", "other"),

@@ -63,7 +63,7 @@ pub fn Totals(report: Arc<Report>) -> impl IntoView {
     let hours = it.agent_hours.map(|hours| format!("in {hours:.1} agent hours")).unwrap_or_default();
     let runs = Figure::count(Some(it.runs)).linked(filter::filtered(to::runs(), &report.filter));
     let findings = Figure::count(Some(it.groups)).linked(findings_link(&report, ""));
-    let reviewed = format!("{} of {} reviewed so far", thousands(it.reviewed), counted(it.findings, "report"));
+    let reviewed = format!("so far: {} reviewed", counted(it.reviewed, "report"));
     view! {
         <dl class="tiles">
             <Tile label="Cost" figure=total_cost(it) note=joined([estimated.or(median), unknown_for(it.runs_without_cost)]) />

@@ -111,7 +111,10 @@ pub fn OverTime(report: Arc<Report>) -> impl IntoView {
         .figure("Reports", |it| Figure::count(Some(it.sums.findings)).linked(period_link(&report, it.start)))
         .count("New findings", |it| Some(it.sums.new_groups));
     let table = view! { <Table name="Over time" columns /> };
-    let has_rows = !periods.is_empty();
+    let span = series.periods.first().zip(series.periods.last()).map(|(first, last)| {
+        let [first, last] = [first, last].map(|period| period_name(period.start, series.period_length));
+        format!("Show these charts as a table: {first} to {last}, in UTC")
+    });
     let undated = (series.undated != PeriodSums::default()).then(|| {
         let PeriodSums { runs, findings, .. } = series.undated;
         format!(
@@ -130,7 +133,7 @@ pub fn OverTime(report: Arc<Report>) -> impl IntoView {
                 </PeriodChart>
             </div>
             {undated.map(|text| view! { <p class="muted fine">{text}</p> })}
-            {has_rows.then(|| view! { <Fold title="Show these charts as a table">{table}</Fold> })}
+            {span.map(|title| view! { <Fold title>{table}</Fold> })}
         </section>
     }
 }

@@ -31,12 +31,13 @@ pub fn FunnelChart(report: Arc<Report>) -> impl IntoView {
             _ => report.totals.figures.groups_at(milestone.stages()),
         };
         let share = percent(count, funnel.distinct_bugs);
+        let words = if count > 0 && share < 1.0 { "<1%".into() } else { format!("{share:.0}%") };
         view! {
             <tr>
                 <th scope="row" title=meaning(milestone)>{milestone.label()}</th>
                 <td class="track"><Bar parts=[("filled", share)] label=meaning(milestone) /></td>
                 <td class="n"><Link to=findings_link(&report, &milestone.query()) text=thousands(count) /></td>
-                <td class="n muted">{format!("{share:.0}%")}</td>
+                <td class="n muted">{words}</td>
             </tr>
         }
     };

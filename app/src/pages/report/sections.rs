@@ -1,6 +1,6 @@
 //! The parts of a report, which its page and its printed sheet share.
 
-use casebook_api::text::report::{self as report_text, Line};
+use casebook_api::text::report::{self as report_text, Line, Step, Unit};
 use casebook_model::{
     money::Usd,
     reports::{Band, PhaseKind, Point, RepoReport, Report, ScoreCheck},
@@ -23,17 +23,20 @@ pub fn Footnote(#[prop(into)] text: String) -> impl IntoView {
 #[component]
 pub fn Funnel(report: Arc<Report>) -> impl IntoView {
     let steps = report_text::funnel(&report);
-    let most = steps.iter().map(|step| step.1).max().unwrap_or(0);
-    let href = |label: &str, narrowing: &str| match label {
-        "Runs" => filtered(to::runs(), &report.filter),
-        _ => to::search(format!("{} {narrowing}", report.filter.query()).trim())
-            .with_some("each", ["Reports", "Reviewed reports", "Valid reports"].contains(&label).then_some(true)),
+    let most = steps.iter().map(|step| step.count).max().unwrap_or(0);
+    let href = |step: &Step| {
+        let findings = to::search(format!("{} {}", report.filter.query(), step.terms).trim());
+        match step.unit {
+            Unit::Runs => filtered(to::runs(), &report.filter),
+            Unit::Reports => findings.with("each", true),
+            Unit::Findings => findings,
+        }
     };
     let columns = Columns::of(&steps)
-        .plain("Step", |it| it.0)
-        .figure("Count", |it| Figure::count(Some(it.1)).linked(href(it.0, it.2)))
+        .plain("Step", |it| it.label)
+        .figure("Count", |it| Figure::count(Some(it.count)).linked(href(it)))
         .plain("To scale", |it| view! {
-            <span class="with-bar wide"><Bar parts=[("filled", percent(it.1, most))] label=format!("{}: {}", it.0, it.1) /></span>
+            <span class="with-bar wide"><Bar parts=[("filled", percent(it.count, most))] label=format!("{}: {}", it.label, it.count) /></span>
         });
     view! {
         <section>

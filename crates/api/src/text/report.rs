@@ -22,18 +22,33 @@ pub fn or_unknown(value: Option<impl ToString>) -> String {
     value.map_or("unknown".into(), |value| value.to_string())
 }
 
-/// Each step of the funnel, with the search that narrows this report's findings to it.
-pub fn funnel(report: &Report) -> [(&'static str, i64, &'static str); 8] {
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Unit {
+    Runs,
+    Reports,
+    Findings,
+}
+
+pub struct Step {
+    pub label: &'static str,
+    pub count: i64,
+    pub unit: Unit,
+    /// The search that narrows the report's findings to this step.
+    pub terms: &'static str,
+}
+
+pub fn funnel(report: &Report) -> [Step; 8] {
     let it = &report.totals.results.funnel;
+    let step = |label, count, unit, terms| Step { label, count, unit, terms };
     [
-        ("Runs", it.runs, ""),
-        ("Reports", it.findings, ""),
-        ("Distinct findings", it.distinct_bugs, ""),
-        ("Reviewed reports", it.reviewed, "is:reviewed"),
-        ("Valid reports", it.valid, "is:valid"),
-        ("Accepted", it.accepted, "is:approved"),
-        ("Sent", it.sent, "is:filed"),
-        ("Merged", it.merged, "is:merged"),
+        step("Runs", it.runs, Unit::Runs, ""),
+        step("Reports", it.findings, Unit::Reports, ""),
+        step("Distinct findings", it.distinct_bugs, Unit::Findings, ""),
+        step("Reviewed reports", it.reviewed, Unit::Reports, "is:reviewed"),
+        step("Valid reports", it.valid, Unit::Reports, "is:valid"),
+        step("Accepted", it.accepted, Unit::Findings, "is:approved"),
+        step("Sent", it.sent, Unit::Findings, "is:filed"),
+        step("Merged", it.merged, Unit::Findings, "is:merged"),
     ]
 }
 
@@ -167,7 +182,7 @@ pub fn difference_in_repos(report: &Report, other: &Report) -> Option<String> {
 /// Two reports, row by row: the label, then each one's value.
 pub fn beside(report: &Report, other: &Report) -> Vec<[String; 3]> {
     let all = |report: &Report| {
-        let steps = funnel(report).map(|(label, count, _)| Line { label, value: thousands(count) });
+        let steps = funnel(report).map(|Step { label, count, .. }| Line { label, value: thousands(count) });
         let audit = report.audit_of(&report.filter).map(audit_lines).unwrap_or_default();
         [steps.into(), cost_lines(report), precision_lines(report), audit].concat()
     };

@@ -90,14 +90,20 @@ impl Trial<'_> {
         let is_swallowed =
             after.of(TestKind::Derived).iter().any(|it| !it.has_passed() && it.cause != Some(Cause::Refusal));
         if after.has(check, Ending::Lacking) {
-            (PatchOutcome::Untested, format!("With it, the {it} cannot run here{why}."))
+            (PatchOutcome::Untested, format!("With the patch, the {it} cannot run here{why}."))
         } else if !after.passes(check) {
             let but = if self.holds(TestKind::Derived) { "the derived test passes, but " } else { "" };
-            (PatchOutcome::DoesNotFix, format!("With it, {but}the {it} still does not pass{why}."))
+            (PatchOutcome::DoesNotFix, format!("With the patch, {but}the {it} still does not pass{why}."))
         } else if after.fails_as(self.before, TestKind::Derived) || (check == TestKind::Script && is_swallowed) {
-            (PatchOutcome::DoesNotFix, format!("With it, the {it} passes, but the example that failed still fails."))
+            (
+                PatchOutcome::DoesNotFix,
+                format!("With the patch, the {it} passes, but the example that failed still fails."),
+            )
         } else if !self.holds(check) && !self.holds(TestKind::Derived) {
-            (PatchOutcome::Untested, format!("With it, the {it} passes, but it does so at times without."))
+            (
+                PatchOutcome::Untested,
+                format!("With the patch, the {it} passes, but it sometimes passes without the patch too."),
+            )
         } else {
             let rest = if after.fails(TestKind::Property) {
                 " The property test still fails."
@@ -106,7 +112,7 @@ impl Trial<'_> {
             } else {
                 ""
             };
-            (PatchOutcome::Fixes, format!("With it, the {it} passes.{rest}"))
+            (PatchOutcome::Fixes, format!("With the patch, the {it} passes.{rest}"))
         }
     }
 

@@ -84,7 +84,7 @@ impl RecentRuns {
     fn advise(&self) -> (Advice, String) {
         let Self { runs, cost_usd, new_findings, judged, valid_or_proved } = *self;
         if runs < FEWEST_RUNS {
-            return (Advice::TooFew, format!("This repo has had only {}.", counted(runs, "run")));
+            return (Advice::TooFew, format!("It has had only {}.", counted(runs, "run")));
         }
         let spent = format!("Its last {runs} runs cost {cost_usd}");
         if new_findings == 0 {

@@ -248,7 +248,7 @@ impl InboxService {
         if stages.iter().any(|it| Stage::OPEN.contains(&it.stage)) {
             let trouble = self.replay_workers.why_no_worker(db).await?;
             workers.extend(trouble.map(|why| InboxItem {
-                title: "No worker is replaying findings".into(),
+                title: "Findings are not being replayed".into(),
                 detail: Some(why),
                 ..InboxItem::default()
             }));

@@ -4,7 +4,7 @@ use casebook_formats::patch::{self, Applied, FileChange, Tree};
 use casebook_model::{
     access::{Ability, Actor},
     ids::{FindingId, ReplayId},
-    proof::source_file::SourceFile,
+    proof::{Evidence, source_file::SourceFile},
 };
 use casebook_store::{Db, FindingState};
 use serde::{Deserialize, Serialize};
@@ -84,7 +84,10 @@ impl Draft {
         let evidence = db.current_replay(state).await?.map(|replay| replay.evidence);
         let patch = db.fix(state.id, state.fix_version, &claim).await?.fix.to_edit(&claim, evidence.as_ref()).patch;
 
-        let applied = patch.as_deref().and_then(|diff| patch::apply(diff, &originals, None).ok());
+        // The finding's page shows the patch as replay has tidied it, so the editor starts from that where it can.
+        let tidied = evidence.as_ref().and_then(Evidence::outgoing_patch);
+        let applied =
+            tidied.into_iter().chain(patch.as_deref()).find_map(|diff| patch::apply(diff, &originals, None).ok());
         let lacks_patch = patch.is_some() && applied.is_none();
         let mut changes = applied.map(|applied| applied.changes).unwrap_or_default();
         for path in originals.paths() {

@@ -38,7 +38,7 @@ stories! {
             world.confirm(&world.admin, *id).await.unwrap();
         }
         assert_eq!(advice().await, ([Advice::Stop, Advice::Fund], vec![("rich".into(), 50.0)]));
-        assert!(answers::for_lead(&report(world, json!({})).await)[2].1.starts_with("$50.00 to rich at $8.33 ($3.83 to $22.82)."));
+        assert!(answers::for_lead(&report(world, json!({})).await)[2].1.contains("cheapest: $50.00 on rich ($8.33 each)."));
         assert!(answers::for_lead(&report(world, json!({ "repo": "dry" })).await)[2].1.starts_with("Stop. Its last 10 runs cost $50.00, and found nothing new."));
         let trend = async |repo: &str| report(world, json!({ "repo": repo })).await.trend.unwrap().direction;
         assert_eq!([trend("dry").await, trend("rich").await], [Direction::Worse, Direction::Steady]);
@@ -70,7 +70,7 @@ stories! {
         for id in first {
             world.confirm(&world.admin, id).await.unwrap();
         }
-        assert!(got().await.contains("By an audit, an estimated 100%"));
+        assert!(got().await.contains("suggests that 100% of the reports"));
         let [later] = world.report([bug("middle")]).await;
         world.reject(&world.admin, later, "unreachable").await.unwrap();
         assert!(got().await.contains("3 reports of 3 distinct findings.") && got().await.contains("Valid: 2 of 3 reports reviewed"));

@@ -69,7 +69,7 @@ stories! {
         world.revise(id, 2).await;
         service.do_due_jobs().await.unwrap();
         assert_eq!(forge.state().revised, []);
-        assert!(line(world).await.follow_ups[0].describe().contains("failed: it has changed"));
+        assert!(line(world).await.follow_ups[0].describe().contains("failed: the commit has changed"));
     }
 
     async fn a_reply_whose_answer_is_lost_is_posted_once_and_a_withdrawal_follows_it(world) {

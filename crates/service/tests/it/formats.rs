@@ -31,6 +31,7 @@ use crate::{
     checks::{answer, opinion},
     cross_tests::{exchange, strangers},
     forge::{fix, hosted, mendable},
+    patched_files::proof_with,
     proofs::proof,
     world::{World, bug, from, run, with},
 };
@@ -111,7 +112,11 @@ pub async fn populate(world: &World) {
     service.sources().add_setup_check(admin, "lib", from(steps)).await.unwrap();
     service.proof().start_batch(admin, &from(json!({ "query": "repo:lib", "again": true }))).await.unwrap();
     world.import("lib", &[crate::ordinary::ordinary("codex-fork/one-by-one")]).await;
-    service.proof().add_replay(admin, ids[1], Evidence { log: "All of it".into(), ..proof() }).await.unwrap();
+    service
+        .proof()
+        .add_replay(admin, ids[1], Evidence { log: "All of it".into(), ..proof_with("old\n") })
+        .await
+        .unwrap();
 
     let [first, second, third] = strangers(world, "pack").await;
     exchange(world, second, first, "mutual").await;
@@ -130,6 +135,7 @@ pub async fn populate(world: &World) {
 async fn everything(url: &str) -> Value {
     let service = Service::open(url).await.unwrap().with_clock(|| "2026-06-01T00:00:00Z".parse().unwrap());
     let (admin, mut findings, mut runs) = (&Actor::operator(), Vec::new(), Vec::new());
+    let mut files = Vec::new();
     for row in service.findings().list_all(admin, "sort:oldest", false).await.unwrap() {
         let source = service.findings().finding_source(admin, row.id).await.ok();
         findings.push(json!([
@@ -137,6 +143,7 @@ async fn everything(url: &str) -> Value {
             service.proof().fixes(admin, row.id).await.unwrap(),
             source
         ]));
+        files.extend(service.proof().patched_files(admin, row.id, None).await.unwrap());
     }
     for row in service.ingest().runs(admin, &Default::default(), None).await.unwrap().runs {
         runs.push(service.ingest().run(admin, row.id).await.unwrap());
@@ -146,6 +153,7 @@ async fn everything(url: &str) -> Value {
     };
     let all = json!({
         "findings": findings,
+        "files": files,
         "runs": runs,
         "search": [found("größe").await, found("\"final element\"").await],
         "report": service.reports().report(admin, &Default::default()).await.unwrap(),

@@ -63,7 +63,7 @@ stories! {
         let [first, twin] = world.report([bug("first"), bug("first")]).await;
         world.confirm(&world.admin, twin).await.unwrap();
         let split = world.service.review().split(&world.admin, twin).await.unwrap();
-        assert!(split.notices[0].contains("rest of the group is unreviewed"));
+        assert!(split.notices[0].contains("the finding that it left is unreviewed"));
         world.reject(&world.admin, first, "unreachable").await.unwrap();
         assert!(refusal(world.service.review().undo(&world.admin, split.action.unwrap()).await).1.contains("another answer"));
     }

@@ -112,11 +112,11 @@ stories! {
         let [old, proved] = world.report([bug("head"), mendable("tail")]).await;
         world.confirm(&world.admin, old).await.unwrap();
         world.wait(TimeDelta::days(8));
-        assert_eq!(funnel(world).await, [(2, 0), (0, 0), (1, 0), (0, 0), (0, 0)]);
+        assert_eq!(funnel(world).await, [(2, 0), (0, 0), (0, 0), (1, 0), (0, 0), (0, 0)]);
         world.report([bug("head"), bug("fresh")]).await;
         world.service.proof().add_replay(&world.admin, proved, proof()).await.unwrap();
         world.service.upstream().link_submission(&world.admin, old, &from(json!({ "url": "https://forge.invalid/lib/pull/4" }))).await.unwrap();
-        assert_eq!(funnel(world).await, [(3, 1), (1, 1), (1, 0), (1, 1), (0, 0)]);
+        assert_eq!(funnel(world).await, [(3, 1), (1, 1), (1, 1), (1, 0), (1, 1), (0, 0)]);
     }
 
     async fn a_relative_date_moves_with_the_day(world) {

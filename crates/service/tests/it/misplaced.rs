@@ -16,7 +16,7 @@ stories! {
         assert_eq!(refusal(service.review().move_misplaced(&world.actor("r", Role::Reviewer, Some("app")).await, "", None).await).0, 409);
 
         let done = service.review().move_misplaced(admin, "", None).await.unwrap();
-        assert_eq!((done.summary.as_str(), world.search("repo:lib").await.len()), ("Moved 4 groups to the right repo", 5));
+        assert_eq!((done.summary.as_str(), world.search("repo:lib").await.len()), ("Moved 4 findings to the right repo", 5));
         assert_eq!((world.totals().await.groups, world.row(at_home).await.group_size), (2, 3));
         service.review().undo(admin, done.action.unwrap()).await.unwrap();
         assert_eq!((world.totals().await.groups, world.search("is:misplaced").await), (5, strays));

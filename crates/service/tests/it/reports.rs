@@ -300,10 +300,10 @@ async fn check_links(world: &World, report: &Report) {
         world.service.ingest().runs(&world.admin, &report.filter, None).await.unwrap().runs.len() as i64,
         report.totals.figures.runs
     );
-    for (label, count, narrowing) in &report_text::funnel(report)[1..] {
-        let (query, grouped) =
-            (format!("{} {narrowing}", report.filter.query()), !["Findings", "Reviewed", "Valid"].contains(label));
-        assert_eq!(world.service.findings().count(&world.admin, &query, grouped).await.unwrap(), *count, "{query}");
+    for step in &report_text::funnel(report)[1..] {
+        let query = format!("{} {}", report.filter.query(), step.terms);
+        let listed = world.service.findings().count(&world.admin, &query, step.unit == report_text::Unit::Findings);
+        assert_eq!(listed.await.unwrap(), step.count, "{query}");
     }
 }
 

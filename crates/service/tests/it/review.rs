@@ -109,7 +109,7 @@ stories! {
         let other = world.actor("other", Role::Reviewer, None).await;
         world.reject(&other, ids[3], "unreachable").await.unwrap();
         let done = world.service.review().give_verdicts(&world.admin, &ids, &from(json!({ "verdict": "confirmed" }))).await.unwrap();
-        assert_eq!(done.summary, "2 groups confirmed; 1 left as someone else had answered");
+        assert_eq!(done.summary, "2 findings confirmed; 1 left, because someone else had changed it");
         assert_eq!(world.search("is:confirmed").await, ids[..3]);
         world.service.review().undo(&world.admin, done.action.unwrap()).await.unwrap();
         assert_eq!(world.search("is:unreviewed").await, ids[..3]);

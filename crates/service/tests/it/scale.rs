@@ -26,7 +26,7 @@ stories! {
                 assert!(statements(world, service.findings().list(admin, &request)).await <= 5, "{query}");
             }
         }
-        assert_eq!(statements(world, service.reports().overview(admin, None)).await, 7);
+        assert_eq!(statements(world, service.reports().overview(admin, None)).await, 6);
     }
 
     async fn a_page_of_the_outbox_weighs_only_its_own_cases(world) {

@@ -32,7 +32,7 @@ pub fn tell(finding: FindingId, it: &Assessment, fixed_in: Option<&str>) {
         (false, true) => "Proved. ",
         (false, false) => "",
     };
-    eprintln!("{}", plain(&format!("#{finding}: {standing}{}{fixed} Patch: {}", it.why, it.patch_why)));
+    eprintln!("{}", plain(&format!("#{finding}: {standing}{}{fixed} {}", it.why, it.patch_why)));
     for result in it.challenges.iter().filter(|result| !result.has_passed()) {
         eprintln!("    {}", plain(&format!("{} {}", result.headline(), result.why)));
     }

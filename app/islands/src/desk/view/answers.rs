@@ -75,7 +75,7 @@ pub fn Note(target: Target) -> impl IntoView {
     let desk = expect_context::<Handle>();
     let text = desk.watch(move |state| state.note(target).to_owned());
     let (element, name, placeholder) = match target {
-        Target::Cursor => (desk.note, "Note", "Note or comment (n)"),
+        Target::Cursor => (desk.note, "Note", "Note (n)"),
         Target::Selection => (desk.bulk_note, "Remark on all that are selected", "Note on all of them"),
     };
     let comment = move |event: KeyboardEvent| {

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     desk::{Id, Input, State, Target, browser::Handle},
-    kit::{Badge, Badges, HiddenFields, KeyHint, NoImplicitSubmit, Spans},
+    kit::{Badge, Badges, HiddenFields, NoImplicitSubmit, Spans},
 };
 
 /// Sends `input` for a plain click on a link. With a modifier, the browser opens its address elsewhere.
@@ -42,7 +42,7 @@ pub fn ListPane(when_empty: Option<[String; 3]>, children: Children) -> impl Int
                 </label>
                 <span class="count">{move || count.get()}</span>
                 {children()}
-                <button class="quiet" popovertarget="help">"Help" <KeyHint keys="?" /></button>
+                <button class="quiet" popovertarget="help">"Help"</button>
             </div>
             <div class="list-body">
                 {empty}
