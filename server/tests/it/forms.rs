@@ -146,7 +146,7 @@ async fn property_library(walk: &mut Walk, both @ [ada, _]: [&Client; 2]) {
     let stray = json!({ "version": 1, "repo": "lib", "findings": [{ "title": "x", "target": "other.f" }] });
     let stray = casebook_model::ingest::run::Upload::Run(serde_json::from_value(stray).unwrap());
     walk.site.service.ingest().upload(&Actor::operator(), stray, false).await.unwrap();
-    walk.add(ada, "/queue/misplaced", "Move 1 group", "").await;
+    walk.add(ada, "/queue/misplaced", "Move 1 finding", "").await;
     walk.add(ada, "/campaigns", "Queue the targets", "campaign=campaign&repo=lib&targets=b&budget_usd=$10").await;
     walk.add(ada, "/campaigns/campaign", "Pause", "do=pause").await;
     walk.add(ada, "/targets/1", "Dismiss", "do=dismiss").await;

@@ -73,7 +73,7 @@ stories! {
         assert!(got().await.contains("suggests that 100% of the reports"));
         let [later] = world.report([bug("middle")]).await;
         world.reject(&world.admin, later, "unreachable").await.unwrap();
-        assert!(got().await.contains("3 reports of 3 distinct findings.") && got().await.contains("Valid: 2 of 3 reports reviewed"));
+        assert!(got().await.contains("3 reports, which describe 3 distinct findings.") && got().await.contains("judged 2 of 3 reviewed reports"));
     }
 
     async fn an_agents_run_of_unknown_cost_is_no_rerun_and_a_plan_has_not_found_nothing(world) {

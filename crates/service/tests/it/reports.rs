@@ -302,8 +302,8 @@ async fn check_links(world: &World, report: &Report) {
     );
     for step in &report_text::funnel(report)[1..] {
         let query = format!("{} {}", report.filter.query(), step.terms);
-        let listed = world.service.findings().count(&world.admin, &query, step.unit == report_text::Unit::Findings);
-        assert_eq!(listed.await.unwrap(), step.count, "{query}");
+        let grouped = step.unit == report_text::Unit::Findings;
+        assert_eq!(world.service.findings().count(&world.admin, &query, grouped).await.unwrap(), step.count, "{query}");
     }
 }
 
