@@ -89,5 +89,5 @@ test("the study's home page and first repos fit one screen (reads ../shared)", a
   expect(await page.evaluate(() => document.documentElement.scrollHeight)).toBeLessThanOrEqual(900);
   await page.getByRole("link", { name: "Repos", exact: true }).click();
   await expect(page.getByRole("row", { name: /^troposphere \$1,545\.74 not recorded/ })).toBeInViewport();
-  await expect(page.locator("main")).toContainText("No dated run here recorded how many test cases it tried.");
+  await expect(page.locator("main")).toContainText("These runs did not record their test cases");
 });

@@ -25,7 +25,7 @@ test("the first screen holds the claim, the failure, the diff and the score", as
   await expect(pane.locator(".challenges details[open]")).toHaveCount(6);
 
   await pane.getByText("1 caller in the project").click();
-  await pane.getByText("shop.py:8").click();
+  await expect(pane.getByText("shop.py:8")).toBeVisible();
   await expect(pane.locator(".caller .line")).toHaveText(["# <b>", "price = half(cost)"]);
   await expect(pane.locator(".caller .marked")).toHaveAttribute("data-new", "8");
 });
@@ -36,6 +36,9 @@ test("the patched file is edited as code, and a mistake loses nothing", async ({
   await expect(page.locator(".gutter mark")).toBeInViewport();
   const file = page.getByLabel("widgets.py");
   await file.fill((await file.inputValue()).replace("number // 2", "number >> 1"));
+  const asked = page.waitForEvent("dialog").then((dialog) => dialog.dismiss());
+  await page.getByRole("link", { name: "Edit the diff" }).click({ noWaitAfter: true });
+  await asked;
   await page.getByLabel("File for the test").fill("");
   await button(page, "Save and replay").click();
   await expect(page.locator(".mistake")).toContainText("needs a path");

@@ -19,7 +19,7 @@ test.describe("with the server's own worker", () => {
     await page.locator(".proof > summary").click();
     const download = page.waitForEvent("download");
     await page.getByRole("link", { name: "Download the log" }).click();
-    expect(readFileSync(await (await download).path(), "utf8")).toContain("+ patch: Derived test passes");
+    expect(readFileSync(await (await download).path(), "utf8")).toContain("+ patch: Generated regression test passes");
     await page.getByRole("link", { name: "Edit the fix" }).click();
     await expect(page.getByLabel("ledger.py")).toHaveValue(/def split/);
     await expect(page.getByLabel("Regression test")).toHaveValue(/split\(1, 2\)/);

@@ -5,15 +5,15 @@
 
 #![recursion_limit = "256"]
 
+mod code_editor;
 mod copy;
 pub mod desk;
 mod dom;
 pub mod kit;
 mod live;
-mod scroll_to_mark;
 mod submit_on_choice;
 
-pub use self::{copy::CopyButtons, live::Live, scroll_to_mark::ScrollToMark, submit_on_choice::SubmitOnChoice};
+pub use self::{code_editor::CodeEditor, copy::CopyButtons, live::Live, submit_on_choice::SubmitOnChoice};
 
 #[cfg(feature = "hydrate")]
 #[wasm_bindgen::prelude::wasm_bindgen]

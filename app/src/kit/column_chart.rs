@@ -5,7 +5,7 @@ use leptos::prelude::*;
 use crate::to::Href;
 
 /// No more labels than this fit under a narrow chart.
-const MOST_LABELS: usize = 4;
+const MOST_LABELS: usize = 3;
 /// Up to so many bars, each has its label.
 const FEW_BARS: usize = 6;
 /// As a share of the chart's width.

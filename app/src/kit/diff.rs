@@ -49,7 +49,6 @@ fn row(class: &str, numbers: [Option<usize>; 2], code: &str) -> String {
 fn file_html(file: &Section, is_coloured: bool) -> String {
     let path = file.path.as_deref().unwrap_or_default();
     let name = match file.kind {
-        _ if path.is_empty() => "The patch names no file".to_owned(),
         Kind::Change => path.to_owned(),
         Kind::Create => format!("{path} (new file)"),
         Kind::Delete => format!("{path} (deleted)"),

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use casebook_islands::{ScrollToMark, kit::escape};
+use casebook_islands::{CodeEditor, kit::escape};
 use leptos::prelude::*;
 
 use super::{SideBySide, Spans, form::Scope};
@@ -215,7 +215,7 @@ pub fn CodeArea(
                 <label for=id.clone()>{label}</label>
                 {(!links.is_empty()).then(|| view! { <p class="meta">"The patch changes:"{links}</p> })}
             </div>
-            <ScrollToMark>{editor}</ScrollToMark>
+            <CodeEditor>{editor}</CodeEditor>
             <Notes control hint />
         </div>
     }

@@ -138,7 +138,7 @@ fn FixEditor(detail: Arc<FindingDetail>, files: Option<PatchedFiles>) -> impl In
                 None => Either::Right(view! { <CodeArea label="Patch" name="patch" value=patch.unwrap_or_default() hint=diff_hint /> }),
             }}
             <TestFields detail test />
-            <div class="actions"><button class="primary">"Save and replay"</button><Link to=back text="Cancel" /></div>
+            <div class="actions pinned"><button class="primary">"Save and replay"</button><Link to=back text="Cancel" /></div>
         </Form>
     }
 }

@@ -25,7 +25,7 @@ fn next_step(kind: TaskKind, item: &InboxItem) -> Href {
 
 fn all_of(kind: TaskKind) -> Href {
     match kind {
-        TaskKind::Question => to::offers(),
+        TaskKind::Question | TaskKind::ToOffer => to::offers(),
         TaskKind::ChangesRequested | TaskKind::FailedSend => to::outbox(),
         TaskKind::SpentBudget | TaskKind::StalledWorker => to::campaigns(),
         TaskKind::Source => to::sources(),
@@ -79,7 +79,7 @@ pub fn Headlines(funnel: Vec<FunnelStep>, totals: Figures) -> impl IntoView {
         let note = match (this_week, is_at_least) {
             (_, true) => format!("at least {} this week", thousands(this_week)),
             (0, _) => "none this week".into(),
-            _ => format!("+{} this week", thousands(this_week)),
+            _ => format!("{} added this week", thousands(this_week)),
         };
         view! { <Tile label=milestone.label() figure note /> }
     };

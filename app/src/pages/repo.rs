@@ -107,7 +107,7 @@ fn RepoPage(
         {properties}
         <section>
             <div class="heading">
-                <h2>"Latest runs"</h2>
+                <h2>"The runs that came in last"</h2>
                 <Link to=filtered(to::runs(), &report.filter) text=format!("All {}", counted(figures.runs, "run")) />
             </div>
             <RunTable runs with_repo=false />

@@ -74,7 +74,7 @@ fn Callers(count: u32, sites: Vec<CallSite>) -> impl IntoView {
     };
     let site = |CallSite { path, line, first_line, text }| {
         view! {
-            <details class="caller">
+            <details class="caller" open=count == 1>
                 <summary>{format!("{path}:{line}")}</summary>
                 <Excerpt path code=text first_line=first_line as usize marked_line=line as usize />
             </details>

@@ -20,5 +20,9 @@ pub fn cases_note(cases: Cases) -> String {
 
 pub fn cost_per_valid(figures: &Figures, results: &Yield) -> Figure {
     let figure = Figure::money(results.unit_costs.per_valid_bug_usd);
-    if figures.cost_usd.is_some() { figure.or("none valid yet") } else { figure }
+    match (figures.cost_usd, figures.reviewed) {
+        (None, _) => figure,
+        (_, 0) => figure.or("none reviewed"),
+        _ => figure.or("none valid yet"),
+    }
 }

@@ -17,7 +17,7 @@ pub fn Dashboard(report: Arc<Report>) -> impl IntoView {
     let figures = &report.totals.figures;
     if figures.runs + figures.findings == 0 {
         let advice = if report.filter.from.or(report.filter.to).is_some() {
-            "Choose a longer time range. Runs that have no date show only under All time."
+            "Choose a longer time range. It goes by when each run began, not by when it was imported. Runs with no date show only under All time."
         } else {
             "Figures and charts appear once a run is imported, or an agent has worked."
         };
@@ -63,7 +63,7 @@ pub fn Totals(report: Arc<Report>) -> impl IntoView {
     let hours = it.agent_hours.map(|hours| format!("in {hours:.1} agent hours")).unwrap_or_default();
     let runs = Figure::count(Some(it.runs)).linked(filter::filtered(to::runs(), &report.filter));
     let findings = Figure::count(Some(it.groups)).linked(findings_link(&report, ""));
-    let reviewed = format!("so far: {} reviewed", counted(it.reviewed, "report"));
+    let reviewed = format!("{} so far", counted(report.totals.results.funnel.valid_bugs, "valid finding"));
     view! {
         <dl class="tiles">
             <Tile label="Cost" figure=total_cost(it) note=joined([estimated.or(median), unknown_for(it.runs_without_cost)]) />

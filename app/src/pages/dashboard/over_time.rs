@@ -126,9 +126,9 @@ pub fn OverTime(report: Arc<Report>) -> impl IntoView {
     view! {
         <section>
             <div class="charts">
-                <PeriodChart report=report.clone() subject="Spend" measure=spend unit="$" when_empty="No dated run here recorded its cost." />
-                <PeriodChart report=report.clone() subject="Test cases" measure=cases when_empty="No dated run here recorded how many test cases it tried." />
-                <PeriodChart report=report.clone() subject="Findings" measure=findings when_empty="No dated run here found anything.">
+                <PeriodChart report=report.clone() subject="Spend" measure=spend unit="$" when_empty="These runs did not record their cost, or their dates." />
+                <PeriodChart report=report.clone() subject="Test cases" measure=cases when_empty="These runs did not record their test cases, or their dates." />
+                <PeriodChart report=report.clone() subject="Findings" measure=findings when_empty="These runs found nothing, or did not record their dates.">
                     <p class="key"><span class="solid">"New"</span><span class="faint">"Duplicate reports"</span></p>
                 </PeriodChart>
             </div>

@@ -45,6 +45,7 @@ pub fn FunnelChart(report: Arc<Report>) -> impl IntoView {
         <section class="chart-card">
             <h2>"Findings, from found to merged"</h2>
             <table class="funnel"><tbody>{Milestone::ALL.iter().map(step).collect_view()}</tbody></table>
+            <p class="muted fine">{format!("{} replayed so far. A finding can be confirmed or sent without a proof.", thousands(funnel.replayed))}</p>
         </section>
     }
 }

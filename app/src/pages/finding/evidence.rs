@@ -121,8 +121,8 @@ fn outcomes(detail: &FindingDetail, replay: &Replay) -> Vec<(Label, String)> {
         }
     } else {
         let text = format!(
-            "Version {} of the fix waits for its replay. The results here are of version {}.",
-            detail.fix.version, evidence.fix_version
+            "Version {} of the fix waits for its replay. The results here are of the fix as it was before.",
+            detail.fix.version
         );
         lines.push((
             patch_label(detail.row.replay.as_ref().map_or(PatchOutcome::Untested, |now| now.patch), None),

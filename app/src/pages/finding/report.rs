@@ -48,6 +48,9 @@ pub fn Summary(detail: Arc<FindingDetail>) -> impl IntoView {
     let evidence = detail.last_replay.as_ref().map(|it| &it.evidence);
     let test = detail.fix.fix.test.as_ref().or(evidence.and_then(|it| it.derived_test.as_ref()));
     let MaintainerSummary { expected, actual, .. } = MaintainerSummary::draft(&detail.claim, evidence, test);
+    let source_note = (!actual.is_empty()).then(|| {
+        view! { <div><dt class="unseen">"Note"</dt><dd class="aside">"As seen in the replay, perhaps on a simpler input"</dd></div> }
+    });
     let observed = [("Expected", expected), ("Actual", actual)]
         .map(|(label, text)| (!text.is_empty()).then(|| view! { <Fact label><code>{text}</code></Fact> }));
     let (contract, signs) = evidence.map(|it| (it.contract.clone(), it.signs.clone())).unwrap_or_default();
@@ -65,6 +68,7 @@ pub fn Summary(detail: Arc<FindingDetail>) -> impl IntoView {
                     {target.map(|text| view! { <Fact label="Code under test"><Literal text /></Fact> })}
                     <Fact label="Failing input">{input}</Fact>
                     {observed}
+                    {source_note}
                 </dl>
                 {(!labels.is_empty()).then(|| view! { <p class="actions"><Badges labels /></p> })}
             </div>

@@ -22,7 +22,7 @@ pub async fn move_them(visit: Visit, form: Typed) -> Handled {
 pub fn MisplacedNotice(search: String) -> impl IntoView {
     view! {
         <div class="notice slim">
-            <p>"Some of these reports are about another repo's package."</p>
+            <p>"Some of these reports may be filed under the wrong repo."</p>
             <Link to=to::move_misplaced().with("q", search) text="See which, and move them" />
         </div>
     }

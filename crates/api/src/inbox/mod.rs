@@ -38,7 +38,7 @@ impl TaskKind {
             Self::FailedSend => "See why",
             Self::Regression | Self::Assigned | Self::Ready | Self::Proved => "Review",
             Self::SpentBudget => "See the budget",
-            Self::StalledWorker => "Start a worker",
+            Self::StalledWorker => "See how to start one",
             Self::Source => "Check the source",
             Self::ToOffer => "Ask the maintainer",
         }
@@ -50,7 +50,7 @@ impl TaskKind {
             Self::Regression => Some("is:regressed"),
             Self::Assigned => Some("assignee:me is:open,discuss"),
             Self::Ready => Some("is:ready is:unreviewed"),
-            Self::Proved => Some("is:proved is:unreviewed"),
+            Self::Proved => Some("is:proved -is:any_ready is:unreviewed"),
             Self::ToOffer => Some("is:confirmed"),
             _ => None,
         }

@@ -37,7 +37,7 @@ pub struct Step {
     pub terms: &'static str,
 }
 
-pub fn funnel(report: &Report) -> [Step; 8] {
+pub fn funnel(report: &Report) -> [Step; 9] {
     let it = &report.totals.results.funnel;
     let step = |label, count, unit, terms| Step { label, count, unit, terms };
     [
@@ -46,6 +46,7 @@ pub fn funnel(report: &Report) -> [Step; 8] {
         step("Distinct findings", it.distinct_bugs, Unit::Findings, ""),
         step("Reviewed reports", it.reviewed, Unit::Reports, "is:reviewed"),
         step("Valid reports", it.valid, Unit::Reports, "is:valid"),
+        step("Valid findings", it.valid_bugs, Unit::Findings, "is:valid"),
         step("Accepted", it.accepted, Unit::Findings, "is:approved"),
         step("Sent", it.sent, Unit::Findings, "is:filed"),
         step("Merged", it.merged, Unit::Findings, "is:merged"),

@@ -78,6 +78,7 @@ words! {
         Provisional "provisional" "Scored from text alone",
         Proved "proved" "It fails on the latest version, its patch fixes it and breaks no known test, and a regression test holds",
         Ready "ready" "It is proved, and its change has passed every challenge",
+        AnyReady "any_ready" "It, or another report of its group, is ready",
         FixedInLatest "fixed_in_latest" "Its test passes on the latest version",
         BreaksTests "breaks_tests" "Its patch breaks the repo's own tests",
     }

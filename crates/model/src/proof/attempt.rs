@@ -9,7 +9,7 @@ words! {
         Property "property" "Property test",
         Regression "regression" "Regression test",
         /// The plain test that replay made from a failure, where none is pinned.
-        Derived "derived" "Derived test",
+        Derived "derived" "Generated regression test",
         Suite "suite" "The repo's tests",
     }
 }

@@ -66,7 +66,7 @@ impl CostTally {
 }
 
 impl UnitCosts {
-    pub(super) fn of(costs: &mut CostTally, funnel: &Funnel, valid_bugs: i64) -> Self {
+    pub(super) fn of(costs: &mut CostTally, funnel: &Funnel) -> Self {
         costs.each.sort_unstable();
         let total = costs.sums.cost_usd;
         let per = |count: i64| total?.scaled(1, count);
@@ -78,7 +78,7 @@ impl UnitCosts {
             per_run_spread_usd: (!costs.each.is_empty()).then_some(spread),
             per_finding_usd: per(funnel.findings),
             per_distinct_bug_usd: per(funnel.distinct_bugs),
-            per_valid_bug_usd: per(valid_bugs),
+            per_valid_bug_usd: per(funnel.valid_bugs),
             per_merged_fix_usd: per(funnel.merged),
             per_million_cases_usd: costs.costed.0.and_then(|(cost, cases)| cost.scaled(1_000_000, cases)),
             empty_runs_usd: if costs.sums.empty == 0 { total.and(Some(Usd::default())) } else { costs.empty },

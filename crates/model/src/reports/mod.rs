@@ -217,6 +217,7 @@ pub struct FindingRecord {
     pub verdict: Option<Verdict>,
     pub submission: Option<Submission>,
     pub judge_cost: Option<Usd>,
+    pub is_replayed: bool,
     pub is_proved: bool,
     pub is_ready: bool,
     /// Its latest of each kind.
@@ -243,6 +244,11 @@ pub struct Funnel {
     pub distinct_bugs: i64,
     pub reviewed: i64,
     pub valid: i64,
+    /// The groups that have a valid finding.
+    #[serde(default)]
+    pub valid_bugs: i64,
+    #[serde(default)]
+    pub replayed: i64,
     #[serde(default)]
     pub proved: i64,
     #[serde(default)]

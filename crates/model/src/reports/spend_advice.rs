@@ -95,7 +95,7 @@ impl RecentRuns {
         let Some(cost) = self.cost_of_good() else {
             return (
                 Advice::AuditFirst,
-                format!("{found}. Only {judged} of them have a verdict or a proof, and advice needs half."),
+                format!("{found}. Reviewed or proved so far: {judged}. Casebook gives advice once half of them are."),
             );
         };
         let outcome = format!("{found}, {valid_or_proved} of them valid or proved");

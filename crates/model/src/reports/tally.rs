@@ -61,6 +61,7 @@ impl Standing {
 #[derive(Default)]
 struct Part {
     stages: BTreeMap<Stage, StageFigures>,
+    replayed: i64,
     proved: i64,
     ready: i64,
     accepted: i64,
@@ -86,6 +87,7 @@ impl Part {
         at.reviewed += count(|it| it.is_valid().is_some());
         at.valid += valid;
         self.newest_finding = self.newest_finding.max(members.iter().map(|it| it.id).max());
+        self.replayed += i64::from(members.iter().any(|it| it.is_replayed));
         self.proved += i64::from(members.iter().any(|it| it.is_proved));
         self.ready += i64::from(members.iter().any(|it| it.is_ready));
         self.accepted += i64::from(accepted);
@@ -113,13 +115,15 @@ impl Part {
             distinct_bugs: figures.groups,
             reviewed: figures.reviewed,
             valid: figures.valid,
+            valid_bugs: self.valid_bugs,
+            replayed: self.replayed,
             proved: self.proved,
             ready: self.ready,
             accepted: self.accepted,
             sent: figures.groups_at(Stage::FILED),
             merged: figures.groups_at(&[Stage::Merged]),
         };
-        let unit_costs = UnitCosts::of(&mut self.costs, &funnel, self.valid_bugs);
+        let unit_costs = UnitCosts::of(&mut self.costs, &funnel);
         figures.median_run_cost_usd = unit_costs.per_run_spread_usd.map(|spread| spread[2]);
         let precision = Precision::of(&funnel, self.confirmed);
         (

@@ -137,13 +137,6 @@ impl Service {
     }
 }
 
-/// Those that are listed as ready, and so not again as proved.
-async fn ready_groups(db: &mut Db, scope: &Scope) -> Result<HashSet<GroupId>> {
-    let query = &TaskKind::Ready.query().unwrap_or_default().parse()?;
-    let search = Search { query, scope, searcher: &Searcher::default(), grouped: true };
-    Ok(db.search(search, None, COUNTED as usize).await?.rows.iter().map(|row| row.group).collect())
-}
-
 async fn count_at(db: &mut Db, scope: &Scope, milestone: Milestone) -> Result<i64> {
     let query = &milestone.query().parse()?;
     Ok(db.count(Search { query, scope, searcher: &Searcher::default(), grouped: true }, COUNTED).await?)
@@ -160,11 +153,9 @@ impl InboxService {
             let live = db.submissions(&review, true, None, usize::MAX).await?;
             sections.push(questions(&mut db, &review, &live).await?);
             sections.extend(upstream(&mut db, &review, &live).await?);
-            for kind in [TaskKind::Regression, TaskKind::Assigned, TaskKind::Ready] {
+            for kind in [TaskKind::Regression, TaskKind::Assigned, TaskKind::Ready, TaskKind::Proved] {
                 sections.push(self.searched(&mut db, actor, kind, &review, &HashSet::new()).await?);
             }
-            let ready = ready_groups(&mut db, &review).await?;
-            sections.push(self.searched(&mut db, actor, TaskKind::Proved, &review, &ready).await?);
             sections.push(self.to_offer(&mut db, actor, &review).await?);
         }
         if actor.can_somewhere(Ability::Manage) {

@@ -84,14 +84,14 @@ impl Db {
         };
         let findings =
             "SELECT f.id, f.repo_id, f.run_id, f.total, f.reproducibility, f.legitimacy, f.impact, f.provisional,
-                f.proved, f.ready, f.imported_scores, f.facts, f.group_id, f.seen_at AS at,
+                f.replay_outcome IS NOT NULL AS replayed, f.proved, f.ready, f.imported_scores, f.facts, f.group_id, f.seen_at AS at,
                 g.stage, g.accepted, g.reason, c.name AS campaign, ? AS model,
                 (SELECT CAST(SUM(cost) AS BIGINT) FROM judgements WHERE finding_id = f.id) AS judge_cost
             FROM findings f JOIN finding_groups g ON g.id = f.group_id LEFT JOIN campaigns c ON c.id = f.campaign_id
             WHERE g.id IN (?)";
         #[rustfmt::skip]
         let names = [
-            "id", "repo_id", "run_id", "total", "reproducibility", "legitimacy", "impact", "provisional", "proved", "ready",
+            "id", "repo_id", "run_id", "total", "reproducibility", "legitimacy", "impact", "provisional", "replayed", "proved", "ready",
             "imported_scores", "facts", "group_id", "at", "stage", "accepted", "reason", "campaign", "model", "judge_cost",
         ];
         let checks = self.latest_checks(scope).await?;
@@ -107,6 +107,7 @@ impl Db {
                 verdict: own.verdict.map(|fact| fact.value),
                 submission: own.submission.map(|fact| fact.value),
                 judge_cost: row.opt("judge_cost")?,
+                is_replayed: row.get("replayed")?,
                 is_proved: row.get("proved")?,
                 is_ready: row.get("ready")?,
                 checks: checks.get(&row.get("id")?).cloned().unwrap_or_default(),

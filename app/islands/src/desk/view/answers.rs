@@ -48,7 +48,7 @@ pub fn AnswerBar() -> impl IntoView {
                 <Assignment />
                 <Show when=move || can_decide.get()>
                     <details class="other-role" node_ref=other_role>
-                        <summary class="button quiet">{move || if is_maintainer.get() { "As reviewer" } else { "As maintainer" }}</summary>
+                        <summary class="button quiet" title="You have two roles here. This shows the answers of the other one.">{move || if is_maintainer.get() { "As reviewer" } else { "As maintainer" }}</summary>
                         <div class="actions">{move || answers(!is_maintainer.get())}</div>
                     </details>
                 </Show>

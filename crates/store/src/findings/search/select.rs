@@ -151,6 +151,7 @@ impl Search<'_> {
             Test::Flag(Flag::Provisional) => sql!("f.provisional"),
             Test::Flag(Flag::Proved) => sql!("f.proved"),
             Test::Flag(Flag::Ready) => sql!("f.ready"),
+            Test::Flag(Flag::AnyReady) => sql!("g.id IN (SELECT group_id FROM findings WHERE ready)"),
             Test::Flag(Flag::FixedInLatest) => sql!("f.fixed_in_latest"),
             Test::Flag(Flag::BreaksTests) => sql!("f.breaks_tests"),
             Test::Replay(Some(outcome)) => sql!("f.replay_outcome = ?", outcome.word()),
