@@ -70,7 +70,7 @@ test("a misfiled repeat is listed once, and all are shown and then moved in one 
   await upload(casebook, "app", ["Overflow", "Garbled"].map(report));
   await casebook.setUp(page);
   await casebook.desk(page);
-  await expect(page.getByText("3 findings, 1 hidden as duplicates of another repo's")).toBeVisible();
+  await expect(page.getByText("3 findings, 1 duplicate hidden")).toBeVisible();
   await page.getByRole("link", { name: "See which, and move them" }).click();
   await expect(page.locator(".lines > li", { hasText: "Garbled" })).toContainText("from app to lib");
   await button(page, "Move 2 findings").click();

@@ -18,7 +18,7 @@ test("the Import page keeps the repos that files name, sets a model, and can be 
   expect(casebook.findings("model:some-model").map((it) => it.repo)).toEqual(["one", "two"]);
 
   await page.getByRole("link", { name: "Undo this import" }).click();
-  await expect(page.locator("main")).toContainText("This removes 2 findings and 2 runs");
+  await expect(page.locator("main")).toContainText("This removes 2 reports and 2 runs");
   await page.getByRole("button", { name: "Undo import 1" }).dblclick();
   await expect(page.getByRole("status")).toContainText("Undid import 1");
   expect(casebook.findings()).toEqual([]);
@@ -53,10 +53,10 @@ test("at phone width, an admin merges and deletes, and is shown a verdict that c
   await expect(page.locator("main")).toContainText("No verdict");
   await casebook.api("POST", "findings/2/verdict", { verdict: "confirmed" });
   await page.getByRole("button", { name: "Delete widgets" }).click();
-  await expect(page.getByRole("alert")).toContainText("something has changed");
+  await expect(page.getByRole("alert")).toContainText("Something has changed");
   await expect(page.getByRole("row", { name: "confirmed" })).toContainText("Bug 2");
   await page.getByRole("button", { name: "Delete widgets" }).click();
-  await expect(page.getByRole("status")).toContainText("Deleted widgets, with 3 findings and 2 runs that cost $3.00");
+  await expect(page.getByRole("status")).toContainText("Deleted widgets, with 3 reports and 2 runs that cost $3.00");
 });
 
 test("the text about a worker token owns up to what it can take", async ({ casebook, page }) => {

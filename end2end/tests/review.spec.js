@@ -119,7 +119,9 @@ test("asking, acceptance, a requested change, an update and the merge", async ({
   await press(page, "Post the comment");
   await page.getByRole("link", { name: "Edit the fix and its test" }).click();
   await page.getByRole("link", { name: "Edit the diff" }).click();
-  await page.getByLabel("Patch").fill(patch("return [(cents + index) // people for index in range(people)]"));
+  await page
+    .getByLabel("Patch", { exact: true })
+    .fill(patch("return [(cents + index) // people for index in range(people)]"));
   await press(page, "Save and replay");
   await expect(page.getByText("Version 1 has not been pushed")).toBeVisible();
   await expect(page.getByRole("button", { name: "Push version 1" })).toBeHidden();

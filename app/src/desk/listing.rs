@@ -80,8 +80,7 @@ impl Listing {
         let repeats =
             if request.grouped { service.review().repeats_among(actor, &page.rows).await? } else { Vec::new() };
         page.rows.retain(|row| !repeats.contains(&row.id));
-        let hidden =
-            (!repeats.is_empty()).then(|| format!(", {} hidden as duplicates of another repo's", repeats.len()));
+        let hidden = (!repeats.is_empty()).then(|| format!(", {} hidden", counted(repeats.len() as i64, "duplicate")));
         let count = service.findings().count(actor, &request.query, request.grouped).await?;
         let list = List {
             rows: self.rows(&page.rows, repos),

@@ -96,7 +96,14 @@ fn sorted(count: usize, keys: Option<&[Key]>, is_falling: bool) -> Vec<usize> {
 
 /// With no rows, it shows nothing.
 #[component]
-pub fn Table(name: &'static str, #[prop(into)] columns: Grid, #[prop(optional)] sortable: bool) -> impl IntoView {
+pub fn Table(
+    name: &'static str,
+    #[prop(into)] columns: Grid,
+    #[prop(optional)] sortable: bool,
+    /// Its cells are sentences, so on a phone they stand under each other.
+    #[prop(optional)]
+    stacks: bool,
+) -> impl IntoView {
     let Grid(mut columns) = columns;
     let id = slug(name);
     let here = viewer().guest.here.clone();
@@ -129,7 +136,7 @@ pub fn Table(name: &'static str, #[prop(into)] columns: Grid, #[prop(optional)] 
     (!body.is_empty())
         .then(|| {
             view! {
-                <div class="scroll" id=id role="region" aria-label=name tabindex="0">
+                <div class="scroll" class:stacks=stacks id=id role="region" aria-label=name tabindex="0">
                     <table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>
                 </div>
             }

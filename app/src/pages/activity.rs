@@ -42,7 +42,7 @@ fn ActivityPage(events: Vec<Event>, older: Option<Href>, with_runs: bool) -> imp
             <h1>"Activity"</h1>
             <Link to=to::activity().with_some("runs", (!with_runs).then_some(true)) text=switch />
         </div>
-        <Table name="Activity" columns />
+        <Table name="Activity" columns stacks=true />
         {events.is_empty().then(|| view! {
             <EmptyState title="Nothing has happened yet">
                 "Verdicts and comments will appear here. "<a href=to::queue()>"Go to the queue"</a>

@@ -153,7 +153,7 @@ fn Confirmation(
         </section>
         <section>
             <h2>{work}</h2>
-            <Table name="Work that is lost" columns />
+            <Table name="Work that is lost" columns stacks=true />
             <Table name="Statuses that are lost" columns=statuses />
         </section>
         <Form action name="confirm" layout=Layout::Row hidden>

@@ -137,7 +137,7 @@ fn OutboxPage(lines: Vec<Outgoing>, is_whole: bool, next: Option<Href>, filed: i
                 <a href=to::offers()>"ask the maintainer"</a>"."
             </EmptyState>
         }),
-        false => Either::Right(view! { <p class="muted">{tally}</p><Table name="Outbox" columns /> }),
+        false => Either::Right(view! { <p class="muted">{tally}</p><Table name="Outbox" columns stacks=true /> }),
     };
     let listed: HashSet<_> = lines.iter().filter(|it| it.url.is_some()).map(|it| it.finding).collect();
     let may_lack_some = next.is_none() && filed > listed.len() as i64;

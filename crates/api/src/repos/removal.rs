@@ -40,7 +40,7 @@ pub struct Consequences {
 impl Consequences {
     pub fn describe(&self) -> String {
         let cost = self.cost_usd.map(|it| format!(" that cost {it}")).unwrap_or_default();
-        format!("{} and {}{cost}", counted(self.findings, "finding"), counted(self.runs, "run"))
+        format!("{} and {}{cost}", counted(self.findings, "report"), counted(self.runs, "run"))
     }
 }
 
