@@ -13,6 +13,7 @@ import base64
 import contextlib
 import functools
 import json
+import math
 import os
 import platform
 import re
@@ -57,15 +58,41 @@ def links() -> list[str]:
     return [it for it in places if "://" in it or os.path.exists(it)]
 
 
-def fetch(url: str) -> Any:
+def without_password(url: str) -> str:
     parts = urllib.parse.urlsplit(url)
-    secret, _, host = parts.netloc.rpartition("@")
-    request = urllib.request.Request(parts._replace(netloc=host, fragment="").geturl())
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2], fragment="").geturl()
+
+
+def origin(url: str) -> tuple[str, str | None, int | None]:
+    parts = urllib.parse.urlsplit(url)
+    return parts.scheme, parts.hostname, parts.port or {"http": 80, "https": 443}.get(parts.scheme)
+
+
+class Passwords(urllib.request.BaseHandler):
+    """Gives an index its password on each request to it, whatever link or redirect led there. No other server gets it."""
+
+    def http_request(self, request: urllib.request.Request) -> urllib.request.Request:
+        places = [it for it in indexes() + links() if origin(it) == origin(request.full_url)]
+        # One server may hold several indexes, each with a password of its own.
+        places.sort(key=lambda it: request.full_url.startswith(without_password(it)), reverse=True)
+        secrets = (urllib.parse.urlsplit(it).netloc.rpartition("@")[0] for it in places)
+        if secret := next(filter(None, secrets), None):
+            token = base64.b64encode(urllib.parse.unquote(secret if ":" in secret else f"{secret}:").encode()).decode()
+            request.add_unredirected_header("Authorization", f"Basic {token}")
+        return request
+
+    https_request = http_request
+
+
+def patience() -> list[str]:
+    """The seconds that pip is told to wait for a silent server, if it is."""
+    return setting("timeout") or setting("default-timeout")
+
+
+def fetch(url: str) -> Any:
+    request = urllib.request.Request(without_password(url))
     request.add_header("Accept", f"{SIMPLE_JSON}, text/html;q=0.5, */*;q=0.1")
-    if secret:
-        token = base64.b64encode(urllib.parse.unquote(secret).encode()).decode()
-        request.add_unredirected_header("Authorization", f"Basic {token}")
-    return urllib.request.urlopen(request, timeout=120)
+    return urllib.request.build_opener(Passwords).open(request, timeout=float((patience() or ["60"])[0]))
 
 
 class Anchors(HTMLParser):
@@ -80,7 +107,7 @@ class Anchors(HTMLParser):
             self.files.append({"url": it["href"], "yanked": "data-yanked" in it, **about})
 
 
-def listing(place: str) -> list[Json]:
+def listing(place: str, is_main: bool) -> list[Json]:
     folder = Path(place.removeprefix("file://"))
     if "://" not in place.removeprefix("file://"):
         if not (folder / "index.html").is_file():
@@ -89,10 +116,12 @@ def listing(place: str) -> list[Json]:
     try:
         with fetch(place) as page:
             text, is_json = page.read().decode(), "json" in page.headers.get("Content-Type", "")
-    except urllib.error.HTTPError as error:
-        if error.code in (404, 410):
+    except OSError as error:
+        # Some extra indexes, such as those in a storage bucket, answer 403 for a package that they lack.
+        lacks_it = (404, 410) if is_main else (403, 404, 410)
+        if isinstance(error, urllib.error.HTTPError) and error.code in lacks_it:
             return []
-        raise
+        raise OSError(f"{without_password(place)}: {error}") from error
     anchors = Anchors()
     anchors.feed("" if is_json else text)
     files = json.loads(text)["files"] if is_json else anchors.files
@@ -101,8 +130,8 @@ def listing(place: str) -> list[Json]:
 
 def published(name: str) -> Iterator[Json]:
     name, supported = utils.canonicalize_name(name), set(tags.sys_tags())
-    for place in [f"{index.rstrip('/')}/{name}/" for index in indexes()] + links():
-        for file in listing(place):
+    for position, place in enumerate([f"{index.rstrip('/')}/{name}/" for index in indexes()] + links()):
+        for file in listing(place, is_main=position == 0):
             filename = urllib.parse.unquote(urllib.parse.urlsplit(file["url"]).path.rsplit("/")[-1])
             with contextlib.suppress(ValueError):
                 if is_wheel := filename.endswith(".whl"):
@@ -171,6 +200,7 @@ def install(arguments: list[str]) -> None:
         "UV_EXTRA_INDEX_URL": " ".join(extra),
         "UV_INDEX_STRATEGY": "unsafe-best-match",
         "UV_FIND_LINKS": ",".join(links()),
+        "UV_HTTP_TIMEOUT": os.environ.get("UV_HTTP_TIMEOUT") or "".join(str(math.ceil(float(it))) for it in patience()[:1]),
         "UV_INSECURE_HOST": " ".join(setting("trusted-host")),
     }
     os.environ.update({name: value for name, value in variables.items() if value})

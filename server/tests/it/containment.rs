@@ -23,14 +23,14 @@ use crate::{
 };
 
 /// A server on loopback, which keeps the target and headers of each request.
-struct Listener {
-    port: u16,
+pub struct Listener {
+    pub port: u16,
     heard: Arc<Mutex<Vec<(String, HeaderMap)>>>,
     _runtime: Runtime,
 }
 
 impl Listener {
-    fn start(answer: impl Fn(&Request) -> Response + Clone + Send + Sync + 'static) -> Self {
+    pub fn start(answer: impl Fn(&Request) -> Response + Clone + Send + Sync + 'static) -> Self {
         let runtime = Runtime::new().unwrap();
         let socket = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
         let port = socket.local_addr().unwrap().port();

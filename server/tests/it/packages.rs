@@ -2,10 +2,14 @@
 
 use std::{fs, path::Path, process::Command};
 
+use axum::{
+    http::{StatusCode, header::CONTENT_TYPE},
+    response::IntoResponse,
+};
 use chrono::{TimeDelta, Utc};
 use serde_json::{Value, json};
 
-use crate::{cli::Shell, replay::equipped};
+use crate::{cli::Shell, containment::Listener, replay::equipped};
 
 const NAME: &str = "casebook-test-shares";
 const WHEEL: &str = r#"import sys, zipfile
@@ -202,5 +206,66 @@ fn the_studys_reports_that_were_misjudged_are_judged_rightly() {
             ["reproduced", version, "fixed"],
             "{query}"
         );
+    }
+}
+
+/// Serves the shell's index to `me:hidden`, with absolute links.
+fn private_index(shell: &Shell) -> Listener {
+    let folder = shell.folder.path().to_owned();
+    Listener::start(move |request| {
+        if request.headers().get("authorization").is_none_or(|given| given != "Basic bWU6aGlkZGVu") {
+            return StatusCode::UNAUTHORIZED.into_response();
+        }
+        let path = request.uri().path();
+        let host = request.headers()["host"].to_str().unwrap();
+        match fs::read_to_string(folder.join(&path[1..]).join("index.html")) {
+            Ok(page) => {
+                ([(CONTENT_TYPE, "text/html")], page.replace("href=\"", &format!("href=\"http://{host}{path}")))
+                    .into_response()
+            }
+            Err(_) => fs::read(folder.join(&path[1..])).map_err(|_| StatusCode::NOT_FOUND).into_response(),
+        }
+    })
+}
+
+fn why_of_guessed_replay(shell: &Shell, flags: &[&str]) -> String {
+    let findings = [finding("split", "not cents", None)];
+    shell.write("run.json", json!({ "version": 1, "repo": NAME, "findings": findings }));
+    shell.run(&["import", "run.json"]);
+    let outcome = shell.try_run(&[&["replay", "1", "--guess-sources", "--format", "json"], flags].concat());
+    let replays: Value = serde_json::from_str(&outcome.out).expect(&outcome.err);
+    format!("{} {}", replays[0]["assessment"]["outcome"], replays[0]["assessment"]["why"])
+}
+
+#[test]
+fn a_private_index_keeps_its_password_on_absolute_links_and_a_refusing_extra_index_is_passed_over() {
+    for flags in [&[][..], &["--no-sandbox"]] {
+        let Some(mut shell) = indexed() else { return };
+        let refusing = Listener::start(|_| StatusCode::FORBIDDEN.into_response());
+        let private = private_index(&shell);
+        let indexes =
+            format!("http://127.0.0.1:{}/simple http://me:hidden@127.0.0.1:{}/index", refusing.port, private.port);
+        shell.set("PIP_EXTRA_INDEX_URL", indexes);
+        let why = why_of_guessed_replay(&shell, flags);
+        assert!(why.starts_with("\"reproduced"), "{flags:?}: {why}");
+    }
+}
+
+#[test]
+fn an_index_that_is_down_or_hangs_is_named() {
+    for (seconds_of_silence, cause) in [(0, "503"), (8, "timed out")] {
+        let Some(mut shell) = indexed() else { return };
+        let index = Listener::start(move |request| {
+            if !request.uri().path().contains(NAME) {
+                return StatusCode::NOT_FOUND.into_response();
+            }
+            std::thread::sleep(std::time::Duration::from_secs(seconds_of_silence));
+            StatusCode::SERVICE_UNAVAILABLE.into_response()
+        });
+        let url = format!("http://127.0.0.1:{}/index", index.port);
+        shell.set("PIP_EXTRA_INDEX_URL", &url);
+        shell.set("PIP_TIMEOUT", "5");
+        let why = why_of_guessed_replay(&shell, &[]);
+        assert!(why.starts_with("\"error") && why.contains(&url) && why.contains(cause), "{why}");
     }
 }

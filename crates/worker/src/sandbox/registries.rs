@@ -19,7 +19,7 @@ use super::proxy::{AllowedHost, Gateway, private_registry};
 const VARIABLES: &[&str] = &[
     "PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_NO_INDEX", "PIP_FIND_LINKS", "PIP_TRUSTED_HOST", "PIP_CERT",
     "PIP_CONSTRAINT", "PIP_ONLY_BINARY", "PIP_PREFER_BINARY", "PIP_TIMEOUT", "PIP_DEFAULT_TIMEOUT", "PIP_RETRIES",
-    "UV_DEFAULT_INDEX", "UV_HTTP_TIMEOUT", "UV_HTTP_RETRIES",
+    "UV_DEFAULT_INDEX", "UV_HTTP_TIMEOUT", "UV_HTTP_RETRIES", "UV_SYSTEM_CERTS", "UV_NATIVE_TLS",
     "NPM_CONFIG_REGISTRY", "NODE_EXTRA_CA_CERTS",
     "CARGO_HTTP_CAINFO", "CARGO_HTTP_TIMEOUT", "CARGO_HTTP_MULTIPLEXING",
     "GOPROXY", "GOSUMDB", "GONOSUMDB",
@@ -74,6 +74,9 @@ impl Registries {
         for file in pip_files {
             registries.read_pip(&file)?;
         }
+        for file in ["/etc/uv/uv.toml".into(), home.join(".config/uv/uv.toml")] {
+            registries.read_uv(&file)?;
+        }
         registries.read_npm(&home.join(NPM_SETTINGS));
         registries.read_cargo(&cargo_home.join("config.toml"))?;
         for (name, value) in assignments(&home.join(".config/go/env")) {
@@ -101,6 +104,18 @@ impl Registries {
 
         for (name, value) in ["global", "install"].into_iter().filter_map(|section| sections.get(section)).flatten() {
             self.set(&format!("PIP_{name}"), value.as_deref().unwrap_or_default());
+        }
+        Ok(())
+    }
+
+    /// Keeps whether uv trusts the system's certificates, under its present name and its former one.
+    fn read_uv(&mut self, file: &Path) -> Result<()> {
+        let Ok(text) = fs::read_to_string(file) else { return Ok(()) };
+        let settings: toml::Table = text.parse().map_err(|why| anyhow!("cannot read {}: {why}", file.display()))?;
+        for name in ["system-certs", "native-tls"] {
+            if let Some(is_on) = settings.get(name).and_then(toml::Value::as_bool) {
+                self.set(&format!("UV_{name}"), &is_on.to_string());
+            }
         }
         Ok(())
     }
@@ -236,6 +251,16 @@ mod tests {
         );
         assert_eq!(setup.readable, [Path::new("/wheels")]);
         assert!(!format!("{:?} {:?}", setup.variables, setup.home_files).contains("hidden"));
+    }
+
+    #[test]
+    fn uv_keeps_its_trust_in_the_systems_certificates() {
+        let mut registries = Registries::default();
+        registries.read_uv(file_with("system-certs = true\n").path()).unwrap();
+        registries.set("UV_NATIVE_TLS", "1");
+
+        let variables = registries.through_proxy().unwrap().variables;
+        assert_eq!((variables["UV_SYSTEM_CERTS"].as_str(), variables["UV_NATIVE_TLS"].as_str()), ("true", "1"));
     }
 
     #[test]
