@@ -12,8 +12,8 @@ use leptos::server_fn::ServerFn;
 use crate::{
     desk, failure, form,
     pages::{
-        account, activity, campaigns, download, finding, fix, import, mail, members, offer, outbox, overview, prices,
-        properties, queue, removal, replays, repo, report, repos, runs, settings, sign_in, tokens, upstream,
+        account, activity, campaigns, download, finding, fix, import, inbox, mail, members, offer, outbox, overview,
+        prices, properties, queue, removal, replays, repo, report, repos, runs, settings, sign_in, tokens, upstream,
     },
     to,
     upload::{MAX_SIDE_FILE, MAX_UPLOAD},
@@ -23,6 +23,8 @@ use crate::{
 pub fn router(site: Site) -> Router {
     pages()
         .merge(forms(&site))
+        // A mail program posts this by itself, so it is no form of ours. The secret is all the right that it needs.
+        .route(to::UNSUBSCRIBE, get(mail::links::subscription).post(mail::links::unsubscribe))
         .route(LoadPane::PATH, post(desk::serve::<LoadPane>))
         .route(LoadList::PATH, post(desk::serve::<LoadList>))
         .route(Act::PATH, post(desk::serve::<Act>))
@@ -106,6 +108,8 @@ fn forms(site: &Site) -> Router<Site> {
         .route(to::UNDO_IMPORT, form(post(removal::undo_import)))
         .route(to::MEMBERS_PASSWORD, form(post(members::reset_password)))
         .route(to::SETTINGS, form(post(settings::save)))
+        .route(to::LIFT_STOP, form(post(settings::stop::lift)))
+        .route(to::MARK_DONE, form(post(inbox::mark_done)))
         .route(to::SETUP_CHECK, form(post(settings::setup::request)))
         .route(to::REPLAYS, form(post(replays::start)))
         .route(to::STOP_BATCH, form(post(replays::stop)))

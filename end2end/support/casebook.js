@@ -27,7 +27,8 @@ class Casebook {
   log = "";
   children = [];
 
-  constructor(flags = []) {
+  constructor(flags, variables) {
+    Object.assign(this.options.env, variables);
     this.flags = flags;
   }
 
@@ -152,11 +153,12 @@ export function study() {
 
 export const test = base.extend({
   flags: [[], { option: true }],
-  casebook: async ({ page, flags }, use, info) => {
+  variables: [{}, { option: true }],
+  casebook: async ({ page, flags, variables }, use, info) => {
     const faults = [];
     page.on("pageerror", (error) => faults.push(error.message));
     page.on("console", (message) => /Content Security Policy/.test(message.text()) && faults.push(message.text()));
-    const casebook = new Casebook(flags);
+    const casebook = new Casebook(flags, variables);
     await casebook.start();
     await use(casebook);
     for (const child of casebook.children) child.kill("SIGKILL");

@@ -21,6 +21,11 @@ export class GitHub {
   reviews = [];
   /** Those who may write, whether or not their membership is public. */
   staff = [];
+  /** What `owner/numeral` says of itself, beyond its name. */
+  settings = {};
+  ownerType = "User";
+  checkRuns = [{ id: 1, name: "tests", status: "completed", conclusion: "failure" }];
+  workflowRuns = [];
   /** By operation: answers to give once in place of the usual one, which each can call. */
   overrides = {};
 
@@ -42,8 +47,8 @@ export class GitHub {
     this.server.closeAllConnections();
   }
 
-  path(owner) {
-    return join(this.folder, owner, "numeral.git");
+  path(owner, name = "numeral") {
+    return join(this.folder, owner, `${name}.git`);
   }
 
   once(operation, answer) {
@@ -57,7 +62,9 @@ export class GitHub {
   async handle(request, response) {
     const [url, bytes] = [new URL(request.url, this.url), await buffer(request)];
     if (!url.pathname.startsWith("/api/v3/")) return this.serveGit(request, url, bytes, response);
-    if (request.headers.authorization !== `Bearer ${TOKEN}`) throw new Error("a request has no token");
+    if (!request.headers.authorization) throw new Error("a request has no token");
+    if (!/^Bearer (ghp|github_pat)_fakeTokenForTests$/.test(request.headers.authorization))
+      return response.writeHead(401).end(JSON.stringify({ message: "Bad credentials" }));
     const { operation, params } = route(request.method, url.pathname.slice("/api/v3".length));
     const [query, body] = [Object.fromEntries(url.searchParams), bytes.length ? JSON.parse(bytes) : undefined];
     this.faults.push(...requestFaults(operation, query, body));
@@ -78,7 +85,8 @@ export class GitHub {
     headers.etag = `"${createHash("sha256")
       .update(text ?? "")
       .digest("hex")}"`;
-    if (request.headers["if-none-match"] === headers.etag) [status, text] = [304, reply(operation, 304)];
+    // GitHub's guide promises this for most addresses, though its description lists it for a few only.
+    if (request.headers["if-none-match"] === headers.etag) [status, text] = [304, undefined];
     heard.status = status;
     response.writeHead(status, { "content-type": "application/json", ...headers }).end(text);
   }
@@ -119,16 +127,26 @@ export class GitHub {
   }
 
   answer(operation, asked, body) {
-    const repo = (login) => ({ owner: { login }, name: "numeral", default_branch: "main" });
+    const open = { archived: false, has_issues: true, has_pull_requests: true, pull_request_creation_policy: "all" };
+    const permissions = { admin: false, push: false, pull: true };
+    const repo = (login) => ({
+      owner: { login, type: this.ownerType },
+      name: "numeral",
+      default_branch: "main",
+      ...open,
+      permissions,
+    });
     const asIssue = ({ head, merged_at = null, ...item }) => (head ? { ...item, pull_request: { merged_at } } : item);
     switch (operation) {
       case "users/get-authenticated":
         return [200, { login: "bot" }];
       case "repos/get":
-        return [200, repo(asked.owner)];
+        if (!existsSync(this.path(asked.owner, asked.repo))) return [404, { message: "Not Found" }];
+        return [200, { ...repo(asked.owner), name: asked.repo, ...this.settings }];
       case "repos/create-fork":
         return [202, { ...repo("bot"), parent: repo("owner") }];
       case "repos/get-branch":
+        if (asked.repo === ".github") return [200, { name: asked.branch }];
         // The fork's objects arrive only after it has been asked for twice.
         if (this.asked(operation).length < 3) return [404, { message: "Branch not found" }];
         if (!existsSync(this.path("bot"))) git(this.folder, "clone", "--bare", this.path("owner"), this.path("bot"));
@@ -150,7 +168,9 @@ export class GitHub {
       case "repos/list-commit-statuses-for-ref":
         return [200, [{ id: 1, context: "docs", state: "success" }]];
       case "checks/list-for-ref":
-        return [200, { check_runs: [{ id: 1, name: "tests", status: "completed", conclusion: "failure" }] }];
+        return [200, { check_runs: this.checkRuns }];
+      case "actions/list-workflow-runs-for-repo":
+        return [200, { workflow_runs: asked.head_sha === "abc" ? this.workflowRuns : [] }];
       case "issues/check-user-can-be-assigned":
         return this.staff.includes(asked.assignee) ? [204] : [404, { message: "Not Found" }];
       case "repos/get-collaborator-permission-level":
@@ -162,6 +182,7 @@ export class GitHub {
       case "issues/list-for-repo":
         return [200, this.items.filter((it) => it.user.login === asked.creator).map(asIssue)];
       case "issues/get":
+        if (this.items[asked.issue_number - 1].isDeleted) return [410, { message: "This issue was deleted" }];
         return [200, asIssue(this.items[asked.issue_number - 1])];
       case "issues/list-comments":
         return [

@@ -1,4 +1,4 @@
-// Debian's aiosmtpd on loopback, which keeps what it takes in a folder.
+// Debian's aiosmtpd on loopback, with TLS and a password, which keeps what it takes in a folder.
 import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, readdirSync, rmSync } from "node:fs";
@@ -21,23 +21,19 @@ async function freePort() {
 }
 
 export const test = base.extend({
-  // biome-ignore lint/correctness/noEmptyPattern: Playwright reads a fixture's needs from this pattern
-  smtp: async ({}, use) => {
+  security: ["starttls", { option: true }],
+  smtpPassword: ["secret", { option: true }],
+  smtp: async ({ security, smtpPassword }, use) => {
     base.skip(spawnSync(PYTHON, ["-c", "import aiosmtpd"]).status !== 0, "python3-aiosmtpd is not installed");
-    const [folder, address] = [mkdtempSync(join(tmpdir(), "smtp-")), `127.0.0.1:${await freePort()}`];
-    const flags = [
-      "-m",
-      "aiosmtpd",
-      "-d",
-      "-n",
-      "-l",
-      address,
-      "-c",
-      "aiosmtpd.handlers.Mailbox",
-      join(folder, "mail"),
-    ];
-    const server = spawn(PYTHON, flags);
-    await new Promise((ready) => server.stderr.on("data", (text) => /listening/.test(text) && ready()));
+    const folder = mkdtempSync(join(tmpdir(), "smtp-"));
+    const port = await freePort();
+    const certificate = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=localhost";
+    const extensions = "-addext subjectAltName=DNS:localhost -addext basicConstraints=critical,CA:FALSE";
+    execFileSync("openssl", `${certificate} ${extensions}`.split(" "), { cwd: folder, stdio: "pipe" });
+    const server = spawn(PYTHON, [join(import.meta.dirname, "smtp_server.py"), port, folder, security]);
+    await once(server.stdout, "data");
+    const account = `casebook:${smtpPassword}@localhost:${port}`;
+    const url = security === "smtps" ? `smtps://${account}` : `smtp://${account}?tls=required`;
     const inbox = join(folder, "mail/new");
     /** Waits for exactly one message, and takes it away. */
     const next = async () => {
@@ -47,12 +43,15 @@ export const test = base.extend({
       rmSync(file);
       return message;
     };
-    await use({ address, next });
+    await use({ url, next, certificate: join(folder, "cert.pem") });
     server.kill();
     rmSync(folder, { recursive: true });
   },
+  variables: async ({ smtp }, use) => {
+    await use({ SSL_CERT_FILE: smtp.certificate });
+  },
   flags: async ({ smtp }, use) => {
     const from = ["--mail-from", "Casebook <casebook@example.org>"];
-    await use(["--smtp-url", `smtp://${smtp.address}`, ...from, "--public-url", "http://casebook.invalid"]);
+    await use(["--smtp-url", smtp.url, ...from, "--public-url", "http://casebook.invalid"]);
   },
 });

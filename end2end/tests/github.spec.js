@@ -53,7 +53,14 @@ test("waits for the fork, obeys Retry-After, pages through comments, and polls c
   expect(opened.body).toMatchObject({ base: "main", maintainer_can_modify: false });
   const changed = git(github.path("bot"), "diff", "--name-only", "main", opened.body.head.replace("bot:", ""));
   expect(changed.trim().split("\n")).toEqual(["numeral.js", FINDING.regression_test.path]);
-  await patiently.poll(() => github.asked("issues/get").at(-1)?.status).toBe(304);
+  const polls = [
+    "issues/get",
+    "pulls/get",
+    "repos/list-commit-statuses-for-ref",
+    "checks/list-for-ref",
+    "actions/list-workflow-runs-for-repo",
+  ];
+  await patiently.poll(() => polls.map((name) => github.asked(name).at(-1)?.status)).toEqual(polls.map(() => 304));
 
   const said = (id, author_association, body) => ({ id, author_association, body, user: { login: `user${id}` } });
   const comments = [said(1, "NONE", "+1"), { ...said(2, "NONE", "gone"), user: null }, said(3, "MEMBER", "Good catch")];
@@ -132,15 +139,7 @@ test("waits when it was submitted too quickly", async ({ casebook, github }) => 
 });
 
 test("follows a question that was transferred, and takes a private member's answer", async ({ casebook, github }) => {
-  casebook.run("settings", "numeral", "policy.ask_on_forge=true");
-  await casebook.api("POST", "findings/1/verdict", { verdict: "confirmed" });
-  await casebook.api("PUT", "findings/1/pitch", {
-    summary: "Z is lost.",
-    reproduction: "f(26)",
-    expected: "Z",
-    actual: "AZ",
-  });
-  await casebook.api("POST", "findings/1/question");
+  await askOnForge(casebook);
   await patiently.poll(() => states(casebook)).toEqual(["open"]);
 
   github.staff = ["quiet"];
@@ -164,4 +163,87 @@ test("follows a question that was transferred, and takes a private member's answ
     .poll(async () => (await casebook.api("GET", "findings/1")).facts.decision)
     .toMatchObject({ identity: "forge", value: { plan: "will_fix" } });
   expect((await outbox(casebook))[0].review.remarks.map((it) => it.text)).toEqual(["I will fix it"]);
+});
+
+async function askOnForge(casebook) {
+  casebook.run("settings", "numeral", "policy.ask_on_forge=true");
+  await casebook.api("POST", "findings/1/verdict", { verdict: "confirmed" });
+  await casebook.api("PUT", "findings/1/pitch", {
+    summary: "Z is lost.",
+    reproduction: "f(26)",
+    expected: "Z",
+    actual: "AZ",
+  });
+  await casebook.api("POST", "findings/1/question");
+}
+
+const saveForge = (casebook, github, changes) =>
+  casebook.api("PUT", "repos/numeral/settings/forge", {
+    kind: "github",
+    url: github.url,
+    repo: "owner/numeral",
+    ...changes,
+  });
+
+test("never says that checks pass while one has failed, needs action or waits for approval", async ({
+  casebook,
+  github,
+  page,
+}) => {
+  github.checkRuns = [];
+  github.workflowRuns = [{ name: "CI", status: "completed", conclusion: "action_required" }];
+  await accept(casebook, 1);
+  const checks = async () => (await outbox(casebook))[0].review.readiness?.checks.map((it) => `${it.name} ${it.state}`);
+  await patiently.poll(checks).toEqual(["CI awaits_approval", "docs passed"]);
+  await casebook.setUp(page);
+  await page.goto(`${casebook.url}/outbox`);
+  await expect(page.locator("tbody")).toContainText("Checks wait for a maintainer's approval");
+
+  const ended = (id, name, conclusion) => ({ id, name, status: "completed", conclusion });
+  github.workflowRuns = [{ name: "CI", status: "completed", conclusion: "failure" }];
+  github.checkRuns = [ended(1, "test", "failure"), ended(2, "test", "success"), ended(3, "DCO", "action_required")];
+  await patiently.poll(checks).toEqual(["test failed", "DCO needs_action", "docs passed", "test passed"]);
+});
+
+test("tries the settings on saving, and sends nothing to a repo that takes nothing", async ({ casebook, github }) => {
+  await expect(saveForge(casebook, github, { token: "mistyped-token" })).rejects.toThrow(/401.*Check the token/);
+  await expect(saveForge(casebook, github, { repo: "owner/mistyped" })).rejects.toThrow(/404.*Check its name/);
+  await expect(saveForge(casebook, github, { token: "github_pat_fakeTokenForTests" })).rejects.toThrow(/fine-grained/);
+  await expect(saveForge(casebook, github, { fork: false })).rejects.toThrow(/may not push/);
+  const cases = [
+    [{ has_issues: false }, "turned issues off"],
+    [{ has_pull_requests: false }, "turned pull requests off"],
+    [{ pull_request_creation_policy: "collaborators_only" }, "collaborators only"],
+    [{ archived: true }, "archived"],
+  ];
+  for (const [settings, words] of cases) {
+    github.settings = settings;
+    expect((await saveForge(casebook, github)).warnings).toEqual([expect.stringContaining(words)]);
+  }
+  await accept(casebook, 1);
+  await patiently.poll(async () => (await outbox(casebook))[0].holds[0]?.why).toContain("archived");
+  expect(github.asked("repos/create-fork")).toEqual([]);
+});
+
+test("does not ask on an organisation's repo, and takes the template of its .github", async ({ casebook, github }) => {
+  const folder = join(casebook.folder, "defaults");
+  mkdirSync(folder);
+  writeFileSync(join(folder, "PULL_REQUEST_TEMPLATE.md"), "## Summary\n\n- [ ] I read the guide\n");
+  git(folder, "init", "--initial-branch=main");
+  git(folder, "add", ".");
+  git(folder, "commit", "--message=Start");
+  git(folder, "clone", "--bare", ".", github.path("owner", ".github"));
+  github.ownerType = "Organization";
+  await saveForge(casebook, github);
+  await patiently
+    .poll(async () => (await casebook.api("GET", "findings/1/preview")).boxes)
+    .toEqual(["I read the guide"]);
+  await expect(askOnForge(casebook)).rejects.toThrow(/could not be verified/);
+});
+
+test("a deleted question gives up its place", async ({ casebook, github }) => {
+  await askOnForge(casebook);
+  await patiently.poll(() => states(casebook)).toEqual(["open"]);
+  github.items[0].isDeleted = true;
+  await patiently.poll(() => states(casebook)).toEqual(["closed"]);
 });

@@ -42,6 +42,8 @@ test("an invitation, a maintainer's link, a question, its answer and a lost pass
   const offer = await smtp.next();
   expect(offer.headers).toMatchObject({
     "x-rcptto": "kim@example.org",
+    "x-greeting": "example.org",
+    "list-unsubscribe-post": "List-Unsubscribe=One-Click",
     subject: "Zoë <b> asks about 1 possible bug in widgets",
   });
   const question = { answer: "question", finding: 1, note: "Which version?" };
@@ -52,7 +54,7 @@ test("an invitation, a maintainer's link, a question, its answer and a lost pass
   });
 
   await zoe.getByRole("link", { name: "Inbox" }).click();
-  await zoe.getByRole("link", { name: /^Reply: Bug 1/ }).click();
+  await zoe.getByRole("link", { name: /^Read: Bug 1/ }).click();
   await expect(zoe.locator("main")).toContainText("Which version?");
   await casebook.api("POST", "findings/1/replies", { body: "The latest." });
   const answer = await smtp.next();
@@ -64,7 +66,7 @@ test("an invitation, a maintainer's link, a question, its answer and a lost pass
 
   await zoe.getByRole("button", { name: "Sign out" }).click();
   await zoe.getByRole("link", { name: "Reset your password by mail" }).click();
-  await zoe.getByLabel("Name").fill("Zoë <b>");
+  await zoe.getByLabel("Name or mail address").fill("zoe@example.org");
   await zoe.getByRole("button", { name: "Mail me a link" }).click();
   await zoe.goto(local((await smtp.next()).body));
   await zoe.getByLabel("New password").fill(`new ${PASSWORD}`);
@@ -73,4 +75,29 @@ test("an invitation, a maintainer's link, a question, its answer and a lost pass
 
   await page.goto(`${casebook.url}/mail`);
   await expect(page.locator("tbody .stage")).toHaveText(Array(6).fill("Sent"));
+});
+
+const invite = (casebook) => casebook.api("POST", "invitations?mail_to=kim@example.org", { role: "viewer" });
+
+test.describe("with TLS from the start", () => {
+  test.use({ security: "smtps" });
+  test("a mail program unsubscribes with one request", async ({ casebook, smtp }) => {
+    await invite(casebook);
+    const link = new URL((await smtp.next()).headers["list-unsubscribe"].slice(1, -1));
+    const body = new URLSearchParams({ "List-Unsubscribe": "One-Click" });
+    expect((await fetch(casebook.url + link.pathname, { method: "POST", body, redirect: "manual" })).status).toBe(200);
+    await expect(invite(casebook)).rejects.toThrow("has asked for no more mail");
+  });
+});
+
+test.describe("with a wrong password", () => {
+  test.use({ smtpPassword: "wrong" });
+  test("the invitation says why its mail has not gone", async ({ casebook, page }) => {
+    await casebook.join(page, casebook.url + new URL(casebook.setupLink).pathname, "admin");
+    await invite(casebook);
+    await expect(async () => {
+      await page.goto(`${casebook.url}/members`);
+      await expect(page.getByText(/kim@example.org \(waiting: .*535/)).toBeVisible({ timeout: 500 });
+    }).toPass();
+  });
 });

@@ -198,3 +198,121 @@ test("two fields make an offer; an edit asks again; a renamed repo; a withdrawal
   await expect(maintainer.getByText("we will not send it again")).toBeVisible();
   await expect(maintainer.getByRole("button", { name: "Send the PR" })).toBeHidden();
 });
+
+test("a question, a conflict, a rebase and the merge, with the reviewer using only the inbox", async ({
+  casebook,
+  gitea,
+  page,
+  browser,
+}, info) => {
+  const folder = await begin(casebook, gitea);
+  await casebook.setUp(page);
+  await page.goto(`${casebook.url}/settings/shares?section=forge`);
+  await page.getByLabel("Token", { exact: true }).fill("a-mistyped-token");
+  await press(page, "Save");
+  await expect(page.getByRole("alert")).toContainText("Check the token");
+  await page.getByLabel("Token", { exact: true }).fill(gitea.tokens.bot);
+  await press(page, "Save");
+  await expect(page.getByText("Saved.", { exact: true })).toBeVisible();
+
+  const inbox = async (section, text) => {
+    await page.goto(casebook.url);
+    const line = page.locator(".inbox section", { hasText: section }).locator("li", { hasText: text });
+    await patiently(line).toBeVisible();
+    await look(page, info, `inbox ${text}`);
+    await line.locator("a.button").click();
+  };
+  const isEmpty = async () => {
+    await page.goto(casebook.url);
+    await patiently(page.getByText("Nothing waits for you.")).toBeVisible();
+  };
+  await inbox("Ready for your review", "split loses");
+  await press(page, "Confirm and ask the maintainer");
+  await page.getByLabel("Summary", { exact: true }).fill("Splitting a sum unevenly makes cents vanish.");
+  await page.getByLabel("These are my own words").check();
+  await page.getByLabel("Maintainer's name").fill("owner");
+  await press(page, "Make a private link");
+  const link = await page.locator("figure code").first().innerText();
+  await expect(page.getByText("owner has a private link")).toBeVisible();
+  await isEmpty();
+
+  // A lead does not discard the question that was typed above it, and that question comes with the answer.
+  const maintainer = await (await browser.newContext()).newPage();
+  await maintainer.goto(link);
+  await maintainer.getByLabel("A note or a question").fill("Does it keep the order?");
+  await maintainer.getByText("Which parts of the code worry you?").click();
+  await maintainer.getByLabel("Name them").fill("Rounding in half");
+  await press(maintainer, "Add a lead");
+  await expect(maintainer.getByLabel("A note or a question")).toHaveValue("Does it keep the order?");
+  await look(maintainer, info, "lead");
+  await press(maintainer, "Send the PR");
+  await expect(maintainer.getByRole("status")).toContainText("Your answer to “Splitting a sum");
+  await patiently.poll(async () => (await pullLine(casebook))?.state).toBe("open");
+
+  await inbox("From maintainers", "Does it keep the order");
+  await look(page, info, "question");
+  await page.getByLabel("Reply", { exact: true }).fill("The first people get the spare cents.");
+  await press(page, "Reply");
+  await page.goto(casebook.url);
+  await page.locator("li", { hasText: "Rounding in half" }).getByRole("button", { name: "Done" }).dblclick();
+  await expect(page.getByText("Nothing waits for you.")).toBeVisible();
+
+  // The project changes the line above the fix.
+  const money = join(folder, "src/shares/money.py");
+  writeFileSync(money, readFileSync(money, "utf8").replace("The parts add up", "The shares add up"));
+  git(folder, "commit", "--quiet", "--all", "--message=Reword");
+  git(folder, "push", gitea.remote("shares"), "trunk");
+  await gitea.api("POST", `${REPO}/issues/1/comments`, { body: "Please rebase." });
+  await inbox("Accepted, and waiting for you", "needs a rebase");
+  await inbox("From maintainers", "Please rebase");
+  await page.getByLabel("Comment on the forge").fill("On it.");
+  await press(page, "Post the comment");
+  await expect(page.locator(".messages").getByText("On it.")).toBeVisible();
+  await patiently.poll(async () => (await pullLine(casebook)).follow_ups).toEqual([]);
+  await inbox("Accepted, and waiting for you", "needs a rebase");
+  await look(page, info, "conflict");
+  await press(page, "Rebase");
+  await expect(page.getByText("Version 1 has not been pushed")).toBeVisible();
+  casebook.run("replay", "1");
+  await patiently(page.getByRole("button", { name: "Push version 1" })).toBeVisible();
+  await press(page, "Push version 1");
+  await patiently(() => gitea.api("POST", `${REPO}/pulls/1/merge`, { Do: "merge" })).toPass();
+  await patiently.poll(async () => (await pullLine(casebook)).state).toBe("merged");
+  await isEmpty();
+  git(folder, "pull", "--quiet", gitea.remote("shares"), "trunk");
+  expect(readFileSync(money, "utf8")).toMatch(/The shares add up.*i < cents % people/s);
+});
+
+test("the first press makes a link; a stop says who asked, and is lifted only on purpose", async ({
+  casebook,
+  gitea,
+  page,
+  browser,
+}, info) => {
+  await begin(casebook, gitea);
+  await casebook.api("POST", "findings/1/verdict", { verdict: "confirmed" });
+  await casebook.setUp(page);
+  await page.goto(`${casebook.url}/offers`);
+  await page.getByLabel("Summary of #1").fill("Splitting a sum unevenly makes cents vanish.");
+  await page.getByLabel("Maintainer's name").fill("Kim");
+  await press(page, "Make a private link");
+  const maintainer = await (await browser.newContext()).newPage();
+  await maintainer.goto(await page.locator("figure code").first().innerText());
+  await maintainer.getByText("Send this project nothing more").click();
+  await maintainer.getByLabel("Why, if you care to say").fill("release freeze until March");
+  await press(maintainer, "Stop sending");
+  await accept(casebook, 1);
+
+  await page.setViewportSize({ width: 375, height: 700 });
+  await page.goto(`${casebook.url}/outbox`);
+  await expect(page.getByText(/Kim.*release freeze until March/)).toBeInViewport({ ratio: 1 });
+  await page.goto(`${casebook.url}/settings/shares?section=policy`);
+  await look(page, info, "stop");
+  await page.getByLabel("What the project accepts").selectOption("pull_requests");
+  await press(page, "Save");
+  await expect(page.getByRole("alert")).toContainText("Lift that stop first");
+  await page.getByLabel("Why may sending go on?").fill("Kim says that the freeze is over.");
+  await press(page, "Lift the stop");
+  await expect(page.getByText("The stop is lifted")).toBeVisible();
+  expect((await pullLine(casebook)).holds[0].why).toContain("send nothing");
+});

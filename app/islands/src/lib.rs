@@ -11,9 +11,12 @@ pub mod desk;
 mod dom;
 pub mod kit;
 mod live;
+mod reload;
 mod submit_on_choice;
 
-pub use self::{code_editor::CodeEditor, copy::CopyButtons, live::Live, submit_on_choice::SubmitOnChoice};
+pub use self::{
+    code_editor::CodeEditor, copy::CopyButtons, live::Live, reload::ReloadOnChange, submit_on_choice::SubmitOnChoice,
+};
 
 #[cfg(feature = "hydrate")]
 #[wasm_bindgen::prelude::wasm_bindgen]

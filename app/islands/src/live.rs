@@ -23,14 +23,15 @@ pub fn Live(url: String, children: Children) -> impl IntoView {
     view! { <div id="live" node_ref=part.element>{children()}</div> }
 }
 
+/// `None` if the server cannot be reached, or the reader is no longer signed in.
+pub(crate) async fn fetch(url: &str) -> Option<String> {
+    let response = Request::get(url).send().await.ok()?;
+    Some(response).filter(|it| it.ok() && !it.redirected())?.text().await.ok()
+}
+
 impl Part {
     fn refresh_soon(self) {
         set_timeout(move || spawn_local(self.refresh()), EVERY);
-    }
-
-    async fn fetch(self) -> Option<String> {
-        let response = Request::get(&self.url.get_value()).send().await.ok()?;
-        Some(response).filter(|it| it.ok() && !it.redirected())?.text().await.ok()
     }
 
     /// Nothing is replaced under the keyboard's focus, or a ticked box.
@@ -38,7 +39,7 @@ impl Part {
         if let Some(element) = self.element.get_untracked()
             && !document().hidden()
         {
-            let html = self.fetch().await;
+            let html = fetch(&self.url.get_value()).await;
             element.set_class_name(if html.is_some() { "" } else { "stale" });
             let is_in_use = matches!(element.query_selector(":focus-visible, input:checked"), Ok(Some(_)));
             if let Some(html) = html.filter(|html| *html != *self.shown.read_value() && !is_in_use) {

@@ -41,7 +41,9 @@ pub async fn findings(visit: Visit) -> Reply {
     let query = visit.guest.query::<Filters>()?.query();
     let rows = visit.service().findings().findings_to_export(&visit.actor, &query, false).await?;
     Ok(attachment(match visit.guest.here.get("format") {
-        Some("sarif") => Source { name: "findings.sarif".into(), bytes: sarif::log(&rows).to_string().into_bytes() },
+        Some("sarif") => {
+            Source { name: "findings.sarif".into(), bytes: sarif::log(&rows, &query).to_string().into_bytes() }
+        }
         _ => Source { name: "findings.csv".into(), bytes: export::findings(&rows).to_csv() },
     }))
 }

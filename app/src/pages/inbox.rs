@@ -1,7 +1,7 @@
 //! What waits for the reader, and how far the bugs have come.
 
 use casebook_api::inbox::{FunnelStep, InboxItem, InboxSection, TaskKind};
-use casebook_model::reports::figures::Figures;
+use casebook_model::{ids::EventId, reports::figures::Figures};
 use casebook_service::COUNTED;
 
 use crate::prelude::*;
@@ -9,6 +9,11 @@ use crate::prelude::*;
 /// Searches are counted only so far.
 pub fn capped(count: i64) -> String {
     thousands(count) + if count == COUNTED { "+" } else { "" }
+}
+
+pub async fn mark_done(visit: Visit, Path(event): Path<EventId>) -> Handled {
+    visit.service().inbox().mark_done(&visit.actor, event).await?;
+    Ok(Outcome::go(to::overview()))
 }
 
 /// Where its one next action is taken.
@@ -25,8 +30,8 @@ fn next_step(kind: TaskKind, item: &InboxItem) -> Href {
 
 fn all_of(kind: TaskKind) -> Href {
     match kind {
-        TaskKind::Question | TaskKind::ToOffer => to::offers(),
-        TaskKind::ChangesRequested | TaskKind::FailedSend => to::outbox(),
+        TaskKind::ToOffer => to::offers(),
+        TaskKind::Question | TaskKind::ChangesRequested | TaskKind::FailedSend | TaskKind::Held => to::outbox(),
         TaskKind::SpentBudget | TaskKind::StalledWorker => to::campaigns(),
         TaskKind::Source => to::sources(),
         _ => to::search(kind.query().unwrap_or_default()),
@@ -41,13 +46,18 @@ fn Tasks(section: InboxSection) -> impl IntoView {
         let href = next_step(kind, &item);
         let name = format!("{}: {}", kind.action(), item.title);
         let hint = item.title.clone();
+        // A lead, or a request to stop, is all there in its line.
+        let is_whole = item.event.is_some() && item.finding.is_none();
+        let done =
+            item.event.map(|event| view! { <PostButton action=to::mark_done(event) label="Done" look="quiet" /> });
         view! {
             <li>
                 <div>
                     <p class="subject"><span title=hint><Spans text=item.title /></span><Badge label=item.repo.map(Label::tag) /></p>
                     {item.detail.map(|text| view! { <p class="muted fine"><Spans text /></p> })}
                 </div>
-                <a class="button" href=href aria-label=name>{kind.action()}</a>
+                {done}
+                {(!is_whole).then(|| view! { <a class="button" href=href aria-label=name>{kind.action()}</a> })}
             </li>
         }
     };

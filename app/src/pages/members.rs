@@ -2,6 +2,7 @@
 
 use casebook_api::{
     access::{Invite, Member, NamedGrant},
+    inbox::mail::MailRow,
     versions,
 };
 use casebook_model::{access::Role, ids::InviteId, mistake::Mistake, repo::Repo};
@@ -29,8 +30,9 @@ pub async fn set_role(visit: Visit, form: Typed) -> Handled {
 pub async fn invite(visit: Visit, form: Typed) -> Handled {
     let mail_to = form.text("mail_to");
     let invitation = visit.service().access().invite_by_mail(&visit.actor, &grant(&form)?, mail_to.as_deref()).await?;
-    let mailed = mail_to.map(|to| format!(", on its way to {to}")).unwrap_or_default();
-    let title = format!("Invitation link{mailed}: it works once, for 7 days, and is not shown again");
+    let mailed = mail_to.map(|to| format!(". The list of open invitations shows whether the mail to {to} was sent"));
+    let title =
+        format!("Invitation link: it works once, for 7 days, and is not shown again{}", mailed.unwrap_or_default());
     Ok(Outcome::show(
         to::members(),
         Receipt::Secret { title, value: format!("{}{}", visit.guest.home(), invitation.path) },
@@ -123,10 +125,16 @@ fn HeldRoles(member: Member) -> impl IntoView {
     }
 }
 
+fn describe_mail(mail: &MailRow) -> String {
+    let why = mail.error.as_ref().map(|error| format!(": {error}")).unwrap_or_default();
+    format!("{} ({}{why})", mail.recipient, mail.state.label().to_lowercase())
+}
+
 #[component]
 fn Invitations(invitations: Vec<Invite>, repos: Vec<Repo>) -> impl IntoView {
     let columns = Columns::of(&invitations)
         .plain("Open invitation", |it| describe_grant(&it.grant))
+        .plain("Mailed to", |it| it.mail.as_ref().map_or("Not mailed".into(), describe_mail))
         .plain("From", |it| it.created_by.clone())
         .plain("Expires", |it| view! { <Moment at=it.expires_at /> })
         .plain("Action", |it| view! { <PostButton action=to::revoke_invitation(it.id) label="Revoke" /> });

@@ -8,6 +8,8 @@ use casebook_model::{
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::inbox::mail::MailRow;
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct NamedGrant {
     pub role: Role,
@@ -30,6 +32,9 @@ pub struct Invite {
     pub created_by: String,
     #[schema(value_type = String, format = DateTime)]
     pub expires_at: Time,
+    /// To whom it was mailed, and how that went. Null if it was not mailed.
+    #[serde(default)]
+    pub mail: Option<MailRow>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

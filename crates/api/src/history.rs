@@ -13,7 +13,7 @@ use casebook_model::{
     ids::{ActionId, AuditId, EventId, FindingId, ImportId, LeadId, RunId},
     money::Usd,
     proof::checker::CheckerTask,
-    upstream::ThreadKind,
+    upstream::{ThreadKind, follow_up::RemarkKind},
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -132,6 +132,10 @@ pub enum Change {
     FixEdited {
         version: u32,
     },
+    /// The same fix became a new version, to be fitted to the project's latest code.
+    Rebased {
+        version: u32,
+    },
     Judged {
         legitimacy: u8,
         impact: u8,
@@ -201,6 +205,9 @@ pub enum Change {
         url: String,
     },
     Stopped,
+    StopLifted,
+    /// A reviewer found that what a maintainer said needs no reply.
+    MarkedDone,
     AcceptanceVoided,
     Filed {
         thread: ThreadKind,
@@ -219,6 +226,8 @@ pub enum Change {
     /// A maintainer's comment on the forge.
     Remarked {
         thread: ThreadKind,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        remark: Option<RemarkKind>,
     },
     LeadAdded,
     Fixed {

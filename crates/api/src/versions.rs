@@ -22,6 +22,11 @@ pub fn answer(event: EventId) -> Version {
     Version::of("answer", &event)
 }
 
+/// Of something that a maintainer said.
+pub fn message(event: EventId) -> Version {
+    Version::of("message", &event)
+}
+
 /// Of the reports that a verdict on the finding would cover.
 pub fn reports(finding: FindingId, group_size: i64) -> Version {
     Version::of("reports", &(finding, group_size))

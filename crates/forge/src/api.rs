@@ -8,18 +8,26 @@ use reqwest::{Client, Method, StatusCode, Url, header::HeaderMap};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{Error, Result, wire::Page};
+use crate::{Error, ReplyCache, Result, wire::Page};
 
 /// No request lasts longer.
 pub const TIME_LIMIT: Duration = Duration::from_secs(30);
 const MAX_PAGES: usize = 100;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Asking {
+    Always,
+    IfChanged,
+}
+
 pub struct Api {
     client: Client,
     base: Url,
     token: String,
+    cache: ReplyCache,
 }
 
+#[derive(Clone)]
 pub struct Reply {
     pub status: StatusCode,
     pub headers: HeaderMap,
@@ -27,6 +35,10 @@ pub struct Reply {
 }
 
 impl Reply {
+    pub fn size(&self) -> usize {
+        self.body.len()
+    }
+
     pub fn read<T: DeserializeOwned>(&self) -> Result<T> {
         serde_json::from_slice(&self.body).map_err(|error| {
             let line = error.line();
@@ -62,12 +74,13 @@ impl Reply {
 }
 
 impl Api {
-    pub fn new(base: Url, token: &str) -> Result<Self> {
+    pub fn new(base: Url, token: &str, cache: ReplyCache) -> Result<Self> {
         let client = casebook_http::client(&base).timeout(TIME_LIMIT).build();
         Ok(Self {
             client: client.map_err(|error| Error::Refused(casebook_http::cause(error)))?,
             base,
             token: token.into(),
+            cache,
         })
     }
 
@@ -127,11 +140,41 @@ impl Api {
         self.accept(self.ask(Method::GET, url, None, None).await?, doing)?.read()
     }
 
+    /// As [`Self::get`], for what is read again and again.
+    pub async fn poll<T: DeserializeOwned>(&self, url: Url, doing: &str) -> Result<T> {
+        self.page(url, Asking::IfChanged, doing).await?.read()
+    }
+
+    pub async fn list<T: DeserializeOwned>(&self, url: Url, doing: &str) -> Result<Vec<T>> {
+        self.pages(url, Asking::Always, doing).await
+    }
+
+    /// As [`Self::list`], for one that is read again and again, and whose first page changes when it grows.
+    pub async fn poll_list<T: DeserializeOwned>(&self, url: Url, doing: &str) -> Result<Vec<T>> {
+        self.pages(url, Asking::IfChanged, doing).await
+    }
+
+    async fn page(&self, url: Url, asking: Asking, doing: &str) -> Result<Reply> {
+        if asking == Asking::Always {
+            return self.accept(self.ask(Method::GET, url, None, None).await?, doing);
+        }
+        let key = (self.token.clone(), url.to_string());
+        let last = self.cache.get(&key);
+        let etag = last.as_ref().and_then(|last| header(&last.headers, "etag"));
+        let reply = self.ask(Method::GET, url, None, etag).await?;
+        if let (StatusCode::NOT_MODIFIED, Some(last)) = (reply.status, last) {
+            return Ok(last);
+        }
+        let reply = self.accept(reply, doing)?;
+        self.cache.put(key, reply.clone());
+        Ok(reply)
+    }
+
     /// Every page of a list. Only the query is taken from a `Link`, so the token goes nowhere else.
-    pub async fn list<T: DeserializeOwned>(&self, mut url: Url, doing: &str) -> Result<Vec<T>> {
+    async fn pages<T: DeserializeOwned>(&self, mut url: Url, asking: Asking, doing: &str) -> Result<Vec<T>> {
         let mut items = Vec::new();
         for _ in 0..MAX_PAGES {
-            let reply = self.accept(self.ask(Method::GET, url.clone(), None, None).await?, doing)?;
+            let reply = self.page(url.clone(), asking, doing).await?;
             items.extend(reply.read::<Page<T>>()?.items());
             match reply.next_page() {
                 Some(query) => url.set_query(Some(query)),

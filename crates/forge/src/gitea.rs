@@ -16,7 +16,9 @@ use reqwest::{Method, StatusCode, Url};
 use serde_json::{Value, json};
 
 use crate::{
-    Error, Forge, Pushed, Result, Update, async_trait,
+    Checked, Error, Followed, Forge, Pushed, ReplyCache, Result,
+    api::Api,
+    async_trait,
     hosted::{self, Conventions, HostedRepo, Parties},
     remarks::{Listed, Maintainers},
     wire::{Item, Repo, User},
@@ -37,9 +39,9 @@ fn api_base(home: &Url) -> Url {
 }
 
 impl Gitea {
-    pub fn new(settings: &ForgeSettings, home: Url, token: &str) -> Result<Self> {
-        let base = api_base(&home);
-        Ok(Self { repo: HostedRepo::new(settings, home, base, token, CONVENTIONS)? })
+    pub fn new(settings: &ForgeSettings, home: Url, token: &str, cache: ReplyCache) -> Result<Self> {
+        let api = Api::new(api_base(&home), token, cache)?;
+        Ok(Self { repo: HostedRepo::new(settings, home, api, token, CONVENTIONS) })
     }
 
     /// Makes the account's fork, or gives the one that it has.
@@ -77,15 +79,25 @@ impl Gitea {
     async fn may_write(&self, assignee: &str) -> Result<bool> {
         match self.repo.may_write(assignee).await? {
             Some(may_write) => Ok(may_write),
-            // A person's repo has no teams, and there Gitea assigns no one who may not write.
-            None => Ok(self.repo.status_of(&["teams"]).await? == StatusCode::METHOD_NOT_ALLOWED),
+            // In a person's repo, Gitea assigns no one who may not write.
+            None => self.is_a_persons().await,
         }
+    }
+
+    /// Only the repo of an organisation has teams.
+    async fn is_a_persons(&self) -> Result<bool> {
+        Ok(self.repo.status_of(&["teams"]).await? == StatusCode::METHOD_NOT_ALLOWED)
     }
 }
 
 #[async_trait]
 impl Forge for Gitea {
+    async fn check(&self) -> Result<Checked> {
+        self.repo.check().await
+    }
+
     async fn push(&self, mark: &str, commit: &Commit, at: Time) -> Result<Pushed> {
+        self.repo.require_that_it_takes(ThreadKind::PullRequest).await?;
         let fork = if self.repo.needs_fork().await? { Some(self.fork().await?) } else { None };
         self.repo.push(fork, mark, commit, at).await
     }
@@ -118,15 +130,19 @@ impl Forge for Gitea {
         self.repo.find(mark, kind, (parameter, by.unwrap_or(&account))).await
     }
 
-    async fn follow(&self, number: i64, etag: Option<&str>) -> Result<Option<Update>> {
-        let Some(at) = self.repo.locate_if_changed(number, etag).await? else { return Ok(None) };
+    async fn follow(&self, number: i64, etag: Option<&str>) -> Result<Followed> {
+        let at = match self.repo.locate_if_changed(number, etag).await? {
+            Followed::Changed(at) => at,
+            Followed::Unchanged => return Ok(Followed::Unchanged),
+            Followed::Deleted => return Ok(Followed::Deleted),
+        };
         let comments = self.repo.without_our_own(self.repo.comments_and_reviews(&at).await?).await?;
         let maintainers = self.maintainers(&comments).await?;
-        self.repo.update(at, &comments, &maintainers).await.map(Some)
+        self.repo.update(at, &comments, &maintainers).await.map(Followed::Changed)
     }
 
     async fn readiness(&self, number: i64) -> Result<Readiness> {
-        self.repo.readiness(number, &["statuses"]).await
+        self.repo.readiness(number, async |commit| self.repo.statuses(&commit).await).await
     }
 
     async fn search(&self, word: &str) -> Result<Vec<Thread>> {
@@ -156,7 +172,8 @@ impl Forge for Gitea {
     }
 
     async fn survey(&self) -> Result<Project> {
-        self.repo.survey().await
+        let tells_rights = self.repo.parties().await?.repo.permissions.admin || self.is_a_persons().await?;
+        Ok(Project { hides_maintainers: !tells_rights, ..self.repo.survey().await? })
     }
 }
 

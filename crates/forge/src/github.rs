@@ -7,7 +7,7 @@ use casebook_model::{
     proof::project::Project,
     upstream::{
         Thread, ThreadKind,
-        follow_up::Readiness,
+        follow_up::{ForgeCiRun, Readiness},
         forge::ForgeSettings,
         submission_draft::{Commit, SubmissionDraft},
     },
@@ -17,10 +17,12 @@ use serde_json::json;
 use tokio::time::sleep;
 
 use crate::{
-    Error, Forge, Pushed, Result, Update, async_trait,
+    Checked, Error, Followed, Forge, Pushed, ReplyCache, Result,
+    api::Api,
+    async_trait,
     hosted::{self, Conventions, HostedRepo, Parties, branch_name},
     remarks::{COMMENTS_ON_LINES, Listed, Maintainers},
-    wire::{Found, Item, Repo},
+    wire::{Found, Item, Repo, Status, WorkflowRun},
 };
 
 /// GitHub is asked about each stranger apart, so only about the last so many.
@@ -46,9 +48,9 @@ fn api_base(home: &Url) -> Result<Url> {
 }
 
 impl GitHub {
-    pub fn new(settings: &ForgeSettings, home: Url, token: &str) -> Result<Self> {
-        let base = api_base(&home)?;
-        Ok(Self { repo: HostedRepo::new(settings, home, base, token, CONVENTIONS)? })
+    pub fn new(settings: &ForgeSettings, home: Url, token: &str, cache: ReplyCache) -> Result<Self> {
+        let api = Api::new(api_base(&home)?, token, cache)?;
+        Ok(Self { repo: HostedRepo::new(settings, home, api, token, CONVENTIONS) })
     }
 
     /// Makes the account's fork, or gives the one that it has.
@@ -84,15 +86,65 @@ impl GitHub {
 
         let mut maintainers = Maintainers::new();
         for name in names {
-            maintainers.insert(name.into(), self.repo.may_write(name).await?.unwrap_or(false));
+            // In a person's repo, all who can be assigned are collaborators, and may write.
+            let may_write = match self.repo.may_write(name).await? {
+                Some(may_write) => may_write,
+                None => self.is_a_persons().await? && self.repo.status_of(&["assignees", name]).await?.is_success(),
+            };
+            maintainers.insert(name.into(), may_write);
         }
         Ok(maintainers)
+    }
+
+    async fn is_a_persons(&self) -> Result<bool> {
+        Ok(self.repo.parties().await?.repo.owner.kind.as_deref() == Some("User"))
+    }
+
+    async fn checks(&self, commit: &str) -> Result<Vec<ForgeCiRun>> {
+        let mut checks = self.repo.statuses(commit).await?;
+
+        // GitHub lists only the latest try of each. Those that share a name are different jobs.
+        let url = self.repo.url(&["commits", commit, "check-runs"], &[self.repo.page_size()]);
+        let check_runs: Vec<Status> = self.repo.api.poll_list(url, "read the checks").await?;
+        checks.extend(check_runs.into_iter().map(Status::check));
+
+        let url = self.repo.url(&["actions", "runs"], &[("head_sha", commit), self.repo.page_size()]);
+        match self.repo.api.poll_list::<WorkflowRun>(url, "read the workflows").await {
+            Ok(workflows) => checks.extend(workflows.into_iter().filter_map(WorkflowRun::check_if_unstarted)),
+            // A server may have no Actions. Workflows are public wherever check runs are.
+            Err(Error::Refused(_)) => {}
+            Err(other) => return Err(other),
+        }
+        Ok(checks)
+    }
+
+    /// A repo with no template of its own has that of its owner's `.github` repo.
+    async fn owners_template(&self) -> Result<Option<String>> {
+        let owner = &self.repo.parties().await?.repo.owner.login;
+        let url = self.repo.api.url(&["repos", owner, ".github"], &[]);
+        let reply = self.repo.api.ask(Method::GET, url, None, None).await?;
+        if reply.status == StatusCode::NOT_FOUND {
+            return Ok(None);
+        }
+        let defaults: Repo = self.repo.api.accept(reply, "read the owner's `.github` repo")?.read()?;
+
+        // A repo with no commit has no branch to fetch.
+        let tip = self.repo.api.url(&["repos", owner, ".github", "branches", &defaults.default_branch], &[]);
+        if self.repo.api.ask(Method::GET, tip, None, None).await?.status == StatusCode::NOT_FOUND {
+            return Ok(None);
+        }
+        Ok(self.repo.read_branch(self.repo.branch_of(&defaults, &defaults.default_branch)).await?.template)
     }
 }
 
 #[async_trait]
 impl Forge for GitHub {
+    async fn check(&self) -> Result<Checked> {
+        self.repo.check().await
+    }
+
     async fn push(&self, mark: &str, commit: &Commit, at: Time) -> Result<Pushed> {
+        self.repo.require_that_it_takes(ThreadKind::PullRequest).await?;
         let fork = if self.repo.needs_fork().await? { Some(self.fork().await?) } else { None };
         self.repo.push(fork, mark, commit, at).await
     }
@@ -134,8 +186,12 @@ impl Forge for GitHub {
         Ok(None)
     }
 
-    async fn follow(&self, number: i64, etag: Option<&str>) -> Result<Option<Update>> {
-        let Some(at) = self.repo.locate_if_changed(number, etag).await? else { return Ok(None) };
+    async fn follow(&self, number: i64, etag: Option<&str>) -> Result<Followed> {
+        let at = match self.repo.locate_if_changed(number, etag).await? {
+            Followed::Changed(at) => at,
+            Followed::Unchanged => return Ok(Followed::Unchanged),
+            Followed::Deleted => return Ok(Followed::Deleted),
+        };
         let mut comments = self.repo.comments_and_reviews(&at).await?;
         if at.thread.kind == ThreadKind::PullRequest {
             let on_lines = self.repo.comments(&at, &["pulls", &at.thread.number.to_string(), "comments"]).await?;
@@ -143,11 +199,11 @@ impl Forge for GitHub {
         }
         let comments = self.repo.without_our_own(comments).await?;
         let maintainers = self.maintainers(&comments).await?;
-        self.repo.update(at, &comments, &maintainers).await.map(Some)
+        self.repo.update(at, &comments, &maintainers).await.map(Followed::Changed)
     }
 
     async fn readiness(&self, number: i64) -> Result<Readiness> {
-        self.repo.readiness(number, &["statuses", "check-runs"]).await
+        self.repo.readiness(number, async |commit| self.checks(&commit).await).await
     }
 
     async fn search(&self, word: &str) -> Result<Vec<Thread>> {
@@ -183,7 +239,12 @@ impl Forge for GitHub {
     }
 
     async fn survey(&self) -> Result<Project> {
-        self.repo.survey().await
+        let mut project = self.repo.survey().await?;
+        if project.template.is_none() {
+            project.template = self.owners_template().await?;
+        }
+        let tells_rights = self.repo.parties().await?.repo.permissions.push || self.is_a_persons().await?;
+        Ok(Project { hides_maintainers: !tells_rights, ..project })
     }
 }
 

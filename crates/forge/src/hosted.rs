@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use tokio::{sync::OnceCell, time::sleep};
 
 use crate::{
-    Error, Pushed, Result,
+    Error, Followed, Pushed, Result,
     api::{Api, Reply},
     commit::Change,
     remote::{Branch, Push, with_git},
@@ -38,7 +38,7 @@ pub struct HostedRepo {
     pub settings: ForgeSettings,
     conventions: Conventions,
     home: Url,
-    token: String,
+    pub token: String,
     parties: OnceCell<Parties>,
 }
 
@@ -90,21 +90,8 @@ pub fn existing(found: Result<Option<Thread>>) -> Result<Thread> {
 }
 
 impl HostedRepo {
-    pub fn new(
-        settings: &ForgeSettings,
-        home: Url,
-        api_base: Url,
-        token: &str,
-        conventions: Conventions,
-    ) -> Result<Self> {
-        Ok(Self {
-            api: Api::new(api_base, token)?,
-            settings: settings.clone(),
-            conventions,
-            home,
-            token: token.into(),
-            parties: OnceCell::new(),
-        })
+    pub fn new(settings: &ForgeSettings, home: Url, api: Api, token: &str, conventions: Conventions) -> Self {
+        Self { api, settings: settings.clone(), conventions, home, token: token.into(), parties: OnceCell::new() }
     }
 
     /// The address of something in the repo.
@@ -151,11 +138,13 @@ impl HostedRepo {
         self.write(Method::POST, self.url(&[path], &[]), body).await
     }
 
-    /// `None` if nothing has changed since `etag` was given.
-    pub async fn locate_if_changed(&self, number: i64, etag: Option<&str>) -> Result<Option<Located>> {
+    pub async fn locate_if_changed(&self, number: i64, etag: Option<&str>) -> Result<Followed<Located>> {
         let reply = self.api.ask(Method::GET, self.url(&["issues", &number.to_string()], &[]), None, etag).await?;
-        if reply.status == StatusCode::NOT_MODIFIED {
-            return Ok(None);
+        match reply.status {
+            StatusCode::NOT_MODIFIED => return Ok(Followed::Unchanged),
+            // A repo that the token can no longer read answers so too, and is an error.
+            StatusCode::GONE | StatusCode::NOT_FOUND => return self.parties().await.map(|_| Followed::Deleted),
+            _ => {}
         }
         let reply = self.api.accept(reply, &format!("read #{number}"))?;
         let thread = reply.read::<Item>()?.thread()?;
@@ -165,18 +154,22 @@ impl HostedRepo {
         let (Some(repo), Some(owner)) = (parts.next(), parts.next()) else {
             return Err(Error::Unsure("the forge gave a strange link".into()));
         };
-        Ok(Some(Located { owner, repo, thread, etag }))
+        Ok(Followed::Changed(Located { owner, repo, thread, etag }))
     }
 
     async fn locate(&self, number: i64) -> Result<Located> {
-        self.locate_if_changed(number, None).await?.ok_or(Error::Unsure(format!("the forge says nothing of #{number}")))
+        match self.locate_if_changed(number, None).await? {
+            Followed::Changed(at) => Ok(at),
+            Followed::Deleted => Err(Error::Refused(format!("#{number} was deleted"))),
+            Followed::Unchanged => Err(Error::Unsure(format!("the forge says nothing of #{number}"))),
+        }
     }
 
-    pub async fn pull(&self, number: i64) -> Result<Pull> {
+    async fn pull(&self, number: i64) -> Result<Pull> {
         self.api.get(self.url(&["pulls", &number.to_string()], &[]), &format!("read #{number}")).await
     }
 
-    fn branch_of(&self, repo: &Repo, name: &str) -> Branch {
+    pub fn branch_of(&self, repo: &Repo, name: &str) -> Branch {
         let url = casebook_http::join(&self.home, &[&repo.owner.login, &format!("{}.git", repo.name)]);
         Branch { repo: url, name: name.into() }
     }
@@ -230,6 +223,7 @@ impl HostedRepo {
     }
 
     pub async fn open_issue(&self, mark: &str, draft: &SubmissionDraft) -> Result<Thread> {
+        self.require_that_it_takes(ThreadKind::Issue).await?;
         let request = json!({ "title": draft.title, "body": marked(&draft.body, mark) });
         self.api.accept(self.post("issues", &request).await?, "open the issue")?.read::<Item>()?.thread()
     }
@@ -283,10 +277,13 @@ impl HostedRepo {
         self.api.accept(self.write(Method::PATCH, url, &json!({ "state": "closed" })).await?, "close it").map(drop)
     }
 
+    pub async fn read_branch(&self, branch: Branch) -> Result<Project> {
+        with_git(&self.account().await?, &self.token, move |git| branch.survey(git)).await
+    }
+
     pub async fn survey(&self) -> Result<Project> {
-        let Parties { account, repo } = self.parties().await?;
-        let base = self.base(repo);
-        let project = with_git(&account.login, &self.token, move |git| base.survey(git)).await?;
+        let repo = &self.parties().await?.repo;
+        let project = self.read_branch(self.base(repo)).await?;
         let home = format!("{}/{}/{}", self.settings.home(), repo.owner.login, repo.name);
         Ok(Project { home: Some(home), default_branch: Some(repo.default_branch.clone()), ..project })
     }

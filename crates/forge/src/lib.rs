@@ -1,17 +1,20 @@
-//! GitHub and Gitea behind one trait. Nothing here decides what may be sent, or remembers anything.
+//! GitHub and Gitea behind one trait. Nothing here decides what may be sent.
 //!
 //! Start with [`Forge`], which `github.rs` and `gitea.rs` implement. The steps that their APIs have in common are in
-//! `hosted.rs` and `remarks.rs`, and `remote.rs` does what takes git.
+//! `hosted.rs`, `access.rs`, `remarks.rs` and `checks.rs`, and `remote.rs` does what takes git.
 //!
 //! To add a forge, implement [`Forge`] in a file of its own, add its word to [`ForgeKind`], and give it a line in [`connect`].
 
+mod access;
 mod api;
+mod checks;
 mod commit;
 mod gitea;
 mod github;
 mod hosted;
 mod remarks;
 mod remote;
+mod reply_cache;
 pub mod signature;
 mod wire;
 
@@ -19,6 +22,7 @@ use std::{sync::Arc, time::Duration};
 
 use casebook_model::{
     Time,
+    mistake::Mistake,
     proof::project::Project,
     upstream::{
         Thread, ThreadKind,
@@ -30,7 +34,7 @@ use casebook_model::{
 
 pub use async_trait::async_trait;
 
-pub use self::api::TIME_LIMIT;
+pub use self::{api::TIME_LIMIT, reply_cache::ReplyCache};
 
 /// None of these holds the token.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -69,9 +73,32 @@ pub struct Update {
     pub is_moved: bool,
 }
 
+/// What a look at a thread found.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Followed<T = Update> {
+    /// Nothing has changed since the ETag was given.
+    Unchanged,
+    Changed(T),
+    /// The repo is there, and the thread is not.
+    Deleted,
+}
+
+/// What a try of the settings found.
+#[derive(Debug)]
+pub enum Checked {
+    /// `warnings` name what the repo does not take at present.
+    Works {
+        warnings: Vec<String>,
+    },
+    Wrong(Mistake),
+}
+
 /// One repo on a forge. A `mark` tells one submission from all others.
 #[async_trait]
 pub trait Forge: Send + Sync {
+    /// Tries the token and the repo's name. It changes nothing.
+    async fn check(&self) -> Result<Checked>;
+
     /// Puts one commit on top of the default branch. Doing so again replaces it.
     async fn push(&self, mark: &str, commit: &Commit, at: Time) -> Result<Pushed>;
 
@@ -84,8 +111,7 @@ pub trait Forge: Send + Sync {
     /// What an earlier `open` opened, in whatever state it is now. Without `by`, it was this account's.
     async fn find(&self, mark: &str, kind: ThreadKind, by: Option<&str>) -> Result<Option<Thread>>;
 
-    /// `None` if nothing has changed since `etag` was given.
-    async fn follow(&self, number: i64, etag: Option<&str>) -> Result<Option<Update>>;
+    async fn follow(&self, number: i64, etag: Option<&str>) -> Result<Followed>;
 
     async fn readiness(&self, number: i64) -> Result<Readiness>;
 
@@ -108,13 +134,13 @@ pub trait Forge: Send + Sync {
     async fn search(&self, word: &str) -> Result<Vec<Thread>>;
 }
 
-pub fn connect(settings: &ForgeSettings) -> Result<Arc<dyn Forge>> {
+pub fn connect(settings: &ForgeSettings, cache: ReplyCache) -> Result<Arc<dyn Forge>> {
     let (Some(kind), Some(token)) = (settings.kind, &settings.token) else {
         return Err(Error::refused("no forge is set up"));
     };
     let home = casebook_http::url(settings.home()).map_err(Error::refused)?;
     Ok(match kind {
-        ForgeKind::GitHub => Arc::new(github::GitHub::new(settings, home, &token.0)?),
-        ForgeKind::Gitea => Arc::new(gitea::Gitea::new(settings, home, &token.0)?),
+        ForgeKind::GitHub => Arc::new(github::GitHub::new(settings, home, &token.0, cache)?),
+        ForgeKind::Gitea => Arc::new(gitea::Gitea::new(settings, home, &token.0, cache)?),
     })
 }

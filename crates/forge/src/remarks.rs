@@ -1,18 +1,15 @@
-//! What maintainers have said on a thread, and what its checks say, as far as GitHub and Gitea tell it alike.
+//! What maintainers have said on a thread, as far as GitHub and Gitea tell it alike.
 
 use std::collections::BTreeMap;
 
-use casebook_model::upstream::{
-    ThreadKind,
-    follow_up::{ForgeCiRun, Readiness},
-};
+use casebook_model::upstream::ThreadKind;
 use reqwest::{Method, StatusCode};
 use serde_json::Value;
 
 use crate::{
     Error, Result, Update,
     hosted::{HostedRepo, Located},
-    wire::{Comment, Status},
+    wire::Comment,
 };
 
 pub const COMMENTS_ON_LINES: &str = "pulls/comments";
@@ -96,31 +93,5 @@ impl HostedRepo {
         let repo = &self.parties().await?.repo;
         let is_moved = !at.owner.eq_ignore_ascii_case(&repo.owner.login) || !at.repo.eq_ignore_ascii_case(&repo.name);
         Ok(Update { remarks, thread: at.thread, etag: at.etag, is_moved })
-    }
-
-    /// `lists` are those of a commit in which the forge keeps checks.
-    pub async fn readiness(&self, number: i64, lists: &[&str]) -> Result<Readiness> {
-        let pull = self.pull(number).await?;
-        let checks = match self.checks(&pull.head.sha, lists).await {
-            Err(Error::Refused(_)) => None,
-            checks => Some(checks?),
-        };
-        Ok(Readiness { mergeable: pull.mergeable, checks })
-    }
-
-    /// The last word of each.
-    async fn checks(&self, commit: &str, lists: &[&str]) -> Result<Vec<ForgeCiRun>> {
-        let mut all: Vec<Status> = Vec::new();
-        for list in lists {
-            all.extend(
-                self.api.list(self.url(&["commits", commit, list], &[self.page_size()]), "read the checks").await?,
-            );
-        }
-        all.sort_by_key(|it| it.id);
-        let latest: BTreeMap<String, ForgeCiRun> =
-            all.into_iter().map(Status::check).map(|it| (it.name.clone(), it)).collect();
-        let mut checks = Vec::from_iter(latest.into_values());
-        checks.sort_by_key(|it| it.state);
-        Ok(checks)
     }
 }

@@ -115,6 +115,11 @@ impl Push {
         if ours.len() == commits.len() {
             return self.replace(git, &tip, &format!("--force-with-lease={}:{head}", self.head.full_name()));
         }
+        if git.run(&["merge-tree", "--write-tree", &tip, &head]).is_err() {
+            return Err(Error::refused(
+                "the pull request has conflicts, and someone else has pushed to its branch, which Casebook therefore does not rebase",
+            ));
+        }
         let tree = self.change.tree_on(git, origin)?;
         if tree == git.run(&["rev-parse", &format!("{last}^{{tree}}")])? {
             return Ok(());

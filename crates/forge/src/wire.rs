@@ -19,6 +19,7 @@ use crate::{Error, Result};
 pub enum Page<T> {
     Bare(Option<Vec<T>>),
     Checks { check_runs: Vec<T> },
+    Workflows { workflow_runs: Vec<T> },
 }
 
 impl<T> Page<T> {
@@ -26,6 +27,7 @@ impl<T> Page<T> {
         match self {
             Self::Bare(items) => items.unwrap_or_default(),
             Self::Checks { check_runs } => check_runs,
+            Self::Workflows { workflow_runs } => workflow_runs,
         }
     }
 }
@@ -34,6 +36,17 @@ impl<T> Page<T> {
 pub struct User {
     pub id: i64,
     pub login: String,
+    /// GitHub's `User` or `Organization`.
+    #[serde(rename = "type")]
+    pub kind: Option<String>,
+}
+
+/// What the token's account may do in a repo.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Permissions {
+    pub admin: bool,
+    pub push: bool,
 }
 
 #[derive(Clone, Deserialize)]
@@ -42,6 +55,13 @@ pub struct Repo {
     pub name: String,
     pub default_branch: String,
     pub parent: Option<Box<Repo>>,
+    #[serde(default)]
+    pub archived: bool,
+    pub has_issues: Option<bool>,
+    pub has_pull_requests: Option<bool>,
+    pub pull_request_creation_policy: Option<String>,
+    #[serde(default)]
+    pub permissions: Permissions,
 }
 
 #[derive(Deserialize)]
@@ -89,10 +109,36 @@ impl Status {
     pub fn check(self) -> ForgeCiRun {
         let state = match self.conclusion.as_deref().unwrap_or(&self.status) {
             "success" | "neutral" | "skipped" | "warning" => ForgeCiState::Passed,
-            "failure" | "error" | "cancelled" | "timed_out" | "startup_failure" => ForgeCiState::Failed,
+            "failure" | "error" | "cancelled" | "timed_out" | "startup_failure" | "stale" => ForgeCiState::Failed,
+            "action_required" => ForgeCiState::NeedsAction,
             _ => ForgeCiState::Pending,
         };
-        ForgeCiRun { name: clipped(&self.name, 200), state, url: self.html_url.filter(|it| check_link("", it).is_ok()) }
+        ci_run(&self.name, state, self.html_url)
+    }
+}
+
+fn ci_run(name: &str, state: ForgeCiState, url: Option<String>) -> ForgeCiRun {
+    ForgeCiRun { name: clipped(name, 200), state, url: url.filter(|url| check_link("", url).is_ok()) }
+}
+
+/// A run of GitHub Actions. Once it has started, its jobs are check runs.
+#[derive(Deserialize)]
+pub struct WorkflowRun {
+    name: Option<String>,
+    status: Option<String>,
+    conclusion: Option<String>,
+    html_url: Option<String>,
+}
+
+impl WorkflowRun {
+    pub fn check_if_unstarted(self) -> Option<ForgeCiRun> {
+        let state = match self.conclusion.or(self.status)?.as_str() {
+            "action_required" => ForgeCiState::AwaitsApproval,
+            "startup_failure" => ForgeCiState::Failed,
+            "queued" | "requested" | "pending" => ForgeCiState::Pending,
+            _ => return None,
+        };
+        Some(ci_run(self.name.as_deref().unwrap_or("Workflow"), state, self.html_url))
     }
 }
 

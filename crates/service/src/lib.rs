@@ -127,7 +127,7 @@ impl Service {
             judge: None,
             mailer: None,
             supervisor: Arc::default(),
-            forges: Arc::new(casebook_forge::connect),
+            forges: upstream::real_forges(),
             vault: Vault::default(),
             poll: Duration::from_secs(300),
             lease: jobs::LEASE,

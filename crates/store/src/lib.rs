@@ -46,7 +46,7 @@ pub use self::{
         state::FindingState,
     },
     history::{NewEvent, Subject},
-    inbox::mail::StoredMail,
+    inbox::mail::{CarriedLink, StoredMail},
     ingest::{
         additions::{Added, Addition, revert_run},
         ci::FailingTest,

@@ -111,7 +111,7 @@ async fn export_sarif(
     caller: Caller,
     Query(it): Query<Export>,
 ) -> Result<Response, Problem> {
-    let log = sarif::log(&service.findings().findings_to_export(&caller, &it.q, it.grouped).await?);
+    let log = sarif::log(&service.findings().findings_to_export(&caller, &it.q, it.grouped).await?, &it.q);
     Ok(([(header::CONTENT_TYPE, "application/sarif+json")], log.to_string()).into_response())
 }
 

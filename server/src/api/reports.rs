@@ -27,6 +27,7 @@ pub fn routes() -> Routes {
         .routes(routes!(set_budget))
         .routes(routes!(list_activity))
         .routes(routes!(get_inbox))
+        .routes(routes!(mark_done))
 }
 
 /// A misspelt filter is refused: ignoring it would give the totals of everything.
@@ -115,4 +116,17 @@ async fn list_activity(State(service): State<Service>, caller: Caller, Query(pag
 #[utoipa::path(get, path = "/inbox", tag = "reports", responses((status = 200, body = Inbox)))]
 async fn get_inbox(State(service): State<Service>, caller: Caller) -> Reply<Inbox> {
     Ok(Json(service.inbox().read(&caller).await?))
+}
+
+/// Take what a maintainer said out of everyone's inbox
+///
+/// `id` is the item's `event`. The earlier messages on the same finding go with it. A reply or a push does the same.
+#[utoipa::path(post, path = "/inbox/{id}/done", tag = "reports", params(("id" = i64, Path)), responses((status = 204)))]
+async fn mark_done(
+    State(service): State<Service>,
+    caller: Caller,
+    Path(event): Path<EventId>,
+) -> Result<StatusCode, Problem> {
+    service.inbox().mark_done(&caller, event).await?;
+    Ok(StatusCode::NO_CONTENT)
 }

@@ -26,6 +26,7 @@ pub fn routes() -> Routes {
         .routes(routes!(set_policy))
         .routes(routes!(set_forge))
         .routes(routes!(set_ci))
+        .routes(routes!(lift_stop))
 }
 
 /// Get a repo's settings
@@ -63,7 +64,7 @@ async fn set_recipe(
 
 /// Say what the project is willing to receive
 ///
-/// What is left out takes its default.
+/// What is left out takes its default. While a maintainer's `stop` holds, any `channel` but `nothing` is refused.
 #[utoipa::path(put, path = "/repos/{repo}/settings/policy", tag = "settings", params(("repo" = String, Path)), request_body = Policy,
     responses((status = 200, body = RepoSettings)))]
 async fn set_policy(
@@ -75,7 +76,30 @@ async fn set_policy(
     Ok(Json(service.repos().set_policy(&caller, &repo, &policy).await?))
 }
 
+#[derive(serde::Deserialize, utoipa::ToSchema)]
+#[serde(deny_unknown_fields)]
+struct LiftRequest {
+    /// Why sending may go on. It is kept in the history.
+    reason: String,
+}
+
+/// Lift a maintainer's request that nothing more be sent
+///
+/// The policy still says to send nothing, until you change it.
+#[utoipa::path(post, path = "/repos/{repo}/lift-stop", tag = "settings", params(("repo" = String, Path)), request_body = LiftRequest,
+    responses((status = 200, body = RepoSettings)))]
+async fn lift_stop(
+    State(service): State<Service>,
+    caller: Caller,
+    Path(repo): Path<String>,
+    Body(request): Body<LiftRequest>,
+) -> Reply<RepoSettings> {
+    Ok(Json(service.offers().lift_stop(&caller, &repo, &request.reason).await?))
+}
+
 /// Say where the repo is hosted, and as whom to send
+///
+/// The token and the repo are tried first. If the forge refuses either, the answer is 422.
 #[utoipa::path(put, path = "/repos/{repo}/settings/forge", tag = "settings", params(("repo" = String, Path)), request_body = ForgeSettings,
     responses((status = 200, body = RepoSettings)))]
 async fn set_forge(

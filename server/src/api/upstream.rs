@@ -191,7 +191,7 @@ async fn ask_on_forge(State(service): State<Service>, caller: Caller, Path(id): 
     Ok(Json(service.upstream().ask_on_forge(&caller, id).await?))
 }
 
-/// Reply on the forge, push a new version to the pull request, or withdraw it
+/// Reply on the forge, rebase, push a new version to the pull request, or withdraw it
 ///
 /// It is done in the background. Until then, or if it fails, it is among the submission's `follow_ups`.
 #[utoipa::path(post, path = "/findings/{id}/follow-ups", tag = "upstream", params(("id" = i64, Path)), request_body = FollowUpRequest,

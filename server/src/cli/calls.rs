@@ -151,6 +151,10 @@ impl Api {
         self.0.put(&["repos", repo, "settings", section.word()]).json(value).read().await
     }
 
+    pub async fn lift_stop(&self, repo: &str, reason: &str) -> Result<RepoSettings> {
+        self.0.post(&["repos", repo, "lift-stop"]).json(&json!({ "reason": reason })).read().await
+    }
+
     pub async fn outbox(&self, repo: Option<&str>) -> Result<Vec<Outgoing>> {
         self.0.get(&["outbox"]).query(&[("repo", repo)]).read().await
     }

@@ -34,12 +34,12 @@ pub fn inbox(inbox: &Inbox, format: Format) -> Result<()> {
     emit(format, inbox, table, || aligned(&table()))
 }
 
-pub fn findings(rows: &[FindingRow], format: FindingsFormat) -> Result<()> {
+pub fn findings(rows: &[FindingRow], query: &str, format: FindingsFormat) -> Result<()> {
     let format = match format {
         FindingsFormat::Table => Format::Table,
         FindingsFormat::Json => Format::Json,
         FindingsFormat::Csv => Format::Csv,
-        FindingsFormat::Sarif => return print(format!("{:#}\n", casebook_service::sarif::log(rows))),
+        FindingsFormat::Sarif => return print(format!("{:#}\n", casebook_service::sarif::log(rows, query))),
     };
     let cells = |row: &FindingRow| {
         let numbers = [row.id.0, row.score.total.into(), row.group.0].map(|value| number(Some(value)));

@@ -291,7 +291,8 @@ async fn perform(work: Work, api: &Api, local: Option<&Service>, place: &str, ke
         Work::Imports(imports) => imports.run(api).await,
         Work::Repo(repo) => repo.run(api).await,
         Work::Findings { query, grouped, format } => {
-            listings::findings(&api.findings(&query.unwrap_or_default(), grouped).await?, format)
+            let query = query.unwrap_or_default();
+            listings::findings(&api.findings(&query, grouped).await?, &query, format)
         }
         Work::Properties { repo, format } => listings::properties(&api.properties(repo.as_deref()).await?, format),
         Work::Replay(replay) => replay.run(api).await,

@@ -17,11 +17,17 @@ pub struct Settings {
     /// Start from the forge and the address of the rules that the repo's source suggests, and save them
     #[arg(long)]
     proposed: bool,
+    /// Lift a maintainer's request that nothing more be sent, and say why. Then set policy.channel
+    #[arg(long, value_name = "REASON")]
+    lift_stop: Option<String>,
 }
 
 impl Settings {
     pub async fn run(self, api: &Api) -> Result<()> {
-        let mut settings = api.settings(&self.repo).await?;
+        let mut settings = match &self.lift_stop {
+            Some(reason) => api.lift_stop(&self.repo, reason).await?,
+            None => api.settings(&self.repo).await?,
+        };
         let mut sections: Vec<(Section, Value)> = Vec::new();
         if self.proposed {
             let ProposedSettings { forge, source_url } = api.proposed_settings(&self.repo).await?;
@@ -54,6 +60,9 @@ impl Settings {
         }
         for (section, value) in sections {
             settings = api.save_settings(&self.repo, section, &value).await?;
+            for warning in settings.warnings.drain(..) {
+                eprintln!("{warning}");
+            }
         }
         print(serde_json::to_string_pretty(&settings)? + "\n")
     }

@@ -116,6 +116,9 @@ async fn upstream(walk: &mut Walk, both @ [ada, _]: [&Client; 2]) {
     walk.add(ada, page, marker, "form=link&url=https://forge.invalid/o/lib/pull/1").await;
     walk.replace(both, page, marker, ["form=link&state=merged", "form=link&state=closed"]).await;
     walk.add(ada, page, marker, "form=unlink https://forge.invalid/o/lib/pull/1").await;
+    walk.add(ada, "/", ">Done<", "").await;
+    walk.add(tabs[0], &screen, "Your answer", "answer=stop&why=Freeze").await;
+    walk.add(ada, "/settings/lib?section=policy", "Lift the stop", "reason=Over").await;
     walk.add(ada, "/offers", "Revoke", "").await;
     walk.add(ada, "/leads", "Add the lead", "text=The parser").await;
     walk.add(ada, "/leads", "/close", "").await;

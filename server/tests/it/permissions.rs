@@ -57,6 +57,8 @@ const ROUTES: &[(&str, &str, Needs)] = &[
     ("POST /confirm/{secret}", "", Nothing),
     ("GET /mail/{secret}", "", Nothing),
     ("POST /mail/{secret}", "", Nothing),
+    ("GET /mail/{secret}/unsubscribe", "", Nothing),
+    ("POST /mail/{secret}/unsubscribe", "", Nothing),
     ("GET /mail", "", MANAGE),
     ("GET /api/v1/mail", "", MANAGE),
     ("GET /api/v1/members/{name}/mail", "", MANAGE),
@@ -82,6 +84,10 @@ const ROUTES: &[(&str, &str, Needs)] = &[
     ("GET /api/v1/imports/{id}/undo", "", MANAGE),
     ("POST /api/v1/imports/{id}/undo", UNSEEN, MANAGE),
     ("GET /api/v1/inbox", "", READ),
+    ("POST /api/v1/inbox/{id}/done", "", REVIEW),
+    ("POST /inbox/{id}/done", "", REVIEW),
+    ("POST /api/v1/repos/{repo}/lift-stop", r#"{"reason": "x"}"#, DECIDE),
+    ("POST /stops/{*name}", "reason=x", DECIDE),
     ("GET /api/v1/imported-campaigns", "", READ),
     ("GET /api/v1/findings.sarif", "", READ),
     ("POST /settings/{*name}?section=ci", "default_branch=trunk", MANAGE),
@@ -347,6 +353,10 @@ const BEFORE: &[(&str, &[Call])] = &[
 /// Those who are allowed succeed, except on these routes. There they get this answer, which comes after the check.
 /// Each names a route, the start of its body, a status and some of the words.
 const OBSTACLES: &[(&str, &str, u16, &str)] = &[
+    ("POST /api/v1/inbox/{id}/done", "", 404, "essage 1"),
+    ("POST /inbox/{id}/done", "", 404, "essage 1"),
+    ("POST /api/v1/repos/{repo}/lift-stop", r#"{"reason": "x"}"#, 409, "request to stop"),
+    ("POST /stops/{*name}", "reason=x", 409, "request to stop"),
     ("POST /account", "", 422, "A password needs"),
     ("POST /manage/{*name}", "do=", 409, "has changed since"),
     ("POST /imports/{id}/undo", "", 409, "has changed since"),
@@ -398,8 +408,15 @@ fn filled(route: &str) -> String {
 /// The path of each route that a page's form posts to.
 pub fn form_routes() -> BTreeSet<&'static str> {
     let posted = ROUTES.iter().filter_map(|route| route.0.strip_prefix("POST ")?.split('?').next());
-    posted.filter(|path| !path.starts_with("/api/") && !path.starts_with("/desk/")).collect()
+    posted
+        .filter(|path| {
+            !path.starts_with("/api/") && !path.starts_with("/desk/") && ONE_CLICK.strip_prefix("POST ") != Some(path)
+        })
+        .collect()
 }
+
+/// Mail programs post this, so it is no form.
+const ONE_CLICK: &str = "POST /mail/{secret}/unsubscribe";
 
 fn is_refused(answer: &Answer) -> bool {
     matches!(answer.status, 401 | 403) || answer.header("location").starts_with("/login")
@@ -524,6 +541,7 @@ async fn an_admin_of_another_repo_finds_nothing_of_this_one() {
             "/repos/{",
             "/settings/{",
             "/setup-checks/{",
+            "/stops/{",
             "/manage/{",
             "/imports/{id}",
             "/targets/{",
@@ -544,7 +562,9 @@ async fn an_admin_of_another_repo_finds_nothing_of_this_one() {
 async fn every_form_refuses_a_forgery() {
     let site = Site::new().await;
     let admin = site.client("admin", Role::Admin, None).await;
-    for &(route, body, _) in ROUTES.iter().filter(|route| route.0.starts_with("POST") && !route.0.contains("/api/")) {
+    for &(route, body, _) in
+        ROUTES.iter().filter(|route| route.0.starts_with("POST") && !route.0.contains("/api/") && route.0 != ONE_CLICK)
+    {
         let guessed = site.send(&admin, &filled(route), &format!("csrf=guess&{body}"), &[]).await;
         let foreign = site.send(&admin, &filled(route), body, &[("sec-fetch-site", "cross-site")]).await;
         assert!(

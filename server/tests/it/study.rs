@@ -94,7 +94,9 @@ async fn the_study(database: Database) {
     );
 
     let text = shell.run(&["report"]);
-    assert!(text.contains("18 valid, and 17 worth reporting, of 21 reviewed") && text.contains("This sample is not random"));
+    assert!(
+        text.contains("18 valid, and 17 worth reporting, of 21 reviewed") && text.contains("This sample is not random")
+    );
     assert_eq!(
         format!("{} {:.2}", report["repos"][0]["name"], report["repos"][0]["share_of_cost"].as_f64().unwrap()),
         "\"troposphere\" 0.28"

@@ -3,7 +3,7 @@
 use casebook_model::{
     findings::review::Stage,
     jobs::JobKind,
-    upstream::{EarlierThreads, Thread, offer::Message},
+    upstream::{EarlierThreads, Thread},
 };
 use casebook_service::{FindingDetail, Refused};
 
@@ -36,7 +36,7 @@ pub fn NextStep(detail: Arc<FindingDetail>) -> impl IntoView {
     let text = match detail.row.stage {
         Stage::Unreviewed | Stage::Regressed | Stage::Rejected => return None,
         Stage::Fixed if detail.row.facts.decision.is_none() => return None,
-        _ if !Message::unanswered(&detail.messages).is_empty() => "A maintainer has asked a question",
+        _ if detail.messages.iter().any(|message| message.is_open) => "A maintainer has written",
         Stage::Confirmed | Stage::Discuss if detail.pitch.is_none() && detail.can_review => "Ask the maintainer",
         _ => "See how sending stands",
     };

@@ -14,7 +14,7 @@ pub async fn forgot(guest: Guest) -> Reply {
             <h1>"Lost password"</h1>
             <Notice text=sent />
             <Form action=to::forgot() layout=Layout::Stack>
-                <Field label="Name" name="name" autocomplete="username" required=true autofocus=true />
+                <Field label="Name or mail address" name="name" autocomplete="username" required=true autofocus=true />
                 <button class="primary">"Mail me a link"</button>
             </Form>
             <Link to=to::login() text="Back to signing in" />
@@ -86,4 +86,10 @@ pub async fn subscription(guest: Guest, Path(key): Path<String>) -> Reply {
 pub async fn subscribe(guest: Guest, Path(key): Path<String>, form: Typed) -> Handled {
     guest.site.service.access().set_subscription(&key, form.is_ticked("unsubscribed")).await?;
     Ok(Outcome::go(to::subscription(&key)))
+}
+
+/// A mail program's own button for it, as RFC 8058 describes.
+pub async fn unsubscribe(guest: Guest, Path(key): Path<String>) -> Result<&'static str, Failure> {
+    guest.site.service.access().set_subscription(&key, true).await?;
+    Ok("You are unsubscribed.")
 }

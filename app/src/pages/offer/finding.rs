@@ -10,7 +10,6 @@ use casebook_model::{
     upstream::waiver::Waiver,
 };
 use casebook_service::OfferedFinding;
-use leptos::either::EitherOf3;
 
 use crate::prelude::*;
 
@@ -63,11 +62,7 @@ pub fn FindingScreen(it: OfferedFinding) -> impl IntoView {
 fn Claim(it: OfferedFinding) -> impl IntoView {
     let provenance = provenance(&it);
     let pitch = it.pitch.value;
-    let contract = match (pitch.contract, it.evidence.and_then(|it| it.contract?.docstring)) {
-        (Some(text), _) => EitherOf3::A(view! { <Markdown text /> }),
-        (None, Some(text)) => EitherOf3::B(view! { <pre tabindex="0">{text}</pre> }),
-        (None, None) => EitherOf3::C(view! { <p class="muted">"The expected behaviour is not written down."</p> }),
-    };
+    let contract = pitch.contract.map(|text| view! { <dt>"Contract"</dt><dd class="contract"><Markdown text /></dd> });
     let met = pitch.in_practice.as_deref().map_or("We know of nobody who has run into this.".into(), sentence);
     let value = |label: &'static str, text: String| {
         (!text.is_empty()).then(|| view! { <dt>{label}</dt><dd><code>{text}</code></dd> })
@@ -81,7 +76,7 @@ fn Claim(it: OfferedFinding) -> impl IntoView {
         <dl class="pairs">
             {value("Expected", pitch.expected)}
             {value("Actual", pitch.actual)}
-            <dt>"Contract"</dt><dd class="contract">{contract}</dd>
+            {contract}
             <dt>"In practice"</dt><dd><Spans text=met /></dd>
             {pitch.changelog.map(|text| view! { <dt>"Changelog"</dt><dd><Spans text /></dd> })}
         </dl>

@@ -10,10 +10,7 @@ use casebook_model::{
 use casebook_service::{Offered, OfferedFinding};
 use serde::Deserialize;
 
-use self::{
-    answers::{Answers, Farewell},
-    finding::FindingScreen,
-};
+use self::{answers::AnswerForm, finding::FindingScreen};
 use crate::prelude::*;
 
 #[derive(Deserialize)]
@@ -21,6 +18,8 @@ struct Address {
     finding: Option<FindingId>,
     /// The answer that was just given.
     said: Option<Answer>,
+    /// The finding that it decided.
+    about: Option<FindingId>,
 }
 
 fn is_due(it: &OfferedFinding) -> bool {
@@ -29,43 +28,57 @@ fn is_due(it: &OfferedFinding) -> bool {
 
 pub async fn show(guest: Guest, Path(secret): Path<String>) -> Reply {
     let offered = guest.site.service.offers().offered(&secret).await?;
-    let Address { finding, said } = guest.query()?;
+    let Address { finding, said, about } = guest.query()?;
     let is_stopped = offered.policy.channel == Channel::Nothing;
     let asked_for = offered.findings.iter().find(|it| Some(it.id) == finding);
     let shown = asked_for.or_else(|| offered.findings.iter().find(|it| is_due(it) && !is_stopped)).cloned();
     // A refused form comes back to the finding that it was on, whichever is due by then.
     let link = to::offer(&secret);
     let guest = Guest { here: link.clone().with_some("finding", shown.as_ref().map(|it| it.id)), ..guest };
+    let receipt = said.map(|said| receipt(&offered, said, about, shown.is_some()));
     let title = format!("For the maintainers of {}", offered.repo);
-    Ok(guest.letter(&title, || view! { <OfferPage offered=Arc::new(offered) link shown said /> }))
+    Ok(guest.letter(&title, || view! { <OfferPage offered=Arc::new(offered) link shown receipt /> }))
+}
+
+/// After a decision the page shows the next finding, so the receipt names the one that was answered.
+fn receipt(offered: &Offered, said: Answer, about: Option<FindingId>, has_next: bool) -> String {
+    let answered = offered.findings.iter().find(|it| Some(it.id) == about);
+    let subject =
+        answered.map(|it| format!(" to “{}”", it.pitch.value.summary.trim_end_matches('.'))).unwrap_or_default();
+    let consequence = match said {
+        Answer::Question => return format!("Your question has gone to {}. The reply will show here.", offered.from),
+        Answer::Lead => return "Our next search for bugs will look there.".into(),
+        Answer::Stop => return "Understood, and sorry for the noise.".into(),
+        Answer::SendPr if offered.is_sample => {
+            " This is a sample, so it ends as a patch that the reviewers can download."
+        }
+        Answer::SendPr => " The reviewers send it to your project as soon as this project's policy allows.",
+        _ => "",
+    };
+    let next = if has_next { " Below is the next finding, which you have not answered yet." } else { "" };
+    format!("Your answer{subject} is saved: {}.{consequence}{next}", said.label())
 }
 
 #[component]
-fn OfferPage(offered: Arc<Offered>, link: Href, shown: Option<OfferedFinding>, said: Option<Answer>) -> impl IntoView {
-    let receipt = said.map(|said| match said {
-        Answer::Question => format!("Your question has gone to {}. The reply will show here.", offered.from),
-        Answer::Lead => "Our next search for bugs will look there.".into(),
-        Answer::Stop => "Understood, and sorry for the noise.".into(),
-        Answer::SendPr => {
-            format!(
-                "Your answer is saved: {}. The reviewers send it to your project as soon as this project's policy allows.",
-                said.label()
-            )
-        }
-        decision => format!("Your answer is saved: {}.", decision.label()),
-    });
+fn OfferPage(
+    offered: Arc<Offered>,
+    link: Href,
+    shown: Option<OfferedFinding>,
+    receipt: Option<String>,
+) -> impl IntoView {
     let id = shown.as_ref().map(|it| it.id);
-    let channel = offered.policy.channel;
-    let body = match shown {
-        Some(it) => Either::Left(view! { <FindingScreen it=it.clone() /><Answers it channel link=link.clone() /> }),
+    let is_stopped = offered.policy.channel == Channel::Nothing;
+    let body = match shown.clone() {
+        Some(it) => Either::Left(view! { <FindingScreen it /> }),
         None => Either::Right(view! { <AllAnswers offered=offered.clone() link=link.clone() /> }),
     };
     view! {
         <Letterhead offered=offered.clone() link=link.clone() shown=id />
-        {receipt.map(|text| view! { <p class="notice" role="status">{text}</p> })}
-        {(channel == Channel::Nothing).then(|| view! { <p class="notice warn">"Nothing more will be sent to this project."</p> })}
+        {receipt.map(|text| view! { <p class="notice" role="status"><Spans text /></p> })}
+        {is_stopped.then(|| view! { <p class="notice warn">"Nothing more will be sent to this project."</p> })}
+        {offered.is_sample.then(|| view! { <p class="muted">"This is sample data. No pull request is opened: an accepted fix ends as a patch to download."</p> })}
         {body}
-        <Farewell offered link shown=id />
+        <AnswerForm offered link shown />
     }
 }
 

@@ -69,12 +69,14 @@ fn review_labels(it: &Outgoing) -> Vec<Label> {
     let asked = (!it.review.changes_requested_by.is_empty()).then(|| Label::mark(Tone::Warn, "Changes requested"));
     let checks = readiness.checks.iter().flatten().map(|it| it.state).min().map(|state| match state {
         ForgeCiState::Failed => Label::mark(Tone::Bad, "Checks fail"),
+        ForgeCiState::NeedsAction => Label::mark(Tone::Bad, "A check needs action"),
+        ForgeCiState::AwaitsApproval => Label::mark(Tone::Warn, "Checks wait for a maintainer's approval"),
         ForgeCiState::Pending => Label::mark(Tone::Warn, "Checks pending"),
         ForgeCiState::Passed => Label::mark(Tone::Good, "Checks pass"),
     });
     let merge = readiness
         .mergeable
-        .map(|can| if can { Label::mark(Tone::Good, "Mergeable") } else { Label::mark(Tone::Bad, "Not mergeable") });
+        .map(|can| if can { Label::mark(Tone::Good, "Mergeable") } else { Label::mark(Tone::Bad, "Has conflicts") });
     if it.state != OutboxState::Open {
         return Vec::new();
     }

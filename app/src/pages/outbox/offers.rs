@@ -39,7 +39,7 @@ const SUMMARY: &str = "summary-";
 
 pub fn receipt(guest: &Guest, new: &NewOffer) -> Receipt {
     let title = match &new.mailed_to {
-        Some(address) => format!("This link is on its way to {address}. It is not shown again."),
+        Some(address) => format!("This link is being mailed to {address}. It is not shown again."),
         None => format!("Send this link to {} yourself. It is not shown again.", new.offer.recipient),
     };
     let title = [&[title], &new.notices[..]].concat().join(" ");
@@ -81,7 +81,7 @@ fn OffersPage(all: Offers, repos: Vec<String>, ticked: Vec<FindingId>, now: Time
     let Offers { offers, mut ready, unwritten, questions } = all;
     let blank = Vec::from_iter(unwritten.iter().map(|row| row.id));
     ready.extend(unwritten);
-    let live: Vec<Offer> = offers.iter().filter(|it| !it.revoked && it.expires_at > now).cloned().collect();
+    let live: Vec<Offer> = offers.iter().filter(|offer| offer.works_at(now)).cloned().collect();
     let revocable = live.iter().filter(|it| repos.contains(&it.repo)).map(|it| it.id).collect();
     ready.retain(|row| repos.contains(&row.repo));
     ready.sort_by(|a, b| a.repo.cmp(&b.repo));

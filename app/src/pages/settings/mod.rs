@@ -4,6 +4,7 @@ mod forge;
 pub mod policy;
 mod replay;
 pub mod setup;
+pub mod stop;
 
 use casebook_api::repos::settings::{RepoSettings, Section};
 use casebook_model::{
@@ -15,7 +16,7 @@ use casebook_model::{
 use leptos::either::EitherOf4;
 use serde::Deserialize;
 
-use self::{forge::ForgeFields, policy::PolicyFields, replay::ReplayFields, setup::SetupPanel};
+use self::{forge::ForgeFields, policy::PolicyFields, replay::ReplayFields, setup::SetupPanel, stop::StopNotice};
 use crate::prelude::*;
 
 #[derive(Deserialize)]
@@ -60,7 +61,7 @@ pub async fn save(visit: Visit, Path(repo): Path<String>, form: Typed) -> Handle
     let service = visit.service();
     let actor = &visit.actor;
     let section = section(&visit)?;
-    match section {
+    let saved = match section {
         Section::Replay => service.sources().set_recipe(actor, &repo, &replay::read(&form)?).await?,
         Section::Policy => service.repos().set_policy(actor, &repo, &policy::read(&form)?).await?,
         Section::Forge => service.upstream().set_forge(actor, &repo, forge::read(&form)?).await?,
@@ -71,7 +72,10 @@ pub async fn save(visit: Visit, Path(repo): Path<String>, form: Typed) -> Handle
                 .await?
         }
     };
-    Ok(Outcome::show(to::section(&repo, section), Receipt::Notice("Saved.".into())))
+    Ok(Outcome::show(
+        to::section(&repo, section),
+        Receipt::Notice([&["Saved.".into()], &saved.warnings[..]].concat().join(" ")),
+    ))
 }
 
 pub const MANAGE_TAB: &str = "Rename, merge, delete";
@@ -108,7 +112,12 @@ fn SectionForm(
     let may_save = viewer().actor.as_ref().is_some_and(|it| it.scope(ability).covers(scope));
     let action = to::section(&repo, section);
     let seen = vec![settings.version(section)];
+    let stop = match (section, settings.stop) {
+        (Section::Policy, Some(stop)) => Some(view! { <StopNotice repo=repo.clone() stop may_lift=may_save /> }),
+        _ => None,
+    };
     view! {
+        {stop}
         <Notice text=(!may_save).then(|| format!("Changing these needs {}{reach}.", ability.holders())) />
         <Notice text=proposal.map(|what| format!("{what} below is proposed from the repo's own files, and is not saved yet.")) />
         <Form action layout=Layout::Fields values seen is_locked=!may_save>

@@ -60,7 +60,7 @@ fn Facts(case: Arc<Case>) -> impl IntoView {
                 <Field label="Expected" name="expected" hint="Leave both empty if there are no values to show." />
                 <Field label="Actual" name="actual" />
                 <Field label="Seen on" name="versions" />
-                <Field label="Contract" name="contract" hint="The promise that it breaks, and where it is made. If empty, the docstring is shown." />
+                <Field label="Contract" name="contract" hint="The promise that it breaks, and where it is made." />
                 <Field label="Met in practice" name="in_practice"
                     hint="Where someone ran into it. If empty, the maintainer is told that nobody is known to have." />
             </div>

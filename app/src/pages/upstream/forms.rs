@@ -7,7 +7,7 @@ use casebook_api::{
 };
 use casebook_model::{
     findings::review::SubmissionState,
-    ids::FindingId,
+    ids::{EventId, FindingId, OfferId},
     jobs::JobKind,
     upstream::{
         forge::ForgeSettings,
@@ -107,8 +107,9 @@ async fn settings(visit: &Visit, id: FindingId, form: &Typed, action: &str) -> H
     let proposed = proposed
         .ok_or_else(|| Failure::invalid("the repo's forge, or what is proposed for it, has changed; look again"))?;
     let actor = casebook_model::access::Actor { seen: None, ..actor.clone() };
-    service.upstream().set_forge(&actor, &repo, ForgeSettings { token: form.secret("token"), ..proposed }).await?;
-    Ok(Outcome::go(to::upstream(id)).having_saved(&[]))
+    let saved =
+        service.upstream().set_forge(&actor, &repo, ForgeSettings { token: form.secret("token"), ..proposed }).await?;
+    Ok(Outcome::telling(to::upstream(id), &saved.warnings).having_saved(&[]))
 }
 
 pub async fn act(visit: Visit, Path(id): Path<FindingId>, form: Typed) -> Handled {
@@ -150,6 +151,15 @@ pub async fn act(visit: Visit, Path(id): Path<FindingId>, form: Typed) -> Handle
         ),
         "push" => {
             (follow_up(FollowUpRequest::Push { fix_version: subject.parse().map_err(Failure::invalid)? }).await?, &[])
+        }
+        "rebase" => (follow_up(FollowUpRequest::Rebase).await?, &[]),
+        "done" => {
+            service.inbox().mark_done(actor, EventId(subject.parse().map_err(Failure::invalid)?)).await?;
+            return Ok(Outcome::go(to::upstream(id)).having_saved(&[]));
+        }
+        "revoke" => {
+            service.offers().revoke_offer(actor, OfferId(subject.parse().map_err(Failure::invalid)?)).await?;
+            return Ok(Outcome::go(to::upstream(id)).having_saved(&[]));
         }
         "again" => (service.jobs().request_job(actor, id, JobKind::Send).await?, &[]),
         "replay" => (service.jobs().request_job(actor, id, JobKind::Replay).await?, &[]),
@@ -196,6 +206,7 @@ pub(super) fn versions(Case { detail, preview }: &Case) -> Vec<Version> {
         .into_iter()
         .chain(others.into_iter().flatten())
         .chain(preview.open_challenges.iter().map(|result| Version::of("challenge", result)))
+        .chain(preview.open_messages.iter().map(|event| versions::message(event.id)))
         .chain(preview.waivers.iter().map(Waiver::version))
         .chain(preview.submissions.iter().filter_map(version))
         .collect()

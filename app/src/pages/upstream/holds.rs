@@ -19,10 +19,16 @@ fn cure(case: &Case, hold: &Hold) -> Option<AnyView> {
     let jump =
         |to: &'static str, text: &'static str| Some(view! { <a class="button quiet" href=to>{text}</a> }.into_any());
     let is_waiting = detail.jobs.iter().any(|job| job.kind == JobKind::Replay && job.error.is_none());
+    let needs_edit = detail.current_replay().is_some_and(|replay| {
+        [&replay.evidence.patch, &replay.evidence.latest_patch].into_iter().flatten().any(|it| it.clean().is_none())
+    });
     match hold.kind {
         HoldKind::Evidence if is_waiting => {
             let text = detail.worker_trouble.clone().unwrap_or("A replay of this fix is queued or running.".into());
             Some(view! { <div class="muted"><Spans text /></div> }.into_any())
+        }
+        HoldKind::Evidence if needs_edit && detail.can_review => {
+            link(to::fix(detail.row.id).with("from", "upstream"), "Edit the fix")
         }
         HoldKind::Evidence if detail.fix.fix.patch.is_some() => button("replay", "Replay"),
         HoldKind::NotAccepted if case.preview.awaits_answer => jump("#pitch", "Ask the maintainer"),
@@ -34,6 +40,7 @@ fn cure(case: &Case, hold: &Hold) -> Option<AnyView> {
         HoldKind::Failed => button("again", "Try again"),
         HoldKind::Challenge => link(to::finding(detail.row.id), "See the evidence"),
         HoldKind::Rejected => link(to::finding(detail.row.id), "See the verdict"),
+        HoldKind::Policy if case.preview.stop.is_some() => link(to::section(repo, Section::Policy), "See the stop"),
         HoldKind::Policy | HoldKind::Pace if !detail.can_decide => {
             link(to::section(repo, Section::Policy), "See the policy")
         }
@@ -71,12 +78,14 @@ pub(super) fn Holds(case: Arc<Case>) -> impl IntoView {
 /// Each is open if it is what a hold calls for.
 #[component]
 pub(super) fn Cures(case: Arc<Case>) -> impl IntoView {
-    let policy = (case.detail.can_decide && case.is_held_by(&[HoldKind::Policy, HoldKind::Pace])).then(|| view! {
+    let may_change_policy = case.detail.can_decide && case.preview.stop.is_none();
+    let policy = (may_change_policy && case.is_held_by(&[HoldKind::Policy, HoldKind::Pace])).then(|| view! {
         <Fold title="Change this repo's policy" is_open=is_answer()>
             <div class="fields"><PolicyFields /><div class="actions"><button name="form" value="policy">"Save the policy"</button></div></div>
         </Fold>
     });
-    view! { {policy}{(!case.detail.has_forge).then(|| view! { <ForgeCure case /> })} }.into_any()
+    view! { {policy}{(!case.detail.has_forge && !case.preview.is_sample).then(|| view! { <ForgeCure case /> })} }
+        .into_any()
 }
 
 #[component]

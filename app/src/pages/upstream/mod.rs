@@ -3,12 +3,17 @@
 mod fields;
 pub mod forms;
 mod holds;
+mod messages;
 mod threads;
 mod waivers;
 
+use axum::response::IntoResponse;
+use casebook_api::upstream::OutboxState;
+use casebook_islands::ReloadOnChange;
 use casebook_model::{
     ids::FindingId,
     ingest::source::Source,
+    jobs::JobKind,
     upstream::{
         gate::HoldKind,
         submission_draft::{Commit, SubmissionDraft},
@@ -17,8 +22,9 @@ use casebook_model::{
 use casebook_service::{Export, FindingDetail, IssueText, Preview};
 
 use self::{
-    fields::{DescriptionFields, LinkFields, ReplyFields, SummaryFields},
+    fields::{DescriptionFields, LinkFields, ReplyFields, SummaryFields, is_answer},
     holds::{Cures, Holds},
+    messages::{Links, OpenMessages},
     threads::{Answer, Threads, Update},
     waivers::Waivers,
 };
@@ -40,11 +46,25 @@ impl Case {
     fn is_sent(&self) -> bool {
         self.is_held_by(&[HoldKind::AlreadySent])
     }
+
+    /// What the server or a worker is about to do, after which the page is out of date. Empty if there is nothing.
+    fn work_in_hand(&self) -> String {
+        let is_replaying = self.detail.jobs.iter().any(|job| job.kind == JobKind::Replay && job.error.is_none());
+        let is_sending = self.preview.holds.is_empty()
+            || self.preview.submissions.iter().any(|line| {
+                line.state == OutboxState::Sending || line.follow_ups.iter().any(|it| it.failure.is_none())
+            });
+        let work = [(is_replaying, "replay"), (is_sending, "send")];
+        Vec::from_iter(work.into_iter().filter(|(is_in_hand, _)| *is_in_hand).map(|(_, name)| name)).join(" ")
+    }
 }
 
 pub async fn show(visit: Visit, Path(id): Path<FindingId>) -> Reply {
     let detail = Arc::new(visit.service().findings().detail(&visit.actor, id).await?);
     let case = Arc::new(Case { detail, preview: visit.service().upstream().preview(&visit.actor, id).await? });
+    if visit.guest.wants_live_part {
+        return Ok(case.work_in_hand().into_response());
+    }
     Ok(visit.page(&format!("Upstream: {}", case.detail.row.title), || view! { <UpstreamPage case=case.clone() /> }))
 }
 
@@ -64,15 +84,22 @@ fn UpstreamPage(case: Arc<Case>) -> impl IntoView {
     let row = case.detail.row.clone();
     let values = forms::saved(&case);
     let seen = forms::versions(&case);
+    let work = case.work_in_hand();
+    let url = to::upstream(row.id).with("live", true).to_string();
+    // A reload would lose a link that is shown once, and what a refused form holds.
+    let may_reload = !is_answer();
     view! {
+        {(!work.is_empty()).then(|| view! { <ReloadOnChange url state=work may_reload /> })}
         <p class="meta"><Badge label=stage_label(row.stage) /><FindingLink id=row.id /><RepoLink name=row.repo /></p>
         <h1><Spans text=row.title /></h1>
         <Form action=to::upstream(row.id) layout=Layout::Stack values seen>
             <NoImplicitSubmit />
             <div class="halves">
                 <div class="stack">
+                    <OpenMessages case=case.clone() />
                     <Answer case=case.clone() />
                     <Holds case=case.clone() />
+                    <Links case=case.clone() />
                     <Waivers case=case.clone() />
                     <Threads case=case.clone() />
                     <Conversation messages=case.detail.messages.clone() />

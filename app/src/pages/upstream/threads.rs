@@ -1,6 +1,9 @@
 //! The pull requests and issues that exist: what was said there, and what a person can do about it.
 
-use casebook_api::upstream::{OutboxState, Outgoing};
+use casebook_api::{
+    history::{Change, Event},
+    upstream::{OutboxState, Outgoing},
+};
 use casebook_model::{
     findings::review::Decision,
     upstream::follow_up::{ForgeCiRun, ForgeCiState, Remark},
@@ -16,7 +19,10 @@ use crate::{
 #[component]
 pub(super) fn Answer(case: Arc<Case>) -> impl IntoView {
     let decision = case.detail.row.facts.decision.clone()?;
-    let note = case.detail.history.iter().find(|it| it.id == decision.stamp.event).and_then(|it| it.note.clone());
+    let event = case.detail.history.iter().find(|it| it.id == decision.stamp.event);
+    // What was written on a link stands in the conversation below.
+    let is_in_conversation = case.detail.messages.iter().any(|message| message.event == decision.stamp.event);
+    let note = if is_in_conversation { None } else { event.and_then(|it| it.note.clone()) };
     let version = match decision.value {
         Decision::Accepted { fix_version, .. } => format!(", at version {fix_version} of the fix"),
         Decision::Declined { .. } => String::new(),
@@ -43,6 +49,21 @@ fn remark(Remark { by, may_write, at, place, text, .. }: Remark) -> impl IntoVie
     }
 }
 
+fn is_reply_on(event: &Event, thread: &Outgoing) -> bool {
+    event.change == Change::Answered { thread: thread.kind }
+        && event.finding == Some(thread.finding)
+        && thread.filed_at.is_none_or(|filed| event.at >= filed)
+}
+
+fn own_reply(Event { by, at, note, .. }: Event) -> impl IntoView {
+    view! {
+        <li>
+            <p class="meta"><b>{by}</b><span>"replied from Casebook"</span><Moment at /></p>
+            <Markdown text=note.unwrap_or_default() />
+        </li>
+    }
+}
+
 fn check(ForgeCiRun { name, state, url }: ForgeCiRun) -> impl IntoView {
     view! { <li><div>{name}" "{url.map(|url| view! { <OutsideLink url /> })}</div><span class="muted">{state.label()}</span></li> }
 }
@@ -63,15 +84,20 @@ fn Thread(it: Outgoing, case: Arc<Case>) -> impl IntoView {
     let checks = readiness.map(|it| match it.checks {
         Some(checks) if !checks.is_empty() => {
             let title = counted(checks.len() as i64, "check");
-            let is_open = checks[0].state == ForgeCiState::Failed;
+            let is_open = checks[0].state < ForgeCiState::Pending;
             Either::Left(view! { <Fold title is_open><ul class="lines plain">{checks.into_iter().map(check).collect_view()}</ul></Fold> })
         }
         checks => Either::Right(view! { <p class="muted small">{if checks.is_some() { "The pull request has no CI checks." } else { "The pull request's CI checks could not be read." }}</p> }),
     });
-    let remarks = Vec::from_iter(it.review.remarks.iter().cloned().map(remark));
+    let mut remarks = Vec::from_iter(it.review.remarks.iter().map(|it| (it.at, remark(it.clone()).into_any())));
+    let replies = case.detail.history.iter().rev().filter(|event| is_reply_on(event, &it));
+    remarks.extend(replies.map(|event| (event.at, own_reply(event.clone()).into_any())));
+    remarks.sort_by_key(|(at, _)| *at);
+    let remarks = Vec::from_iter(remarks.into_iter().map(|(_, view)| view));
     // Version 1 kept only the last thing that was said.
-    let answer = if remarks.is_empty() { it.answer.clone() } else { None };
+    let answer = if it.review.remarks.is_empty() { it.answer.clone() } else { None };
     let answer = answer.map(|text| view! { <p class="muted">{format!("“{text}”")}</p> });
+    let may_rebase = it.state == OutboxState::Open && sent_version == Some(current) && case.detail.can_review;
     let can_unlink = it.is_linked && is_own && case.detail.can_review;
     let unlink = if can_unlink { it.url.clone() } else { None };
     view! {
@@ -82,12 +108,23 @@ fn Thread(it: Outgoing, case: Arc<Case>) -> impl IntoView {
             </div>
             <Whereabouts it=it.clone() />
             {version.map(|text| view! { <p>{text}</p> })}
+            {may_rebase.then(|| view! { <Rebase has_conflicts=it.review.has_conflicts() /> })}
             {checks}
             {answer}
             {(!remarks.is_empty()).then(|| view! { <ol class="messages">{remarks}</ol> })}
         </section>
     }
     .into_any()
+}
+
+#[component]
+fn Rebase(has_conflicts: bool) -> impl IntoView {
+    view! {
+        <div class="actions">
+            <button class=has_conflicts.then_some("primary") name="form" value="rebase">"Rebase"</button>
+            <span class="muted small">"Fits the fix to the project's latest code, and proves it again. Nothing is pushed until you say so."</span>
+        </div>
+    }
 }
 
 #[component]

@@ -72,7 +72,7 @@ impl Default for Mailbox {
 }
 
 /// A line of the log of mail.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct MailRow {
     pub id: MailId,
     pub kind: MailKind,

@@ -5,7 +5,7 @@ pub mod mail;
 use casebook_model::{
     Time,
     findings::review::{Fact, Facts, Stage, SubmissionState},
-    ids::FindingId,
+    ids::{EventId, FindingId},
     words,
 };
 use serde::{Deserialize, Serialize};
@@ -14,9 +14,12 @@ use utoipa::ToSchema;
 words! {
     /// The most pressing first: someone outside waits, then something is stuck, then the usual work.
     TaskKind {
-        Question "question" "Maintainers' questions",
+        /// Whatever a maintainer said that nobody has dealt with, unless it requests changes.
+        Question "question" "From maintainers",
         ChangesRequested "changes_requested" "Changes requested",
         FailedSend "failed_send" "Could not be sent",
+        /// An accepted fix that needs something from us before it can be sent or merged.
+        Held "held" "Accepted, and waiting for you",
         Regression "regression" "Back after a fix",
         SpentBudget "spent_budget" "Spent budgets",
         StalledWorker "stalled_worker" "Waiting for a worker",
@@ -33,7 +36,8 @@ impl TaskKind {
     /// The one next action.
     pub fn action(self) -> &'static str {
         match self {
-            Self::Question => "Reply",
+            Self::Question => "Read",
+            Self::Held => "See what it needs",
             Self::ChangesRequested => "Read the review",
             Self::FailedSend => "See why",
             Self::Regression | Self::Assigned | Self::Ready | Self::Proved => "Review",
@@ -64,6 +68,15 @@ pub struct InboxItem {
     pub finding: Option<FindingId>,
     pub repo: Option<String>,
     pub campaign: Option<String>,
+    /// The last of the maintainer's messages that it stands for. Pass it to `/inbox/{id}/done`.
+    #[serde(default)]
+    pub event: Option<EventId>,
+}
+
+impl InboxItem {
+    pub fn about(finding: FindingId, repo: &str, title: &str, detail: Option<String>) -> Self {
+        Self { title: title.into(), detail, finding: Some(finding), repo: Some(repo.into()), ..Self::default() }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -71,7 +84,7 @@ pub struct InboxSection {
     pub kind: TaskKind,
     /// A search is counted up to 10,000.
     pub count: i64,
-    /// The first few.
+    /// The first few, or all where they are maintainers' messages.
     pub items: Vec<InboxItem>,
 }
 

@@ -3,7 +3,7 @@
 use casebook_model::{
     ingest::ci::CiSettings,
     proof::Recipe,
-    upstream::{forge::ForgeSettings, policy::Policy},
+    upstream::{forge::ForgeSettings, offer::Stop, policy::Policy},
     words,
 };
 use serde::{Deserialize, Serialize};
@@ -26,4 +26,10 @@ pub struct RepoSettings {
     pub forge: ForgeSettings,
     #[serde(default)]
     pub ci: CiSettings,
+    /// Set while a maintainer's request that nothing more be sent holds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stop: Option<Stop>,
+    /// Only in the reply to saving the forge: what trying it showed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }

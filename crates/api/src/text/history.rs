@@ -1,5 +1,6 @@
 //! Each change in the history, as a sentence.
 
+use casebook_model::upstream::follow_up::RemarkKind;
 use casebook_model::{ids::FindingId, text::counted};
 
 use crate::history::Change;
@@ -96,7 +97,13 @@ impl Change {
                 let why = reason.map(|reason| format!(": {}", reason.label())).unwrap_or_default();
                 format!("recorded the {} as {state}{why}", thread.label())
             }
-            Self::Remarked { thread } => format!("commented on the {}", thread.label()),
+            Self::StopLifted => "lifted the stop on sending".into(),
+            Self::MarkedDone => "marked what a maintainer said as done".into(),
+            Self::Rebased { version } => format!("rebased the fix, as version {version}"),
+            Self::Remarked { thread, remark: Some(RemarkKind::ChangesRequested) } => {
+                format!("requested changes on the {}", thread.label())
+            }
+            Self::Remarked { thread, .. } => format!("commented on the {}", thread.label()),
             Self::LeadAdded => "added a lead".into(),
             Self::Fixed { revision } => format!("saw the test pass: the failure is fixed in {revision}"),
             Self::StillFails { revision } => {
@@ -123,6 +130,21 @@ impl Change {
             }
             Self::PropertyChanged { name, what } => format!("changed the property {name}: {what}"),
             Self::PricesChanged { models } => format!("changed the prices of {}", counted(*models, "model")),
+        }
+    }
+}
+
+impl crate::history::Event {
+    /// Something that a maintainer said or did, as one line of an inbox.
+    pub fn as_message(&self) -> String {
+        let what = match &self.change {
+            // Casebook records this, and the forge does not say who did it.
+            Change::Outcome { thread, state, .. } => return format!("The {} was {state} upstream.", thread.label()),
+            change => format!("{} {}", self.by, change.describe()),
+        };
+        match &self.note {
+            Some(note) => format!("{what}: “{}”", casebook_model::text::clipped(note, 200)),
+            None => format!("{what}."),
         }
     }
 }

@@ -40,6 +40,7 @@ pub fn read(tree: &impl Tree) -> Project {
     Project {
         home: home(tree),
         default_branch: None,
+        hides_maintainers: false,
         guide: first(&GUIDE).cloned(),
         template: first(&TEMPLATE)
             .and_then(|path| tree.read(path))

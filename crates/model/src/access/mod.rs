@@ -150,4 +150,9 @@ impl Actor {
             _ => None,
         }
     }
+
+    /// The private link that they hold, if that is all that is known of them.
+    pub fn offer(&self) -> Option<OfferId> {
+        if let Identity::Offer(id) = self.identity { Some(id) } else { None }
+    }
 }

@@ -78,6 +78,16 @@ pub struct ReplaySummary {
     pub challenges: Vec<ChallengeResult>,
     #[serde(default)]
     pub doubts: Vec<Doubt>,
+    /// Where the faulty code is. Null if replay did not find it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub place: Option<CodePlace>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct CodePlace {
+    /// From the root of the project.
+    pub path: String,
+    pub line: u32,
 }
 
 impl ReplaySummary {

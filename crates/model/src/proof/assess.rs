@@ -8,16 +8,19 @@ use super::{
     attempt::TestKind,
     challenges,
     code_context::CodeContext,
+    project::is_test_file,
     reproduction::Reproduction,
     trial::{Trial, name},
 };
 use crate::{
     findings::{
         challenge::ChallengeResult,
-        replay_summary::{PatchOutcome, ReplayOutcome, ReplaySummary, TestOutcome},
+        replay_summary::{CodePlace, PatchOutcome, ReplayOutcome, ReplaySummary, TestOutcome},
         score::{Dimension, Rater, Rating},
     },
     ids::ReplayId,
+    pattern,
+    text::Pattern,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -53,6 +56,17 @@ pub struct Assessment {
 fn naming(tests: &[String]) -> String {
     let more = if tests.len() > 3 { format!(" and {} more", tests.len() - 3) } else { String::new() };
     if tests.is_empty() { more } else { format!(": {}{more}", tests[..tests.len().min(3)].join(", ")) }
+}
+
+/// `patch` is in git's form. Files that it adds, and tests, are passed over.
+fn first_change(patch: &str) -> Option<CodePlace> {
+    static FIRST_HUNK: Pattern = pattern!(r"(?m)^--- a/([^\t\n]+)\t?\n\+\+\+ .*\n@@ -(\d+).*\n((?: .*\n)*)");
+    let mut hunks = FIRST_HUNK.captures_iter(patch).map(|hunk| hunk.extract::<3>().1);
+    let [path, start, context] = hunks.find(|[path, ..]| !is_test_file(path))?;
+    Some(CodePlace {
+        path: path.into(),
+        line: (start.parse::<u32>().ok()?).saturating_add(context.lines().count() as u32).max(1),
+    })
 }
 
 impl Evidence {
@@ -108,6 +122,12 @@ impl Evidence {
         let nearby =
             Vec::from_iter(self.signs.iter().flat_map(CodeContext::broken_tests).map(|test| test.name.clone()));
         if nearby.is_empty() { None } else { Some((true, nearby)) }
+    }
+
+    /// The first line of source that the patch changes, or else the head of the target.
+    fn place(&self) -> Option<CodePlace> {
+        let of_target = || self.contract.as_ref().map(|it| CodePlace { path: it.path.clone(), line: it.line.max(1) });
+        self.outgoing_patch().and_then(first_change).or_else(of_target)
     }
 
     /// Why the regression test does not hold in the project's own test file, though it may as a file of its own.
@@ -221,6 +241,7 @@ impl Assessment {
             ready,
             challenges: self.challenges.clone(),
             doubts: evidence.signs.as_ref().map(|signs| signs.doubts.clone()).unwrap_or_default(),
+            place: evidence.place(),
         }
     }
 

@@ -26,6 +26,9 @@ pub struct Project {
     /// For pull requests, in Markdown.
     pub template: Option<String>,
     pub changelog: Option<Changelog>,
+    /// The forge does not tell our account who may write to the repo, so no answer given there can be verified.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub hides_maintainers: bool,
     /// The files that a new test could clash with.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub test_paths: Vec<String>,

@@ -13,6 +13,7 @@ use crate::{
 };
 
 const REMARKS_KEPT: usize = 50;
+const UPSTREAM: &str = " (upstream)";
 
 words! {
     RemarkKind {
@@ -43,15 +44,29 @@ pub struct Remark {
 }
 
 impl Remark {
+    /// An approving review with no words of its own.
+    pub fn is_bare_approval(&self) -> bool {
+        self.kind == RemarkKind::Approved && self.text == "Approved."
+    }
+
     /// Its author, as the history names them.
     pub fn speaker(&self) -> String {
-        format!("{} (upstream)", clipped(&self.by, 100))
+        format!("{}{UPSTREAM}", clipped(&self.by, 100))
+    }
+
+    /// Whether a name in the history is that of someone on the forge.
+    pub fn is_speaker(name: &str) -> bool {
+        name.ends_with(UPSTREAM)
     }
 }
 
 words! {
     ForgeCiState {
         Failed "failed" "Failed",
+        /// It has ended, and will not pass until someone does what it asks, such as signing off.
+        NeedsAction "needs_action" "Needs action",
+        /// A workflow that does not start until a maintainer approves it.
+        AwaitsApproval "awaits_approval" "Waits for a maintainer's approval",
         Pending "pending" "Pending",
         Passed "passed" "Passed",
     }
@@ -72,6 +87,16 @@ pub struct Readiness {
     pub mergeable: Option<bool>,
     /// Of its last commit, the failed ones first. Null if they could not be read.
     pub checks: Option<Vec<ForgeCiRun>>,
+}
+
+impl Readiness {
+    /// The checks that will not pass unless we do something.
+    pub fn failing(&self) -> impl Iterator<Item = &ForgeCiRun> {
+        self.checks
+            .iter()
+            .flatten()
+            .filter(|check| matches!(check.state, ForgeCiState::Failed | ForgeCiState::NeedsAction))
+    }
 }
 
 /// How a thread stood when it was last looked at.
@@ -96,6 +121,10 @@ impl Review {
         self.changes_requested_by = asking.map(|it| it.0.clone()).collect();
         let kept = remarks[remarks.len().saturating_sub(REMARKS_KEPT)..].iter();
         self.remarks = kept.map(|it| Remark { text: clipped(&it.text, 2_000), ..it.clone() }).collect();
+    }
+
+    pub fn has_conflicts(&self) -> bool {
+        self.readiness.as_ref().is_some_and(|readiness| readiness.mergeable == Some(false))
     }
 
     /// When a maintainer last said something other than that all is well.

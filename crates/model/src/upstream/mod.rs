@@ -89,6 +89,9 @@ pub struct Progress {
     /// It has been transferred to another repo. `place` is where it began, from which the forge leads on.
     #[serde(default)]
     pub is_moved: bool,
+    /// Casebook has closed it.
+    #[serde(default)]
+    pub is_withdrawn: bool,
     /// The imported outcome that linking it replaced, and that unlinking brings back.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replaced: Option<Fact<Submission>>,
@@ -126,6 +129,7 @@ impl Progress {
             follow_ups: Vec::new(),
             is_due: false,
             is_moved: false,
+            is_withdrawn: false,
             replaced: None,
         }
     }

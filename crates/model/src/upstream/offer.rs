@@ -1,15 +1,13 @@
 //! Private links for maintainers, their answers, and the leads that they give.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
     Time,
     findings::review::{DecisionKind, Plan, Reason},
-    ids::{FindingId, LeadId, OfferId, RepoId},
-    text::search_words,
+    ids::{EventId, FindingId, LeadId, OfferId, RepoId},
+    text::{clipped, search_words},
 };
 
 /// More than a maintainer can answer in one sitting is the flood that Casebook is there to prevent.
@@ -33,6 +31,10 @@ pub struct Offer {
 }
 
 impl Offer {
+    pub fn works_at(&self, now: Time) -> bool {
+        !self.revoked && self.expires_at > now
+    }
+
     /// The name under which its holder's answers are recorded.
     pub fn speaker(&self) -> String {
         format!("{} (by {}'s link)", self.recipient, self.created_by)
@@ -49,7 +51,7 @@ words! {
         WontFix "wont_fix" "Will not fix",
         Known "known" "Known already",
         Question "question" "Ask a question",
-        /// Sets the repo's policy to send nothing.
+        /// Nothing more is sent to the repo, until someone lifts that.
         Stop "stop" "Stop sending",
         /// Names code that worries them.
         Lead "lead" "Add a lead",
@@ -86,31 +88,46 @@ impl Answer {
     }
 }
 
-/// A maintainer's question, or the team's reply.
+/// What a maintainer wrote on their link, or the team's reply.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
 pub struct Message {
+    pub event: EventId,
     pub finding: FindingId,
+    /// The link on which it shows. Null for a word to all.
+    pub offer: Option<OfferId>,
     pub by: String,
     #[schema(value_type = String, format = DateTime)]
     pub at: Time,
+    /// It is the maintainer's.
     pub is_question: bool,
+    /// Nobody has replied to it, or marked it as done.
+    pub is_open: bool,
     /// Whose question a reply answers. Null for a question, and for a word to all.
     pub to: Option<String>,
     pub text: String,
 }
 
 impl Message {
-    /// The maintainer whose conversation it belongs to.
-    pub fn maintainer(&self) -> Option<&str> {
-        if self.is_question { Some(&self.by) } else { self.to.as_deref() }
+    pub fn shows_on(&self, offer: OfferId) -> bool {
+        let is_to_all = !self.is_question && self.to.is_none();
+        self.offer == Some(offer) || is_to_all
     }
+}
 
-    /// Each maintainer's last question on each finding, if no reply has followed it. `all` are in order.
-    pub fn unanswered(all: &[Self]) -> Vec<Self> {
-        let last: BTreeMap<_, _> = all.iter().map(|it| ((it.finding, it.maintainer()), it)).collect();
-        let mut questions = Vec::from_iter(last.into_values().filter(|it| it.is_question).cloned());
-        questions.sort_by_key(|it| it.at);
-        questions
+/// A maintainer's request that nothing more be sent. It holds until someone lifts it, whatever the policy says.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Stop {
+    pub by: String,
+    #[schema(value_type = String, format = DateTime)]
+    pub at: Time,
+    /// Why, in their words.
+    pub note: Option<String>,
+}
+
+impl Stop {
+    pub fn describe(&self) -> String {
+        let why = self.note.as_ref().map(|note| format!(" They wrote: “{}”", clipped(note, 300))).unwrap_or_default();
+        format!("{} asked on {} that nothing more be sent to this project.{why}", self.by, self.at.format("%-d %B %Y"))
     }
 }
 

@@ -1,5 +1,6 @@
 //! Each reason to hold a fix, alone: one thing is changed in a case that may go.
 
+use casebook_model::upstream::offer::Stop;
 use casebook_model::{
     Time,
     access::Identity,
@@ -60,7 +61,8 @@ impl Scene {
         };
         let case = GateInput {
             finding: OURS,
-            is_sample: false,
+            stop: None,
+            hides_maintainers: false,
             is_security: false,
             score: 10,
             facts: Facts::default(),
@@ -162,7 +164,7 @@ fn each_fault_alone_holds_a_fix() {
         ("not_accepted", |it| it.case.is_test_unseen = true),
         ("not_accepted", refuse_the_link),
         ("rejected", |it| it.case.facts.verdict = fact(1, Verdict::Rejected(Reason::NotABug))),
-        ("policy", |it| it.case.is_sample = true),
+        ("policy", |it| it.case.stop = Some(Stop { by: "Kim".into(), at: Default::default(), note: None })),
         ("policy", |it| it.policy.channel = Channel::Nothing),
         ("policy", |it| it.case.score -= 1),
         ("policy", |it| it.case.outline.changed_lines += 1),

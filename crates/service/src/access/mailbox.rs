@@ -152,25 +152,38 @@ impl AccessService {
         Ok(db.commit().await?)
     }
 
-    /// The answer is the same whether or not there is such a member, with a confirmed address.
-    pub async fn request_password_reset(&self, name: &str) -> Result<()> {
-        let home = self.mail.mail_home()?;
+    /// `who` is a member's name or address. The answer is the same whether or not there is such a member.
+    pub async fn request_password_reset(&self, who: &str) -> Result<()> {
+        self.mail.mail_home()?;
         let mut db = self.store.write().await?;
-        let Some(user) = db.credentials(name.trim()).await? else { return Ok(()) };
-        db.lock_team().await?;
-        if let Mailbox { address: Some(to), needs_confirmation: false, .. } = db.mailbox(user.id).await?
-            && let Some(secret) = self.new_link(&mut db, user.id, None).await?
-        {
-            let body = format!(
-                "To choose a new password for {}, open this within an hour:\n\n{home}/reset/{secret}\n\nIf you did not ask for it, do nothing.",
-                user.name
-            );
-            self.mail
-                .queue_mail(&mut db, MailKind::PasswordReset, &to, ("A new password for Casebook".into(), body))
-                .await?;
+        let mut names = db.members_with_address(who.trim()).await?;
+        if names.is_empty() {
+            names.push(who.trim().into());
+        }
+        for name in names {
+            self.mail_reset_link(&mut db, &name).await?;
         }
         db.commit().await?;
         self.supervisor.wake();
+        Ok(())
+    }
+
+    /// Does nothing unless the member has confirmed an address.
+    async fn mail_reset_link(&self, db: &mut Tx, name: &str) -> Result<()> {
+        let Some(user) = db.credentials(name).await? else { return Ok(()) };
+        db.lock_team().await?;
+        if let Mailbox { address: Some(to), needs_confirmation: false, .. } = db.mailbox(user.id).await?
+            && let Some(secret) = self.new_link(db, user.id, None).await?
+        {
+            let body = format!(
+                "To choose a new password for {}, open this within an hour:\n\n{}/reset/{secret}\n\nIf you did not ask for it, do nothing.",
+                user.name,
+                self.mail.mail_home()?
+            );
+            self.mail
+                .queue_mail(db, MailKind::PasswordReset, &to, ("A new password for Casebook".into(), body))
+                .await?;
+        }
         Ok(())
     }
 

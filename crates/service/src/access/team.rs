@@ -86,7 +86,7 @@ impl AccessService {
         self.history.record(&mut db, &actor.name, Subject::Team(repo), Change::Invited { role });
         let path = format!("/join/{secret}");
         if let Some(to) = mail_to {
-            self.mail.mail_invitation(&mut db, actor, &path, to).await?;
+            self.mail.mail_invitation(&mut db, actor, id, &path, to).await?;
         }
         db.commit().await?;
         self.supervisor.wake();

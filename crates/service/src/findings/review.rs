@@ -1,5 +1,6 @@
 //! Verdicts, decisions, ratings, comments and assignment.
 
+use casebook_model::access::Identity;
 use std::collections::BTreeSet;
 
 use casebook_api::{findings::Joined, history::Change, repos::settings::Section, upstream::hook::NewsKind, versions};
@@ -289,7 +290,7 @@ impl ReviewService {
             &request.replaces,
             Decision::describe,
         )?);
-        self.put_decision(edit, actor, state, value, request.note.as_deref()).await.map(|()| value)
+        self.put_decision(edit, actor, state, value, request.note.as_deref()).await.map(|_| value)
     }
 
     pub(crate) async fn put_decision(
@@ -299,16 +300,26 @@ impl ReviewService {
         state: &FindingState,
         value: Decision,
         note: Option<&str>,
-    ) -> Result<()> {
+    ) -> Result<Stamp> {
         let id = state.id;
         let stamp = edit.log(state, Change::Decision { value }, note).await?;
+        let has_note = note.is_some_and(|note| !note.trim().is_empty());
+        let is_news = match actor.identity {
+            // A plain yes needs nobody: the fix goes out, or shows among those that are held.
+            Identity::Offer(_) | Identity::Forge => has_note || value.gist() != Ok(Plan::SendPr),
+            _ => has_note,
+        };
+        if is_news {
+            edit.db.open_message(stamp.event, actor.offer()).await?;
+        }
         // A group has one decision: an earlier one must not come back to life through a split.
         for member in edit.db.states_with_facts(state.group).await?.iter().filter(|member| member.id != id) {
             edit.change(member, |it| it.facts.decision = None).await?;
         }
-        edit.change(state, |it| it.facts.decision = Some(Fact { stamp, value })).await?;
+        edit.change(state, |it| it.facts.decision = Some(Fact { stamp: stamp.clone(), value })).await?;
         let text = format!("#{id} was {} by {}", value.describe(), actor.name);
-        self.hooks.announce(&mut edit.db, NewsKind::Decision, (state.repo, Some(id)), text, None).await
+        self.hooks.announce(&mut edit.db, NewsKind::Decision, (state.repo, Some(id)), text, None).await?;
+        Ok(stamp)
     }
 
     /// Overrides one dimension of the score, or removes the override.

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use casebook_api::findings::FindingRow;
 use casebook_model::findings::{
     claim::{BugType, Severity},
+    query::{Query, Test},
     review::Stage,
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -23,15 +24,22 @@ fn place(target: &str) -> Option<(&str, Option<u32>)> {
     is_file.then(|| (path, parts.next().and_then(|line| line.parse().ok()).filter(|line| *line > 0)))
 }
 
-fn location(target: &str) -> Value {
-    let mut it = json!({ "logicalLocations": [{ "fullyQualifiedName": target }] });
-    if let Some((path, line)) = place(target) {
-        let uri =
-            format!("{}{}", if path.starts_with('/') { "file://" } else { "" }, utf8_percent_encode(path, IN_PATH));
-        it["physicalLocation"] = json!({ "artifactLocation": { "uri": uri } });
-        line.inspect(|line| it["physicalLocation"]["region"] = json!({ "startLine": line }));
+/// Code scanning refuses a whole file for one result that names no file.
+const NO_FILE: &str = "file-unknown";
+/// Code scanning refuses a file that has more.
+const MOST_RUNS: usize = 20;
+
+/// Where replay found the code, or else where the report says that it is.
+fn location(row: &FindingRow) -> Value {
+    let of_replay =
+        row.replay.as_ref().and_then(|replay| replay.place.as_ref()).map(|it| (it.path.as_str(), Some(it.line)));
+    let (path, line) = of_replay.or_else(|| place(row.target.as_deref()?)).unwrap_or((NO_FILE, None));
+    let uri = format!("{}{}", if path.starts_with('/') { "file://" } else { "" }, utf8_percent_encode(path, IN_PATH));
+    let mut location = json!({ "physicalLocation": { "artifactLocation": { "uri": uri }, "region": { "startLine": line.unwrap_or(1) } } });
+    if let Some(target) = &row.target {
+        location["logicalLocations"] = json!([{ "fullyQualifiedName": target }]);
     }
-    it
+    location
 }
 
 fn rule_of(row: &FindingRow) -> BugType {
@@ -46,13 +54,15 @@ fn result(row: &FindingRow) -> Value {
     };
     // In a message, braces are placeholders and `[text](address)` is a link.
     let text = row.title.replace('{', "{{").replace('}', "}}").replace("](", "] (");
-    let mut it = json!({
+    // Code scanning tells alerts apart by this alone, so it follows the finding and not its line.
+    let line_hash = format!("{}:1", &casebook_store::sha256(row.group.to_string().as_bytes())[..16]);
+    json!({
         "ruleId": rule_of(row),
         "level": level,
         "message": { "text": text },
-        "locations": Vec::from_iter(row.target.as_deref().map(location)),
+        "locations": [location(row)],
         "rank": (f64::from(row.score.total) * 100.0 / 15.0).round(),
-        "partialFingerprints": { "casebookGroup/v1": row.group.to_string() },
+        "partialFingerprints": { "casebookGroup/v1": row.group.to_string(), "primaryLocationLineHash": line_hash },
         "properties": {
             "finding": row.id,
             "stage": row.stage,
@@ -61,26 +71,39 @@ fn result(row: &FindingRow) -> Value {
             "ready": row.replay.as_ref().is_some_and(|it| it.ready),
             "failingInput": row.failing_input,
         },
-    });
-    match (row.stage, row.reason) {
-        (Stage::Fixed | Stage::Merged, _) => it["baselineState"] = json!("absent"),
-        (_, Some(reason)) => {
-            it["suppressions"] = json!([{ "kind": "external", "status": "accepted", "justification": reason.label() }])
-        }
-        _ => {}
-    }
-    it
+    })
 }
 
-/// One run for each repo. With no findings there is one empty run, which tells code scanning that all is well.
-pub fn log(rows: &[FindingRow]) -> Value {
-    let mut repos: BTreeMap<&str, Vec<Value>> = BTreeMap::new();
-    rows.iter().for_each(|row| repos.entry(&row.repo).or_default().push(result(row)));
+/// Code scanning ignores suppressions. It closes an alert only when the next upload lacks it.
+fn is_open(row: &FindingRow) -> bool {
+    !matches!(row.stage, Stage::Fixed | Stage::Merged | Stage::Rejected | Stage::Declined)
+}
+
+/// The repos that a search asks for by name.
+fn named_repos(query: &str) -> Vec<String> {
+    let terms = query.parse::<Query>().map(|query| query.terms).unwrap_or_default();
+    let tests = terms.into_iter().filter(|term| !term.negated).flat_map(|term| term.any);
+    tests.filter_map(|test| if let Test::Repo(name) = test { Some(name) } else { None }).collect()
+}
+
+/// One run for each repo, even if nothing in it is open: an empty run closes the repo's earlier alerts.
+pub fn log(rows: &[FindingRow], query: &str) -> Value {
+    let mut results: BTreeMap<String, Vec<Value>> = BTreeMap::new();
+    for row in rows {
+        let of_repo = results.entry(format!("casebook/{}/", row.repo)).or_default();
+        of_repo.extend(is_open(row).then(|| result(row)));
+    }
+    if rows.is_empty() {
+        results.extend(named_repos(query).iter().map(|repo| (format!("casebook/{repo}/"), Vec::new())));
+    }
+    if results.is_empty() || results.len() > MOST_RUNS {
+        results = BTreeMap::from([("casebook/".into(), results.into_values().flatten().collect())]);
+    }
+
     let rules =
         Vec::from_iter(BugType::ALL.iter().map(|it| json!({ "id": it, "shortDescription": { "text": it.label() } })));
     let tool = json!({ "driver": { "name": "Casebook", "version": env!("CARGO_PKG_VERSION"), "rules": rules } });
-    let run = |(repo, results)| json!({ "tool": tool, "automationDetails": { "id": format!("casebook/{repo}/") }, "results": results });
-    let mut runs = Vec::from_iter(repos.into_iter().map(run));
-    runs.extend(rows.is_empty().then(|| json!({ "tool": tool, "results": [] })));
+    let run = |(id, results)| json!({ "tool": tool, "automationDetails": { "id": id }, "results": results });
+    let runs = Vec::from_iter(results.into_iter().map(run));
     json!({ "$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": runs })
 }

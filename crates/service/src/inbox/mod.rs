@@ -1,15 +1,16 @@
 //! What waits for one person.
+//!
+//! From upstream, that is anything that a maintainer said and nobody has dealt with (`messages.rs`), and any accepted fix
+//! that waits for us (`upstream/needs.rs`).
 
 pub(crate) mod mail;
+pub(crate) mod messages;
 
 use std::collections::{BTreeMap, HashSet};
 
 use casebook_api::{
-    findings::FindingRow,
-    history::Change,
     inbox::{FunnelStep, Inbox, InboxItem, InboxSection, Milestone, TaskKind},
     repos::settings::Section,
-    upstream::OutboxState,
 };
 use casebook_model::{
     access::{Ability, Actor, Scope},
@@ -19,20 +20,15 @@ use casebook_model::{
     jobs::JobKind,
     proof::sources::ProposalState,
     reports::figures::StageFigures,
-    text::{clipped, counted},
-    upstream::{
-        StoredSubmission,
-        follow_up::Remark,
-        offer::Message,
-        policy::{Channel, Policy},
-    },
+    text::counted,
+    upstream::policy::{Channel, Policy},
 };
 use casebook_store::{Db, Search, Searcher, Store};
 use chrono::TimeDelta;
 
 use crate::{
     COUNTED, Result, Service, campaigns::Budgets, clock::Clock, findings::browse::searcher, guard,
-    proof::ReplayWorkerService, upstream::lines_of,
+    proof::ReplayWorkerService, upstream::Needs,
 };
 
 const SHOWN: usize = 5;
@@ -45,68 +41,6 @@ fn section(kind: TaskKind, mut items: Vec<InboxItem>) -> InboxSection {
     let count = items.len() as i64;
     items.truncate(SHOWN);
     InboxSection { kind, count, items }
-}
-
-fn about(row: &FindingRow, detail: Option<String>) -> InboxItem {
-    InboxItem { title: row.title.clone(), detail, finding: Some(row.id), repo: Some(row.repo.clone()), campaign: None }
-}
-
-/// The last thing that a maintainer said on the forge, if it asks something and no new version has followed it.
-fn last_question(StoredSubmission { progress, .. }: &StoredSubmission) -> Option<&Remark> {
-    let answered = progress.ours.as_ref()?.answered_until;
-    progress.review.remarks.last().filter(|it| it.text.contains('?') && Some(it.at) > answered)
-}
-
-/// Those through links, and those on the forge.
-async fn questions(db: &mut Db, scope: &Scope, live: &[StoredSubmission]) -> Result<InboxSection> {
-    let pitched = db.pitched(scope).await?;
-    let through_links = Message::unanswered(&db.messages(&pitched).await?);
-    let mut open = Vec::from_iter(through_links.iter().map(|it| (it.finding, &it.by, &it.text)));
-    let on_forge = Vec::from_iter(
-        live.iter().filter(|it| !awaits_changes(it)).filter_map(|it| Some((it.finding, last_question(it)?))),
-    );
-    let mut replies = db.team_events(&Vec::from_iter(on_forge.iter().map(|it| it.0))).await?;
-    replies.retain(|it| matches!(it.change, Change::Answered { .. }));
-    let is_open =
-        |(id, remark): &&(FindingId, &Remark)| replies.iter().all(|it| it.finding != Some(*id) || it.at < remark.at);
-    open.extend(on_forge.iter().filter(is_open).map(|(id, remark)| (*id, &remark.by, &remark.text)));
-    let rows = db.finding_rows(&Vec::from_iter(open.iter().map(|it| it.0)), scope).await?;
-    let item = |(id, by, text): (FindingId, &String, &String)| {
-        Some(about(rows.iter().find(|row| row.id == id)?, Some(format!("{by}: {}", clipped(text, 200)))))
-    };
-    Ok(section(TaskKind::Question, open.into_iter().filter_map(item).collect()))
-}
-
-/// No version that answers the last review has been pushed, or is on its way.
-fn awaits_changes(StoredSubmission { progress, .. }: &StoredSubmission) -> bool {
-    let is_answered = progress.review.last_request() <= progress.ours.as_ref().and_then(|it| it.answered_until);
-    !progress.review.changes_requested_by.is_empty() && !is_answered && progress.pending().next().is_none()
-}
-
-async fn upstream(db: &mut Db, scope: &Scope, live: &[StoredSubmission]) -> Result<[InboxSection; 2]> {
-    let reviewed = HashSet::<_>::from_iter(live.iter().filter(|it| awaits_changes(it)).map(|it| it.finding));
-    let mut changes = Vec::new();
-    let mut failed = Vec::new();
-    for line in lines_of(db, live, scope).await? {
-        let item = |detail: String| InboxItem {
-            title: line.title.clone(),
-            detail: Some(detail),
-            finding: Some(line.finding),
-            repo: Some(line.repo.clone()),
-            campaign: None,
-        };
-        let asking = &line.review.changes_requested_by;
-        changes.extend(
-            (reviewed.contains(&line.finding) && !asking.is_empty()).then(|| item(format!("By {}", asking.join(", ")))),
-        );
-        let sending = match line.state {
-            OutboxState::Held => line.holds.first().map(|hold| hold.why.clone()),
-            _ => None,
-        };
-        let follow_up = line.follow_ups.iter().find(|it| it.failure.is_some()).map(|it| it.describe());
-        failed.extend(sending.or(follow_up).map(item));
-    }
-    Ok([section(TaskKind::ChangesRequested, changes), section(TaskKind::FailedSend, failed)])
 }
 
 async fn sources(db: &mut Db, scope: &Scope) -> Result<InboxSection> {
@@ -151,12 +85,17 @@ impl InboxService {
         let mut sections = Vec::new();
         if !review.is_empty() {
             let live = db.submissions(&review, true, None, usize::MAX).await?;
-            sections.push(questions(&mut db, &review, &live).await?);
-            sections.extend(upstream(&mut db, &review, &live).await?);
+            let mut links = db.offers(&review).await?;
+            links.retain(|link| link.works_at(self.clock.now()));
+            sections.extend(messages::sections(&mut db, actor, &review).await?);
+            let Needs { failed, held } = Needs::of(&mut db, &review, &live, &links, self.clock.now()).await?;
+            sections.extend([section(TaskKind::FailedSend, failed), section(TaskKind::Held, held)]);
             for kind in [TaskKind::Regression, TaskKind::Assigned, TaskKind::Ready, TaskKind::Proved] {
                 sections.push(self.searched(&mut db, actor, kind, &review, &HashSet::new()).await?);
             }
-            sections.push(self.to_offer(&mut db, actor, &review).await?);
+            let mut asked = Vec::from_iter(links.into_iter().flat_map(|link| link.findings));
+            asked.extend(live.iter().map(|submission| submission.finding));
+            sections.push(self.to_offer(&mut db, actor, &review, &asked).await?);
         }
         if actor.can_somewhere(Ability::Manage) {
             sections.push(sources(&mut db, &actor.scope(Ability::Manage)).await?);
@@ -182,20 +121,20 @@ impl InboxService {
             Search { query, scope, searcher: &searcher(db, actor, query, self.clock.now()).await?, grouped: true };
         let count = db.count(search, COUNTED).await? - except.len() as i64;
         let rows = if count > 0 { db.search(search, None, SHOWN + except.len()).await?.rows } else { Vec::new() };
-        let items = rows.iter().filter(|row| !except.contains(&row.group)).take(SHOWN).map(|row| about(row, None));
+        let listed = rows.iter().filter(|row| !except.contains(&row.group)).take(SHOWN);
+        let items = listed.map(|row| InboxItem::about(row.id, &row.repo, &row.title, None));
         Ok(InboxSection { kind, count, items: items.collect() })
     }
 
-    /// Not those that a live link holds, nor those of repos that want nothing.
-    async fn to_offer(&self, db: &mut Db, actor: &Actor, scope: &Scope) -> Result<InboxSection> {
+    /// Not those that a maintainer is being `asked` about, nor those of repos that want nothing.
+    async fn to_offer(&self, db: &mut Db, actor: &Actor, scope: &Scope, asked: &[FindingId]) -> Result<InboxSection> {
         let policies: Vec<(_, Policy)> = db.settings_of_all(Section::Policy).await?;
         let is_willing = |repo: &_| policies.iter().all(|it| it.0 != *repo || it.1.channel != Channel::Nothing);
         let scope = match policies.iter().all(|it| is_willing(&it.0)) {
             true => scope.clone(),
             false => Scope::Repos(db.repos(scope).await?.iter().map(|it| it.id).filter(is_willing).collect()),
         };
-        let live = db.offers(&scope).await?.into_iter().filter(|it| !it.revoked && it.expires_at > self.clock.now());
-        let offered = db.finding_rows(&Vec::from_iter(live.flat_map(|it| it.findings)), &scope).await?;
+        let offered = db.finding_rows(asked, &scope).await?;
         let offered = offered.iter().filter(|it| it.stage == Stage::Confirmed).map(|it| it.group).collect();
         self.searched(db, actor, TaskKind::ToOffer, &scope, &offered).await
     }

@@ -27,8 +27,10 @@ impl ProofService {
         let by_new_rules = Assessment::of(&replay.evidence, true);
         let assessment = if replay.assessment.proved && !by_new_rules.proved {
             by_new_rules
-        } else {
+        } else if replay.assessment.challenges.is_empty() {
             Assessment { challenges: by_new_rules.challenges, ..replay.assessment.clone() }
+        } else {
+            replay.assessment.clone()
         };
         edit.db.put_assessment(id, &assessment).await?;
 

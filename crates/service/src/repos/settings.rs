@@ -11,14 +11,14 @@ use casebook_model::{
     mistake::InField,
     repo::Repo,
     text::check_name,
-    upstream::policy::Policy,
+    upstream::policy::{Channel, Policy},
     version::Unseen,
 };
 use casebook_store::{Subject, Tx};
 use serde::Serialize;
 
 use super::RepoService;
-use crate::{Result, guard};
+use crate::{Error, Result, guard};
 
 impl RepoService {
     /// The repos that the actor can read, by name.
@@ -66,8 +66,13 @@ impl RepoService {
     }
 
     pub async fn set_policy(&self, actor: &Actor, repo: &str, policy: &Policy) -> Result<RepoSettings> {
-        let edit = self.edit_settings(actor, Ability::Decide, repo).await?;
+        let (mut db, repo) = self.edit_settings(actor, Ability::Decide, repo).await?;
         policy.validate()?;
-        self.save_settings(edit, actor, Section::Policy, policy).await
+        if policy.channel != Channel::Nothing
+            && let Some(stop) = db.stop(repo).await?
+        {
+            return Err(Error::Conflict(format!("{} Lift that stop first, with a reason.", stop.describe())));
+        }
+        self.save_settings((db, repo), actor, Section::Policy, policy).await
     }
 }

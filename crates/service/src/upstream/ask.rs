@@ -3,13 +3,13 @@
 use casebook_api::{history::Change, versions};
 use casebook_model::{
     access::{Ability, Actor, Grant, Identity, Role},
-    findings::review::Decision,
+    findings::review::{Decision, DecisionKind, Stamp},
     ids::FindingId,
     jobs::JobKind,
     text::clipped,
     upstream::{
         OurSubmission, Progress, StoredSubmission, ThreadKind,
-        follow_up::{FollowUpAction, Remark},
+        follow_up::{FollowUpAction, Question, Remark},
         offer::Answer,
         submission_draft::asking,
     },
@@ -18,12 +18,21 @@ use casebook_model::{
 use serde_json::json;
 
 use super::{
-    UpstreamService,
+    UpstreamService, casebook,
     gate_input::{FixToSend, mark, reasons},
     send::job,
     waiting::WaitingLine,
 };
 use crate::{Done, Error, Result, findings::edit::Edit, guard};
+
+/// The question of ours that a remark answers, and how, if its author may write to the repo.
+pub(super) fn answer_in<'a>(submission: &'a StoredSubmission, remark: &Remark) -> Option<(&'a Question, Answer)> {
+    if !remark.may_write {
+        return None;
+    }
+    let question = submission.progress.ours.as_ref()?.questions.iter().rfind(|it| it.comment < remark.id)?;
+    Some((question, Answer::in_comment(&remark.text)?))
+}
 
 impl UpstreamService {
     /// Opens one issue that shows the fix. A later version is asked about in the same issue.
@@ -63,9 +72,8 @@ impl UpstreamService {
     /// Records a remark as a decision, once, if it answers one of the issue's questions and its author may write to
     /// the repo. An acceptance is of the version that the question showed, whatever has become of that since.
     pub(super) async fn take_answer(&self, submission: &StoredSubmission, remark: &Remark) -> Result<()> {
-        let question = submission.progress.ours.iter().flat_map(|it| &it.questions).rfind(|it| it.comment < remark.id);
-        let answer = if remark.may_write { Answer::in_comment(&remark.text).and_then(Answer::decision) } else { None };
-        let Some((question, (kind, plan, reason))) = question.zip(answer) else { return Ok(()) };
+        let Some((question, answer)) = answer_in(submission, remark) else { return Ok(()) };
+        let Some((kind, plan, reason)) = answer.decision() else { return Ok(()) };
         let grants = vec![Grant { role: Role::Maintainer, repo: None }];
         let actor = Actor { name: remark.speaker(), identity: Identity::Forge, grants, seen: None };
         let (mut edit, state) = Edit::of(&self.store, &self.clock, &actor, Ability::Decide, submission.finding).await?;
@@ -76,7 +84,14 @@ impl UpstreamService {
         if is_new && !is_overtaken && state.repo == submission.repo {
             let value = Decision::new(kind, plan, reason, (question.fix_version, question.replay), false)?;
             let note = remark.text.trim().split_once('\n').map(|it| clipped(it.1, 2_000));
-            self.review.put_decision(&mut edit, &actor, &state, value, note.as_deref()).await?;
+            let stamp = self.review.put_decision(&mut edit, &actor, &state, value, note.as_deref()).await?;
+            // No pull request will close the issue, which would hold its place under the repo's limit for ever.
+            if kind == DecisionKind::Declined
+                && let Some(issue) = edit.db.submission(submission.id).await?
+            {
+                let stamp = Stamp { by: casebook().name, ..stamp };
+                self.add_follow_up(&mut edit, issue, &stamp, FollowUpAction::Close).await?;
+            }
         }
         edit.finish_for_good(String::new()).await.map(drop)
     }

@@ -3,23 +3,28 @@
 use std::time::Duration;
 
 use casebook_api::{history::Change, repos::settings::Section, upstream::hook::NewsKind};
-use casebook_forge::{Update, signature};
+use casebook_forge::{Followed, Update, signature};
 use casebook_model::{
     access::Ability,
     findings::review::{Fact, Submission, SubmissionState},
     ids::{FindingId, SubmissionId},
     jobs::JobKind,
     text::clipped,
-    upstream::{Progress, StoredSubmission, Thread, ThreadKind, forge::ForgeSettings},
+    upstream::{
+        Progress, StoredSubmission, Thread, ThreadKind,
+        follow_up::{Remark, RemarkKind},
+        forge::ForgeSettings,
+    },
 };
-use casebook_store::{FindingState, LeasedJob, NewEvent, Subject};
+use casebook_store::{FindingState, LeasedJob, NewEvent, Subject, Tx};
 use chrono::TimeDelta;
 
-use super::{UpstreamService, casebook, send::job};
+use super::{UpstreamService, ask::answer_in, casebook, send::job};
 use crate::{
     Error, Result, Service,
     access::vault::Purpose,
     findings::edit::Edit,
+    inbox::messages::close_answered,
     jobs::{JobFailure, ServerJob},
 };
 
@@ -41,6 +46,41 @@ pub(super) fn speaker(all: &[StoredSubmission], finding: FindingId) -> Option<&S
     let own =
         all.iter().filter(|it| it.finding == finding && it.progress.filed.is_some() && !it.progress.is_question());
     own.max_by_key(|it| (it.progress.kind == ThreadKind::PullRequest, it.id))
+}
+
+/// We closed it ourselves, or it is an issue that our pull request has taken the place of.
+fn is_expected_closing(closed: &StoredSubmission, of_group: &[StoredSubmission]) -> bool {
+    let has_pull_request =
+        of_group.iter().any(|other| other.id > closed.id && other.progress.kind == ThreadKind::PullRequest);
+    closed.progress.is_withdrawn || (closed.progress.kind == ThreadKind::Issue && has_pull_request)
+}
+
+/// Adds a maintainer's remark to the history, once, and puts it in the inbox unless it needs nobody.
+async fn record_remark(
+    db: &mut Tx,
+    state: &FindingState,
+    (submission, thread): (&StoredSubmission, ThreadKind),
+    remark: &Remark,
+) -> Result<()> {
+    if !db.take_once(submission.repo, &format!("remark {} {}", submission.id, remark.key)).await? {
+        return Ok(());
+    }
+    let by = remark.speaker();
+    let subject = Subject::Finding(state.repo, state.id);
+    let change = Change::Remarked { thread, remark: Some(remark.kind) };
+    let event = db
+        .add_numbered_event(NewEvent { at: remark.at, by: &by, subject, change: &change, note: Some(&remark.text) })
+        .await?;
+
+    if remark.kind == RemarkKind::Approved {
+        let request = Change::Remarked { thread, remark: Some(RemarkKind::ChangesRequested) };
+        close_answered(db, &casebook(), state.id, |earlier| earlier.by == by && earlier.change == request).await?;
+    }
+    // An answer to our question has become a decision, which is a message of its own.
+    if !remark.is_bare_approval() && answer_in(submission, remark).is_none() {
+        db.open_message(event, None).await?;
+    }
+    Ok(())
 }
 
 /// Does what people have asked for on a thread, and asks the forge how a pull request or issue stands.
@@ -82,6 +122,11 @@ impl UpstreamService {
             };
             let logged = edit.log(state, change, None).await?;
             if was.is_none_or(|was| was.state != now.state) {
+                let all = edit.db.submissions_of_group(state.group).await?;
+                let is_seen_on_forge = logged.by == casebook().name;
+                if now.state == SubmissionState::Closed && is_seen_on_forge && !is_expected_closing(&submission, &all) {
+                    edit.db.open_message(logged.event, None).await?;
+                }
                 submission.progress.ended = (now.state != SubmissionState::Open).then_some((logged.event, logged.at));
                 let (news, what) = match now.state {
                     SubmissionState::Open => (NewsKind::Filed, "is open"),
@@ -192,11 +237,19 @@ impl UpstreamService {
 
         let Some(submission) = self.stored(id).await? else { return Ok(()) };
         let update = to.forge.follow(number, submission.progress.etag.as_deref()).await;
-        if let Some(update) = self.or_job_failure(&to.settings, update).await? {
-            for remark in &update.remarks {
-                self.take_answer(&submission, remark).await?;
+        match self.or_job_failure(&to.settings, update).await? {
+            Followed::Unchanged => {}
+            Followed::Changed(update) => {
+                for remark in &update.remarks {
+                    self.take_answer(&submission, remark).await?;
+                }
+                self.record_update(&submission, to.settings.place().zip(Some(number)), update).await?;
             }
-            self.record_update(&submission, to.settings.place().zip(Some(number)), update).await?;
+            // One that was never seen there is more likely mistyped.
+            Followed::Deleted if submission.progress.filed.as_ref().is_none_or(|it| it.filed_at.is_none()) => {
+                return Err(JobFailure::Fail(format!("the repo has no #{number}")));
+            }
+            Followed::Deleted => self.record_deletion(&submission).await?,
         }
 
         let Some(submission) = self.stored(id).await? else { return Ok(()) };
@@ -218,6 +271,20 @@ impl UpstreamService {
         }
     }
 
+    /// It counts as closed, so that it gives up its place under the repo's limit.
+    async fn record_deletion(&self, submission: &StoredSubmission) -> Result<()> {
+        let actor = casebook();
+        let (mut edit, state) = Edit::of(&self.store, &self.clock, &actor, Ability::Review, submission.finding).await?;
+        let Some(mut submission) = edit.db.submission(submission.id).await? else { return Ok(()) };
+        let Some(was) = submission.progress.filed.clone().filter(|it| it.state == SubmissionState::Open) else {
+            return Ok(());
+        };
+        submission.progress.etag = None;
+        let now = Submission { state: SubmissionState::Closed, answer: Some("(Deleted on the forge)".into()), ..was };
+        self.advance(&mut edit, &state, submission, now).await?;
+        edit.finish_for_good(String::new()).await.map(drop)
+    }
+
     async fn record_update(
         &self,
         submission: &StoredSubmission,
@@ -228,18 +295,7 @@ impl UpstreamService {
         let (mut edit, state) = Edit::of(&self.store, &self.clock, &actor, Ability::Review, submission.finding).await?;
         let Some(mut submission) = edit.db.submission(submission.id).await? else { return Ok(()) };
         for remark in &remarks {
-            if edit.db.take_once(submission.repo, &format!("remark {} {}", submission.id, remark.key)).await? {
-                let by = remark.speaker();
-                let subject = Subject::Finding(state.repo, state.id);
-                let change = Change::Remarked { thread: thread.kind };
-                edit.db.add_event(NewEvent {
-                    at: remark.at,
-                    by: &by,
-                    subject,
-                    change: &change,
-                    note: Some(&remark.text),
-                });
-            }
+            record_remark(&mut edit.db, &state, (&submission, thread.kind), remark).await?;
         }
         let was = submission.progress.filed.as_ref();
         let first_answer = remarks.first().map(|it| it.at).into_iter().chain(thread.closed_at).min();

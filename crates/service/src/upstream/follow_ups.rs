@@ -1,18 +1,22 @@
-//! What people have Casebook do on a thread that exists: reply, push a new version, or withdraw it.
+//! What people have Casebook do on a thread that exists: reply, rebase, push a new version, or withdraw it.
 //!
 //! Each waits in its submission until the job that follows the thread has done it. A comment is announced there
 //! before it is posted, and carries a hidden mark, so that it is posted at most once.
 
-use casebook_api::history::Change;
+use casebook_api::{
+    history::{Change, Event},
+    versions,
+};
 use casebook_forge::Error as ForgeError;
 use casebook_model::{
     access::{Ability, Actor},
     findings::review::{Stamp, SubmissionState},
     ids::{EventId, FindingId, SubmissionId},
     jobs::JobKind,
+    proof::{Fix, Replay},
     upstream::{
         Progress, StoredSubmission, ThreadKind,
-        follow_up::{FollowUp, FollowUpAction, Question},
+        follow_up::{FollowUp, FollowUpAction, Question, Remark},
         submission_draft::Commit,
     },
     version::Unseen,
@@ -25,14 +29,15 @@ use utoipa::ToSchema;
 use super::{
     Connection, SETTLING, UpstreamService, casebook,
     follow::number,
-    gate_input::{Destination, FixToSend, mark, reasons},
+    gate_input::{Destination, FixToSend, Standing, mark, reasons},
     send::job,
     write_up::check_own_words,
 };
 use crate::{
     Done, Error, Result,
-    findings::edit::Edit,
+    findings::edit::{Edit, not_found},
     guard,
+    inbox::messages::close_answered,
     jobs::{JobFailure, lost},
 };
 
@@ -50,6 +55,8 @@ pub enum FollowUpRequest {
         /// The version that you saw. If there is a later one, the answer is 409.
         fix_version: u32,
     },
+    /// Makes the same fix a new version, which replay fits to the project's latest code and proves again. Then push that.
+    Rebase,
     /// Closes what Casebook opened.
     Withdraw {
         /// A last comment.
@@ -68,6 +75,10 @@ async fn thread(db: &mut Db, state: &FindingState, to: &Destination, url: Option
         .ok_or_else(|| Error::Conflict(format!("#{} has no such pull request or issue on this repo's forge", state.id)))
 }
 
+fn is_from_forge(event: &Event) -> bool {
+    matches!(event.change, Change::Outcome { .. }) || Remark::is_speaker(&event.by)
+}
+
 /// What the forge answered, with the id of a comment, unless the job must wait.
 type Tried = std::result::Result<casebook_forge::Result<Option<i64>>, JobFailure>;
 
@@ -82,6 +93,7 @@ impl UpstreamService {
     pub async fn follow_up(&self, actor: &Actor, id: FindingId, request: FollowUpRequest) -> Result<Done> {
         let (mut edit, state) = Edit::of(&self.store, &self.clock, actor, Ability::Review, id).await?;
         let to = Destination::of(&mut edit.db, state.repo, self.clock.now()).await?;
+        let answers_remarks = !matches!(request, FollowUpRequest::Rebase);
         let summary = match request {
             FollowUpRequest::Reply { text, url } => {
                 let it = thread(&mut edit.db, &state, &to, url.as_deref()).await?;
@@ -91,6 +103,10 @@ impl UpstreamService {
             FollowUpRequest::Push { fix_version } => {
                 self.release(&mut edit, actor, (&state, &to), fix_version).await?;
                 format!("Version {fix_version} is on its way to the pull request")
+            }
+            FollowUpRequest::Rebase => {
+                let version = self.rebase(&mut edit, actor, &state).await?;
+                format!("Version {version} waits for its replay on the project's latest code")
             }
             FollowUpRequest::Withdraw { text, url } => {
                 let mut it = thread(&mut edit.db, &state, &to, url.as_deref()).await?;
@@ -109,6 +125,9 @@ impl UpstreamService {
                 format!("The {} will be closed", thread.label())
             }
         };
+        if answers_remarks {
+            close_answered(&mut edit.db, actor, id, is_from_forge).await?;
+        }
         let done = edit.finish_for_good(summary).await?;
         self.supervisor.wake();
         Ok(done)
@@ -128,6 +147,27 @@ impl UpstreamService {
         check_own_words(&mut edit.db, state, &[("text", &text)]).await?;
         let stamp = edit.log(state, Change::Answered { thread: it.progress.kind }, Some(&text)).await?;
         self.add_follow_up(edit, it, &stamp, FollowUpAction::Comment { text }).await
+    }
+
+    /// Gives the new version.
+    async fn rebase(&self, edit: &mut Edit<'_>, actor: &Actor, state: &FindingState) -> Result<u32> {
+        let id = state.id;
+        if Standing::of(&mut edit.db, state).await?.sending_state(state).pull_request().is_none() {
+            return Err(Error::Conflict(format!("Casebook has no open pull request for #{id} to rebase")));
+        }
+        guard::seen(actor, Unseen::change(versions::fix(id, state.fix_version), "the fix"))?;
+        let Some(Replay { evidence, .. }) = edit.db.current_replay(state).await? else {
+            return Err(Error::Conflict(format!(
+                "version {} waits for its replay, which fits it to the project's latest code",
+                state.fix_version
+            )));
+        };
+
+        let claim = edit.db.finding_text(id).await?.ok_or_else(|| not_found(id))?.claim;
+        let Fix { patch, test } = edit.db.fix(id, state.fix_version, &claim).await?.fix;
+        let fix = Fix { patch: evidence.clean_patch().map(Into::into).or(patch), test: test.or(evidence.derived_test) };
+        edit.log(state, Change::Rebased { version: state.fix_version + 1 }, None).await?;
+        self.proof.add_version(edit, &actor.name, state, fix).await
     }
 
     async fn release(
@@ -286,7 +326,7 @@ impl UpstreamService {
         let actor = casebook();
         let (mut edit, state) = Edit::of(&self.store, &self.clock, &actor, Ability::Review, submission.finding).await?;
         let Some(mut it) = edit.db.submission(submission.id).await? else { return Ok(()) };
-        let Progress { follow_ups, ours, review, etag, kind, .. } = &mut it.progress;
+        let Progress { follow_ups, ours, review, etag, kind, is_withdrawn, .. } = &mut it.progress;
         let Some(index) = follow_ups.iter().position(|it| it.event == event) else { return Ok(()) };
         match ending {
             Ending::GivenUp(why) => follow_ups[index].failure = Some(why),
@@ -298,8 +338,10 @@ impl UpstreamService {
                 (FollowUpAction::Push { fix_version, .. }, Some(ours)) if *kind == ThreadKind::PullRequest => {
                     ours.fix_version = fix_version;
                     ours.answered_until = review.last_request();
+                    review.readiness = None;
                     edit.log(&state, Change::Pushed { fix_version }, None).await?;
                 }
+                (FollowUpAction::Close, _) => *is_withdrawn = true,
                 _ => {}
             },
         }

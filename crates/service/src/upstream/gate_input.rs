@@ -17,6 +17,7 @@ use casebook_model::{
         follow_up::Question,
         forge::ForgeSettings,
         gate::{self, GateInput, Hold, Load},
+        offer::Stop,
         policy::Policy,
         sending_state::SendingState,
         submission_draft::{Commit, SubmissionDraft, Surroundings},
@@ -36,6 +37,8 @@ type Gated<T> = std::result::Result<T, Vec<Hold>>;
 pub(super) struct Destination {
     pub repo: Repo,
     pub policy: Policy,
+    pub stop: Option<Stop>,
+    /// The sample has none, whatever its settings say, so nothing of it is ever sent.
     pub forge: ForgeSettings,
     pub project: Project,
     /// What is open or on its way, and what was sent within a day.
@@ -50,10 +53,13 @@ impl Destination {
         let since = now - TimeDelta::hours(24);
         let recent = db.recent_submissions(repo, since).await?;
         let untried = Vec::from_iter(recent.iter().filter(|it| it.progress.is_untried()).map(|it| it.id.0));
+        let found = db.repos(&Scope::Repos(vec![repo])).await?.pop().ok_or(Error::NotFound("the repo".into()))?;
+        let forge: ForgeSettings = db.setting(repo, Section::Forge).await?;
         Ok(Self {
-            repo: db.repos(&Scope::Repos(vec![repo])).await?.pop().ok_or(Error::NotFound("the repo".into()))?,
+            forge: if found.sample { ForgeSettings::default() } else { forge.redacted() },
+            repo: found,
             policy: db.setting(repo, Section::Policy).await?,
-            forge: db.setting::<ForgeSettings>(repo, Section::Forge).await?.redacted(),
+            stop: db.stop(repo).await?,
             project: db.project(repo).await?,
             failed: db.given_up(JobKind::Send, &untried).await?,
             recent,
@@ -169,7 +175,8 @@ impl FixToSend {
         let summary = write_up.pitch.as_ref().map(|written| written.value.clone());
         let gate_input = GateInput {
             finding: id,
-            is_sample: to.repo.sample,
+            stop: to.stop.clone(),
+            hides_maintainers: to.project.hides_maintainers,
             is_security: is_security(&write_up, &claim),
             score: state.ratings.score().total,
             facts,

@@ -1,6 +1,7 @@
 //! A repo's forge: setting it up, its token, and reading from it how the project wants to be contributed to.
 
 use casebook_api::repos::settings::{RepoSettings, Section};
+use casebook_forge::{Checked, Error as ForgeError};
 use casebook_model::{
     access::{Ability, Actor},
     ids::RepoId,
@@ -10,7 +11,7 @@ use casebook_model::{
 };
 use casebook_store::{Db, LeasedJob, NewJob};
 
-use super::{Connection, UpstreamService, gate_input::Destination, next_job};
+use super::{Connection, LIMITED, UpstreamService, gate_input::Destination, next_job};
 use crate::{
     Error, Result, Service,
     access::vault::Purpose,
@@ -54,9 +55,12 @@ impl UpstreamService {
 
     /// For admins of all repos alone, since it makes the server call an address. What had failed is tried again.
     pub async fn set_forge(&self, actor: &Actor, repo: &str, forge: ForgeSettings) -> Result<RepoSettings> {
-        let (mut db, repo) = self.repos.edit_settings(actor, Ability::Manage, repo).await?;
+        let id = guard::repo(&mut self.store.read().await?, actor, Ability::Manage, repo).await?.id;
         guard::require(actor, Ability::Manage, None)?;
         let mut forge = forge.checked()?;
+        let warnings = self.try_forge(id, forge.clone()).await?;
+
+        let (mut db, repo) = self.repos.edit_settings(actor, Ability::Manage, repo).await?;
         let old = db.setting::<ForgeSettings>(repo, Section::Forge).await?;
         let home = forge.home().to_owned();
         let has_shared_token = db.shared_token(forge.home()).await?.is_some();
@@ -85,7 +89,35 @@ impl UpstreamService {
         if forge.kind.is_some() {
             db.queue_job(NewJob::of_repo(JobKind::Survey, repo), self.clock.now()).await?;
         }
-        self.repos.save_settings((db, repo), actor, Section::Forge, &forge).await
+        Ok(RepoSettings { warnings, ..self.repos.save_settings((db, repo), actor, Section::Forge, &forge).await? })
+    }
+
+    /// Refuses a token or a repo that the forge refuses. A forge that does not answer may be down for a while only, so
+    /// that is a warning.
+    async fn try_forge(&self, repo: RepoId, given: ForgeSettings) -> Result<Vec<String>> {
+        if given.kind.is_none() {
+            return Ok(Vec::new());
+        }
+        let mut db = self.store.read().await?;
+        let old = db.setting::<ForgeSettings>(repo, Section::Forge).await?;
+        let shared = db.shared_token(given.home()).await?;
+        drop(db);
+        let typed = given.token.clone();
+        let mut settings = given.replacing(old, shared.is_some())?;
+        if typed.is_none() {
+            let sealed = settings.token.take().or(shared);
+            settings.token = sealed.map(|it| self.vault.open(Purpose::ForgeToken(settings.home()), it)).transpose()?;
+        }
+
+        let checked = async { (self.forges)(&settings)?.check().await }.await;
+        let untried = |why: &str| format!("The token and the repo could not be tried: {why}.");
+        match checked {
+            Ok(Checked::Works { warnings }) => Ok(warnings.iter().map(|why| format!("Note that {why}.")).collect()),
+            Ok(Checked::Wrong(mistake)) => Err(mistake.into()),
+            Err(ForgeError::Refused(why)) => Err(Error::in_field("url", why)),
+            Err(ForgeError::Unsure(why)) => Ok(vec![untried(&why)]),
+            Err(ForgeError::Limited(_)) => Ok(vec![untried(LIMITED)]),
+        }
     }
 
     /// With the token that is to be used, unsealed.

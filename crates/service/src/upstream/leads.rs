@@ -1,6 +1,6 @@
 //! The parts of a repo that worry those who know it.
 
-use casebook_api::history::Change;
+use casebook_api::history::{Change, Event};
 use casebook_model::{
     access::{Ability, Actor, Scope},
     ids::{LeadId, RepoId},
@@ -9,7 +9,7 @@ use casebook_model::{
 use casebook_store::{NewEvent, Subject, Tx};
 
 use super::OfferService;
-use crate::{Error, Result, guard};
+use crate::{Error, Result, guard, inbox::messages::close_in};
 
 const MAX_OPEN: usize = 200;
 
@@ -46,14 +46,20 @@ impl OfferService {
         }
         let subject = Subject::Team(Some(repo));
         let note = Some(text);
-        db.add_event(NewEvent { at, by: &actor.name, subject, change: &Change::LeadAdded, note });
+        let event =
+            db.add_numbered_event(NewEvent { at, by: &actor.name, subject, change: &Change::LeadAdded, note }).await?;
+        if let Some(offer) = actor.offer() {
+            db.open_message(event, Some(offer)).await?;
+        }
         Ok(db.add_lead(repo, text, &actor.name, at).await?)
     }
 
     pub async fn close_lead(&self, actor: &Actor, id: LeadId) -> Result<()> {
         let scope = guard::scope(actor, Ability::Review)?;
         let mut db = self.store.write().await?;
-        let repo = db.close_lead(id, &scope).await?.ok_or_else(|| Error::NotFound(format!("lead {id}")))?;
+        let (repo, text) = db.close_lead(id, &scope).await?.ok_or_else(|| Error::NotFound(format!("lead {id}")))?;
+        let is_of_lead = |event: &Event| event.change == Change::LeadAdded && event.note.as_ref() == Some(&text);
+        close_in(&mut db, &Scope::Repos(vec![repo]), is_of_lead).await?;
         self.history.record(&mut db, &actor.name, Subject::Team(Some(repo)), Change::LeadClosed { lead: id });
         Ok(db.commit().await?)
     }

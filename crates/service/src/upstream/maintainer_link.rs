@@ -1,6 +1,6 @@
 //! What the holder of a maintainer's link may see and do. They see nothing but what is listed here.
 
-use casebook_api::{history::Change, repos::settings::Section, upstream::hook::NewsKind};
+use casebook_api::{history::Change, upstream::hook::NewsKind};
 use casebook_model::upstream::waiver::Waiver;
 use casebook_model::{
     Time,
@@ -13,11 +13,11 @@ use casebook_model::{
     proof::{Evidence, assess::Assessment},
     upstream::{
         offer::{Answer, Message, Offer},
-        policy::{Channel, Policy},
+        policy::Policy,
         writing::{MaintainerSummary, Written},
     },
 };
-use casebook_store::{Db, NewEvent, Subject, Tx};
+use casebook_store::Db;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -40,6 +40,8 @@ pub struct Offered {
     #[schema(value_type = String, format = DateTime)]
     pub expires_at: Time,
     pub policy: Policy,
+    /// The repo is part of the sample, so an accepted fix ends as a patch to download.
+    pub is_sample: bool,
     /// Those that the team has since rejected or moved are left out.
     pub findings: Vec<OfferedFinding>,
 }
@@ -115,7 +117,7 @@ async fn offered_finding(
     let can_answer = !gate_input.sending_state().has_gone(&to.policy);
     let is_spent = gate_input.sending_state().is_spent();
     let mut messages = db.messages(&[id]).await?;
-    messages.retain(|it| it.maintainer().is_none_or(|name| name == offer.speaker()));
+    messages.retain(|message| message.shows_on(offer.id));
     Ok(Some(OfferedFinding {
         id,
         pitch,
@@ -147,8 +149,7 @@ async fn offered_finding(
 
 impl OfferService {
     async fn live_offer(&self, db: &mut Db, secret: &str) -> Result<Offer> {
-        let offer =
-            db.offer_with_hash(&digest(secret)).await?.filter(|it| !it.revoked && it.expires_at > self.clock.now());
+        let offer = db.offer_with_hash(&digest(secret)).await?.filter(|offer| offer.works_at(self.clock.now()));
         offer.ok_or(Error::Gone("this link has expired, was withdrawn, or is incomplete; ask its sender for a new one"))
     }
 
@@ -162,7 +163,15 @@ impl OfferService {
             findings.extend(offered_finding(&mut db, &to, &offer, *id).await?);
         }
         let Offer { repo, recipient, created_by, expires_at, .. } = offer;
-        Ok(Offered { repo, recipient, from: created_by, expires_at, policy: to.policy, findings })
+        Ok(Offered {
+            repo,
+            recipient,
+            from: created_by,
+            expires_at,
+            policy: to.policy,
+            is_sample: to.repo.sample,
+            findings,
+        })
     }
 
     /// `member` is whoever is signed in, in the browser that holds the link.
@@ -197,15 +206,6 @@ impl OfferService {
         Ok(())
     }
 
-    async fn stop_sending(&self, db: &mut Tx, actor: &Actor, offer: &Offer, note: Option<&str>) -> Result<()> {
-        let policy: Policy = db.setting(offer.repo_id, Section::Policy).await?;
-        db.put_setting(offer.repo_id, Section::Policy, &Policy { channel: Channel::Nothing, ..policy }).await?;
-        let subject = Subject::Team(Some(offer.repo_id));
-        db.add_event(NewEvent { at: self.clock.now(), by: &actor.name, subject, change: &Change::Stopped, note });
-        let text = format!("{} {}", actor.name, Change::Stopped.describe());
-        self.hooks.announce(db, NewsKind::Stop, (offer.repo_id, None), text, None).await
-    }
-
     async fn answer_finding(
         &self,
         edit: &mut Edit<'_>,
@@ -222,7 +222,8 @@ impl OfferService {
         let state = edit.take(Ability::Decide, &[id], None).await?.pop().ok_or_else(|| not_found(id))?;
         let Some((decision, plan, reason)) = request.answer.decision() else {
             let question = note.ok_or(Error::in_field("note", "write your question first"))?;
-            edit.log(&state, Change::Asked, Some(question)).await?;
+            let asked = edit.log(&state, Change::Asked, Some(question)).await?;
+            edit.db.open_message(asked.event, Some(offer.id)).await?;
             self.mail.mail_question(&mut edit.db, offer, &state, question).await?;
             let text = format!("{} asked a question on #{id}", actor.name);
             return self.hooks.announce(&mut edit.db, NewsKind::Question, (state.repo, Some(id)), text, None).await;
@@ -238,6 +239,10 @@ impl OfferService {
         let AnswerRequest { fix_version, replay, replaces, .. } = request.clone();
         let request =
             DecisionRequest { decision, plan, reason, note: note.map(Into::into), replaces, fix_version, replay };
-        self.review.record_decision(edit, actor, &state, &request).await.map(drop)
+        self.review.record_decision(edit, actor, &state, &request).await?;
+        if let Some(note) = note {
+            self.mail.mail_question(&mut edit.db, offer, &state, note).await?;
+        }
+        Ok(())
     }
 }

@@ -9,12 +9,14 @@ mod gate_input;
 mod hosting;
 mod leads;
 mod maintainer_link;
+mod needs;
 mod offers;
 mod outbox;
 mod outgoing_fix;
 mod preview;
 mod search;
 mod send;
+mod stops;
 mod waiting;
 mod waivers;
 mod write_up;
@@ -25,7 +27,7 @@ use std::{
 };
 
 use casebook_api::repos::settings::Section;
-use casebook_forge::Forge;
+use casebook_forge::{Forge, ReplyCache};
 use casebook_model::{
     Time,
     access::Actor,
@@ -40,7 +42,8 @@ pub(crate) use self::{
     follow::FollowJob,
     gate_input::{Standing, is_security},
     hosting::SurveyJob,
-    outbox::{held_findings, lines_of},
+    needs::Needs,
+    outbox::held_findings,
     search::SearchJob,
     send::SendJob,
 };
@@ -63,10 +66,16 @@ use crate::{
     history::HistoryService,
     inbox::mail::MailService,
     jobs::{JobFailure, Supervisor},
+    proof::ProofService,
     repos::RepoService,
 };
 
 pub(crate) type Connect = Arc<dyn Fn(&ForgeSettings) -> casebook_forge::Result<Arc<dyn Forge>> + Send + Sync>;
+
+pub(crate) fn real_forges() -> Connect {
+    let cache = ReplyCache::default();
+    Arc::new(move |settings| casebook_forge::connect(settings, cache.clone()))
+}
 
 /// The name under which the server's own doings are recorded.
 fn casebook() -> Actor {
@@ -104,6 +113,7 @@ pub struct UpstreamService {
     review: ReviewService,
     hooks: HookService,
     repos: RepoService,
+    proof: ProofService,
 }
 
 impl Service {
@@ -119,6 +129,7 @@ impl Service {
             review: self.review(),
             hooks: self.hooks(),
             repos: self.repos(),
+            proof: self.proof(),
         }
     }
 }

@@ -84,7 +84,7 @@ pub struct Offers {
     pub ready: Vec<FindingRow>,
     /// The best 50 confirmed, proved findings that lack only a summary.
     pub unwritten: Vec<FindingRow>,
-    /// Questions that have had no reply.
+    /// What maintainers wrote on their links, and nobody has dealt with.
     pub questions: Vec<Message>,
 }
 
@@ -105,7 +105,8 @@ impl OfferService {
         let offers = db.offers(&scope).await?;
         let pitched = db.pitched(&scope).await?;
         let mut ready = db.finding_rows(&pitched, &scope).await?;
-        let questions = Message::unanswered(&db.messages(&pitched).await?);
+        let mut questions = db.messages(&pitched).await?;
+        questions.retain(|message| message.is_open);
         let decided =
             ready.iter().filter(|row| row.facts.decision.is_some() && !is_in_review(&row.facts)).map(|row| row.id);
         let versions: BTreeMap<_, _> =
@@ -150,6 +151,9 @@ impl OfferService {
             ));
         }
         let to = Destination::of(&mut edit.db, repo, self.clock.now()).await?;
+        if let Some(stop) = &to.stop {
+            return Err(Error::Conflict(stop.describe()));
+        }
         if to.policy.channel == Channel::Nothing {
             return Err(Error::Conflict("this repo's policy is to send nothing, links included".into()));
         }

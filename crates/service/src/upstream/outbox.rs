@@ -57,8 +57,16 @@ impl Place {
 }
 
 pub(super) fn or_no_forge(holds: Vec<Hold>, to: &Destination) -> Vec<Hold> {
-    let why = "No forge is set up. Export the patch and send it yourself, or set up a forge, such as GitHub, in the repo's settings.".into();
-    if holds.is_empty() && to.forge.kind.is_none() { vec![Hold { kind: HoldKind::NoForge, why }] } else { holds }
+    let why = if to.repo.sample {
+        "This finding is part of the sample, so no pull request is opened. Download its patch to see what would be sent."
+    } else {
+        "No forge is set up. Export the patch and send it yourself, or set up a forge, such as GitHub, in the repo's settings."
+    };
+    if holds.is_empty() && to.forge.kind.is_none() {
+        vec![Hold { kind: HoldKind::NoForge, why: why.into() }]
+    } else {
+        holds
+    }
 }
 
 fn line(finding: FindingId, repo: &str, title: &str, progress: &Progress, holds: Vec<Hold>) -> Outgoing {
@@ -99,7 +107,7 @@ fn failure(progress: &Progress, why: &str) -> Hold {
     Hold { kind: HoldKind::Failed, why: format!("Sending failed: {}.{doubt}", why.trim_end_matches('.')) }
 }
 
-pub(crate) async fn lines_of(db: &mut Db, submissions: &[StoredSubmission], scope: &Scope) -> Result<Vec<Outgoing>> {
+pub(super) async fn lines_of(db: &mut Db, submissions: &[StoredSubmission], scope: &Scope) -> Result<Vec<Outgoing>> {
     Ok(placed_lines(db, submissions, scope).await?.into_iter().map(|it| it.1).collect())
 }
 

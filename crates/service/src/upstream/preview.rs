@@ -1,13 +1,15 @@
 //! One finding's way upstream: what would be sent, what holds it, and what a person can do about that.
 
-use casebook_api::upstream::Outgoing;
+use casebook_api::{history::Event, upstream::Outgoing};
 use casebook_model::{
+    Time,
     access::{Ability, Actor, Scope},
     findings::{challenge::ChallengeResult, replay_summary::TestOutcome},
     ids::FindingId,
     upstream::{
         ThreadKind,
         gate::{Hold, HoldKind},
+        offer::{Offer, Stop},
         policy::{Channel, Policy},
         proposed_settings::ProposedSettings,
         submission_draft::SubmissionDraft,
@@ -56,6 +58,12 @@ pub struct Preview {
     /// The challenges that would hold it: they have not passed, and nobody has waived them.
     pub open_challenges: Vec<ChallengeResult>,
     pub waivers: Vec<Waiver>,
+    /// What maintainers have said of it that nobody has dealt with, the oldest first.
+    pub open_messages: Vec<Event>,
+    /// The private links to it that still work.
+    pub links: Vec<Offer>,
+    pub stop: Option<Stop>,
+    pub is_sample: bool,
     pub issue: IssueText,
     pub proposed: ProposedSettings,
 }
@@ -133,11 +141,14 @@ impl FixToSend {
                 "The summary was written by the agent. Check it, and put it in your own words.",
             ),
         ];
-        IssueText { title, body, warnings: warnings.into_iter().filter(|it| it.0).map(|it| it.1.into()).collect() }
+        let warnings = warnings.into_iter().filter(|it| it.0).map(|it| it.1.into());
+        IssueText { title, body, warnings: gate_input.stop.iter().map(Stop::describe).chain(warnings).collect() }
     }
 }
 
-async fn preview(db: &mut Db, state: &FindingState, to: &Destination) -> Result<Preview> {
+async fn preview(db: &mut Db, state: &FindingState, to: &Destination, now: Time) -> Result<Preview> {
+    let mut links = db.offers(&Scope::Repos(vec![state.repo])).await?;
+    links.retain(|link| link.works_at(now) && link.findings.contains(&state.id));
     let accepted = FixToSend::of(db, state, to, None).await?;
     let mut shown = FixToSend::to_show(db, state, to, None).await?;
     let mut submissions = lines_of(db, &accepted.gate_input.submissions, &Scope::Repos(vec![state.repo])).await?;
@@ -177,6 +188,10 @@ async fn preview(db: &mut Db, state: &FindingState, to: &Destination) -> Result<
         }),
         open_challenges: accepted.gate_input.open_challenges(&to.policy).into_iter().cloned().collect(),
         waivers: accepted.gate_input.waivers.clone(),
+        open_messages: db.open_messages_on(state.id).await?,
+        links,
+        stop: to.stop.clone(),
+        is_sample: to.repo.sample,
         issue,
         proposed: proposed(db, to).await?,
     })
@@ -192,7 +207,7 @@ impl UpstreamService {
         let now = self.clock.now();
         let state = guard::finding(&mut db, actor, ability, id).await?;
         let to = WaitingLine::of(&mut db, state.repo, now).await?.ahead_of(&mut db, id).await?;
-        Ok((preview(&mut db, &state, &to).await?, to))
+        Ok((preview(&mut db, &state, &to, now).await?, to))
     }
 
     /// Nothing is sent, so it needs no acceptance.

@@ -176,7 +176,7 @@ impl UpstreamService {
             ));
         }
 
-        if submission.progress.kind == ThreadKind::PullRequest {
+        if submission.progress.kind == ThreadKind::PullRequest || submission.progress.is_question() {
             self.survey(submission.repo, &connection).await?;
         }
         self.push_and_open(held, &submission, mark, &connection).await

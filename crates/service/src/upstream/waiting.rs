@@ -22,6 +22,8 @@ pub(super) struct Waiting {
     /// The maintainer's acceptance.
     pub asked: EventId,
     pub decision: Option<Fact<Decision>>,
+    /// The project no longer has the bug.
+    pub is_fixed: bool,
     pub progress: Progress,
     pub holds: Vec<Hold>,
 }
@@ -87,6 +89,7 @@ impl WaitingLine {
             finding: state.id,
             title: it.claim.title,
             asked,
+            is_fixed: it.gate_input.facts.fixed.is_some(),
             decision: it.gate_input.facts.decision,
             progress,
             holds,

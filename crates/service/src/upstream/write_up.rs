@@ -2,9 +2,13 @@
 
 use std::sync::Arc;
 
-use casebook_api::{findings::FindingRow, history::Change, repos::settings::Section};
+use casebook_api::{
+    findings::FindingRow,
+    history::{Change, Event},
+    repos::settings::Section,
+};
 use casebook_model::{
-    access::{Ability, Actor},
+    access::{Ability, Actor, Scope},
     ids::FindingId,
     upstream::{
         policy::Policy,
@@ -16,12 +20,13 @@ use casebook_store::{Db, FindingState, Store};
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use super::Standing;
 use crate::{
     Done, Error, Result, Service,
     clock::Clock,
     findings::edit::{Edit, not_found},
     guard,
-    inbox::mail::MailService,
+    inbox::{mail::MailService, messages::close_answered},
     jobs::Supervisor,
 };
 
@@ -62,6 +67,24 @@ pub(super) async fn check_own_words(db: &mut Db, state: &FindingState, texts: &[
         }
         None => Ok(()),
     }
+}
+
+/// The summary becomes the title, so a maintainer who has accepted would get another title than the one they read.
+async fn warn_if_accepted(edit: &mut Edit<'_>, actor: &Actor, state: &FindingState, accepted: &str) -> Result<()> {
+    let standing = Standing::of(&mut edit.db, state).await?;
+    let sending = standing.sending_state(state);
+    let policy = edit.db.setting(state.repo, Section::Policy).await?;
+    let (Ok(acceptance), Some(decision)) = (sending.acceptance(), &sending.facts.decision) else { return Ok(()) };
+    if sending.is_sent(&policy) {
+        return Ok(());
+    }
+    let warning = format!(
+        "{} accepted this fix under the summary “{accepted}”. The new summary becomes the title of the pull request, and they have not seen it",
+        decision.stamp.by
+    );
+    guard::seen(actor, Unseen::new(Version::of("retitling", &acceptance), warning.clone()))?;
+    edit.notices.push(format!("{warning}."));
+    Ok(())
 }
 
 /// The summary, description and replies that people write for maintainers.
@@ -109,7 +132,12 @@ impl WriteUpService {
         check_own_words(&mut edit.db, state, &[("summary", &pitch.summary)]).await?;
         edit.log(state, Change::Pitched, Some(&pitch.summary)).await?;
         let mut write_up = edit.db.write_up(state.id).await?;
-        guard::seen(actor, Unseen::change(Version::of("pitch", &write_up.pitch), "the summary"))?;
+        if let Some(saved) = &write_up.pitch {
+            guard::seen(actor, Unseen::change(Version::of("pitch", &write_up.pitch), "the summary"))?;
+            if saved.value.summary != pitch.summary && write_up.description.is_none() {
+                warn_if_accepted(edit, actor, state, &saved.value.summary).await?;
+            }
+        }
         write_up.pitch = self.written(actor, pitch);
         Ok(edit.db.put_write_up(state.id, &write_up).await?)
     }
@@ -136,23 +164,34 @@ impl WriteUpService {
         Ok(done)
     }
 
-    /// Answers a maintainer's question. Unlike a comment, it shows on their link. Without `to`, it is for whoever asked last.
+    /// Answers what a maintainer wrote on their link, where it then shows. Without `to`, it is for whoever wrote last.
     pub async fn reply(&self, actor: &Actor, id: FindingId, text: &str, to: Option<&str>) -> Result<Done> {
         let (mut edit, state) = Edit::of(&self.store, &self.clock, actor, Ability::Review, id).await?;
         if text.trim().is_empty() {
             return Err(Error::in_field("reply", "the reply is empty"));
         }
         let messages = edit.db.messages(&[id]).await?;
-        let asker = messages.into_iter().rfind(|it| it.is_question && to.is_none_or(|to| it.by == to)).map(|it| it.by);
-        if asker.is_none()
-            && let Some(to) = to
-        {
+        let question = messages.iter().rfind(|it| it.is_question && to.is_none_or(|to| it.by == to));
+        if let (None, Some(to)) = (question, to) {
             return Err(Error::in_field("to", format!("`{to}` has asked nothing on #{id}")));
         }
-        if let Some(asker) = &asker {
-            self.mail.mail_reply(&mut edit.db, actor, &state, asker, text).await?;
+
+        if let Some(question) = question {
+            let links = edit.db.offers(&Scope::Repos(vec![state.repo])).await?;
+            let link = links.iter().find(|link| Some(link.id) == question.offer && link.works_at(self.clock.now()));
+            let link = link.ok_or_else(|| {
+                Error::Conflict(format!(
+                    "the link of {} was revoked or has expired, so they could not read a reply. Reach them in another way, and mark their message as done",
+                    question.by
+                ))
+            })?;
+            self.mail.mail_reply(&mut edit.db, actor, &state, link, text).await?;
+            let is_on_link =
+                |event: &Event| messages.iter().any(|it| it.event == event.id && it.offer == question.offer);
+            close_answered(&mut edit.db, actor, id, is_on_link).await?;
         }
-        edit.log(&state, Change::Replied { to: asker }, Some(text)).await?;
+        let replied = edit.log(&state, Change::Replied { to: question.map(|it| it.by.clone()) }, Some(text)).await?;
+        edit.db.add_reply(replied.event, question.and_then(|it| it.offer)).await?;
         edit.finish_for_good(format!("Replied on #{id}")).await
     }
 }

@@ -42,7 +42,7 @@ stories! {
         assert!(why.contains("No maintainer has asked") && why.contains("has not been replayed"), "{why}");
         world.prove(id, 1).await;
         forge.remark(1, service.now(), "Please keep the old name.", true);
-        forge.state().readiness = from(json!({ "mergeable": false, "checks": [{ "name": "lint", "state": "failed" }] }));
+        forge.state().readiness = from(json!({ "mergeable": true, "checks": [{ "name": "lint", "state": "failed" }] }));
         world.poll(&service).await;
         assert_eq!(line(world).await.review.readiness.as_ref(), Some(&forge.state().readiness));
         assert_eq!(forge.state().revised, []);

@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use casebook_forge::{Error, Forge, Pushed, Result, Update, async_trait};
+use casebook_forge::{Checked, Error, Followed, Forge, Pushed, Result, Update, async_trait};
 use casebook_model::{
     Time,
     findings::review::SubmissionState,
@@ -120,6 +120,10 @@ impl Memory {
 
 #[async_trait]
 impl Forge for Memory {
+    async fn check(&self) -> Result<Checked> {
+        Ok(Checked::Works { warnings: Vec::new() })
+    }
+
     async fn push(&self, mark: &str, _: &Commit, _: Time) -> Result<Pushed> {
         self.pass(Point::Pushed).await.map(|()| Pushed { head: mark.into(), base: "main".into() })
     }
@@ -161,11 +165,16 @@ impl Forge for Memory {
         self.pass(Point::Found).await.map(|()| found)
     }
 
-    async fn follow(&self, number: i64, _: Option<&str>) -> Result<Option<Update>> {
+    async fn follow(&self, number: i64, _: Option<&str>) -> Result<Followed> {
         let mut state = self.state();
         state.calls += 1;
-        let it = state.opened.iter().find(|it| it.thread.number == number).ok_or(Error::Refused("404".into()))?;
-        Ok(Some(Update { thread: it.thread.clone(), remarks: it.remarks.clone(), etag: None, is_moved: false }))
+        let Some(it) = state.opened.iter().find(|it| it.thread.number == number) else { return Ok(Followed::Deleted) };
+        Ok(Followed::Changed(Update {
+            thread: it.thread.clone(),
+            remarks: it.remarks.clone(),
+            etag: None,
+            is_moved: false,
+        }))
     }
 
     async fn readiness(&self, _: i64) -> Result<Readiness> {
@@ -214,8 +223,8 @@ pub async fn hosted(world: &World) -> (Service, Arc<Memory>) {
     let settings = json!({
         "kind": "gitea", "url": "https://forge.invalid", "repo": "org/lib", "token": "forge-token", "webhook_secret": WEBHOOK_SECRET,
     });
-    world.service.upstream().set_forge(&world.admin, "lib", from(settings)).await.unwrap();
     let service = world.service.clone().with_forge(forge.clone());
+    service.upstream().set_forge(&world.admin, "lib", from(settings)).await.unwrap();
     service.do_due_jobs().await.unwrap();
     (service, forge)
 }

@@ -38,8 +38,27 @@ use crate::{
 
 const PASSWORD: &str = "correct horse battery";
 
-/// Uses every feature.
+/// Uses every feature. Its parts are boxed, since together they overflow the stack of a debug build.
 pub async fn populate(world: &World) {
+    Box::pin(populate_lib(world)).await;
+    Box::pin(populate_stopped_repo(world)).await;
+}
+
+async fn populate_stopped_repo(world: &World) {
+    let (service, admin) = (&world.service, &world.admin);
+    let stopped =
+        world.upload(json!({ "version": 1, "repo": "frozen", "findings": [mendable("cold")] })).await.finding_ids[0];
+    world.write_up(stopped).await;
+    let link = service
+        .offers()
+        .create_offer(admin, &from(json!({ "findings": [stopped], "recipient": "owner" })))
+        .await
+        .unwrap();
+    let stop = from(json!({ "answer": "stop", "note": "Not before March" }));
+    service.offers().answer_offer(link.path.trim_start_matches("/offer/"), None, &stop).await.unwrap();
+}
+
+async fn populate_lib(world: &World) {
     let (service, admin) = (&world.service, &world.admin);
     service.ingest().load_sample(admin).await.unwrap();
     let source = json!({ "name": "bug_größe.md", "base64": "/wABAg==" });
@@ -163,6 +182,7 @@ async fn everything(url: &str) -> Value {
         "team": [json!(service.access().team(admin).await.unwrap()), json!(service.access().tokens(admin).await.unwrap()), json!(service.findings().views(admin).await.unwrap())],
         "settings": service.repos().settings(admin, "lib").await.unwrap(),
         "upstream": [json!(service.upstream().outbox(admin, None).await.unwrap()), json!(service.offers().list(admin, None).await.unwrap())],
+        "stop": service.repos().settings(admin, "frozen").await.ok().map(|settings| settings.stop),
         "leads": service.offers().leads(admin, None).await.unwrap(),
         "hooks": service.hooks().list(admin).await.unwrap(),
         "replays": [json!(service.proof().replay_status(admin).await.unwrap().batches), json!(service.proof().replay_log(admin, ReplayId(2)).await.ok())],

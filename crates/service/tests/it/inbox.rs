@@ -15,7 +15,7 @@ use crate::{
     world::{World, bug, from, run, with},
 };
 
-async fn waiting(world: &World, actor: &Actor, kind: TaskKind) -> Vec<Option<FindingId>> {
+pub async fn waiting(world: &World, actor: &Actor, kind: TaskKind) -> Vec<Option<FindingId>> {
     let sections = world.service.inbox().read(actor).await.unwrap().sections.into_iter();
     sections
         .filter(|it| it.kind == kind)

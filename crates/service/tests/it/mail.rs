@@ -50,6 +50,24 @@ async fn states(world: &World) -> Vec<MailState> {
 }
 
 stories! {
+    async fn an_invitation_shows_its_mail_and_a_revoked_one_is_not_mailed(world) {
+        let ((service, relay), admin) = (Relay::serve(&world.service), &world.admin);
+        let invite = async |to| service.access().invite_by_mail(admin, &from(json!({ "role": "viewer" })), Some(to)).await.unwrap();
+        invite("kept@example.org").await;
+        service.access().revoke_invitation(admin, invite("revoked@example.org").await.id).await.unwrap();
+        assert_eq!(relay.collect(&service).await.len(), 1);
+        assert_eq!(states(world).await, [MailState::Sent, MailState::Failed]);
+        let mail = service.access().team(admin).await.unwrap().invitations.remove(0).mail.unwrap();
+        assert_eq!((mail.recipient.as_str(), mail.state), ("kept@example.org", MailState::Sent));
+    }
+
+    async fn a_password_is_reset_by_address_too(world) {
+        let (service, relay, _) = ada(world).await;
+        service.access().request_password_reset(" Ada@Example.org").await.unwrap();
+        let secret = secret_in(&relay.collect(&service).await[0], "reset");
+        assert_eq!(service.access().member_to_reset(&secret).await.unwrap(), "ada");
+    }
+
     async fn nothing_is_mailed_until_it_is_set_up_and_a_person_asks(world) {
         let [id] = world.report([mendable("head")]).await;
         world.write_up(id).await;

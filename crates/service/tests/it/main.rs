@@ -31,6 +31,7 @@ mod jobs;
 mod judge;
 mod mail;
 mod merging;
+mod messages;
 mod misplaced;
 mod moved;
 mod offers;

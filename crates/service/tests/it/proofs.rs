@@ -36,7 +36,7 @@ stories! {
         let summary = json!({
             "id": replay.id, "outcome": "reproduced", "patch": "fixes", "breaks_tests": false, "fixed_in_latest": false,
             "version": "lib 1.0", "fixed_in": null, "regression_test": "holds", "proved": true,
-            "ready": true, "challenges": replay.assessment.challenges, "doubts": [],
+            "ready": true, "challenges": replay.assessment.challenges, "doubts": [], "place": { "path": "lib.py", "line": 1 },
         });
         assert_eq!((json!(world.row(id).await.replay), world.search("is:proved").await), (summary, vec![id]));
 

@@ -81,7 +81,8 @@ impl World {
         let folder = tempfile::tempdir().unwrap();
         let key_file = folder.path().join("casebook.key");
         let service = Service::open(&scratch.url).await.unwrap().with_clock(move || *hands.lock().unwrap());
-        let service = service.with_key_file(key_file.clone());
+        // No story may reach a real forge.
+        let service = service.with_key_file(key_file.clone()).with_forge(Arc::new(crate::forge::Memory::default()));
         let world = Self { service, admin: Actor::operator(), url: scratch.url.clone(), key_file, clock };
         story(&world).await;
         world.service.close().await;

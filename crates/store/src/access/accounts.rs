@@ -137,9 +137,16 @@ impl Db {
                 grant: named_grant(row)?,
                 created_by: row.get("created_by")?,
                 expires_at: row.get("expires_at")?,
+                mail: None,
             })
         };
-        self.all(sql!(INVITES, now, sql!("NOT i.is_setup AND ?", within("i.repo_id", scope))), read).await
+        let mut invites =
+            self.all(sql!(INVITES, now, sql!("NOT i.is_setup AND ?", within("i.repo_id", scope))), read).await?;
+        let mut mails = self.mails_of_invitations(&Vec::from_iter(invites.iter().map(|invite| invite.id))).await?;
+        for invite in &mut invites {
+            invite.mail = mails.remove(&invite.id);
+        }
+        Ok(invites)
     }
 }
 

@@ -29,7 +29,7 @@ pub const TABLES: &str = "repos repo_packages campaigns users grants sessions to
     offers leads submissions forge_pauses hooks deliveries campaign_repos targets assignments run_tallies stage_tallies
     replay_logs source_proposals repo_setups replay_batches batch_groups request_keys change_counts transcripts
     earlier_files judge_overruns checks exchanges projects forge_tokens imports import_parts former_names
-    recipients mailboxes mailed_links mails patched_lines replay_files";
+    recipients mailboxes mailed_links mails patched_lines replay_files messages stops";
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

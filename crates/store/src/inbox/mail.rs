@@ -1,9 +1,11 @@
 //! Members' addresses, the links that are mailed to them, and mail on its way.
 
+use std::collections::HashMap;
+
 use casebook_api::inbox::mail::{MailKind, MailRow, MailState, Mailbox};
 use casebook_model::{
     Time,
-    ids::{MailId, OfferId, UserId},
+    ids::{InviteId, MailId, OfferId, UserId},
 };
 
 use crate::{Db, Result, Tx, database::row::Row};
@@ -12,6 +14,15 @@ pub struct StoredMail {
     pub row: MailRow,
     /// Sealed. `None` once it has gone, or has been given up.
     pub letter: Option<String>,
+    /// The invitation or maintainer's link in it no longer works.
+    pub is_link_dead: bool,
+}
+
+/// A secret link that a mail carries.
+#[derive(Debug, Clone, Copy)]
+pub enum CarriedLink {
+    Invitation(InviteId),
+    Offer(OfferId),
 }
 
 fn mail_row(row: &Row) -> Result<MailRow> {
@@ -70,17 +81,32 @@ impl Db {
         self.any(sql!("SELECT 1 FROM recipients WHERE folded = ? AND unsubscribed", address.to_lowercase())).await
     }
 
-    /// Those of these links that were mailed, each with its address.
-    pub async fn offer_addresses(&mut self, offers: &[OfferId]) -> Result<Vec<String>> {
-        let select = sql!("SELECT DISTINCT address FROM offers WHERE id IN (?) AND address IS NOT NULL", offers);
-        self.all(select, |row| row.get("address")).await
+    /// Where the link was mailed to.
+    pub async fn offer_address(&mut self, offer: OfferId) -> Result<Option<String>> {
+        Ok(self
+            .first(sql!("SELECT address FROM offers WHERE id = ?", offer), |row| row.opt("address"))
+            .await?
+            .flatten())
     }
 
     pub async fn mail(&mut self, id: MailId) -> Result<Option<StoredMail>> {
-        self.first(sql!("SELECT * FROM mails WHERE id = ?", id), |row| {
-            Ok(StoredMail { row: mail_row(row)?, letter: row.opt("letter")? })
+        let select = "SELECT m.*, (m.invite_id IS NOT NULL AND i.id IS NULL) OR COALESCE(o.revoked, FALSE) AS is_link_dead
+            FROM mails m LEFT JOIN invites i ON i.id = m.invite_id LEFT JOIN offers o ON o.id = m.offer_id WHERE m.id = ?";
+        self.first(sql!(select, id), |row| {
+            Ok(StoredMail { row: mail_row(row)?, letter: row.opt("letter")?, is_link_dead: row.get("is_link_dead")? })
         })
         .await
+    }
+
+    pub(crate) async fn mails_of_invitations(&mut self, ids: &[InviteId]) -> Result<HashMap<InviteId, MailRow>> {
+        let select = sql!("SELECT * FROM mails WHERE invite_id IN (?)", ids);
+        Ok(self.all(select, |row| Ok((row.get("invite_id")?, mail_row(row)?))).await?.into_iter().collect())
+    }
+
+    /// The members who have confirmed this address, in whatever case it is written.
+    pub async fn members_with_address(&mut self, address: &str) -> Result<Vec<String>> {
+        let select = "SELECT u.name FROM mailboxes m JOIN users u ON u.id = m.user_id WHERE LOWER(m.address) = LOWER(?) ORDER BY u.id";
+        self.all(sql!(select, address), |row| row.get("name")).await
     }
 
     /// The latest first.
@@ -150,6 +176,14 @@ impl Tx {
         let insert =
             "INSERT INTO mails (kind, recipient, created_at, state, letter) VALUES (?, ?, ?, ?, ?) RETURNING id";
         self.value(sql!(insert, kind.word(), to, now, MailState::Waiting.word(), letter), "id").await
+    }
+
+    pub async fn set_carried_link(&mut self, mail: MailId, link: CarriedLink) -> Result<()> {
+        self.run(match link {
+            CarriedLink::Invitation(id) => sql!("UPDATE mails SET invite_id = ? WHERE id = ?", id, mail),
+            CarriedLink::Offer(id) => sql!("UPDATE mails SET offer_id = ? WHERE id = ?", id, mail),
+        })
+        .await
     }
 
     /// False if it was not in the state `from`. Without `keeps_letter`, its text is erased.

@@ -20,7 +20,7 @@ pub struct StoredCopy {
 }
 
 /// The tables whose rows go along, each with the condition under which the other repo's row `o` wins.
-const CARRIED: [(&str, &str); 20] = [
+const CARRIED: [(&str, &str); 21] = [
     ("runs", "FALSE"),
     ("run_marks", "FALSE"),
     ("earlier_files", "FALSE"),
@@ -34,6 +34,7 @@ const CARRIED: [(&str, &str); 20] = [
     ("tokens", "FALSE"),
     ("invites", "FALSE"),
     ("projects", "TRUE"),
+    ("stops", "TRUE"),
     ("grants", "o.user_id = grants.user_id"),
     ("repo_packages", "o.package = repo_packages.package"),
     ("repo_settings", "o.section = repo_settings.section"),

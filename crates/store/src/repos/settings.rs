@@ -25,6 +25,8 @@ impl Db {
             replay: self.setting(repo, Section::Replay).await?,
             policy: self.setting(repo, Section::Policy).await?,
             ci: self.setting(repo, Section::Ci).await?,
+            stop: self.stop(repo).await?,
+            warnings: Vec::new(),
             forge: self.setting::<ForgeSettings>(repo, Section::Forge).await?.redacted(),
         })
     }

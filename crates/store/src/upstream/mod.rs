@@ -2,6 +2,7 @@
 
 pub(crate) mod forge_tokens;
 pub(crate) mod hooks;
-pub(crate) mod offers;
+pub(crate) mod messages;
+mod offers;
 pub(crate) mod submissions;
 pub(crate) mod write_ups;

@@ -1,13 +1,10 @@
-//! Maintainers' links, their questions and their leads.
+//! Maintainers' links, their leads, and their requests to stop.
 
-use std::collections::HashMap;
-
-use casebook_api::history::Change;
 use casebook_model::{
     Time,
     access::Scope,
-    ids::{FindingId, LeadId, OfferId, RepoId},
-    upstream::offer::{Lead, Message, Offer},
+    ids::{LeadId, OfferId, RepoId},
+    upstream::offer::{Lead, Offer, Stop},
 };
 
 use crate::{
@@ -46,30 +43,9 @@ impl Db {
         Ok(self.offers_where(sql!("o.hash = ?", hash)).await?.pop())
     }
 
-    /// The oldest first.
-    pub async fn messages(&mut self, findings: &[FindingId]) -> Result<Vec<Message>> {
-        let read = |row: &Row| {
-            let (is_question, to) = match row.json("change")? {
-                Change::Replied { to } => (false, to),
-                _ => (true, None),
-            };
-            let finding = row.get("finding_id")?;
-            let by = row.get("actor")?;
-            Ok(Message { finding, by, at: row.get("at")?, is_question, to, text: row.get("note")? })
-        };
-        let select = "SELECT * FROM events WHERE finding_id IN (?) AND finding_id IS NOT NULL
-            AND (change = ? OR change LIKE ?) ORDER BY id";
-        let any_reply = serde_json::json!(Change::Replied { to: None }).to_string().replace('}', "%");
-        let mut messages = self.all(sql!(select, findings, json(&Change::Asked), any_reply.as_str()), read).await?;
-        let mut askers = HashMap::new();
-        for it in &mut messages {
-            if it.is_question {
-                askers.insert(it.finding, it.by.clone());
-            } else if it.to.is_none() {
-                it.to = askers.get(&it.finding).cloned();
-            }
-        }
-        Ok(messages)
+    pub async fn stop(&mut self, repo: RepoId) -> Result<Option<Stop>> {
+        let read = |row: &Row| Ok(Stop { by: row.get("actor")?, at: row.get("at")?, note: row.opt("note")? });
+        self.first(sql!("SELECT * FROM stops WHERE repo_id = ?", repo), read).await
     }
 
     /// The open ones first, and then the latest.
@@ -104,15 +80,28 @@ impl Tx {
         self.run(sql!("UPDATE offers SET revoked = TRUE WHERE id = ?", id)).await
     }
 
+    pub async fn put_stop(&mut self, repo: RepoId, stop: &Stop) -> Result<()> {
+        let insert = "INSERT INTO stops (repo_id, actor, at, note) VALUES (?, ?, ?, ?)
+            ON CONFLICT (repo_id) DO UPDATE SET actor = excluded.actor, at = excluded.at, note = excluded.note";
+        self.run(sql!(insert, repo, stop.by.as_str(), stop.at, stop.note.as_deref())).await
+    }
+
+    pub async fn remove_stop(&mut self, repo: RepoId) -> Result<()> {
+        self.run(sql!("DELETE FROM stops WHERE repo_id = ?", repo)).await
+    }
+
     pub async fn add_lead(&mut self, repo: RepoId, text: &str, by: &str, at: Time) -> Result<LeadId> {
         let insert = "INSERT INTO leads (repo_id, text, created_by, created_at) VALUES (?, ?, ?, ?) RETURNING id";
         self.value(sql!(insert, repo, text, by, at), "id").await
     }
 
-    /// Gives its repo, or `None` if the scope has no such lead.
-    pub async fn close_lead(&mut self, id: LeadId, scope: &Scope) -> Result<Option<RepoId>> {
-        let update =
-            sql!("UPDATE leads SET closed = TRUE WHERE id = ? AND ? RETURNING repo_id", id, within("repo_id", scope));
-        self.first(update, |row| row.get("repo_id")).await
+    /// Gives its repo and its text, or `None` if the scope has no such lead.
+    pub async fn close_lead(&mut self, id: LeadId, scope: &Scope) -> Result<Option<(RepoId, String)>> {
+        let update = sql!(
+            "UPDATE leads SET closed = TRUE WHERE id = ? AND ? RETURNING repo_id, text",
+            id,
+            within("repo_id", scope)
+        );
+        self.first(update, |row| Ok((row.get("repo_id")?, row.get("text")?))).await
     }
 }

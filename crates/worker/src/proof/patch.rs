@@ -61,6 +61,11 @@ impl Proof<'_> {
         let applied = match patch::apply(diff, &environment.files, target_file) {
             Ok(applied) => applied,
             Err(why) => {
+                // A patch that fitted an earlier version must be mended in the files as they are now.
+                let as_now = |file: &SourceFile| {
+                    Some(SourceFile { path: file.path.clone(), text: environment.files.read(&file.path)? })
+                };
+                self.keep_files(self.evidence.files.iter().filter_map(as_now).collect());
                 return Application { placement: Some(Placement::Refused { why: why.to_string() }), patched: None };
             }
         };

@@ -9,6 +9,7 @@ use crate::{
     proof::{FixVersion, assess::Assessment},
     upstream::{
         StoredSubmission,
+        offer::Stop,
         policy::Policy,
         sending_state::SendingState,
         waiver::Waiver,
@@ -19,7 +20,9 @@ use crate::{
 #[derive(Debug, Clone)]
 pub struct GateInput {
     pub finding: FindingId,
-    pub is_sample: bool,
+    pub stop: Option<Stop>,
+    /// The forge does not tell us who may write to the repo.
+    pub hides_maintainers: bool,
     pub is_security: bool,
     pub score: u8,
     /// Those of its group that still stand.

@@ -58,6 +58,12 @@ pub fn may_ask(input: &GateInput, policy: &Policy, load: Load) -> Result<(), Vec
             "This repo takes no pull requests, so its maintainers cannot be asked whether they want one.",
         );
     }
+    if input.hides_maintainers {
+        holds.add(
+            HoldKind::Policy,
+            "This repo belongs to an organisation, and its forge does not tell our account who may write to it. An answer there could not be verified, so use a private link.",
+        );
+    }
     hold_repeated_question(input, policy, &mut holds);
 
     let is_confirmed = input.facts.verdict.as_ref().is_some_and(|verdict| verdict.value == Verdict::Confirmed);
@@ -98,7 +104,7 @@ fn hold_repeated_question(input: &GateInput, policy: &Policy, holds: &mut Holds)
 }
 
 /// Whether the current version may replace the one in the open pull request. A maintainer must have invited that: by
-/// a remark on it since the last push, or by accepting this version.
+/// a remark on it since the last push, or by accepting this version. A conflict invites it too.
 pub fn may_update(input: &GateInput, policy: &Policy) -> Result<(), Vec<Hold>> {
     let sending = input.sending_state();
     let nothing_to_update = || {
@@ -119,7 +125,7 @@ pub fn may_update(input: &GateInput, policy: &Policy) -> Result<(), Vec<Hold>> {
     let accepted_earlier_version = wants_pull_request && sending.acceptance().is_err();
     if accepted_earlier_version {
         rules::acceptance_by_link(input, policy, &mut holds);
-        if open.review.last_request() <= ours.answered_until {
+        if open.review.last_request() <= ours.answered_until && !open.review.has_conflicts() {
             let why = "No maintainer has asked for a change since the last push, or accepted this version.";
             holds.add(HoldKind::NotAccepted, why);
         }

@@ -60,10 +60,9 @@ pub fn finding(input: &GateInput, policy: &Policy, holds: &mut Holds) {
     if input.facts.verdict.as_ref().is_some_and(|verdict| matches!(verdict.value, Verdict::Rejected(_))) {
         holds.add(HoldKind::Rejected, "The review team has rejected this finding.");
     }
-    if input.is_sample {
-        holds.add(HoldKind::Policy, "This finding is part of the sample data, which is never sent.");
-    }
-    if policy.channel == Channel::Nothing {
+    if let Some(stop) = &input.stop {
+        holds.add(HoldKind::Policy, stop.describe());
+    } else if policy.channel == Channel::Nothing {
         holds.add(HoldKind::Policy, "This repo's policy is to send nothing.");
     }
     if input.is_security && policy.keep_security_private {

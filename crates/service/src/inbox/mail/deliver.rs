@@ -16,7 +16,10 @@ use lettre::{
         Mailbox,
         header::{ContentType, HeaderName, HeaderValue},
     },
-    transport::smtp::client::{Tls, TlsParameters},
+    transport::smtp::{
+        client::{Tls, TlsParameters},
+        extension::ClientId,
+    },
 };
 use reqwest::Url;
 
@@ -41,7 +44,7 @@ fn is_this_machine(host: &str) -> bool {
 }
 
 /// `url` may hold a password, so no message repeats it.
-fn relay_at(url: &str) -> crate::Result<AsyncSmtpTransport<Tokio1Executor>> {
+fn relay_at(url: &str, from: &Mailbox) -> crate::Result<AsyncSmtpTransport<Tokio1Executor>> {
     let malformed = || {
         let examples = "smtps://USER:PASSWORD@HOST, smtp://USER:PASSWORD@HOST:587 or smtp://localhost:25";
         Error::Invalid(format!("the relay's address must be like {examples}"))
@@ -56,16 +59,17 @@ fn relay_at(url: &str) -> crate::Result<AsyncSmtpTransport<Tokio1Executor>> {
             .map_err(|error| Error::Invalid(format!("cannot set up TLS for the relay: {error}")))?;
         relay = relay.tls(Tls::Required(tls));
     }
-    Ok(relay.timeout(Some(TIME_LIMIT)).build())
+    // Many relays refuse a client that greets them with a loopback address.
+    let greeting = ClientId::Domain(from.email.domain().into());
+    Ok(relay.hello_name(greeting).timeout(Some(TIME_LIMIT)).build())
 }
 
 impl Mailer {
     pub fn new(url: &str, from: &str) -> crate::Result<Self> {
-        let relay = relay_at(url)?;
         let from = from.parse().map_err(|_| {
             Error::Invalid(format!("`{from}` is not a sender such as `Casebook <casebook@example.org>`"))
         })?;
-        Ok(Self { relay, from })
+        Ok(Self { relay: relay_at(url, &from)?, from })
     }
 
     fn message(&self, to: &str, Letter { subject, body, unsubscribe }: Letter) -> Option<Message> {
@@ -78,7 +82,8 @@ impl Mailer {
             .message_id(Some(format!("<{}@{}>", &new_secret()[..32], self.from.email.domain())))
             .header(ContentType::TEXT_PLAIN)
             .raw_header(header("Auto-Submitted", "auto-generated".into()))
-            .raw_header(header("List-Unsubscribe", format!("<{unsubscribe}>")))
+            .raw_header(header("List-Unsubscribe", format!("<{unsubscribe}/unsubscribe>")))
+            .raw_header(header("List-Unsubscribe-Post", "List-Unsubscribe=One-Click".into()))
             .body(format!("{body}\n\n-- \nNo more mail from this Casebook: {unsubscribe}\n"))
             .ok()
     }
@@ -107,12 +112,18 @@ impl ServerJob for MailJob {
 
     async fn run(self, service: &Service) -> Result<(), JobFailure> {
         let found = service.store.read().await?.mail(self.id).await?;
-        let (Some(mailer), Some(StoredMail { row, letter: Some(letter) })) = (&service.mailer, found) else {
+        let (Some(mailer), Some(StoredMail { row, letter: Some(letter), is_link_dead })) = (&service.mailer, found)
+        else {
             return Ok(());
         };
         if row.state != Waiting {
             return self
                 .end(service, (row.state, row.state), Some("the server stopped while this mail was being sent"))
+                .await;
+        }
+        if is_link_dead {
+            return self
+                .end(service, (Waiting, Failed), Some("its link was revoked or used before it could be sent"))
                 .await;
         }
         if !row.kind.is_essential() && service.store.read().await?.has_unsubscribed(&row.recipient).await? {

@@ -2,12 +2,12 @@
 
 use casebook_api::inbox::{Inbox, InboxItem, mail::MailKind};
 use casebook_model::{
-    access::{Ability, Actor, Scope},
-    ids::FindingId,
+    access::{Ability, Actor},
+    ids::{FindingId, InviteId},
     text::{counted, plain, thousands},
     upstream::offer::Offer,
 };
-use casebook_store::{Db, FindingState, Tx};
+use casebook_store::{CarriedLink, Db, FindingState, Tx};
 
 use super::MailService;
 use crate::{Result, upstream::is_security};
@@ -65,7 +65,7 @@ impl MailService {
                 && let Some((inbox, to)) = inbox.zip(mailbox.address)
             {
                 let text = digest(&mut db, self.mail_home()?, &inbox).await?;
-                is_any |= self.queue_mail(&mut db, MailKind::Digest, &to, text).await?;
+                is_any |= self.queue_mail(&mut db, MailKind::Digest, &to, text).await?.is_some();
             }
             db.commit().await?;
         }
@@ -85,21 +85,27 @@ impl MailService {
             self.mail_home()?,
             offer.expires_at.date_naive()
         );
-        let to = self
-            .send_for_person(db, MailKind::Offer, to, (format!("{from} asks about {bugs} in {}", offer.repo), body))
-            .await?;
+        let subject = format!("{from} asks about {bugs} in {}", offer.repo);
+        let to = self.send_link(db, CarriedLink::Offer(offer.id), to, (subject, body)).await?;
         db.set_offer_address(offer.id, &to).await?;
         Ok(to)
     }
 
-    pub(crate) async fn mail_invitation(&self, db: &mut Tx, from: &Actor, path: &str, to: &str) -> Result<()> {
+    pub(crate) async fn mail_invitation(
+        &self,
+        db: &mut Tx,
+        from: &Actor,
+        id: InviteId,
+        path: &str,
+        to: &str,
+    ) -> Result<()> {
         let body = format!(
             "{} invites you to Casebook, where the team reviews the bugs that its agents find.\n\n{}{path}\n\nThe link works once, for 7 days. To get mail after you have joined, give your address under Settings, Account.",
             from.name,
             self.mail_home()?
         );
         let subject = format!("{} invites you to Casebook", from.name);
-        self.send_for_person(db, MailKind::Invitation, to, (subject, body)).await.map(drop)
+        self.send_link(db, CarriedLink::Invitation(id), to, (subject, body)).await.map(drop)
     }
 
     /// To the member who made the link, and to the one whom the finding is assigned to.
@@ -132,29 +138,23 @@ impl MailService {
         Ok(())
     }
 
-    /// To the maintainer who asked, if their link was mailed to them and still works.
+    /// To the maintainer who asked, if their link was mailed to them.
     pub(crate) async fn mail_reply(
         &self,
         db: &mut Tx,
         from: &Actor,
         state: &FindingState,
-        asker: &str,
+        offer: &Offer,
         reply: &str,
     ) -> Result<()> {
-        let mut offers = if self.has_mail() { db.offers(&Scope::Repos(vec![state.repo])).await? } else { Vec::new() };
-        offers.retain(|it| {
-            it.speaker() == asker && it.findings.contains(&state.id) && !it.revoked && it.expires_at > self.clock.now()
-        });
-        let Some(offer) = offers.first() else { return Ok(()) };
+        let address = if self.has_mail() { db.offer_address(offer.id).await? } else { None };
+        let Some(to) = address else { return Ok(()) };
         let subject = format!("{} has answered your question about {}", from.name, offer.repo);
         let body = format!(
             "{subject}:\n\n{}\nTo reply or decide, open the link that {} mailed you.",
             quoted(db, state.id, reply).await?,
             offer.created_by
         );
-        for to in db.offer_addresses(&Vec::from_iter(offers.iter().map(|it| it.id))).await? {
-            self.queue_mail(db, MailKind::Reply, &to, (subject.clone(), body.clone())).await?;
-        }
-        Ok(())
+        self.queue_mail(db, MailKind::Reply, &to, (subject, body)).await.map(drop)
     }
 }

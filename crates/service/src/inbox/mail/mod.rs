@@ -11,10 +11,11 @@ use std::sync::Arc;
 use casebook_api::inbox::mail::{MailKind, MailRow};
 use casebook_model::{
     access::{Ability, Actor},
+    ids::MailId,
     jobs::JobKind,
     upstream::forge::Secret,
 };
-use casebook_store::{Store, Tx};
+use casebook_store::{CarriedLink, Store, Tx};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -95,37 +96,35 @@ impl MailService {
         Ok(MailLog { is_on: self.has_mail(), mails: self.store.read().await?.mails(LOGGED).await? })
     }
 
-    /// False if the recipient has unsubscribed. Wake the supervisor after the commit.
+    /// `None` if the recipient has unsubscribed. Wake the supervisor after the commit.
     pub(crate) async fn queue_mail(
         &self,
         db: &mut Tx,
         kind: MailKind,
         to: &str,
         (subject, body): (String, String),
-    ) -> Result<bool> {
+    ) -> Result<Option<MailId>> {
         let home = self.mail_home()?;
         if !kind.is_essential() && db.has_unsubscribed(to).await? {
-            return Ok(false);
+            return Ok(None);
         }
         let unsubscribe = format!("{home}/mail/{}", db.recipient_key(to, &new_secret()).await?);
         let letter = serde_json::json!(Letter { subject, body, unsubscribe }).to_string();
         let id = db.add_mail(kind, to, &self.vault.seal(Purpose::Letter, &Secret(letter))?.0, self.clock.now()).await?;
         db.queue_job_of_install(JobKind::Mail, id.0, self.clock.now()).await?;
-        Ok(true)
+        Ok(Some(id))
     }
 
-    /// For a letter that a person sends to the address which they typed in `mail_to`. Gives that address.
-    async fn send_for_person(
-        &self,
-        db: &mut Tx,
-        kind: MailKind,
-        typed: &str,
-        text: (String, String),
-    ) -> Result<String> {
+    /// Mails a link to the address that a person typed in `mail_to`. Gives that address.
+    async fn send_link(&self, db: &mut Tx, link: CarriedLink, typed: &str, text: (String, String)) -> Result<String> {
         let to = checked_address("mail_to", typed)?;
-        match self.queue_mail(db, kind, &to, text).await? {
-            true => Ok(to),
-            false => Err(Error::in_field("mail_to", format!("{to} has asked for no more mail from this Casebook"))),
-        }
+        let kind = match link {
+            CarriedLink::Invitation(_) => MailKind::Invitation,
+            CarriedLink::Offer(_) => MailKind::Offer,
+        };
+        let unsubscribed = || Error::in_field("mail_to", format!("{to} has asked for no more mail from this Casebook"));
+        let mail = self.queue_mail(db, kind, &to, text).await?.ok_or_else(unsubscribed)?;
+        db.set_carried_link(mail, link).await?;
+        Ok(to)
     }
 }
