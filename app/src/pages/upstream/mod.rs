@@ -98,12 +98,12 @@ fn UpstreamPage(case: Arc<Case>) -> impl IntoView {
                 <div class="stack">
                     <OpenMessages case=case.clone() />
                     <Answer case=case.clone() />
+                    <Conversation messages=case.detail.messages.clone() />
+                    {(case.detail.can_review && !case.detail.messages.is_empty()).then(|| view! { <ReplyFields case=case.clone() /> })}
                     <Holds case=case.clone() />
                     <Links case=case.clone() />
                     <Waivers case=case.clone() />
                     <Threads case=case.clone() />
-                    <Conversation messages=case.detail.messages.clone() />
-                    {(case.detail.can_review && !case.detail.messages.is_empty()).then(|| view! { <ReplyFields case=case.clone() /> })}
                     {(!case.is_sent()).then(|| view! { <DraftPreview case=case.clone() /> })}
                 </div>
                 <div class="stack">
