@@ -200,7 +200,8 @@ def install(arguments: list[str]) -> None:
         "UV_EXTRA_INDEX_URL": " ".join(extra),
         "UV_INDEX_STRATEGY": "unsafe-best-match",
         "UV_FIND_LINKS": ",".join(links()),
-        "UV_HTTP_TIMEOUT": os.environ.get("UV_HTTP_TIMEOUT") or "".join(str(math.ceil(float(it))) for it in patience()[:1]),
+        "UV_HTTP_TIMEOUT": os.environ.get("UV_HTTP_TIMEOUT")
+        or "".join(str(math.ceil(float(it))) for it in patience()[:1]),
         "UV_INSECURE_HOST": " ".join(setting("trusted-host")),
     }
     os.environ.update({name: value for name, value in variables.items() if value})

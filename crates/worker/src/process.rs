@@ -4,14 +4,20 @@ use std::{
     collections::{HashMap, VecDeque},
     fs::File,
     io::{Read, Write},
-    os::{fd::OwnedFd, unix::process::CommandExt},
+    os::{
+        fd::OwnedFd,
+        unix::{fs::MetadataExt, process::CommandExt},
+    },
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
     time::{Duration, Instant},
 };
 
 use casebook_model::campaigns::work::RefusedHost;
-use procfs_core::{FromRead, process::Stat};
+use procfs_core::{
+    FromRead,
+    process::{SmapsRollup, Stat},
+};
 use rustix::{
     event::{PollFd, PollFlags, Timespec, poll},
     process::{Pid, Signal, kill_process, kill_process_group},
@@ -116,6 +122,25 @@ fn family(root: u32) -> Vec<(u32, u64)> {
     found
 }
 
+/// The bytes that these processes hold, with each page that they share counted once.
+fn memory_of(members: &[(u32, u64)]) -> u64 {
+    let own_share = |(pid, pages): &(u32, u64)| {
+        let rollup = SmapsRollup::from_file(format!("/proc/{pid}/smaps_rollup")).ok();
+        let pss =
+            rollup.and_then(|it| it.memory_map_rollup.iter().find_map(|map| map.extension.map.get("Pss").copied()));
+        pss.unwrap_or(pages * rustix::param::page_size() as u64)
+    };
+    members.iter().map(own_share).sum()
+}
+
+/// The size of the largest file that any of them prints to. A test runner may catch a test's output in one.
+fn largest_output_file(members: &[(u32, u64)]) -> u64 {
+    let streams = members.iter().flat_map(|(pid, _)| [1, 2].map(|stream| format!("/proc/{pid}/fd/{stream}")));
+    let files = streams.filter_map(|path| std::fs::metadata(path).ok()).filter(|file| file.is_file());
+    // A file that has a name is the work of a command such as `tar c . > all.tar`.
+    files.filter(|file| file.nlink() == 0).map(|file| file.len()).max().unwrap_or(0)
+}
+
 fn pid(number: u32) -> Option<Pid> {
     Pid::from_raw(i32::try_from(number).ok()?)
 }
@@ -163,6 +188,7 @@ pub struct Ceilings {
     pub memory_mib: u64,
     pub processes: usize,
     pub disk_gib: u64,
+    pub output_mib: u64,
 }
 
 /// Holds a process tree, and the folder that it writes to, against their ceilings.
@@ -182,12 +208,15 @@ impl Watch {
 
     /// The ceiling that it has passed, in words. It is cheap to ask often.
     pub fn excess(&mut self) -> Option<String> {
-        let Ceilings { memory_mib, processes, disk_gib } = self.ceilings;
+        let Ceilings { memory_mib, processes, disk_gib, output_mib } = self.ceilings;
         let members = self.process_check.run(|| family(self.root)).unwrap_or_default();
         let resident = members.iter().map(|(_, pages)| pages).sum::<u64>() * rustix::param::page_size() as u64;
 
-        if resident > memory_mib << 20 {
+        // Resident pages count shared ones many times, but are much quicker to read.
+        if resident > memory_mib << 20 && memory_of(&members) > memory_mib << 20 {
             Some(format!("it used more than {memory_mib} MiB of memory"))
+        } else if largest_output_file(&members) > output_mib << 20 {
+            Some(format!("it printed more than {output_mib} MiB"))
         } else if members.len() > processes {
             Some(format!("it started more than {processes} processes"))
         } else if self.disk_check.run(|| crate::folder::size_of(&self.folder)) > Some(disk_gib << 30) {
@@ -252,7 +281,12 @@ impl Running {
 
     fn watch(&mut self, limits: Limits, is_answered: fn(&Capture) -> bool) -> std::io::Result<Finished> {
         let began = Instant::now();
-        let ceilings = Ceilings { memory_mib: limits.memory_mib, processes: MOST_PROCESSES, disk_gib: MOST_DISK_GIB };
+        let ceilings = Ceilings {
+            memory_mib: limits.memory_mib,
+            processes: MOST_PROCESSES,
+            disk_gib: MOST_DISK_GIB,
+            output_mib: MOST_OUTPUT as u64 >> 20,
+        };
         let mut machine = Watch::new(self.child.id(), &self.scratch, ceilings);
         let mut stopped = None;
         while !is_answered(&self.streams[0]) && self.child.try_wait()?.is_none() {

@@ -117,6 +117,21 @@ fn a_hang_a_flood_and_a_glutton_are_ended() {
 }
 
 #[test]
+fn a_test_that_prints_without_end_is_stopped_and_memory_that_forks_share_counts_once() {
+    let Some(shell) = equipped() else { return };
+    let endless = "def test_talks():\n    while True:\n        print('x' * 9999)\n";
+    let forks = "import os, time\nshared = b'x' * (100 << 20)\nfor _ in range(3):\n    os.fork()\ntime.sleep(2)";
+    import(
+        &shell,
+        json!([{ "title": "It talks", "property_test": endless }, { "title": "It forks", "script": forks }]),
+    );
+    let attempt = |id| replay(&shell, &[id, "--memory", "512"])[0]["evidence"]["before"]["attempts"][0].clone();
+    let (talker, forker) = (attempt("1"), attempt("2"));
+    assert!(talker["why"].as_str().unwrap().contains("printed more than 16 MiB"), "{talker}");
+    assert_eq!(forker["ending"], "printed", "{forker}");
+}
+
+#[test]
 fn without_a_sandbox_nothing_runs_unless_the_user_says_so() {
     let mut shell = Shell::new(None);
     shell.set("PATH", shell.folder.path().display().to_string());

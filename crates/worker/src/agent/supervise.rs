@@ -68,8 +68,12 @@ impl Supervisor<'_> {
 
     fn watch(&mut self, interruption: impl Fn() -> Option<&'static str>) -> Result<Ended> {
         let began = Instant::now();
-        let ceilings =
-            Ceilings { memory_mib: self.agent.memory_mib, processes: MOST_PROCESSES, disk_gib: MOST_DISK_GIB };
+        let ceilings = Ceilings {
+            memory_mib: self.agent.memory_mib,
+            processes: MOST_PROCESSES,
+            disk_gib: MOST_DISK_GIB,
+            output_mib: MOST_OUTPUT >> 20,
+        };
         let mut machine = Watch::new(self.started.child.id(), &self.work_folder.path, ceilings);
         let mut spend_check = Every::new(LOOK_AT_SPEND);
         let mut spent_at = None;
