@@ -22,6 +22,7 @@ class Database(Protocol):
     def remove(self) -> None: ...
     def rename(self, to: "Database") -> None: ...
     def numbers(self, select: str) -> list[tuple[int, ...]]: ...
+    def size(self) -> int: ...
 
 
 class Sqlite:
@@ -48,6 +49,9 @@ class Sqlite:
     def numbers(self, select: str) -> list[tuple[int, ...]]:
         with closing(sqlite3.connect(self.name)) as db:
             return db.execute(select).fetchall()
+
+    def size(self) -> int:
+        return self.numbers("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")[0][0]
 
 
 def psql(url: str, statement: str) -> str:
@@ -76,6 +80,9 @@ class Postgres:
 
     def numbers(self, select: str) -> list[tuple[int, ...]]:
         return [tuple(map(int, row.split("|"))) for row in psql(self.url, select).splitlines()]
+
+    def size(self) -> int:
+        return self.numbers("SELECT pg_database_size(current_database())")[0][0]
 
 
 def named(folder: Path, name: str) -> Database:

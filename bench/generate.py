@@ -4,6 +4,7 @@ import itertools
 import json
 import random
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from pathlib import Path
 
 REPOS = 100
@@ -105,6 +106,17 @@ class Generator:
             runs.append(self.run(f"repo{repo}", count))
             findings -= count
         path.write_text("\n".join(json.dumps(run) for run in sorted(runs, key=lambda run: str(run["repo"]))))
+
+    def junit(self, number: int, tests: int) -> str:
+        """As pytest writes it. Each run has the same tests, with other times."""
+        cases = (
+            f'<testcase classname="tests.test_{self.words[test // 25]}" name="test_{"_".join(self.words[test : test + 3])}"'
+            f' time="{self.chance.expovariate(50):.3f}" />'
+            for test in range(tests)
+        )
+        started = datetime(2026, 1, 1) + timedelta(hours=number)
+        suite = f'name="pytest" errors="0" failures="0" skipped="0" tests="{tests}" timestamp="{started.isoformat()}"'
+        return f'<?xml version="1.0"?><testsuites><testsuite {suite}>{"".join(cases)}</testsuite></testsuites>'
 
     def write_sarif(self, folder: Path, results: int) -> Path:
         """With the source files that it points to, which CodeChecker needs."""
