@@ -13,7 +13,8 @@ use crate::{
     desk, failure, form,
     pages::{
         account, activity, campaigns, download, finding, fix, import, inbox, mail, members, offer, outbox, overview,
-        prices, properties, queue, removal, replays, repo, report, repos, runs, settings, sign_in, tokens, upstream,
+        prices, properties, prune, queue, removal, replays, repo, report, repos, runs, settings, sign_in, tokens,
+        upstream,
     },
     to,
     upload::{MAX_SIDE_FILE, MAX_UPLOAD},
@@ -50,6 +51,7 @@ fn pages() -> Router<Site> {
         .route(to::REPORT_SHEET, get(report::sheet))
         .route(to::REPORT_EXPORT, get(report::download))
         .route(to::RUNS, get(runs::list))
+        .route(to::PRUNE, get(prune::show))
         .route(to::RUN, get(runs::show))
         .route(to::RUN_FILE, get(download::run_file))
         .route(to::QUEUE, get(queue::show))
@@ -109,6 +111,7 @@ fn forms(site: &Site) -> Router<Site> {
         .route(to::MEMBERS_PASSWORD, form(post(members::reset_password)))
         .route(to::SETTINGS, form(post(settings::save)))
         .route(to::LIFT_STOP, form(post(settings::stop::lift)))
+        .route(to::PRUNE, form(post(prune::prune)))
         .route(to::MARK_DONE, form(post(inbox::mark_done)))
         .route(to::SETUP_CHECK, form(post(settings::setup::request)))
         .route(to::REPLAYS, form(post(replays::start)))

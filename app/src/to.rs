@@ -36,6 +36,7 @@ addresses! {
     REPO = "/repos/{*name}", repo(name: &str);
     SETTINGS = "/settings/{*name}", settings(repo: &str);
     UNSUBSCRIBE = "/mail/{secret}/unsubscribe", unsubscribe(key: &str);
+    PRUNE = "/prune", prune();
     MARK_DONE = "/inbox/{id}/done", mark_done(id: EventId);
     LIFT_STOP = "/stops/{*name}", lift_stop(repo: &str);
     SETUP_CHECK = "/setup-checks/{*name}", setup_check(repo: &str);

@@ -6,6 +6,7 @@ export function everyPage({ repo, id, run }, campaign = "Sample") {
     "repos-empty": "/repos?from=2001-01-01&to=2001-01-02",
     "imported-campaign": `/campaigns/${campaign}`,
     misplaced: "/queue/misplaced",
+    prune: "/prune",
     "sample-removal": "/sample/remove",
     repo: `/repos/${repo}`,
     replays: "/replays",

@@ -65,12 +65,14 @@ async fn health(State(service): State<Service>) -> Response {
     }
 }
 
-/// For a load balancer: healthy, able to begin every kind of job, and not about to stop.
+/// For a load balancer: healthy, able to write and to begin every kind of job, and not about to stop.
 async fn readiness(State(service): State<Service>) -> Response {
     if service.is_stopping() {
         (StatusCode::SERVICE_UNAVAILABLE, "stopping\n").into_response()
     } else if let Some(kind) = service.stalled_jobs().first() {
         (StatusCode::SERVICE_UNAVAILABLE, format!("`{kind}` jobs are stalled; the log has the cause\n")).into_response()
+    } else if let Some(trouble) = service.disk_trouble() {
+        (StatusCode::SERVICE_UNAVAILABLE, format!("{trouble}\n")).into_response()
     } else {
         health(State(service)).await
     }

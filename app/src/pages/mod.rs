@@ -14,6 +14,7 @@ pub mod outbox;
 pub mod overview;
 pub mod prices;
 pub mod properties;
+pub mod prune;
 pub mod queue;
 pub mod removal;
 pub mod replays;

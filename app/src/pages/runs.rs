@@ -25,7 +25,10 @@ pub async fn list(visit: Visit) -> Reply {
     let older = page.next.map(|id| visit.guest.here.clone().with("before", id));
     Ok(visit.page(&title, || {
         view! {
-            <h1>{title.clone()}</h1>
+            <div class="heading">
+                <h1>{title.clone()}</h1>
+                {viewer().can_everywhere(Ability::Manage).then(|| view! { <Link to=to::prune() text="Prune old runs" /> })}
+            </div>
             <RunTable runs=page.runs with_repo=filter.repo.is_none() />
             <p>{older.map(|to| view! { <Link to text="Older runs" /> })}</p>
         }
@@ -95,6 +98,7 @@ fn RunPage(detail: RunDetail) -> impl IntoView {
         {(!spend.is_empty()).then(|| view! { <RunSpend spend model=run.model.clone() /> })}
         <RefusedHosts assignments=Vec::from_iter(assignment) />
         {summary.map(|text| view! { <section><h2>"Summary"</h2><Markdown text /></section> })}
+        {run.pruned_at.map(|at| view! { <p class="muted">"Its files were pruned on "<Moment at />"."</p> })}
         {(!sources.is_empty()).then(|| view! { <section><h2>"Files"</h2><Table name="Files" columns=files /></section> })}
     }
 }

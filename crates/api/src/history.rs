@@ -272,6 +272,9 @@ pub enum Change {
         runs: i64,
         findings: i64,
     },
+    Pruned {
+        runs: i64,
+    },
     ImportUndone {
         import: ImportId,
         runs: i64,

@@ -1,5 +1,6 @@
 //! Runs, their files and their properties, as they are listed.
 
+use casebook_model::text::counted;
 use casebook_model::{
     Time,
     findings::{
@@ -72,6 +73,10 @@ pub struct RunRow {
     #[schema(value_type = Option<String>, format = DateTime)]
     pub finished_at: Option<Time>,
     pub turns: Option<i64>,
+    /// When its files were pruned, if they were.
+    #[serde(default)]
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub pruned_at: Option<Time>,
     #[serde(flatten)]
     pub figures: RunFigures,
 }
@@ -82,4 +87,24 @@ pub struct SourceRow {
     pub name: String,
     pub sha256: String,
     pub bytes: i64,
+}
+
+/// The files that a prune drops.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Pruning {
+    pub runs: i64,
+    pub files: i64,
+    /// As they were uploaded. They may be stored in less.
+    pub bytes: i64,
+}
+
+impl Pruning {
+    pub fn describe(&self) -> String {
+        let megabytes = self.bytes as f64 / 1e6;
+        format!(
+            "{} of {}, {megabytes:.1} MB as uploaded",
+            counted(self.files, "file"),
+            counted(self.runs, "passing run")
+        )
+    }
 }

@@ -10,16 +10,20 @@ use std::{
 
 use casebook_model::{
     ingest::{
-        run::{LooseFindings, Run, Upload},
+        run::{Finding, LooseFindings, Run, Upload},
         source::Source,
     },
     limits::FORMAT_VERSION,
 };
 
+use rayon::prelude::*;
+
 use crate::{
-    Options, Reading,
+    Options, ReadError, Reading,
     agents::{self, Account},
     files, merge,
+    recognise::{Recognised, recognise},
+    study::Extras,
     tools::{Content, Form},
 };
 
@@ -32,22 +36,59 @@ pub struct Piece {
     pub files: Vec<(PathBuf, Option<Source>)>,
     /// The repo to assume, failing a better one.
     pub repo: Option<String>,
+    /// It is a report whose findings were dropped to save memory.
+    pub is_set_aside: bool,
 }
 
-pub fn assemble(pieces: Vec<Piece>, options: &Options, reading: &mut Reading) {
+impl Piece {
+    pub fn report_bytes(&self) -> usize {
+        let findings = if self.content.form == Form::Report { &self.content.findings[..] } else { &[] };
+        findings.iter().map(Finding::bytes).sum()
+    }
+
+    pub fn set_aside(&mut self) {
+        if self.content.form == Form::Report {
+            self.content.findings = Vec::new();
+            self.is_set_aside = true;
+        }
+    }
+
+    fn read_again(&self) -> Result<Vec<Finding>, ReadError> {
+        match recognise(&self.files[0].0, true)? {
+            (Recognised::Content(content, _), _) => Ok(content.findings),
+            _ => Err(ReadError::Damaged("it changed while it was being imported".into())),
+        }
+    }
+}
+
+/// Gives each piece its findings, with what the files beside them say of those.
+fn completed(mut pieces: Vec<Piece>, extras: &mut Extras, reading: &mut Reading) -> Vec<Piece> {
+    let again: Vec<_> = pieces.par_iter().map(|piece| piece.is_set_aside.then(|| piece.read_again())).collect();
+    for (piece, findings) in pieces.iter_mut().zip(again) {
+        if let Some(findings) = findings {
+            piece.content.findings = reading.keep(&piece.files[0].0, findings).unwrap_or_default();
+        }
+        piece.content.findings.iter_mut().for_each(|finding| extras.apply(None, finding));
+    }
+    pieces
+}
+
+pub fn assemble(pieces: Vec<Piece>, options: &Options, extras: &mut Extras, reading: &mut Reading) {
     for bundle in split(with_whole_sessions(pieces), 0) {
         let has_results = bundle.iter().any(|piece| piece.content.form != Form::Report && piece.content.has_results());
         let sessions = bundle.iter().filter(|piece| !piece.content.sessions.is_empty()).count();
         if has_results || sessions == 1 {
-            add_run(bundle, options, reading);
+            add_run(completed(bundle, extras, reading), options, reading);
             continue;
         }
         // Nothing ties these files together.
-        for piece in bundle {
-            if piece.content.sessions.is_empty() {
-                add_loose(piece, options, reading)
-            } else {
-                add_run(vec![piece], options, reading)
+        for some in files::in_batches(bundle, |piece| &piece.files[0].0) {
+            for piece in completed(some, extras, reading) {
+                if piece.content.sessions.is_empty() {
+                    add_loose(piece, options, reading)
+                } else {
+                    add_run(vec![piece], options, reading)
+                }
             }
         }
     }
@@ -77,7 +118,7 @@ fn with_whole_sessions(mut pieces: Vec<Piece>) -> Vec<Piece> {
     for session in agents::settle(parts) {
         pieces[homes[session.id()]].content.sessions.push(session);
     }
-    pieces.retain(|piece| !piece.content.is_empty());
+    pieces.retain(|piece| piece.is_set_aside || !piece.content.is_empty());
     pieces
 }
 

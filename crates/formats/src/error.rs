@@ -29,6 +29,8 @@ pub enum ReadError {
     NameTooDeep { shown: String, limit: usize },
     #[error("not valid JSON: {0}")]
     Json(serde_json::Error),
+    #[error("the JSON is nested deeper than the limit of 128 levels")]
+    JsonTooDeep,
     #[error(transparent)]
     Shape(serde_json::Error),
     #[error("{path}: {error}")]

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use casebook_model::ingest::source::Source;
+use casebook_model::ingest::source::{MAX_KEPT, MAX_KEPT_FILE, Source, not_kept};
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
@@ -14,10 +14,6 @@ use crate::{ReadError, Reading};
 
 /// The largest file that is read whole.
 pub const MAX_FILE: u64 = 64 << 20;
-
-/// The largest file that is kept with a run, and the most that is kept with one run.
-pub const MAX_KEPT_FILE: usize = 16 << 20;
-pub const MAX_KEPT: usize = 32 << 20;
 
 /// Folders that hold tools' own files, never results.
 const PASSED_OVER: &[&str] = &[".git", "node_modules", "__pycache__", "__MACOSX", ".venv", ".pytest_cache"];
@@ -61,14 +57,7 @@ pub fn keep(sources: &mut Vec<Source>, source: Option<Source>, path: &Path, read
     let room = MAX_KEPT.saturating_sub(sources.iter().map(|it| it.bytes.len()).sum());
     match source.filter(|it| it.bytes.len() <= room.min(MAX_KEPT_FILE)) {
         Some(source) => sources.push(source),
-        None => reading.warn(
-            path,
-            format!(
-                "no copy is kept: a run keeps {} MiB of files, and none over {} MiB",
-                MAX_KEPT >> 20,
-                MAX_KEPT_FILE >> 20
-            ),
-        ),
+        None => reading.warn(path, not_kept()),
     }
 }
 
@@ -102,4 +91,25 @@ pub fn load(path: &Path) -> Result<Source, ReadError> {
     let mut bytes = Vec::with_capacity(about.len() as usize);
     File::open(path).and_then(|file| file.take(MAX_FILE).read_to_end(&mut bytes))?;
     Ok(Source { name: name_of(path), bytes })
+}
+
+/// In order, and each with so few bytes of files that they can be read side by side. A larger file is a batch of its own.
+pub fn in_batches<T>(items: Vec<T>, path_of: impl Fn(&T) -> &PathBuf) -> Vec<Vec<T>> {
+    const BATCH_BYTES: u64 = 4 << 20;
+    let mut batches: Vec<Vec<T>> = Vec::new();
+    let mut bytes = 0;
+    for item in items {
+        let size = path_of(&item).metadata().map_or(0, |about| about.len());
+        match batches.last_mut() {
+            Some(batch) if bytes + size <= BATCH_BYTES => {
+                bytes += size;
+                batch.push(item);
+            }
+            _ => {
+                bytes = size;
+                batches.push(vec![item]);
+            }
+        }
+    }
+    batches
 }

@@ -90,12 +90,20 @@ pub fn documents_but(text: &str, mut sift: impl FnMut(Value, Written) -> Option<
                         Some(format!("the JSON is cut off at line {line}, and its last document is left out"));
                     break;
                 }
-                found.faults.push(format!("line {line} is not valid JSON: {cause}"));
+                found.faults.push(match is_too_deep(&error) {
+                    true => format!("line {line}: {}", ReadError::JsonTooDeep),
+                    false => format!("line {line} is not valid JSON: {cause}"),
+                });
                 rest = after_line(rest);
             }
         }
     }
     found
+}
+
+/// serde_json has no kind of error for its limit.
+pub fn is_too_deep(error: &serde_json::Error) -> bool {
+    error.to_string().starts_with("recursion limit exceeded")
 }
 
 /// Gives `take` the object at the start of `text`, or each item of the array there. Returns its length.

@@ -28,5 +28,5 @@ pub use agents::reply_usage;
 pub use archive::safe_path;
 pub use error::{ReadError, XmlFault};
 pub use files::size_under;
-pub use reading::{Labelled, Note, Options, Reading, read, read_upload};
+pub use reading::{Labelled, Note, Options, Reading, read, read_to, read_upload};
 pub use recognise::IS_SOURCE_CODE;

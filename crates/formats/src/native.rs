@@ -22,6 +22,10 @@ pub fn run(document: Source) -> Result<Run, ReadError> {
     Ok(run)
 }
 
+pub(crate) fn check_run(bytes: &[u8]) -> Result<(), ReadError> {
+    versioned::<Run>(bytes).map(drop)
+}
+
 pub fn loose_findings(bytes: &[u8]) -> Result<LooseFindings, ReadError> {
     versioned(bytes)
 }
@@ -43,6 +47,7 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, ReadError> {
     let mut reader = serde_json::Deserializer::from_str(pasted::unfenced(text));
     let value = serde_path_to_error::deserialize(&mut reader).map_err(|error| {
         match (error.path().to_string(), error.into_inner()) {
+            (_, error) if json::is_too_deep(&error) => ReadError::JsonTooDeep,
             (_, error) if !error.is_data() => ReadError::Json(error),
             (path, error) if path == "." => ReadError::Shape(error),
             (path, error) => ReadError::Field { path, error },

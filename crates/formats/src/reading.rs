@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
+    sync::mpsc::SyncSender,
 };
 
 use casebook_model::{
@@ -21,6 +22,9 @@ use crate::{
     recognise::{Recognised, recognise},
     study::Study,
 };
+
+/// Reports wait in memory until it is known which run they belong to. Beyond so many bytes, they are read again then.
+const MOST_REPORT_BYTES: usize = 16 << 20;
 
 /// Values from the user, which win over what the files say.
 #[derive(Debug, Clone, Default)]
@@ -51,6 +55,7 @@ pub struct Labelled {
 
 #[derive(Debug, Default)]
 pub struct Reading {
+    /// Those that were not passed on as they were read.
     pub uploads: Vec<Labelled>,
     /// Files that should have been read and could not be.
     pub skipped: Vec<Note>,
@@ -59,6 +64,11 @@ pub struct Reading {
     pub unread: Vec<Note>,
     /// The repos that files name, other than the one that the user did.
     other_repos: BTreeSet<String>,
+    pub(crate) has_uploads: bool,
+    /// Takes each upload as it is read, so that they need not all be in memory.
+    outlet: Option<SyncSender<Labelled>>,
+    /// Each archive, and the folder in which it is unpacked.
+    archives: Vec<(PathBuf, PathBuf)>,
 }
 
 impl Reading {
@@ -153,17 +163,45 @@ impl Reading {
         if repo.is_empty() {
             return self.skip(path, "it does not say which repo it is about; name one (--repo)");
         }
-        if self.keep(path, upload.validate()).is_some() {
-            self.uploads.push(Labelled { path: path.into(), upload });
+        for fault in upload.take_out_oversized_findings() {
+            self.skip(path, fault);
+        }
+        if self.keep(path, upload.validate()).is_none() {
+            return;
+        }
+
+        self.has_uploads = true;
+        let is_fork = fork_start(&upload).is_some();
+        let labelled = Labelled { path: self.as_named(path), upload };
+        match &self.outlet {
+            // If the receiver has gone, the import has stopped.
+            Some(outlet) if !is_fork => drop(outlet.send(labelled)),
+            _ => self.uploads.push(labelled),
         }
     }
+
+    /// A file that was unpacked is named by its archive.
+    fn as_named(&self, path: &Path) -> PathBuf {
+        let in_archive = |(archive, folder): &(PathBuf, PathBuf)| Some(archive.join(path.strip_prefix(folder).ok()?));
+        self.archives.iter().find_map(in_archive).unwrap_or_else(|| path.into())
+    }
+}
+
+/// When a run began, if it is a fork. A fork is stored after the session that it repeats.
+fn fork_start(upload: &Upload) -> Option<Option<casebook_model::Time>> {
+    upload.run().filter(|run| run.transcripts.iter().any(|it| it.parent.is_some())).map(|run| run.started_at)
 }
 
 /// Reads files, folders and archives. One bad file never stops the others.
 ///
 /// Output that does not name its repo is given the name of the git checkout or folder that it is in.
 pub fn read(paths: &[PathBuf], options: &Options) -> Reading {
-    let mut survey = Survey::new(options);
+    read_to(paths, options, None)
+}
+
+/// As [`read`], but the uploads go to `outlet`, if there is one, and reading waits while that is full.
+pub fn read_to(paths: &[PathBuf], options: &Options, outlet: Option<SyncSender<Labelled>>) -> Reading {
+    let mut survey = Survey::new(options, outlet);
     for (index, given) in paths.iter().enumerate() {
         let root = given.canonicalize().map_err(|error| format!("cannot open it: {error}"));
         if let Some(root) = survey.reading.keep(given, root) {
@@ -174,8 +212,8 @@ pub fn read(paths: &[PathBuf], options: &Options) -> Reading {
 }
 
 /// Reads each entry of a folder of uploaded files as if it had been named. The folder's place says nothing.
-pub fn read_upload(folder: &Path, options: &Options) -> Reading {
-    let mut survey = Survey::new(options);
+pub fn read_upload(folder: &Path, options: &Options, outlet: Option<SyncSender<Labelled>>) -> Reading {
+    let mut survey = Survey::new(options, outlet);
     let entries = folder.canonicalize().and_then(|folder| folder.read_dir()?.map(|entry| Ok(entry?.path())).collect());
     let entries: Option<BTreeSet<PathBuf>> = survey.reading.keep(folder, entries);
     for (index, entry) in entries.unwrap_or_default().iter().enumerate() {
@@ -199,21 +237,24 @@ struct Survey<'a> {
     /// For each file of commits, the repo to assume.
     repos_of_commits: BTreeMap<PathBuf, String>,
     seen: BTreeSet<PathBuf>,
-    /// Each archive, and where it is unpacked.
-    archives: Vec<(PathBuf, Unpacked)>,
+    /// Their files are removed when this is dropped.
+    unpacked: Vec<Unpacked>,
+    /// The size of the reports that `pieces` hold.
+    report_bytes: usize,
 }
 
 impl<'a> Survey<'a> {
-    fn new(options: &'a Options) -> Self {
+    fn new(options: &'a Options, outlet: Option<SyncSender<Labelled>>) -> Self {
         Self {
             options,
-            reading: Reading::default(),
+            reading: Reading { outlet, ..Reading::default() },
             study: Study::default(),
             pieces: Vec::new(),
             commits: Vec::new(),
             repos_of_commits: BTreeMap::new(),
             seen: BTreeSet::new(),
-            archives: Vec::new(),
+            unpacked: Vec::new(),
+            report_bytes: 0,
         }
     }
 
@@ -246,16 +287,19 @@ impl<'a> Survey<'a> {
             } else if !may_unpack {
                 self.reading.skip(&path, "an archive inside an archive is not opened; unpack the outer one first");
             } else if let Some(unpacked) = self.reading.keep(&path, archive::unpack(&path)) {
-                place.extend((!unpacked.is_one_file).then(|| format!("archive {}", self.archives.len())));
+                place.extend((!unpacked.is_one_file).then(|| format!("archive {}", self.unpacked.len())));
                 let own_name = (named && !unpacked.is_one_file).then(|| name_of(&unpacked.root));
+                self.reading.archives.push((path, unpacked.root.clone()));
                 recognised |= self.walk(&unpacked.root, &place, own_name.as_deref().or(repo), false);
-                self.archives.push((path, unpacked));
+                self.unpacked.push(unpacked);
             }
         }
-        let contents: Vec<_> =
-            plain.par_iter().with_min_len(16).map(|(path, named, _)| recognise(path, *named)).collect();
-        for ((path, _, place), content) in plain.into_iter().zip(contents) {
-            recognised |= self.file(path, content, place, repo);
+        for some in files::in_batches(plain, |(path, ..)| path) {
+            let contents: Vec<_> =
+                some.par_iter().with_min_len(16).map(|(path, named, _)| recognise(path, *named)).collect();
+            for ((path, _, place), content) in some.into_iter().zip(contents) {
+                recognised |= self.file(path, content, place, repo);
+            }
         }
         recognised
     }
@@ -278,8 +322,12 @@ impl<'a> Survey<'a> {
                 self.reading.pass_over(&path, why);
                 return false;
             }
-            Recognised::Runs(runs) => {
-                runs.into_iter().for_each(|run| self.reading.add(&path, Upload::Run(Box::new(run)), self.options))
+            Recognised::Runs(documents) => {
+                for document in documents {
+                    if let Some(run) = self.reading.keep(&path, document.into_run()) {
+                        self.reading.add(&path, Upload::Run(Box::new(run)), self.options);
+                    }
+                }
             }
             Recognised::Commits(commits) => {
                 self.repos_of_commits.extend(repo.map(|repo| (path.clone(), repo.to_owned())));
@@ -289,7 +337,13 @@ impl<'a> Survey<'a> {
                 content.warnings.drain(..).for_each(|warning| self.reading.warn(&path, warning));
                 content.faults.drain(..).for_each(|fault| self.reading.skip(&path, fault));
                 let files = vec![(path, source)];
-                self.pieces.push(Piece { place, content: *content, files, repo: repo.map(str::to_owned) });
+                let mut piece =
+                    Piece { place, content: *content, files, repo: repo.map(str::to_owned), is_set_aside: false };
+                self.report_bytes += piece.report_bytes();
+                if self.report_bytes > MOST_REPORT_BYTES {
+                    piece.set_aside();
+                }
+                self.pieces.push(piece);
             }
         }
         true
@@ -308,32 +362,20 @@ impl<'a> Survey<'a> {
     fn finish(mut self) -> Reading {
         self.add_commits();
         let mut extras = self.study.read(self.options, &mut self.reading);
-        self.pieces
-            .iter_mut()
-            .flat_map(|piece| &mut piece.content.findings)
-            .for_each(|finding| extras.apply(None, finding));
-        bundle::assemble(self.pieces, self.options, &mut self.reading);
+        bundle::assemble(self.pieces, self.options, &mut extras, &mut self.reading);
         extras.report_unmatched(&mut self.reading);
 
-        self.reading.warn_of_other_repos(self.options);
-        let Reading { uploads, skipped, warnings, unread, .. } = &mut self.reading;
-        // A fork is stored after the session that it repeats.
-        uploads.sort_by_key(|it| {
-            it.upload.run().filter(|run| run.transcripts.iter().any(|it| it.parent.is_some())).map(|run| run.started_at)
-        });
-        let paths = skipped
-            .iter_mut()
-            .chain(warnings)
-            .chain(unread)
-            .map(|note| &mut note.path)
-            .chain(uploads.iter_mut().map(|it| &mut it.path));
-        for path in paths {
-            let shown = self
-                .archives
-                .iter()
-                .find_map(|(archive, unpacked)| Some(archive.join(path.strip_prefix(&unpacked.root).ok()?)));
-            *path = shown.unwrap_or_else(|| path.clone());
+        let mut reading = self.reading;
+        reading.warn_of_other_repos(self.options);
+        reading.uploads.sort_by_key(|it| fork_start(&it.upload));
+        if let Some(outlet) = reading.outlet.take() {
+            reading.uploads.drain(..).for_each(|fork| drop(outlet.send(fork)));
         }
-        self.reading
+        let mut notes = [&mut reading.skipped, &mut reading.warnings, &mut reading.unread].map(std::mem::take);
+        for note in notes.iter_mut().flatten() {
+            note.path = reading.as_named(&note.path);
+        }
+        [reading.skipped, reading.warnings, reading.unread] = notes;
+        reading
     }
 }

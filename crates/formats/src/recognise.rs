@@ -5,7 +5,7 @@ use std::{fs::File, io::Read, path::Path};
 use casebook_model::{
     ingest::{
         run::{Finding, Run},
-        source::Source,
+        source::{MAX_KEPT_FILE, Source},
     },
     pattern,
     text::{Pattern, without_ansi},
@@ -16,7 +16,7 @@ use crate::{
     ReadError, agents,
     commits::{MailedCommit, is_patch_mail, mailed_commits},
     decode,
-    files::{self, MAX_FILE, MAX_KEPT_FILE, digest, has_extension, name_of},
+    files::{self, MAX_FILE, digest, has_extension, name_of},
     json, markdown, native, pasted,
     tools::{
         Content, Form, fast_check, found, go, hypothesis, jest, junit, mocha, node, propcheck, proptest, pytest, sarif,
@@ -47,10 +47,27 @@ static FAMILIAR: Pattern = pattern!(
 pub enum Recognised {
     /// With the reason.
     Nothing(String),
-    Runs(Vec<Run>),
+    Runs(Vec<RunDocument>),
     Commits(Vec<MailedCommit>),
     /// The source is `None` if the file is too large to keep.
     Content(Box<Content>, Option<Source>),
+}
+
+/// A run that is known to be sound.
+pub enum RunDocument {
+    /// The only one in its file.
+    Read(Box<Run>),
+    /// One of many. As text it takes a third of the memory.
+    Text(Source),
+}
+
+impl RunDocument {
+    pub fn into_run(self) -> Result<Run, ReadError> {
+        match self {
+            Self::Read(run) => Ok(*run),
+            Self::Text(document) => native::run(document),
+        }
+    }
 }
 
 /// What the file holds, and a warning about its encoding. `named` is true if the user gave this very path, and so
@@ -166,28 +183,30 @@ fn is_native(value: &Value) -> bool {
     has("repo") && (value["version"].is_number() || has("findings") || has("spend"))
 }
 
-/// Also says whether it brought sources of its own.
-fn native_run(name: &str, value: &Value) -> Result<(Run, bool), ReadError> {
+/// The run's own text, once it is known to be sound. Also says whether it brought sources of its own.
+fn native_run(name: &str, value: &Value) -> Result<(Source, bool), ReadError> {
     let mut bytes = value.to_string().into_bytes();
     bytes.shrink_to_fit();
-    Ok((native::run(Source { name: name.into(), bytes })?, value.get("sources").is_some()))
+    native::check_run(&bytes)?;
+    Ok((Source { name: name.into(), bytes }, value.get("sources").is_some()))
 }
 
 /// `rest` is all else that the file holds, which is refused with the reason why it is no run.
 fn native_runs(
-    source: Source,
-    runs: Vec<Result<(Run, bool), ReadError>>,
+    file: Source,
+    runs: Vec<Result<(Source, bool), ReadError>>,
     rest: json::Documents,
-) -> Result<Vec<Run>, ReadError> {
+) -> Result<Vec<RunDocument>, ReadError> {
     if let Some(fault) = rest.faults.into_iter().next().or(rest.cut_off) {
         return Err(ReadError::Damaged(fault));
     }
-    let others = rest.values.iter().map(|value| native_run(&source.name, value));
+    let others = rest.values.iter().map(|value| native_run(&file.name, value));
     let mut runs = runs.into_iter().chain(others).collect::<Result<Vec<_>, _>>()?;
-    if let [(only, false)] = &mut runs[..] {
-        only.sources = vec![source];
+    if let [(_, false)] = runs[..] {
+        let only = native::run(runs.remove(0).0)?;
+        return Ok(vec![RunDocument::Read(Box::new(Run { sources: vec![file], ..only }))]);
     }
-    Ok(runs.into_iter().map(|it| it.0).collect())
+    Ok(runs.into_iter().map(|(document, _)| RunDocument::Text(document)).collect())
 }
 
 fn from_documents(values: &[Value]) -> Result<Content, ReadError> {

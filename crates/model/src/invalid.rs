@@ -46,8 +46,8 @@ pub enum Invalid {
     TooManyResults,
     #[error("`events` holds at most 100 entries, each with a `percent` from 0 to 100")]
     Events,
-    #[error("a text is larger than 1 MiB; send logs as `sources`")]
-    LargeText,
+    #[error("`{field}` is larger than the limit of 1 MiB for a text; send logs as `sources`")]
+    LargeText { field: &'static str },
     #[error("`submission.answered_at` is before `filed_at`")]
     AnsweredBeforeFiled,
     #[error("`submission.url` must start with https:// or http://")]

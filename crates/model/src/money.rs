@@ -88,12 +88,19 @@ impl fmt::Display for Usd {
 
 impl Serialize for Usd {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_f64(self.dollars())
+        if serializer.is_human_readable() {
+            serializer.serialize_f64(self.dollars())
+        } else {
+            serializer.serialize_i64(self.0)
+        }
     }
 }
 
 impl<'de> Deserialize<'de> for Usd {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        if !deserializer.is_human_readable() {
+            return i64::deserialize(deserializer).map(Self);
+        }
         // Totals are read back too, so the limit on one figure is checked where figures come in.
         match f64::deserialize(deserializer)? {
             dollars if dollars >= 0.0 => Ok(Self((dollars * NANOS as f64).round() as i64)),

@@ -36,7 +36,7 @@ use casebook_forge::Forge;
 use casebook_model::Time;
 use casebook_store::Store;
 
-use self::{access::vault::Vault, ingest::import::ImportSlots, reports::cache::ReportCache};
+use self::{access::vault::Vault, ingest::import::ImportSlots};
 pub use self::{
     access::{
         AccessService,
@@ -66,8 +66,9 @@ pub use self::{
     },
     ingest::{
         ImportKey, IngestService,
-        import::{FileNote, ImportSummary, next_batch},
+        import::{Batches, FileNote, ImportSummary},
         properties::{PropertyChange, PropertyDetail, PropertyPage},
+        prune::PruneRequest,
         runs::{CostedSpend, RunDetail, RunPage, WeighedResult},
     },
     jobs::JobService,
@@ -105,8 +106,6 @@ pub struct Service {
     /// How long after a worker's last sign of life its job goes to another.
     lease: chrono::TimeDelta,
     workers: Arc<proof::Workers>,
-    report_cache: Arc<ReportCache>,
-    large: i64,
     /// Uploads wait here, and not for the database, so that a person's change never queues behind many.
     upload_slots: Arc<tokio::sync::Semaphore>,
     import_slots: ImportSlots,
@@ -132,8 +131,6 @@ impl Service {
             poll: Duration::from_secs(300),
             lease: jobs::LEASE,
             workers: Arc::default(),
-            report_cache: Arc::default(),
-            large: reports::LARGE,
             public_url: None,
             looked: Arc::default(),
         };
@@ -168,11 +165,6 @@ impl Service {
         Self { poll, ..self }
     }
 
-    /// Keeps reports from so many runs and findings on.
-    pub fn with_reports_kept_from(self, large: i64) -> Self {
-        Self { large, ..self }
-    }
-
     pub fn with_lease_seconds(self, seconds: u32) -> Self {
         Self { lease: chrono::TimeDelta::seconds(seconds.into()), ..self }
     }
@@ -196,6 +188,11 @@ impl Service {
 
     pub async fn check_health(&self) -> Result<()> {
         Ok(self.store.read().await?.ping().await?)
+    }
+
+    /// Why nothing can be stored at present, if the database's disk is the cause.
+    pub fn disk_trouble(&self) -> Option<&'static str> {
+        self.store.disk_trouble()
     }
 
     /// How many SQL statements have run so far.

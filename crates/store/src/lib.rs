@@ -58,7 +58,7 @@ pub use self::{
     jobs::{LeasedJob, NewJob},
     proof::proposals::ModuleShare,
     repos::{
-        merge::StoredCopy,
+        merge::{Joining, StoredCopy},
         removal::{Contents, Holdings},
     },
     upstream::{hooks::Endpoint, write_ups::WriteUp},

@@ -6,6 +6,7 @@ use axum::{
     http::{StatusCode, header},
     response::Response,
 };
+use casebook_api::ingest::Pruning;
 use casebook_formats::{ReadError, native};
 use casebook_model::{
     access::Actor,
@@ -16,12 +17,12 @@ use casebook_model::{
     },
     reports::Filter,
 };
-use casebook_service::{Error, ImportKey, RunDetail, RunPage, Service};
+use casebook_service::{Error, ImportKey, PruneRequest, RunDetail, RunPage, Service};
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
-use super::{Caller, Problem, Reply, Routes};
+use super::{Body, Caller, Problem, Reply, Routes};
 
 pub(super) const MAX_UPLOAD: usize = 64 << 20;
 
@@ -30,6 +31,7 @@ pub fn routes() -> Routes {
         .routes(routes!(upload_run, list_runs))
         .routes(routes!(upload_findings))
         .routes(routes!(get_run))
+        .routes(routes!(plan_pruning, prune))
         .routes(routes!(get_run_file))
 }
 
@@ -134,4 +136,22 @@ async fn get_run_file(
     Path((id, sha256)): Path<(RunId, String)>,
 ) -> Result<Response, Problem> {
     Ok(casebook_app::attachment(service.ingest().run_source(&caller, id, &sha256).await?))
+}
+
+/// See which files a prune would drop
+#[utoipa::path(get, path = "/prune", tag = "mending", params(PruneRequest), responses((status = 200, body = Pruning)))]
+async fn plan_pruning(
+    State(service): State<Service>,
+    caller: Caller,
+    Query(request): Query<PruneRequest>,
+) -> Reply<Pruning> {
+    Ok(Json(service.ingest().plan_pruning(&caller, &request).await?))
+}
+
+/// Drop the files of old runs in which every test passed
+///
+/// Their results, and so every sum, stay. Runs with a failure, a finding or an agent's spend are left as they are.
+#[utoipa::path(post, path = "/prune", tag = "mending", request_body = PruneRequest, responses((status = 200, body = Pruning)))]
+async fn prune(State(service): State<Service>, caller: Caller, Body(request): Body<PruneRequest>) -> Reply<Pruning> {
+    Ok(Json(service.ingest().prune(&caller, &request).await?))
 }

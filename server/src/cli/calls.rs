@@ -1,5 +1,6 @@
 //! The commands' calls to the API, with their types.
 
+use casebook_api::ingest::Pruning;
 use casebook_api::{
     access::Token,
     campaigns::Campaign,
@@ -28,6 +29,7 @@ use casebook_model::{
     spend::price::Price,
     upstream::proposed_settings::ProposedSettings,
 };
+use casebook_service::PruneRequest;
 use casebook_service::{
     Answered, AuditRequest, BudgetReceipt, BudgetRequest, CheckBatchRequest, Export, ImportKey, ImportPage, IssueText,
     NewToken, PriceList, PricesLoaded, ProposalAnswer, Queued, Removal, RerunRequest, Sources, TargetAction,
@@ -59,6 +61,14 @@ impl Api {
 
     pub async fn inbox(&self) -> Result<Inbox> {
         self.0.get(&["inbox"]).read().await
+    }
+
+    pub async fn plan_pruning(&self, request: &PruneRequest) -> Result<Pruning> {
+        self.0.get(&["prune"]).query(request).read().await
+    }
+
+    pub async fn prune(&self, request: &PruneRequest) -> Result<Pruning> {
+        self.0.post(&["prune"]).json(request).read().await
     }
 
     pub async fn imports(&self) -> Result<ImportPage> {

@@ -21,8 +21,8 @@ use casebook_model::{
     proof::Recipe,
     text::{check_name, clipped, counted, thousands},
 };
-use casebook_service::{FileNote, ImportKey, ImportSummary, Service, next_batch};
-use indicatif::{ProgressBar, ProgressStyle};
+use casebook_service::{Batches, FileNote, ImportKey, ImportSummary, Service};
+use indicatif::ProgressBar;
 use serde_json::json;
 
 use super::{
@@ -155,25 +155,39 @@ impl Import {
         let url = self.git.as_deref().map(git_url).transpose()?;
         let branches = url.as_deref().zip(self.branches.as_deref());
         let branches = branches.map(|(url, pattern)| FixBranches { url, pattern, base: self.base.as_deref() });
-        let reading = match &branches {
-            Some(branches) => branches.read(tempfile::tempdir()?.path(), &options)?,
-            None => casebook_formats::read(&self.paths, &options),
-        };
-        let (mut summary, mut waiting) = ImportSummary::begin(reading, &std::env::current_dir().unwrap_or_default());
-
-        progress.set_style(ProgressStyle::with_template("Importing {wide_bar} {pos}/{len}")?);
-        progress.set_length(waiting.len() as u64);
+        let base = std::env::current_dir().unwrap_or_default();
         // A large transaction writes each index page once, and holds other writers up for about a second.
-        let batch = if local.is_some() { 2_048 } else { 64 };
+        let batch_bytes = if local.is_some() { 8 << 20 } else { 256 << 10 };
+        let mut batches = match &branches {
+            Some(branches) => {
+                let mut reading = branches.read(tempfile::tempdir()?.path(), &options)?;
+                Batches::start(base, batch_bytes, move |outlet| {
+                    reading.uploads.drain(..).for_each(|upload| drop(outlet.send(upload)));
+                    reading
+                })
+            }
+            None => {
+                let (paths, options) = (self.paths, options.clone());
+                Batches::start(base, batch_bytes, move |outlet| {
+                    casebook_formats::read_to(&paths, &options, Some(outlet))
+                })
+            }
+        };
+
+        let mut summary = ImportSummary::default();
         let mut stopped = None;
         while stopped.is_none()
-            && let Some((files, uploads)) = next_batch(&mut waiting, batch)
+            && let Some((files, uploads)) = batches.next().await
         {
-            progress.inc(files.len() as u64);
             match upload(api, local, uploads, &key, self.dry_run).await {
                 Ok(outcomes) => files.into_iter().zip(outcomes).for_each(|(file, outcome)| summary.add(file, outcome)),
                 Err(error) => stopped = Some(error),
             }
+            progress.set_message(format!("Importing. Runs: {}. Findings: {}", summary.runs, summary.findings));
+        }
+        batches.finish(&mut summary).await?;
+        if let (Some(service), None) = (local, &stopped) {
+            service.reports().store_rollups().await?;
         }
         progress.finish_and_clear();
         if let Some(branches) = branches

@@ -108,6 +108,8 @@ enum Work {
     /// Rename, merge and delete repos
     #[command(subcommand)]
     Repo(removal::RepoCommand),
+    /// Drop the files of old CI runs in which every test passed, and give the space back
+    Prune(removal::Prune),
     /// List properties with their counts of test cases
     Properties {
         #[arg(long, value_name = "NAME")]
@@ -289,6 +291,7 @@ async fn perform(work: Work, api: &Api, local: Option<&Service>, place: &str, ke
         Work::Verdict(verdict) => verdict.run(api).await,
         Work::Decision(decision) => decision.run(api).await,
         Work::Imports(imports) => imports.run(api).await,
+        Work::Prune(prune) => prune.run(api).await,
         Work::Repo(repo) => repo.run(api).await,
         Work::Findings { query, grouped, format } => {
             let query = query.unwrap_or_default();

@@ -1,9 +1,9 @@
-//! `casebook repo` and `casebook imports`
+//! `casebook repo`, `casebook imports` and `casebook prune`
 
 use anyhow::{Result, ensure};
 use casebook_model::ids::ImportId;
 use casebook_service::{
-    Removal,
+    PruneRequest, Removal,
     export::{Table, number, text},
 };
 
@@ -98,5 +98,32 @@ impl ImportsCommand {
             Table::new("id runs findings at by repos", rows)
         };
         emit(format, &imports, table, || aligned(&table()))
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Prune {
+    /// Only runs that are older than so many days
+    #[arg(long, value_name = "DAYS", default_value_t = PruneRequest::default().days)]
+    older_than: u16,
+    /// Only runs of this repo
+    #[arg(long, value_name = "NAME")]
+    repo: Option<String>,
+    #[command(flatten)]
+    consent: Consent,
+}
+
+impl Prune {
+    pub async fn run(self, api: &Api) -> Result<()> {
+        let request = PruneRequest { days: self.older_than, repo: self.repo };
+        let plan = api.plan_pruning(&request).await?;
+        if plan.runs == 0 {
+            return print(format!("Nothing to prune: no passing run older than {} days has files.\n", request.days));
+        }
+        print(format!("To drop: {}.\nEvery result, sum, failure and verdict stays.\n", plan.describe()))?;
+        if !self.consent.yes {
+            return print("Nothing was changed. Run it again with --yes to drop them.\n");
+        }
+        print(format!("Dropped {}.\n", api.prune(&request).await?.describe()))
     }
 }

@@ -141,10 +141,15 @@ async fn a_full_disk_is_named_and_work_goes_on_once_there_is_room() {
     let server =
         Server { url: lines.find_map(|line| line.strip_prefix("Casebook is at ").map(String::from)).unwrap(), child };
     let (api, mut large) = (Api::new(&server, &token), run("large", 3));
-    large["sources"] = json!([{ "name": "log", "text": "x".repeat(5_000_000) }]);
+    let noise: String = (0..600_000_u64)
+        .map(|n| format!("{:x}", n.wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(n as u32)))
+        .collect();
+    large["sources"] = json!([{ "name": "log", "text": noise }]);
 
     assert!(api.outage(&large).await.contains("disk is full"));
     assert_eq!(api.get("findings").await, json!([]));
+    let readiness = api.client.get(format!("{}/readyz", api.url)).send().await.unwrap();
+    assert!(readiness.status() == 503 && readiness.text().await.unwrap().contains("disk"));
     writeln!(free).unwrap();
     assert_eq!(lines.next().unwrap(), "freed");
     assert_eq!(api.post("runs", &large).await.unwrap().1["findings"]["new"], 3);

@@ -172,6 +172,11 @@ async fn removal(walk: &mut Walk, ada: &Client) {
     walk.add(ada, "/settings/lib?section=ci", ">Save<", "default_branch=trunk").await;
     walk.add(ada, "/manage/stray", ">Rename<", "name=lost").await;
     walk.add(ada, "/imports/3/undo", "Undo import", "").await;
+    let job = json!({ "version": 1, "repo": "lib", "started_at": "2020-01-01T00:00:00Z",
+        "properties": [{ "name": "test_old", "outcome": "passed" }], "sources": [{ "name": "log", "text": "ok" }] });
+    let upload = casebook_model::ingest::run::Upload::Run(serde_json::from_value(job).unwrap());
+    walk.site.service.ingest().upload(&Actor::operator(), upload, false).await.unwrap();
+    walk.add(ada, "/prune", "Drop these files", "").await;
     walk.add(ada, "/manage/other?do=merge&into=lib", "Merge other", "").await;
     walk.add(ada, "/manage/lib?do=delete", "Delete lib", "").await;
 }

@@ -40,6 +40,39 @@ async fn a_run_with_too_many_findings_is_refused_before_they_are_held() {
     }
 }
 
+#[test]
+fn what_is_too_large_or_too_deep_is_named_and_the_rest_goes_in() {
+    let shell = Shell::new(None);
+    let findings = json!([{ "title": "Huge", "patch": "+\n".repeat(2_500_000) }, { "title": "Small" }]);
+    let sources = json!([{ "name": "huge.log", "text": "x".repeat(17 << 20) }, { "name": "small.log", "text": "x" }]);
+    shell.write("run.json", json!({ "version": 1, "repo": "lib", "findings": findings, "sources": sources }));
+    shell.write(
+        "deep.json",
+        format!(r#"{{"version":1,"repo":"lib","findings":{}{}}}"#, "[".repeat(200), "]".repeat(200)),
+    );
+    let outcome = shell.try_run(&["import", "run.json", "deep.json"]);
+    let said = outcome.out + &outcome.err;
+    for cause in ["“Huge” is left out: `patch`", "`huge.log`: no copy is kept", "nested deeper than the limit"] {
+        assert!(said.contains(cause), "{cause}: {said}");
+    }
+    assert_eq!(shell.json(&["findings"])[0]["title"], "Small");
+}
+
+#[test]
+fn an_interrupted_backup_leaves_no_file() {
+    let shell = Shell::new(None);
+    let folder = tempfile::tempdir().unwrap();
+    // A server that never answers holds the backup up once it has opened its file.
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let database = format!("postgres://casebook@{}/casebook", silent.local_addr().unwrap());
+    let file = folder.path().join("all.gz");
+    let mut backup = shell.command(&["backup", file.to_str().unwrap(), "--database", &database]).spawn().unwrap();
+    let _connection = silent.accept().unwrap();
+    backup.kill().unwrap();
+    backup.wait().unwrap();
+    assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+}
+
 on_each_database!(a_backup_of_large_logs_is_restored_a_few_at_a_time);
 async fn a_backup_of_large_logs_is_restored_a_few_at_a_time(database: Database) {
     let (shell, restored) = (Shell::new(None), database.scratch().await);

@@ -24,20 +24,11 @@ pub fn Dashboard(report: Arc<Report>) -> impl IntoView {
         return view! { <EmptyState title="No runs here">{advice}</EmptyState> }.into_any();
     }
     view! {
-        <Outdated report=report.clone() />
         <Totals report=report.clone() />
         <OverTime report=report.clone() />
         <div class="charts progress"><FunnelChart report=report.clone() /><ScoreCharts report=report.clone() /></div>
     }
     .into_any()
-}
-
-/// A large install shows its last report while it makes a new one.
-#[component]
-pub fn Outdated(report: Arc<Report>) -> impl IntoView {
-    report.as_of.map(|at| {
-        view! { <p class="notice" role="status">"These figures were counted at "<Moment at />". Reload in a minute for newer ones."</p> }
-    })
 }
 
 /// The queue, narrowed to the report's findings and by `terms`.

@@ -17,7 +17,7 @@ use self::{
 };
 use super::{
     dashboard::{
-        self, Outdated, Totals,
+        self, Totals,
         filter::{filter, filtered},
     },
     download::attachment,
@@ -116,7 +116,6 @@ fn ReportPage(report: Arc<Report>, other: Option<Report>, repos: Vec<Repo>, tab:
         </div>
         <Tabs name="Parts of the report" tabs current />
         <Narrowing report=report.clone() repos tab=word />
-        <Outdated report=report.clone() />
         <BudgetWarnings budgets=report.budgets.clone() />
         {body}
     }

@@ -97,6 +97,9 @@ impl Change {
                 let why = reason.map(|reason| format!(": {}", reason.label())).unwrap_or_default();
                 format!("recorded the {} as {state}{why}", thread.label())
             }
+            Self::Pruned { runs } => {
+                format!("pruned the files of {}", casebook_model::text::counted(*runs, "passing run"))
+            }
             Self::StopLifted => "lifted the stop on sending".into(),
             Self::MarkedDone => "marked what a maintainer said as done".into(),
             Self::Rebased { version } => format!("rebased the fix, as version {version}"),

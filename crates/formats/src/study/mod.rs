@@ -21,11 +21,9 @@ use casebook_model::{
     limits::FORMAT_VERSION,
 };
 
+pub(crate) use self::sidecars::Extras;
 pub use self::sidecars::{Entry, Sheet};
-use self::{
-    package::Package,
-    sidecars::{Extras, Sidecars},
-};
+use self::{package::Package, sidecars::Sidecars};
 use crate::{
     Options, Reading,
     files::{self, has_extension, name_of},

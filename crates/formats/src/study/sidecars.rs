@@ -113,7 +113,7 @@ impl<T: Clone> Index<T> {
 
     fn report_unmatched(&self, reading: &mut Reading) {
         for (path, (size, reports)) in self.unmatched.iter().filter(|(_, (_, reports))| !reports.is_empty()) {
-            if reports.len() == *size && reading.uploads.is_empty() {
+            if reports.len() == *size && !reading.has_uploads {
                 reading.skip(path, "it only adds to reports; import it together with them");
                 continue;
             }

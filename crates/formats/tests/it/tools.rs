@@ -386,7 +386,7 @@ fn damage_is_named() {
         ("<testsuite><testcase name=\"t\">", "cut off inside <testcase>"),
         ("<!DOCTYPE x [<!ENTITY a \"b\">]><testsuite>&a;</testsuite>", "entities are not expanded"),
         (&nested, "nested deeper"),
-        (&format!("{{\"runs\": {}", "[".repeat(500)), "recursion limit"),
+        (&format!("{{\"runs\": {}", "[".repeat(500)), "nested deeper than the limit of 128 levels"),
         ("{\"version\": \"2.1.0\", \"runs\": [", "cut off"),
         ("{\"version\": \"1.0\", \"runs\": [{\"tool\": {}}]}", "only 2.1.0"),
     ] {

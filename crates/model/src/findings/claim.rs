@@ -111,6 +111,13 @@ impl Claim {
         package_of(self.target_paths().first()?)
     }
 
+    /// In the order of [`Self::texts`].
+    #[rustfmt::skip]
+    pub const TEXT_NAMES: [&str; 14] = [
+        "target", "summary", "failing_input", "argument", "fix", "patch", "script", "property_test", "property", "output",
+        "language", "seed", "replay_command", "signature",
+    ];
+
     /// The optional texts that are searched and go into its key, in a fixed order.
     pub fn texts(&self) -> [&Option<String>; 14] {
         let Self {

@@ -202,6 +202,26 @@ impl Upload {
         }
     }
 
+    /// About how much memory it takes.
+    pub fn bytes(&self) -> usize {
+        let of_run =
+            |run: &Run| run.sources.iter().map(|source| source.bytes.len()).sum::<usize>() + 300 * run.properties.len();
+        1_000 + self.findings().iter().map(Finding::bytes).sum::<usize>() + self.run().map_or(0, of_run)
+    }
+
+    /// So that the rest can be imported. Gives the reason for each.
+    pub fn take_out_oversized_findings(&mut self) -> Vec<String> {
+        let findings = match self {
+            Self::Run(run) => &mut run.findings,
+            Self::Loose(loose) => &mut loose.findings,
+        };
+        let why = |finding: Finding| {
+            let title = crate::text::clipped(&finding.claim.title, 80);
+            Some(format!("the finding “{title}” is left out: {}", finding.check_size().err()?))
+        };
+        findings.extract_if(.., |finding| finding.check_size().is_err()).filter_map(why).collect()
+    }
+
     /// Tidies the texts, then names the first field that cannot be stored.
     pub fn validate(&mut self) -> Result<(), Invalid> {
         self.inventory().validate()?;
@@ -332,6 +352,20 @@ impl Inventory {
 }
 
 impl Finding {
+    /// About how much memory its texts take.
+    pub fn bytes(&self) -> usize {
+        let texts: usize = self.claim.texts().into_iter().flatten().map(String::len).sum();
+        texts + self.source.as_ref().map_or(0, |source| source.bytes.len())
+    }
+
+    fn check_size(&self) -> Result<(), Invalid> {
+        let mut fields = Claim::TEXT_NAMES.into_iter().zip(self.claim.texts());
+        match fields.find(|(_, text)| text.as_ref().is_some_and(|text| text.len() > MAX_TEXT)) {
+            Some((field, _)) => Err(Invalid::LargeText { field }),
+            None => Ok(()),
+        }
+    }
+
     pub fn validate(&mut self) -> Result<(), Invalid> {
         self.claim.tidy();
         check_names([
@@ -340,9 +374,7 @@ impl Finding {
             ("`assisted_by`", &self.claim.assisted_by),
         ])?;
         check_line("`title`", &self.claim.title, MAX_TITLE)?;
-        if self.claim.texts().into_iter().flatten().any(|text| text.len() > MAX_TEXT) {
-            return Err(Invalid::LargeText);
-        }
+        self.check_size()?;
         self.claim
             .scope
             .iter()

@@ -53,3 +53,22 @@ impl PartialSchema for Source {
 }
 
 impl ToSchema for Source {}
+
+/// The largest file that is kept with a run, and the most that is kept with one run.
+pub const MAX_KEPT_FILE: usize = 16 << 20;
+pub const MAX_KEPT: usize = 32 << 20;
+
+pub fn not_kept() -> String {
+    format!("no copy is kept: a run keeps {} MiB of files, and none over {} MiB", MAX_KEPT >> 20, MAX_KEPT_FILE >> 20)
+}
+
+/// Takes out the files that a run has no room for, and gives a warning for each.
+pub fn drop_excess(sources: &mut Vec<Source>) -> Vec<String> {
+    let mut room = MAX_KEPT;
+    let is_excess = |source: &mut Source| {
+        let fits = source.bytes.len() <= room.min(MAX_KEPT_FILE);
+        room -= if fits { source.bytes.len() } else { 0 };
+        !fits
+    };
+    sources.extract_if(.., is_excess).map(|source| format!("`{}`: {}", source.name, not_kept())).collect()
+}

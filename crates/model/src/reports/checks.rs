@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::FindingRecord;
+use super::{FindingRecord, GroupRecord};
 
 /// Each finding counts by its latest check of the kind.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -21,10 +21,18 @@ pub struct CheckFigures {
 }
 
 impl CheckFigures {
-    pub(super) fn add(&mut self, finding: &FindingRecord) {
+    pub(super) fn absorb(&mut self, other: &Self) {
+        for (sums, more) in [(&mut self.ours, other.ours), (&mut self.imported, other.imported)] {
+            sums.checked += more.checked;
+            sums.answered += more.answered;
+            sums.agreed += more.agreed;
+        }
+    }
+
+    pub(super) fn add(&mut self, finding: &FindingRecord, group: &GroupRecord) {
         for check in &finding.checks {
             let it = if check.is_imported { &mut self.imported } else { &mut self.ours };
-            let agrees = check.conclusion.is_borne_out(finding.stage, finding.reason);
+            let agrees = check.conclusion.is_borne_out(group.stage, group.reason);
             it.checked += 1;
             it.answered += i64::from(agrees.is_some());
             it.agreed += i64::from(agrees == Some(true));

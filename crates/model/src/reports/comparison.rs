@@ -2,12 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use roaring::RoaringBitmap;
+use roaring::RoaringTreemap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Purpose, RunRecord, precision::Z, tally::RunFinding};
-use crate::{money::Usd, sums::sum_usd};
+use super::{
+    Purpose, RunRecord,
+    precision::Z,
+    tally::{RunFinding, Standing},
+};
+use crate::{ids::GroupId, money::Usd, sums::sum_usd};
 
 /// With fewer bugs, the ends of an interval are more than seven times apart.
 const ENOUGH: i64 = 5;
@@ -87,20 +91,50 @@ pub struct ComparisonRow {
     pub merged: BugCost,
 }
 
-#[derive(Default)]
-struct Sums {
-    runs: i64,
-    without_cost: i64,
-    cost: Option<Usd>,
-    groups: RoaringBitmap,
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+struct Bugs {
+    distinct: i64,
     proved: i64,
     valid: i64,
     unreviewed: i64,
     merged: i64,
 }
 
+impl Bugs {
+    fn one(standing: Standing) -> Self {
+        Self {
+            distinct: 1,
+            proved: standing.is_proved.into(),
+            valid: (standing.is_valid == Some(true)).into(),
+            unreviewed: standing.is_valid.is_none().into(),
+            merged: standing.is_merged.into(),
+        }
+    }
+
+    fn add(&mut self, more: Self) {
+        self.distinct += more.distinct;
+        self.proved += more.proved;
+        self.valid += more.valid;
+        self.unreviewed += more.unreviewed;
+        self.merged += more.merged;
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Sums {
+    runs: i64,
+    without_cost: i64,
+    cost: Option<Usd>,
+    bugs: Bugs,
+    /// Those that another repo's runs may have found too. They are counted once all repos are joined.
+    shared: BTreeMap<GroupId, Standing>,
+}
+
+type Contender = (ComparedBy, Option<String>);
+
+/// Each contender's sums, with the groups that it has found so far.
 #[derive(Default)]
-pub(super) struct ComparisonTally(BTreeMap<(ComparedBy, Option<String>), Sums>);
+pub(super) struct ComparisonTally(BTreeMap<Contender, (Sums, RoaringTreemap)>);
 
 impl ComparisonTally {
     pub fn add(&mut self, run: &RunRecord, catches: &[RunFinding]) {
@@ -109,39 +143,59 @@ impl ComparisonTally {
         }
         let names = [&run.tags.model, &run.agent, &run.tags.campaign];
         for (kind, name) in ComparedBy::ALL.iter().zip(names) {
-            let it = self.0.entry((*kind, name.clone())).or_default();
+            let (sums, found) = self.0.entry((*kind, name.clone())).or_default();
             if run.figures.cost_usd.is_none() {
-                it.without_cost += 1;
+                sums.without_cost += 1;
                 continue;
             }
-            it.runs += 1;
-            it.cost = sum_usd([it.cost, run.figures.cost_usd]);
-            for RunFinding { standing, .. } in catches.iter().filter(|catch| it.groups.insert(catch.group)) {
-                it.proved += i64::from(standing.is_proved);
-                it.valid += i64::from(standing.is_valid == Some(true));
-                it.unreviewed += i64::from(standing.is_valid.is_none());
-                it.merged += i64::from(standing.is_merged);
+            sums.runs += 1;
+            sums.cost = sum_usd([sums.cost, run.figures.cost_usd]);
+            for catch in catches {
+                if catch.is_shared {
+                    sums.shared.insert(catch.group, catch.standing);
+                } else if found.insert(catch.group.0 as u64) {
+                    sums.bugs.add(Bugs::one(catch.standing));
+                }
             }
         }
     }
 
-    pub fn finish(self) -> Vec<ComparisonRow> {
-        let contender = |((kind, name), it): (_, Sums)| {
-            let [proved, valid, merged] = [it.proved, it.valid, it.merged].map(|bugs| BugCost::of(it.cost, bugs));
-            let distinct = BugCost::of(it.cost, it.groups.len() as i64);
+    pub fn finish(self) -> Contenders {
+        Contenders(self.0.into_iter().map(|(contender, (sums, _))| (contender, sums)).collect())
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Contenders(BTreeMap<Contender, Sums>);
+
+impl Contenders {
+    pub fn absorb(&mut self, other: &Self) {
+        for (contender, more) in &other.0 {
+            let sums = self.0.entry(contender.clone()).or_default();
+            sums.runs += more.runs;
+            sums.without_cost += more.without_cost;
+            sums.cost = sum_usd([sums.cost, more.cost]);
+            sums.bugs.add(more.bugs);
+            sums.shared.extend(&more.shared);
+        }
+    }
+
+    pub fn rows(self) -> Vec<ComparisonRow> {
+        let row = |((kind, name), Sums { runs, without_cost, cost, mut bugs, shared })| {
+            shared.into_values().for_each(|standing| bugs.add(Bugs::one(standing)));
             ComparisonRow {
                 kind,
                 name,
-                runs: it.runs,
-                runs_without_cost: it.without_cost,
-                cost_usd: it.cost,
-                distinct,
-                proved,
-                valid: valid.with_unreviewed(it.unreviewed),
-                merged,
+                runs,
+                runs_without_cost: without_cost,
+                cost_usd: cost,
+                distinct: BugCost::of(cost, bugs.distinct),
+                proved: BugCost::of(cost, bugs.proved),
+                valid: BugCost::of(cost, bugs.valid).with_unreviewed(bugs.unreviewed),
+                merged: BugCost::of(cost, bugs.merged),
             }
         };
-        let mut all = Vec::from_iter(self.0.into_iter().map(contender));
+        let mut all = Vec::from_iter(self.0.into_iter().map(row));
         all.sort_by_key(|it| (it.kind, std::cmp::Reverse(it.cost_usd)));
         all
     }

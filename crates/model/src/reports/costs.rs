@@ -29,7 +29,7 @@ pub struct UnitCosts {
 }
 
 /// The cost and the cases of the runs that have both.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct CostedCases(pub Option<(Usd, i64)>);
 
 impl CostedCases {
@@ -38,9 +38,14 @@ impl CostedCases {
             self.0 = sum_usd([self.0.map(|it| it.0), cost]).zip(sum([self.0.map(|it| it.1), cases]));
         }
     }
+
+    pub fn absorb(&mut self, other: Self) {
+        let (cost, cases) = other.0.unzip();
+        self.add(cost, cases);
+    }
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct CostTally {
     pub sums: RunSums,
     /// Of each search for bugs.
@@ -51,6 +56,19 @@ pub(super) struct CostTally {
 }
 
 impl CostTally {
+    /// A stable sort is quick on lists that were sorted before they were joined.
+    pub fn sort(&mut self) {
+        self.each.sort();
+    }
+
+    pub fn absorb(&mut self, other: &Self) {
+        self.sums = [self.sums, other.sums].into_iter().sum();
+        self.each.extend(&other.each);
+        self.costed.absorb(other.costed);
+        self.empty = sum_usd([self.empty, other.empty]);
+        self.duplicates = sum_usd([self.duplicates, other.duplicates]);
+    }
+
     /// `repeats` are those of its findings that are not the first of their group.
     pub fn add(&mut self, run: &RunRecord, repeats: i64) {
         let it = run.figures;
@@ -67,7 +85,7 @@ impl CostTally {
 
 impl UnitCosts {
     pub(super) fn of(costs: &mut CostTally, funnel: &Funnel) -> Self {
-        costs.each.sort_unstable();
+        costs.sort();
         let total = costs.sums.cost_usd;
         let per = |count: i64| total?.scaled(1, count);
         let spread =

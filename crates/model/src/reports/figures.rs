@@ -48,7 +48,7 @@ impl RunFigures {
 }
 
 /// What many runs add to the figures. A sum is `None` if no run knows its part.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunSums {
     pub runs: i64,
     /// Those that found nothing.
@@ -102,7 +102,7 @@ impl std::iter::Sum for RunSums {
 }
 
 /// What the groups at one stage add to the figures.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StageFigures {
     pub stage: Stage,
     pub groups: i64,

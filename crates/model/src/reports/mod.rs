@@ -1,11 +1,16 @@
 //! Cost and yield. `docs/figures.md` defines every figure.
+//!
+//! A [`Tally`] sums one repo's records into a [`Rollup`], and [`Report::of`] joins the rollups of several repos.
 
 mod audit;
 mod checks;
 mod comparison;
 mod costs;
 pub mod figures;
+mod part;
 mod precision;
+mod records;
+mod rollup;
 mod series;
 mod spend_advice;
 mod tally;
@@ -17,13 +22,15 @@ use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use self::figures::{Figures, RunFigures};
+use self::figures::Figures;
 pub use self::{
     audit::{Audit, AuditEstimate, Range, draw},
     checks::{Agreement, CheckFigures},
     comparison::{BugCost, ComparedBy, ComparisonRow},
     costs::UnitCosts,
     precision::{Band, Precision, ScoreCheck, Share},
+    records::{FindingRecord, GroupRecord, Purpose, RunRecord, Tags},
+    rollup::Rollup,
     series::{Period, PeriodLength, PeriodSums, Series},
     spend_advice::{Advice, RecentRuns, Repeats, SpendAdvice},
     tally::Tally,
@@ -33,16 +40,13 @@ pub use self::{
 };
 use crate::{
     Time,
-    campaigns::{AgentRole, budget::Budget},
+    campaigns::budget::Budget,
     findings::{
-        check_summary::CheckSummary,
         query::qualified,
-        review::{Reason, Stage, Submission, Verdict},
-        score::{Dimension, ImportedScore, MAX_RATING, Score},
+        score::{Dimension, MAX_RATING, Score},
     },
-    ids::{FindingId, GroupId, RepoId, RunId},
+    ids::FindingId,
     invalid::Invalid,
-    money::Usd,
     repo::Repo,
 };
 
@@ -85,6 +89,11 @@ impl Filter {
         all.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
     }
 
+    /// Whether it leaves out nothing of the repos that it covers.
+    pub fn takes_whole_repos(&self) -> bool {
+        self.parts().iter().all(|(name, _)| *name == "repo")
+    }
+
     /// A search for the same findings.
     pub fn query(&self) -> String {
         self.parts().iter().map(|(name, value)| qualified(name, value)).collect::<Vec<_>>().join(" ")
@@ -117,121 +126,6 @@ impl Filter {
             && (self.model.is_none() || self.model == tags.model)
             && self.from.is_none_or(|from| day.is_some_and(|day| day >= from))
             && self.to.is_none_or(|to| day.is_some_and(|day| day <= to))
-    }
-}
-
-/// What a filter looks at, apart from the repo.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Tags {
-    pub campaign: Option<String>,
-    pub model: Option<String>,
-    /// When the run started or, failing that, ended.
-    pub at: Option<Time>,
-}
-
-#[derive(Debug, Clone)]
-pub struct RunRecord {
-    pub id: RunId,
-    pub repo: RepoId,
-    pub target: Option<String>,
-    pub agent: Option<String>,
-    pub tags: Tags,
-    pub figures: RunFigures,
-    pub has_results: bool,
-    /// It has no tokens or cost, but has a finding that was written up as a report.
-    pub has_unpaid_report: bool,
-    pub is_from_ci: bool,
-    /// `None` unless a worker's agent made it.
-    pub role: Option<AgentRole>,
-}
-
-/// What a run was for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
-    /// An agent, or a linter, looked for bugs.
-    Search,
-    /// An agent checked a finding, or planned targets.
-    Support,
-    /// Tests ran with no agent.
-    Rerun,
-}
-
-/// What an import or a re-run gives as the `agent` of a run that had none.
-const TEST_RUNNERS: [&str; 11] = [
-    "re-run",
-    "junit",
-    "pytest",
-    "unittest",
-    "cargo test",
-    "nextest",
-    "go test",
-    "jest",
-    "vitest",
-    "mocha",
-    "node --test",
-];
-
-impl RunRecord {
-    pub fn purpose(&self) -> Purpose {
-        match self.role {
-            Some(AgentRole::Tester) => Purpose::Search,
-            Some(AgentRole::Checker | AgentRole::Planner) => Purpose::Support,
-            None if self.is_rerun() => Purpose::Rerun,
-            None => Purpose::Search,
-        }
-    }
-
-    /// Spend that is unknown does not show that no agent worked.
-    fn is_rerun(&self) -> bool {
-        let RunFigures { tokens, cost_usd, duration_ms, .. } = self.figures;
-        if tokens > Some(0) || cost_usd > Some(Usd::default()) {
-            return false;
-        }
-        if tokens.is_some() || cost_usd.is_some() {
-            return self.has_results || (tokens, duration_ms) == (Some(0), Some(0));
-        }
-        let names_agent = self.agent.as_deref().is_some_and(|name| !self.is_from_ci && !TEST_RUNNERS.contains(&name));
-        self.has_results && !names_agent && self.tags.model.is_none() && !self.has_unpaid_report
-    }
-
-    /// The cost of a search for bugs. Other runs would draw the median down.
-    pub fn agent_cost(&self) -> Option<Usd> {
-        if self.purpose() == Purpose::Search { self.figures.cost_usd } else { None }
-    }
-
-    /// A check or a plan is not meant to find anything.
-    fn found_nothing(&self) -> bool {
-        self.figures.findings == 0 && self.purpose() != Purpose::Support
-    }
-}
-
-#[derive(Debug, Clone)]
-pub struct FindingRecord {
-    pub id: FindingId,
-    pub repo: RepoId,
-    pub run: Option<RunId>,
-    pub tags: Tags,
-    pub score: Score,
-    pub imported_scores: Vec<ImportedScore>,
-    /// Its own, not inherited.
-    pub verdict: Option<Verdict>,
-    pub submission: Option<Submission>,
-    pub judge_cost: Option<Usd>,
-    pub is_replayed: bool,
-    pub is_proved: bool,
-    pub is_ready: bool,
-    /// Its latest of each kind.
-    pub checks: Vec<CheckSummary>,
-    /// The rest is its group's.
-    pub group: GroupId,
-    pub stage: Stage,
-    pub accepted: bool,
-    pub reason: Option<Reason>,
-}
-
-impl FindingRecord {
-    fn is_valid(&self) -> Option<bool> {
-        self.verdict?.is_valid()
     }
 }
 
@@ -274,6 +168,12 @@ impl RatingCounts {
         self.impact[place(score.impact)] += 1;
     }
 
+    fn absorb(&mut self, other: &Self) {
+        let ours = self.reproducibility.iter_mut().chain(&mut self.legitimacy).chain(&mut self.impact);
+        let theirs = other.reproducibility.iter().chain(&other.legitimacy).chain(&other.impact);
+        ours.zip(theirs).for_each(|(sum, count)| *sum += count);
+    }
+
     pub fn of(&self, dimension: Dimension) -> [i64; 6] {
         match dimension {
             Dimension::Reproducibility => self.reproducibility,
@@ -286,7 +186,7 @@ impl RatingCounts {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Report {
     pub filter: Filter,
-    /// Null if it is current. A large install gives its last report, of this time, while it makes a new one.
+    /// Always null, since a report is always current.
     #[schema(value_type = Option<String>, format = DateTime)]
     pub as_of: Option<Time>,
     pub totals: Totals,

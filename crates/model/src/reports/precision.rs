@@ -1,11 +1,12 @@
 //! How many findings are real, and how sure that is.
 
-use std::{collections::HashMap, fmt};
+use std::{collections::BTreeMap, fmt};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{FindingRecord, Funnel};
+use crate::ids::FindingId;
 
 /// The normal quantile for a 95% interval.
 pub(super) const Z: f64 = 1.959_963_984_540_054;
@@ -86,37 +87,60 @@ pub struct Band {
 }
 
 /// For the bits of each value: the findings that have it, the reviewed ones, and the valid ones.
-type Counts = HashMap<u64, [i64; 3]>;
+#[derive(Default, Serialize, Deserialize)]
+struct Counts(BTreeMap<u64, [i64; 3]>);
 
-#[derive(Default)]
+impl Counts {
+    fn add(&mut self, bits: u64, more: [i64; 3]) {
+        self.0.entry(bits).or_default().iter_mut().zip(more).for_each(|(sum, count)| *sum += count);
+    }
+
+    fn absorb(&mut self, other: &Self) {
+        other.0.iter().for_each(|(bits, more)| self.add(*bits, *more));
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct ImportedCounts {
+    /// The first finding that has the score, and the score's place there. Scores are listed in this order.
+    first_met: (FindingId, usize),
+    counts: Counts,
+}
+
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct ScoreTally {
     ours: Counts,
-    /// In the order in which they were first met.
-    imported: Vec<(String, Counts)>,
+    imported: BTreeMap<String, ImportedCounts>,
 }
 
 impl ScoreTally {
-    pub fn add(&mut self, it: &FindingRecord) {
-        let adds = [true, it.is_valid().is_some(), it.is_valid() == Some(true)];
-        let count = |counts: &mut Counts, value: f64| {
-            counts
-                .entry(value.to_bits())
-                .or_default()
-                .iter_mut()
-                .zip(adds)
-                .for_each(|(sum, add)| *sum += i64::from(add));
-        };
-        count(&mut self.ours, it.score.total.into());
-        for score in &it.imported_scores {
-            let place = self.imported.iter().position(|known| known.0 == score.name).unwrap_or(self.imported.len());
-            self.imported.extend((place == self.imported.len()).then(|| (score.name.clone(), Counts::new())));
-            count(&mut self.imported[place].1, score.value);
+    fn counts_of(&mut self, name: &str, met: (FindingId, usize)) -> &mut Counts {
+        let score =
+            self.imported.entry(name.into()).or_insert(ImportedCounts { first_met: met, counts: Counts::default() });
+        score.first_met = score.first_met.min(met);
+        &mut score.counts
+    }
+
+    pub fn add(&mut self, finding: &FindingRecord) {
+        let one = [true, finding.is_valid.is_some(), finding.is_valid == Some(true)].map(i64::from);
+        self.ours.add(f64::from(finding.score.total).to_bits(), one);
+        for (place, score) in finding.imported_scores.iter().enumerate() {
+            self.counts_of(&score.name, (finding.id, place)).add(score.value.to_bits(), one);
+        }
+    }
+
+    pub fn absorb(&mut self, other: &Self) {
+        self.ours.absorb(&other.ours);
+        for (name, score) in &other.imported {
+            self.counts_of(name, score.first_met).absorb(&score.counts);
         }
     }
 
     pub fn finish(self) -> Vec<ScoreCheck> {
+        let mut imported = Vec::from_iter(self.imported);
+        imported.sort_by_key(|(_, score)| score.first_met);
         let all =
-            [(None, self.ours)].into_iter().chain(self.imported.into_iter().map(|(name, counts)| (Some(name), counts)));
+            [(None, self.ours)].into_iter().chain(imported.into_iter().map(|(name, score)| (Some(name), score.counts)));
         all.map(|(imported, counts)| ScoreCheck { imported, bands: bands(counts) }).collect()
     }
 }
@@ -124,7 +148,7 @@ impl ScoreTally {
 /// One band for each value if there are at most six, and otherwise four of equal width.
 fn bands(counts: Counts) -> Vec<Band> {
     let mut scored: Vec<(f64, [i64; 3])> =
-        counts.into_iter().map(|(bits, counts)| (f64::from_bits(bits), counts)).collect();
+        counts.0.into_iter().map(|(bits, counts)| (f64::from_bits(bits), counts)).collect();
     scored.sort_by(|a, b| b.0.total_cmp(&a.0));
     let (Some(&(most, _)), Some(&(least, _))) = (scored.first(), scored.last()) else { return Vec::new() };
     let place = |value: f64| {

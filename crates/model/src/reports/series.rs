@@ -100,19 +100,33 @@ pub struct Series {
     pub undated: PeriodSums,
 }
 
+const HOUR: i64 = 3_600;
+
+fn start_of(hour: i64) -> Time {
+    Time::from_timestamp(hour * HOUR, 0).unwrap_or_default()
+}
+
 /// Sums by the hour, since the length of a period is known only at the end.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct SeriesTally {
-    hours: BTreeMap<Time, PeriodSums>,
+    /// Hours are counted from 1970.
+    hours: BTreeMap<i64, PeriodSums>,
     undated: PeriodSums,
 }
 
 impl SeriesTally {
     fn add(&mut self, at: Option<Time>, sums: PeriodSums) {
         match at {
-            Some(at) => self.hours.entry(PeriodLength::Hour.start(at)).or_default().add(sums),
+            Some(at) => self.hours.entry(at.timestamp().div_euclid(HOUR)).or_default().add(sums),
             None => self.undated.add(sums),
         }
+    }
+
+    pub fn absorb(&mut self, other: &Self) {
+        for (hour, sums) in &other.hours {
+            self.hours.entry(*hour).or_default().add(*sums);
+        }
+        self.undated.add(other.undated);
     }
 
     pub fn add_run(&mut self, run: &RunRecord) {
@@ -127,8 +141,8 @@ impl SeriesTally {
 
     pub fn finish(&self, filter: &Filter) -> Series {
         let (from, until) = filter.span();
-        let first = from.or(self.hours.keys().next().copied());
-        let last = until.map(|end| end - TimeDelta::hours(1)).or(self.hours.keys().next_back().copied());
+        let first = from.or(self.hours.keys().next().copied().map(start_of));
+        let last = until.map(|end| end - TimeDelta::hours(1)).or(self.hours.keys().next_back().copied().map(start_of));
         let Some((first, last)) = first.zip(last) else {
             return Series { undated: self.undated, ..Series::default() };
         };
@@ -141,15 +155,19 @@ impl SeriesTally {
         }
     }
 
-    /// The same periods as `whole` has, which this is a part of.
-    pub fn finish_within(&self, whole: &Series) -> Series {
-        self.by(whole.period_length, whole.periods.iter().map(|period| period.start))
+    /// One count for each period of `whole`, which this is a part of.
+    pub fn new_groups_within(&self, whole: &Series) -> Vec<i64> {
+        let starts = Vec::from_iter(whole.periods.iter().map(|period| period.start.timestamp() / HOUR));
+        let ends = starts.iter().skip(1).chain([&i64::MAX]);
+        let new_groups =
+            |(start, end): (&i64, &i64)| self.hours.range(start..end).map(|(_, sums)| sums.new_groups).sum();
+        starts.iter().zip(ends).map(new_groups).collect()
     }
 
     fn by(&self, period_length: PeriodLength, starts: impl IntoIterator<Item = Time>) -> Series {
         let mut periods = BTreeMap::from_iter(starts.into_iter().map(|start| (start, PeriodSums::default())));
         for (hour, sums) in &self.hours {
-            periods.entry(period_length.start(*hour)).or_default().add(*sums);
+            periods.entry(period_length.start(start_of(*hour))).or_default().add(*sums);
         }
         let periods = periods.into_iter().map(|(start, sums)| Period { start, sums }).collect();
         Series { period_length, periods, undated: self.undated }

@@ -1,6 +1,6 @@
 //! Whether to go on paying for runs on a repo, judged by what its recent runs have cost and found.
 
-use roaring::RoaringBitmap;
+use roaring::RoaringTreemap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -110,34 +110,39 @@ impl RecentRuns {
 }
 
 #[derive(Default)]
-pub(super) struct SpendAdviceTally {
+pub(super) struct RepeatsTally {
     runs: i64,
     /// The groups that at least one run found, at least two, and at least three.
-    found: [RoaringBitmap; 3],
+    found: [RoaringTreemap; 3],
 }
 
-impl SpendAdviceTally {
+impl RepeatsTally {
     /// Adds a run. `catches` are in the order of their groups.
     pub fn add(&mut self, catches: &[RunFinding]) {
         self.runs += 1;
         for same in catches.chunk_by(|a, b| a.group == b.group) {
-            if let Some(next) = self.found.iter_mut().find(|it| !it.contains(same[0].group)) {
-                next.insert(same[0].group);
+            let group = same[0].group.0 as u64;
+            if let Some(next) = self.found.iter_mut().find(|found| !found.contains(group)) {
+                next.insert(group);
             }
         }
     }
 
-    pub fn finish(self, recent: RecentRuns, curve: Vec<Point>) -> Option<SpendAdvice> {
+    pub fn finish(self) -> Repeats {
+        let [bugs, at_least_twice, more_often] = self.found.map(|groups| groups.len() as i64);
+        Repeats { runs: self.runs, bugs, once: bugs - at_least_twice, twice: at_least_twice - more_often }
+    }
+}
+
+impl SpendAdvice {
+    pub(super) fn of(repeats: Repeats, recent: RecentRuns, curve: Vec<Point>) -> Option<Self> {
         if recent.cost_usd.nanos() == 0 {
             return None;
         }
-        let [bugs, at_least_twice, more_often] = self.found.map(|groups| groups.len() as i64);
-        let repeats =
-            Repeats { runs: self.runs, bugs, once: bugs - at_least_twice, twice: at_least_twice - more_often };
         let (advice, reason) = recent.advise();
         let next_usd = recent.cost_usd.min(NEXT_SPEND);
         let next_bugs = recent.valid_or_proved as f64 * next_usd.dollars() / recent.cost_usd.dollars();
-        Some(SpendAdvice {
+        Some(Self {
             advice,
             reason,
             repeats,

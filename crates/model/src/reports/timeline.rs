@@ -1,16 +1,13 @@
 //! The figures that depend on the order of runs, which show what more money would buy.
 
-use std::{
-    collections::{HashMap, HashSet},
-    hash::BuildHasher,
-};
+use std::{collections::HashSet, hash::BuildHasher};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Purpose, RecentRuns, RunRecord, Trend, costs::CostedCases, spend_advice::Novelty};
+use super::{Purpose, RecentRuns, RunRecord, costs::CostedCases, spend_advice::Novelty};
 use crate::{
-    ids::{RepoId, RunId},
+    ids::RunId,
     money::Usd,
     sums::{sum, sum_usd},
 };
@@ -18,6 +15,8 @@ use crate::{
 const POINTS: usize = 60;
 const POINTS_OF_REPO: usize = 12;
 const FEWEST_RECENT_RUNS: usize = 10;
+/// For the curve of several repos, one with more runs than this is cut into so many stretches of runs.
+const MOST_STRETCHES: usize = 400;
 
 words! {
     PhaseKind {
@@ -63,8 +62,7 @@ struct Step {
     /// In microseconds. Runs with no time come last.
     at: i64,
     id: RunId,
-    repo: RepoId,
-    /// A hash of its repo and target.
+    /// A hash of its target.
     target: u64,
     purpose: Purpose,
     /// `None` if the report leaves the run out.
@@ -73,6 +71,7 @@ struct Step {
     cases: Option<i64>,
 }
 
+/// One repo's runs.
 #[derive(Default)]
 pub(super) struct Timeline {
     steps: Vec<Step>,
@@ -81,17 +80,12 @@ pub(super) struct Timeline {
 }
 
 impl Timeline {
-    pub fn reserve(&mut self, runs: usize) {
-        self.steps.reserve_exact(runs);
-    }
-
     /// Give it every run, in any order, since which is a target's first does not depend on the filter.
     pub fn add(&mut self, run: &RunRecord, novelty: Option<Novelty>) {
         self.steps.push(Step {
             at: run.tags.at.map_or(i64::MAX, |at| at.timestamp_micros()),
             id: run.id,
-            repo: run.repo,
-            target: self.targets.hasher().hash_one((run.repo, &run.target)),
+            target: self.targets.hasher().hash_one(&run.target),
             purpose: run.purpose(),
             novelty,
             cost: run.figures.cost_usd,
@@ -101,8 +95,7 @@ impl Timeline {
 
     pub fn finish(mut self) -> OverTime {
         self.steps.sort_unstable_by_key(|it| (it.at, it.id));
-        let empty = |&phase| Phase { phase, runs: 0, cost_usd: None, cases: None, cases_per_dollar: None, new_bugs: 0 };
-        let mut phases: Vec<_> = PhaseKind::ALL.iter().map(|kind| (empty(kind), CostedCases::default())).collect();
+        let mut phases = PhaseSums::none();
         for step in &self.steps {
             let kind = match step.purpose {
                 Purpose::Rerun => PhaseKind::Rerun,
@@ -110,34 +103,109 @@ impl Timeline {
                 Purpose::Search if self.targets.insert(step.target) => PhaseKind::Bootstrap,
                 Purpose::Search => PhaseKind::LaterAgent,
             };
-            if let Some((novelty, (it, costed))) = step.novelty.zip(phases.iter_mut().find(|it| it.0.phase == kind)) {
-                it.runs += 1;
-                it.new_bugs += i64::from(novelty.new);
-                it.cost_usd = sum_usd([it.cost_usd, step.cost]);
-                it.cases = sum([it.cases, step.cases]);
+            if let Some(novelty) = step.novelty {
+                let mut costed = CostedCases::default();
                 costed.add(step.cost, step.cases);
+                let one =
+                    PhaseSums { runs: 1, new_bugs: novelty.new.into(), cost: step.cost, cases: step.cases, costed };
+                phases[kind as usize].add(one);
             }
         }
-        let with_rate = |(phase, costed): (Phase, CostedCases)| {
-            let paid = costed.0.filter(|(cost, _)| cost.nanos() > 0);
-            Phase { cases_per_dollar: paid.map(|(cost, cases)| cases as f64 / cost.dollars()), ..phase }
-        };
-        let mut of_repos: HashMap<RepoId, Vec<&Step>> = HashMap::new();
-        self.steps.iter().for_each(|it| of_repos.entry(it.repo).or_default().push(it));
+
+        let costed = Vec::from_iter(self.steps.iter().filter_map(Stretch::of));
         OverTime {
-            phases: phases.into_iter().map(with_rate).collect(),
-            discovery: thinned(totals(self.steps.iter()), POINTS),
-            trend: Trend::of(&Vec::from_iter(of_repos.values().filter_map(|steps| halves(steps)))),
-            repos_over_time: of_repos.into_iter().map(|(repo, steps)| (repo, over_time(&steps))).collect(),
+            phases,
+            halves: halves(&self.steps),
+            recent: recent(&self.steps),
+            curve: thinned(&running_totals(&costed), POINTS_OF_REPO),
+            stretches: costed
+                .chunks(costed.len().div_ceil(MOST_STRETCHES).max(1))
+                .filter_map(Stretch::joined)
+                .collect(),
         }
     }
 }
 
-/// One repo's searches that have a cost and a time, cut where half of their money was spent.
-fn halves(steps: &[&Step]) -> Option<(Point, Point)> {
-    let timed = totals(steps.iter().copied().filter(|it| it.at != i64::MAX && it.purpose == Purpose::Search));
-    let all = timed.clone().last()?;
-    let cuts = timed.filter(|it| it.spend_usd.nanos() > 0 && it.spend_usd < all.spend_usd);
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+struct PhaseSums {
+    runs: i64,
+    new_bugs: i64,
+    cost: Option<Usd>,
+    cases: Option<i64>,
+    costed: CostedCases,
+}
+
+impl PhaseSums {
+    /// In the order of [`PhaseKind::ALL`].
+    fn none() -> Vec<Self> {
+        vec![Self::default(); PhaseKind::ALL.len()]
+    }
+
+    fn add(&mut self, more: Self) {
+        self.runs += more.runs;
+        self.new_bugs += more.new_bugs;
+        self.cost = sum_usd([self.cost, more.cost]);
+        self.cases = sum([self.cases, more.cases]);
+        self.costed.absorb(more.costed);
+    }
+}
+
+/// Runs that follow one another in one repo.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Stretch {
+    /// The time and the id of the last of them.
+    end: (i64, RunId),
+    sums: Point,
+}
+
+impl Stretch {
+    /// Runs of unknown cost are left out: they would look like bugs found for nothing.
+    fn of(step: &Step) -> Option<Self> {
+        let sums = Point { runs: 1, spend_usd: step.cost?, new_bugs: step.novelty?.new.into() };
+        Some(Self { end: (step.at, step.id), sums })
+    }
+
+    fn joined(stretches: &[Self]) -> Option<Self> {
+        Some(Self { end: stretches.last()?.end, sums: stretches.iter().map(|stretch| stretch.sums).sum() })
+    }
+}
+
+/// All that follows from the order of one repo's runs.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct OverTime {
+    phases: Vec<PhaseSums>,
+    stretches: Vec<Stretch>,
+    pub halves: Option<(Point, Point)>,
+    pub recent: RecentRuns,
+    pub curve: Vec<Point>,
+}
+
+pub(super) fn phases(repos: &[&OverTime]) -> Vec<Phase> {
+    let mut all = PhaseSums::none();
+    for repo in repos {
+        all.iter_mut().zip(&repo.phases).for_each(|(sums, more)| sums.add(*more));
+    }
+    let phase = |(&phase, PhaseSums { runs, new_bugs, cost, cases, costed })| {
+        let paid = costed.0.filter(|(cost, _)| cost.nanos() > 0);
+        let cases_per_dollar = paid.map(|(cost, cases)| cases as f64 / cost.dollars());
+        Phase { phase, runs, cost_usd: cost, cases, cases_per_dollar, new_bugs }
+    };
+    PhaseKind::ALL.iter().zip(all).map(phase).collect()
+}
+
+/// New groups against spend, over all the repos.
+pub(super) fn discovery(repos: &[&OverTime]) -> Vec<Point> {
+    let mut stretches = Vec::from_iter(repos.iter().flat_map(|repo| &repo.stretches).copied());
+    stretches.sort_by_key(|stretch| stretch.end);
+    thinned(&running_totals(&stretches), POINTS)
+}
+
+/// The searches that have a cost and a time, cut where half of their money was spent.
+fn halves(steps: &[Step]) -> Option<(Point, Point)> {
+    let timed = steps.iter().filter(|it| it.at != i64::MAX && it.purpose == Purpose::Search);
+    let totals = running_totals(&Vec::from_iter(timed.filter_map(Stretch::of)));
+    let all = *totals.last()?;
+    let cuts = totals.into_iter().filter(|it| it.spend_usd.nanos() > 0 && it.spend_usd < all.spend_usd);
     let earlier = cuts.min_by_key(|it| (all.spend_usd.nanos() / 2 - it.spend_usd.nanos()).abs())?;
     let later = Point {
         runs: all.runs - earlier.runs,
@@ -147,7 +215,7 @@ fn halves(steps: &[&Step]) -> Option<(Point, Point)> {
     Some((earlier, later))
 }
 
-fn over_time(steps: &[&Step]) -> RepoOverTime {
+fn recent(steps: &[Step]) -> RecentRuns {
     let searches = steps.iter().filter(|it| it.purpose == Purpose::Search).filter_map(|it| it.cost.zip(it.novelty));
     let count = searches.clone().count().div_ceil(2).max(FEWEST_RECENT_RUNS);
     let mut recent = RecentRuns::default();
@@ -158,33 +226,21 @@ fn over_time(steps: &[&Step]) -> RepoOverTime {
         recent.judged += i64::from(novelty.judged);
         recent.valid_or_proved += i64::from(novelty.good);
     }
-    RepoOverTime { curve: thinned(totals(steps.iter().copied()), POINTS_OF_REPO), recent }
+    recent
 }
 
-/// All that follows from the order of the runs.
-pub(super) struct OverTime {
-    pub phases: Vec<Phase>,
-    pub discovery: Vec<Point>,
-    pub trend: Option<Trend>,
-    pub repos_over_time: HashMap<RepoId, RepoOverTime>,
+fn running_totals(stretches: &[Stretch]) -> Vec<Point> {
+    let mut total = Point::default();
+    let add = |stretch: &Stretch| {
+        total = [total, stretch.sums].into_iter().sum();
+        total
+    };
+    stretches.iter().map(add).collect()
 }
 
-#[derive(Default)]
-pub(super) struct RepoOverTime {
-    pub curve: Vec<Point>,
-    pub recent: RecentRuns,
-}
-
-/// Runs of unknown cost are left out: they would look like bugs found for nothing.
-fn totals<'a>(steps: impl Iterator<Item = &'a Step> + Clone) -> impl Iterator<Item = Point> + Clone {
-    steps.filter_map(|it| it.cost.zip(it.novelty)).scan(Point::default(), |point, (cost, novelty)| {
-        let spend_usd = sum_usd([Some(point.spend_usd), Some(cost)])?;
-        *point = Point { runs: point.runs + 1, spend_usd, new_bugs: point.new_bugs + i64::from(novelty.new) };
-        Some(*point)
-    })
-}
-
-fn thinned(all: impl Iterator<Item = Point> + Clone, most: usize) -> Vec<Point> {
-    let count = all.clone().count();
-    all.filter(|point| (count - point.runs as usize).is_multiple_of(count.div_ceil(most))).collect()
+/// Evenly spaced, and ending with the last.
+fn thinned(all: &[Point], most: usize) -> Vec<Point> {
+    let mut points = Vec::from_iter(all.iter().rev().step_by(all.len().div_ceil(most).max(1)).copied());
+    points.reverse();
+    points
 }

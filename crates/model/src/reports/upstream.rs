@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::FindingRecord;
+use super::{FindingRecord, GroupRecord};
 use crate::{
     findings::review::{Reason, SubmissionState},
     sums::quantile,
@@ -23,7 +23,7 @@ pub struct Upstream {
     pub refusals: BTreeMap<Reason, i64>,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct UpstreamTally {
     counts: Upstream,
     /// Seconds until the first answer.
@@ -31,7 +31,7 @@ pub(super) struct UpstreamTally {
 }
 
 impl UpstreamTally {
-    pub fn add(&mut self, finding: &FindingRecord) {
+    pub fn add(&mut self, finding: &FindingRecord, group: &GroupRecord) {
         let (it, Some(submission)) = (&mut self.counts, &finding.submission) else { return };
         it.filed += 1;
         match submission.state {
@@ -39,12 +39,23 @@ impl UpstreamTally {
             SubmissionState::Merged => it.merged += 1,
             SubmissionState::Closed => {
                 it.closed_unmerged += 1;
-                submission.reason.or(finding.reason).inspect(|reason| *it.refusals.entry(*reason).or_default() += 1);
+                submission.reason.or(group.reason).inspect(|reason| *it.refusals.entry(*reason).or_default() += 1);
             }
         }
         self.waits.extend(
             submission.filed_at.zip(submission.answered_at).map(|(filed, answered)| (answered - filed).num_seconds()),
         );
+    }
+
+    pub fn absorb(&mut self, other: &Self) {
+        self.counts.filed += other.counts.filed;
+        self.counts.merged += other.counts.merged;
+        self.counts.closed_unmerged += other.counts.closed_unmerged;
+        self.counts.open += other.counts.open;
+        for (reason, count) in &other.counts.refusals {
+            *self.counts.refusals.entry(*reason).or_default() += count;
+        }
+        self.waits.extend(&other.waits);
     }
 
     pub fn finish(mut self) -> Upstream {

@@ -177,7 +177,11 @@ async fn near_misses(db: &mut Db, scope: &Scope, state: &FindingState, print: &F
 
 pub(crate) async fn searcher(db: &mut Db, actor: &Actor, query: &Query, now: Time) -> Result<Searcher> {
     let asks_gate = query.tests().any(|it| *it == Test::Flag(Flag::Held));
-    let held = if asks_gate { held_findings(db, &actor.scope(Ability::Read), now).await? } else { Vec::new() };
+    let mut held = Vec::new();
+    if asks_gate {
+        let repos = db.narrowed(query, &actor.scope(Ability::Read)).await?;
+        held = held_findings(db, &repos, now).await?;
+    }
     Ok(Searcher { me: actor.user(), today: now.date_naive(), held })
 }
 

@@ -124,19 +124,6 @@ pub(crate) async fn move_group(
     asks: bool,
 ) -> Result<()> {
     let from = edit.db.finding_rows(&[state.id], &actor.scope(Ability::Read)).await?.pop().map(|row| row.repo);
-    let (findings, into) = carry_group(edit, actor, &state, &repo, asks).await?;
-    let change = Change::Moved { findings: Some(findings), from, to: Some(repo.name), into };
-    edit.log(&FindingState { repo: repo.id, ..state }, change, None).await.map(drop)
-}
-
-/// [`move_group`] without its event. Gives how many reports went, and the finding whose group they joined.
-pub(crate) async fn carry_group(
-    edit: &mut Edit<'_>,
-    actor: &Actor,
-    state: &FindingState,
-    repo: &Repo,
-    asks: bool,
-) -> Result<(i64, Option<FindingId>)> {
     let id = state.id;
     let left = edit.db.group(state.group).await?;
     if left.facts.standing().decision.is_some() {
@@ -181,7 +168,8 @@ pub(crate) async fn carry_group(
     }
     // The next to move may join it, or its twin.
     edit.db.settle_group(group).await?;
-    Ok((members.len() as i64, into))
+    let change = Change::Moved { findings: Some(members.len() as i64), from, to: Some(repo.name), into };
+    edit.log(&FindingState { repo: repo.id, ..state }, change, None).await.map(drop)
 }
 
 /// The same bug in the repo that a finding moves to, if their answers agree.

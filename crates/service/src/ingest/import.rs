@@ -2,10 +2,13 @@
 
 use std::{
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{
+        Arc,
+        mpsc::{SyncSender, sync_channel},
+    },
 };
 
-use casebook_formats::{Note, Options, Reading};
+use casebook_formats::{Labelled, Note, Options, Reading};
 use casebook_model::{
     access::Actor,
     ids::{ImportId, RunId},
@@ -16,18 +19,21 @@ use casebook_model::{
     text::counted,
 };
 use serde::{Deserialize, Serialize};
-use tokio::sync::Semaphore;
+use tokio::{
+    sync::{Semaphore, mpsc},
+    task::{JoinHandle, spawn_blocking},
+};
 use utoipa::ToSchema;
 
 use super::IngestService;
 use crate::{Error, ImportKey, Result};
 
 /// Large enough to be fast, and small enough that other writers never wait long.
-const BATCH: usize = 256;
+const BATCH_BYTES: usize = 1 << 20;
 /// From so many bytes on, an import is large.
 const LARGE: u64 = 2 << 20;
 
-/// An import is read whole, so the others wait on disk. Two run at once, of which one may be large.
+/// Each file of an import is read whole, so the others wait on disk. Two run at once, of which one may be large.
 #[derive(Clone)]
 pub(crate) struct ImportSlots {
     any: Arc<Semaphore>,
@@ -41,15 +47,9 @@ impl Default for ImportSlots {
 }
 
 impl ImportSlots {
-    /// Gives what was read, and the slot. Reading cannot be cancelled, so it holds the slot even if the caller has gone.
-    async fn read<T: Send + 'static>(
-        &self,
-        bytes: u64,
-        read: impl FnOnce() -> T + Send + 'static,
-    ) -> Result<(T, impl Send + 'static)> {
+    async fn take(&self, bytes: u64) -> impl Send + Sync + use<> {
         let large = self.large.clone().acquire_many_owned(u32::from(bytes >= LARGE)).await;
-        let slot = (large, self.any.clone().acquire_owned().await);
-        Ok(tokio::task::spawn_blocking(move || (read(), slot)).await?)
+        (large, self.any.clone().acquire_owned().await)
     }
 }
 
@@ -89,29 +89,66 @@ pub struct ImportSummary {
     pub markdown: Option<String>,
 }
 
-/// Uploads that wait, each with the file to name if it is refused.
-type Waiting = std::vec::IntoIter<(String, Upload)>;
+/// A file is named by its path below `base`, where it is below that.
+fn name_below(base: &Path, path: &Path) -> String {
+    path.strip_prefix(base).ok().filter(|it| it.file_name().is_some()).unwrap_or(path).display().to_string()
+}
 
-pub fn next_batch(waiting: &mut Waiting, size: usize) -> Option<(Vec<String>, Vec<Upload>)> {
-    (waiting.len() > 0).then(|| waiting.take(size).unzip())
+/// Uploads in batches, while a thread of its own reads the files a little ahead.
+pub struct Batches {
+    base: PathBuf,
+    batches: mpsc::Receiver<Vec<Labelled>>,
+    reader: JoinHandle<Reading>,
+}
+
+impl Batches {
+    /// `read` sends each upload to the outlet that it is given. A batch ends once it has `batch_bytes`.
+    pub fn start(
+        base: PathBuf,
+        batch_bytes: usize,
+        read: impl FnOnce(SyncSender<Labelled>) -> Reading + Send + 'static,
+    ) -> Self {
+        let (outlet, uploads) = sync_channel::<Labelled>(0);
+        let (sender, batches) = mpsc::channel(1);
+        spawn_blocking(move || {
+            let mut uploads = uploads.into_iter().peekable();
+            while uploads.peek().is_some() {
+                let mut batch = Vec::new();
+                let mut bytes = 0;
+                while bytes < batch_bytes
+                    && let Some(next) = uploads.next()
+                {
+                    bytes += next.upload.bytes();
+                    batch.push(next);
+                }
+                if sender.blocking_send(batch).is_err() {
+                    return;
+                }
+            }
+        });
+        Self { base, batches, reader: spawn_blocking(move || read(outlet)) }
+    }
+
+    /// The uploads, and for each the file to name if it is refused.
+    pub async fn next(&mut self) -> Option<(Vec<String>, Vec<Upload>)> {
+        Some(self.batches.recv().await?.into_iter().map(|it| (name_below(&self.base, &it.path), it.upload)).unzip())
+    }
+
+    /// Puts the notes on the files before those that the summary has.
+    pub async fn finish(self, summary: &mut ImportSummary) -> Result<()> {
+        drop(self.batches);
+        let Reading { skipped, warnings, unread, .. } = self.reader.await?;
+        for (notes, of_files) in
+            [(&mut summary.skipped, skipped), (&mut summary.warnings, warnings), (&mut summary.unread, unread)]
+        {
+            let named = |Note { path, message }| FileNote { file: name_below(&self.base, &path), message };
+            notes.splice(0..0, of_files.into_iter().map(named));
+        }
+        Ok(())
+    }
 }
 
 impl ImportSummary {
-    /// Files are named by their paths below `base`, where they are below it.
-    pub fn begin(reading: Reading, base: &Path) -> (Self, Waiting) {
-        let name = |path: PathBuf| {
-            path.strip_prefix(base).ok().filter(|it| it.file_name().is_some()).unwrap_or(&path).display().to_string()
-        };
-        let notes = |notes: Vec<Note>| {
-            notes.into_iter().map(|Note { path, message }| FileNote { file: name(path), message }).collect()
-        };
-        let skipped = notes(reading.skipped);
-        let warnings = notes(reading.warnings);
-        let unread = notes(reading.unread);
-        let summary = Self { skipped, warnings, unread, ..Self::default() };
-        (summary, reading.uploads.into_iter().map(|it| (name(it.path), it.upload)).collect::<Vec<_>>().into_iter())
-    }
-
     /// The verdicts, outcomes and checks in words, if any came along.
     pub fn answers(&self) -> Option<String> {
         let mut parts = Vec::new();
@@ -162,13 +199,20 @@ impl IngestService {
         let is_from_ci = options.branch.is_some();
         let (bytes, folder) =
             tokio::task::spawn_blocking(move || (casebook_formats::size_under(&folder), folder)).await?;
-        let (reading, _slot) =
-            self.import_slots.read(bytes, move || casebook_formats::read_upload(&folder, &options)).await?;
-        let (mut summary, mut waiting) = ImportSummary::begin(reading, &base);
-        while let Some((files, uploads)) = next_batch(&mut waiting, BATCH) {
+        let slot = Arc::new(self.import_slots.take(bytes).await);
+        // Reading cannot be cancelled, so it holds the slot even if the caller has gone.
+        let held = slot.clone();
+        let mut batches = Batches::start(base, BATCH_BYTES, move |outlet| {
+            let _held = held;
+            casebook_formats::read_upload(&folder, &options, Some(outlet))
+        });
+
+        let mut summary = ImportSummary::default();
+        while let Some((files, uploads)) = batches.next().await {
             let outcomes = self.upload_all(actor, uploads, &key, dry_run).await?;
             files.into_iter().zip(outcomes).for_each(|(file, outcome)| summary.add(file, outcome));
         }
+        batches.finish(&mut summary).await?;
         summary.markdown = is_from_ci.then(|| summary.failures.markdown(self.public_url.as_deref()));
         Ok(summary)
     }
@@ -181,13 +225,12 @@ mod tests {
     use super::*;
 
     #[tokio::test]
-    async fn a_large_import_holds_up_only_large_ones_and_does_so_after_it_is_cancelled() {
+    async fn a_large_import_holds_up_only_large_ones() {
         let slots = ImportSlots::default();
-        let (finish, finished) = std::sync::mpsc::channel::<()>();
-        assert!(slots.read(LARGE, move || finished.recv()).now_or_never().is_none());
-        assert_eq!((slots.any.available_permits(), slots.large.available_permits()), (1, 0));
-        assert_eq!(slots.read(LARGE - 1, || "small").await.unwrap().0, "small");
-        drop(finish);
-        assert_eq!(slots.read(LARGE, || "large").await.unwrap().0, "large");
+        let large = slots.take(LARGE).await;
+        assert!(slots.take(LARGE).now_or_never().is_none());
+        assert!(slots.take(LARGE - 1).now_or_never().is_some());
+        drop(large);
+        assert!(slots.take(LARGE).now_or_never().is_some());
     }
 }

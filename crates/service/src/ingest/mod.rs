@@ -15,6 +15,7 @@ mod inventory;
 mod neighbours;
 pub(crate) mod overlap;
 pub(crate) mod properties;
+pub(crate) mod prune;
 mod run;
 pub(crate) mod runs;
 pub(crate) mod sample;
@@ -25,7 +26,10 @@ use std::sync::Arc;
 use casebook_model::{
     access::{Ability, Actor},
     findings::claim::package_of,
-    ingest::run::{Receipt, Upload},
+    ingest::{
+        run::{Receipt, Upload},
+        source,
+    },
     repo::Repo,
 };
 use casebook_store::{Added, Store, Tx};
@@ -150,6 +154,10 @@ impl IngestService {
         mode: Mode<'_>,
     ) -> Result<Vec<Receipt>> {
         batch.iter_mut().try_for_each(Upload::validate)?;
+        let warnings = Vec::from_iter(batch.iter_mut().map(|upload| match upload {
+            Upload::Run(run) => source::drop_excess(&mut run.sources),
+            Upload::Loose(_) => Vec::new(),
+        }));
         let Some(first) = batch.first() else { return Ok(Vec::new()) };
         let prepared = Prepared::of(batch);
 
@@ -158,6 +166,7 @@ impl IngestService {
         let (repo, is_new_repo) = open_repo(&mut db, actor, first.repo(), mode == Mode::Sample).await?;
         let now = self.clock.now();
         let (mut receipts, added) = Intake::take(&mut db, actor, repo.id, now, prepared).await?;
+        receipts.iter_mut().zip(warnings).for_each(|(receipt, warnings)| receipt.warnings.extend(warnings));
 
         if let Mode::Store(key) = mode
             && added != Added::default()

@@ -52,9 +52,10 @@ pub(crate) async fn rewrite_run(db: &mut Tx, stored: &StoredRun, run: &Run) -> R
     let prices = db.prices_for(&models_to_price(run)).await?;
     let links = Vec::from_iter(db.transcripts_of(&[id]).await?.iter().flat_map(|it| it.links()));
 
-    db.remove_results(id).await?;
+    db.remove_results(&[id]).await?;
     db.remove_marks(id).await?;
-    db.add_results(stored.repo, id, run.finished_at.or(run.started_at).unwrap_or(stored.stored_at), &run.properties);
+    db.add_results(stored.repo, id, run.finished_at.or(run.started_at).unwrap_or(stored.stored_at), &run.properties)
+        .await?;
     db.add_marks(stored.repo, id, &[marks(run), links].concat());
     Ok(db.update_run(id, run, campaign, &prices).await?)
 }

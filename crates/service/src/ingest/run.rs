@@ -102,7 +102,11 @@ impl Intake<'_> {
     /// The stored runs that account for a session or an execution of this one.
     async fn overlapping(&mut self, run: &Run) -> Result<Vec<StoredRun>> {
         let marks = marks(run);
-        let mut found = if marks.is_empty() { Vec::new() } else { self.db.runs_with_marks(self.repo, &marks).await? };
+        let mut found = if marks.is_empty() {
+            Vec::new()
+        } else {
+            self.db.runs_with_marks(self.repo, &marks, run.revision.as_deref()).await?
+        };
         for it in &mut found {
             it.run.properties = self.db.run_results(it.row.id).await?;
         }
@@ -135,17 +139,20 @@ impl Intake<'_> {
         })
     }
 
-    fn add_details(&mut self, id: RunId, run: &Run, stored_at: Time) {
+    async fn add_details(&mut self, id: RunId, run: &Run, stored_at: Time) -> Result<()> {
         self.db.add_run_sources(id, &run.sources);
-        self.db.add_results(self.repo, id, run.finished_at.or(run.started_at).unwrap_or(stored_at), &run.properties);
         self.db.add_marks(self.repo, id, &marks(run));
+        Ok(self
+            .db
+            .add_results(self.repo, id, run.finished_at.or(run.started_at).unwrap_or(stored_at), &run.properties)
+            .await?)
     }
 
     async fn new_run(&mut self, key: &str, run: &Run, findings: &[&Keyed<'_>]) -> Result<RunId> {
         let id = RunId(self.next_id(Numbered::Runs).await?);
         let origin = self.origin(id, run, run.sources.first().map(|it| it.name.as_str())).await?;
         self.db.add_run(id, key, &origin, run, &self.prices, self.now);
-        self.add_details(id, run, self.now);
+        self.add_details(id, run, self.now).await?;
         self.findings(&origin, findings).await?;
         let findings = self.receipt.findings.new + self.receipt.findings.updated;
         if findings != run.findings.len() as i64 {
@@ -166,11 +173,11 @@ impl Intake<'_> {
         self.findings(&origin, findings).await?;
         let learnt = run != stored.run || self.receipt.findings.new + self.receipt.findings.updated > 0;
 
-        // A file that adds nothing, such as the same log with other line ends, is not kept twice.
+        // A file that adds nothing, such as the same log with other line ends, is not kept twice, nor again after a prune.
         let kept = self.db.run_sources(id).await?;
         let digests: HashSet<&str> = kept.iter().map(|it| it.sha256.as_str()).collect();
         let is_unseen = |source: &&casebook_model::ingest::source::Source| {
-            (learnt || kept.iter().all(|it| it.name != source.name))
+            (learnt || (stored.row.pruned_at.is_none() && kept.iter().all(|it| it.name != source.name)))
                 && !digests.contains(sha256(&source.bytes).as_str())
         };
         run.sources = new.sources.iter().filter(is_unseen).cloned().collect();
@@ -178,8 +185,8 @@ impl Intake<'_> {
         if changed {
             self.check_may_change(&stored.run)?;
             let prices = self.db.prices_for(&super::models_to_price(&run)).await?;
-            self.db.remove_results(id).await?;
-            self.add_details(id, &run, stored.stored_at);
+            self.db.remove_results(&[id]).await?;
+            self.add_details(id, &run, stored.stored_at).await?;
             self.db.update_run(id, &run, origin.campaign, &prices).await?;
             self.log(Subject::Run(self.repo, id), Change::RunCompleted);
             let files = std::mem::take(&mut run.sources).iter().map(|it| sha256(&it.bytes)).collect();

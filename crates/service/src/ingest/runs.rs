@@ -84,7 +84,8 @@ impl IngestService {
         let StoredRun { row, run, repo, .. } = readable(&mut db, actor, id).await?;
         let results = db.run_results(id).await?;
         let sources = db.run_sources(id).await?;
-        let inventory = db.properties(&Scope::Repos(vec![repo]), Among::OfRun(id)).await?;
+        let tested = db.properties_of_run(id).await?;
+        let inventory = db.properties(&Scope::Repos(vec![repo]), Among::These(&tested)).await?;
         let weighed = |result: PropertyResult| {
             let property = &inventory[inventory.binary_search_by(|it| it.name.cmp(&result.name)).ok()?];
             let assurance = Assurance::of(Some(&result), property.tautological, property.calibration.as_ref());

@@ -34,7 +34,21 @@ impl Supervisor {
 impl Service {
     /// Does the server's jobs as they fall due, until [`Self::stop_working`]. Several servers may do so at once.
     pub async fn work(&self) {
-        JoinSet::from_iter(self.enabled_kinds().map(|kind| self.clone().supervise(kind))).join_all().await;
+        let jobs = JoinSet::from_iter(self.enabled_kinds().map(|kind| self.clone().supervise(kind))).join_all();
+        // Rollups can be given up at any moment.
+        tokio::select! {
+            _ = jobs => {}
+            () = self.keep_storing_rollups() => {}
+        }
+    }
+
+    async fn keep_storing_rollups(&self) {
+        loop {
+            if let Err(error) = self.reports().store_rollups().await {
+                tracing::error!(%error, "cannot store the rollups of reports");
+            }
+            tokio::time::sleep(IDLE).await;
+        }
     }
 
     /// Lets the jobs in hand finish, and begins no other.
@@ -63,7 +77,7 @@ impl Service {
                 }
             }
             if !is_busy {
-                return Ok(());
+                return self.reports().store_rollups().await;
             }
         }
     }

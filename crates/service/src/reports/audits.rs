@@ -1,12 +1,11 @@
 //! Audits. An audit sums over repos, so it is shown only to those who can read all of its repos.
 
-use std::collections::BTreeSet;
-
 use casebook_api::history::Change;
 use casebook_model::{
-    access::{Ability, Actor},
-    ids::{AuditId, RepoId},
-    reports::{Audit, Filter, Report, Tags, draw},
+    access::{Ability, Actor, Scope},
+    ids::{AuditId, FindingId, RepoId},
+    money::Usd,
+    reports::{Audit, Filter, Report, draw},
     sums::sum_usd,
 };
 use casebook_store::{Db, Subject};
@@ -62,6 +61,28 @@ pub(crate) fn about(repos: &[RepoId]) -> Subject {
     }
 }
 
+/// The repo's findings within the filter, and the cost of each of its runs within it.
+async fn findings_and_costs(
+    db: &mut Db,
+    repo: RepoId,
+    scope: &Scope,
+    filter: &Filter,
+) -> Result<(Vec<FindingId>, Vec<Option<Usd>>)> {
+    let mut findings = Vec::new();
+    db.each_group_record(repo, scope, |group| {
+        findings.extend(group.members.iter().filter(|member| filter.admits(&member.tags)).map(|member| member.id));
+    })
+    .await?;
+    let mut costs = Vec::new();
+    db.each_run_record(repo, |run| {
+        if filter.admits(&run.tags) {
+            costs.push(run.figures.cost_usd);
+        }
+    })
+    .await?;
+    Ok((findings, costs))
+}
+
 impl ReportService {
     /// Draws a random sample from the findings within a filter that the actor can review.
     pub async fn start_audit(
@@ -77,23 +98,18 @@ impl ReportService {
         let scope = reach(&mut db, actor, &scope, &mut filter).await?;
         let named = filter.repos_among(db.repos(&scope).await?);
         let is_of_sample = takes_sample(&filter, named.iter().map(|repo| repo.sample));
-        let named: BTreeSet<RepoId> =
-            named.iter().filter(|repo| is_of_sample || !repo.sample).map(|repo| repo.id).collect();
         let mut population = Vec::new();
-        let mut repos = BTreeSet::new();
+        let mut repos = Vec::new();
         let mut cost_usd = None;
-        let mut admits = |repo: RepoId, tags: &Tags| {
-            named.contains(&repo) && filter.admits(tags) && {
-                repos.insert(repo);
-                true
+        for repo in named.iter().filter(|repo| is_of_sample || !repo.sample) {
+            let (findings, costs) = findings_and_costs(&mut db, repo.id, &scope, &filter).await?;
+            if !findings.is_empty() || !costs.is_empty() {
+                repos.push(repo.id);
             }
-        };
-        db.each_finding_record(&scope, &filter, |it| population.extend(admits(it.repo, &it.tags).then_some(it.id)))
-            .await?;
-        db.each_run_record(&scope, |it| {
-            cost_usd = sum_usd([cost_usd, admits(it.repo, &it.tags).then_some(it.figures.cost_usd).flatten()])
-        })
-        .await?;
+            population.extend(findings);
+            cost_usd = sum_usd([cost_usd, sum_usd(costs)]);
+        }
+        repos.sort_unstable();
         drop(db);
         population.sort_unstable();
         if population.is_empty() {
@@ -103,7 +119,6 @@ impl ReportService {
         let newest_finding = population.last().copied();
         let count = population.len() as i64;
         let sample = draw(population, size, seed);
-        let repos = Vec::from_iter(repos);
         let audit = Audit {
             id: AuditId(0),
             seed,

@@ -1,29 +1,21 @@
 //! Cost and yield per repo.
 
 pub(crate) mod audits;
-pub(crate) mod cache;
 pub mod export;
-
-use std::sync::Arc;
 
 use casebook_api::reports::Overview;
 use casebook_model::{
     access::{Ability, Actor, Scope},
     ids::RepoId,
     money::Usd,
-    reports::{Audit, Filter, Report, Tally, figures::Figures},
+    reports::{Audit, Filter, Report, RunRecord, figures::Figures},
     sums::quantile,
 };
 use casebook_store::{Db, Store};
 
-use self::{
-    audits::{audits, is_current},
-    cache::ReportCache,
-};
+use self::audits::{audits, is_current};
 use crate::{Error, Result, Service, campaigns::Budgets, clock::Clock, guard, history::HistoryService};
 
-/// From so many runs and findings on, a report takes long enough to be kept.
-pub(crate) const LARGE: i64 = 50_000;
 /// A median needs every run, so the overview has one only up to so many.
 const MEDIAN_UP_TO: i64 = 2_000;
 
@@ -38,11 +30,6 @@ pub(crate) async fn reach(db: &mut Db, actor: &Actor, scope: &Scope, filter: &mu
     Ok(Scope::Repos(db.repos_around(repo.id).await?.into_iter().filter(|it| scope.covers(Some(*it))).collect()))
 }
 
-async fn runs_and_findings(db: &mut Db, scope: &Scope) -> Result<(i64, i64)> {
-    let runs = db.run_sums(scope).await?.iter().map(|it| it.1.runs).sum();
-    Ok((runs, db.stage_figures(scope).await?.iter().map(|it| it.1.findings).sum()))
-}
-
 fn all<T>(rows: Vec<(RepoId, T)>) -> Vec<T> {
     rows.into_iter().map(|(_, row)| row).collect()
 }
@@ -52,28 +39,19 @@ fn all<T>(rows: Vec<(RepoId, T)>) -> Vec<T> {
 pub struct ReportService {
     store: Store,
     clock: Clock,
-    report_cache: Arc<ReportCache>,
-    large: i64,
     history: HistoryService,
 }
 
 impl Service {
     pub fn reports(&self) -> ReportService {
-        ReportService {
-            store: self.store.clone(),
-            clock: self.clock.clone(),
-            report_cache: self.report_cache.clone(),
-            large: self.large,
-            history: self.history(),
-        }
+        ReportService { store: self.store.clone(), clock: self.clock.clone(), history: self.history() }
     }
 }
 
 impl ReportService {
-    /// On a large install this may be an earlier report, with `as_of` set, while a new one is made.
     pub async fn report(&self, actor: &Actor, filter: &Filter) -> Result<Report> {
         let readable = guard::scope(actor, Ability::Read)?;
-        let mut db = self.store.read().await?;
+        let mut db = self.store.snapshot().await?;
         let mut filter = filter.clone();
         let scope = reach(&mut db, actor, &readable, &mut filter).await?;
         let is_within = |audit: &Audit| filter.parts().iter().all(|part| audit.filter.parts().contains(part));
@@ -81,32 +59,21 @@ impl ReportService {
             audits(&mut db, actor).await?.into_iter().map(|it| it.0).filter(is_within).collect();
         let mut budgets = Budgets::load(&mut db, self.clock.now()).await?.listed(actor);
         budgets.retain(|budget| filter.campaign.as_ref().is_none_or(|name| *name == budget.campaign));
-        let (runs, findings) = runs_and_findings(&mut db, &scope).await?;
-        let key = (scope, filter.clone());
-        let changes = db.change_count().await?;
+
+        let repos = filter.repos_among(db.repos(&scope).await?);
+        let rollups = db.rollups(&Vec::from_iter(repos.iter().map(|repo| repo.id)), &scope, &filter).await?;
         drop(db);
-        let report = if runs + findings < self.large {
-            self.make_report(&key).await?.0
-        } else {
-            self.cached_report(key, changes).await?
-        };
+        let report = Report::of(filter, repos.into_iter().zip(rollups).collect());
         audits.iter_mut().for_each(|audit| audit.is_current = is_current(audit, &report));
         Ok(Report { audits, budgets, ..report })
     }
 
-    /// Also gives the count of changes that the report holds.
-    pub(crate) async fn make_report(&self, (scope, filter): &(Scope, Filter)) -> Result<(Report, i64)> {
-        let mut db = self.store.snapshot().await?;
-        let changes = db.change_count().await?;
-        let mut tally = Tally::new(db.repos(scope).await?, filter.clone());
-        let (runs, findings) = runs_and_findings(&mut db, scope).await?;
-        tally.reserve(runs as usize, findings as usize);
-        db.each_finding_record(scope, filter, |it| tally.add_finding(it)).await?;
-        db.each_run_record(scope, |it| tally.add_run(&it)).await?;
-        Ok((tally.finish(), changes))
+    /// Stores the sums that changes have made untrue. Reports are right without it, but slower.
+    pub async fn store_rollups(&self) -> Result<()> {
+        Ok(self.store.fill_report_blocks().await?)
     }
 
-    /// The main figures of one repo, or of all that the actor can read. They are always current.
+    /// The main figures of one repo, or of all that the actor can read.
     pub async fn overview(&self, actor: &Actor, repo: Option<&str>) -> Result<Overview> {
         let mut db = self.store.read().await?;
         let scope = guard::readable(&mut db, actor, repo).await?;
@@ -115,7 +82,7 @@ impl ReportService {
         let judging = db.judge_costs(&scope).await?;
         let mut costs: Vec<i64> = Vec::new();
         if runs.iter().map(|it| it.1.runs).sum::<i64>() <= MEDIAN_UP_TO {
-            db.each_run_record(&scope, |run| costs.extend(run.agent_cost().map(Usd::nanos))).await?;
+            costs.extend(db.run_records(&scope).await?.iter().filter_map(RunRecord::agent_cost).map(Usd::nanos));
         }
         costs.sort_unstable();
         Ok(Overview {

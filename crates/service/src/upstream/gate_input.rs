@@ -10,7 +10,7 @@ use casebook_model::{
     findings::{claim::Claim, review::Facts},
     ids::{ReplayId, RepoId, SubmissionId},
     jobs::JobKind,
-    proof::{Replay, assess::Assessment, project::Project, test_name},
+    proof::{FixVersion, Replay, assess::Assessment, project::Project, test_name},
     repo::Repo,
     upstream::{
         StoredSubmission, ThreadKind,
@@ -28,7 +28,10 @@ use casebook_model::{
 use casebook_store::{Db, FindingState, WriteUp};
 use chrono::TimeDelta;
 
-use super::outgoing_fix::{Form, OutgoingFix, Seen};
+use super::{
+    gate_rows::GateRows,
+    outgoing_fix::{Form, OutgoingFix, Seen},
+};
 use crate::{Error, Result, findings::edit::not_found};
 
 type Gated<T> = std::result::Result<T, Vec<Hold>>;
@@ -133,7 +136,7 @@ pub(crate) fn is_security(write_up: &WriteUp, claim: &Claim) -> bool {
 impl FixToSend {
     /// What would be sent. `asking` is the submission on whose behalf the gate is asked.
     pub async fn of(db: &mut Db, state: &FindingState, to: &Destination, asking: Option<SubmissionId>) -> Result<Self> {
-        Self::read(db, state, to, asking, Form::Accepted).await
+        Self::from_rows(&mut GateRows::of(db, std::slice::from_ref(state)).await?, state, to, asking, Form::Accepted)
     }
 
     /// What a maintainer who is asked now is shown.
@@ -143,31 +146,31 @@ impl FixToSend {
         to: &Destination,
         asking: Option<SubmissionId>,
     ) -> Result<Self> {
-        Self::read(db, state, to, asking, Form::Latest).await
+        Self::from_rows(&mut GateRows::of(db, std::slice::from_ref(state)).await?, state, to, asking, Form::Latest)
     }
 
-    async fn read(
-        db: &mut Db,
+    /// Takes the finding's own rows out of `rows`.
+    pub fn from_rows(
+        rows: &mut GateRows,
         state: &FindingState,
         to: &Destination,
         asking: Option<SubmissionId>,
         form: Form,
     ) -> Result<Self> {
         let id = state.id;
-        let Standing { facts, mut submissions } = Standing::of(db, state).await?;
+        let facts = rows.groups.remove(&state.group).ok_or_else(|| not_found(id))?.facts.standing();
+        let mut submissions = rows.submissions.remove(&state.group).unwrap_or_default();
         submissions.retain(|submission| Some(submission.id) != asking);
-        let claim = db.finding_text(id).await?.ok_or_else(|| not_found(id))?.claim;
-        let write_up = db.write_up(id).await?;
-        let latest = db.current_replay(state).await?;
-        let fixed_in_latest = latest.as_ref().and_then(|replay| replay.assessment.fixed_in_latest);
+        let claim = rows.claims.remove(&id).ok_or_else(|| not_found(id))?;
+        let write_up = rows.write_ups.remove(&id).unwrap_or_default();
+        let mut fix = rows.fixes.remove(&id).unwrap_or_else(|| FixVersion::reported(&claim));
 
-        let mut fix = db.fix(id, state.fix_version, &claim).await?;
-        let seen = Seen::by_maintainer(db, state, &facts).await?;
+        let seen = Seen::by_maintainer(state, &facts, &rows.replays);
+        let standing = state.replay.as_ref().and_then(|summary| rows.replays.remove(&summary.id));
+        let latest = standing.filter(|replay| replay.is_of(state.fix_version));
+        let fixed_in_latest = latest.as_ref().and_then(|replay| replay.assessment.fixed_in_latest);
         let outgoing = OutgoingFix::choose(fix.fix.test.take(), latest, seen, form, &to.policy);
-        let is_test_path_taken = match outgoing.new_test_file() {
-            Some(path) => db.has_test_path(state.repo, path).await?,
-            None => false,
-        };
+        let is_test_path_taken = outgoing.new_test_file().is_some_and(|path| rows.has_test_path(path));
         let OutgoingFix { replay, patch, test, joined_test, is_test_unseen, is_finished_since } = outgoing;
         fix.fix.test = test;
 
@@ -194,7 +197,7 @@ impl FixToSend {
             description: write_up.description.as_ref().map(|written| written.value.clone()),
             submissions,
         };
-        Ok(Self { gate_input, claim, write_up, replay, finder: db.finder(id).await? })
+        Ok(Self { gate_input, claim, write_up, replay, finder: rows.finders.remove(&id) })
     }
 
     pub fn may_send(&self, to: &Destination) -> Gated<ThreadKind> {

@@ -6,6 +6,7 @@ mod filed_elsewhere;
 mod follow;
 mod follow_ups;
 mod gate_input;
+mod gate_rows;
 mod hosting;
 mod leads;
 mod maintainer_link;

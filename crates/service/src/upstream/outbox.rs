@@ -147,18 +147,25 @@ async fn waiting(
         if lines.len() == room || after >= Some(Place::Waiting(repo, EventId(i64::MAX))) {
             continue;
         }
-        let mut queue = WaitingLine::of(db, repo, now).await?;
+        let mut queue = WaitingLine::of(db, repo, now).await?.reading_only(room);
         while lines.len() < room
             && let Some(it) = queue.next(db).await?
         {
             let place = Place::Waiting(repo, it.asked);
             let holds = or_no_forge(it.holds, &queue.to);
             if after < Some(place) {
-                let note = db.event_note(it.asked).await?;
-                let acceptance = it.decision.and_then(|it| Acceptance::of(&it, note));
+                let acceptance = it.decision.and_then(|it| Acceptance::of(&it, None));
                 let line = line(it.finding, &queue.to.repo.name, &it.title, &it.progress, holds);
                 lines.push((place, Outgoing { acceptance, fix_version: None, ..line }));
             }
+        }
+    }
+
+    let asked = |place: &Place| if let Place::Waiting(_, event) = *place { Some(event) } else { None };
+    let mut notes = db.event_notes(&Vec::from_iter(lines.iter().filter_map(|(place, _)| asked(place)))).await?;
+    for (place, line) in &mut lines {
+        if let Some((event, acceptance)) = asked(place).zip(line.acceptance.as_mut()) {
+            acceptance.note = notes.remove(&event);
         }
     }
     Ok(lines)

@@ -1,17 +1,18 @@
 //! Choosing the patch and the test that go out, where several replays have placed a fix in different ways.
 
+use std::collections::HashMap;
+
 use casebook_formats::patch::outline;
 use casebook_model::{
     findings::{
         regression_test::RegressionTest,
         review::{Decision, Facts},
     },
+    ids::ReplayId,
     proof::{FittedTest, Replay},
     upstream::{gate::JoinedTest, policy::Policy},
 };
-use casebook_store::{Db, FindingState};
-
-use crate::Result;
+use casebook_store::FindingState;
 
 /// Which form of a fix is meant.
 #[derive(Clone, Copy, PartialEq)]
@@ -30,17 +31,18 @@ pub(super) enum Seen {
 }
 
 impl Seen {
-    pub async fn by_maintainer(db: &mut Db, state: &FindingState, facts: &Facts) -> Result<Self> {
-        let Some(decision) = &facts.decision else { return Ok(Self::NotAccepted) };
-        let Decision::Accepted { fix_version, replay, .. } = decision.value else { return Ok(Self::NotAccepted) };
+    /// `replays` has the one that the acceptance names, if that still exists.
+    pub fn by_maintainer(state: &FindingState, facts: &Facts, replays: &HashMap<ReplayId, Replay>) -> Self {
+        let Some(decision) = &facts.decision else { return Self::NotAccepted };
+        let Decision::Accepted { fix_version, replay, .. } = decision.value else { return Self::NotAccepted };
         if decision.stamp.finding != state.id || fix_version != state.fix_version {
-            return Ok(Self::NotAccepted);
+            return Self::NotAccepted;
         }
 
-        Ok(match db.replay(replay).await? {
-            Some(replay) if replay.is_of(fix_version) => Self::Replay(Box::new(replay)),
+        match replay.and_then(|id| replays.get(&id)) {
+            Some(replay) if replay.is_of(fix_version) => Self::Replay(Box::new(replay.clone())),
             _ => Self::AsWritten,
-        })
+        }
     }
 }
 

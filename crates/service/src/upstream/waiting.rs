@@ -10,11 +10,15 @@ use casebook_model::{
 };
 use casebook_store::{Db, FindingState};
 
-use super::gate_input::{Destination, FixToSend};
+use super::{
+    gate_input::{Destination, FixToSend},
+    gate_rows::GateRows,
+    outgoing_fix::Form,
+};
 use crate::Result;
 
-/// How many are read at once, to see which have gone.
-const SIFTED: usize = 128;
+/// How many are read at once. That bounds the memory which their replays take.
+const AT_ONCE: usize = 1_024;
 
 pub(super) struct Waiting {
     pub finding: FindingId,
@@ -36,6 +40,9 @@ pub(super) struct WaitingLine {
     /// Each acceptance with its group's facts, the latest first.
     accepted: Vec<(Stamp, Facts)>,
     unsent: VecDeque<(EventId, FindingState)>,
+    /// Of those in `unsent`.
+    rows: GateRows,
+    at_once: usize,
 }
 
 impl WaitingLine {
@@ -48,12 +55,24 @@ impl WaitingLine {
         };
         let mut accepted: Vec<_> = db.accepted_groups(repo).await?.into_iter().filter_map(asking).collect();
         accepted.sort_by_cached_key(|(stamp, _)| std::cmp::Reverse(stamp.event));
-        Ok(Self { to: Destination::of(db, repo, now).await?, now, accepted, unsent: VecDeque::new() })
+        Ok(Self {
+            to: Destination::of(db, repo, now).await?,
+            now,
+            accepted,
+            unsent: VecDeque::new(),
+            rows: GateRows::default(),
+            at_once: AT_ONCE,
+        })
+    }
+
+    /// For a caller that will read no more than these.
+    pub fn reading_only(self, count: usize) -> Self {
+        Self { at_once: count.clamp(64, AT_ONCE), ..self }
     }
 
     /// Takes the next few acceptances, and keeps those that have not gone.
     async fn sift(&mut self, db: &mut Db) -> Result<()> {
-        let some = self.accepted.split_off(self.accepted.len().saturating_sub(SIFTED));
+        let some = self.accepted.split_off(self.accepted.len().saturating_sub(self.at_once));
         let states = db.states(&Vec::from_iter(some.iter().map(|it| it.0.finding))).await?;
         let submissions = db.submissions_by_group(&Vec::from_iter(states.iter().map(|it| it.group))).await?;
         let mut states: HashMap<_, _> = states.into_iter().map(|it| (it.id, it)).collect();
@@ -63,6 +82,7 @@ impl WaitingLine {
             let sending_state = SendingState { finding: state.id, fix_version: state.fix_version, facts, submissions };
             self.unsent.extend((!sending_state.is_sent(&self.to.policy)).then_some((stamp.event, state)));
         }
+        self.rows = GateRows::of(db, &Vec::from_iter(self.unsent.iter().map(|(_, state)| state.clone()))).await?;
         Ok(())
     }
 
@@ -71,7 +91,7 @@ impl WaitingLine {
             self.sift(db).await?;
         }
         let Some((asked, state)) = self.unsent.pop_front() else { return Ok(None) };
-        let it = FixToSend::of(db, &state, &self.to, None).await?;
+        let it = FixToSend::from_rows(&mut self.rows, &state, &self.to, None, Form::Accepted)?;
         let kind = it.gate_input.sending_state().next_kind(&self.to.policy);
         let holds = it.may_send(&self.to).err().unwrap_or_default();
         let ours = OurSubmission { mark: it.mark(kind), fix_version: state.fix_version, ..OurSubmission::default() };

@@ -406,12 +406,12 @@ async fn a_database_that_holds_no_casebook_is_neither_backed_up_nor_changed(data
 }
 
 #[test]
-fn a_backup_leaves_out_no_table_but_the_search_index() {
+fn a_backup_leaves_out_no_table_but_those_that_are_made_anew() {
     let migrations = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../migrations/sqlite")).unwrap();
     let schema: String = migrations.map(|it| fs::read_to_string(it.unwrap().path()).unwrap()).collect();
     let mut tables: Vec<&str> =
         schema.lines().filter_map(|line| line.strip_prefix("CREATE TABLE ")?.split(' ').next()).collect();
-    let mut listed: Vec<&str> = casebook_store::TABLES.split_whitespace().collect();
+    let mut listed: Vec<&str> = casebook_store::TABLES.split_whitespace().chain(["report_blocks"]).collect();
     tables.sort_unstable();
     listed.sort_unstable();
     assert_eq!(tables, listed);

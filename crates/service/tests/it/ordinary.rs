@@ -1,5 +1,6 @@
 //! The right value of each file in `tests/ordinary`.
 
+use casebook_service::Batches;
 use std::{
     fs,
     path::{Path, PathBuf},
@@ -55,12 +56,17 @@ impl World {
     }
 
     pub async fn import_with(&self, paths: &[PathBuf], options: Options) -> ImportSummary {
-        let reading = casebook_formats::read(paths, &options);
-        let (mut summary, waiting) = ImportSummary::begin(reading, &ordinary(""));
-        let (files, uploads): (Vec<_>, Vec<_>) = waiting.unzip();
-        let outcomes =
-            self.service.ingest().upload_all(&self.admin, uploads, &Default::default(), false).await.unwrap();
-        files.into_iter().zip(outcomes).for_each(|(file, outcome)| summary.add(file, outcome));
+        let paths = paths.to_vec();
+        let mut batches = Batches::start(ordinary(""), usize::MAX, move |outlet| {
+            casebook_formats::read_to(&paths, &options, Some(outlet))
+        });
+        let mut summary = ImportSummary::default();
+        while let Some((files, uploads)) = batches.next().await {
+            let outcomes =
+                self.service.ingest().upload_all(&self.admin, uploads, &Default::default(), false).await.unwrap();
+            files.into_iter().zip(outcomes).for_each(|(file, outcome)| summary.add(file, outcome));
+        }
+        batches.finish(&mut summary).await.unwrap();
         summary
     }
 

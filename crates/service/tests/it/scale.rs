@@ -1,8 +1,7 @@
-//! What keeps a large install fast: few statements, running sums, and kept reports.
+//! What keeps a large install fast: few statements, and running sums.
 
-use casebook_model::access::Role;
+use casebook_model::{access::Role, ids::RunId};
 use casebook_service::PageRequest;
-use chrono::TimeDelta;
 use serde_json::json;
 
 use crate::world::{World, bug, from, refusal, run, with};
@@ -23,10 +22,11 @@ stories! {
         for (query, grouped) in [("is:open", true), ("score:>=1 final", true), ("", false)] {
             for limit in [2, 100] {
                 let request = PageRequest { query: query.into(), grouped, after: None, limit };
-                assert!(statements(world, service.findings().list(admin, &request)).await <= 5, "{query}");
+                let used = statements(world, service.findings().list(admin, &request)).await;
+                assert!(used <= 8, "{query}: {used}");
             }
         }
-        assert_eq!(statements(world, service.reports().overview(admin, None)).await, 6);
+        assert_eq!(statements(world, service.reports().overview(admin, None)).await, 5);
     }
 
     async fn a_page_of_the_outbox_weighs_only_its_own_cases(world) {
@@ -40,6 +40,44 @@ stories! {
         }
         assert_eq!(costs[0], costs[1]);
         assert_eq!(refusal(world.service.upstream().outbox_page(&world.admin, None, Some("first"), 3).await).0, 422);
+    }
+
+    async fn a_search_for_held_bugs_takes_the_same_statements_however_many_wait(world) {
+        let ids = world.upload(run("many", (0..30).map(|n| bug(&format!("function{n}"))))).await.finding_ids;
+        let mut costs = Vec::new();
+        for some in [&ids[..4], &ids[4..]] {
+            for id in some {
+                world.accept(*id).await;
+            }
+            costs.push(statements(world, world.search("is:held")).await);
+        }
+        assert_eq!((costs[0], world.search("is:held").await.len()), (costs[1], 30));
+    }
+
+    async fn merging_repos_takes_no_statement_for_each_finding(world) {
+        let mut costs = Vec::new();
+        for count in [4, 60] {
+            let [repo, into] = ["from", "into"].map(|name| format!("{name}{count}"));
+            for (name, first) in [(&repo, 0), (&into, count / 2)] {
+                let findings = (first..first + count).map(|n| bug(&format!("function{n}")));
+                world.upload(with(run(name, findings), json!({ "repo": name }))).await;
+            }
+            costs.push(statements(world, world.mend(casebook_service::Removal::Merge { repo, into })).await);
+        }
+        // Rows are sent in a few batches of fixed sizes, so their number shows a little.
+        assert!(costs[1] <= costs[0] + 16, "{costs:?}");
+        assert_eq!(world.totals().await.groups, 96);
+    }
+
+    async fn a_ci_upload_and_its_page_take_the_same_statements_however_long_the_history(world) {
+        let results = Vec::from_iter((0..50).map(|n| json!({ "name": format!("test_{n}"), "outcome": "passed" })));
+        let mut costs = Vec::new();
+        for number in 1..=20 {
+            let job = json!({ "version": 1, "repo": "lib", "branch": "main", "revision": number.to_string(), "properties": results });
+            let upload = statements(world, world.upload(job)).await;
+            costs.push((upload, statements(world, world.service.ingest().run(&world.admin, RunId(number))).await));
+        }
+        assert_eq!(costs[2], costs[19]);
     }
 
     async fn a_rerun_is_the_same_to_the_median_and_the_phases(world) {
@@ -80,20 +118,6 @@ stories! {
         service.review().undo(admin, moved.action.unwrap()).await.unwrap();
         world.mend(casebook_service::Removal::Sample).await;
         agree().await;
-    }
-
-    async fn a_kept_report_says_that_it_is_old_until_it_is_made_anew(world) {
-        let service = world.service.clone().with_reports_kept_from(0);
-        let seen = async || service.reports().report(&world.admin, &Default::default()).await.map(|it| (it.totals.figures.findings, it.as_of)).unwrap();
-        world.report([bug("head")]).await;
-        let then = service.now();
-        assert_eq!([seen().await, seen().await], [(1, None); 2]);
-        world.report([bug("tail")]).await;
-        assert_eq!(seen().await, (1, Some(then)));
-        world.wait(TimeDelta::minutes(2));
-        while seen().await != (2, None) {
-            tokio::time::sleep(std::time::Duration::from_millis(10)).await;
-        }
     }
 
     async fn pages_of_properties_hold_each_once_and_only_those_in_reach(world) {

@@ -1,9 +1,6 @@
 //! Checks of findings, and the requests for them.
 
-use std::collections::HashMap;
-
 use casebook_model::{
-    access::Scope,
     campaigns::{AgentRole, TargetState},
     findings::check_summary::CheckSummary,
     ids::{CampaignId, FindingId, GroupId, RepoId, TargetId},
@@ -18,7 +15,7 @@ use crate::{
     database::{
         deferred::Order,
         row::Row,
-        sql::{Sql, json, within},
+        sql::{Sql, json},
     },
 };
 
@@ -46,18 +43,6 @@ impl Db {
         self.all(sql!(select, group, first, limit), |row| row.json("opinion")).await
     }
 
-    /// Each checked finding's latest check of each kind.
-    pub(crate) async fn latest_checks(&mut self, scope: &Scope) -> Result<HashMap<FindingId, Vec<CheckSummary>>> {
-        let select = "SELECT c.finding_id, c.is_imported, c.conclusion FROM checks c CROSS JOIN findings f
-            WHERE f.id = c.finding_id AND ? AND c.id IN (SELECT MAX(id) FROM checks GROUP BY finding_id, is_imported)";
-        let mut all: HashMap<_, Vec<_>> = HashMap::new();
-        let read = |row: &Row| Ok((row.get("finding_id")?, summary(row)?));
-        for (finding, check) in self.all(sql!(select, within("f.repo_id", scope)), read).await? {
-            all.entry(finding).or_default().extend(check);
-        }
-        Ok(all)
-    }
-
     /// Whether a checker has looked at the group, or is about to.
     pub async fn is_checked(&mut self, group: GroupId) -> Result<bool> {
         let select = "SELECT 1 FROM findings f WHERE f.group_id = ? AND (
@@ -71,11 +56,13 @@ impl Db {
 
 impl Tx {
     pub fn add_check(&mut self, it: &SecondOpinion) {
+        self.changed.findings.insert(it.finding);
         let row = sql!("(?, ?, ?, ?)", it.finding, it.is_imported, it.report.conclusion.word(), json(it));
         self.defer(Order::Details, "INSERT INTO checks (finding_id, is_imported, conclusion, opinion) VALUES ?", [row]);
     }
 
     pub async fn remove_check(&mut self, it: &SecondOpinion) -> Result<()> {
+        self.changed.findings.insert(it.finding);
         self.run(sql!("DELETE FROM checks WHERE finding_id = ? AND opinion = ?", it.finding, json(it))).await
     }
 

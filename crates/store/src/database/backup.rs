@@ -22,14 +22,14 @@ use crate::{Db, Error, Result, Store, Tx};
 
 const FORMAT: &str = "casebook backup";
 
-/// Each after those that it refers to.
+/// Each after those that it refers to. The index of words and `report_blocks` are left out, and made anew.
 pub const TABLES: &str = "repos repo_packages campaigns users grants sessions tokens invites sign_in_attempts saved_views blobs runs
     run_sources run_marks prices properties property_results calibrations taken finding_groups findings finding_texts
     imported_scores cluster_keys audits audit_findings events actions repo_settings fixes replays judgements jobs write_ups
     offers leads submissions forge_pauses hooks deliveries campaign_repos targets assignments run_tallies stage_tallies
     replay_logs source_proposals repo_setups replay_batches batch_groups request_keys change_counts transcripts
     earlier_files judge_overruns checks exchanges projects forge_tokens imports import_parts former_names
-    recipients mailboxes mailed_links mails patched_lines replay_files messages stops";
+    recipients mailboxes mailed_links mails patched_lines replay_files messages stops results run_results";
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -243,6 +243,9 @@ impl Store {
             return Err(damaged("its end is not as it should be"));
         }
         db.index_all_words().await?;
+        if !db.columns("report_blocks").await?.is_empty() {
+            db.empty_all_report_blocks().await?;
+        }
         db.commit().await?;
         store.close().await;
         Self::open(url).await?.close().await;

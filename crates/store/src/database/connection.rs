@@ -19,15 +19,19 @@ use sqlx::{
     migrate::{MigrateError, Migrator},
     pool::PoolConnection,
     postgres::{PgConnectOptions, PgPoolOptions},
-    sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
+    sqlite::{SqliteAutoVacuum, SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
 };
 
 use super::{
     deferred::Deferred,
+    disk::FailedWrites,
     row::{Cell, Row},
     sql::{Dialect, Sql, Value, json},
 };
-use crate::{Error, Result, reports::tallies::Untallied};
+use crate::{
+    Error, Result,
+    reports::{rollups::Changed, tallies::Untallied},
+};
 
 const PATIENCE: Duration = Duration::from_secs(15);
 const CACHED_STATEMENTS: usize = 300;
@@ -36,7 +40,7 @@ static SQLITE: Migrator = sqlx::migrate!("../../migrations/sqlite");
 static POSTGRES: Migrator = sqlx::migrate!("../../migrations/postgres");
 
 #[derive(Clone)]
-enum Pools {
+pub(super) enum Pools {
     /// Writers queue for one connection, in order, instead of polling SQLite's lock.
     Sqlite { readers: SqlitePool, writer: SqlitePool },
     /// Writers that wait for a lock hold a connection, so they cannot have the readers'.
@@ -45,8 +49,15 @@ enum Pools {
 
 #[derive(Clone)]
 pub struct Store {
-    pools: Pools,
-    statements: Arc<AtomicU64>,
+    pub(super) pools: Pools,
+    pub(super) activity: Arc<Activity>,
+}
+
+/// What all connections of a store have in common.
+#[derive(Default)]
+pub(super) struct Activity {
+    statements: AtomicU64,
+    pub failed_writes: FailedWrites,
 }
 
 enum Link {
@@ -75,13 +86,14 @@ pub struct Db {
     link: Link,
     /// A transaction's reads must see the rows that it has deferred.
     pub(crate) deferred: Deferred,
-    statements: Arc<AtomicU64>,
+    activity: Arc<Activity>,
 }
 
 /// A transaction. It reads as a [`Db`] does, and it writes. Unless it is committed, it is rolled back.
 pub struct Tx {
     db: Db,
     pub(crate) untallied: Untallied,
+    pub(crate) changed: Changed,
     pub(crate) has_events: bool,
     /// A finding with a verdict was written, which may end an audit.
     pub(crate) has_verdicts: bool,
@@ -104,7 +116,9 @@ impl DerefMut for Tx {
 impl Store {
     /// Opens `sqlite://PATH`, which is created if missing, or `postgres://…`, and migrates it.
     pub async fn open(url: &str) -> Result<Self> {
-        Self::open_at(url, None).await
+        let store = Self::open_at(url, None).await?;
+        store.move_result_rows().await?;
+        Ok(store)
     }
 
     /// `None` on PostgreSQL.
@@ -125,6 +139,9 @@ impl Store {
         match migrated {
             Ok(()) => Ok(store),
             Err(MigrateError::VersionMissing(version)) => Err(Error::Newer(version)),
+            Err(MigrateError::Execute(error) | MigrateError::ExecuteMigration(error, _)) => {
+                Err(Error::Migration(crate::error::describe(&error)))
+            }
             Err(error) => Err(Error::Migration(error.to_string())),
         }
     }
@@ -143,11 +160,11 @@ impl Store {
         } else {
             return Err(Error::UnknownScheme);
         };
-        Ok(Self { pools, statements: Arc::default() })
+        Ok(Self { pools, activity: Arc::default() })
     }
 
     fn db(&self, link: Link) -> Db {
-        Db { link, deferred: Deferred::default(), statements: self.statements.clone() }
+        Db { link, deferred: Deferred::default(), activity: self.activity.clone() }
     }
 
     pub async fn read(&self) -> Result<Db> {
@@ -163,7 +180,13 @@ impl Store {
             Pools::Sqlite { writer, .. } => Link::SqliteTransaction(writer.begin_with("BEGIN IMMEDIATE").await?),
             Pools::Postgres { writers, .. } => Link::PostgresTransaction(writers.begin().await?),
         });
-        Ok(Tx { db, untallied: Untallied::default(), has_events: false, has_verdicts: false })
+        Ok(Tx {
+            db,
+            untallied: Untallied::default(),
+            changed: Changed::default(),
+            has_events: false,
+            has_verdicts: false,
+        })
     }
 
     /// For reading all as it is at one moment.
@@ -183,7 +206,7 @@ impl Store {
 
     /// How many statements have run since the store was opened.
     pub fn statements(&self) -> u64 {
-        self.statements.load(Ordering::Relaxed)
+        self.activity.statements.load(Ordering::Relaxed)
     }
 
     /// Folds SQLite's write-ahead log into its file now, so that neither holds what has been overwritten.
@@ -214,8 +237,7 @@ pub(crate) fn check_known(migration: i64) -> Result<()> {
 }
 
 fn cannot_open(place: &str, error: sqlx::Error) -> Error {
-    let cause = error.as_database_error().map_or_else(|| error.to_string(), |it| it.message().to_owned());
-    Error::Open { place: place.into(), cause }
+    Error::Open { place: place.into(), cause: crate::error::describe(&error) }
 }
 
 async fn open_sqlite(path: &Path) -> sqlx::Result<Pools> {
@@ -229,6 +251,7 @@ async fn open_sqlite(path: &Path) -> sqlx::Result<Pools> {
     // FULL: what was acknowledged survives a power cut.
     let writing = options
         .clone()
+        .auto_vacuum(SqliteAutoVacuum::Incremental)
         .journal_mode(SqliteJournalMode::Wal)
         .synchronous(SqliteSynchronous::Full)
         .pragma("cache_size", "-32000")
@@ -303,14 +326,16 @@ impl Tx {
             self.end_audits().await?;
         }
         self.retally().await?;
+        let changed = std::mem::take(&mut self.changed);
+        self.empty_report_blocks(changed).await?;
         self.count_change().await?;
         self.flush().await?;
-        match self.db.link {
-            Link::SqliteTransaction(transaction) => transaction.commit().await?,
-            Link::PostgresTransaction(transaction) => transaction.commit().await?,
-            Link::Sqlite(_) | Link::Postgres(_) => {}
-        }
-        Ok(())
+        let committed = match self.db.link {
+            Link::SqliteTransaction(transaction) => transaction.commit().await,
+            Link::PostgresTransaction(transaction) => transaction.commit().await,
+            Link::Sqlite(_) | Link::Postgres(_) => Ok(()),
+        };
+        committed.map_err(Error::from).inspect_err(|error| self.db.activity.failed_writes.note(error))
     }
 
     pub(crate) async fn run(&mut self, sql: Sql) -> Result<()> {
@@ -337,18 +362,12 @@ impl Db {
     }
 
     async fn rows(&mut self, sql: Sql) -> Result<Vec<Row>> {
-        let mut rows = Vec::new();
-        self.stream(sql)
-            .try_for_each(|row| {
-                rows.push(row);
-                std::future::ready(Ok(()))
-            })
-            .await?;
-        Ok(rows)
+        let rows = self.stream(sql).try_collect().await;
+        rows.map_err(Error::from).inspect_err(|error| self.activity.failed_writes.note(error))
     }
 
     fn stream(&mut self, sql: Sql) -> BoxStream<'_, sqlx::Result<Row>> {
-        self.statements.fetch_add(1, Ordering::Relaxed);
+        self.activity.statements.fetch_add(1, Ordering::Relaxed);
         let (text, values) = sql.render(self.dialect());
         let postgres: &mut PgConnection = match &mut self.link {
             Link::Sqlite(connection) => return sqlite_rows(connection, text, values),

@@ -62,6 +62,12 @@ impl Db {
 }
 
 impl Tx {
+    /// Runs a statement that takes a VALUES list, for any number of rows. Both databases name its columns `column1` and so on.
+    pub(crate) async fn for_rows(&mut self, statement: impl Fn(Sql) -> Sql, rows: Vec<Sql>) -> Result<()> {
+        self.flush().await?;
+        self.insert_rows(statement, rows).await
+    }
+
     pub(crate) fn defer(&mut self, order: Order, statement: &'static str, rows: impl IntoIterator<Item = Sql>) {
         self.deferred.0.entry((order, statement)).or_default().extend(rows);
     }

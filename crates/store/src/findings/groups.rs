@@ -1,5 +1,7 @@
 //! Groups, and the index that finds the group for a newcomer.
 
+use std::collections::HashMap;
+
 use casebook_model::{
     findings::{
         grouping::{Exemplar, Sighting},
@@ -42,17 +44,22 @@ impl Db {
     }
 
     pub async fn group(&mut self, id: GroupId) -> Result<Group> {
+        self.groups(&[id]).await?.remove(&id).ok_or(sqlx::Error::RowNotFound.into())
+    }
+
+    pub async fn groups(&mut self, ids: &[GroupId]) -> Result<HashMap<GroupId, Group>> {
         let read = |row: &Row| {
             Ok(Group {
-                id,
+                id: row.get("id")?,
                 best: row.opt("best_id")?,
                 assignee: row.opt("assignee_id")?,
                 facts: row.json_or_default("facts")?,
             })
         };
-        self.first(sql!("SELECT * FROM finding_groups WHERE id = ?", id), read)
-            .await?
-            .ok_or(sqlx::Error::RowNotFound.into())
+        let groups = self
+            .all(sql!("SELECT id, best_id, assignee_id, facts FROM finding_groups WHERE id IN (?)", ids), read)
+            .await?;
+        Ok(groups.into_iter().map(|group| (group.id, group)).collect())
     }
 
     /// Those whose bug is known to be fixed.

@@ -54,6 +54,7 @@ impl Tx {
         saw_replay: bool,
         cost: Usd,
     ) -> Result<i64> {
+        self.changed.findings.insert(finding);
         let insert = "INSERT INTO judgements (finding_id, created_at, model, saw_replay, cost) VALUES (?, ?, ?, ?, ?) RETURNING id";
         self.value(sql!(insert, finding, at, model, saw_replay, cost), "id").await
     }
@@ -65,10 +66,12 @@ impl Tx {
 
     /// `None` removes a call that was refused, and so cost nothing.
     pub async fn settle_judgement(&mut self, id: i64, cost: Option<Usd>) -> Result<()> {
-        self.run(match cost {
-            Some(cost) => sql!("UPDATE judgements SET cost = ? WHERE id = ?", cost, id),
-            None => sql!("DELETE FROM judgements WHERE id = ?", id),
-        })
-        .await
+        let statement = match cost {
+            Some(cost) => sql!("UPDATE judgements SET cost = ? WHERE id = ? RETURNING finding_id", cost, id),
+            None => sql!("DELETE FROM judgements WHERE id = ? RETURNING finding_id", id),
+        };
+        let finding: Option<FindingId> = self.first(statement, |row| row.get("finding_id")).await?;
+        self.changed.findings.extend(finding);
+        Ok(())
     }
 }

@@ -8,6 +8,8 @@ pub(crate) mod state;
 pub(crate) mod views;
 pub(crate) mod words;
 
+use std::collections::HashMap;
+
 use casebook_model::{
     Time,
     findings::{
@@ -178,6 +180,11 @@ impl Db {
         self.first(sql!(select, id), read).await
     }
 
+    pub async fn claims(&mut self, ids: &[FindingId]) -> Result<HashMap<FindingId, Claim>> {
+        let select = sql!("SELECT finding_id, claim FROM finding_texts WHERE finding_id IN (?)", ids);
+        Ok(self.all(select, |row| Ok((row.get("finding_id")?, row.json("claim")?))).await?.into_iter().collect())
+    }
+
     pub async fn imported_scores(&mut self, id: FindingId) -> Result<Vec<ImportedScore>> {
         let select = sql!("SELECT imported_scores FROM findings WHERE id = ?", id);
         Ok(self.first(select, |row| row.json_or_default("imported_scores")).await?.unwrap_or_default())
@@ -257,6 +264,8 @@ impl Tx {
 
     /// Gives a loose finding what was not known of its origin.
     pub async fn adopt_finding(&mut self, id: FindingId, origin: &Origin) -> Result<()> {
+        self.changed.findings.insert(id);
+        self.changed.runs.extend(origin.run);
         let update = "UPDATE findings SET run_id = ?, campaign_id = COALESCE(?, campaign_id),
             revision = COALESCE(?, revision), seen_at = ? WHERE id = ?";
         self.run(sql!(update, origin.run, origin.campaign, origin.revision.as_deref(), origin.seen_at, id)).await
@@ -272,6 +281,7 @@ impl Tx {
         scores: &[ImportedScore],
         rationale: Option<&str>,
     ) -> Result<()> {
+        self.changed.findings.insert(id);
         self.run(sql!("UPDATE findings SET imported_scores = ? WHERE id = ?", json(&scores), id)).await?;
         self.run(sql!("DELETE FROM imported_scores WHERE finding_id = ?", id)).await?;
         if rationale.is_some() {
@@ -289,6 +299,7 @@ impl Tx {
 
     /// Writes a state. Follow it with [`Db::settle_group`] for each group that it touches.
     pub async fn put_state(&mut self, state: &FindingState) -> Result<()> {
+        self.changed.groups.insert(state.group);
         self.has_verdicts |= state.facts.verdict.is_some();
         self.run(sql!(
             "UPDATE findings SET (?) = (?) WHERE id = ?",

@@ -13,6 +13,7 @@ use casebook_model::{
     },
 };
 
+use super::results::Execution;
 use crate::{Db, Result, database::row::Row, findings::search::at_stages};
 
 /// How far back a test's results are read.
@@ -78,24 +79,19 @@ impl Db {
         test: &PropertyResult,
         settings: &CiSettings,
     ) -> Result<Vec<TestRun>> {
-        let select =
-            "SELECT s.result, s.at, u.revision, u.branch FROM property_results s JOIN runs u ON u.id = s.run_id
-            WHERE s.property_id = (SELECT id FROM properties WHERE repo_id = ? AND name = ?)
-            ORDER BY s.at DESC, s.run_id DESC, s.position DESC LIMIT ?";
         let id = TestId::new(&test.name, test.scope.as_deref());
-        let read = |row: &Row| {
-            let result: PropertyResult = row.json("result")?;
+        let test_run = |Execution { at, revision, branch, result, .. }| {
             let passed = result.outcome == Outcome::Passed && !result.is_vacuous();
-            let it = TestRun {
-                branch: settings.kind_of(row.opt::<String>("branch")?.as_deref()),
-                revision: row.opt("revision")?,
+            let is_same_test = id.is(&TestId::new(&result.name, result.scope.as_deref()));
+            let run = TestRun {
+                branch: settings.kind_of(branch.as_deref()),
+                revision,
                 passed,
                 is_confirmed: false,
-                at: row.opt("at")?,
+                at: Some(at),
             };
-            let is_same_test = id.is(&TestId::new(&result.name, result.scope.as_deref()));
-            Ok((is_same_test && (passed || result.outcome == Outcome::Failed)).then_some(it))
+            (is_same_test && (passed || result.outcome == Outcome::Failed)).then_some(run)
         };
-        Ok(self.all(sql!(select, repo, test.name.as_str(), HISTORY), read).await?.into_iter().flatten().collect())
+        Ok(self.executions(repo, &test.name, HISTORY).await?.into_iter().filter_map(test_run).collect())
     }
 }

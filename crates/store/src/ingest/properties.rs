@@ -1,15 +1,15 @@
-//! Properties and their results.
+//! Properties, each with what its results come to.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use casebook_api::ingest::{PastResult, PropertyRow};
 use casebook_model::{
-    Time,
     access::Scope,
-    findings::property::{Assurance, Calibration, Outcome, Profile, PropertyKind, PropertyResult, Status},
-    ids::{PropertyId, RepoId, RunId},
+    findings::property::{Assurance, Calibration, Profile, PropertyKind, PropertyResult, Status},
+    ids::{PropertyId, RepoId},
 };
 
+use super::results::Execution;
 use crate::{
     Db, Result, Tx,
     database::{
@@ -24,13 +24,12 @@ use crate::{
 pub enum Among<'a> {
     All,
     These(&'a [PropertyId]),
-    OfRun(RunId),
 }
 
 /// The latest result of property `p` that meets a condition.
 fn latest(condition: &'static str) -> Sql {
     sql!(
-        "(SELECT result FROM property_results WHERE property_id = p.id AND ? ORDER BY at DESC, run_id DESC, position DESC LIMIT 1)",
+        "(SELECT result FROM results WHERE property_id = p.id AND ? ORDER BY last_at DESC, last_run DESC, last_position DESC LIMIT 1)",
         sql!(condition)
     )
 }
@@ -68,27 +67,16 @@ fn property_row(row: &Row, calibrations: &BTreeMap<(RepoId, String), Calibration
 }
 
 impl Db {
-    pub async fn run_results(&mut self, run: RunId) -> Result<Vec<PropertyResult>> {
-        self.all(sql!("SELECT result FROM property_results WHERE run_id = ? ORDER BY position", run), |row| {
-            row.json("result")
-        })
-        .await
-    }
-
     /// The latest first.
     pub async fn past_results(&mut self, property: PropertyId, limit: usize) -> Result<Vec<PastResult>> {
-        let select =
-            "SELECT s.run_id, s.at, s.result, u.revision FROM property_results s JOIN runs u ON u.id = s.run_id
-            WHERE s.property_id = ? ORDER BY s.at DESC, s.run_id DESC, s.position DESC LIMIT ?";
-        let read = |row: &Row| {
-            Ok(PastResult {
-                run: row.get("run_id")?,
-                revision: row.opt("revision")?,
-                at: row.get("at")?,
-                result: row.json("result")?,
-            })
+        let select = sql!("SELECT repo_id, name FROM properties WHERE id = ?", property);
+        let Some((repo, name)) =
+            self.first(select, |row| Ok((row.get("repo_id")?, row.get::<String>("name")?))).await?
+        else {
+            return Ok(Vec::new());
         };
-        self.all(sql!(select, property, limit), read).await
+        let past = |it: Execution| PastResult { run: it.run, revision: it.revision, at: it.at, result: it.result };
+        Ok(self.executions(repo, &name, limit).await?.into_iter().map(past).collect())
     }
 
     /// By repo and name, in the database's collation. `plain` takes only the plain tests, or only the others.
@@ -122,10 +110,11 @@ impl Db {
             .collect();
         let select = sql!(
             "SELECT p.id, p.repo_id, p.name, p.profile, p.is_plain, r.name AS repo, ? AS last, ? AS last_ran,
-                COUNT(CASE WHEN NOT s.skipped THEN 1 END) AS executions, COUNT(CASE WHEN s.skipped THEN 1 END) AS skipped,
-                CAST(SUM(s.passed) AS BIGINT) AS passed, CAST(SUM(s.failed) AS BIGINT) AS failed,
-                CAST(SUM(s.discarded) AS BIGINT) AS discarded
-             FROM properties p JOIN repos r ON r.id = p.repo_id LEFT JOIN property_results s ON s.property_id = p.id
+                CAST(COALESCE(SUM(CASE WHEN NOT s.skipped THEN s.times END), 0) AS BIGINT) AS executions,
+                CAST(COALESCE(SUM(CASE WHEN s.skipped THEN s.times END), 0) AS BIGINT) AS skipped,
+                CAST(SUM(s.passed * s.times) AS BIGINT) AS passed, CAST(SUM(s.failed * s.times) AS BIGINT) AS failed,
+                CAST(SUM(s.discarded * s.times) AS BIGINT) AS discarded
+             FROM properties p JOIN repos r ON r.id = p.repo_id LEFT JOIN results s ON s.property_id = p.id
              WHERE ? AND ? GROUP BY p.id, r.name",
             latest("TRUE"),
             latest("NOT skipped"),
@@ -133,7 +122,6 @@ impl Db {
             match among {
                 Among::All => sql!("TRUE"),
                 Among::These(ids) => sql!("p.id IN (?)", ids),
-                Among::OfRun(run) => sql!("p.id IN (SELECT property_id FROM property_results WHERE run_id = ?)", run),
             }
         );
         let mut rows = self.all(select, |row| property_row(row, &calibrations)).await?;
@@ -170,48 +158,8 @@ impl Tx {
     /// Those that have neither a result nor a profile.
     pub async fn remove_bare_properties(&mut self, repos: &[RepoId]) -> Result<()> {
         let delete = "DELETE FROM properties WHERE repo_id IN (?) AND profile IS NULL
-            AND NOT EXISTS (SELECT 1 FROM property_results WHERE property_id = properties.id)";
+            AND NOT EXISTS (SELECT 1 FROM results WHERE property_id = properties.id)";
         self.run(sql!(delete, repos)).await
-    }
-
-    /// `at` orders the results among those of other runs.
-    pub fn add_results(&mut self, repo: RepoId, run: RunId, at: Time, results: &[PropertyResult]) {
-        for is_plain in [false, true] {
-            let names = results
-                .iter()
-                .filter(|it| it.is_plain() == is_plain)
-                .map(|it| sql!("(?, ?, ?)", repo, it.name.as_str(), is_plain));
-            let insert = match is_plain {
-                true => "INSERT INTO properties (repo_id, name, is_plain) VALUES ? ON CONFLICT DO NOTHING",
-                false => {
-                    "INSERT INTO properties (repo_id, name, is_plain) SELECT DISTINCT * FROM (VALUES ?) named WHERE TRUE
-                    ON CONFLICT (repo_id, name) DO UPDATE SET is_plain = FALSE WHERE properties.is_plain"
-                }
-            };
-            self.defer(Order::Independent, insert, names);
-        }
-        let row = |(position, it): (usize, &PropertyResult)| {
-            let id = sql!("(SELECT id FROM properties WHERE repo_id = ? AND name = ?)", repo, it.name.as_str());
-            let [passed, failed, discarded] = it.cases.each();
-            sql!(
-                "(?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                run,
-                position,
-                id,
-                at,
-                it.outcome == Outcome::Skipped,
-                passed,
-                failed,
-                discarded,
-                json(it)
-            )
-        };
-        let insert = "INSERT INTO property_results (run_id, position, property_id, at, skipped, passed, failed, discarded, result) VALUES ?";
-        self.defer(Order::Details, insert, results.iter().enumerate().map(row));
-    }
-
-    pub async fn remove_results(&mut self, run: RunId) -> Result<()> {
-        self.run(sql!("DELETE FROM property_results WHERE run_id = ?", run)).await
     }
 
     pub fn put_profiles(&mut self, repo: RepoId, profiles: &BTreeMap<String, Profile>) {

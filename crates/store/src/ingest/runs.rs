@@ -1,5 +1,7 @@
 //! Runs.
 
+use std::collections::HashMap;
+
 use casebook_api::ingest::RunRow;
 use casebook_model::{
     Time,
@@ -93,6 +95,7 @@ fn run_row(row: &Row) -> Result<RunRow> {
         started_at: row.opt("started_at")?,
         finished_at: row.opt("finished_at")?,
         turns: row.opt("turns")?,
+        pruned_at: row.opt("pruned_at")?,
         figures: run_figures(row)?,
     })
 }
@@ -147,6 +150,16 @@ impl Db {
         Ok(Some(stored))
     }
 
+    /// Likewise, by id.
+    pub async fn whole_runs(&mut self, ids: &[RunId]) -> Result<HashMap<RunId, StoredRun>> {
+        let mut results = self.results_by_run(ids).await?;
+        let with_results = |mut stored: StoredRun| {
+            stored.run.properties = results.remove(&stored.row.id).unwrap_or_default();
+            (stored.row.id, stored)
+        };
+        Ok(self.all(sql!(RUNS, sql!("u.id IN (?)", ids)), stored_run).await?.into_iter().map(with_results).collect())
+    }
+
     pub async fn runs_with_keys(&mut self, repo: RepoId, keys: &[String]) -> Result<Vec<StoredRun>> {
         self.all(sql!(RUNS, sql!("u.repo_id = ? AND u.key IN (?)", repo, keys)), stored_run).await
     }
@@ -178,10 +191,21 @@ impl Db {
         .await
     }
 
-    /// The runs that account for any of these sessions or executions, the oldest first.
-    pub async fn runs_with_marks(&mut self, repo: RepoId, marks: &[String]) -> Result<Vec<StoredRun>> {
-        let marked =
-            sql!("u.id IN (SELECT run_id FROM run_marks WHERE repo_id = ? AND mark IN (?)) ORDER BY u.id", repo, marks);
+    /// The runs that have any of these marks, the oldest first. Given a `revision`, a run of another one counts only for a
+    /// session: the same output there is another execution.
+    pub async fn runs_with_marks(
+        &mut self,
+        repo: RepoId,
+        marks: &[String],
+        revision: Option<&str>,
+    ) -> Result<Vec<StoredRun>> {
+        let marked = sql!(
+            "u.id IN (SELECT m.run_id FROM run_marks m CROSS JOIN runs o WHERE m.repo_id = ? AND m.mark IN (?) AND o.id = m.run_id
+                AND (m.mark LIKE 'session:%' OR COALESCE(o.revision = ?, TRUE))) ORDER BY u.id",
+            repo,
+            marks,
+            revision
+        );
         self.all(sql!(RUNS, marked), stored_run).await
     }
 
@@ -212,6 +236,7 @@ impl Tx {
 
     /// Takes a campaign and a revision away from the run's findings. [`Self::update_run`] only ever gives them one.
     pub async fn forget_origin(&mut self, run: RunId, campaign: bool, revision: bool) -> Result<()> {
+        self.changed.runs.insert(run);
         let update = "UPDATE findings SET campaign_id = CASE WHEN NOT ? THEN campaign_id END,
             revision = CASE WHEN NOT ? THEN revision END WHERE run_id = ?";
         self.run(sql!(update, campaign, revision, run)).await

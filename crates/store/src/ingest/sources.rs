@@ -9,15 +9,24 @@ use sha2::{Digest, Sha256};
 
 use crate::{
     Db, Result, Tx,
-    database::{deferred::Order, row::Row},
+    database::{
+        deferred::Order,
+        deflate::{deflate, inflate},
+        row::Row,
+    },
 };
+
+/// Smaller files are mostly reports. Compressing those would slow their import by a third.
+const WORTH_DEFLATING: usize = 8 << 10;
 
 pub fn sha256(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
 }
 
 fn source(row: &Row) -> Result<Source> {
-    Ok(Source { name: row.get("name")?, bytes: row.get("bytes")? })
+    let stored: Vec<u8> = row.get("bytes")?;
+    let bytes = if row.get("is_deflated")? { inflate("bytes", &stored)? } else { stored };
+    Ok(Source { name: row.get("name")?, bytes })
 }
 
 impl Db {
@@ -30,13 +39,12 @@ impl Db {
     }
 
     pub async fn run_source(&mut self, run: RunId, digest: &str) -> Result<Option<Source>> {
-        let select =
-            "SELECT s.name, b.bytes FROM run_sources s JOIN blobs b USING (sha256) WHERE s.run_id = ? AND s.sha256 = ?";
+        let select = "SELECT s.name, b.bytes, b.is_deflated FROM run_sources s JOIN blobs b USING (sha256) WHERE s.run_id = ? AND s.sha256 = ?";
         self.first(sql!(select, run, digest), source).await
     }
 
     pub async fn finding_source(&mut self, finding: FindingId) -> Result<Option<Source>> {
-        let select = "SELECT f.source_name AS name, b.bytes FROM findings f JOIN blobs b ON b.sha256 = f.source_sha256 WHERE f.id = ?";
+        let select = "SELECT f.source_name AS name, b.bytes, b.is_deflated FROM findings f JOIN blobs b ON b.sha256 = f.source_sha256 WHERE f.id = ?";
         self.first(sql!(select, finding), source).await
     }
 }
@@ -44,8 +52,13 @@ impl Db {
 impl Tx {
     pub(crate) fn keep_bytes(&mut self, bytes: &[u8]) -> String {
         let digest = sha256(bytes);
-        let row = sql!("(?, ?)", digest.as_str(), bytes);
-        self.defer(Order::Independent, "INSERT INTO blobs (sha256, bytes) VALUES ? ON CONFLICT DO NOTHING", [row]);
+        let deflated = (bytes.len() >= WORTH_DEFLATING).then(|| deflate(bytes));
+        let row = sql!("(?, ?, ?)", digest.as_str(), deflated.as_deref().unwrap_or(bytes), deflated.is_some());
+        self.defer(
+            Order::Independent,
+            "INSERT INTO blobs (sha256, bytes, is_deflated) VALUES ? ON CONFLICT DO NOTHING",
+            [row],
+        );
         digest
     }
 

@@ -11,6 +11,12 @@ impl Db {
         Ok(self.first(select, |row| row.json("value")).await?.unwrap_or_default())
     }
 
+    /// One on each line, with an empty line before and after.
+    pub async fn test_paths(&mut self, repo: RepoId) -> Result<String> {
+        let select = sql!("SELECT test_paths FROM projects WHERE repo_id = ?", repo);
+        Ok(self.first(select, |row| row.get("test_paths")).await?.unwrap_or_default())
+    }
+
     pub async fn has_test_path(&mut self, repo: RepoId, path: &str) -> Result<bool> {
         let select = "SELECT 1 FROM projects WHERE repo_id = ? AND REPLACE(test_paths, ?, '') <> test_paths";
         self.any(sql!(select, repo, format!("\n{path}\n").as_str())).await

@@ -1,5 +1,7 @@
 //! Replays, and the versions of a finding's fix.
 
+use std::collections::HashMap;
+
 use casebook_model::{
     Time,
     findings::{claim::Claim, replay_summary::ReplayOutcome},
@@ -45,6 +47,11 @@ impl Db {
     pub async fn replay(&mut self, id: Option<ReplayId>) -> Result<Option<Replay>> {
         let Some(id) = id else { return Ok(None) };
         self.first(sql!("? WHERE id = ?", sql!(REPLAYS), id), replay).await
+    }
+
+    pub async fn replays_with_ids(&mut self, ids: &[ReplayId]) -> Result<HashMap<ReplayId, Replay>> {
+        let replays = self.all(sql!("? WHERE id IN (?)", sql!(REPLAYS), ids), replay).await?;
+        Ok(replays.into_iter().map(|replay| (replay.id, replay)).collect())
     }
 
     /// The latest first.
@@ -94,6 +101,12 @@ impl Db {
         }
         let select = sql!("SELECT * FROM fixes WHERE finding_id = ? AND version = ?", finding, version);
         self.first(select, fix).await?.ok_or(sqlx::Error::RowNotFound.into())
+    }
+
+    /// The version that each finding is at, unless that is the report's own.
+    pub async fn current_fixes(&mut self, findings: &[FindingId]) -> Result<HashMap<FindingId, FixVersion>> {
+        let select = "SELECT x.* FROM findings f JOIN fixes x ON x.finding_id = f.id AND x.version = f.fix_version WHERE f.id IN (?)";
+        Ok(self.all(sql!(select, findings), |row| Ok((row.get("finding_id")?, fix(row)?))).await?.into_iter().collect())
     }
 
     /// People's versions, the latest first.

@@ -140,6 +140,8 @@ impl Tx {
 
     pub(crate) async fn retally(&mut self) -> Result<()> {
         let Untallied { runs, groups } = std::mem::take(&mut self.untallied);
+        self.changed.runs.extend(&runs);
+        self.changed.groups.extend(&groups);
         self.tally(&Vec::from_iter(runs), &Vec::from_iter(groups), "").await
     }
 }

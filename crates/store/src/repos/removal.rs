@@ -12,6 +12,7 @@ use casebook_model::{
 use crate::{
     Db, Result, Tx,
     database::{row::Cell, sql::Sql},
+    reports::rollups::Changed,
 };
 
 #[derive(Debug, Clone, Default)]
@@ -134,6 +135,8 @@ impl Tx {
             sql!("? UNION SELECT sha256 FROM run_sources WHERE run_id IN (?)", of_findings("source_sha256"), runs);
         let files: Vec<String> = self.column(files).await?;
         self.untally(&[runs, &finders].concat(), &groups).await?;
+        self.empty_report_blocks(Changed { runs: runs.iter().copied().collect(), ..Changed::default() }).await?;
+        self.remove_results(runs).await?;
         self.leave_audits(findings).await?;
         for statement in [
             sql!("DELETE FROM events WHERE finding_id IN (?) AND finding_id IS NOT NULL", findings),

@@ -11,6 +11,14 @@ use crate::{
 };
 
 impl Db {
+    pub async fn runs_with_transcripts(&mut self, runs: &[RunId]) -> Result<std::collections::BTreeSet<RunId>> {
+        Ok(self
+            .column(sql!("SELECT run_id AS id FROM transcripts WHERE run_id IN (?)", runs))
+            .await?
+            .into_iter()
+            .collect())
+    }
+
     /// Those of the runs, but for `known`, that have a transcript with one of these links.
     pub async fn linked_transcripts(
         &mut self,

@@ -1,5 +1,7 @@
 //! What is gathered about a finding on its way upstream.
 
+use std::collections::HashMap;
+
 use casebook_model::upstream::waiver::Waiver;
 use casebook_model::{
     ids::FindingId,
@@ -25,15 +27,25 @@ pub struct WriteUp {
 
 impl Db {
     pub async fn write_up(&mut self, finding: FindingId) -> Result<WriteUp> {
+        Ok(self.write_ups(&[finding]).await?.remove(&finding).unwrap_or_default())
+    }
+
+    /// Findings of which nothing has been written are left out.
+    pub async fn write_ups(&mut self, findings: &[FindingId]) -> Result<HashMap<FindingId, WriteUp>> {
         let read = |row: &Row| {
-            Ok(WriteUp {
+            let write_up = WriteUp {
                 pitch: row.opt_json("pitch")?,
                 description: row.opt_json("description")?,
                 earlier: row.opt_json("earlier")?,
                 waivers: row.json_or_default("waivers")?,
-            })
+            };
+            Ok((row.get("finding_id")?, write_up))
         };
-        Ok(self.first(sql!("SELECT * FROM write_ups WHERE finding_id = ?", finding), read).await?.unwrap_or_default())
+        Ok(self
+            .all(sql!("SELECT * FROM write_ups WHERE finding_id IN (?)", findings), read)
+            .await?
+            .into_iter()
+            .collect())
     }
 
     /// The findings that have a summary for maintainers.
@@ -44,12 +56,13 @@ impl Db {
     }
 
     /// The agent and the model of the run that reported the finding.
-    pub async fn finder(&mut self, finding: FindingId) -> Result<Option<String>> {
-        let select = "SELECT u.agent, u.model FROM runs u JOIN findings f ON f.run_id = u.id WHERE f.id = ?";
+    pub async fn finders(&mut self, findings: &[FindingId]) -> Result<HashMap<FindingId, String>> {
+        let select = "SELECT f.id, u.agent, u.model FROM runs u JOIN findings f ON f.run_id = u.id WHERE f.id IN (?)";
         let read = |row: &Row| {
-            Ok([row.opt::<String>("agent")?, row.opt("model")?].into_iter().flatten().collect::<Vec<_>>().join(":"))
+            let names = Vec::from_iter([row.opt::<String>("agent")?, row.opt("model")?].into_iter().flatten());
+            Ok((row.get("id")?, names.join(":")))
         };
-        Ok(self.first(sql!(select, finding), read).await?.filter(|it| !it.is_empty()))
+        Ok(self.all(sql!(select, findings), read).await?.into_iter().filter(|(_, name)| !name.is_empty()).collect())
     }
 }
 

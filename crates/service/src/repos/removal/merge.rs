@@ -18,15 +18,11 @@ use casebook_store::{Contents, Db, StoredCopy, Subject, Tx};
 
 use super::{
     Losses, confirmed, listed, managed, remove,
-    shared_runs::{SharedRun, shared_runs},
+    shared_runs::{SharedRun, join_all, shared_runs},
     summed_up,
+    twins::Twins,
 };
-use crate::{
-    Error, Result,
-    findings::{edit::Edit, regroup::carry_group},
-    ingest::settle_again,
-    repos::RepoService,
-};
+use crate::{Error, Result, ingest::settle_again, repos::RepoService};
 
 /// The profile of each property that both repos describe, and the statuses that people gave and that give way.
 async fn join_profiles(db: &mut Db, from: &Repo, into: &Repo) -> Result<(BTreeMap<String, Profile>, Vec<String>)> {
@@ -159,12 +155,8 @@ impl Plan {
 
     /// Leaves one of all that both have, knowing what either knew. It counts as brought by the import into `into`.
     async fn remove_copies(&self, db: &mut Tx) -> Result<()> {
-        for [gone, kept] in &self.chosen {
-            db.hand_over_finding(*gone, *kept).await?;
-        }
-        for run in &self.runs {
-            run.join(db, &self.from).await?;
-        }
+        db.hand_over_findings(&self.chosen).await?;
+        join_all(db, &self.runs, &self.from).await?;
         let strays = BTreeSet::from_iter(self.pairs.iter().map(|it| it[0].id));
         let heirs =
             HashMap::<FindingId, FindingId>::from_iter(self.chosen.iter().map(|[gone, kept]| (gone.id, kept.id)));
@@ -180,39 +172,32 @@ impl Plan {
 impl RepoService {
     pub(super) async fn merge_repo(
         &self,
-        mut db: Tx,
         actor: &Actor,
         [from, into]: [&str; 2],
         version: &Version,
     ) -> Result<Consequences> {
-        let mut around = Vec::new();
-        for name in [from, into] {
-            let repo = managed(&mut db, actor, name).await?;
-            around.extend(db.repos_around(repo.id).await?);
-        }
+        let mut twins = Twins::default();
+        let mut db = self.store.snapshot().await?;
+        let repos = [managed(&mut db, actor, from).await?.id, managed(&mut db, actor, into).await?.id];
+        twins.look(&mut db, repos[0], repos[1]).await?;
+        drop(db);
+
+        let mut db = self.store.write().await?;
+        let around = [db.repos_around(repos[0]).await?, db.repos_around(repos[1]).await?].concat();
         db.lock_repos(&around).await?;
         let plan = Plan::of(&mut db, actor, from, into).await?;
         let it = confirmed(plan.consequences.clone(), version)?;
         let links = db.shared_links(plan.from.id, plan.into.id).await?;
         plan.remove_copies(&mut db).await?;
+
         let Plan { from, into, profiles, .. } = plan;
         db.put_profiles(into.id, &profiles);
-        let mut edit = Edit::within(&self.clock, actor, db);
-        for best in edit.db.best_reports(from.id).await? {
-            for state in edit.db.states(&[best]).await? {
-                carry_group(&mut edit, actor, &state, &into, false).await?;
-                edit.begin_action();
-            }
-        }
-        edit.db.merge_repo(&from, &into).await?;
-        settle_again(&mut edit.db, into.id, links.into_iter().collect()).await?;
-        self.history.record(
-            &mut edit.db,
-            &actor.name,
-            Subject::Team(Some(into.id)),
-            Change::RepoMerged { from: from.name, into: into.name },
-        );
-        edit.finish_for_good(String::new()).await?;
+        twins.move_groups(&mut db, from.id, into.id, self.clock.now()).await?;
+        db.merge_repo(&from, &into).await?;
+        settle_again(&mut db, into.id, links.into_iter().collect()).await?;
+        let change = Change::RepoMerged { from: from.name, into: into.name };
+        self.history.record(&mut db, &actor.name, Subject::Team(Some(into.id)), change);
+        db.commit().await?;
         self.supervisor.wake();
         Ok(it)
     }

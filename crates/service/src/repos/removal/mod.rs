@@ -7,6 +7,7 @@ mod import;
 mod merge;
 mod sample;
 mod shared_runs;
+mod twins;
 
 use casebook_api::{
     history::Change,
@@ -211,12 +212,12 @@ impl RepoService {
     /// `version` is that of the consequences which the actor was shown.
     pub async fn remove(&self, actor: &Actor, removal: &Removal, version: &Version) -> Result<Consequences> {
         guard::scope(actor, Ability::Manage)?;
-        let db = self.store.write().await?;
+        let write = async || self.store.write().await;
         match removal {
-            Removal::Delete { repo } => self.delete_repo(db, actor, repo, version).await,
-            Removal::Merge { repo, into } => self.merge_repo(db, actor, [repo, into], version).await,
-            Removal::UndoImport(id) => self.undo_import(db, actor, *id, version).await,
-            Removal::Sample => self.remove_sample(db, actor, version).await,
+            Removal::Delete { repo } => self.delete_repo(write().await?, actor, repo, version).await,
+            Removal::Merge { repo, into } => self.merge_repo(actor, [repo, into], version).await,
+            Removal::UndoImport(id) => self.undo_import(write().await?, actor, *id, version).await,
+            Removal::Sample => self.remove_sample(write().await?, actor, version).await,
         }
     }
 

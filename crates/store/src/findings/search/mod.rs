@@ -1,10 +1,12 @@
 //! Pages and counts of the findings that a query matches.
 //!
-//! The index lists the findings that hold a rare word quickly. For a common word that list is long, so a page looks
-//! at the best groups first, and a count at the latest findings. If those do not settle it, the whole list does.
+//! Sorting all the findings that hold a word is quick only if they are few. Otherwise a page looks at the best groups
+//! first, and a count at the latest findings. If those do not settle it, the whole list does.
 
 pub(crate) mod rows;
 mod select;
+
+use std::{cmp::Reverse, sync::Arc};
 
 use casebook_api::findings::FindingRow;
 use casebook_model::{
@@ -16,12 +18,12 @@ use chrono::NaiveDate;
 
 pub(crate) use self::select::at_stages;
 use self::select::{JOINED, Plan, is_tallied};
-use super::words::Lookup;
+use super::words::{Holders, Lookup, Phrase};
 use crate::{
     Db, Result,
     database::{
         row::Row,
-        sql::{Dialect, maybe, within},
+        sql::{maybe, within},
     },
     repos::ids_named,
 };
@@ -65,11 +67,19 @@ fn is_before(a: Cursor, b: Cursor) -> bool {
 }
 
 impl Search<'_> {
-    /// Whether it has words, and looking them up in a few findings is cheap. SQLite reads all of a prefix's list anyway.
-    fn may_look_at_some(&self, dialect: Dialect) -> bool {
-        let is_prefix = |test: &Test| matches!(test, Test::Text { prefix: true, .. });
-        self.query.tests().any(|test| matches!(test, Test::Text { .. }))
-            && (dialect == Dialect::Postgres || !self.query.tests().any(is_prefix))
+    fn phrases(&self) -> Vec<Phrase> {
+        let phrase =
+            |test: &Test| if let Test::Text { words, prefix } = test { Some((words.clone(), *prefix)) } else { None };
+        self.query.tests().filter_map(phrase).collect()
+    }
+
+    /// The most findings that can match, going by the phrases that each match must hold.
+    fn most_matches(&self, lists: &Holders) -> Option<usize> {
+        let required = self.query.terms.iter().filter(|term| !term.negated).filter_map(|term| match &term.any[..] {
+            [Test::Text { words, prefix }] => lists.get(&(words.clone(), *prefix)),
+            _ => None,
+        });
+        required.map(Vec::len).min()
     }
 
     fn is_best_first(&self) -> bool {
@@ -78,19 +88,24 @@ impl Search<'_> {
 }
 
 impl Db {
-    /// The search's scope, less the repos that its query leaves out.
-    async fn narrowed(&mut self, search: Search<'_>) -> Result<Scope> {
-        let mut terms = search.query.terms.iter().filter(|term| !term.negated);
+    /// The scope, less the repos that the query leaves out.
+    pub async fn narrowed(&mut self, query: &Query, scope: &Scope) -> Result<Scope> {
+        let mut terms = query.terms.iter().filter(|term| !term.negated);
         let Some(name) = terms.find_map(|term| if let [Test::Repo(name)] = &term.any[..] { Some(name) } else { None })
         else {
-            return Ok(search.scope.clone());
+            return Ok(scope.clone());
         };
-        let select = sql!("SELECT id FROM repos WHERE id IN (?) AND ?", ids_named(name), within("id", search.scope));
+        let select = sql!("SELECT id FROM repos WHERE id IN (?) AND ?", ids_named(name), within("id", scope));
         Ok(Scope::Repos(self.all(select, |row| row.get("id")).await?))
     }
 
     async fn plan(&mut self, search: Search<'_>) -> Result<Plan> {
-        Ok(Plan { dialect: self.dialect(), repos: self.narrowed(search).await?, lookup: Lookup::ALL, groups: None })
+        Ok(Plan {
+            dialect: self.dialect(),
+            repos: self.narrowed(search.query, search.scope).await?,
+            lookup: Lookup::ALL,
+            groups: None,
+        })
     }
 
     /// About how many findings there are.
@@ -111,16 +126,48 @@ impl Db {
             None => vec![sql!("TRUE")],
         };
         let select = "SELECT id, group_id, place FROM (?) found WHERE ? ORDER BY place DESC, id LIMIT ?";
-        let read = |row: &Row| {
-            Ok(Place { at: Cursor { key: row.get("place")?, id: row.get("id")? }, group: row.get("group_id")? })
-        };
         let mut places = Vec::new();
         for range in ranges {
             if let room @ 1.. = count - places.len() {
-                places.extend(self.all(sql!(select, search.matches(plan), range, room), read).await?);
+                let read = |row: &Row| {
+                    places.push(Place {
+                        at: Cursor { key: row.get("place")?, id: row.get("id")? },
+                        group: row.get("group_id")?,
+                    });
+                    Ok(())
+                };
+                self.each_packed(&["id", "group_id", "place"], sql!(select, search.matches(plan), range, room), read)
+                    .await?;
             }
         }
+        places.sort_by_key(|place| (Reverse(place.at.key), place.at.id));
         Ok(places)
+    }
+
+    /// A plan for those of `groups` that can match, with only so much of the lists as concerns them.
+    async fn plan_among(
+        &mut self,
+        plan: &Plan,
+        groups: Vec<GroupId>,
+        lists: &Holders,
+        must_hold_one: bool,
+    ) -> Result<Plan> {
+        let mut short = Holders::from_iter(lists.keys().map(|phrase| (phrase.clone(), Vec::new())));
+        let mut holding = Vec::new();
+        if !lists.is_empty() {
+            let select = sql!("SELECT id, group_id FROM findings WHERE group_id IN (?)", &groups[..]);
+            self.each_packed(&["id", "group_id"], select, |row| {
+                let id = row.get("id")?;
+                for (_, holders) in short.iter_mut().filter(|(phrase, _)| lists[*phrase].binary_search(&id).is_ok()) {
+                    holders.push(id);
+                    holding.push(row.get("group_id")?);
+                }
+                Ok(())
+            })
+            .await?;
+        }
+        let groups = if must_hold_one { holding } else { groups };
+        Ok(Plan { lookup: Lookup::Among(Arc::new(short)), groups: Some(groups), ..plan.clone() })
     }
 
     /// The same as [`Db::places`], or `None` if too few of the best groups match for this way to be the cheaper.
@@ -131,11 +178,17 @@ impl Db {
         after: Option<Cursor>,
         count: usize,
     ) -> Result<Option<Vec<Place>>> {
-        // If a share s of n findings match, a page asks about count / s groups, and the list has s * n entries.
-        let most = (count.saturating_mul(self.last_finding().await? as usize) / COST_OF_ASKING).isqrt();
+        let findings = self.last_finding().await?;
+        let lists = self.list_holders(search.phrases(), findings).await?;
+        let matches = search.most_matches(&lists);
+        // If a share s of n findings match, a page looks at count / s groups, and the list has s * n entries.
+        let count_times_findings = count.saturating_mul(findings as usize);
+        let (mut size, most) = match matches {
+            Some(matches) => ((count_times_findings / matches.max(1)).saturating_add(count), matches * 2),
+            None => (count.saturating_mul(2), (count_times_findings / COST_OF_ASKING).isqrt()),
+        };
         let terms = search.query.terms.iter().filter(|term| term.any.iter().all(is_tallied)).cloned().collect();
         let groups = Search { query: &Query { terms, sort: None }, grouped: true, ..search };
-        let mut size = count.saturating_mul(2);
         while size <= most {
             let best = self.places(groups, plan, None, size).await?;
             // A match that comes after the last of these may be outranked by one in another group.
@@ -150,7 +203,7 @@ impl Db {
             );
             let mut looked_at: Vec<GroupId> = self.all(topped, |row| row.get("id")).await?;
             looked_at.extend(best.iter().map(|it| it.group));
-            let among = Plan { lookup: Lookup::Each, groups: Some(looked_at), ..plan.clone() };
+            let among = self.plan_among(plan, looked_at, &lists, matches.is_some()).await?;
             let mut found = self.places(search, &among, after, count).await?;
             found.retain(|it| end.is_none_or(|end| !is_before(end, it.at)));
             if found.len() == count || end.is_none() {
@@ -166,7 +219,7 @@ impl Db {
     pub async fn search(&mut self, search: Search<'_>, after: Option<Cursor>, limit: usize) -> Result<Listing> {
         let plan = self.plan(search).await?;
         let count = limit.saturating_add(1);
-        let among_best = match search.may_look_at_some(plan.dialect) && search.is_best_first() {
+        let among_best = match !search.phrases().is_empty() && search.is_best_first() {
             true => self.places_among_best(search, &plan, after, count).await?,
             false => None,
         };
@@ -191,7 +244,7 @@ impl Db {
             return self.value(sql!(select, column, search.condition(&plan)), "count").await;
         }
         let plan = self.plan(search).await?;
-        if search.may_look_at_some(plan.dialect) {
+        if !search.phrases().is_empty() {
             let last = self.last_finding().await?;
             let mut span = 2 * enough;
             while span < last / 2 {

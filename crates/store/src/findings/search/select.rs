@@ -147,7 +147,7 @@ impl Search<'_> {
             Test::Flag(Flag::Reviewed) => sql!("f.valid IS NOT NULL"),
             Test::Flag(Flag::Valid) => sql!("f.valid"),
             Test::Flag(Flag::Duplicate) => sql!("g.size > 1"),
-            Test::Flag(Flag::Misplaced) => sql!("? IS NOT NULL", rightful_repo(self.scope)),
+            Test::Flag(Flag::Misplaced) => sql!("f.id IN (?)", misplaced(self.scope, &plan.repos)),
             Test::Flag(Flag::Provisional) => sql!("f.provisional"),
             Test::Flag(Flag::Proved) => sql!("f.proved"),
             Test::Flag(Flag::Ready) => sql!("f.ready"),
@@ -203,4 +203,13 @@ pub(super) fn rightful_repo(scope: &Scope) -> Sql {
             AND NOT EXISTS (SELECT 1 FROM repo_packages WHERE package = f.package AND repo_id = f.repo_id)
         ORDER BY REPLACE(o.folded, '-', '_') = p.package DESC, o.id LIMIT 1)";
     sql!(select, within("o.id", scope))
+}
+
+/// The findings of `repos` that have a [`rightful_repo`]. It starts from the packages, which are few.
+fn misplaced(scope: &Scope, repos: &Scope) -> Sql {
+    let select = "SELECT m.id FROM repos r CROSS JOIN repo_packages p CROSS JOIN findings m
+        WHERE ? AND m.repo_id = r.id AND m.package = p.package
+            AND p.repo_id IN (SELECT id FROM repos o WHERE NOT o.is_sample AND ?)
+            AND NOT EXISTS (SELECT 1 FROM repo_packages WHERE package = p.package AND repo_id = r.id)";
+    sql!(select, within("r.id", repos), within("o.id", scope))
 }
