@@ -67,7 +67,7 @@ test("asking, acceptance, a requested change, an update and the merge", async ({
   await page.goto(screen);
   await page.getByText("No forge is set up").click();
   await page.getByLabel("Token").fill(gitea.tokens.bot);
-  await press(page, "Send to this forge");
+  await press(page, "Use this forge");
   expect((await casebook.api("GET", "repos/shares/settings")).forge).toMatchObject({ kind: "gitea", branch: "trunk" });
   await page.getByLabel("Summary", { exact: true }).fill("Splitting a sum unevenly makes cents vanish.");
   await page.getByLabel("These are my own words").check();
@@ -263,13 +263,13 @@ test("a question, a conflict, a rebase and the merge, with the reviewer using on
   git(folder, "commit", "--quiet", "--all", "--message=Reword");
   git(folder, "push", gitea.remote("shares"), "trunk");
   await gitea.api("POST", `${REPO}/issues/1/comments`, { body: "Please rebase." });
-  await inbox("Accepted, and waiting for you", "needs a rebase");
+  await inbox("Accepted fixes that need you", "needs a rebase");
   await inbox("From maintainers", "Please rebase");
   await page.getByLabel("Comment on the forge").fill("On it.");
   await press(page, "Post the comment");
   await expect(page.locator(".messages").getByText("On it.")).toBeVisible();
   await patiently.poll(async () => (await pullLine(casebook)).follow_ups).toEqual([]);
-  await inbox("Accepted, and waiting for you", "needs a rebase");
+  await inbox("Accepted fixes that need you", "needs a rebase");
   await look(page, info, "conflict");
   await press(page, "Rebase");
   await expect(page.getByText("Version 1 has not been pushed")).toBeVisible();
@@ -311,7 +311,7 @@ test("the first press makes a link; a stop says who asked, and is lifted only on
   await page.getByLabel("What the project accepts").selectOption("pull_requests");
   await press(page, "Save");
   await expect(page.getByRole("alert")).toContainText("Lift that stop first");
-  await page.getByLabel("Why may sending go on?").fill("Kim says that the freeze is over.");
+  await page.getByLabel("Reason for lifting the stop").fill("Kim says that the freeze is over.");
   await press(page, "Lift the stop");
   await expect(page.getByText("The stop is lifted")).toBeVisible();
   expect((await pullLine(casebook)).holds[0].why).toContain("send nothing");

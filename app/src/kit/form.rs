@@ -144,7 +144,7 @@ pub fn Form(
 #[component]
 fn FormAlert(scope: Arc<Scope>, feedback: Arc<Feedback>, has_sides: bool) -> impl IntoView {
     let Some(failure) = &feedback.failure else {
-        let words = "Saved. What you typed in the other fields is still there, and is not saved yet.";
+        let words = "That part is saved. The other fields keep what you typed, but are not saved yet.";
         return view! { <p class="notice warn" role="status" tabindex="-1" autofocus>{words}</p> }.into_any();
     };
     let message = scope.with_labels(&sentence(&failure.message));

@@ -1,6 +1,6 @@
 //! What waits for the reader, and how far the bugs have come.
 
-use casebook_api::inbox::{FunnelStep, InboxItem, InboxSection, TaskKind};
+use casebook_api::inbox::{FunnelStep, InboxItem, InboxSection, MOST_HELD, TaskKind};
 use casebook_model::{ids::EventId, reports::figures::Figures};
 use casebook_service::COUNTED;
 
@@ -41,6 +41,8 @@ fn all_of(kind: TaskKind) -> Href {
 #[component]
 fn Tasks(section: InboxSection) -> impl IntoView {
     let InboxSection { kind, count, items } = section;
+    let is_cut_short = kind == TaskKind::Held && count == MOST_HELD as i64;
+    let shown_count = if is_cut_short { format!("{count}+") } else { capped(count) };
     let more = (count > items.len() as i64).then(|| view! { <Link to=all_of(kind) text="See all" /> });
     let line = |item: InboxItem| {
         let href = next_step(kind, &item);
@@ -48,8 +50,9 @@ fn Tasks(section: InboxSection) -> impl IntoView {
         let hint = item.title.clone();
         // A lead, or a request to stop, is all there in its line.
         let is_whole = item.event.is_some() && item.finding.is_none();
-        let done =
-            item.event.map(|event| view! { <PostButton action=to::mark_done(event) label="Done" look="quiet" /> });
+        let done = item
+            .event
+            .map(|event| view! { <PostButton action=to::mark_done(event) label="Done" look="quiet settling" /> });
         view! {
             <li>
                 <div>
@@ -63,7 +66,7 @@ fn Tasks(section: InboxSection) -> impl IntoView {
     };
     view! {
         <section>
-            <div class="heading"><h2>{kind.label()}" "<span class="muted">{capped(count)}</span></h2>{more}</div>
+            <div class="heading"><h2>{kind.label()}" "<span class="muted">{shown_count}</span></h2>{more}</div>
             <ul class="lines tasks">{items.into_iter().map(line).collect_view()}</ul>
         </section>
     }

@@ -2,6 +2,7 @@
 
 use casebook_api::versions;
 use casebook_model::{
+    findings::review::Decision,
     ids::{FindingId, ReplayId},
     mistake::Mistake,
     upstream::{offer::Answer, policy::Channel},
@@ -66,6 +67,9 @@ pub fn AnswerForm(offered: Arc<Offered>, link: Href, shown: Option<OfferedFindin
 #[component]
 fn Answers(it: OfferedFinding, channel: Channel) -> impl IntoView {
     let decided = it.decision.as_ref().map(|it| sentence(&format!("{} by {}", it.value.describe(), it.stamp.by)));
+    let is_changed = it.decision.as_ref().is_some_and(
+        |decided| matches!(decided.value, Decision::Accepted { fix_version, .. } if fix_version != it.fix_version),
+    );
     let sent = it.submission.clone().map(|it| {
         view! {
             {format!(" {} upstream: ", it.state.label())}{it.url.map(|url| view! { <OutsideLink url /> })}
@@ -85,8 +89,9 @@ fn Answers(it: OfferedFinding, channel: Channel) -> impl IntoView {
     let buttons = Answer::ALL.iter().filter(is_apt).map(button).collect_view();
     view! {
         {(decided.is_some() || sent.is_some()).then(|| view! { <p class="notice">{decided}{sent}</p> })}
+        <Notice tone=Tone::Warn text=is_changed.then(|| "The fix above has changed since it was accepted.".to_owned()) />
         <Notice tone=Tone::Warn text=it.is_spent.then(|| "This exact fix was already sent to your project and closed, so we will not send it again. Reopen it there, or ask here for a different fix.".to_owned()) />
-        <TextArea label="A note or a question, if you have one" name="note" rows=2 />
+        <TextArea label="A note or a question, if you have one" name="note" rows=2 hint="A note does not hold your answer back. If you need a reply first, ask a question." />
         <div class="answers" role="group" aria-label="Your answer">{buttons}</div>
     }
 }
@@ -117,11 +122,15 @@ fn Farewell(offered: Arc<Offered>, is_last_screen: bool) -> impl IntoView {
             fold("Send this project nothing more", "Why, if you care to say", Answer::Stop, false),
         ]
     });
+    let promise = match offered.policy.channel {
+        Channel::Nothing => "Nothing more is sent to this project.",
+        _ => "Nothing is sent unless you ask for it.",
+    };
     let until = offered.expires_at.format("%-d %B %Y");
     view! {
         <footer>
             {folds}
-            <p class="muted small">{format!("Nothing is sent unless you ask for it. This link is private, and works until {until}.")}</p>
+            <p class="muted small">{format!("{promise} This link is private, and works until {until}.")}</p>
         </footer>
     }
 }

@@ -18,7 +18,7 @@ pub fn StopNotice(repo: String, stop: Stop, may_lift: bool) -> impl IntoView {
         <p class="notice warn">{stop.describe()}</p>
         {may_lift.then(|| view! {
             <Form action=to::lift_stop(&repo) seen>
-                <Field label="Why may sending go on?" name="reason" required=true placeholder="Such as: they told us that the freeze is over" />
+                <Field label="Reason for lifting the stop" name="reason" required=true placeholder="Such as: they told us that the freeze is over" />
                 <button>"Lift the stop"</button>
             </Form>
         })}

@@ -2,6 +2,7 @@
 
 use casebook_api::repos::settings::Section;
 use casebook_model::{
+    findings::review::Stage,
     jobs::JobKind,
     upstream::gate::{Hold, HoldKind},
 };
@@ -58,9 +59,11 @@ pub(super) fn HoldLines(case: Arc<Case>, holds: Vec<Hold>) -> impl IntoView {
 pub(super) fn Holds(case: Arc<Case>) -> impl IntoView {
     let detail = &case.detail;
     let preview = &case.preview;
+    let is_declined = detail.row.stage == Stage::Declined;
     let title = match (case.is_sent(), preview.holds.is_empty()) {
-        (true, _) => "Nothing more is sent",
+        (true, _) => "This fix was sent, and is not sent again",
         (false, true) => "This finding is about to be sent",
+        (false, false) if is_declined => "Why this is not sent",
         (false, false) => "Why this has not been sent yet",
     };
     let export = || to::upstream_export(detail.row.id);
@@ -98,7 +101,7 @@ fn ForgeCure(case: Arc<Case>) -> impl IntoView {
         view! {
             <p>"According to its own files, this repo is hosted at "<OutsideLink url=forge.place().unwrap_or_default() />"."</p>
             {(!forge.has_token).then_some(token)}
-            <div class="actions"><button name="form" value="forge">"Send to this forge"</button></div>
+            <div class="actions"><button name="form" value="forge">"Use this forge"</button></div>
         }
     });
     view! {

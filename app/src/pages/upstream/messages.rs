@@ -20,7 +20,7 @@ pub(super) fn OpenMessages(case: Arc<Case>) -> impl IntoView {
                 {case.detail.can_review.then(|| view! {
                     <div class="actions">
                         <button name="form" value=format!("done {last}")>"Done"</button>
-                        <span class="muted small">"A reply below, or a push, also takes it out of the inbox."</span>
+                        <span class="muted small">"This takes it out of the inbox. So does a reply in the place where it was said."</span>
                     </div>
                 })}
             </div>
@@ -35,7 +35,7 @@ pub(super) fn Links(case: Arc<Case>) -> impl IntoView {
             <li>
                 <div>
                     {format!("{} has a private link from {}, which works until ", link.recipient, link.created_by)}
-                    <Moment at=link.expires_at />"."
+                    <Moment at=link.expires_at />". Once it is revoked, they cannot read your replies."
                 </div>
                 {case.detail.can_review.then(|| view! { <button class="quiet" name="form" value=format!("revoke {}", link.id)>"Revoke"</button> })}
             </li>

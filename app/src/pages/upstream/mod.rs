@@ -47,6 +47,10 @@ impl Case {
         self.is_held_by(&[HoldKind::AlreadySent])
     }
 
+    fn can_reply_on_link(&self) -> bool {
+        self.detail.can_review && !self.preview.links.is_empty() && self.detail.messages.iter().any(|it| it.is_question)
+    }
+
     /// What the server or a worker is about to do, after which the page is out of date. Empty if there is nothing.
     fn work_in_hand(&self) -> String {
         let is_replaying = self.detail.jobs.iter().any(|job| job.kind == JobKind::Replay && job.error.is_none());
@@ -99,7 +103,7 @@ fn UpstreamPage(case: Arc<Case>) -> impl IntoView {
                     <OpenMessages case=case.clone() />
                     <Answer case=case.clone() />
                     <Conversation messages=case.detail.messages.clone() />
-                    {(case.detail.can_review && !case.detail.messages.is_empty()).then(|| view! { <ReplyFields case=case.clone() /> })}
+                    {case.can_reply_on_link().then(|| view! { <ReplyFields case=case.clone() /> })}
                     <Holds case=case.clone() />
                     <Links case=case.clone() />
                     <Waivers case=case.clone() />

@@ -11,6 +11,9 @@ use casebook_model::{
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+/// Each accepted fix takes some weighing, so no more are looked for once so many are found to be held.
+pub const MOST_HELD: usize = 200;
+
 words! {
     /// The most pressing first: someone outside waits, then something is stuck, then the usual work.
     TaskKind {
@@ -19,7 +22,7 @@ words! {
         ChangesRequested "changes_requested" "Changes requested",
         FailedSend "failed_send" "Could not be sent",
         /// An accepted fix that needs something from us before it can be sent or merged.
-        Held "held" "Accepted, and waiting for you",
+        Held "held" "Accepted fixes that need you",
         Regression "regression" "Back after a fix",
         SpentBudget "spent_budget" "Spent budgets",
         StalledWorker "stalled_worker" "Waiting for a worker",
@@ -82,7 +85,7 @@ impl InboxItem {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct InboxSection {
     pub kind: TaskKind,
-    /// A search is counted up to 10,000.
+    /// A search is counted up to 10,000, and held fixes up to 200.
     pub count: i64,
     /// The first few, or all where they are maintainers' messages.
     pub items: Vec<InboxItem>,

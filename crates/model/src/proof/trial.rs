@@ -75,7 +75,9 @@ impl Trial<'_> {
     pub fn judge_patch(&self) -> (PatchOutcome, String) {
         match self.patch {
             None => return (PatchOutcome::None, "There is no patch.".into()),
-            Some(Placement::Refused { why }) => return (PatchOutcome::DoesNotApply, format!("It was refused: {why}.")),
+            Some(Placement::Refused { why }) => {
+                return (PatchOutcome::DoesNotApply, format!("The patch does not apply: {why}."));
+            }
             Some(Placement::Applied { .. }) => {}
         }
         let Some(check) = self.witness() else {

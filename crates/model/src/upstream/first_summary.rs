@@ -54,8 +54,8 @@ fn versions(evidence: &Evidence) -> Option<String> {
     let trial = evidence.trial()?;
     let latest = evidence.latest.as_ref().filter(|it| trial.is_fixed_on(it) == Some(false));
     let code = match latest.map(|it| &it.version) {
-        Some(latest) if *latest == trial.before.version => format!("{latest} (the latest)"),
-        Some(latest) => format!("{} and {latest} (the latest)", trial.before.version),
+        Some(latest) if *latest == trial.before.version => format!("{latest} (the latest when tested)"),
+        Some(latest) => format!("{} and {latest} (the latest when tested)", trial.before.version),
         None => trial.before.version.clone(),
     };
     let runtime = evidence.runtime.as_deref().and_then(|it| it.split(',').next());

@@ -1,6 +1,9 @@
 //! The accepted fixes that get no further until one of us does something.
 
-use casebook_api::{inbox::InboxItem, upstream::Outgoing};
+use casebook_api::{
+    inbox::{InboxItem, MOST_HELD},
+    upstream::Outgoing,
+};
 use casebook_model::{
     Time,
     access::Scope,
@@ -57,7 +60,7 @@ fn need_of_open(line: &Outgoing, current: u32) -> Option<String> {
         return None;
     }
     if sent != current {
-        return Some(format!("Version {current} of the fix has not been pushed to the pull request."));
+        return Some(format!("The fix has changed since it was sent. Check version {current}, and then push it."));
     }
     if line.review.has_conflicts() {
         return Some("The pull request has conflicts, and needs a rebase.".into());
@@ -81,7 +84,7 @@ impl Needs {
         }
 
         for repo in db.repos_with_accepted(scope).await? {
-            let mut queue = WaitingLine::of(db, repo, now).await?;
+            let mut queue = WaitingLine::of(db, repo, now).await?.reading_only(MOST_HELD);
             if queue.to.policy.channel == Channel::Nothing || queue.to.stop.is_some() {
                 continue;
             }
@@ -96,6 +99,10 @@ impl Needs {
                         &fix.title,
                         Some(hold.why.clone()),
                     ));
+                }
+                if needs.held.len() >= MOST_HELD {
+                    needs.held.truncate(MOST_HELD);
+                    return Ok(needs);
                 }
             }
         }

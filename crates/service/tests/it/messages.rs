@@ -168,7 +168,7 @@ stories! {
         ask(json!({ "action": "rebase" })).await.unwrap();
         assert!(refusal(ask(json!({ "action": "push", "fix_version": 1 })).await).1.contains("not been replayed"));
         world.prove(id, 1).await;
-        assert!(lines(world, Held).await[0].contains("Version 1 of the fix has not been pushed"));
+        assert!(lines(world, Held).await[0].contains("Check version 1, and then push it"));
         ask(json!({ "action": "push", "fix_version": 1 })).await.unwrap();
         forge.state().readiness.mergeable = Some(true);
         world.poll(&service).await;
