@@ -3,7 +3,6 @@
 import csv
 import json
 import re
-import resource
 import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +11,7 @@ from pathlib import Path
 from databases import POSTGRES, psql, temporary
 from fill import STEP
 from generate import Generator
-from harness import ROOT, Client, casebook, free_port, peak_megabytes, percentile, serving, signed_in, timed
+from harness import BINARY, ROOT, Client, casebook, free_port, peak_megabytes, percentile, serving, signed_in, timed
 
 STUDY = ROOT.parent / "shared/data/study/results"
 
@@ -58,12 +57,12 @@ def bare_postgres(folder: Path, scratch: Path) -> float:
 
 
 def against_bare_insert(name: str, texts: list[str], scratch: Path) -> None:
-    """Each time is the least of three."""
+    """Each time is the less of two."""
     folder, bare = scratch / name, bare_postgres if POSTGRES else bare_sqlite
     folder.mkdir()
     size = sum((folder / f"bug_{number}.md").write_text(text) for number, text in enumerate(texts))
     ours, theirs = [], []
-    for _try in range(3):
+    for _try in range(2):
         theirs.append(bare(folder, scratch))
         with temporary(scratch) as database:
             seconds, said = casebook(database, "import", folder, "--repo", "lib")
@@ -93,8 +92,8 @@ def memory(_: Path, scratch: Path) -> None:
     runs = scratch / "runs.jsonl"
     Generator(7).write_runs(runs, STEP, repos=1)
     with temporary(scratch) as database:
-        casebook(database, "import", runs)
-    print(f"The command: peak {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6:.0f} MB")
+        timed("/usr/bin/time", "-o", scratch / "peak", "-f", "%M", BINARY, "--database", database.url, "import", runs)
+    print(f"The command: peak {int((scratch / 'peak').read_text()) * 1024 / 1e6:.0f} MB")
     body = runs.read_text()
     with temporary(scratch) as database, signed_in(database, scratch) as (admin, pid):
         for count in [1, 8]:

@@ -14,8 +14,8 @@ UNION SELECT repo_id, 'runs', id / 1024, 1 FROM runs
 UNION SELECT id, 'rollup', 0, 1 FROM repos;
 DROP INDEX IF EXISTS findings_for_reports;
 
--- For counting the findings that belong in another repo.
-CREATE INDEX findings_by_package ON findings (repo_id, package);
+-- For counting the findings that belong in another repo. With the repo first, SQLite would choose it for other queries.
+CREATE INDEX findings_by_package ON findings (package, repo_id);
 
 -- See crates/store/src/ingest/results.rs, which moves the rows of `property_results` here when the database is opened.
 CREATE TABLE results (

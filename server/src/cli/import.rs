@@ -156,8 +156,8 @@ impl Import {
         let branches = url.as_deref().zip(self.branches.as_deref());
         let branches = branches.map(|(url, pattern)| FixBranches { url, pattern, base: self.base.as_deref() });
         let base = std::env::current_dir().unwrap_or_default();
-        // A large transaction writes each index page once, and holds other writers up for about a second.
-        let batch_bytes = if local.is_some() { 8 << 20 } else { 256 << 10 };
+        // A large transaction writes each index page once, but takes ten times its size in memory.
+        let batch_bytes = if local.is_some() { 3 << 20 } else { 256 << 10 };
         let mut batches = match &branches {
             Some(branches) => {
                 let mut reading = branches.read(tempfile::tempdir()?.path(), &options)?;

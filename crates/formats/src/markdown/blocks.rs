@@ -80,6 +80,9 @@ impl Document {
 
 /// Odd spaces in code may be the very input that fails, unless they indent it. Elsewhere they are from pasting.
 fn with_plain_layout(text: &str) -> String {
+    if text.is_ascii() {
+        return text.into();
+    }
     let mut plain = String::with_capacity(text.len());
     let mut in_fence = false;
     for line in text.split_inclusive('\n') {

@@ -7,7 +7,7 @@ use casebook_model::{
 };
 
 static FIELD: Pattern = pattern!(
-    r"^\s*(?:[-*+>|]\s+)?[^\w\s*_`|]{0,3}\s?[*_]{0,2}([A-Za-z][A-Za-z ()/]{1,30}?)[*_]{0,2}\s*(?::(?:\*\*|__)?|\|)(.*)$"
+    r"^\s*(?:[-*+>|]\s+)?[^\w\s*_`|]{0,3}\s?[*_]{0,2}([A-Za-z][A-Za-z ()/]{1,30}?)[*_]{0,2}\s*(?::(?:\*\*|__)?|\|)"
 );
 /// Between fields that share a line.
 static NEXT_FIELD: Pattern = pattern!(r"\s+(?:[|·•]\s+)?(\*\*[A-Z][A-Za-z ]{1,30}(?::\*\*|\*\*:))");
@@ -66,10 +66,10 @@ impl Section {
             (Section::Script, &["steps"]),
             (Section::Fix, &["recommend", "mitigation", "resolution"]),
         ];
-        let words = format!(" {} ", search_words(heading).collect::<Vec<_>>().join(" "));
-        CUES.iter()
-            .find(|(_, cues)| cues.iter().any(|cue| words.contains(&format!(" {cue}"))))
-            .map(|(section, _)| *section)
+        let words = search_words(heading).collect::<Vec<_>>().join(" ") + " ";
+        let starts = Vec::from_iter([0].into_iter().chain(words.match_indices(' ').map(|(space, _)| space + 1)));
+        let has_cue = |cue: &&str| starts.iter().any(|start| words[*start..].starts_with(cue));
+        CUES.iter().find(|(_, cues)| cues.iter().any(has_cue)).map(|(section, _)| *section)
     }
 
     /// A line in bold is a heading only if it is short. Longer ones are emphasis.
@@ -127,7 +127,7 @@ impl Field {
 
 fn field(text: &str) -> Option<(Field, &str)> {
     let found = FIELD.captures(text)?;
-    let value = found.get(2)?.as_str();
+    let value = Some(&text[found.get(0)?.end()..]).filter(|rest| !rest.contains('\n'))?;
     Some((
         Field::of(&found[1])?,
         if text.trim_start().starts_with('|') { value.trim_matches(['|', ' ']) } else { value.trim() },
@@ -136,6 +136,9 @@ fn field(text: &str) -> Option<(Field, &str)> {
 
 /// The fields that a line gives, with their values.
 pub fn fields(line: &str) -> Vec<(Field, &str)> {
+    if !line.contains([':', '|']) {
+        return Vec::new();
+    }
     // A failing input may hold anything.
     if let Some(input @ (Field::Input, _)) = field(line) {
         return vec![input];

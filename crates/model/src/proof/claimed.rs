@@ -24,6 +24,7 @@ static SOURCE: Pattern = pattern!(
 );
 static HINT_SOURCE: Pattern = pattern!(r"(?i)\b(type hints?|annotat\w+|signature|typed)\b");
 static HINT: Pattern = pattern!(r"->\s*\w|\w: *[A-Za-z_]");
+static DEFINITION: Pattern = pattern!(r"(?m)^(?:def|class|fn|func|function) +(\w+)");
 static MOCK: Pattern =
     pattern!(r"\b(Magic|Async)?Mock\(|\bpatch(\.object)?\(|monkeypatch\.setattr|\b(jest|vi)\.(mock|spyOn)\(");
 
@@ -110,7 +111,7 @@ impl Claim {
             !name.is_empty()
                 && Regex::new(&pattern.replace("NAME", &regex::escape(name))).is_ok_and(|it| it.is_match(code))
         };
-        if holds(r"(?m)^(def|class|fn|func|function) +NAME\b") {
+        if DEFINITION.captures_iter(code).any(|defined| defined[1] == *name) {
             Some(StandIn::Copy)
         } else if !MOCK.is_match(code) {
             None

@@ -56,11 +56,6 @@ pub(super) struct CostTally {
 }
 
 impl CostTally {
-    /// A stable sort is quick on lists that were sorted before they were joined.
-    pub fn sort(&mut self) {
-        self.each.sort();
-    }
-
     pub fn absorb(&mut self, other: &Self) {
         self.sums = [self.sums, other.sums].into_iter().sum();
         self.each.extend(&other.each);
@@ -85,11 +80,10 @@ impl CostTally {
 
 impl UnitCosts {
     pub(super) fn of(costs: &mut CostTally, funnel: &Funnel) -> Self {
-        costs.sort();
         let total = costs.sums.cost_usd;
         let per = |count: i64| total?.scaled(1, count);
         let spread =
-            [0.0, 0.25, 0.5, 0.75, 1.0].map(|share| Usd::from_nanos(quantile(&costs.each, share).unwrap_or(0)));
+            [0.0, 0.25, 0.5, 0.75, 1.0].map(|share| Usd::from_nanos(quantile(&mut costs.each, share).unwrap_or(0)));
         Self {
             per_run_mean_usd: sum(costs.each.iter().copied().map(Some))
                 .and_then(|all| Usd::from_nanos(all).scaled(1, costs.each.len() as i64)),

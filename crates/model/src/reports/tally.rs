@@ -138,8 +138,7 @@ impl<'a> Tally<'a> {
         self.timeline.add(run, Some(novelty));
     }
 
-    pub fn finish(mut self) -> Rollup {
-        self.rollup.part.costs.sort();
+    pub fn finish(self) -> Rollup {
         Rollup {
             contenders: self.contenders.finish(),
             repeats: self.repeats.finish(),

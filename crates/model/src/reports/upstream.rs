@@ -59,9 +59,8 @@ impl UpstreamTally {
     }
 
     pub fn finish(mut self) -> Upstream {
-        self.waits.sort_unstable();
         Upstream {
-            median_hours_to_first_answer: quantile(&self.waits, 0.5).map(|seconds| seconds as f64 / 3600.0),
+            median_hours_to_first_answer: quantile(&mut self.waits, 0.5).map(|seconds| seconds as f64 / 3600.0),
             ..self.counts
         }
     }

@@ -30,9 +30,7 @@ proptest! {
 
     #[test]
     fn the_median_has_half_the_runs_on_each_side(costs in vec(0..1000_i64, 1..30)) {
-        let mut sorted = costs.clone();
-        sorted.sort_unstable();
-        let median = casebook_model::sums::quantile(&sorted, 0.5).unwrap();
+        let median = casebook_model::sums::quantile(&mut costs.clone(), 0.5).unwrap();
         prop_assert!(costs.iter().filter(|&&cost| cost <= median).count() * 2 >= costs.len());
         prop_assert!(costs.iter().filter(|&&cost| cost >= median).count() * 2 >= costs.len());
     }

@@ -84,10 +84,9 @@ impl ReportService {
         if runs.iter().map(|it| it.1.runs).sum::<i64>() <= MEDIAN_UP_TO {
             costs.extend(db.run_records(&scope).await?.iter().filter_map(RunRecord::agent_cost).map(Usd::nanos));
         }
-        costs.sort_unstable();
         Ok(Overview {
             totals: Figures {
-                median_run_cost_usd: quantile(&costs, 0.5).map(Usd::from_nanos),
+                median_run_cost_usd: quantile(&mut costs, 0.5).map(Usd::from_nanos),
                 ..Figures::of(all(runs).into_iter().sum(), &all(stages)).with_judging(judging.into_values())
             },
             budgets: Budgets::load(&mut db, self.clock.now()).await?.listed(actor),

@@ -112,7 +112,7 @@ impl Db {
             Scope::All => sql!("TRUE"),
             Scope::Repos(_) => sql!(
                 "repo_id NOT IN (SELECT origin_repo_id FROM findings WHERE repo_id <> origin_repo_id AND NOT ?
-                    UNION SELECT repo_id FROM findings WHERE repo_id <> origin_repo_id AND NOT ?)",
+                    UNION ALL SELECT repo_id FROM findings WHERE repo_id <> origin_repo_id AND NOT ?)",
                 within("repo_id + 0", scope),
                 within("origin_repo_id + 0", scope)
             ),

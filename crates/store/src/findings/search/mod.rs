@@ -6,7 +6,7 @@
 pub(crate) mod rows;
 mod select;
 
-use std::{cmp::Reverse, sync::Arc};
+use std::{cmp::Reverse, ops::RangeInclusive, sync::Arc};
 
 use casebook_api::findings::FindingRow;
 use casebook_model::{
@@ -17,7 +17,7 @@ use casebook_model::{
 use chrono::NaiveDate;
 
 pub(crate) use self::select::at_stages;
-use self::select::{JOINED, Plan, is_tallied};
+use self::select::{Plan, is_tallied};
 use super::words::{Holders, Lookup, Phrase};
 use crate::{
     Db, Result,
@@ -28,8 +28,8 @@ use crate::{
     repos::ids_named,
 };
 
-/// How many entries of a word's list cost as much as asking about one group.
-const COST_OF_ASKING: usize = 4;
+/// How many entries of a word's list cost as much as reading the texts of one group.
+const COST_OF_READING: usize = 4;
 
 /// What a query's words mean for who asks, and when.
 #[derive(Default)]
@@ -73,13 +73,13 @@ impl Search<'_> {
         self.query.tests().filter_map(phrase).collect()
     }
 
-    /// The most findings that can match, going by the phrases that each match must hold.
-    fn most_matches(&self, lists: &Holders) -> Option<usize> {
+    /// Of the phrases that each match must hold, the list of the rarest.
+    fn shortest_list<'l>(&self, lists: &'l Holders) -> Option<&'l Vec<i64>> {
         let required = self.query.terms.iter().filter(|term| !term.negated).filter_map(|term| match &term.any[..] {
             [Test::Text { words, prefix }] => lists.get(&(words.clone(), *prefix)),
             _ => None,
         });
-        required.map(Vec::len).min()
+        required.min_by_key(|list| list.len())
     }
 
     fn is_best_first(&self) -> bool {
@@ -144,30 +144,33 @@ impl Db {
         Ok(places)
     }
 
-    /// A plan for those of `groups` that can match, with only so much of the lists as concerns them.
+    /// A plan for those of `groups` that can match. A phrase that has no list is looked for in their texts.
     async fn plan_among(
         &mut self,
+        search: Search<'_>,
         plan: &Plan,
         groups: Vec<GroupId>,
         lists: &Holders,
-        must_hold_one: bool,
     ) -> Result<Plan> {
-        let mut short = Holders::from_iter(lists.keys().map(|phrase| (phrase.clone(), Vec::new())));
-        let mut holding = Vec::new();
-        if !lists.is_empty() {
-            let select = sql!("SELECT id, group_id FROM findings WHERE group_id IN (?)", &groups[..]);
-            self.each_packed(&["id", "group_id"], select, |row| {
-                let id = row.get("id")?;
-                for (_, holders) in short.iter_mut().filter(|(phrase, _)| lists[*phrase].binary_search(&id).is_ok()) {
-                    holders.push(id);
-                    holding.push(row.get("group_id")?);
-                }
-                Ok(())
-            })
-            .await?;
+        let mut members: Vec<(i64, GroupId)> = Vec::new();
+        let select = sql!("SELECT id, group_id FROM findings WHERE group_id IN (?)", &groups[..]);
+        self.each_packed(&["id", "group_id"], select, |row| {
+            members.push((row.get("id")?, row.get("group_id")?));
+            Ok(())
+        })
+        .await?;
+        if let Some(required) = search.shortest_list(lists) {
+            members.retain(|(id, _)| required.binary_search(id).is_ok());
         }
-        let groups = if must_hold_one { holding } else { groups };
-        Ok(Plan { lookup: Lookup::Among(Arc::new(short)), groups: Some(groups), ..plan.clone() })
+
+        let ids = Vec::from_iter(members.iter().map(|(id, _)| *id));
+        let unlisted = search.phrases().into_iter().filter(|phrase| !lists.contains_key(phrase)).collect();
+        let mut holders = self.holders_among(&ids, unlisted).await?;
+        for (phrase, list) in lists {
+            holders.insert(phrase.clone(), ids.iter().copied().filter(|id| list.binary_search(id).is_ok()).collect());
+        }
+        let groups = members.into_iter().map(|(_, group)| group).collect();
+        Ok(Plan { lookup: Lookup::Among(Arc::new(holders)), groups: Some(groups), ..plan.clone() })
     }
 
     /// The same as [`Db::places`], or `None` if too few of the best groups match for this way to be the cheaper.
@@ -179,14 +182,34 @@ impl Db {
         count: usize,
     ) -> Result<Option<Vec<Place>>> {
         let findings = self.last_finding().await?;
-        let lists = self.list_holders(search.phrases(), findings).await?;
-        let matches = search.most_matches(&lists);
         // If a share s of n findings match, a page looks at count / s groups, and the list has s * n entries.
         let count_times_findings = count.saturating_mul(findings as usize);
-        let (mut size, most) = match matches {
-            Some(matches) => ((count_times_findings / matches.max(1)).saturating_add(count), matches * 2),
-            None => (count.saturating_mul(2), (count_times_findings / COST_OF_ASKING).isqrt()),
+        let first_look = count.saturating_mul(2);
+        let worth_reading = (count_times_findings / COST_OF_READING).isqrt();
+        let no_lists = &Holders::new();
+        let sizes = first_look..=worth_reading.min(first_look.saturating_mul(4));
+        if let Some(found) = self.look_at_best(search, plan, no_lists, sizes, (after, count)).await? {
+            return Ok(Some(found));
+        }
+
+        let lists = self.list_holders(search.phrases(), findings).await?;
+        let sizes = match search.shortest_list(&lists).map(Vec::len) {
+            Some(matches) => (count_times_findings / matches.max(1)).saturating_add(count)..=matches * 2,
+            None => first_look.saturating_mul(4)..=worth_reading,
         };
+        self.look_at_best(search, plan, &lists, sizes, (after, count)).await
+    }
+
+    /// Looks at more and more of the best groups, within `sizes`, until they fill the page.
+    async fn look_at_best(
+        &mut self,
+        search: Search<'_>,
+        plan: &Plan,
+        lists: &Holders,
+        sizes: RangeInclusive<usize>,
+        (after, count): (Option<Cursor>, usize),
+    ) -> Result<Option<Vec<Place>>> {
+        let (mut size, most) = sizes.into_inner();
         let terms = search.query.terms.iter().filter(|term| term.any.iter().all(is_tallied)).cloned().collect();
         let groups = Search { query: &Query { terms, sort: None }, grouped: true, ..search };
         while size <= most {
@@ -203,7 +226,7 @@ impl Db {
             );
             let mut looked_at: Vec<GroupId> = self.all(topped, |row| row.get("id")).await?;
             looked_at.extend(best.iter().map(|it| it.group));
-            let among = self.plan_among(plan, looked_at, &lists, matches.is_some()).await?;
+            let among = self.plan_among(search, plan, looked_at, lists).await?;
             let mut found = self.places(search, &among, after, count).await?;
             found.retain(|it| end.is_none_or(|end| !is_before(end, it.at)));
             if found.len() == count || end.is_none() {
@@ -269,7 +292,7 @@ impl Db {
             sql!(
                 "SELECT ? FROM ? WHERE ? AND ?",
                 what,
-                sql!(JOINED),
+                search.joined(plan.dialect),
                 maybe(after.map(|id| sql!("f.id > ?", id))),
                 condition
             )

@@ -48,6 +48,17 @@ impl Search<'_> {
         self.grouped && self.query.tests().all(is_of_group) && !matches!(self.query.sort, Some(Sort::Imported(_)))
     }
 
+    /// [`JOINED`], in the order that suits the query. SQLite would read a repo's groups before a short list of findings.
+    pub(super) fn joined(&self, dialect: Dialect) -> Sql {
+        let is_short_list = |term: &Term| !term.negated && matches!(term.any[..], [Test::Flag(Flag::Misplaced)]);
+        match dialect {
+            Dialect::Sqlite if self.query.terms.iter().any(is_short_list) => {
+                sql!("findings f CROSS JOIN finding_groups g ON g.id = f.group_id")
+            }
+            _ => sql!(JOINED),
+        }
+    }
+
     pub(super) fn condition(&self, plan: &Plan) -> Sql {
         let terms = self.query.terms.iter().map(|term| self.term(term, plan));
         Sql::join([within("g.repo_id", &plan.repos)].into_iter().chain(terms), " AND ")
@@ -89,7 +100,7 @@ impl Search<'_> {
         }
         let among = maybe(plan.groups.as_deref().map(|groups| sql!("g.id IN (?)", groups)));
         let all = "SELECT f.id, f.group_id, f.rank, g.best_id, ? AS place FROM ? WHERE ? AND ?";
-        let all = sql!(all, place, sql!(JOINED), among, condition);
+        let all = sql!(all, place, self.joined(plan.dialect), among, condition);
         if !self.grouped {
             return all;
         }
