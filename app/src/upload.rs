@@ -162,6 +162,7 @@ impl Received {
             return Err(Mistake::new("file", "no file was sent").into());
         }
         Ok(Options {
+            checkout: None,
             repo: self.text("repo"),
             keeps_named_repos: false,
             revision: self.text("revision"),

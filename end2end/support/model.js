@@ -8,19 +8,20 @@ const USAGE = { input: 1000, cached: 200, output: 50 };
 export const TOKENS_PER_REPLY = USAGE.input + USAGE.cached + USAGE.output;
 
 /** Like the real API, it gives the output tokens only at the end. */
-function messages({ run, say }, id, model) {
+function messages({ run, mcp, say }, id, model) {
+  const tool = mcp ?? (run && { name: "Bash", input: { command: run } });
   const usage = { input_tokens: USAGE.input, cache_read_input_tokens: USAGE.cached, output_tokens: 1 };
-  const [block, delta] = run
+  const [block, delta] = tool
     ? [
-        { type: "tool_use", id: `toolu_${id}`, name: "Bash", input: {} },
-        { type: "input_json_delta", partial_json: JSON.stringify({ command: run }) },
+        { type: "tool_use", id: `toolu_${id}`, name: tool.name, input: {} },
+        { type: "input_json_delta", partial_json: JSON.stringify(tool.input) },
       ]
     : [
         { type: "text", text: "" },
         { type: "text_delta", text: say },
       ];
   const message = { id: `msg_${id}`, type: "message", role: "assistant", model, content: [], usage };
-  const stop_reason = run ? "tool_use" : "end_turn";
+  const stop_reason = tool ? "tool_use" : "end_turn";
   return [
     { type: "message_start", message },
     { type: "content_block_start", index: 0, content_block: block },
@@ -31,11 +32,12 @@ function messages({ run, say }, id, model) {
   ];
 }
 
-function responses({ run, say, seconds }, id) {
+function responses({ run, mcp, say, seconds }, id) {
   const wait = seconds && { yield_time_ms: seconds * 1000 };
-  const call = `text(await tools.exec_command(${JSON.stringify({ cmd: run, ...wait })}))`;
+  const tool = mcp ?? { name: "exec_command", input: { cmd: run, ...wait } };
+  const call = `text(await tools.${tool.name}(${JSON.stringify(tool.input)}))`;
   const input = wait ? `// @exec: ${JSON.stringify(wait)}\n${call}` : call;
-  const item = run
+  const item = (run ?? mcp)
     ? { type: "custom_tool_call", call_id: `call_${id}`, name: "exec", input }
     : { type: "message", id: `msg_${id}`, role: "assistant", content: [{ type: "output_text", text: say }] };
   const usage = {
@@ -61,8 +63,8 @@ export class Model {
   /** The hosts that it was asked to reach as a proxy. It reaches none. */
   strays = [];
   /**
-   * The replies to give, in order: `{ run }` calls the shell, which may take `seconds`, `{ say }` ends the turn, and `{ refuse }` is an error,
-   * for that request and all later ones. A request beyond them is never answered.
+   * The replies to give, in order: `{ run }` calls the shell, which may take `seconds`, `{ mcp: { name, input } }` calls a tool,
+   * `{ say }` ends the turn, and `{ refuse }` is an error, for that request and all later ones. A request beyond them is never answered.
    */
   script = [];
 

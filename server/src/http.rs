@@ -44,6 +44,7 @@ pub fn router(service: Service, limits: Limits) -> Router {
         .route("/static/{digest}/{name}", get(assets::serve))
         .with_state(service.clone())
         .merge(api)
+        .merge(crate::mcp::router(service.clone()))
         .merge(casebook_app::router(Site { service, assets: assets::PREFIX }))
         .layer(CatchPanicLayer::new())
         .layer(middleware::from_fn_with_state(Limiter::new(limits), limits::enforce))

@@ -7,6 +7,7 @@ mod assets;
 pub mod cli;
 mod http;
 mod limits;
+mod mcp;
 mod observe;
 
 pub use self::{http::router, limits::Limits};

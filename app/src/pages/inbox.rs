@@ -18,6 +18,9 @@ pub async fn mark_done(visit: Visit, Path(event): Path<EventId>) -> Handled {
 
 /// Where its one next action is taken.
 fn next_step(kind: TaskKind, item: &InboxItem) -> Href {
+    if let Some(target) = item.target {
+        return to::target(target);
+    }
     match (item.finding.zip(kind.query()), item.finding, &item.campaign) {
         (Some((id, query)), ..) if kind != TaskKind::ToOffer => to::search(query).with("finding", id),
         (_, Some(id), _) => to::upstream(id),
@@ -32,7 +35,7 @@ fn all_of(kind: TaskKind) -> Href {
     match kind {
         TaskKind::ToOffer => to::offers(),
         TaskKind::Question | TaskKind::ChangesRequested | TaskKind::FailedSend | TaskKind::Held => to::outbox(),
-        TaskKind::SpentBudget | TaskKind::StalledWorker => to::campaigns(),
+        TaskKind::SpentBudget | TaskKind::StalledWorker | TaskKind::BrokenSuite => to::campaigns(),
         TaskKind::Source => to::sources(),
         _ => to::search(kind.query().unwrap_or_default()),
     }

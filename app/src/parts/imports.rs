@@ -31,11 +31,12 @@ pub fn ImportReceipt(summary: ImportSummary) -> impl IntoView {
         _ => (to::overview(), "See the inbox"),
     };
     let counts = format!(
-        "Runs: {}. Reports: {}. Property inventory: {}. {}Files skipped: {}.",
+        "Runs: {}. Reports: {}. Property inventory: {}. {}{}Files skipped: {}.",
         summary.runs,
         summary.findings,
         summary.inventory,
         summary.answers().map(|it| format!("Answers: {it}. ")).unwrap_or_default(),
+        if summary.suites > 0 { format!("Test suites kept: {}. ", summary.suites) } else { String::new() },
         summary.skipped.len()
     );
     let failures = summary.markdown.is_some().then(|| format!(" Failures: {}.", summary.failures));

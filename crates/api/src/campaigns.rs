@@ -2,7 +2,7 @@
 
 use casebook_model::{
     Time,
-    campaigns::{CampaignRepo, NewTarget, TargetRow, TargetState, budget::Budget, work},
+    campaigns::{CampaignRepo, NewTarget, TargetRow, TargetState, budget::Budget, effort::Effort, work},
     ids::{AssignmentId, RunId, TargetId},
     money::Usd,
     proof::code_source::CodeSource,
@@ -52,6 +52,31 @@ pub struct Assignment {
     /// What the sandbox's proxy did not let it reach.
     #[serde(default)]
     pub refused: Vec<work::RefusedHost>,
+    /// What its worker last said of it.
+    #[serde(default)]
+    pub progress: work::Progress,
+}
+
+/// When a campaign's kept suites run again, and for how long.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Schedule {
+    /// Five fields, in UTC, such as `0 2 * * *`; or `@hourly`, `@daily` or `@weekly`.
+    pub cron: String,
+    /// For each property.
+    pub cases: Option<u32>,
+    /// For each suite.
+    pub minutes: Option<u32>,
+}
+
+impl Schedule {
+    pub fn effort(&self) -> Effort {
+        Effort { cases: self.cases, minutes: self.minutes }
+    }
+
+    pub fn describe(&self) -> String {
+        format!("`{}` in UTC, with {}", self.cron, self.effort().describe())
+    }
 }
 
 /// A campaign, as far as it lies in repos that the reader can see.
@@ -70,6 +95,12 @@ pub struct Campaign {
     #[serde(default)]
     pub is_spent: bool,
     pub spent_usd: Option<Usd>,
+    #[serde(default)]
+    pub schedule: Option<Schedule>,
+    /// When the schedule next queues the suites.
+    #[serde(default)]
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub next_tick: Option<Time>,
     pub repos: Vec<CampaignRepo>,
     pub targets: Vec<TargetRow>,
     /// The latest of each worker, and all that are running.
@@ -103,6 +134,7 @@ impl Campaign {
             _ if self.count(TargetState::Queued) > 0 => WAITS_FOR_WORKER,
             Some(TargetState::Proposed) => "Waits for approval",
             Some(TargetState::Failed) => "Ended with failures",
+            _ if self.schedule.is_some() => "Scheduled",
             _ => "Done",
         }
     }

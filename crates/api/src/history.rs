@@ -246,6 +246,23 @@ pub enum Change {
         campaign: String,
         target: String,
     },
+    TargetStopped {
+        campaign: String,
+        target: String,
+    },
+    SuiteKept {
+        campaign: String,
+        target: String,
+    },
+    SuiteBroke {
+        campaign: String,
+        target: String,
+    },
+    Scheduled {
+        campaign: String,
+        /// Null if the schedule was removed.
+        schedule: Option<crate::campaigns::Schedule>,
+    },
     CampaignPaused {
         campaign: String,
         paused: bool,

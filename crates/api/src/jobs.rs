@@ -88,3 +88,11 @@ pub struct PriceRequest {
     /// Null if the worker cannot tell.
     pub model: Option<String>,
 }
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ProgressReport {
+    /// The lease's.
+    pub secret: String,
+    pub progress: casebook_model::campaigns::work::Progress,
+}

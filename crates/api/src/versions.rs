@@ -111,3 +111,7 @@ impl FindingRow {
             .collect()
     }
 }
+
+pub fn schedule(schedule: &crate::campaigns::Schedule) -> Version {
+    Version::of("schedule", schedule)
+}

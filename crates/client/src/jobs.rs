@@ -1,6 +1,8 @@
 //! A worker's calls.
 
-use casebook_api::jobs::{LeaseRequest, LeasedReplay, LeasedSetup, Pin, PriceRequest, ReplayResult, SetupResult};
+use casebook_api::jobs::{
+    LeaseRequest, LeasedReplay, LeasedSetup, Pin, PriceRequest, ProgressReport, ReplayResult, SetupResult,
+};
 use casebook_model::{
     campaigns::work::{WorkOrder, WorkResult},
     ids::AssignmentId,
@@ -50,6 +52,10 @@ impl Client {
     pub async fn price_for(&self, assignment: AssignmentId, secret: &str, model: Option<&str>) -> Result<Price> {
         let request = PriceRequest { secret: secret.into(), model: model.map(Into::into) };
         self.post(&["assignments", &assignment.to_string(), "price"]).json(&request).read().await
+    }
+
+    pub async fn report_progress(&self, id: AssignmentId, report: &ProgressReport) -> Result<()> {
+        self.put(&["assignments", &id.to_string(), "progress"]).json(report).send().await.map(drop)
     }
 
     pub async fn hand_in(&self, id: AssignmentId, work: &WorkResult) -> Result<Receipt> {

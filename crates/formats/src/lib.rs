@@ -20,7 +20,9 @@ pub mod patch;
 pub mod project;
 mod reading;
 mod recognise;
+pub mod steps;
 pub mod study;
+pub mod suite_file;
 pub mod targets;
 pub mod tools;
 

@@ -1,5 +1,6 @@
 //! From the paths that a user names to the uploads that they hold.
 
+use casebook_model::proof::suite::SuiteUpload;
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
@@ -21,6 +22,7 @@ use crate::{
     files::{self, name_of},
     recognise::{Recognised, recognise},
     study::Study,
+    suite_file,
 };
 
 /// Reports wait in memory until it is known which run they belong to. Beyond so many bytes, they are read again then.
@@ -37,6 +39,8 @@ pub struct Options {
     pub campaign: Option<String>,
     /// For runs whose files do not name their model.
     pub model: Option<String>,
+    /// Where the files that a `suite.json` names are, if they are not beside it.
+    pub checkout: Option<PathBuf>,
 }
 
 /// Something to tell the user about one file.
@@ -57,6 +61,7 @@ pub struct Labelled {
 pub struct Reading {
     /// Those that were not passed on as they were read.
     pub uploads: Vec<Labelled>,
+    pub suites: Vec<(PathBuf, SuiteUpload)>,
     /// Files that should have been read and could not be.
     pub skipped: Vec<Note>,
     pub warnings: Vec<Note>,
@@ -318,6 +323,12 @@ impl<'a> Survey<'a> {
             self.reading.warn(&path, warning);
         }
         match content {
+            Recognised::Nothing(_) if path.ends_with(suite_file::NAME) => {
+                if let Some(suite) = self.reading.keep(&path, suite_file::read(&path, repo, self.options)) {
+                    let named = self.reading.as_named(&path);
+                    self.reading.suites.push((named, suite));
+                }
+            }
             Recognised::Nothing(why) => {
                 self.reading.pass_over(&path, why);
                 return false;

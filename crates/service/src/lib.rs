@@ -53,6 +53,7 @@ pub use self::{
     error::{Error, Result},
     findings::{
         FindingService, ReviewService,
+        alike::Alike,
         browse::{COUNTED, FindingDetail, FindingPage, GroupMember, NearMiss, PageRequest},
         edit::Done,
         judge::{Judge, JudgeApi, JudgeSettings},

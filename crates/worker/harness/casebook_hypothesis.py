@@ -1,6 +1,6 @@
 """Set Hypothesis up for a replay.
 
-All that we use of its internals is in this file, and only where it has no public way. test_hypothesis.py shows that
+All that a replay uses of its internals is in this file, and only where it has no public way. test_hypothesis.py shows that
 each still takes effect, so run that when the version in constraints.txt is raised.
 """
 

@@ -17,6 +17,7 @@ mod environment;
 mod folder;
 mod jobs;
 mod languages;
+mod onlooker;
 mod process;
 mod proof;
 mod replayer;

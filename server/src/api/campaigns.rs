@@ -2,36 +2,46 @@
 
 use axum::{
     Json,
-    extract::{DefaultBodyLimit, FromRequest, Path, Request, State},
+    extract::{DefaultBodyLimit, FromRequest, Path, Query, Request, State},
     http::{StatusCode, header},
     response::IntoResponse,
 };
 use casebook_api::{
-    campaigns::{Campaign, ImportedCampaign},
-    jobs::{LeaseRequest, Pin, PriceRequest},
+    campaigns::{Campaign, ImportedCampaign, Schedule},
+    jobs::{LeaseRequest, Pin, PriceRequest, ProgressReport},
 };
 use casebook_model::{
-    campaigns::work::{WorkOrder, WorkResult},
+    campaigns::{
+        TargetRow,
+        work::{WorkOrder, WorkResult},
+    },
     ids::{AssignmentId, TargetId},
     ingest::run::Receipt,
+    proof::suite::SuiteUpload,
     spend::price::Price,
 };
 use casebook_service::{Queued, RerunRequest, Service, TargetAction, TargetDetail, TargetsRequest};
 use serde::Deserialize;
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::{Body, Caller, Problem, Reply, Routes, runs::MAX_UPLOAD};
 
+const MARKDOWN: [(header::HeaderName, &str); 1] = [(header::CONTENT_TYPE, "text/markdown; charset=utf-8")];
+
 pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(hand_in))
+        .routes(routes!(keep_suite))
         .layer(DefaultBodyLimit::max(MAX_UPLOAD))
         .routes(routes!(campaigns))
         .routes(routes!(campaign))
         .routes(routes!(imported_campaigns))
         .routes(routes!(pause_campaign))
         .routes(routes!(rerun_campaign))
+        .routes(routes!(set_schedule, remove_schedule))
+        .routes(routes!(repo_brief))
+        .routes(routes!(report_progress))
         .routes(routes!(add_targets))
         .routes(routes!(steer_targets))
         .routes(routes!(target))
@@ -83,6 +93,79 @@ async fn rerun_campaign(
     Ok(Json(service.campaigns().rerun_campaign(&caller, &name, &it).await?))
 }
 
+/// Run a campaign's kept suites at set times
+#[utoipa::path(put, path = "/campaigns/{campaign}/schedule", tag = "campaigns", params(("campaign" = String, Path)), request_body = Schedule,
+    responses((status = 200, body = Campaign)))]
+async fn set_schedule(
+    State(service): State<Service>,
+    caller: Caller,
+    Path(name): Path<String>,
+    Body(it): Body<Schedule>,
+) -> Reply<Campaign> {
+    Ok(Json(service.campaigns().set_schedule(&caller, &name, Some(it)).await?))
+}
+
+/// Remove a campaign's schedule
+#[utoipa::path(delete, path = "/campaigns/{campaign}/schedule", tag = "campaigns", params(("campaign" = String, Path)),
+    responses((status = 200, body = Campaign)))]
+async fn remove_schedule(State(service): State<Service>, caller: Caller, Path(name): Path<String>) -> Reply<Campaign> {
+    Ok(Json(service.campaigns().set_schedule(&caller, &name, None).await?))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+struct Trial {
+    /// Check it, and keep nothing.
+    #[serde(default)]
+    dry_run: bool,
+}
+
+/// Keep a test suite for re-runs
+#[utoipa::path(post, path = "/suites", tag = "campaigns", params(Trial), request_body = SuiteUpload, responses((status = 200, body = TargetRow)))]
+async fn keep_suite(
+    State(service): State<Service>,
+    caller: Caller,
+    Query(trial): Query<Trial>,
+    Body(it): Body<SuiteUpload>,
+) -> Reply<TargetRow> {
+    Ok(Json(service.campaigns().keep_suite(&caller, it, trial.dry_run).await?))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+struct Near {
+    /// Findings near this module or function come first.
+    target: Option<String>,
+}
+
+/// Get what an agent should know of a repo
+#[utoipa::path(get, path = "/repos/{repo}/brief", tag = "campaigns", params(("repo" = String, Path), Near),
+    responses((status = 200, body = String, content_type = "text/markdown")))]
+async fn repo_brief(
+    State(service): State<Service>,
+    caller: Caller,
+    Path(repo): Path<String>,
+    Query(near): Query<Near>,
+) -> Result<impl IntoResponse, Problem> {
+    Ok((MARKDOWN, service.campaigns().repo_brief(&caller, &repo, near.target.as_deref()).await?))
+}
+
+/// Say how running work goes
+///
+/// The answer is 409 once it should stop.
+#[utoipa::path(put, path = "/assignments/{id}/progress", tag = "campaigns", params(("id" = i64, Path)), request_body = ProgressReport,
+    responses((status = 204)))]
+async fn report_progress(
+    State(service): State<Service>,
+    caller: Caller,
+    Path(id): Path<AssignmentId>,
+    Body(it): Body<ProgressReport>,
+) -> Result<StatusCode, Problem> {
+    Ok(service.campaigns().report_progress(&caller, id, &it).await.map(|()| StatusCode::NO_CONTENT)?)
+}
+
 /// Queue targets or planners, making their campaign and repos if those are new
 #[utoipa::path(post, path = "/targets", tag = "campaigns", request_body = TargetsRequest, responses((status = 200, body = Queued)))]
 async fn add_targets(State(service): State<Service>, caller: Caller, Body(it): Body<TargetsRequest>) -> Reply<Queued> {
@@ -96,7 +179,7 @@ struct Steering {
     action: TargetAction,
 }
 
-/// Approve, repeat or dismiss targets
+/// Approve, repeat, stop or dismiss targets
 #[utoipa::path(post, path = "/target-actions", tag = "campaigns", request_body = Steering, responses((status = 204)))]
 async fn steer_targets(
     State(service): State<Service>,
@@ -120,7 +203,7 @@ async fn brief(
     caller: Caller,
     Path(id): Path<TargetId>,
 ) -> Result<impl IntoResponse, Problem> {
-    Ok(([(header::CONTENT_TYPE, "text/markdown; charset=utf-8")], service.campaigns().brief(&caller, id).await?))
+    Ok((MARKDOWN, service.campaigns().brief(&caller, id).await?))
 }
 
 /// Lease a target

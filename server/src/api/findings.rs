@@ -7,8 +7,11 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use casebook_api::{access::SavedView, findings::FindingRow};
-use casebook_model::ids::{FindingId, ViewId};
-use casebook_service::{Error, FindingDetail, FindingPage, PageRequest, Service, sarif};
+use casebook_model::{
+    findings::claim::Claim,
+    ids::{FindingId, ViewId},
+};
+use casebook_service::{Alike, Error, FindingDetail, FindingPage, PageRequest, Service, sarif};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -25,6 +28,7 @@ pub fn routes() -> Routes {
         .routes(routes!(export_sarif))
         .routes(routes!(get_finding))
         .routes(routes!(get_finding_source))
+        .routes(routes!(find_alike))
         .routes(routes!(list_views, save_view))
         .routes(routes!(remove_view))
 }
@@ -168,4 +172,18 @@ async fn remove_view(
 ) -> Result<StatusCode, Problem> {
     service.findings().remove_view(&caller, id).await?;
     Ok(StatusCode::NO_CONTENT)
+}
+
+/// Ask whether a failure is known
+///
+/// It gives up to five findings that are like it, and stores nothing.
+#[utoipa::path(post, path = "/repos/{repo}/alike", tag = "findings", params(("repo" = String, Path)), request_body = Claim,
+    responses((status = 200, body = Vec<Alike>)))]
+async fn find_alike(
+    State(service): State<Service>,
+    caller: Caller,
+    Path(repo): Path<String>,
+    Body(claim): Body<Claim>,
+) -> Reply<Vec<Alike>> {
+    Ok(Json(service.findings().alike(&caller, &repo, claim).await?))
 }

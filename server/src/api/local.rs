@@ -1,7 +1,7 @@
-//! The API within this process, for a command that was given the database. Whoever has that may do anything.
+//! The API within this process: for a command that was given the database, and for the tools of MCP.
 
 use axum::{
-    Extension, Router,
+    Router,
     body::{Body, to_bytes},
     http::Request,
     middleware,
@@ -20,27 +20,45 @@ const NAME: &str = "the database";
 #[derive(Clone, Copy)]
 pub(super) struct IsLocal;
 
-pub struct Local(Router);
+#[derive(Clone)]
+pub struct Local {
+    routes: Router,
+    /// `None` for whoever has the database itself. They may do anything, and are told the causes of faults.
+    caller: Option<Actor>,
+}
 
 impl Local {
     pub fn new(service: Service) -> Self {
-        let router = Router::new().nest("/api/v1", super::guarded_routes().into());
-        let router = router.layer((Extension(Actor::operator()), Extension(IsLocal)));
-        Self(router.layer(middleware::map_response(problem::for_plain_errors)).with_state(service))
+        let routes = Router::new().nest("/api/v1", super::guarded_routes().into());
+        Self {
+            routes: routes.layer(middleware::map_response(problem::for_plain_errors)).with_state(service),
+            caller: None,
+        }
+    }
+
+    /// With the rights and limits that this caller has over HTTP.
+    pub fn for_caller(&self, caller: Actor) -> Self {
+        Self { routes: self.routes.clone(), caller: Some(caller) }
     }
 }
 
 impl Transport for Local {
-    fn send(&self, request: Request<Vec<u8>>) -> BoxFuture<'_, Result<Vec<u8>>> {
+    fn send(&self, mut request: Request<Vec<u8>>) -> BoxFuture<'_, Result<Vec<u8>>> {
+        request.extensions_mut().insert(self.caller.clone().unwrap_or_else(Actor::operator));
+        if self.caller.is_none() {
+            request.extensions_mut().insert(IsLocal);
+        }
         Box::pin(async move {
-            let Ok(response) = self.0.clone().oneshot(request.map(Body::from)).await;
+            let Ok(response) = self.routes.clone().oneshot(request.map(Body::from)).await;
             let (mut head, body) = response.into_parts();
             let cut_short = |error: axum::Error| Error::Unreachable { server: NAME.into(), cause: error.to_string() };
             let body = to_bytes(body, usize::MAX).await.map_err(cut_short)?;
             match head.extensions.remove() {
-                Some(Cause(cause)) => Err(Error::Problem { status: head.status.as_u16(), detail: cause.into() }),
-                None if head.status.is_success() => Ok(body.into()),
-                None => Err(Error::answered(NAME, head.status, &body)),
+                Some(Cause(cause)) if self.caller.is_none() => {
+                    Err(Error::Problem { status: head.status.as_u16(), detail: cause.into() })
+                }
+                _ if head.status.is_success() => Ok(body.into()),
+                _ => Err(Error::answered(NAME, head.status, &body)),
             }
         })
     }

@@ -1,12 +1,11 @@
 //! The commands' calls to the API, with their types.
 
-use casebook_api::ingest::Pruning;
 use casebook_api::{
     access::Token,
-    campaigns::Campaign,
+    campaigns::{Campaign, Schedule},
     findings::FindingRow,
     inbox::Inbox,
-    ingest::PropertyRow,
+    ingest::{PropertyRow, Pruning},
     proof::{Batch, BatchRequest},
     repos::{
         removal::Consequences,
@@ -24,16 +23,16 @@ use casebook_model::{
         order::ReplayOrder,
         setup::{SetupCheck, SetupOrder, SetupReport},
         sources::{Guess, SourceSearch},
+        suite::SuiteUpload,
     },
     reports::{Audit, Filter, Report},
     spend::price::Price,
     upstream::proposed_settings::ProposedSettings,
 };
-use casebook_service::PruneRequest;
 use casebook_service::{
     Answered, AuditRequest, BudgetReceipt, BudgetRequest, CheckBatchRequest, Export, ImportKey, ImportPage, IssueText,
-    NewToken, PriceList, PricesLoaded, ProposalAnswer, Queued, Removal, RerunRequest, Sources, TargetAction,
-    TargetsRequest, TokenRequest,
+    NewToken, PriceList, PricesLoaded, ProposalAnswer, PruneRequest, Queued, Removal, RerunRequest, Sources,
+    TargetAction, TargetsRequest, TokenRequest,
 };
 use serde_json::{Value, json};
 
@@ -220,6 +219,15 @@ impl Api {
 
     pub async fn rerun_campaign(&self, name: &str, request: &RerunRequest) -> Result<Queued> {
         self.0.post(&["campaigns", name, "reruns"]).json(request).read().await
+    }
+
+    pub async fn set_schedule(&self, name: &str, schedule: Option<&Schedule>) -> Result<Campaign> {
+        let path = ["campaigns", name, "schedule"];
+        schedule.map_or(self.0.delete(&path), |schedule| self.0.put(&path).json(schedule)).read().await
+    }
+
+    pub async fn keep_suite(&self, upload: &SuiteUpload, dry_run: bool) -> Result<()> {
+        self.0.post(&["suites"]).query(&[("dry_run", dry_run)]).json(upload).send().await.map(drop)
     }
 
     pub async fn replay_order(&self, id: FindingId) -> Result<ReplayOrder> {

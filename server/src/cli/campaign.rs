@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
-use casebook_api::campaigns::{Campaign, RepoPlan};
+use casebook_api::campaigns::{Campaign, RepoPlan, Schedule};
 use casebook_model::{
     campaigns::{NewTarget, TargetRow, TargetState, budget::Budget},
     ids::TargetId,
@@ -85,7 +85,17 @@ pub enum Target {
         #[arg(required = true, value_name = "TARGET_ID")]
         ids: Vec<i64>,
     },
-    /// Take targets out of the queue, and stop their agents
+    /// Have an agent mend a target's test suite, which no longer builds
+    Mend {
+        #[arg(value_name = "TARGET_ID")]
+        id: i64,
+    },
+    /// Stop the agents or suites that are running on targets, and keep what they have found
+    Stop {
+        #[arg(required = true, value_name = "TARGET_ID")]
+        ids: Vec<i64>,
+    },
+    /// Take targets out of the queue and out of re-runs, and stop their agents
     Dismiss {
         #[arg(required = true, value_name = "TARGET_ID")]
         ids: Vec<i64>,
@@ -119,7 +129,27 @@ pub enum CampaignCommand {
         /// Skip the suites that no change since their last run can affect
         #[arg(long)]
         changed: bool,
+        #[command(flatten)]
+        length: Length,
     },
+    /// Re-run a campaign's saved test suites at set times, on the latest code; with no CRON, show the schedule
+    Schedule {
+        name: String,
+        /// Minute, hour, day, month and weekday in UTC, such as '0 2 * * *'; or `off`
+        cron: Option<String>,
+        #[command(flatten)]
+        length: Length,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Length {
+    /// Test cases for each property  [default: its own number]
+    #[arg(long, value_name = "N")]
+    cases: Option<u32>,
+    /// How long each suite runs; with --cases, it ends at whichever comes first
+    #[arg(long, value_name = "N")]
+    minutes: Option<u32>,
 }
 
 #[derive(clap::Args)]
@@ -155,6 +185,18 @@ impl Placing {
 fn tell(Queued { campaign, queued, left, .. }: Queued) -> Result<()> {
     let left = if left.is_empty() { String::new() } else { format!("; {} left as they are", left.len()) };
     print(plain(&format!("Queued {} in the campaign {campaign}{left}.", counted(queued.len() as i64, "target"))) + "\n")
+}
+
+fn tell_schedule(campaign: &Campaign) -> Result<()> {
+    let name = &campaign.name;
+    let Some((schedule, next)) = campaign.schedule.as_ref().zip(campaign.next_tick) else {
+        return print(plain(&format!("{name} has no schedule.")) + "\n");
+    };
+    if !campaign.targets.iter().any(|row| row.has_suite) {
+        eprintln!("warning: no target of this campaign has saved a test suite yet");
+    }
+    let next = next.format("%Y-%m-%d %H:%M UTC");
+    print(plain(&format!("The suites of {name} run at {}. Next: {next}.", schedule.describe())) + "\n")
 }
 
 fn tell_budget_waits(campaigns: &[Campaign]) {
@@ -207,6 +249,15 @@ impl Target {
                 emit(format, &rows, || table(usize::MAX), || aligned(&table(60)))
             }
             Self::Approve { ids } => Ok(api.steer_targets(ids, TargetAction::Queue).await?),
+            Self::Mend { id } => {
+                let mut targets = api.campaigns(None).await?.into_iter().flat_map(|campaign| campaign.targets);
+                anyhow::ensure!(
+                    targets.any(|row| row.id.0 == id && row.is_broken),
+                    "no target {id} has a suite that needs mending"
+                );
+                Ok(api.steer_targets(vec![id], TargetAction::Queue).await?)
+            }
+            Self::Stop { ids } => Ok(api.steer_targets(ids, TargetAction::Stop).await?),
             Self::Dismiss { ids } => Ok(api.steer_targets(ids, TargetAction::Dismiss).await?),
             Self::Brief { id } => print(api.brief(TargetId(id)).await?),
         }
@@ -245,9 +296,22 @@ impl CampaignCommand {
             }
             Self::Pause { name } => Ok(api.pause_campaign(&name, true).await?),
             Self::Resume { name } => Ok(api.pause_campaign(&name, false).await?),
-            Self::Rerun { name, repo, revision, changed } => {
-                let request = RerunRequest { repo, revision, only_changed: changed };
+            Self::Rerun { name, repo, revision, changed, length: Length { cases, minutes } } => {
+                let request = RerunRequest { repo, revision, only_changed: changed, cases, minutes };
                 tell(api.rerun_campaign(&name, &request).await?)
+            }
+            Self::Schedule { name, cron, length: Length { cases, minutes } } => {
+                let campaigns = match cron {
+                    Some(cron) if cron != "off" => {
+                        vec![api.set_schedule(&name, Some(&Schedule { cron, cases, minutes })).await?]
+                    }
+                    _ if cases.or(minutes).is_some() => {
+                        anyhow::bail!("--cases and --minutes need a schedule, such as '0 2 * * *'")
+                    }
+                    Some(_) => vec![api.set_schedule(&name, None).await?],
+                    None => api.campaigns(Some(name)).await?,
+                };
+                campaigns.iter().try_for_each(tell_schedule)
             }
         }
     }

@@ -149,6 +149,7 @@ impl Import {
             keeps_named_repos: false,
             campaign: self.campaign,
             model: self.model,
+            checkout: std::env::current_dir().ok(),
         };
         let progress = ProgressBar::new_spinner().with_message("Reading files");
         progress.enable_steady_tick(Duration::from_millis(100));
@@ -185,7 +186,9 @@ impl Import {
             }
             progress.set_message(format!("Importing. Runs: {}. Findings: {}", summary.runs, summary.findings));
         }
-        batches.finish(&mut summary).await?;
+        for (file, suite) in batches.finish(&mut summary).await? {
+            summary.add_suite(file, api.keep_suite(&suite, self.dry_run).await);
+        }
         if let (Some(service), None) = (local, &stopped) {
             service.reports().store_rollups().await?;
         }
@@ -217,8 +220,9 @@ impl Import {
         let unread = unread.map(|count| format!(", {} not read", thousands(count))).unwrap_or_default();
         let inputs = if self.git.is_some() { "Branches:" } else { "Files:   " };
         let answers = summary.answers().map(|it| format!("Answers:  {it}\n")).unwrap_or_default();
+        let suites = if summary.suites > 0 { format!("Suites:   {} kept\n", summary.suites) } else { String::new() };
         print(format!(
-            "{heading}Runs:     {}\nFindings: {}\n{inventory}{answers}{inputs} {} skipped{unread}\n",
+            "{heading}Runs:     {}\nFindings: {}\n{inventory}{suites}{answers}{inputs} {} skipped{unread}\n",
             summary.runs,
             summary.findings,
             thousands(skipped)

@@ -140,10 +140,12 @@ enum Work {
     },
     /// Take jobs from the server, and do them
     Worker(worker::Worker),
+    /// Serve MCP on stdin and stdout, so that an agent can search findings and hand in its own
+    Mcp,
     /// Plan what agents are to test
     #[command(subcommand)]
     Target(campaign::Target),
-    /// Watch, pause and re-run campaigns
+    /// Watch, pause, re-run and schedule campaigns
     #[command(subcommand)]
     Campaign(campaign::CampaignCommand),
     /// Show a repo's settings, or change them
@@ -306,6 +308,7 @@ async fn perform(work: Work, api: &Api, local: Option<&Service>, place: &str, ke
         Work::Outbox(outbox) => outbox.run(api).await,
         Work::Issue { id } => outbox::issue(api, FindingId(id)).await,
         Work::Worker(worker) => worker.run(api, place, private_files(local, key_file)).await,
+        Work::Mcp => crate::mcp::serve_on_stdio(api.0.clone()).await,
         Work::Target(target) => target.run(api).await,
         Work::Campaign(campaign) => campaign.run(api).await,
         Work::Settings(settings) => settings.run(api).await,

@@ -151,6 +151,8 @@ async fn property_library(walk: &mut Walk, both @ [ada, _]: [&Client; 2]) {
     walk.site.service.ingest().upload(&Actor::operator(), stray, false).await.unwrap();
     walk.add(ada, "/queue/misplaced", "Move 1 finding", "").await;
     walk.add(ada, "/campaigns", "Queue the targets", "campaign=campaign&repo=lib&targets=b&budget_usd=$10").await;
+    let schedules = ["do=schedule&cron=0 3 * * *", "do=schedule&cron=0 4 * * *"];
+    walk.replace(both, "/campaigns/campaign", "Save the schedule", schedules).await;
     walk.add(ada, "/campaigns/campaign", "Pause", "do=pause").await;
     walk.add(ada, "/targets/1", "Dismiss", "do=dismiss").await;
     walk.replace(both, "/campaigns/campaign", "Set the budget", ["dollars=5", "dollars=6"]).await;

@@ -251,6 +251,13 @@ const ROUTES: &[(&str, &str, Needs)] = &[
     ("GET /api/v1/campaigns/{campaign}", "", READ),
     ("PUT /api/v1/campaigns/{campaign}/pause", r#"{"paused": true}"#, MANAGE),
     ("POST /api/v1/campaigns/{campaign}/reruns", "{}", MANAGE),
+    ("PUT /api/v1/campaigns/{campaign}/schedule", r#"{"cron": "0 2 * * *"}"#, MANAGE),
+    ("DELETE /api/v1/campaigns/{campaign}/schedule", "", MANAGE),
+    ("POST /campaigns/{*campaign}", "do=schedule&cron=@daily", MANAGE),
+    ("POST /api/v1/suites", r#"{"repo": "lib", "target": "t", "suite": {"command": "true"}}"#, REVIEW),
+    ("GET /api/v1/repos/{repo}/brief", "", READ),
+    ("POST /api/v1/repos/{repo}/alike", r#"{"title": "x"}"#, READ),
+    ("PUT /api/v1/assignments/{id}/progress", r#"{"secret": "x", "progress": {}}"#, Worker),
     ("POST /api/v1/targets", r#"{"repos": []}"#, MANAGE),
     ("POST /api/v1/target-actions", r#"{"targets": [1], "action": "queue"}"#, MANAGE),
     ("GET /api/v1/targets/{id}", "", READ),
@@ -377,6 +384,7 @@ const OBSTACLES: &[(&str, &str, u16, &str)] = &[
     ("POST /api/v1/jobs/{id}/setup-outcome", "", 409, "the lease has ended"),
     ("POST /api/v1/assignments/{id}/pin", "", 404, "assignment 1 does not exist"),
     ("POST /api/v1/assignments/{id}/price", "", 404, "assignment 1 does not exist"),
+    ("PUT /api/v1/assignments/{id}/progress", "", 404, "assignment 1 does not exist"),
     ("POST /api/v1/assignments/{id}/results", "", 404, "assignment 1 does not exist"),
     ("GET /findings/{id}/upstream/export", "", 409, "No maintainer has accepted this finding"),
     ("GET /api/v1/findings/{id}/export", "", 409, "No maintainer has accepted this finding"),
@@ -433,7 +441,8 @@ async fn routes_of(site: &Site) -> BTreeSet<String> {
         debug.split('"').filter(|piece| piece.starts_with('/') && !piece.contains("__private__")).collect();
     let client = Client { cookie: None, ..site.client("prober", Role::Worker, None).await };
     let mut routes = BTreeSet::new();
-    for path in paths.into_iter().filter(|path| *path != "/api/{*unknown}") {
+    // `/mcp` calls the API's routes. `mcp.rs` tests that it does so as its caller.
+    for path in paths.into_iter().filter(|path| !["/api/{*unknown}", "/mcp"].contains(path)) {
         for method in ["GET", "POST", "PUT", "PATCH", "DELETE"] {
             let route = format!("{method} {path}");
             routes.extend((site.send(&client, &filled(&route), "", &[]).await.status != 405).then_some(route));

@@ -1,8 +1,11 @@
 //! The forms that steer a campaign.
 
-use casebook_api::{campaigns::Campaign, versions};
+use casebook_api::{
+    campaigns::{Campaign, Schedule},
+    versions,
+};
 use casebook_model::{
-    campaigns::{TargetRow, TargetState},
+    campaigns::{TargetRow, TargetState, effort::Effort},
     ids::TargetId,
 };
 use casebook_service::{RerunRequest, TargetAction};
@@ -16,15 +19,24 @@ pub async fn act(visit: Visit, Path(name): Path<String>, form: Typed) -> Handled
     match form.get("do") {
         verb @ ("pause" | "resume") => service.campaigns().pause_campaign(actor, &name, verb == "pause").await?,
         "queue" => service.campaigns().steer_targets(actor, &targets, TargetAction::Queue).await?,
+        "stop" => service.campaigns().steer_targets(actor, &targets, TargetAction::Stop).await?,
         "dismiss" => service.campaigns().steer_targets(actor, &targets, TargetAction::Dismiss).await?,
         "rerun" => {
             let request = RerunRequest {
                 repo: form.text("repo"),
                 revision: form.text("revision"),
                 only_changed: form.is_ticked("changed"),
+                cases: form.number("cases")?,
+                minutes: form.number("minutes")?,
             };
             service.campaigns().rerun_campaign(actor, &name, &request).await?;
         }
+        "schedule" => {
+            let (cases, minutes) = (form.number("cases")?, form.number("minutes")?);
+            let schedule = Schedule { cron: form.get("cron").trim().into(), cases, minutes };
+            service.campaigns().set_schedule(actor, &name, Some(schedule)).await?;
+        }
+        "unschedule" => drop(service.campaigns().set_schedule(actor, &name, None).await?),
         _ => return Err(Failure::invalid("the form names no action")),
     }
     Ok(Outcome::go(to::campaign(&name)))
@@ -85,6 +97,16 @@ pub fn BudgetForm(campaign: Arc<Campaign>) -> impl IntoView {
 }
 
 #[component]
+fn LengthFields(effort: Effort) -> impl IntoView {
+    let [cases, minutes] =
+        [effort.cases, effort.minutes].map(|number| number.map(|it| it.to_string()).unwrap_or_default());
+    view! {
+        <Field label="Test cases for each property" name="cases" kind=Kind::Number value=cases placeholder="Its own number" />
+        <Field label="Minutes for each suite" name="minutes" kind=Kind::Number value=minutes placeholder="As long as it takes" />
+    }
+}
+
+#[component]
 pub fn RerunForm(campaign: Arc<Campaign>) -> impl IntoView {
     let repos = or_none("All", options(campaign.repos.iter().map(|it| (&it.repo, &it.repo))));
     view! {
@@ -93,8 +115,33 @@ pub fn RerunForm(campaign: Arc<Campaign>) -> impl IntoView {
             <Form action=to::campaign(&campaign.name) name="rerun">
                 <Choice label="Repo" name="repo" options=repos />
                 <Field label="Revision" name="revision" placeholder="The latest" />
-                <Tick label="Only suites that a change may affect" name="changed" value=true />
+                <LengthFields effort=Effort::default() />
+                <Tick label="Only suites that a change may affect" name="changed" />
                 <button name="do" value="rerun">"Run the suites again"</button>
+            </Form>
+        </section>
+    }
+}
+
+#[component]
+pub fn ScheduleForm(campaign: Arc<Campaign>) -> impl IntoView {
+    let schedule = campaign.schedule.clone();
+    let seen = schedule.iter().map(versions::schedule).collect();
+    let effort = schedule.as_ref().map(Schedule::effort).unwrap_or_default();
+    let cron = schedule.as_ref().map_or("0 2 * * *".into(), |it| it.cron.clone());
+    view! {
+        <section>
+            <h2>"Run the test suites on a schedule"</h2>
+            <p class="muted">
+                "Each time, they run on the latest code with new inputs. A new failure reaches the inbox, and names the commit that "
+                "brought it in. If the campaign has a budget, an agent is asked to repair it. "
+                <code>"0 2 * * *"</code>" means each day at 02:00 UTC."
+            </p>
+            <Form action=to::campaign(&campaign.name) name="schedule" seen>
+                <Field label="When, as in cron" name="cron" value=cron />
+                <LengthFields effort />
+                <button name="do" value="schedule">"Save the schedule"</button>
+                {schedule.map(|_| view! { <button name="do" value="unschedule">"Remove the schedule"</button> })}
             </Form>
         </section>
     }

@@ -3,7 +3,7 @@
 use casebook_api::campaigns::Campaign;
 use casebook_model::{
     campaigns::{
-        TargetRow, TargetState,
+        AgentRole, TargetRow, TargetState,
         budget::{Budget, BudgetState},
     },
     findings::query::qualified,
@@ -16,7 +16,7 @@ use chrono::NaiveDate;
 use serde::Deserialize;
 
 use super::{
-    controls::{BudgetForm, PauseButton, ProposedTargets, RerunForm},
+    controls::{BudgetForm, PauseButton, ProposedTargets, RerunForm, ScheduleForm},
     progress, spent, state_label,
     target::{outcome_label, share, unsandboxed_label},
 };
@@ -97,6 +97,7 @@ fn CampaignPage(
     let adding =
         to::campaigns().with("campaign", &campaign.name).with_some("repo", campaign.repos.first().map(|it| &it.repo));
     let has_runs = report.campaigns.contains(&campaign.name);
+    let has_testers = campaign.targets.iter().any(|row| row.role == AgentRole::Tester);
     let standing = view! { <Standing campaign=it() only /> };
     view! {
         <div class="heading">
@@ -115,6 +116,7 @@ fn CampaignPage(
         <section><h2>"Repos"</h2><Table name="Repos" columns=repos /></section>
         {viewer().can_everywhere(Ability::Manage).then(|| view! { <BudgetForm campaign=it() /> })}
         {(may_steer && campaign.targets.iter().any(|row| row.has_suite)).then(|| view! { <RerunForm campaign=it() /> })}
+        {(campaign.can_pause && has_testers).then(|| view! { <ScheduleForm campaign=it() /> })}
     }
 }
 
@@ -151,9 +153,18 @@ fn Standing(campaign: Arc<Campaign>, only: Option<TargetState>) -> impl IntoView
         Some(campaign.count(TargetState::Failed)).filter(|count| *count > 0).map(|count| format!("{count} failed"));
     let no_budget =
         if viewer().can_everywhere(Ability::Read) { "no budget is set" } else { "in the repos that you can see" };
+    let schedule = campaign.schedule.as_ref().zip(campaign.next_tick).map(|(schedule, next)| {
+        let next = if campaign.paused {
+            "None runs while the campaign is paused.".into()
+        } else {
+            next.format("Next: %-d %b %Y, %H:%M.").to_string()
+        };
+        view! { <p class="muted"><Spans text=format!("The test suites run at {}. {next}", schedule.describe()) /></p> }
+    });
     let findings = Figure::count(Some(campaign.targets.iter().map(|it| it.findings).sum()));
     view! {
         <p class="with-bar wide"><b>{campaign.status()}</b><Bar parts label=&words /><span class="muted">{words.clone()}</span></p>
+        {schedule}
         <Notice tone=Tone::Warn text=warning />
         <Notice text=wait />
         <dl class="tiles">
@@ -180,6 +191,10 @@ fn Workers(campaign: Arc<Campaign>) -> impl IntoView {
         .plain("Latest target", |it| target(it.target))
         .plain("Since", |it| view! { <Moment at=it.started_at /> })
         .plain("State", |it| view! { <Badge label=outcome_label(it) /><Badge label=unsandboxed_label(it) /> })
+        .plain(
+            "Doing now",
+            |it| if it.is_running { it.progress.steps.last().map(|step| clipped(step, 60)) } else { None },
+        )
         .when(campaign.workers.iter().any(|it| it.share_usd.is_some()), |all| all.figure("Share of the budget", share));
     let first_queued = campaign.targets.iter().find(|row| row.state == TargetState::Queued);
     let waiting = if campaign.waits_for_worker() { first_queued } else { None };

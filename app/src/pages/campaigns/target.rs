@@ -1,4 +1,4 @@
-//! One target: its tries, its brief and its suite.
+//! One target: the work on it as that goes, its tries, its brief and its suite.
 
 use std::collections::BTreeMap;
 
@@ -39,13 +39,49 @@ pub fn sandbox_use(it: &Assignment) -> AnyView {
 
 pub async fn show(visit: Visit, Path(id): Path<TargetId>) -> Reply {
     let detail = visit.service().campaigns().target(&visit.actor, id).await?;
+    if visit.guest.wants_live_part {
+        return Ok(visit.fragment(|| view! { <Standing detail /> }));
+    }
     let brief = visit.service().campaigns().brief(&visit.actor, id).await?;
     Ok(visit.page(&detail.row.name.clone(), || view! { <TargetPage detail brief /> }))
 }
 
 #[component]
 fn TargetPage(detail: TargetDetail, brief: String) -> impl IntoView {
-    let TargetDetail { row, assignments, suite, can_steer } = detail;
+    let suite = detail.suite.clone();
+    let standing = view! { <Standing detail /> };
+    view! {
+        <LivePart>{standing}</LivePart>
+        <CodeBlock title="The brief: the instructions that an agent would get now" code=brief />
+        {suite.map(|suite| view! { <KeptSuite suite /> })}
+    }
+}
+
+/// The latest first, so that the top of the page is always current.
+#[component]
+fn Steps(it: Assignment) -> impl IntoView {
+    let title = if it.is_running { "Now" } else { "The last steps" };
+    let spent = Figure::money(it.progress.spent_usd).or("not known yet");
+    let share = it.share_usd.map(|share| format!(", of its share of {share}"));
+    let spend =
+        (it.is_running && !it.is_rerun).then(|| view! { <p>"Spent so far: "<FigureText figure=spent />{share}</p> });
+    let is_silent = it.progress.steps.is_empty();
+    let steps = it.progress.steps.into_iter().rev().map(|step| view! { <li>{step}</li> }).collect_view();
+    (it.is_running || !is_silent).then(|| {
+        view! {
+            <section>
+                <h2>{title}</h2>
+                {spend}
+                {is_silent.then(|| view! { <p class="muted">"Nothing has been printed yet."</p> })}
+                <ol class="steps" aria-label="Steps, the latest first">{steps}</ol>
+            </section>
+        }
+    })
+}
+
+#[component]
+fn Standing(detail: TargetDetail) -> impl IntoView {
+    let TargetDetail { row, assignments, can_steer, .. } = detail;
     let columns = Columns::of(&assignments)
         .plain("Started", |it| view! { <Moment at=it.started_at /> })
         .plain("By", |it| if it.is_rerun { "The saved test suite" } else { "An agent" })
@@ -65,10 +101,9 @@ fn TargetPage(detail: TargetDetail, brief: String) -> impl IntoView {
         <div class="heading"><h1>{row.name.clone()}</h1>{can_steer.then(|| view! { <Steering row=row.clone() /> })}</div>
         <Notice text=row.note.as_deref().map(sentence) />
         <Notice text=row.budget_wait.clone() />
+        {assignments.first().map(|latest| view! { <Steps it=latest.clone() /> })}
         <Table name="Tries" columns />
         <RefusedHosts assignments=assignments.clone() />
-        <CodeBlock title="The brief: the instructions that an agent would get now" code=brief />
-        {suite.map(|suite| view! { <KeptSuite suite /> })}
     }
 }
 
@@ -108,7 +143,9 @@ fn allow_flag(host: &str) -> String {
 fn Steering(row: TargetRow) -> impl IntoView {
     let queue = match row.state {
         TargetState::Proposed => Some("Approve"),
+        TargetState::Queued if row.is_broken && row.is_rerun => Some("Have an agent mend the suite"),
         TargetState::Running | TargetState::Queued => None,
+        _ if row.is_broken => Some("Have an agent mend the suite"),
         _ => Some("Give this target to an agent again"),
     };
     let hidden = vec![("target", row.id.to_string())];
@@ -116,6 +153,7 @@ fn Steering(row: TargetRow) -> impl IntoView {
     view! {
         <Form action=to::campaign(&row.campaign) layout=Layout::Row hidden seen>
             {queue.map(|label| view! { <button name="do" value="queue">{label}</button> })}
+            {(row.state == TargetState::Running).then(|| view! { <button name="do" value="stop">"Stop, and keep what it has found"</button> })}
             {(row.state != TargetState::Dismissed).then(|| view! { <button name="do" value="dismiss">"Dismiss"</button> })}
         </Form>
     }

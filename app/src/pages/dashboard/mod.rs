@@ -2,12 +2,14 @@
 
 pub mod filter;
 mod over_time;
+mod per_dollar;
 mod progress;
 
 use casebook_model::reports::Report;
 
 use self::{
     over_time::OverTime,
+    per_dollar::PerDollar,
     progress::{FunnelChart, ScoreCharts},
 };
 use crate::prelude::*;
@@ -26,6 +28,7 @@ pub fn Dashboard(report: Arc<Report>) -> impl IntoView {
     view! {
         <Totals report=report.clone() />
         <OverTime report=report.clone() />
+        <PerDollar report=report.clone() />
         <div class="charts progress"><FunnelChart report=report.clone() /><ScoreCharts report=report.clone() /></div>
     }
     .into_any()

@@ -8,7 +8,7 @@ use casebook_model::{
 use super::reports_link;
 use crate::prelude::*;
 
-fn axis_label(start: Time, length: PeriodLength) -> String {
+pub(super) fn axis_label(start: Time, length: PeriodLength) -> String {
     let pattern = match length {
         PeriodLength::Hour => "%-d %b %Hh",
         PeriodLength::Day => "%-d %b",
@@ -19,7 +19,7 @@ fn axis_label(start: Time, length: PeriodLength) -> String {
     start.format(pattern).to_string()
 }
 
-fn period_name(start: Time, length: PeriodLength) -> String {
+pub(super) fn period_name(start: Time, length: PeriodLength) -> String {
     let pattern = match length {
         PeriodLength::Hour => "%-d %b %Y, %H:00",
         PeriodLength::Day => "%-d %b %Y",
@@ -31,7 +31,7 @@ fn period_name(start: Time, length: PeriodLength) -> String {
 }
 
 /// To the reports of one period.
-fn period_link(report: &Report, start: Time) -> Href {
+pub(super) fn period_link(report: &Report, start: Time) -> Href {
     let length = report.over_time.period_length;
     let terms = match length {
         PeriodLength::Hour => format!("from:{hour} to:{hour}", hour = start.format("%Y-%m-%dT%H")),

@@ -30,6 +30,7 @@ pub fn Heading(detail: Arc<FindingDetail>) -> impl IntoView {
                 <FindingLink id=row.id />
                 <span><RepoLink name=&row.repo is_sample=row.sample /></span>
                 <Badge label=detail.revision.as_ref().map(|revision| Label::plain(format!("at {revision}"))) />
+                <Badge label=detail.claim.introduced_by.as_ref().map(|commit| Label::plain(format!("came with commit {commit}"))) />
                 {row.run.map(|run| view! { <Link to=to::run(run) text=format!("Run {run}") /> })}
                 {detail.has_source.then(|| view! { <a href=to::finding_source(row.id) title=row.source_name.clone()>"Original report"</a> })}
                 <Badges labels=tags.collect() />

@@ -5,7 +5,7 @@ pub mod mail;
 use casebook_model::{
     Time,
     findings::review::{Fact, Facts, Stage, SubmissionState},
-    ids::{EventId, FindingId},
+    ids::{EventId, FindingId, TargetId},
     words,
 };
 use serde::{Deserialize, Serialize};
@@ -26,11 +26,14 @@ words! {
         Regression "regression" "Back after a fix",
         SpentBudget "spent_budget" "Spent budgets",
         StalledWorker "stalled_worker" "Waiting for a worker",
+        BrokenSuite "broken_suite" "Test suites that no longer build",
         Source "source" "Sources to approve",
         Assigned "assigned" "Assigned to you",
         Ready "ready" "Ready for your review",
         /// Those that are ready are not among them.
         Proved "proved" "Proved, but not ready to send",
+        /// It moves to one of the two above once it is proved.
+        NewFailure "new_failure" "New failures in re-runs",
         ToOffer "to_offer" "Confirmed, and no maintainer asked yet",
     }
 }
@@ -43,7 +46,8 @@ impl TaskKind {
             Self::Held => "See what it needs",
             Self::ChangesRequested => "Read the review",
             Self::FailedSend => "See why",
-            Self::Regression | Self::Assigned | Self::Ready | Self::Proved => "Review",
+            Self::Regression | Self::Assigned | Self::Ready | Self::Proved | Self::NewFailure => "Review",
+            Self::BrokenSuite => "See why",
             Self::SpentBudget => "See the budget",
             Self::StalledWorker => "See how to start one",
             Self::Source => "Check the source",
@@ -58,6 +62,7 @@ impl TaskKind {
             Self::Assigned => Some("assignee:me is:open,discuss"),
             Self::Ready => Some("is:ready is:unreviewed"),
             Self::Proved => Some("is:proved -is:any_ready is:unreviewed"),
+            Self::NewFailure => Some("is:rerun -is:proved -is:any_ready is:unreviewed"),
             Self::ToOffer => Some("is:confirmed"),
             _ => None,
         }
@@ -71,6 +76,8 @@ pub struct InboxItem {
     pub finding: Option<FindingId>,
     pub repo: Option<String>,
     pub campaign: Option<String>,
+    #[serde(default)]
+    pub target: Option<TargetId>,
     /// The last of the maintainer's messages that it stands for. Pass it to `/inbox/{id}/done`.
     #[serde(default)]
     pub event: Option<EventId>,

@@ -116,6 +116,15 @@ impl Change {
                 format!("queued {} in {campaign}", counted(*targets, if *rerun { "re-run" } else { "target" }))
             }
             Self::TargetDismissed { campaign, target } => format!("dismissed the target {target} of {campaign}"),
+            Self::TargetStopped { campaign, target } => format!("stopped the target {target} of {campaign}"),
+            Self::SuiteKept { campaign, target } => format!("handed in a test suite for {target} in {campaign}"),
+            Self::SuiteBroke { campaign, target } => {
+                format!("found that the test suite for {target} in {campaign} no longer builds")
+            }
+            Self::Scheduled { campaign, schedule: Some(schedule) } => {
+                format!("scheduled {campaign} for {}", schedule.describe())
+            }
+            Self::Scheduled { campaign, schedule: None } => format!("removed the schedule of {campaign}"),
             Self::CampaignPaused { campaign, paused } => {
                 format!("{} {campaign}", if *paused { "paused" } else { "resumed" })
             }

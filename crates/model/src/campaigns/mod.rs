@@ -2,6 +2,7 @@
 
 pub mod brief;
 pub mod budget;
+pub mod effort;
 pub mod share;
 pub mod work;
 
@@ -75,6 +76,9 @@ pub struct TargetRow {
     /// What is queued, running or failed is a re-run of its suite, and not an agent.
     pub is_rerun: bool,
     pub has_suite: bool,
+    /// Its suite did not build when it last ran. An agent that is given the target is asked to mend it.
+    #[serde(default)]
+    pub is_broken: bool,
     pub runs: i64,
     pub findings: i64,
     pub cost_usd: Option<Usd>,

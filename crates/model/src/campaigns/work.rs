@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{AgentRole, NewTarget};
+use super::{AgentRole, NewTarget, effort::Effort};
 use crate::{
     findings::property::Outcome,
     ids::{AssignmentId, FindingId},
@@ -18,7 +18,7 @@ use crate::{
         code_source::{CodeSource, check_revision},
         suite::Suite,
     },
-    text::{Pattern, check_name, clipped},
+    text::{Pattern, check_name, clipped, plain},
 };
 
 const MAX_PROPOSALS: usize = 200;
@@ -41,6 +41,9 @@ pub struct AgentOrder {
     pub brief: String,
     /// This assignment's share of the campaign's budget. Null if the campaign has none.
     pub budget_usd: Option<Usd>,
+    /// The target's suite, if it no longer builds. Its files are put in the checkout.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suite_to_mend: Option<Box<Suite>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -54,6 +57,11 @@ pub struct RerunOrder {
     pub watched: Vec<Watched>,
     /// The revisions on which bugs that are now fixed were found, or seen to be fixed.
     pub landmarks: Vec<String>,
+    #[serde(default)]
+    pub effort: Effort,
+    /// Where the suite last ran. The commit that brought a new failure in is looked for after that.
+    #[serde(default)]
+    pub last_revision: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -90,6 +98,8 @@ words! {
         NotStarted "not_started" "Not started",
         /// A re-run whose files had not changed.
         Skipped "skipped" "Skipped",
+        /// A re-run whose tests, or some of them, could not be built or loaded.
+        Broken "broken" "No longer builds",
     }
 }
 
@@ -101,6 +111,24 @@ words! {
         DefaultBranch "default_branch" "The default branch",
         /// A commit that has not been merged. It shows no bug to be fixed, or to be back.
         OtherBranch "other_branch" "Another branch",
+    }
+}
+
+/// How far running work has come. Each replaces the one before.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schema(as = WorkProgress)]
+pub struct Progress {
+    /// The oldest first. The last 40 are kept, each as one line of 300 characters.
+    pub steps: Vec<String>,
+    /// Null while it is not known.
+    pub spent_usd: Option<Usd>,
+}
+
+impl Progress {
+    pub fn new(steps: &[String], spent_usd: Option<Usd>) -> Self {
+        let on_one_line = |step: &String| clipped(&plain(&Vec::from_iter(step.split_whitespace()).join(" ")), 300);
+        Self { steps: steps[steps.len().saturating_sub(40)..].iter().map(on_one_line).collect(), spent_usd }
     }
 }
 
@@ -216,7 +244,11 @@ impl WorkResult {
     pub fn settles(&self) -> bool {
         let has_results = self.run.as_ref().is_some_and(|run| !run.findings.is_empty() || !run.properties.is_empty());
         match self.ending {
-            WorkEnding::Finished | WorkEnding::TimedOut | WorkEnding::OverBudget | WorkEnding::Skipped => true,
+            WorkEnding::Finished
+            | WorkEnding::TimedOut
+            | WorkEnding::OverBudget
+            | WorkEnding::Skipped
+            | WorkEnding::Broken => true,
             WorkEnding::Failed => has_results || !self.proposals.is_empty() || self.check.is_some(),
             WorkEnding::Interrupted | WorkEnding::NotStarted => self.check.is_some(),
         }

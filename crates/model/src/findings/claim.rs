@@ -77,6 +77,9 @@ pub struct Claim {
     /// For a finding from a commit: what its `Assisted-by` trailers say.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub assisted_by: Option<String>,
+    /// The commit that brought the bug in: its id, and then its subject.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub introduced_by: Option<String>,
 }
 
 static PATH: Pattern = pattern!(r"^[A-Za-z_][\w-]*((\.|::|/)[A-Za-z_][\w-]*)*");
@@ -126,6 +129,7 @@ impl Claim {
             scope: _,
             fingerprint: _,
             assisted_by: _,
+            introduced_by: _,
             severity: _,
             regression_test: _,
             types: _,
@@ -170,6 +174,7 @@ impl Claim {
             scope: _,
             fingerprint: _,
             assisted_by: _,
+            introduced_by: _,
             severity: _,
             regression_test: _,
             types,

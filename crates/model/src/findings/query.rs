@@ -75,6 +75,7 @@ words! {
         Filed "filed" "It has gone upstream",
         Duplicate "duplicate" "Shares its group with others",
         Misplaced "misplaced" "Its target belongs to another repo",
+        Rerun "rerun" "A re-run of a kept suite found it",
         Provisional "provisional" "Scored from text alone",
         Proved "proved" "It fails on the latest version, its patch fixes it and breaks no known test, and a regression test holds",
         Ready "ready" "It is proved, and its change has passed every challenge",

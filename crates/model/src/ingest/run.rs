@@ -209,6 +209,22 @@ impl Upload {
         1_000 + self.findings().iter().map(Finding::bytes).sum::<usize>() + self.run().map_or(0, of_run)
     }
 
+    /// Drops all by which an upload could answer for a person, or close or change an earlier finding.
+    pub fn keep_only_claims(&mut self) {
+        let (findings, inventory) = match self {
+            Self::Run(run) => {
+                run.branch = None;
+                (&mut run.findings, &mut run.inventory)
+            }
+            Self::Loose(loose) => (&mut loose.findings, &mut loose.inventory),
+        };
+        inventory.properties.iter_mut().for_each(|property| property.human_verified = false);
+        for finding in findings {
+            let Finding { id, claim, source, .. } = std::mem::take(finding);
+            *finding = Finding { id, claim, source, ..Finding::default() };
+        }
+    }
+
     /// So that the rest can be imported. Gives the reason for each.
     pub fn take_out_oversized_findings(&mut self) -> Vec<String> {
         let findings = match self {
@@ -372,6 +388,7 @@ impl Finding {
             ("`id`", &self.id),
             ("`fix_branch`", &self.fix_branch),
             ("`assisted_by`", &self.claim.assisted_by),
+            ("`introduced_by`", &self.claim.introduced_by),
         ])?;
         check_line("`title`", &self.claim.title, MAX_TITLE)?;
         self.check_size()?;

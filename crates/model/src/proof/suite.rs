@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use crate::{findings::regression_test::check_path, invalid::Invalid};
 
-const MAX_SUITE: usize = 2 << 20;
+pub const MAX_SUITE: usize = 2 << 20;
 
 /// A target's property tests, kept so that they can run again with no agent.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -35,4 +35,18 @@ impl Suite {
             Ok(())
         }
     }
+}
+
+/// A suite that was written outside a campaign's worker.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SuiteUpload {
+    pub repo: String,
+    /// What it tests. It replaces the suite of the campaign's target of this name.
+    pub target: String,
+    /// The default is `Default`.
+    pub campaign: Option<String>,
+    /// Where it last ran.
+    pub revision: Option<String>,
+    pub suite: Suite,
 }

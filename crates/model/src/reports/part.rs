@@ -64,10 +64,10 @@ impl Part {
         }
     }
 
-    /// `repeats` are those of its findings that are not the first of their group.
-    pub fn add_run(&mut self, run: &RunRecord, repeats: i64) {
+    /// Of its findings, `new` are the first of their group, and `repeats` are not.
+    pub fn add_run(&mut self, run: &RunRecord, new: i64, repeats: i64) {
         self.costs.add(run, repeats);
-        self.series.add_run(run);
+        self.series.add_run(run, new);
     }
 
     pub fn absorb(&mut self, other: &Self) {

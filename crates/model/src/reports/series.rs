@@ -6,7 +6,7 @@ use chrono::{Datelike, Months, NaiveDate, NaiveTime, TimeDelta, Timelike, Weekda
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Filter, RunRecord};
+use super::{Filter, RunRecord, records::Purpose};
 use crate::{
     Time,
     money::Usd,
@@ -70,15 +70,23 @@ pub struct PeriodSums {
     pub findings: i64,
     /// The findings that were the first of their group.
     pub new_groups: i64,
+    /// Those of `cases` that came from tests with no agent.
+    #[serde(default)]
+    pub rerun_cases: Option<i64>,
+    /// Likewise, of `new_groups`.
+    #[serde(default)]
+    pub rerun_new_groups: i64,
 }
 
 impl PeriodSums {
-    fn add(&mut self, other: Self) {
+    pub fn add(&mut self, other: Self) {
         self.runs += other.runs;
         self.cost_usd = sum_usd([self.cost_usd, other.cost_usd]);
         self.cases = sum([self.cases, other.cases]);
         self.findings += other.findings;
         self.new_groups += other.new_groups;
+        self.rerun_cases = sum([self.rerun_cases, other.rerun_cases]);
+        self.rerun_new_groups += other.rerun_new_groups;
     }
 }
 
@@ -129,10 +137,15 @@ impl SeriesTally {
         self.undated.add(other.undated);
     }
 
-    pub fn add_run(&mut self, run: &RunRecord) {
+    pub fn add_run(&mut self, run: &RunRecord, new_groups: i64) {
         let cost_usd = run.figures.cost_usd;
         let cases = run.figures.cases.total();
-        self.add(run.tags.at, PeriodSums { runs: 1, cost_usd, cases, ..PeriodSums::default() });
+        let (rerun_cases, rerun_new_groups) =
+            if run.purpose() == Purpose::Rerun { (cases, new_groups) } else { (None, 0) };
+        self.add(
+            run.tags.at,
+            PeriodSums { runs: 1, cost_usd, cases, rerun_cases, rerun_new_groups, ..PeriodSums::default() },
+        );
     }
 
     pub fn add_finding(&mut self, at: Option<Time>, is_first: bool) {

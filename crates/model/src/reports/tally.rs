@@ -134,7 +134,7 @@ impl<'a> Tally<'a> {
         if run.agent_cost().is_some() {
             self.repeats.add(catches);
         }
-        self.rollup.part.add_run(run, catches.len() as i64 - i64::from(novelty.new));
+        self.rollup.part.add_run(run, novelty.new.into(), catches.len() as i64 - i64::from(novelty.new));
         self.timeline.add(run, Some(novelty));
     }
 

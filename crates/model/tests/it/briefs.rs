@@ -13,7 +13,7 @@ proptest! {
         });
         let [leads, rejected, known, weak_properties] = lists.clone();
         let (target, code) = (from_value(target).unwrap(), from_value(json!({ "repo": "lib", "source": { "package": "lib" } })).unwrap());
-        let text = Brief { target, code, policy: Default::default(), leads, rejected, known, weak_properties, other_targets: Vec::new() }.render();
+        let text = Brief { repo: "lib".into(), assigned: Some((target, code)), policy: Default::default(), leads, rejected, known, weak_properties, other_targets: Vec::new() }.render();
         prop_assert!(text.len() <= MAX_BRIEF);
         let filled = lists.iter().filter(|list| !list.is_empty()).count();
         prop_assert_eq!(text.lines().filter(|line| line.starts_with('#')).count(), 3 + filled);

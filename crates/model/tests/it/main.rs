@@ -2,6 +2,7 @@ mod briefs;
 mod challenges;
 mod ci;
 mod claimed;
+mod effort;
 mod failures;
 mod figures;
 mod fixed;

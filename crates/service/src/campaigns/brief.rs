@@ -9,13 +9,13 @@ use casebook_model::{
         property::{Assurance, Status},
         review::Stage,
     },
-    ids::TargetId,
+    ids::{RepoId, TargetId},
     text::clipped,
 };
 use casebook_store::{Among, Db, StoredTarget};
 
 use super::{CampaignService, checker::assign, code_of, no_target};
-use crate::Result;
+use crate::{Result, guard};
 
 /// More than ever fit.
 const LISTED: usize = 300;
@@ -55,40 +55,51 @@ fn weakness(it: &PropertyRow) -> Option<String> {
     Some(format!("`{}`: {}", it.name, why.to_lowercase()))
 }
 
-pub(super) async fn write(db: &mut Db, target: &StoredTarget, now: Time) -> Result<String> {
-    let scope = Scope::Repos(vec![target.repo]);
-    let name = &target.row.name;
-    let refused = db.best_near(target.repo, &REFUSED, name, LISTED).await?;
+/// What is known of the repo. Findings near the target `name` come first.
+async fn of_repo(db: &mut Db, repo: RepoId, repo_name: &str, name: &str) -> Result<Brief> {
+    let scope = Scope::Repos(vec![repo]);
+    let refused = db.best_near(repo, &REFUSED, name, LISTED).await?;
     let mut rejected = Vec::new();
     for row in db.finding_rows(&refused, &scope).await? {
         rejected.push(refusal(db, &row).await?);
     }
     let open: Vec<Stage> = Stage::ALL.iter().copied().filter(|stage| !REFUSED.contains(stage)).collect();
-    let known = db.best_near(target.repo, &open, name, LISTED).await?;
+    let known = db.best_near(repo, &open, name, LISTED).await?;
     let known_bug = |row: &FindingRow| {
         let input = row.failing_input.as_deref().map(|it| format!(", on {}", clipped(it, 80))).unwrap_or_default();
         format!("{}{input}: {}", named(row), row.stage)
     };
-    let others = if target.row.role == AgentRole::Planner {
-        db.targets(target.campaign, &scope, now).await?
-    } else {
-        Vec::new()
-    };
-    let others = others.iter().map(|it| &it.row).filter(|it| it.role == AgentRole::Tester);
-    let brief = Brief {
-        target: target.row.clone(),
-        code: code_of(db, target).await?,
-        policy: db.setting(target.repo, Section::Policy).await?,
+    Ok(Brief {
+        repo: repo_name.into(),
+        assigned: None,
+        policy: db.setting(repo, Section::Policy).await?,
         leads: db.leads(&scope).await?.into_iter().filter(|it| !it.closed).map(|it| it.text).collect(),
         rejected,
         known: db.finding_rows(&known, &scope).await?.iter().map(known_bug).collect(),
         weak_properties: db.properties(&scope, Among::All).await?.iter().filter_map(weakness).collect(),
-        other_targets: others.map(|it| format!("`{}`: {}", it.name, it.state)).collect(),
-    };
+        other_targets: Vec::new(),
+    })
+}
+
+pub(super) async fn write(db: &mut Db, target: &StoredTarget, now: Time) -> Result<String> {
+    let mut brief = of_repo(db, target.repo, &target.row.repo, &target.row.name).await?;
+    brief.assigned = Some((target.row.clone(), code_of(db, target).await?));
+    if target.row.role == AgentRole::Planner {
+        let others = db.targets(target.campaign, &Scope::Repos(vec![target.repo]), now).await?;
+        let testers = others.iter().map(|it| &it.row).filter(|it| it.role == AgentRole::Tester);
+        brief.other_targets = testers.map(|it| format!("`{}`: {}", it.name, it.state)).collect();
+    }
     Ok(brief.render())
 }
 
 impl CampaignService {
+    /// For an agent that a person drives.
+    pub async fn repo_brief(&self, actor: &Actor, repo: &str, target: Option<&str>) -> Result<String> {
+        let mut db = self.store.read().await?;
+        let repo = guard::repo(&mut db, actor, Ability::Read, repo).await?;
+        Ok(of_repo(&mut db, repo.id, &repo.name, target.unwrap_or_default()).await?.render())
+    }
+
     /// As it would be if the target were leased now. Workers may read it, since a lease would give it to them.
     pub async fn brief(&self, actor: &Actor, id: TargetId) -> Result<String> {
         let mut db = self.store.read().await?;

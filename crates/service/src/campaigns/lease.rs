@@ -2,14 +2,14 @@
 
 use casebook_api::{
     campaigns::Assignment,
-    jobs::{LeaseRequest, Pin, PriceRequest},
+    jobs::{LeaseRequest, Pin, PriceRequest, ProgressReport},
 };
 use casebook_model::{
     Time,
     access::{Ability, Actor, Scope},
     campaigns::{
         AgentRole, TargetState,
-        work::{AgentOrder, Task, WorkOrder},
+        work::{AgentOrder, Progress, Task, WorkOrder},
     },
     ids::{AssignmentId, TargetId},
     jobs::{JobKind, Lease},
@@ -25,6 +25,7 @@ use crate::{
     Error, Result,
     access::secrets::{digest, new_secret},
     guard,
+    jobs::lost,
 };
 
 /// What a worker is to do with a target, and on which code.
@@ -42,7 +43,10 @@ async fn work_on(
     share: Option<Usd>,
     now: Time,
 ) -> Result<std::result::Result<Work, &'static str>> {
-    let for_agent = |brief: String| Task::Agent(AgentOrder { role: target.row.role, brief, budget_usd: share });
+    let kept = if target.row.is_broken { db.suite(target.row.id).await? } else { None };
+    let suite_to_mend = kept.map(|kept| Box::new(kept.suite));
+    let for_agent =
+        |brief: String| Task::Agent(AgentOrder { role: target.row.role, brief, budget_usd: share, suite_to_mend });
     if target.row.role == AgentRole::Checker {
         let assigned = checker::assign(db, target).await?;
         return Ok(assigned.map(|it| Work { source: it.source, revision: it.revision, task: for_agent(it.brief) }));
@@ -51,6 +55,8 @@ async fn work_on(
     let code = code_of(db, target).await?;
     let (revision, task) = match kind {
         JobKind::Rerun => rerun::order(db, target).await?,
+        // It is mended for the latest code.
+        _ if target.row.is_broken => (None, for_agent(brief::write(db, target, now).await?)),
         _ => (code.pinned.or(code.revision), for_agent(brief::write(db, target, now).await?)),
     };
     Ok(Ok(Work { source: code.source, revision, task }))
@@ -63,6 +69,10 @@ impl CampaignService {
         check_name("the worker's name", &request.worker)?;
         let now = self.clock.now();
         let kind = if request.rerun { JobKind::Rerun } else { JobKind::Agent };
+        if request.rerun {
+            // A worker may be on a database that no server watches.
+            self.fire_due_ticks().await?;
+        }
         if !self.store.read().await?.has_due_job(kind, now).await? {
             return Ok(None);
         }
@@ -149,6 +159,18 @@ impl CampaignService {
         self.find_assignment(db, actor, id, secret).await
     }
 
+    /// The answer is a conflict once the work should stop.
+    pub async fn report_progress(&self, actor: &Actor, id: AssignmentId, report: &ProgressReport) -> Result<()> {
+        let (assignment, _) = self.find_assignment(&mut self.store.read().await?, actor, id, &report.secret).await?;
+        let progress = Progress::new(&report.progress.steps, report.progress.spent_usd);
+        if progress != assignment.progress {
+            let mut db = self.store.write().await?;
+            db.put_progress(id, &progress).await?;
+            db.commit().await?;
+        }
+        if assignment.is_running { Ok(()) } else { Err(lost()) }
+    }
+
     /// The price by which a worker turns its agent's tokens into dollars. A model with none gets the assumed price, so
     /// that its share bounds it too.
     pub async fn price_for(&self, actor: &Actor, id: AssignmentId, request: &PriceRequest) -> Result<Price> {
@@ -169,8 +191,8 @@ impl CampaignService {
         if assignment.is_rerun || !assignment.is_running {
             return Err(Error::Conflict("only a running agent's worker pins a revision".into()));
         }
-        if target.row.finding.is_some() {
-            // Each check is of its own finding's version.
+        if target.row.finding.is_some() || target.row.is_broken {
+            // Each check is of its own finding's version, and a suite is mended for the latest.
             return Ok(revision);
         }
         let mut code = code_of(&mut db, &target).await?;

@@ -8,10 +8,12 @@ mod lease;
 mod plan;
 mod repair_rounds;
 mod rerun;
+mod schedule;
+mod suites;
 mod watch;
 mod work_result;
 
-pub(crate) use self::repair_rounds::redo_repair;
+pub(crate) use self::repair_rounds::ask_for_repair;
 use std::sync::Arc;
 
 use casebook_model::{

@@ -55,17 +55,23 @@ pub struct Queued {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum TargetAction {
-    /// Approves a proposal, or gives a target to an agent again.
+    /// Approves a proposal, or gives a target to an agent again. The agent mends a suite that no longer builds.
     Queue,
+    /// Ends the work that is running. The target is then done, and keeps what was found.
+    Stop,
+    /// Also leaves the target out of re-runs.
     Dismiss,
+}
+
+pub(super) async fn source_in_settings(db: &mut Db, repo: RepoId) -> Result<Option<CodeSource>> {
+    let Recipe { git, package, .. } = db.setting(repo, Section::Replay).await?;
+    let package = package.as_deref().and_then(|text| split_package(text).ok());
+    Ok(git.map(CodeSource::Git).or(package.map(|(name, ..)| CodeSource::Package(name.into()))))
 }
 
 /// The source that the plan names, or else the campaign's, or else the one in the repo's settings.
 async fn source_for(db: &mut Db, repo: RepoId, plan: &RepoPlan, current: Option<&CampaignRepo>) -> Result<CodeSource> {
-    let Recipe { git, package, .. } = db.setting(repo, Section::Replay).await?;
-    let package = package.as_deref().and_then(|text| split_package(text).ok());
-    let of_settings = git.map(CodeSource::Git).or(package.map(|(name, ..)| CodeSource::Package(name.into())));
-
+    let of_settings = source_in_settings(db, repo).await?;
     let of_campaign = current.map(|code| code.source.clone());
     let Some(source) = plan.source.clone().or(of_campaign).or(of_settings) else {
         let message = format!("it is not known where the code of `{}` is; give its source", plan.repo);
@@ -111,8 +117,15 @@ fn needs_agent(target: &StoredTarget, again: bool) -> bool {
     match target.row.state {
         TargetState::Running | TargetState::Queued => false,
         TargetState::Done | TargetState::Dismissed => again,
-        _ => again || !target.row.is_rerun,
+        _ => again || !(target.row.is_rerun || target.row.is_broken),
     }
+}
+
+/// A worker that is at it learns that its lease has ended, stops, and hands in what it has.
+async fn end_work(db: &mut Tx, id: TargetId, state: TargetState, note: Option<&str>) -> Result<()> {
+    db.remove_job(JobKind::Agent, id.0).await?;
+    db.remove_job(JobKind::Rerun, id.0).await?;
+    Ok(db.set_target_state(id, state, note).await?)
 }
 
 /// The campaign's repos. Its budget and its pause are for all of them, so the actor must manage all.
@@ -214,12 +227,12 @@ impl CampaignService {
     async fn queue_agent(&self, db: &mut Tx, it: &StoredTarget) -> Result<TargetId> {
         let id = it.row.id;
         db.remove_job(JobKind::Rerun, id.0).await?;
-        db.set_target_state(id, TargetState::Queued, None).await?;
+        let fault_to_mend = if it.row.is_broken { it.row.note.as_deref() } else { None };
+        db.set_target_state(id, TargetState::Queued, fault_to_mend).await?;
         db.queue_job(job(JobKind::Agent, id, it.repo), self.clock.now()).await?;
         Ok(id)
     }
 
-    /// Dismissing a running target stops its agent. What that has done is still taken in.
     pub async fn steer_targets(&self, actor: &Actor, ids: &[TargetId], action: TargetAction) -> Result<()> {
         guard::scope(actor, Ability::Manage)?;
         if !(1..=MAX_TARGETS).contains(&ids.len()) {
@@ -230,8 +243,11 @@ impl CampaignService {
             let repo = target(&mut db, actor, Ability::Manage, *id, self.clock.now()).await?.repo;
             db.lock_repos(&[repo]).await?;
             let it = target(&mut db, actor, Ability::Manage, *id, self.clock.now()).await?;
-            let wanted =
-                if matches!(action, TargetAction::Queue) { TargetState::Queued } else { TargetState::Dismissed };
+            let wanted = match action {
+                TargetAction::Queue => TargetState::Queued,
+                TargetAction::Stop => TargetState::Done,
+                TargetAction::Dismiss => TargetState::Dismissed,
+            };
             if it.row.state != wanted {
                 let unseen =
                     Unseen::change(versions::target(*id, it.row.state), &format!("the target `{}`", it.row.name));
@@ -244,10 +260,15 @@ impl CampaignService {
                     self.queue_agent(&mut db, &it).await?;
                     Change::TargetsQueued { campaign, targets: 1, rerun: false }
                 }
+                TargetAction::Stop if it.row.state != TargetState::Running => {
+                    return Err(Error::Conflict(format!("the target `{}` is not running", it.row.name)));
+                }
+                TargetAction::Stop => {
+                    end_work(&mut db, *id, wanted, Some(&format!("{} stopped it", actor.name))).await?;
+                    Change::TargetStopped { campaign, target: it.row.name }
+                }
                 TargetAction::Dismiss => {
-                    db.remove_job(JobKind::Agent, id.0).await?;
-                    db.remove_job(JobKind::Rerun, id.0).await?;
-                    db.set_target_state(*id, TargetState::Dismissed, None).await?;
+                    end_work(&mut db, *id, wanted, None).await?;
                     Change::TargetDismissed { campaign, target: it.row.name }
                 }
             };

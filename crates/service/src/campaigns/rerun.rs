@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use casebook_api::{history::Change, repos::settings::Section};
+use casebook_api::{campaigns::Assignment, history::Change, repos::settings::Section};
 use casebook_model::{
     access::{Ability, Actor, Scope},
     campaigns::{
         TargetState,
+        effort::Effort,
         work::{RerunOrder, RevisionPlace, Task, Watched, WorkResult, fails_in, is_same_property},
     },
     findings::{claim::Claim, property::Status, review::Facts},
@@ -21,7 +22,7 @@ use casebook_model::{
     proof::code_source::check_revision,
     spend::Spend,
 };
-use casebook_store::{Among, Db, FindingState, StoredSuite, StoredTarget, Subject, Tx};
+use casebook_store::{Among, Db, FindingState, StoredCampaign, StoredSuite, StoredTarget, Subject, Tx};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -44,6 +45,18 @@ pub struct RerunRequest {
     pub revision: Option<String>,
     /// Skip the suites that no change since their last run can affect.
     pub only_changed: bool,
+    /// Test cases for each property. Without this or `minutes`, each runs at its own size.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cases: Option<u32>,
+    /// For each suite.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub minutes: Option<u32>,
+}
+
+impl RerunRequest {
+    fn effort(&self) -> Effort {
+        Effort { cases: self.cases, minutes: self.minutes }
+    }
 }
 
 async fn skipped(db: &mut Db, repo: RepoId) -> Result<Vec<String>> {
@@ -71,7 +84,7 @@ fn landmarks(found: &Watched, facts: &Facts) -> impl Iterator<Item = String> + u
 
 /// The revision to run on, and the task.
 pub(super) async fn order(db: &mut Db, target: &StoredTarget) -> Result<(Option<String>, Task)> {
-    let StoredSuite { suite, ran_at, next, only_if_changed } =
+    let StoredSuite { suite, ran_at, next, only_if_changed, effort } =
         db.suite(target.row.id).await?.ok_or_else(|| no_target(target.row.id))?;
     let mut watched = Vec::new();
     let mut passed = BTreeSet::new();
@@ -88,7 +101,9 @@ pub(super) async fn order(db: &mut Db, target: &StoredTarget) -> Result<(Option<
     let order = RerunOrder {
         suite,
         recipe,
-        unless_same_as: if only_if_changed { ran_at } else { None },
+        unless_same_as: if only_if_changed { ran_at.clone() } else { None },
+        last_revision: ran_at,
+        effort,
         skip,
         watched,
         landmarks: Vec::from_iter(passed),
@@ -101,44 +116,18 @@ impl CampaignService {
     pub async fn rerun_campaign(&self, actor: &Actor, name: &str, request: &RerunRequest) -> Result<Queued> {
         let mut scope = guard::scope(actor, Ability::Manage)?;
         let mut db = self.store.write().await?;
-        let now = self.clock.now();
         let campaign = campaign(&mut db, actor, name).await?;
         if let Some(repo) = &request.repo {
             scope = Scope::Repos(vec![guard::repo(&mut db, actor, Ability::Manage, repo).await?.id]);
         }
         request.revision.as_deref().map(check_revision).transpose().in_field("revision")?;
+        request.effort().validate()?;
         let repos: Vec<RepoId> = db.campaign_repos(campaign.id, &scope).await?.into_iter().map(|it| it.0).collect();
         if request.revision.is_some() && repos.len() > 1 {
             return Err(Error::in_field("repo", "the campaign has several repos; say which one the revision is of"));
         }
         db.lock_repos(&repos).await?;
-        let mut done = Queued { campaign: name.into(), ..Queued::default() };
-        for repo in repos {
-            let before = done.queued.len();
-            for StoredTarget { row, .. } in db.targets(campaign.id, &Scope::Repos(vec![repo]), now).await? {
-                let is_free = row.state == TargetState::Done || (row.is_rerun && row.state != TargetState::Running);
-                let suite = if is_free { db.suite(row.id).await? } else { None };
-                let Some(kept) = suite else {
-                    done.left.push(row.id);
-                    continue;
-                };
-                db.put_suite(
-                    row.id,
-                    &StoredSuite { next: request.revision.clone(), only_if_changed: request.only_changed, ..kept },
-                )
-                .await?;
-                db.queue_job(job(JobKind::Rerun, row.id, repo), now).await?;
-                done.queued.push(row.id);
-            }
-            if let targets @ 1.. = (done.queued.len() - before) as i64 {
-                self.history.record(
-                    &mut db,
-                    &actor.name,
-                    Subject::Team(Some(repo)),
-                    Change::TargetsQueued { campaign: name.into(), targets, rerun: true },
-                );
-            }
-        }
+        let done = self.queue_suites(&mut db, &actor.name, &campaign, &repos, request).await?;
         if done.queued.is_empty() {
             return Err(Error::Conflict(
                 "no finished target of this campaign has saved a test suite to run again".into(),
@@ -148,12 +137,52 @@ impl CampaignService {
         Ok(done)
     }
 
+    /// The repos must be locked. Targets that are running, or wait for an agent, are left as they are.
+    pub(super) async fn queue_suites(
+        &self,
+        db: &mut Tx,
+        by: &str,
+        campaign: &StoredCampaign,
+        repos: &[RepoId],
+        request: &RerunRequest,
+    ) -> Result<Queued> {
+        let now = self.clock.now();
+        let mut done = Queued { campaign: campaign.name.clone(), ..Queued::default() };
+        for &repo in repos {
+            let before = done.queued.len();
+            for StoredTarget { row, .. } in db.targets(campaign.id, &Scope::Repos(vec![repo]), now).await? {
+                let is_free = match row.state {
+                    TargetState::Done => true,
+                    TargetState::Queued => row.is_rerun,
+                    TargetState::Failed => row.is_rerun || row.is_broken,
+                    TargetState::Running | TargetState::Proposed | TargetState::Dismissed => false,
+                };
+                let suite = if is_free { db.suite(row.id).await? } else { None };
+                let Some(kept) = suite else {
+                    done.left.push(row.id);
+                    continue;
+                };
+                let (next, only_if_changed) = (request.revision.clone(), request.only_changed);
+                db.put_suite(row.id, &StoredSuite { next, only_if_changed, effort: request.effort(), ..kept }).await?;
+                // An agent that has failed to mend it leaves its job behind.
+                db.remove_job(JobKind::Agent, row.id.0).await?;
+                db.queue_job(job(JobKind::Rerun, row.id, repo), now).await?;
+                done.queued.push(row.id);
+            }
+            if let targets @ 1.. = (done.queued.len() - before) as i64 {
+                let change = Change::TargetsQueued { campaign: campaign.name.clone(), targets, rerun: true };
+                self.history.record(db, by, Subject::Team(Some(repo)), change);
+            }
+        }
+        Ok(done)
+    }
+
     /// Marks earlier findings as fixed or not, and takes from the run what is skipped or known.
     pub(super) async fn weigh_rerun(
         &self,
         db: &mut Tx,
         actor: &Actor,
-        target: &StoredTarget,
+        (assignment, target): (&Assignment, &StoredTarget),
         run: &mut Run,
         work: &WorkResult,
     ) -> Result<()> {
@@ -195,7 +224,8 @@ impl CampaignService {
                 revision: Some(revision.clone()),
                 passed,
                 is_confirmed: passed,
-                at: run.started_at.or(Some(self.clock.now())),
+                // The worker's clock may be behind ours, by which replays are dated.
+                at: run.started_at.map(|at| at.max(assignment.started_at)).or(Some(self.clock.now())),
             };
             let news = News { run: test_run, position, is_replay: false };
             let ruling = fixed::ruling(db, state.repo, state.group, &news, None).await?;

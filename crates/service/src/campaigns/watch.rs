@@ -59,6 +59,8 @@ impl CampaignService {
                 can_pause: actor.can_somewhere(Ability::Manage) && managed_repos(&mut db, actor, it.id).await.is_ok(),
                 name: it.name,
                 paused: it.paused,
+                schedule: it.schedule,
+                next_tick: it.next_tick,
                 spent_usd: it.spent,
             });
         }

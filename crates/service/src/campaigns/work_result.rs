@@ -1,12 +1,13 @@
 //! Taking in what a worker has done. It is taken once, and even after its lease has lapsed: the money was spent.
 
-use casebook_api::campaigns::Assignment;
+use casebook_api::{campaigns::Assignment, history::Change};
 use casebook_model::{
     access::{Ability, Actor, Grant, Role},
     campaigns::{
         AgentRole, TargetState, share,
         work::{WorkEnding, WorkResult},
     },
+    findings::property::Outcome,
     ids::{AssignmentId, RunId},
     ingest::run::{Receipt, Run, Upload},
     jobs::JobKind,
@@ -15,7 +16,7 @@ use casebook_model::{
     spend::price::Prices,
     text::clipped,
 };
-use casebook_store::{AssignmentEnd, Db, LeasedJob, StoredSuite, StoredTarget, Tx};
+use casebook_store::{AssignmentEnd, Db, LeasedJob, StoredSuite, StoredTarget, Subject, Tx};
 
 use super::{
     CampaignService,
@@ -70,6 +71,9 @@ async fn keep_suite(
     };
     let Some(mut suite) = to_store else { return Ok(()) };
     suite.ran_at = ran_at.or(suite.ran_at);
+    if !assignment.is_rerun {
+        db.set_suite_broken(target.row.id, false).await?;
+    }
     Ok(db.put_suite(target.row.id, &suite).await?)
 }
 
@@ -91,6 +95,10 @@ impl CampaignService {
 
         let row = &target.row;
         let settles = work.settles();
+        if row.is_broken && work.ending == WorkEnding::Broken {
+            // One run that shows nothing but the fault is enough.
+            work.run.take_if(|run| run.properties.iter().all(|result| result.outcome == Outcome::Error));
+        }
         let is_charged = !assignment.is_rerun && work.has_started();
         let TakenRun { mut receipt, ran_at, model } =
             self.take_run(&mut db, actor, (&assignment, &target), &mut work).await?;
@@ -117,9 +125,21 @@ impl CampaignService {
         }
         let note = (!notes.is_empty()).then(|| notes.join("; "));
 
+        let was_last_try = held.as_ref().is_some_and(|job| job.attempts >= kind.retry_rule().attempts);
+        if assignment.is_rerun && held.is_some() {
+            let is_broken = match work.ending {
+                WorkEnding::Broken => true,
+                WorkEnding::NotStarted => was_last_try || row.is_broken,
+                WorkEnding::Finished => false,
+                _ => row.is_broken,
+            };
+            self.note_whether_broken(&mut db, actor, &target, is_broken).await?;
+        }
+
         if ends_job {
+            let state = if work.ending == WorkEnding::Broken { TargetState::Failed } else { TargetState::Done };
             db.remove_job(kind, row.id.0).await?;
-            db.set_target_state(row.id, TargetState::Done, note.as_deref()).await?;
+            db.set_target_state(row.id, state, note.as_deref()).await?;
         } else if let Some(job) = held {
             self.try_again(&mut db, job, work.ending, note.as_deref()).await?;
         }
@@ -134,6 +154,20 @@ impl CampaignService {
             None => db.commit().await?,
         }
         Ok(receipt)
+    }
+
+    async fn note_whether_broken(
+        &self,
+        db: &mut Tx,
+        actor: &Actor,
+        target: &StoredTarget,
+        is_broken: bool,
+    ) -> Result<()> {
+        if is_broken && !target.row.is_broken {
+            let change = Change::SuiteBroke { campaign: target.row.campaign.clone(), target: target.row.name.clone() };
+            self.history.record(db, &actor.name, Subject::Team(Some(target.repo)), change);
+        }
+        Ok(db.set_suite_broken(target.row.id, is_broken).await?)
     }
 
     /// Takes the run out of a result, and stores it in the target's repo and campaign.
@@ -160,11 +194,12 @@ impl CampaignService {
         // Each assignment is an execution of its own, however alike their output.
         run.properties.iter_mut().for_each(|it| it.marks.clear());
         if assignment.is_rerun {
-            self.weigh_rerun(db, &worker, target, &mut run, work).await?;
+            self.weigh_rerun(db, &worker, (assignment, target), &mut run, work).await?;
         } else if run.revision.is_none() {
             run.revision = code_of(db, target).await?.pinned;
         }
-        let ran_at = if assignment.is_rerun && run.properties.is_empty() { None } else { run.revision.clone() };
+        let has_not_run = run.properties.is_empty() || work.ending == WorkEnding::Broken;
+        let ran_at = if assignment.is_rerun && has_not_run { None } else { run.revision.clone() };
 
         let mut upload = Upload::Run(Box::new(run));
         upload.validate()?;

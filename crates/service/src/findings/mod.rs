@@ -1,5 +1,6 @@
 //! Findings, their groups, and the answers that people give on them.
 
+pub(crate) mod alike;
 pub(crate) mod browse;
 pub(crate) mod edit;
 pub(crate) mod fixed;

@@ -59,6 +59,7 @@ fn item(events: &[Event]) -> Option<InboxItem> {
         (None, note) => (format!("{} {}", last.by, last.change.describe()), note.as_deref().map(|it| clipped(it, 300))),
     };
     Some(InboxItem {
+        target: None,
         title,
         detail,
         finding: last.finding,

@@ -13,8 +13,9 @@ use casebook_api::{
     repos::settings::Section,
 };
 use casebook_model::{
+    Time,
     access::{Ability, Actor, Scope},
-    campaigns::{budget::BudgetState, share::BudgetWait},
+    campaigns::{TargetRow, TargetState, budget::BudgetState, share::BudgetWait},
     findings::review::Stage,
     ids::{FindingId, GroupId},
     jobs::JobKind,
@@ -57,6 +58,22 @@ async fn sources(db: &mut Db, scope: &Scope) -> Result<InboxSection> {
     Ok(section(TaskKind::Source, items.collect()))
 }
 
+/// Not those that an agent has been asked to mend.
+async fn broken_suites(db: &mut Db, scope: &Scope, now: Time) -> Result<InboxSection> {
+    let rows = db.broken_targets(scope, now).await?.into_iter().map(|target| target.row);
+    let is_with_agent =
+        |row: &TargetRow| !row.is_rerun && [TargetState::Queued, TargetState::Running].contains(&row.state);
+    let items = rows.filter(|row| !is_with_agent(row)).map(|row| InboxItem {
+        title: format!("The suite for {}", row.name),
+        detail: row.note,
+        repo: Some(row.repo),
+        campaign: Some(row.campaign),
+        target: Some(row.id),
+        ..InboxItem::default()
+    });
+    Ok(section(TaskKind::BrokenSuite, items.collect()))
+}
+
 /// What waits for one person.
 #[derive(Clone)]
 pub struct InboxService {
@@ -93,12 +110,14 @@ impl InboxService {
             for kind in [TaskKind::Regression, TaskKind::Assigned, TaskKind::Ready, TaskKind::Proved] {
                 sections.push(self.searched(&mut db, actor, kind, &review, &HashSet::new()).await?);
             }
+            sections.push(self.new_failures(&mut db, actor, &review).await?);
             let mut asked = Vec::from_iter(links.into_iter().flat_map(|link| link.findings));
             asked.extend(live.iter().map(|submission| submission.finding));
             sections.push(self.to_offer(&mut db, actor, &review, &asked).await?);
         }
         if actor.can_somewhere(Ability::Manage) {
             sections.push(sources(&mut db, &actor.scope(Ability::Manage)).await?);
+            sections.push(broken_suites(&mut db, &actor.scope(Ability::Manage), self.clock.now()).await?);
             sections.extend(self.stuck(&mut db, actor, &stages).await?);
         }
         sections.retain(|it| it.count > 0);
@@ -124,6 +143,16 @@ impl InboxService {
         let listed = rows.iter().filter(|row| !except.contains(&row.group)).take(SHOWN);
         let items = listed.map(|row| InboxItem::about(row.id, &row.repo, &row.title, None));
         Ok(InboxSection { kind, count, items: items.collect() })
+    }
+
+    async fn new_failures(&self, db: &mut Db, actor: &Actor, scope: &Scope) -> Result<InboxSection> {
+        let mut section = self.searched(db, actor, TaskKind::NewFailure, scope, &HashSet::new()).await?;
+        for item in &mut section.items {
+            let Some(finding) = item.finding else { continue };
+            let commit = db.finding_text(finding).await?.and_then(|text| text.claim.introduced_by);
+            item.detail = commit.map(|commit| format!("It came with commit {commit}"));
+        }
+        Ok(section)
     }
 
     /// Not those that a maintainer is being `asked` about, nor those of repos that want nothing.

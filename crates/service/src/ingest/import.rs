@@ -16,6 +16,7 @@ use casebook_model::{
         ci::Failures,
         run::{Receipt, Tally, Upload},
     },
+    proof::suite::SuiteUpload,
     text::counted,
 };
 use serde::{Deserialize, Serialize};
@@ -87,6 +88,9 @@ pub struct ImportSummary {
     /// The failures, for the page of a CI job. Null unless a branch was named.
     #[serde(default)]
     pub markdown: Option<String>,
+    /// Test suites that are now kept for re-runs.
+    #[serde(default)]
+    pub suites: i64,
 }
 
 /// A file is named by its path below `base`, where it is below that.
@@ -134,21 +138,29 @@ impl Batches {
         Some(self.batches.recv().await?.into_iter().map(|it| (name_below(&self.base, &it.path), it.upload)).unzip())
     }
 
-    /// Puts the notes on the files before those that the summary has.
-    pub async fn finish(self, summary: &mut ImportSummary) -> Result<()> {
+    /// Puts the notes on the files before those that the summary has. Gives the suites, each with its file, which are
+    /// to be kept once their repos exist.
+    pub async fn finish(self, summary: &mut ImportSummary) -> Result<Vec<(String, SuiteUpload)>> {
         drop(self.batches);
-        let Reading { skipped, warnings, unread, .. } = self.reader.await?;
+        let Reading { skipped, warnings, unread, suites, .. } = self.reader.await?;
         for (notes, of_files) in
             [(&mut summary.skipped, skipped), (&mut summary.warnings, warnings), (&mut summary.unread, unread)]
         {
             let named = |Note { path, message }| FileNote { file: name_below(&self.base, &path), message };
             notes.splice(0..0, of_files.into_iter().map(named));
         }
-        Ok(())
+        Ok(suites.into_iter().map(|(path, suite)| (name_below(&self.base, &path), suite)).collect())
     }
 }
 
 impl ImportSummary {
+    pub fn add_suite(&mut self, file: String, outcome: std::result::Result<(), impl ToString>) {
+        match outcome {
+            Ok(()) => self.suites += 1,
+            Err(refusal) => self.skipped.push(FileNote { file, message: refusal.to_string() }),
+        }
+    }
+
     /// The verdicts, outcomes and checks in words, if any came along.
     pub fn answers(&self) -> Option<String> {
         let mut parts = Vec::new();
@@ -212,7 +224,9 @@ impl IngestService {
             let outcomes = self.upload_all(actor, uploads, &key, dry_run).await?;
             files.into_iter().zip(outcomes).for_each(|(file, outcome)| summary.add(file, outcome));
         }
-        batches.finish(&mut summary).await?;
+        for (file, suite) in batches.finish(&mut summary).await? {
+            summary.add_suite(file, self.campaigns.keep_suite(actor, suite, dry_run).await.map(drop));
+        }
         summary.markdown = is_from_ci.then(|| summary.failures.markdown(self.public_url.as_deref()));
         Ok(summary)
     }

@@ -73,6 +73,7 @@ pub struct IngestService {
     import_slots: ImportSlots,
     public_url: Option<Arc<str>>,
     findings: FindingService,
+    campaigns: crate::campaigns::CampaignService,
     history: HistoryService,
 }
 
@@ -85,6 +86,7 @@ impl Service {
             import_slots: self.import_slots.clone(),
             public_url: self.public_url.clone(),
             findings: self.findings(),
+            campaigns: self.campaigns(),
             history: self.history(),
         }
     }

@@ -35,10 +35,11 @@ impl Service {
     /// Does the server's jobs as they fall due, until [`Self::stop_working`]. Several servers may do so at once.
     pub async fn work(&self) {
         let jobs = JoinSet::from_iter(self.enabled_kinds().map(|kind| self.clone().supervise(kind))).join_all();
-        // Rollups can be given up at any moment.
+        // The other two can be given up at any moment.
         tokio::select! {
             _ = jobs => {}
             () = self.keep_storing_rollups() => {}
+            () = self.keep_firing_ticks() => {}
         }
     }
 
@@ -46,6 +47,15 @@ impl Service {
         loop {
             if let Err(error) = self.reports().store_rollups().await {
                 tracing::error!(%error, "cannot store the rollups of reports");
+            }
+            tokio::time::sleep(IDLE).await;
+        }
+    }
+
+    async fn keep_firing_ticks(&self) {
+        loop {
+            if let Err(error) = self.campaigns().fire_due_ticks().await {
+                tracing::error!(%error, "cannot queue the suites of scheduled campaigns");
             }
             tokio::time::sleep(IDLE).await;
         }
@@ -67,6 +77,7 @@ impl Service {
 
     /// Does one job at a time, and returns once nothing more is due. It is for callers that move the clock.
     pub async fn do_due_jobs(&self) -> Result<()> {
+        self.campaigns().fire_due_ticks().await?;
         loop {
             let mut is_busy = false;
             for kind in self.enabled_kinds() {

@@ -30,7 +30,7 @@ use super::{
 use crate::{
     Error, Result,
     access::secrets::{digest, new_secret},
-    campaigns::redo_repair,
+    campaigns::ask_for_repair,
     findings::{
         edit::{Edit, not_found},
         fixed::{self, Witness},
@@ -154,7 +154,7 @@ impl ProofService {
         if stands {
             cross_tests::weigh(edit, state, &evidence).await?;
             if assessment.summary(id, &evidence).needs_repair() {
-                redo_repair(edit, state, at).await?;
+                ask_for_repair(edit, state, at).await?;
             }
         }
         Ok(Replay { id, by, at, assessment, evidence, has_log: !log.is_empty() })

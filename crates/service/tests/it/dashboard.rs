@@ -30,7 +30,7 @@ stories! {
         world.upload(run("undated", [bug("tail")])).await;
 
         let series = report(world, json!({})).await.over_time;
-        let first = PeriodSums { runs: 1, cost_usd: Some(from(json!(1.5))), cases: None, findings: 1, new_groups: 1 };
+        let first = PeriodSums { runs: 1, cost_usd: Some(from(json!(1.5))), cases: None, findings: 1, new_groups: 1, ..PeriodSums::default() };
         let again = PeriodSums { cost_usd: None, new_groups: 0, ..first };
         assert_eq!(series.period_length, PeriodLength::Hour);
         assert_eq!(Vec::from_iter(series.periods.iter().map(|it| it.sums)), [first, PeriodSums::default(), again]);

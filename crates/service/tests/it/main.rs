@@ -49,6 +49,7 @@ mod reports;
 mod review;
 mod rollups;
 mod scale;
+mod schedules;
 mod sealing;
 mod search;
 mod sending;

@@ -4,7 +4,7 @@ use casebook_api::campaigns::Assignment;
 use casebook_model::{
     Time,
     access::Scope,
-    campaigns::work::{RefusedHost, WorkEnding},
+    campaigns::work::{Progress, RefusedHost, WorkEnding},
     ids::{AssignmentId, CampaignId, FindingId, RunId, TargetId},
     jobs::JobKind,
     money::Usd,
@@ -14,7 +14,7 @@ use crate::{
     Db, LeasedJob, Result, Tx,
     database::{
         row::Row,
-        sql::{Sql, json_or_null, within},
+        sql::{Sql, json, json_or_null, within},
     },
 };
 
@@ -48,6 +48,7 @@ impl Db {
                 share_usd: row.opt("share")?,
                 sandboxed: row.opt("sandboxed")?,
                 refused: row.json_or_default("refused")?,
+                progress: row.json_or_default("progress")?,
             })
         };
         self.all(sql!(select, now, condition), read).await
@@ -101,6 +102,10 @@ impl Tx {
         let insert = "INSERT INTO assignments (target_id, job_id, is_rerun, lease, worker, share, started_at) VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id";
         let is_rerun = job.kind == JobKind::Rerun;
         self.value(sql!(insert, job.subject, job.id, is_rerun, job.lease.as_str(), worker, share, now), "id").await
+    }
+
+    pub async fn put_progress(&mut self, id: AssignmentId, progress: &Progress) -> Result<()> {
+        self.run(sql!("UPDATE assignments SET progress = ? WHERE id = ?", json(progress), id)).await
     }
 
     pub async fn end_assignment(&mut self, id: AssignmentId, end: AssignmentEnd) -> Result<()> {

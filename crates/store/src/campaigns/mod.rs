@@ -4,11 +4,11 @@ pub(crate) mod assignments;
 pub(crate) mod budgets;
 pub(crate) mod checks;
 
-use casebook_api::campaigns::ImportedCampaign;
+use casebook_api::campaigns::{ImportedCampaign, Schedule};
 use casebook_model::{
     Time,
     access::Scope,
-    campaigns::{AgentRole, CampaignRepo, NewTarget, TargetRow, TargetState},
+    campaigns::{AgentRole, CampaignRepo, NewTarget, TargetRow, TargetState, effort::Effort},
     ids::{CampaignId, FindingId, GroupId, RepoId, TargetId},
     jobs::JobKind,
     money::Usd,
@@ -29,6 +29,8 @@ pub struct StoredCampaign {
     pub id: CampaignId,
     pub name: String,
     pub paused: bool,
+    pub schedule: Option<Schedule>,
+    pub next_tick: Option<Time>,
     /// In the repos that were asked for.
     pub spent: Option<Usd>,
 }
@@ -49,6 +51,8 @@ pub struct StoredSuite {
     /// Where it is to run next. `None` for the latest.
     pub next: Option<String>,
     pub only_if_changed: bool,
+    #[serde(default)]
+    pub effort: Effort,
 }
 
 fn target(row: &Row, now: Time) -> Result<StoredTarget> {
@@ -71,6 +75,7 @@ fn target(row: &Row, now: Time) -> Result<StoredTarget> {
         state,
         is_rerun: job == Some(JobKind::Rerun),
         has_suite: row.get("has_suite")?,
+        is_broken: row.get("is_broken")?,
         runs: row.get("runs")?,
         findings: row.opt("findings")?.unwrap_or(0),
         cost_usd: row.opt("cost")?,
@@ -91,6 +96,8 @@ impl Db {
                 id: row.get("id")?,
                 name: row.get("name")?,
                 paused: row.get("paused")?,
+                schedule: row.opt_json("schedule")?,
+                next_tick: row.opt("next_tick")?,
                 spent: casebook_model::sums::sum_usd([row.opt("spent")?, row.opt("judging")?]),
             })
         };
@@ -159,7 +166,7 @@ impl Db {
 
     async fn targets_where(&mut self, condition: Sql, now: Time) -> Result<Vec<StoredTarget>> {
         let runs = "FROM assignments a JOIN runs u ON u.id = a.run_id WHERE a.target_id = t.id";
-        let select = "SELECT t.id, t.campaign_id, t.repo_id, t.name, t.role, t.method, t.finding_id, t.errand, t.state, t.note, t.kept IS NOT NULL AS has_suite,
+        let select = "SELECT t.id, t.campaign_id, t.repo_id, t.name, t.role, t.method, t.finding_id, t.errand, t.state, t.note, t.is_broken, t.kept IS NOT NULL AS has_suite,
                 c.name AS campaign, r.name AS repo, j.kind AS job, j.failed, j.lease, j.due_at, j.error, (SELECT COUNT(*) ?) AS runs,
                 (SELECT CAST(SUM(u.finding_count) AS BIGINT) ?) AS findings, (SELECT CAST(SUM(u.cost) AS BIGINT) ?) AS cost
             FROM targets t JOIN campaigns c ON c.id = t.campaign_id JOIN repos r ON r.id = t.repo_id
@@ -173,6 +180,22 @@ impl Db {
 
     pub async fn target(&mut self, id: TargetId, now: Time) -> Result<Option<StoredTarget>> {
         Ok(self.targets_where(sql!("t.id = ?", id), now).await?.pop())
+    }
+
+    pub async fn broken_targets(&mut self, scope: &Scope, now: Time) -> Result<Vec<StoredTarget>> {
+        self.targets_where(sql!("t.is_broken AND t.state <> 'dismissed' AND ?", within("t.repo_id", scope)), now).await
+    }
+
+    /// The target whose re-run reported the finding, while that is in its repo.
+    pub async fn rerun_target_of(&mut self, finding: FindingId, now: Time) -> Result<Option<StoredTarget>> {
+        let found = "(t.id, t.repo_id) IN (SELECT a.target_id, f.repo_id FROM findings f JOIN assignments a ON a.run_id = f.run_id
+            WHERE f.id = ? AND a.is_rerun)";
+        Ok(self.targets_where(sql!(found, finding), now).await?.pop())
+    }
+
+    /// The names of the campaigns whose tick has come.
+    pub async fn due_campaigns(&mut self, now: Time) -> Result<Vec<String>> {
+        self.all(sql!("SELECT name FROM campaigns WHERE next_tick <= ? ORDER BY id", now), |row| row.get("name")).await
     }
 
     /// The checkers' targets about the reports of a group.
@@ -207,6 +230,22 @@ impl Db {
 impl Tx {
     pub async fn pause_campaign(&mut self, id: CampaignId, paused: bool) -> Result<()> {
         self.run(sql!("UPDATE campaigns SET paused = ? WHERE id = ?", paused, id)).await
+    }
+
+    /// With its first tick.
+    pub async fn set_schedule(&mut self, id: CampaignId, schedule: Option<(&Schedule, Time)>) -> Result<()> {
+        let update = "UPDATE campaigns SET schedule = ?, next_tick = ? WHERE id = ?";
+        self.run(sql!(update, schedule.map(|it| json(it.0)), schedule.map(|it| it.1), id)).await
+    }
+
+    /// False if another server has taken the tick.
+    pub async fn take_tick(&mut self, id: CampaignId, now: Time, next: Option<Time>) -> Result<bool> {
+        self.any(sql!("UPDATE campaigns SET next_tick = ? WHERE id = ? AND next_tick <= ? RETURNING id", next, id, now))
+            .await
+    }
+
+    pub async fn set_suite_broken(&mut self, id: TargetId, is_broken: bool) -> Result<()> {
+        self.run(sql!("UPDATE targets SET is_broken = ? WHERE id = ?", is_broken, id)).await
     }
 
     pub async fn put_campaign_repo(&mut self, id: CampaignId, repo: RepoId, it: &CampaignRepo) -> Result<()> {

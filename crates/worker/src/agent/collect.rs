@@ -7,7 +7,10 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use casebook_formats::{IS_SOURCE_CODE, Note, Options, native};
+use casebook_formats::{
+    IS_SOURCE_CODE, Note, Options, native,
+    suite_file::{self, SuiteFile},
+};
 use casebook_model::{
     Time,
     campaigns::{
@@ -41,21 +44,12 @@ struct Plan {
     targets: Vec<NewTarget>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct SuiteFile {
-    files: Vec<String>,
-    covers: Vec<String>,
-    prepare: Option<String>,
-    command: Option<String>,
-}
-
 /// All that is recognised under `root` as one run, and notes on its files. One that cannot be read is kept too.
 pub fn gathered(root: &Path, repo: &str) -> (Run, Vec<String>) {
     let reading = casebook_formats::read(&[root.into()], &Options { repo: Some(repo.into()), ..Options::default() });
     let mut parts: Vec<Run> = reading.uploads.into_iter().map(|read| as_run(read.upload)).collect();
-    let not_read =
-        Vec::from_iter(reading.skipped.iter().chain(reading.unread.iter().filter(|note| may_be_output(note))));
+    let skipped = reading.skipped.iter().filter(|note| !note.path.ends_with(suite_file::NAME));
+    let not_read = Vec::from_iter(skipped.chain(reading.unread.iter().filter(|note| may_be_output(note))));
     parts.push(salvage(&not_read, &parts));
 
     drop_what_tools_recorded_too(&mut parts);
@@ -165,14 +159,13 @@ fn keep_sources_that_fit(sources: &mut Vec<Source>) {
 
 /// Whether a file that was not recognised may hold results all the same, and so must be named.
 fn may_be_output(note: &Note) -> bool {
-    let is_read_elsewhere =
-        ["stdout.log", "suite.json", "plan.json", "check.json"].iter().any(|name| note.path.ends_with(name));
+    let is_read_elsewhere = ["stdout.log", "plan.json", "check.json"].iter().any(|name| note.path.ends_with(name));
     let has_content = note.path.metadata().is_ok_and(|about| about.is_file() && about.len() > 0);
     has_content && !is_read_elsewhere && note.message != IS_SOURCE_CODE
 }
 
 /// The last `size` bytes of a file.
-fn tail(path: &Path, size: u64) -> Option<Source> {
+pub fn tail(path: &Path, size: u64) -> Option<Source> {
     path.symlink_metadata().ok().filter(|it| it.is_file())?;
     let mut file = std::fs::File::open(path).ok()?;
     let mut bytes = Vec::new();
@@ -309,15 +302,9 @@ impl WorkFolder {
     /// What `suite.json` names, or else each new file that uses a property-testing library.
     fn suite(&self, began: &AgentLaunch) -> Result<Option<Suite>> {
         let said = folder::read(&self.path, "results/out/suite.json").map(|text| native::parse::<SuiteFile>(&text));
-        let SuiteFile { files, covers, prepare, command } = said.transpose()?.unwrap_or_default();
         let roots = [folder::below(&self.path, "tree")?, folder::below(&self.path, "results/out")?];
-
-        let mut suite = Suite { covers, prepare, command, ..Suite::default() };
-        for path in &files {
-            let text = roots.iter().find_map(|root| folder::read(root, path));
-            suite.files.insert(path.clone(), text.with_context(|| format!("`{}` cannot be read", clipped(path, 100)))?);
-        }
-        if files.is_empty() {
+        let mut suite = said.transpose()?.unwrap_or_default().into_suite(&roots).map_err(anyhow::Error::msg)?;
+        if suite.files.is_empty() {
             for root in &roots {
                 add_new_tests(&mut suite, root, &began.tracked);
             }

@@ -1,5 +1,8 @@
 //! One run of an agent, from its brief to what it hands in.
 
+use casebook_formats::suite_file;
+use casebook_model::proof::suite::Suite;
+use serde_json::json;
 use std::{fs, path::PathBuf, time::Duration};
 
 use anyhow::Result;
@@ -22,7 +25,7 @@ use super::{
     start::Start,
     supervise::Supervisor,
 };
-use crate::sandbox::Sandbox;
+use crate::{folder, onlooker::Onlooker, sandbox::Sandbox};
 
 #[derive(Debug, Clone)]
 pub struct Agent {
@@ -40,8 +43,7 @@ pub struct Agent {
 pub(crate) struct WorkerContext<'a> {
     pub sandbox: &'a Sandbox,
     pub look_up_price: PriceLookup,
-    /// Gives a reason once the agent should be stopped.
-    pub interruption: &'a dyn Fn() -> Option<&'static str>,
+    pub onlooker: &'a Onlooker,
 }
 
 /// An agent is told its share in whole cents. Rounding up would promise more than there is.
@@ -62,7 +64,7 @@ impl Agent {
         work_folder: &mut WorkFolder,
         task: &AgentOrder,
         checkout: &Checkout,
-        WorkerContext { sandbox, look_up_price, interruption }: WorkerContext<'_>,
+        WorkerContext { sandbox, look_up_price, onlooker }: WorkerContext<'_>,
     ) -> Result<WorkResult> {
         let model = match task.role {
             AgentRole::Planner => self.planner_model.clone().or(self.model.clone()),
@@ -98,7 +100,7 @@ impl Agent {
             start.unconfined()?
         };
 
-        let ended = Supervisor { agent: self, work_folder, meter: &meter, started }.supervise(interruption)?;
+        let ended = Supervisor { agent: self, work_folder, meter: &meter, started }.supervise(onlooker)?;
         Ok(work_folder.collect(ended.ending, ended.note, Some(chrono::Utc::now())))
     }
 }
@@ -107,10 +109,25 @@ impl Agent {
 fn lay_out(work_folder: &WorkFolder, task: &AgentOrder) -> Result<()> {
     fs::create_dir_all(work_folder.path.join(OUT))?;
     fs::write(work_folder.path.join(BRIEF), &task.brief)?;
+    if let Some(suite) = &task.suite_to_mend {
+        lay_out_suite(work_folder, suite)?;
+    }
     if task.role == AgentRole::Checker {
         fs::write(work_folder.path.join(SKILL_FILE), CHECKER_SKILL)?;
         keep_untouched(&work_folder.path)
     } else {
         Ok(fs::write(work_folder.path.join(SKILL_FILE), SKILL)?)
     }
+}
+
+/// As the agent that wrote it left it.
+fn lay_out_suite(work_folder: &WorkFolder, suite: &Suite) -> Result<()> {
+    suite.validate().map_err(anyhow::Error::msg)?;
+    for (path, text) in &suite.files {
+        folder::write(&work_folder.path, &format!("{TREE}/{path}"), Some(text))?;
+    }
+    let Suite { files, command, prepare, covers } = suite;
+    let said =
+        json!({ "files": Vec::from_iter(files.keys()), "covers": covers, "prepare": prepare, "command": command });
+    folder::write(&work_folder.path, &format!("{OUT}/{}", suite_file::NAME), Some(&format!("{said:#}")))
 }

@@ -16,7 +16,11 @@ mod spool;
 mod start;
 mod supervise;
 
-pub(crate) use self::{checkout::Checkout, collect::gathered, launch::WorkerContext};
+pub(crate) use self::{
+    checkout::Checkout,
+    collect::{gathered, tail},
+    launch::WorkerContext,
+};
 pub use self::{
     launch::Agent,
     preset::Preset,

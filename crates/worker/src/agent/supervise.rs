@@ -9,8 +9,11 @@ use std::{
 };
 
 use anyhow::Result;
-use casebook_formats::Options;
-use casebook_model::{campaigns::work::WorkEnding, spend::Spend};
+use casebook_formats::{Options, steps};
+use casebook_model::{
+    campaigns::work::{Progress, WorkEnding},
+    spend::Spend,
+};
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::{
@@ -18,8 +21,12 @@ use super::{
     model::Meter,
     spool::{Observed, STDERR, STDOUT},
     start::Started,
+    tail,
 };
-use crate::process::{Ceilings, Every, Watch, end_family, interrupt_descendants};
+use crate::{
+    onlooker::Onlooker,
+    process::{Ceilings, Every, Watch, end_family, interrupt_descendants},
+};
 
 /// Time for an agent that is interrupted to write its last words.
 const GRACE: Duration = Duration::from_secs(10);
@@ -27,6 +34,9 @@ const GRACE: Duration = Duration::from_secs(10);
 const LAST_STEP: Duration = Duration::from_secs(5);
 const POLL: Duration = Duration::from_millis(50);
 const LOOK_AT_SPEND: Duration = Duration::from_millis(500);
+const LOOK_AT_STEPS: Duration = Duration::from_secs(1);
+/// Steps are looked for in so many of the last bytes that an agent has printed.
+const RECENT_OUTPUT: u64 = 2 << 20;
 const MOST_OUTPUT: u64 = 1 << 30;
 const MOST_PROCESSES: usize = 1024;
 const MOST_DISK_GIB: u64 = 32;
@@ -51,11 +61,11 @@ fn ended(ending: WorkEnding, note: impl Into<String>) -> Ended {
 }
 
 impl Supervisor<'_> {
-    /// Returns once nothing of the agent is left. `interruption` gives a reason if the worker wants it stopped.
-    pub fn supervise(mut self, interruption: impl Fn() -> Option<&'static str>) -> Result<Ended> {
+    /// Returns once nothing of the agent is left.
+    pub fn supervise(mut self, onlooker: &Onlooker) -> Result<Ended> {
         // Waiting for a child closes its stdin, which would end an agent that has no sandbox.
         let _lifeline = self.started.child.stdin.take();
-        let outcome = self.watch(interruption);
+        let outcome = self.watch(onlooker);
         if self.started.child.try_wait()?.is_none() {
             self.stop()?;
         }
@@ -66,7 +76,7 @@ impl Supervisor<'_> {
         outcome
     }
 
-    fn watch(&mut self, interruption: impl Fn() -> Option<&'static str>) -> Result<Ended> {
+    fn watch(&mut self, onlooker: &Onlooker) -> Result<Ended> {
         let began = Instant::now();
         let ceilings = Ceilings {
             memory_mib: self.agent.memory_mib,
@@ -76,6 +86,7 @@ impl Supervisor<'_> {
         };
         let mut machine = Watch::new(self.started.child.id(), &self.work_folder.path, ceilings);
         let mut spend_check = Every::new(LOOK_AT_SPEND);
+        let mut progress_check = Every::new(LOOK_AT_STEPS);
         let mut spent_at = None;
 
         loop {
@@ -85,8 +96,9 @@ impl Supervisor<'_> {
             if spend_check.run(|| self.look_at_spend()) == Some(true) {
                 spent_at.get_or_insert_with(Instant::now);
             }
+            progress_check.run(|| onlooker.show(self.progress()));
 
-            if let Some(why) = interruption() {
+            if let Some(why) = onlooker.interruption() {
                 return Ok(ended(WorkEnding::Interrupted, why));
             } else if self.meter.has_refused() || spent_at.is_some_and(|at| at.elapsed() > LAST_STEP) {
                 return Ok(self.over_budget());
@@ -127,6 +139,17 @@ impl Supervisor<'_> {
     fn look_at_spend(&mut self) -> bool {
         self.note_what_the_proxy_saw();
         self.meter.share().is_some() && (self.meter.is_spent() || self.meter.is_spent_by(&self.printed_spend()))
+    }
+
+    fn progress(&self) -> Progress {
+        let printed = tail(&self.work_folder.path.join(STDOUT), RECENT_OUTPUT).map(|log| log.bytes).unwrap_or_default();
+        let text = String::from_utf8_lossy(&printed);
+        let is_cut = printed.len() as u64 == RECENT_OUTPUT;
+        let whole_lines = if is_cut { text.split_once('\n').unwrap_or_default().1 } else { &text };
+
+        let metered = &self.work_folder.record.observed.metered.spend;
+        let spend = if metered.is_empty() { self.printed_spend() } else { metered.clone() };
+        Progress::new(&steps::of(whole_lines), self.meter.known_cost(&spend))
     }
 
     fn printed_spend(&self) -> Vec<Spend> {

@@ -1,28 +1,35 @@
 //! A worker's targets: for its agent, or to run again.
 
 use std::{
+    convert::Infallible,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
     },
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, anyhow};
-use casebook_api::jobs::{LeaseRequest, Pin};
+use casebook_api::jobs::{LeaseRequest, Pin, ProgressReport};
 use casebook_model::{
     campaigns::{
         AgentRole,
         work::{Task, WorkEnding, WorkOrder, WorkResult},
     },
+    ids::AssignmentId,
     spend::price::Price,
     text::counted,
 };
 use tokio::{runtime::Handle, task::spawn_blocking, time::timeout};
 
 use super::{Until, Worker, lease::holding, plain, refusal, warn};
-use crate::agent::{Checkout, NOT_RUN, WorkFolder, WorkerContext};
+use crate::{
+    agent::{Checkout, NOT_RUN, WorkFolder, WorkerContext},
+    onlooker::Onlooker,
+};
 
+const LOOK_FOR_STOP: Duration = Duration::from_millis(100);
+const REPORT_PROGRESS: Duration = Duration::from_secs(2);
 const PRICE_PATIENCE: Duration = Duration::from_secs(10);
 
 impl Worker {
@@ -36,16 +43,20 @@ impl Worker {
         };
         let Some(order) = self.options.client.lease_target(&request).await? else { return Ok(false) };
         eprintln!("{}", plain(&format!("{} in {}: started", order.target, order.repo)));
-        let lease = order.lease.clone();
+        let (assignment, lease) = (order.assignment, order.lease.clone());
         let work_folder = self.options.spool.begin(order)?;
 
-        let is_lost = Arc::new(AtomicBool::new(false));
+        let onlooker = Arc::new(Onlooker::default());
         let work = spawn_blocking({
             let worker = self.clone();
-            let is_lost = is_lost.clone();
-            move || worker.perform_and_seal(work_folder, &is_lost)
+            let onlooker = onlooker.clone();
+            move || worker.perform_and_seal(work_folder, &onlooker)
         });
-        let (work_folder, work) = holding(&self.options.client, &lease, &is_lost, work).await?;
+        let is_lost = AtomicBool::new(false);
+        let (work_folder, work) = tokio::select! {
+            done = holding(&self.options.client, &lease, &is_lost, work) => done?,
+            never = self.keep_in_touch(assignment, &lease.secret, &is_lost, &onlooker) => match never {},
+        };
 
         let fault = work
             .note
@@ -61,9 +72,37 @@ impl Worker {
         }
     }
 
+    /// Tells the server how the work goes, and the work when to stop.
+    async fn keep_in_touch(
+        &self,
+        id: AssignmentId,
+        secret: &str,
+        is_lost: &AtomicBool,
+        onlooker: &Onlooker,
+    ) -> Infallible {
+        let mut last_report = Instant::now();
+        loop {
+            tokio::time::sleep(LOOK_FOR_STOP).await;
+            if last_report.elapsed() >= REPORT_PROGRESS {
+                let report = ProgressReport { secret: secret.into(), progress: onlooker.progress() };
+                // The lease's renewals tell of a server that is away.
+                if let Ok(Err(error)) = timeout(REPORT_PROGRESS, self.options.client.report_progress(id, &report)).await
+                {
+                    is_lost.fetch_or(error.refusal() == Some(409), Ordering::Relaxed);
+                }
+                last_report = Instant::now();
+            }
+            if is_lost.load(Ordering::Relaxed) {
+                onlooker.interrupt("someone stopped it, or its lease had ended");
+            } else if self.is_stopping.load(Ordering::Relaxed) {
+                onlooker.interrupt("its worker was stopped");
+            }
+        }
+    }
+
     /// Blocks. A failure to start is handed in too.
-    fn perform_and_seal(&self, mut work_folder: WorkFolder, is_lost: &AtomicBool) -> (WorkFolder, WorkResult) {
-        let work = self.perform(&mut work_folder, is_lost).unwrap_or_else(|error| {
+    fn perform_and_seal(&self, mut work_folder: WorkFolder, onlooker: &Onlooker) -> (WorkFolder, WorkResult) {
+        let work = self.perform(&mut work_folder, onlooker).unwrap_or_else(|error| {
             WorkResult::new(&work_folder.order().lease.secret, WorkEnding::NotStarted, Some(format!("{error:#}")))
         });
         // On a full disk, the server may still be there to take it.
@@ -71,11 +110,11 @@ impl Worker {
         (work_folder, work)
     }
 
-    fn perform(&self, work_folder: &mut WorkFolder, is_lost: &AtomicBool) -> Result<WorkResult> {
+    fn perform(&self, work_folder: &mut WorkFolder, onlooker: &Onlooker) -> Result<WorkResult> {
         let order = work_folder.order().clone();
         let replayer = &self.options.replayer;
         let task = match &order.task {
-            Task::Rerun(task) => return Ok(replayer.rerun(&order, task)),
+            Task::Rerun(task) => return Ok(replayer.rerun(&order, task, onlooker)),
             Task::Agent(task) => task,
         };
         let agent = self.options.agent.as_ref().context("this worker has no agent")?;
@@ -90,15 +129,8 @@ impl Worker {
             checkout.add_extras(replayer, &work_folder.path, &order.source).unwrap_or_else(|error| warn(&error));
         }
 
-        let interruption = || {
-            if is_lost.load(Ordering::Relaxed) {
-                Some("its lease had ended")
-            } else {
-                self.is_stopping.load(Ordering::Relaxed).then_some("its worker was stopped")
-            }
-        };
         let look_up_price = Box::new(self.price_lookup(&order));
-        let context = WorkerContext { sandbox: &replayer.sandbox, look_up_price, interruption: &interruption };
+        let context = WorkerContext { sandbox: &replayer.sandbox, look_up_price, onlooker };
         agent.run(work_folder, task, &checkout, context)
     }
 

@@ -1,32 +1,37 @@
 //! Running a kept suite on another revision, in the sandbox, with no agent.
 
 mod affected;
+mod bisect;
 mod revisions;
+mod rounds;
 
-use std::collections::BTreeSet;
+use casebook_model::campaigns::effort::Effort;
+use std::{collections::BTreeSet, time::Duration};
 
 use anyhow::{Result, ensure};
 use casebook_model::{
     campaigns::work::{
         RerunOrder, RevisionPlace, Watched, WorkEnding, WorkOrder, WorkResult, fails_in, is_same_property,
     },
-    findings::property::{Outcome, PropertyResult},
     ids::FindingId,
-    ingest::{fixed::PASSES_OF_FLAKY, run::Run, source::Source},
-    text::clipped,
+    ingest::{fixed::PASSES_OF_FLAKY, run::Run},
 };
 
-use self::revisions::Revisions;
+use self::{revisions::Revisions, rounds::LongRun};
 use crate::{
     Replayer,
     environment::{Builder, Code, Environment},
-    languages::commands::{self, KeptSuite, SuiteRun},
+    languages::commands::{self, KeptSuite, SuiteInputs, SuiteRun},
+    onlooker::Onlooker,
     process::Limits,
 };
 
 /// How often a property must fail on the old revision, and pass on the new, to count as fixed. One that fails
 /// by the toss of a coin does so once in 65,000 times.
 const ROUNDS: usize = PASSES_OF_FLAKY;
+
+/// For one round of a long run.
+const LONG_LIMIT: Duration = Duration::from_secs(3_600);
 
 const UNCHANGED: &str = "no change since its last run can affect it";
 const NOT_CONFIRMED: &str = "a property that once failed passes, but was not seen to fail every time on a revision \
@@ -35,10 +40,10 @@ const NOT_MERGED: &str = "this revision is not on the default branch, so it mark
 
 impl Replayer {
     /// A failure is handed in too.
-    pub fn rerun(&self, order: &WorkOrder, task: &RerunOrder) -> WorkResult {
+    pub(crate) fn rerun(&self, order: &WorkOrder, task: &RerunOrder, onlooker: &Onlooker) -> WorkResult {
         let builder = Builder::new(self, None);
         let revisions = Revisions { builder: &builder, source: &order.source };
-        let rerun = Rerun { builder: &builder, revisions, order, task };
+        let rerun = Rerun { builder: &builder, revisions, order, task, onlooker };
         let work = rerun.perform().unwrap_or_else(|error| {
             WorkResult::new(&order.lease.secret, WorkEnding::NotStarted, Some(format!("{error:#}")))
         });
@@ -51,6 +56,7 @@ struct Rerun<'a> {
     revisions: Revisions<'a>,
     order: &'a WorkOrder,
     task: &'a RerunOrder,
+    onlooker: &'a Onlooker,
 }
 
 /// The suite, ready to run on one revision.
@@ -73,7 +79,7 @@ impl Rerun<'_> {
         let environment = self.build(&revision)?;
         let suite = self.prepare(&environment)?;
         let started_at = Some(chrono::Utc::now());
-        let (run, trouble) = self.note_trouble(self.run(&suite, &self.task.skip)?);
+        let LongRun { mut run, trouble, failures } = self.run_rounds(&suite)?;
         let finished_at = started_at.max(Some(chrono::Utc::now()));
 
         let place = self.revisions.place_of(&revision)?;
@@ -81,13 +87,14 @@ impl Rerun<'_> {
         let passing = if is_merged { self.now_passing(&revision, &run) } else { Vec::new() };
         let cured = self.confirm_fixed(&passing, &revision, &suite, &run)?;
         let precedes = self.later_landmarks(&revision)?;
+        let of_bisection =
+            self.bisect(&mut run, &failures, &revision).unwrap_or_else(|error| Some(format!("{error:#}")));
 
-        let ending = if trouble.is_some() { WorkEnding::Failed } else { WorkEnding::Finished };
-        let note = match trouble {
-            Some(trouble) => Some(trouble),
-            None if cured.len() < passing.len() => Some(NOT_CONFIRMED.into()),
-            None if !is_merged => Some(NOT_MERGED.into()),
-            None => None,
+        let (ending, note) = match trouble {
+            Some((ending, why)) => (ending, Some(why)),
+            None if cured.len() < passing.len() => (WorkEnding::Finished, Some(NOT_CONFIRMED.into())),
+            None if !is_merged => (WorkEnding::Finished, Some(NOT_MERGED.into())),
+            None => (WorkEnding::Finished, of_bisection),
         };
         let run = Some(Run { revision: Some(revision), started_at, finished_at, ..run });
         Ok(WorkResult { run, cured, precedes, revision_place: Some(place), ..WorkResult::new(secret, ending, note) })
@@ -103,38 +110,23 @@ impl Rerun<'_> {
     }
 
     fn prepare<'e>(&'e self, environment: &'e Environment) -> Result<ReadySuite<'e>> {
-        Ok(ReadySuite {
-            suite: KeptSuite::prepare(self.builder, environment, &self.task.suite)?,
-            limits: self.builder.replayer.settings.suite_limits(&environment.recipe, commands::TIME_LIMIT),
-        })
+        let suite = KeptSuite::prepare(self.builder, environment, &self.task.suite)?;
+        suite.count_cases()?;
+        let limits = self.builder.replayer.settings.suite_limits(&environment.recipe, commands::TIME_LIMIT);
+        // A repo's own limit is for tests of the usual size.
+        let time = if self.task.effort == Effort::default() { limits.time } else { limits.time.max(LONG_LIMIT) };
+        Ok(ReadySuite { suite, limits: Limits { time, ..limits } })
     }
 
-    fn run(&self, ready: &ReadySuite<'_>, skip: &[String]) -> Result<SuiteRun> {
-        ready.suite.run(&self.order.repo, self.order.assignment.0, skip, ready.limits)
+    fn run(&self, ready: &ReadySuite<'_>, inputs: SuiteInputs<'_>) -> Result<SuiteRun> {
+        ready.suite.run(&self.order.repo, inputs, ready.limits)
     }
 
-    /// The run, and why it is not whole, if it is not.
-    fn note_trouble(&self, SuiteRun { mut run, finished, log }: SuiteRun) -> (Run, Option<String>) {
-        let mut trouble = finished.stopped.map(|why| format!("the suite was stopped: {why}"));
-        // pytest exits with 5 when it has no test to run.
-        let is_all_skipped = !self.task.skip.is_empty() && matches!(finished.exit_code, Some(0 | 5));
-        if is_all_skipped {
-            return (run, trouble);
-        }
-
-        if run.properties.is_empty() {
-            let last_line = clipped(log.trim().lines().last().unwrap_or_default(), 300);
-            trouble.get_or_insert(format!("the suite gave no results: {last_line}"));
-            run.sources = vec![Source { name: "suite.log".into(), bytes: log.into() }];
-        } else if let Some(code @ 1..) = finished.exit_code
-            && !run.properties.iter().any(|result| result.outcome.is_unsuccessful())
-        {
-            let note = format!("the suite exited with {code}, but no failure could be read in its output");
-            let error = PropertyResult { note: Some(note.clone()), ..PropertyResult::new("the suite", Outcome::Error) };
-            run.properties.push(error);
-            trouble.get_or_insert(note);
-        }
-        (run, trouble)
+    /// What to skip so that, of the properties of `run`, only `wanted` run again.
+    fn all_but(&self, run: &Run, wanted: &[String]) -> Vec<String> {
+        let names = run.properties.iter().map(|result| result.name.clone());
+        let others = names.filter(|name| !wanted.iter().any(|wanted| is_same_property(name, wanted)));
+        others.chain(self.task.skip.clone()).collect()
     }
 
     /// The properties that failed on another revision, and passed in this run.
@@ -175,9 +167,8 @@ impl Rerun<'_> {
         let old_environment = self.build(old)?;
         let old_suite = self.prepare(&old_environment)?;
 
-        let is_watched = |name: &String| watched.iter().any(|watched| is_same_property(name, &watched.property));
-        let names = first_run.properties.iter().map(|result| result.name.clone());
-        let skip: Vec<String> = names.filter(|name| !is_watched(name)).chain(self.task.skip.clone()).collect();
+        let skip = &self.all_but(first_run, &Vec::from_iter(watched.iter().map(|it| it.property.clone())));
+        let inputs = SuiteInputs { seed: self.seed(0), cases: self.task.effort.next_round(&[]), skip };
 
         // The two take turns. The first run on the new revision counts as one of its rounds.
         let turns = [(&old_suite, true), (new_suite, false)].into_iter().cycle().take(2 * ROUNDS - 1);
@@ -185,7 +176,7 @@ impl Rerun<'_> {
             if watched.is_empty() {
                 break;
             }
-            let run = self.run(suite, &skip)?.run;
+            let run = self.run(suite, inputs)?.run;
             watched.retain(|watched| fails_in(&run, &watched.property) == Some(must_fail));
         }
         Ok(watched)

@@ -6,6 +6,7 @@ use casebook_model::{
     campaigns::work::RevisionPlace,
     findings::grouping::is_older_version,
     proof::{code_source::CodeSource, suite::Suite},
+    text::{clipped, plain},
 };
 
 use super::affected::is_affected;
@@ -41,6 +42,25 @@ impl Revisions<'_> {
     pub fn is_in_order(&self, first: &str, second: &str) -> Result<bool> {
         let CodeSource::Git(url) = self.source else { return Ok(is_older_version(first, second)) };
         Ok(self.builder.mirror(url)?.git.precedes(first, second))
+    }
+
+    /// `old`, and then each commit of `new`'s own line since. Empty unless both are commits, and in that order.
+    pub fn commits_from(&self, old: &str, new: &str) -> Result<Vec<String>> {
+        let CodeSource::Git(url) = self.source else { return Ok(Vec::new()) };
+        let git = &self.builder.mirror(url)?.git;
+        if !git.precedes(old, new) {
+            return Ok(Vec::new());
+        }
+        let old = git.commit(old)?;
+        let later = git.run(&["rev-list", "--first-parent", "--reverse", &format!("{old}..{new}")])?;
+        Ok([old].into_iter().chain(later.lines().map(str::to_owned)).collect())
+    }
+
+    /// The start of a commit's id, and its subject.
+    pub fn describe(&self, commit: &str) -> Result<String> {
+        let CodeSource::Git(url) = self.source else { return Ok(commit.into()) };
+        let subject = self.builder.mirror(url)?.git.run(&["log", "-1", "--format=%s", commit])?;
+        Ok(clipped(plain(&format!("{commit:.10} {subject}")).trim(), 150))
     }
 
     pub fn place_of(&self, revision: &str) -> Result<RevisionPlace> {

@@ -50,7 +50,8 @@ impl Search<'_> {
 
     /// [`JOINED`], in the order that suits the query. SQLite would read a repo's groups before a short list of findings.
     pub(super) fn joined(&self, dialect: Dialect) -> Sql {
-        let is_short_list = |term: &Term| !term.negated && matches!(term.any[..], [Test::Flag(Flag::Misplaced)]);
+        let is_short_list =
+            |term: &Term| !term.negated && matches!(term.any[..], [Test::Flag(Flag::Misplaced | Flag::Rerun)]);
         match dialect {
             Dialect::Sqlite if self.query.terms.iter().any(is_short_list) => {
                 sql!("findings f CROSS JOIN finding_groups g ON g.id = f.group_id")
@@ -159,6 +160,11 @@ impl Search<'_> {
             Test::Flag(Flag::Valid) => sql!("f.valid"),
             Test::Flag(Flag::Duplicate) => sql!("g.size > 1"),
             Test::Flag(Flag::Misplaced) => sql!("f.id IN (?)", misplaced(self.scope, &plan.repos)),
+            Test::Flag(Flag::Rerun) => {
+                sql!(
+                    "f.id IN (SELECT m.id FROM assignments a CROSS JOIN findings m WHERE a.is_rerun AND m.run_id = a.run_id)"
+                )
+            }
             Test::Flag(Flag::Provisional) => sql!("f.provisional"),
             Test::Flag(Flag::Proved) => sql!("f.proved"),
             Test::Flag(Flag::Ready) => sql!("f.ready"),

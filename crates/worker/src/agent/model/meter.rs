@@ -83,6 +83,12 @@ impl Meter {
         sum_usd(each).unwrap_or_default()
     }
 
+    /// `None` if there is no spend, or if any of it has neither a cost nor a price.
+    pub fn known_cost(&self, spend: &[Spend]) -> Option<Usd> {
+        let is_known = |it: &Spend| it.cost_usd.is_some() || self.price(&it.model) != Price::assumed();
+        (!spend.is_empty() && spend.iter().all(is_known)).then(|| self.cost(spend))
+    }
+
     /// Whether this much spend, as an agent reports it, uses up the share.
     pub fn is_spent_by(&self, spend: &[Spend]) -> bool {
         self.share.is_some_and(|share| self.cost(spend) >= share)

@@ -3,15 +3,19 @@
 use anyhow::{Context, Result, ensure};
 use casebook_model::{findings::claim::Claim, ingest::run::Run, proof::suite::Suite};
 
-use super::working_copy::{Execution, WorkingCopy};
+use super::{
+    counting::{RUST_HARNESS, add_counts, counting_file},
+    working_copy::{Execution, WorkingCopy},
+};
 use crate::{
-    agent::gathered,
+    agent::{gathered, tail},
     environment::{Builder, Environment},
     folder,
     process::{Finished, Limits},
 };
 
 const PLUGIN: &str = include_str!("../../../harness/casebook_suite.py");
+const LOG_KEPT: u64 = 1 << 20;
 const PYTEST: &str = "python -m pytest -p no:cacheprovider -rA --continue-on-collection-errors";
 const CARGO_TEST: &str = "cargo test --no-fail-fast";
 const ADD_PROPTEST: &str = "grep -q proptest Cargo.toml || cargo add --dev proptest; cargo fetch";
@@ -23,9 +27,21 @@ pub struct KeptSuite<'a> {
     with_tools: bool,
 }
 
+#[derive(Clone, Copy)]
+pub struct SuiteInputs<'a> {
+    pub seed: i64,
+    /// For each property. Without it, each runs at its own size.
+    pub cases: Option<u32>,
+    /// The properties to leave out.
+    pub skip: &'a [String],
+}
+
 pub struct SuiteRun {
     pub run: Run,
+    /// What is wrong with the files that it wrote.
+    pub faults: Vec<String>,
     pub finished: Finished,
+    /// The end of what it printed.
     pub log: String,
 }
 
@@ -78,21 +94,49 @@ impl<'a> KeptSuite<'a> {
         Ok(Self { copy, suite, with_tools })
     }
 
-    /// `skip` names the properties to leave out.
-    pub fn run(&self, repo: &str, seed: i64, skip: &[String], limits: Limits) -> Result<SuiteRun> {
+    /// From now on, its properties count their cases, and can be sized.
+    pub fn count_cases(&self) -> Result<()> {
+        folder::write(self.copy.path(), "harness/count.rs", Some(RUST_HARNESS))?;
+        let files = self.suite.files.iter().filter_map(|(path, text)| counting_file(path, text));
+        files.into_iter().try_for_each(|(path, text)| self.copy.write(&path, &text))
+    }
+
+    /// Hypothesis remembers every case, so its memory grows with their number.
+    pub fn most_cases_at_once(&self) -> u32 {
+        if self.with_tools { 100_000 } else { u32::MAX }
+    }
+
+    pub fn run(
+        &self,
+        repo: &str,
+        SuiteInputs { seed, cases, skip }: SuiteInputs<'_>,
+        limits: Limits,
+    ) -> Result<SuiteRun> {
         let SuiteCommand { script, arguments } = command(self.suite, skip)?;
         let out = folder::below(self.copy.path(), "out")?;
         let _ = std::fs::remove_dir_all(&out);
         std::fs::create_dir(&out)?;
+        folder::write(self.copy.path(), "counts", Some(""))?;
 
-        let variables = vec![
-            ("CASEBOOK_OUT", format!("{}/out", self.copy.inside())),
+        let inside = self.copy.inside();
+        let mut variables = vec![
+            ("CASEBOOK_OUT", format!("{inside}/out")),
+            ("CASEBOOK_COUNTS", format!("{inside}/counts")),
+            ("CASEBOOK_HARNESS", format!("{inside}/harness")),
             ("CASEBOOK_SKIP", skip.join("\n")),
             ("PYTEST_PLUGINS", "casebook_suite".into()),
             // A project's own options may stop at the first failure, or need a plugin that is not here.
             ("PYTEST_ADDOPTS", format!("-o addopts= --hypothesis-show-statistics --hypothesis-seed={seed}")),
-            ("PROPTEST_VERBOSE", "2".into()),
+            // Go would otherwise print the results of the last run again.
+            ("GOFLAGS", "-count=1".into()),
         ];
+        if let Some(cases) = cases {
+            variables.extend(["CASEBOOK_CASES", "PROPTEST_CASES"].map(|name| (name, cases.to_string())));
+            // proptest's limits do not grow with the cases. These are its own for 256 cases, in proportion.
+            for (name, per_case) in [("PROPTEST_MAX_GLOBAL_REJECTS", 4), ("PROPTEST_MAX_LOCAL_REJECTS", 256)] {
+                variables.push((name, cases.max(256).saturating_mul(per_case).to_string()));
+            }
+        }
         let passed_on = if arguments.is_empty() { "" } else { " \"$@\"" };
         let finished = self.copy.run(Execution {
             script: &format!("(\n{script}{passed_on}\n) > \"$CASEBOOK_OUT/suite.log\" 2>&1"),
@@ -105,8 +149,10 @@ impl<'a> KeptSuite<'a> {
         })?;
 
         // The suite may have put a link in the folder's place, so its path is checked again.
-        let (run, _) = gathered(&folder::below(self.copy.path(), "out")?, repo);
-        let log = folder::read(self.copy.path(), "out/suite.log").unwrap_or_default();
-        Ok(SuiteRun { run, finished, log })
+        let out = folder::below(self.copy.path(), "out")?;
+        let (mut run, faults) = gathered(&out, repo);
+        add_counts(&mut run.properties, &folder::read(self.copy.path(), "counts").unwrap_or_default());
+        let log = tail(&out.join("suite.log"), LOG_KEPT).map(|log| String::from_utf8_lossy(&log.bytes).into_owned());
+        Ok(SuiteRun { run, faults, finished, log: log.unwrap_or_default() })
     }
 }

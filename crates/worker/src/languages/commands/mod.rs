@@ -1,5 +1,6 @@
 //! Any language, by the commands that the repo has set, or else by those of the suite that found the bug.
 
+mod counting;
 mod kept_suite;
 mod working_copy;
 
@@ -17,7 +18,7 @@ use casebook_model::{
     },
 };
 
-pub use self::kept_suite::{KeptSuite, SuiteRun};
+pub use self::kept_suite::{KeptSuite, SuiteInputs, SuiteRun};
 use self::working_copy::{Execution, WorkingCopy};
 use super::{FindingTests, Language, Seed};
 use crate::{
@@ -130,7 +131,8 @@ impl Language for Commands {
 
         let limits = tests.limits(variant, TestKind::Suite, TIME_LIMIT);
         tests.repeat(variant, check, seeds, |seed| {
-            let ran = kept.run(tests.subject.repo, seed.into(), &[], limits)?;
+            let ran =
+                kept.run(tests.subject.repo, SuiteInputs { seed: seed.into(), cases: None, skip: &[] }, limits)?;
             let weighed = weigh_suite_run(&ran, check, tests.subject.claim);
             Ok((weighed, Finished { stderr: ran.log, ..ran.finished }))
         })

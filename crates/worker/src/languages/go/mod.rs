@@ -7,7 +7,7 @@ mod output;
 mod placing;
 mod plain_test;
 mod properties;
-mod test_file;
+pub(super) mod test_file;
 mod tools;
 mod watching;
 

@@ -17,7 +17,7 @@ mod placing;
 mod plain_test;
 mod runners;
 mod test_file;
-mod watching;
+pub(super) mod watching;
 
 use std::collections::BTreeSet;
 

@@ -1,36 +1,59 @@
-//! Rewriting JavaScript so that properties note their failing cases, and functions their calls.
+//! Rewriting JavaScript so that properties note their failing cases or count them all, and functions note their calls.
 
 use std::collections::BTreeSet;
 
+use serde_json::json;
 use tree_sitter::Node;
 
-use super::test_file::{arguments, bound_names, is_function, parameters, properties};
+use super::test_file::{Property, arguments, bound_names, is_function, parameters, properties, tests};
 use crate::languages::source_text::{Edits, Syntax, descendants};
 
 const HARNESS: &str = include_str!("../../../harness/javascript/watch.js");
+const FOR_COUNTING: &str = include_str!("../../../harness/javascript/count.js");
 
 /// A runner that checks types must not stumble over our additions.
-fn with_harness(text: &str) -> String {
+fn with_harness(text: &str, harness: &str) -> String {
     let unchecked = if text.starts_with("#!") { "" } else { "/// @ts-nocheck\n" };
-    format!("{unchecked}{text}\n{HARNESS}")
+    format!("{unchecked}{text}\n{harness}")
+}
+
+/// Each of the two openings lacks only its last argument, and its closing bracket.
+fn wrap(edits: &mut Edits, property: &Property<'_>, around_predicate: &str, around_parameters: &str) {
+    edits.insert(property.predicate.start_byte(), around_predicate);
+    edits.insert(property.predicate.end_byte(), ")");
+    match arguments(property.runner)[..] {
+        [only] => edits.insert(only.end_byte(), format!(", {around_parameters})")),
+        [_, given, ..] => {
+            edits.insert(given.start_byte(), around_parameters);
+            edits.insert(given.end_byte(), ")");
+        }
+        [] => {}
+    }
 }
 
 pub fn watch_properties(code: &str) -> Option<String> {
     let syntax = Syntax::javascript(code);
     let mut edits = Edits::default();
-    for (number, property) in properties(&syntax).into_iter().enumerate() {
-        edits.insert(property.predicate.start_byte(), format!("casebookWatch().property({number}, "));
-        edits.insert(property.predicate.end_byte(), ")");
-        match arguments(property.runner)[..] {
-            [only] => edits.insert(only.end_byte(), ", casebookWatch().parameters()"),
-            [_, given, ..] => {
-                edits.insert(given.start_byte(), "casebookWatch().parameters(");
-                edits.insert(given.end_byte(), ")");
-            }
-            [] => {}
-        }
+    for (number, property) in properties(&syntax).iter().enumerate() {
+        wrap(&mut edits, property, &format!("casebookWatch().property({number}, "), "casebookWatch().parameters(");
     }
-    (!edits.is_empty()).then(|| with_harness(&edits.apply(code)))
+    (!edits.is_empty()).then(|| with_harness(&edits.apply(code), HARNESS))
+}
+
+/// For each `fc.assert` within a test that has a fixed title.
+pub fn count_cases(code: &str) -> Option<String> {
+    let syntax = Syntax::javascript(code);
+    let tests = tests(&syntax);
+    let mut edits = Edits::default();
+    for (number, property) in properties(&syntax).iter().enumerate() {
+        let at = property.runner.byte_range();
+        let Some(test) = tests.iter().rfind(|test| test.callback.byte_range().contains(&at.start)) else { continue };
+        let counter = format!("casebookCount({number})");
+        edits.insert(at.start, format!("{counter}.done({}, ", json!(test.title)));
+        wrap(&mut edits, property, &format!("{counter}.property("), &format!("{counter}.parameters("));
+        edits.insert(at.end, ")");
+    }
+    (!edits.is_empty()).then(|| with_harness(&edits.apply(code), FOR_COUNTING))
 }
 
 /// Each with its name. One that has none is named for the function around it, and its place there.
@@ -78,5 +101,5 @@ pub fn watch_calls(text: &str, names: &BTreeSet<String>) -> String {
         );
         edits.insert(body.end_byte(), format!(")({kept})); }}"));
     }
-    with_harness(&edits.apply(text))
+    with_harness(&edits.apply(text), HARNESS)
 }

@@ -14,7 +14,7 @@ mod plain_test;
 mod properties;
 mod test_file;
 mod values;
-mod watching;
+pub(super) mod watching;
 
 use std::collections::BTreeSet;
 

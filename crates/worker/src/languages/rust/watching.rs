@@ -1,4 +1,5 @@
-//! Rewriting Rust so that properties note their failing cases, and functions their calls. No line moves.
+//! Rewriting Rust so that properties note their failing cases or count them all, and functions note their calls.
+//! No line moves.
 
 use std::collections::BTreeSet;
 
@@ -52,6 +53,22 @@ pub fn watch_properties(code: &str) -> Option<String> {
             format!("{{ {INCLUDE} casebook::property({number}, &[{values}], {passing}, || {{ "),
         );
         edits.insert(property.body.end, format!("{after_body} }}){after_call} }}"));
+    }
+    (!edits.is_empty()).then(|| edits.apply(code))
+}
+
+/// For proptest, which says nothing of the cases of a property that passes. `count.rs` must be in `$CASEBOOK_HARNESS`.
+pub fn count_cases(code: &str) -> Option<String> {
+    const INCLUDE: &str = r#"mod casebook { include!(concat!(env!("CASEBOOK_HARNESS"), "/count.rs")); }"#;
+    const RESULT: &str = "::std::result::Result<(), proptest::test_runner::TestCaseError>";
+    let mut edits = Edits::default();
+    for property in properties(&Syntax::rust(code)).into_iter().filter(|it| it.answer == Answer::Proptest) {
+        let name = format!(r#"concat!(module_path!(), "::{}")"#, property.name);
+        edits.insert(property.body.start, format!("{{ {INCLUDE} let casebook_result: {RESULT} = (|| {{ "));
+        edits.insert(
+            property.body.end,
+            format!("; Ok(()) }})(); casebook::count({name}, casebook_result.is_ok()); casebook_result?; }}"),
+        );
     }
     (!edits.is_empty()).then(|| edits.apply(code))
 }
