@@ -32,9 +32,10 @@ const test = base.extend({
     await use(home);
     rmSync(home, { recursive: true, maxRetries: 5 });
   },
-  variables: ({ home, model }, use) => use(programsAt(home, model.url)),
+  /** The variables with which the real programs find the scripted model. */
+  programs: ({ home, model }, use) => use(programsAt(home, model.url)),
   /** Starts a worker on one target. It has a program on its `PATH` that no login shell would find. */
-  worker: async ({ casebook, home, variables }, use) => {
+  worker: async ({ casebook, home, programs }, use) => {
     const own = {
       CASEBOOK_TOKEN: casebook.run("token", "create", "workers", "--role", "worker").trim(),
       CASEBOOK_CACHE: join(home, "cache"),
@@ -43,7 +44,7 @@ const test = base.extend({
     writeFileSync(join(home, "bin/own-tool"), "#!/bin/sh\n", { mode: 0o755 });
     casebook.run("target", "add", "ledger", "ledger.split", "--source", checkout(casebook, "ledger"));
     const command = ["worker", "--server", casebook.url, "--once"];
-    await use((...args) => casebook.spawn([...command, ...args], { ...variables, ...own }));
+    await use((...args) => casebook.spawn([...command, ...args], { ...programs, ...own }));
   },
 });
 
@@ -84,10 +85,10 @@ for (const preset of ["claude", "codex"]) {
     casebook,
     model,
     home,
-    variables,
+    programs,
     worker,
   }) => {
-    Object.assign(variables, registryVariables());
+    Object.assign(programs, registryVariables());
     writeFileSync(join(home, "private.txt"), "private");
     const install =
       "python3 -m pip install --quiet --ignore-installed --no-deps hypothesis && ls ~/.local/bin/hypothesis";
@@ -97,8 +98,8 @@ for (const preset of ["claude", "codex"]) {
     expect(target, JSON.stringify(model.heard.at(-1)).slice(-3000)).toMatchObject({ titles: [TITLE] });
   });
 
-  test(`${preset} signs in with a subscription`, async ({ casebook, model, home, variables, worker }) => {
-    const token = subscribe(home, model.url, variables);
+  test(`${preset} signs in with a subscription`, async ({ casebook, model, home, programs, worker }) => {
+    const token = subscribe(home, model.url, programs);
     model.script = [REPORT, { say: "One bug." }];
     const target = await handedIn(casebook, model, worker("--preset", preset), 2);
     expect(target).toMatchObject({ state: "done", note: null, titles: [TITLE] });
