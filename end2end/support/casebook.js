@@ -10,7 +10,8 @@ import { test as base, expect } from "@playwright/test";
 export const ROOT = resolve(import.meta.dirname, "../..");
 export const CAPTURES = join(ROOT, "crates/formats/tests/captures");
 export const PASSWORD = "correct horse battery";
-export const BINARY = process.env.CASEBOOK_BINARY ?? join(process.env.CARGO_TARGET_DIR ?? `${ROOT}/target`, "debug/casebook");
+export const BINARY =
+  process.env.CASEBOOK_BINARY ?? join(process.env.CARGO_TARGET_DIR ?? `${ROOT}/target`, "debug/casebook");
 
 class Casebook {
   folder = mkdtempSync(join(tmpdir(), "casebook-"));

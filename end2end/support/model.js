@@ -37,9 +37,10 @@ function responses({ run, mcp, say, seconds }, id) {
   const tool = mcp ?? { name: "exec_command", input: { cmd: run, ...wait } };
   const call = `text(await tools.${tool.name}(${JSON.stringify(tool.input)}))`;
   const input = wait ? `// @exec: ${JSON.stringify(wait)}\n${call}` : call;
-  const item = (run ?? mcp)
-    ? { type: "custom_tool_call", call_id: `call_${id}`, name: "exec", input }
-    : { type: "message", id: `msg_${id}`, role: "assistant", content: [{ type: "output_text", text: say }] };
+  const item =
+    (run ?? mcp)
+      ? { type: "custom_tool_call", call_id: `call_${id}`, name: "exec", input }
+      : { type: "message", id: `msg_${id}`, role: "assistant", content: [{ type: "output_text", text: say }] };
   const usage = {
     input_tokens: USAGE.input + USAGE.cached,
     input_tokens_details: { cached_tokens: USAGE.cached },

@@ -17,7 +17,11 @@ function additions({ url, options }, token) {
   return [
     ["claude", "on stdio", ["casebook", "--", ...command]],
     ["codex", "on stdio", ["casebook", "--", ...command]],
-    ["claude", "over HTTP", ["--transport", "http", "casebook", `${url}/mcp`, "--header", `Authorization: Bearer ${token}`]],
+    [
+      "claude",
+      "over HTTP",
+      ["--transport", "http", "casebook", `${url}/mcp`, "--header", `Authorization: Bearer ${token}`],
+    ],
     ["codex", "over HTTP", ["casebook", "--url", `${url}/mcp`, "--bearer-token-env-var", "CASEBOOK_TOKEN"]],
   ];
 }
