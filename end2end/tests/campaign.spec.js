@@ -94,7 +94,7 @@ test("a campaign survives a killed worker, learns, stops at its budget, and find
   await casebook.api("POST", `findings/${mean.id}/verdict`, rejection);
   await page.getByRole("link", { name: "Add targets" }).click();
   await page.getByLabel("Have a planner").check();
-  await page.getByRole("button", { name: "Queue them" }).click();
+  await page.getByRole("button", { name: "Queue the targets" }).click();
   await drain("second", ...agent);
   await page.getByLabel("Choose ledger.show").check();
   await page.getByRole("button", { name: "Approve the ticked targets" }).click();
