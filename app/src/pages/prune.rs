@@ -4,26 +4,31 @@ use casebook_service::PruneRequest;
 
 use crate::prelude::*;
 
+/// In days. They are links, since a number that was typed but not sent would seem to be the one that counts.
+const AGES: [u16; 5] = [7, 30, 90, 180, 365];
+
 pub async fn show(visit: Visit) -> Reply {
     let request: PruneRequest = visit.guest.query()?;
     let plan = visit.service().ingest().plan_pruning(&visit.actor, &request).await?;
     let days = request.days.to_string();
+    let link = |days: u16| {
+        let to = to::prune().with("days", days).with_some("repo", request.repo.as_ref());
+        view! { <Link to text=format!("{days} days") /> }
+    };
+    let ages = AGES.map(link);
     let hidden = [("days", days.clone())].into_iter().chain(request.repo.map(|repo| ("repo", repo))).collect();
     let found = match plan.runs {
         0 => format!("No passing run older than {days} days has files."),
-        _ => format!("To drop: {}. This cannot be undone.", plan.describe()),
+        _ => format!("To drop, of the runs older than {days} days: {}. This cannot be undone.", plan.describe()),
     };
     Ok(visit.page("Prune old runs", || {
         view! {
             <h1>"Prune old runs"</h1>
             <p class="muted">
                 "This drops the uploaded files of old CI runs in which every test passed, and gives the space back. "
-                "Every result, sum, failure and verdict stays."
+                "Every result, total, failure and verdict stays."
             </p>
-            <form method="get" action=to::prune() class="inline">
-                <label>"Older than, in days "<input name="days" type="number" min="0" max="65535" value=days /></label>
-                <button>"Show what goes"</button>
-            </form>
+            <p class="meta">"Older than: "{ages}</p>
             <p>{found}</p>
             {(plan.runs > 0).then(|| view! { <Form action=to::prune() hidden><button class="primary">"Drop these files"</button></Form> })}
         }
