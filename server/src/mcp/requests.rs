@@ -12,8 +12,8 @@ pub struct Search {
     /// Words and filters, such as `repo:ledger is:open "round trip"` or `is:ready`. Empty for all.
     #[serde(default)]
     pub query: String,
-    /// 1 to 100. The default is 20.
-    pub limit: Option<u8>,
+    /// The default is 20, and at most 100 are listed.
+    pub limit: Option<usize>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -40,6 +40,8 @@ pub struct Failure {
     pub title: String,
     /// The function at fault, such as `ledger.split`.
     pub target: Option<String>,
+    /// The name of the failing property, as the test runner prints it.
+    pub property: Option<String>,
     /// What happens, and what should.
     pub summary: Option<String>,
     pub failing_input: Option<String>,

@@ -62,9 +62,8 @@ async fn an_agent_hands_in_its_work_and_reads_it_back_but_answers_for_nobody() {
 
     let boast = json!({ "title": "join drops a comma", "verdict": { "verdict": "confirmed" }, "submission": { "state": "merged" } });
     let run = json!({ "version": 1, "repo": "ledger", "spend": [{ "cost_usd": 2 }], "findings": [boast] });
-    assert!(
-        agent.call("hand_in_run", json!({ "run": run })).await["warnings"][0].as_str().unwrap().contains("not taken")
-    );
+    let warnings = agent.call("hand_in_run", json!({ "run": run })).await["warnings"].to_string();
+    assert!(warnings.contains("not taken") && warnings.contains("there was no repo `ledger`"), "{warnings}");
     assert_eq!(agent.read("get_finding", json!({ "id": 1 })).await["stage"], "unreviewed");
 
     assert_eq!(agent.read("is_failure_known", bug("ledger")).await["is_known"], false);
