@@ -116,6 +116,7 @@ test("a campaign survives a killed worker, learns, stops at its budget, and find
   mend(folders.varint, "src/lib.rs", "> 0x80", ">= 0x80");
   const fair = () => casebook.api("GET", "properties").then((all) => all.find((it) => it.name.endsWith("is_fair")));
   await casebook.api("POST", `properties/${(await fair()).id}`, { status: "quarantined" });
+  await page.getByLabel("Only suites that a change may affect").check();
   await page.getByRole("button", { name: "Run the suites again" }).click();
   await expect(page.getByText("re-run").first()).toBeVisible();
   await drain("second", "--replays", "--jobs", "2");

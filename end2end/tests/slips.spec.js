@@ -235,7 +235,7 @@ test("a policy form that was open does not cancel a maintainer's stop", async ({
   await expect(maintainer.getByText("Nothing more will be sent")).toBeVisible();
 
   await button(page, "Save").click();
-  await expect(page.getByRole("alert")).toContainText("changed after you loaded the page");
+  await expect(page.getByRole("alert")).toContainText("that nothing more be sent to this project");
   await expect(page.locator(".sides")).toHaveCount(1);
   await button(page, "Save anyway").click();
   await expect(page.getByRole("status")).toHaveText("Saved.");
@@ -256,7 +256,7 @@ test("saving the summary keeps the description, and another's security tick", as
   await button(page, "Save the summary").click();
   await expect(page.locator(".sides")).toContainText("Saved nowTickedYoursNot ticked");
   await button(page, "Save anyway").click();
-  await expect(page.getByRole("status")).toContainText("is not saved yet");
+  await expect(page.getByRole("status")).toContainText("are not saved yet");
   await expect(page.getByLabel("Description", { exact: true })).toHaveValue("Half a thought");
   const { pitch, description } = await casebook.api("GET", "findings/1");
   expect([pitch.value.summary, pitch.value.security, description]).toEqual(["It breaks badly.", true, null]);

@@ -10,7 +10,7 @@ use chrono::NaiveDate;
 
 use super::{
     dashboard::{
-        Dashboard,
+        Dashboard, PerDollar,
         filter::{RangeFilter, filter, filtered, load},
     },
     overview::SampleNotice,
@@ -103,6 +103,7 @@ fn RepoPage(
         {misplaced}
         <RangeFilter report=report.clone() today />
         <Dashboard report=report.clone() />
+        <PerDollar report=report.clone() />
         {(!best.is_empty()).then(|| view! { <section><h2>"Next to review"</h2><FindingLines rows=best /></section> })}
         {properties}
         <section>

@@ -8,7 +8,7 @@ use chrono::NaiveDate;
 
 use super::{
     dashboard::{
-        Dashboard,
+        Dashboard, PerDollar,
         filter::{RangeFilter, filter, filtered, load},
     },
     report::budgets::BudgetWarnings,
@@ -36,7 +36,8 @@ fn ReposPage(report: Arc<Report>, today: NaiveDate) -> impl IntoView {
         <div class="heading"><h1>"Repos"</h1><RangeFilter report=report.clone() today /></div>
         <BudgetWarnings budgets=report.budgets.clone() />
         <Dashboard report=report.clone() />
-        {(!report.repos.is_empty()).then(|| view! { <RepoTable report /> })}
+        {(!report.repos.is_empty()).then(|| view! { <RepoTable report=report.clone() /> })}
+        <PerDollar report />
     }
 }
 

@@ -39,6 +39,9 @@ pub struct Assignment {
     pub started_at: Time,
     /// Its lease is alive.
     pub is_running: bool,
+    /// Someone has stopped or dismissed its target, and its worker has yet to hand in.
+    #[serde(default)]
+    pub is_stopping: bool,
     /// Null until its worker has handed something in.
     pub ending: Option<work::WorkEnding>,
     pub note: Option<String>,

@@ -100,11 +100,10 @@ pub struct Pruning {
 
 impl Pruning {
     pub fn describe(&self) -> String {
-        let megabytes = self.bytes as f64 / 1e6;
-        format!(
-            "{} of {}, {megabytes:.1} MB as uploaded",
-            counted(self.files, "file"),
-            counted(self.runs, "passing run")
-        )
+        let size = match self.bytes {
+            ..1_000_000 => format!("{:.1} kB", self.bytes as f64 / 1e3),
+            _ => format!("{:.1} MB", self.bytes as f64 / 1e6),
+        };
+        format!("{} of {}, {size} as uploaded", counted(self.files, "file"), counted(self.runs, "passing run"))
     }
 }

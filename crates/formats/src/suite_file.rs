@@ -65,5 +65,6 @@ pub(crate) fn read(path: &Path, repo: Option<&str>, options: &Options) -> Result
 
     let roots = Vec::from_iter(options.checkout.clone().into_iter().chain(path.parent().map(Into::into)));
     let suite = said.into_suite(&roots)?;
-    Ok(SuiteUpload { repo, target, campaign: options.campaign.clone(), revision: options.revision.clone(), suite })
+    let (campaign, revision) = (options.campaign.clone(), options.revision.clone());
+    Ok(SuiteUpload { repo, target, campaign, revision, source: None, suite })
 }

@@ -183,7 +183,11 @@ impl Placing {
 }
 
 fn tell(Queued { campaign, queued, left, .. }: Queued) -> Result<()> {
-    let left = if left.is_empty() { String::new() } else { format!("; {} left as they are", left.len()) };
+    let left = if left.is_empty() {
+        String::new()
+    } else {
+        format!("; {} not queued: `casebook target list` shows their states", left.len())
+    };
     print(plain(&format!("Queued {} in the campaign {campaign}{left}.", counted(queued.len() as i64, "target"))) + "\n")
 }
 

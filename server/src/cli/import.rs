@@ -18,7 +18,7 @@ use casebook_model::{
         ci::Failures,
         run::{Receipt, Tally, Upload},
     },
-    proof::Recipe,
+    proof::{Recipe, suite::SuiteUpload},
     text::{check_name, clipped, counted, thousands},
 };
 use casebook_service::{Batches, FileNote, ImportKey, ImportSummary, Service};
@@ -63,6 +63,9 @@ pub struct Import {
     /// The campaign to put the runs in
     #[arg(long, value_name = "NAME", value_parser = name)]
     campaign: Option<String>,
+    /// For a suite.json: the git URL or path of the repo's code, where Casebook does not know it yet
+    #[arg(long, value_name = "GIT_URL", conflicts_with = "git")]
+    source: Option<String>,
     /// The model, for transcripts that do not name it
     #[arg(long, value_name = "NAME", value_parser = name)]
     model: Option<String>,
@@ -154,6 +157,7 @@ impl Import {
         let progress = ProgressBar::new_spinner().with_message("Reading files");
         progress.enable_steady_tick(Duration::from_millis(100));
         let url = self.git.as_deref().map(git_url).transpose()?;
+        let source = self.source.as_deref().map(git_url).transpose()?;
         let branches = url.as_deref().zip(self.branches.as_deref());
         let branches = branches.map(|(url, pattern)| FixBranches { url, pattern, base: self.base.as_deref() });
         let base = std::env::current_dir().unwrap_or_default();
@@ -186,7 +190,12 @@ impl Import {
             }
             progress.set_message(format!("Importing. Runs: {}. Findings: {}", summary.runs, summary.findings));
         }
-        for (file, suite) in batches.finish(&mut summary).await? {
+        let suites = batches.finish(&mut summary).await?;
+        if suites.is_empty() && source.is_some() {
+            eprintln!("warning: --source was not used, since there is no suite.json among the files");
+        }
+        for (file, suite) in suites {
+            let suite = SuiteUpload { source: source.clone(), ..suite };
             summary.add_suite(file, api.keep_suite(&suite, self.dry_run).await);
         }
         if let (Some(service), None) = (local, &stopped) {

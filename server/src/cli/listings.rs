@@ -25,11 +25,13 @@ pub fn inbox(inbox: &Inbox, format: Format) -> Result<()> {
                     it.finding.map(|id| id.to_string()).unwrap_or_default(),
                     place,
                     clipped(&it.title, 80),
+                    it.target.map(|id| id.to_string()).unwrap_or_default(),
+                    clipped(it.detail.as_deref().unwrap_or_default(), 120),
                 ];
                 [number(Some(section.count))].into_iter().chain(texts.map(|it| text(Some(it)))).collect()
             })
         });
-        Table::new("in_all kind finding where title", rows)
+        Table::new("in_all kind finding where title target detail", rows)
     };
     emit(format, inbox, table, || aligned(&table()))
 }

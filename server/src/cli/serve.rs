@@ -57,7 +57,7 @@ enum LogFormat {
 fn start_log(format: LogFormat) {
     let requests = if format == LogFormat::Json { "info" } else { "off" };
     let filter = EnvFilter::try_from_env("CASEBOOK_LOG")
-        .unwrap_or_else(|_| EnvFilter::new(format!("info,sqlx=error,{REQUEST_LOG}={requests}")));
+        .unwrap_or_else(|_| EnvFilter::new(format!("info,sqlx=error,rmcp=error,{REQUEST_LOG}={requests}")));
     let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
     match format {
         LogFormat::Text => log.with_ansi(std::io::stderr().is_terminal()).init(),

@@ -15,16 +15,17 @@ fn kept(project: &[(&str, &str)], (path, text): (&str, &str), mut said: Value) -
     let mut shell = equipped()?;
     shell.set("CASEBOOK_WORK_DIR", shell.folder.path().join("work").to_str().unwrap());
     commit(&shell, project);
-    shell.run(&["token", "create", "makes-the-repo", "--role", "viewer", "--repo", "lib"]);
     fs::create_dir_all(shell.folder.path().join(path).parent().unwrap()).unwrap();
     shell.write(path, text);
     said["files"] = json!([path]);
     shell.write("suite.json", said);
 
-    let import = || shell.try_run(&["import", "suite.json", "--repo", "lib"]);
-    assert!(import().err.contains("where the code of `lib` is"));
-    shell.run(&["settings", "lib", &format!("replay.git={}", repo(&shell).display())]);
-    assert!(import().out.contains("Suites:   1 kept"), "{}", import().err);
+    let import = |flags: &[&str]| shell.try_run(&[&["import", "suite.json", "--repo", "lib"], flags].concat());
+    assert!(import(&[]).err.contains("where the code of `lib` is"));
+    let first = import(&["--source", repo(&shell).to_str().unwrap()]);
+    assert!(first.out.contains("Suites:   1 kept"), "{}", first.err);
+    assert!(import(&[]).succeeded);
+    assert!(import(&["--source", "https://git.example.org/other.git"]).err.contains("this campaign takes `lib` from"));
     Some(shell)
 }
 

@@ -101,9 +101,7 @@ impl Nights {
             };
             Vec::from_iter(section["items"].as_array().unwrap().iter().map(line))
         };
-        let mut lines = Vec::from_iter(inbox["sections"].as_array().unwrap().iter().flat_map(of_section));
-        lines.retain(|line| !line.starts_with("stalled_worker"));
-        lines
+        Vec::from_iter(inbox["sections"].as_array().unwrap().iter().flat_map(of_section))
     }
 }
 
@@ -121,6 +119,26 @@ fn a_commit_breaks_a_property_and_by_morning_its_repair_is_ready_and_once_merged
         assert_eq!(nights.inbox(), [format!("new_failure: It came with commit {culprit} Next")]);
     }
 
+    let failure = nights.json(&["findings"])[0].take();
+    let repo_name = failure["repo"].as_str().unwrap();
+    let is_same = |claim: Value| {
+        let (findings, claim) = (nights.service.findings(), serde_json::from_value(claim).unwrap());
+        let alike = nights.runtime.block_on(findings.alike(&Actor::operator(), repo_name, claim)).unwrap();
+        Vec::from_iter(alike.iter().map(|it| it.is_same))
+    };
+    assert_eq!(is_same(json!({ "title": failure["title"] })), [true]);
+    assert_eq!(is_same(json!({ "title": "Cents vanish", "property": failure["target"] })), [false]);
+    let input = &failure["failing_input"];
+    assert_eq!(
+        is_same(json!({ "title": "Cents vanish", "property": failure["target"], "failing_input": input })),
+        [true]
+    );
+    assert_eq!(
+        is_same(json!({ "title": "Cents vanish", "property": "test_other", "failing_input": input })),
+        [false; 0]
+    );
+    assert!(nights.run(&["target", "brief", "1"]).contains("Known bugs"));
+
     let mark = json!({ "rating": 5, "reason": "It breaks the docstring." });
     let patch = format!("--- a/shares.py\n+++ b/shares.py\n@@ -3 +3 @@\n-{LOSSY}+{FAIR}");
     let check =
@@ -136,6 +154,7 @@ fn a_commit_breaks_a_property_and_by_morning_its_repair_is_ready_and_once_merged
     nights.next_night();
     assert_eq!((nights.json(&["findings"])[0]["stage"].as_str(), nights.inbox()), (Some("fixed"), vec![]));
     assert_eq!(nights.json(&["findings"]).as_array().unwrap().len(), 1);
+    assert!(!nights.run(&["target", "brief", "1"]).contains("Known bugs"));
     assert_eq!(nights.json(&["report"])["totals"]["cost_usd"], json!(3.0));
 }
 

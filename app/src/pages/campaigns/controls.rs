@@ -19,7 +19,12 @@ pub async fn act(visit: Visit, Path(name): Path<String>, form: Typed) -> Handled
     match form.get("do") {
         verb @ ("pause" | "resume") => service.campaigns().pause_campaign(actor, &name, verb == "pause").await?,
         "queue" => service.campaigns().steer_targets(actor, &targets, TargetAction::Queue).await?,
-        "stop" => service.campaigns().steer_targets(actor, &targets, TargetAction::Stop).await?,
+        "stop" => {
+            service.campaigns().steer_targets(actor, &targets, TargetAction::Stop).await?;
+            if let [only] = targets[..] {
+                return Ok(Outcome::go(to::target(only)));
+            }
+        }
         "dismiss" => service.campaigns().steer_targets(actor, &targets, TargetAction::Dismiss).await?,
         "rerun" => {
             let request = RerunRequest {
@@ -101,8 +106,8 @@ fn LengthFields(effort: Effort) -> impl IntoView {
     let [cases, minutes] =
         [effort.cases, effort.minutes].map(|number| number.map(|it| it.to_string()).unwrap_or_default());
     view! {
-        <Field label="Test cases for each property" name="cases" kind=Kind::Number value=cases placeholder="Its own number" />
-        <Field label="Minutes for each suite" name="minutes" kind=Kind::Number value=minutes placeholder="As long as it takes" />
+        <Field label="Test cases for each property" name="cases" kind=Kind::Number value=cases placeholder="As usual" />
+        <Field label="Minutes for each suite" name="minutes" kind=Kind::Number value=minutes placeholder="No limit" />
     }
 }
 

@@ -23,7 +23,7 @@ use super::{
 use crate::{
     pages::{
         dashboard::{
-            Dashboard,
+            Dashboard, PerDollar,
             filter::{RangeFilter, filter, filtered, load},
         },
         report::budgets::BudgetWarnings,
@@ -73,6 +73,7 @@ fn ImportedCampaignPage(name: String, report: Arc<Report>, today: NaiveDate) -> 
         <BudgetWarnings budgets=report.budgets.clone() />
         <RangeFilter report=report.clone() today has_one_campaign=true />
         <Dashboard report=report.clone() />
+        <PerDollar report=report.clone() />
         {(!report.repos.is_empty()).then(|| view! { <RepoTable report /> })}
     }
 }
@@ -90,8 +91,8 @@ fn CampaignPage(
     let repos = Columns::of(&campaign.repos)
         .plain("Repo", |it| view! { <RepoLink name=&it.repo /> })
         .plain("Code", |it| view! { <span class="outside">{it.source.describe()}</span> })
-        .plain("Revision", |it| {
-            it.pinned.as_deref().map_or("not fetched yet".into(), |it| it.chars().take(12).collect::<String>())
+        .plain("Revision for agents", |it| {
+            it.pinned.as_deref().map_or("none yet".into(), |it| it.chars().take(12).collect::<String>())
         })
         .plain("Leads", |it| view! { <Link to=to::leads().with("repo", &it.repo) text="See the leads" /> });
     let adding =
@@ -112,6 +113,7 @@ fn CampaignPage(
         {has_runs.then(|| view! {
             <div class="heading"><h2>"Results"</h2><RangeFilter report=report.clone() today has_one_campaign=true /></div>
             <Dashboard report=report.clone() />
+            <PerDollar report=report.clone() />
         })}
         <section><h2>"Repos"</h2><Table name="Repos" columns=repos /></section>
         {viewer().can_everywhere(Ability::Manage).then(|| view! { <BudgetForm campaign=it() /> })}

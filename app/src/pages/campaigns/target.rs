@@ -17,6 +17,7 @@ pub(super) fn outcome_label(it: &Assignment) -> Label {
     match it.ending {
         Some(ending) => Label::plain(ending.label()),
         None if it.is_running => state_label(TargetState::Running),
+        None if it.is_stopping => Label::plain("Told to stop"),
         None => Label::mark(Tone::Warn, "No news from its worker"),
     }
 }
@@ -60,7 +61,7 @@ fn TargetPage(detail: TargetDetail, brief: String) -> impl IntoView {
 /// The latest first, so that the top of the page is always current.
 #[component]
 fn Steps(it: Assignment) -> impl IntoView {
-    let title = if it.is_running { "Now" } else { "The last steps" };
+    let title = if it.is_running { "Now" } else { "Its last steps, the latest first" };
     let spent = Figure::money(it.progress.spent_usd).or("not known yet");
     let share = it.share_usd.map(|share| format!(", of its share of {share}"));
     let spend =
@@ -102,7 +103,7 @@ fn Standing(detail: TargetDetail) -> impl IntoView {
         <Notice text=row.note.as_deref().map(sentence) />
         <Notice text=row.budget_wait.clone() />
         {assignments.first().map(|latest| view! { <Steps it=latest.clone() /> })}
-        <Table name="Tries" columns />
+        <section><h2>"Runs"</h2><Table name="Tries" columns /></section>
         <RefusedHosts assignments=assignments.clone() />
     }
 }
@@ -161,12 +162,12 @@ fn Steering(row: TargetRow) -> impl IntoView {
 
 #[component]
 fn KeptSuite(suite: Suite) -> impl IntoView {
-    let covers = if suite.covers.is_empty() { "the whole repo".into() } else { suite.covers.join(", ") };
+    let covers = (!suite.covers.is_empty()).then(|| format!("It tests {}.", suite.covers.join(", ")));
     let commands = [("Prepared with", suite.prepare), ("Run with", suite.command)];
     view! {
         <section>
             <h2>"The saved test suite"</h2>
-            <p class="muted">{format!("This suite covers {covers}.")}</p>
+            <p class="muted">{covers}" To replace it with your own, import a "<code>"suite.json"</code>" that names this target."</p>
             {commands.map(|(title, code)| code.map(|code| view! { <CodeBlock title code /> }))}
             {suite.files.iter().map(|(path, code)| view! { <CodeBlock title=path code language=path /> }).collect_view()}
         </section>

@@ -7,9 +7,9 @@ mod progress;
 
 use casebook_model::reports::Report;
 
+pub use self::per_dollar::PerDollar;
 use self::{
     over_time::OverTime,
-    per_dollar::PerDollar,
     progress::{FunnelChart, ScoreCharts},
 };
 use crate::prelude::*;
@@ -28,7 +28,6 @@ pub fn Dashboard(report: Arc<Report>) -> impl IntoView {
     view! {
         <Totals report=report.clone() />
         <OverTime report=report.clone() />
-        <PerDollar report=report.clone() />
         <div class="charts progress"><FunnelChart report=report.clone() /><ScoreCharts report=report.clone() /></div>
     }
     .into_any()

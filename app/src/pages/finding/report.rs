@@ -61,12 +61,13 @@ pub fn Summary(detail: Arc<FindingDetail>) -> impl IntoView {
     let doubts = signs.iter().flat_map(|it| &it.doubts).filter(|doubt| **doubt != Doubt::Mocks && !is_proved);
     let labels = Vec::from_iter(stand_in.into_iter().chain(doubts.map(|doubt| doubt_label(*doubt))));
     let target = detail.claim.target.clone();
+    let target_label = if target == detail.claim.property { "Failing test" } else { "Code under test" };
     view! {
         {detail.claim.summary.as_ref().map(|text| view! { <Markdown text /> })}
         <div class="claim">
             <div>
                 <dl class="input">
-                    {target.map(|text| view! { <Fact label="Code under test"><Literal text /></Fact> })}
+                    {target.map(|text| view! { <Fact label=target_label><Literal text /></Fact> })}
                     <Fact label="Failing input">{input}</Fact>
                     {observed}
                     {source_note}

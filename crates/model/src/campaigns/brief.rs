@@ -75,7 +75,7 @@ impl Brief {
         let test = if policy.regression_test { " Each fix needs one plain regression test." } else { "" };
         let source = policy.source_url.as_ref().map(|url| format!(" Its rules are at {url}.")).unwrap_or_default();
         let rules = format!(
-            "\n## The project's policy\n\nIt {takes}.{test}{source} Never contact it yourself: people do that.\n"
+            "\n## The project's policy\n\nIt {takes}.{test}{source} Never contact its maintainers: people do that.\n"
         );
         let Some((target, _)) = &self.assigned else { return rules };
         let hand_in = match target.role {
@@ -104,7 +104,7 @@ impl Brief {
             ),
             (
                 "Known bugs",
-                "Report none of these again. Keep your generators clear of them, and look behind them.",
+                "Report none of these again. Keep your generators clear of them, and look for other bugs that they hide.",
                 &self.known,
             ),
             (

@@ -17,7 +17,7 @@ const SMALLEST_ROUND: u32 = 100;
 /// The first round of a run that has no time limit.
 const FIRST_ROUND: u32 = 10_000;
 
-/// With both, the run ends at whichever comes first. With neither, each property runs at its own size.
+/// With both, the run ends at whichever comes first. With neither, each property runs its usual number of cases.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct Effort {
@@ -50,7 +50,7 @@ impl Effort {
         let time = self.minutes.map(|minutes| format!("{} for each suite", counted(minutes.into(), "minute")));
         match (cases, time) {
             (Some(cases), Some(time)) => format!("{cases}, within {time}"),
-            (cases, time) => cases.or(time).unwrap_or("each property at its own size".into()),
+            (cases, time) => cases.or(time).unwrap_or("the usual number of test cases for each property".into()),
         }
     }
 

@@ -48,5 +48,7 @@ pub struct SuiteUpload {
     pub campaign: Option<String>,
     /// Where it last ran.
     pub revision: Option<String>,
+    /// The git URL of the repo's code, where that is not known yet. Only an admin can give it. A new repo is then made.
+    pub source: Option<String>,
     pub suite: Suite,
 }

@@ -20,6 +20,8 @@ use crate::{Result, guard};
 /// More than ever fit.
 const LISTED: usize = 300;
 const REFUSED: [Stage; 3] = [Stage::Rejected, Stage::Declined, Stage::Closed];
+/// No agent is told to keep clear of these, since they may come back.
+const GONE: [Stage; 2] = [Stage::Merged, Stage::Fixed];
 
 fn named(row: &FindingRow) -> String {
     let target = row.target.as_deref().map(|it| format!(" (`{}`)", clipped(it, 80))).unwrap_or_default();
@@ -63,7 +65,8 @@ async fn of_repo(db: &mut Db, repo: RepoId, repo_name: &str, name: &str) -> Resu
     for row in db.finding_rows(&refused, &scope).await? {
         rejected.push(refusal(db, &row).await?);
     }
-    let open: Vec<Stage> = Stage::ALL.iter().copied().filter(|stage| !REFUSED.contains(stage)).collect();
+    let is_open = |stage: &Stage| !REFUSED.contains(stage) && !GONE.contains(stage);
+    let open: Vec<Stage> = Stage::ALL.iter().copied().filter(is_open).collect();
     let known = db.best_near(repo, &open, name, LISTED).await?;
     let known_bug = |row: &FindingRow| {
         let input = row.failing_input.as_deref().map(|it| format!(", on {}", clipped(it, 80))).unwrap_or_default();

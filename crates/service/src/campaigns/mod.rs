@@ -62,7 +62,7 @@ async fn target(db: &mut Db, actor: &Actor, ability: Ability, id: TargetId, now:
 /// A campaign of which the actor can see some.
 async fn campaign(db: &mut Db, actor: &Actor, name: &str) -> Result<StoredCampaign> {
     let found = db.campaigns(&guard::scope(actor, Ability::Read)?, Some(name)).await?.pop();
-    found.ok_or_else(|| Error::NotFound(format!("a campaign `{name}` with targets")))
+    found.ok_or_else(|| Error::NotFound(format!("the campaign `{name}` has no targets,")))
 }
 
 async fn code_of(db: &mut Db, target: &StoredTarget) -> Result<CampaignRepo> {

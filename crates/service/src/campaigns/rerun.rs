@@ -45,7 +45,7 @@ pub struct RerunRequest {
     pub revision: Option<String>,
     /// Skip the suites that no change since their last run can affect.
     pub only_changed: bool,
-    /// Test cases for each property. Without this or `minutes`, each runs at its own size.
+    /// Test cases for each property. Without this or `minutes`, each runs its usual number.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cases: Option<u32>,
     /// For each suite.
@@ -130,7 +130,7 @@ impl CampaignService {
         let done = self.queue_suites(&mut db, &actor.name, &campaign, &repos, request).await?;
         if done.queued.is_empty() {
             return Err(Error::Conflict(
-                "no finished target of this campaign has saved a test suite to run again".into(),
+                "no suite can be run again: each target has no saved suite, is running, waits for an agent, or is dismissed".into(),
             ));
         }
         db.commit().await?;

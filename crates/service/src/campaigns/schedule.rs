@@ -21,14 +21,15 @@ const SCHEDULE: &str = "The schedule";
 
 fn tick_after(cron: &str, now: Time) -> Result<Time> {
     let mistake = |why: String| {
-        let form = "give minute, hour, day, month and weekday, such as `0 2 * * *` for 02:00 UTC each day";
+        let form =
+            "give minute (0-59), hour (0-23), day, month and weekday, such as `0 2 * * *` for 02:00 UTC each day";
         Error::in_field("cron", format!("{why}; {form}"))
     };
     if cron.len() > 200 {
         return Err(mistake("the schedule is longer than 200 characters".into()));
     }
     let parser = CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).build();
-    let times = parser.parse(cron).map_err(|error| mistake(format!("`{cron}` is not a schedule ({error})")))?;
+    let times = parser.parse(cron).map_err(|_| mistake(format!("`{cron}` is not a schedule")))?;
     let this_minute = now.duration_trunc(TimeDelta::minutes(1)).unwrap_or(now);
     times.find_next_occurrence(&this_minute, false).map_err(|_| mistake(format!("`{cron}` never comes")))
 }

@@ -6,7 +6,10 @@ use casebook_model::{
     campaigns::{AgentRole, CampaignRepo, DEFAULT_CAMPAIGN, NewTarget, TargetRow, TargetState},
     ids::CampaignId,
     mistake::InField,
-    proof::{code_source::check_revision, suite::SuiteUpload},
+    proof::{
+        code_source::{CodeSource, check_revision},
+        suite::SuiteUpload,
+    },
     repo::Repo,
     text::check_name,
 };
@@ -16,12 +19,25 @@ use super::{
     CampaignService, no_target,
     plan::{managed_repos, source_in_settings},
 };
-use crate::{Error, Result, guard};
+use crate::{Error, Result, guard, ingest::open_repo};
 
-/// Adds the repo to the campaign, unless it is there. Only admins say where code comes from, so that must be known.
-async fn join(db: &mut Tx, actor: &Actor, name: &str, repo: &Repo) -> Result<CampaignId> {
+/// Only admins say where code comes from. An admin of all repos can also start a repo with its suite.
+async fn repo_of(db: &mut Tx, actor: &Actor, name: &str, has_source: bool) -> Result<Repo> {
+    if actor.scope(Ability::Manage) == Scope::All {
+        check_name("a repo's name", name).in_field("repo")?;
+        return Ok(open_repo(db, actor, name, false).await?.0);
+    }
+    guard::repo(db, actor, if has_source { Ability::Manage } else { Ability::Review }, name).await
+}
+
+/// Adds the repo to the campaign, unless it is there.
+async fn join(db: &mut Tx, actor: &Actor, name: &str, repo: &Repo, given: Option<CodeSource>) -> Result<CampaignId> {
     let campaign = db.campaign_id(name).await?;
-    if !db.campaign_repos(campaign, &Scope::Repos(vec![repo.id])).await?.is_empty() {
+    if let Some((_, code)) = db.campaign_repos(campaign, &Scope::Repos(vec![repo.id])).await?.pop() {
+        if given.is_some_and(|source| source != code.source) {
+            let held = format!("this campaign takes `{}` from {}", repo.name, code.source.describe());
+            return Err(Error::Conflict(format!("{held}; for other code, name another campaign")));
+        }
         return Ok(campaign);
     }
     if name != DEFAULT_CAMPAIGN {
@@ -30,10 +46,10 @@ async fn join(db: &mut Tx, actor: &Actor, name: &str, repo: &Repo) -> Result<Cam
     }
 
     let known = source_in_settings(db, repo.id).await?.or(db.campaign_source(repo.id, None).await?);
-    let Some(source) = known else {
+    let Some(source) = given.or(known) else {
         return Err(Error::Conflict(format!(
-            "the suite cannot be kept until Casebook knows where the code of `{0}` is; an admin sets that with \
-             `casebook settings {0} replay.git=URL`",
+            "the suite cannot be kept until Casebook knows where the code of `{}` is; an admin gives that with \
+             `casebook import suite.json --source GIT_URL`, or in the repo's settings",
             repo.name
         )));
     };
@@ -43,27 +59,30 @@ async fn join(db: &mut Tx, actor: &Actor, name: &str, repo: &Repo) -> Result<Cam
 }
 
 impl CampaignService {
-    /// Its target is made if it is new. Nothing runs until the campaign is re-run.
+    /// Its target is made if it is new, and taken back if it was dismissed. Nothing runs until the campaign is re-run.
     pub async fn keep_suite(&self, actor: &Actor, upload: SuiteUpload, dry_run: bool) -> Result<TargetRow> {
-        let SuiteUpload { repo, target, campaign, revision, suite } = upload;
+        let SuiteUpload { repo, target, campaign, revision, source, suite } = upload;
+        let source = source.map(CodeSource::Git);
         let now = self.clock.now();
         let mut db = self.store.write().await?;
-        let repo = guard::repo(&mut db, actor, Ability::Review, &repo).await?;
+        let repo = repo_of(&mut db, actor, &repo, source.is_some()).await?;
         let name = campaign.as_deref().unwrap_or(DEFAULT_CAMPAIGN);
         let new = NewTarget { target, check: None };
         check_name("the campaign's name", name).in_field("campaign")?;
         new.validate().in_field("target")?;
         revision.as_deref().map(check_revision).transpose().in_field("revision")?;
+        source.as_ref().map(CodeSource::validate).transpose().in_field("source")?;
         suite.validate().in_field("suite")?;
 
         db.lock_repos(&[repo.id]).await?;
-        let campaign = join(&mut db, actor, name, &repo).await?;
+        let campaign = join(&mut db, actor, name, &repo, source).await?;
         db.add_target((campaign, repo.id), &new, AgentRole::Tester, TargetState::Done).await?;
         let targets = db.targets(campaign, &Scope::Repos(vec![repo.id]), now).await?;
         let ours = targets.iter().find(|it| it.row.role == AgentRole::Tester && it.row.name == new.target);
-        let id = ours.ok_or_else(|| Error::Internal("a target is gone as soon as it was made".into()))?.row.id;
+        let TargetRow { id, state, .. } =
+            ours.ok_or_else(|| Error::Internal("a target is gone as soon as it was made".into()))?.row;
 
-        if db.suite(id).await?.is_none_or(|kept| kept.suite != suite) {
+        if state == TargetState::Dismissed || db.suite(id).await?.is_none_or(|kept| kept.suite != suite) {
             db.put_suite(id, &StoredSuite { suite, ran_at: revision, ..StoredSuite::default() }).await?;
             db.set_suite_broken(id, false).await?;
             db.set_target_state(id, TargetState::Done, None).await?;

@@ -83,7 +83,7 @@ impl CampaignService {
         self.list(actor, Some(name))
             .await?
             .pop()
-            .ok_or_else(|| Error::NotFound(format!("a campaign `{name}` with targets")))
+            .ok_or_else(|| Error::NotFound(format!("the campaign `{name}` has no targets,")))
     }
 
     pub async fn target(&self, actor: &Actor, id: TargetId) -> Result<TargetDetail> {

@@ -204,7 +204,7 @@ impl InboxService {
                 format!("Queued: {}.", counted(*count, "target")),
             )
         }));
-        if stages.iter().any(|it| Stage::OPEN.contains(&it.stage)) {
+        if self.replay_workers.can_hear_workers() && stages.iter().any(|it| Stage::OPEN.contains(&it.stage)) {
             let trouble = self.replay_workers.why_no_worker(db).await?;
             workers.extend(trouble.map(|why| InboxItem {
                 title: "Findings are not being replayed".into(),

@@ -34,6 +34,7 @@ impl Supervisor {
 impl Service {
     /// Does the server's jobs as they fall due, until [`Self::stop_working`]. Several servers may do so at once.
     pub async fn work(&self) {
+        self.workers.begin_to_listen();
         let jobs = JoinSet::from_iter(self.enabled_kinds().map(|kind| self.clone().supervise(kind))).join_all();
         // The other two can be given up at any moment.
         tokio::select! {

@@ -1,6 +1,9 @@
 //! What this server knows of replay workers, so that pages can say why nothing happens.
 
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{
+    Arc, Mutex, MutexGuard, OnceLock, PoisonError,
+    atomic::{AtomicBool, Ordering},
+};
 
 use casebook_model::{
     Time,
@@ -25,6 +28,8 @@ pub(crate) struct Workers {
     /// The digest of the token of the worker that this server started.
     own_token: OnceLock<String>,
     news: Mutex<News>,
+    /// Workers speak to servers, so a command that reads the database hears none.
+    is_server: AtomicBool,
 }
 
 #[derive(Default)]
@@ -47,6 +52,10 @@ impl Workers {
             name: OWN_NAME.into(),
             grants,
         })
+    }
+
+    pub fn begin_to_listen(&self) {
+        self.is_server.store(true, Ordering::Relaxed);
     }
 
     pub fn heard_from(&self, actor: &Actor, now: Time) {
@@ -76,6 +85,10 @@ impl ReplayWorkerService {
         let token = new_secret();
         self.workers.news().last_heard = Some(self.clock.now());
         self.workers.own_token.set(digest(&token)).ok().map(|()| token)
+    }
+
+    pub(crate) fn can_hear_workers(&self) -> bool {
+        self.workers.is_server.load(Ordering::Relaxed)
     }
 
     pub fn own_worker_ended(&self, why: &str) {

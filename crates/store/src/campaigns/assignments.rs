@@ -32,7 +32,11 @@ pub struct AssignmentEnd {
 impl Db {
     /// The latest first.
     async fn assignments_where(&mut self, condition: Sql, now: Time) -> Result<Vec<Assignment>> {
-        let select = "SELECT a.*, COALESCE(j.due_at > ?, FALSE) AS is_running FROM assignments a JOIN targets t ON t.id = a.target_id
+        let select = "SELECT a.*, COALESCE(j.due_at > ?, FALSE) AS is_running,
+                (a.ending IS NULL AND t.state IN ('done', 'dismissed')
+                    AND NOT EXISTS (SELECT 1 FROM jobs WHERE kind IN ('agent', 'rerun') AND subject = t.id)
+                    AND NOT EXISTS (SELECT 1 FROM assignments WHERE target_id = t.id AND id > a.id)) AS is_stopping
+            FROM assignments a JOIN targets t ON t.id = a.target_id
             LEFT JOIN jobs j ON j.kind IN ('agent', 'rerun') AND j.subject = t.id AND j.lease = a.lease WHERE ? ORDER BY a.id DESC";
         let read = |row: &Row| {
             Ok(Assignment {
@@ -42,6 +46,7 @@ impl Db {
                 worker: row.get("worker")?,
                 started_at: row.get("started_at")?,
                 is_running: row.get("is_running")?,
+                is_stopping: row.get("is_stopping")?,
                 ending: row.opt_word("ending")?,
                 note: row.opt("note")?,
                 run: row.opt("run_id")?,

@@ -9,6 +9,7 @@ use casebook_model::{
     Time,
     access::Scope,
     campaigns::{AgentRole, CampaignRepo, NewTarget, TargetRow, TargetState, effort::Effort},
+    findings::claim::Claim,
     ids::{CampaignId, FindingId, GroupId, RepoId, TargetId},
     jobs::JobKind,
     money::Usd,
@@ -206,6 +207,16 @@ impl Db {
 
     pub async fn suite(&mut self, id: TargetId) -> Result<Option<StoredSuite>> {
         Ok(self.first(sql!("SELECT kept FROM targets WHERE id = ?", id), |row| row.opt_json("kept")).await?.flatten())
+    }
+
+    /// The latest reports with the claim's title, or about its property, or from a run on its target.
+    pub async fn findings_named_like(&mut self, repo: RepoId, claim: &Claim, limit: usize) -> Result<Vec<FindingId>> {
+        let select =
+            "SELECT f.id FROM finding_groups g JOIN findings f ON f.group_id = g.id LEFT JOIN runs u ON u.id = f.run_id
+            WHERE g.repo_id = ? AND (f.title = ? OR f.target = ? OR u.target = ?)
+            ORDER BY f.title = ? DESC, COALESCE(f.failing_input = ?, FALSE) DESC, f.id DESC LIMIT ?";
+        let Claim { title, property, target, failing_input, .. } = claim.clone();
+        self.column(sql!(select, repo, title.as_str(), property, target, title.as_str(), failing_input, limit)).await
     }
 
     /// The best report of each of the repo's groups at these stages. Those near the target come first, and then the latest.

@@ -93,7 +93,7 @@ impl Worker {
                 last_report = Instant::now();
             }
             if is_lost.load(Ordering::Relaxed) {
-                onlooker.interrupt("someone stopped it, or its lease had ended");
+                onlooker.interrupt("someone stopped it, or its worker lost touch with the server");
             } else if self.is_stopping.load(Ordering::Relaxed) {
                 onlooker.interrupt("its worker was stopped");
             }

@@ -16,8 +16,8 @@ use casebook_model::{
 use super::{ReadySuite, Rerun};
 use crate::languages::commands::{SuiteInputs, SuiteRun};
 
-const NOT_SIZED: &str = "no property ran as many test cases as were asked for: each has run out of inputs, or cannot be \
-    sized and counted";
+const NOT_SIZED: &str = "no property ran as many test cases as were asked for: each has run out of inputs, or Casebook \
+    cannot set and count its cases";
 
 /// All rounds together.
 pub(super) struct LongRun {
@@ -130,8 +130,9 @@ impl Rerun<'_> {
         let mut going: Vec<String> = Vec::new();
         let mut cases = self.task.effort.next_round(&done);
         loop {
-            let size = cases.map_or("its own size".into(), |cases| counted(cases.into(), "test case"));
-            steps.push(format!("Round {}: each property at {size}", done.len() + 1));
+            let size =
+                cases.map_or("its usual number of test cases".into(), |cases| counted(cases.into(), "test case"));
+            steps.push(format!("Round {}: each property runs {size}", done.len() + 1));
             self.onlooker.show(Progress::new(&steps, None));
 
             let (seed, began) = (self.seed(done.len()), Instant::now());

@@ -30,7 +30,7 @@ pub struct KeptSuite<'a> {
 #[derive(Clone, Copy)]
 pub struct SuiteInputs<'a> {
     pub seed: i64,
-    /// For each property. Without it, each runs at its own size.
+    /// For each property. Without it, each runs its usual number.
     pub cases: Option<u32>,
     /// The properties to leave out.
     pub skip: &'a [String],
