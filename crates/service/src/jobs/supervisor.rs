@@ -31,34 +31,29 @@ impl Supervisor {
     }
 }
 
+/// Repeats a chore that has no job of its own. An error or a panic costs one turn.
+async fn keep_doing<Turn: Future<Output = Result<()>>>(chore: &str, turn: impl Fn() -> Turn) {
+    loop {
+        match AssertUnwindSafe(turn()).catch_unwind().await {
+            Ok(Ok(())) => {}
+            Ok(Err(error)) => tracing::error!(%error, "cannot {chore}"),
+            Err(_) => tracing::error!("panicked while trying to {chore}"),
+        }
+        tokio::time::sleep(IDLE).await;
+    }
+}
+
 impl Service {
     /// Does the server's jobs as they fall due, until [`Self::stop_working`]. Several servers may do so at once.
     pub async fn work(&self) {
         self.workers.begin_to_listen();
         let jobs = JoinSet::from_iter(self.enabled_kinds().map(|kind| self.clone().supervise(kind))).join_all();
+        let (reports, campaigns) = (self.reports(), self.campaigns());
         // The other two can be given up at any moment.
         tokio::select! {
             _ = jobs => {}
-            () = self.keep_storing_rollups() => {}
-            () = self.keep_firing_ticks() => {}
-        }
-    }
-
-    async fn keep_storing_rollups(&self) {
-        loop {
-            if let Err(error) = self.reports().store_rollups().await {
-                tracing::error!(%error, "cannot store the rollups of reports");
-            }
-            tokio::time::sleep(IDLE).await;
-        }
-    }
-
-    async fn keep_firing_ticks(&self) {
-        loop {
-            if let Err(error) = self.campaigns().fire_due_ticks().await {
-                tracing::error!(%error, "cannot queue the suites of scheduled campaigns");
-            }
-            tokio::time::sleep(IDLE).await;
+            () = keep_doing("store the rollups of reports", || reports.store_rollups()) => {}
+            () = keep_doing("queue the suites of scheduled campaigns", || campaigns.fire_due_ticks()) => {}
         }
     }
 
