@@ -262,7 +262,7 @@ fn the_studys_list_of_packages_is_a_campaign() {
     let shell = Shell::new(None);
     shell.write("list.json", json!({ "numpy": { "type": "pypi", "modules": ["numpy", "numpy.ma"] }, "json": { "type": "stdlib", "modules": ["json"] } }));
     let import = |file| shell.try_run(&["target", "import", file, "--campaign", "study"]);
-    assert!(import("list.json").out.contains("Queued 3 targets") && import("list.json").out.contains("3 left"));
+    assert!(import("list.json").out.contains("Queued 3 targets") && import("list.json").out.contains("3 not queued"));
     shell.write("bad.json", json!({ "x": { "type": "pypi", "modules": "x" } }));
     assert!(import("bad.json").err.contains("x.modules"));
 }

@@ -114,10 +114,12 @@ fn a_commit_breaks_a_property_and_by_morning_its_repair_is_ready_and_once_merged
     commit(&nights.shell, &[("README.md", "Shares.\n")]);
     let culprit = commit(&nights.shell, &[("shares.py", &[HEAD, LOSSY].concat())]);
     commit(&nights.shell, &[("README.md", "Fair shares.\n")]);
-    for _night in 0..2 {
-        nights.next_night();
-        assert_eq!(nights.inbox(), [format!("new_failure: It came with commit {culprit} Next")]);
-    }
+    let failure = format!("new_failure: It came with commit {culprit} Next");
+    nights.next_night();
+    assert_eq!(nights.inbox(), [failure.as_str()]);
+    // A day later it is still listed once, and its repair has waited long for an agent.
+    nights.next_night();
+    assert_eq!(nights.inbox(), ["stalled_worker: Queued: 1 target.", failure.as_str()]);
 
     let failure = nights.json(&["findings"])[0].take();
     let repo_name = failure["repo"].as_str().unwrap();
