@@ -235,7 +235,7 @@ test("a policy form that was open does not cancel a maintainer's stop", async ({
   await expect(maintainer.getByText("Nothing more will be sent")).toBeVisible();
 
   await button(page, "Save").click();
-  await expect(page.getByRole("alert")).toContainText("that nothing more be sent to this project");
+  await expect(page.getByRole("alert")).toContainText("changed after you loaded the page");
   await expect(page.locator(".sides")).toHaveCount(1);
   await button(page, "Save anyway").click();
   await expect(page.getByRole("status")).toHaveText("Saved.");

@@ -48,8 +48,7 @@ impl RepoService {
         section: Section,
         value: &(impl Serialize + Sync),
     ) -> Result<RepoSettings> {
-        let version = db.settings(repo).await?.version(section);
-        guard::seen(actor, Unseen::change(version, &format!("the {section} settings")))?;
+        require_seen(&mut db, actor, repo, section).await?;
         db.put_setting(repo, section, value).await?;
         self.history.record(&mut db, &actor.name, Subject::Team(Some(repo)), Change::SettingsChanged { section });
         let settings = db.settings(repo).await?;
@@ -68,6 +67,8 @@ impl RepoService {
     pub async fn set_policy(&self, actor: &Actor, repo: &str, policy: &Policy) -> Result<RepoSettings> {
         let (mut db, repo) = self.edit_settings(actor, Ability::Decide, repo).await?;
         policy.validate()?;
+        // Whoever loaded the form before a stop may not have meant to change the channel, so they hear of the change first.
+        require_seen(&mut db, actor, repo, Section::Policy).await?;
         if policy.channel != Channel::Nothing
             && let Some(stop) = db.stop(repo).await?
         {
@@ -75,4 +76,9 @@ impl RepoService {
         }
         self.save_settings((db, repo), actor, Section::Policy, policy).await
     }
+}
+
+async fn require_seen(db: &mut Tx, actor: &Actor, repo: RepoId, section: Section) -> Result<()> {
+    let version = db.settings(repo).await?.version(section);
+    guard::seen(actor, Unseen::change(version, &format!("the {section} settings")))
 }
