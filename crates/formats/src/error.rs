@@ -10,6 +10,8 @@ pub enum ReadError {
     Invalid(#[from] Invalid),
     #[error("cannot read it: {0}")]
     Io(#[from] io::Error),
+    #[error("cannot keep its runs in a temporary file: {0}")]
+    TemporaryFile(io::Error),
     /// The first of the faults that would have been warnings, had anything else in the file been whole.
     #[error("{0}")]
     Damaged(String),

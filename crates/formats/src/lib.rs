@@ -20,6 +20,7 @@ pub mod patch;
 pub mod project;
 mod reading;
 mod recognise;
+mod run_file;
 pub mod steps;
 pub mod study;
 pub mod suite_file;

@@ -333,9 +333,9 @@ impl<'a> Survey<'a> {
                 self.reading.pass_over(&path, why);
                 return false;
             }
-            Recognised::Runs(documents) => {
-                for document in documents {
-                    if let Some(run) = self.reading.keep(&path, document.into_run()) {
+            Recognised::Runs(runs) => {
+                for run in runs {
+                    if let Some(run) = self.reading.keep(&path, run) {
                         self.reading.add(&path, Upload::Run(Box::new(run)), self.options);
                     }
                 }

@@ -4,7 +4,7 @@ use std::{fs::File, io::Read, path::Path};
 
 use casebook_model::{
     ingest::{
-        run::{Finding, Run},
+        run::Finding,
         source::{MAX_KEPT_FILE, Source},
     },
     pattern,
@@ -18,6 +18,7 @@ use crate::{
     decode,
     files::{self, MAX_FILE, digest, has_extension, name_of},
     json, markdown, native, pasted,
+    run_file::{RunFile, Runs},
     tools::{
         Content, Form, fast_check, found, go, hypothesis, jest, junit, mocha, node, propcheck, proptest, pytest, sarif,
         tap, unittest, vitest,
@@ -47,27 +48,10 @@ static FAMILIAR: Pattern = pattern!(
 pub enum Recognised {
     /// With the reason.
     Nothing(String),
-    Runs(Vec<RunDocument>),
+    Runs(Runs),
     Commits(Vec<MailedCommit>),
     /// The source is `None` if the file is too large to keep.
     Content(Box<Content>, Option<Source>),
-}
-
-/// A run that is known to be sound.
-pub enum RunDocument {
-    /// The only one in its file.
-    Read(Box<Run>),
-    /// One of many. As text it takes a third of the memory.
-    Text(Source),
-}
-
-impl RunDocument {
-    pub fn into_run(self) -> Result<Run, ReadError> {
-        match self {
-            Self::Read(run) => Ok(*run),
-            Self::Text(document) => native::run(document),
-        }
-    }
 }
 
 /// What the file holds, and a warning about its encoding. `named` is true if the user gave this very path, and so
@@ -107,7 +91,7 @@ pub fn recognise(path: &Path, named: bool) -> Result<(Recognised, Option<&'stati
         Ok((if is_markdown { reports(source, expected) } else { output(source) }?, warning))
     };
     match files::load(path).and_then(read) {
-        Err(cause @ ReadError::Io(_)) => Err(cause),
+        Err(cause @ (ReadError::Io(_) | ReadError::TemporaryFile(_))) => Err(cause),
         Err(cause) if !expected || (!named && matches!(cause, ReadError::Template)) => nothing(cause.to_string()),
         outcome => outcome,
     }
@@ -141,22 +125,21 @@ fn output(source: Source) -> Result<Recognised, ReadError> {
         let xml = pasted::with_plain_spaces(text[start.start()..].trim());
         return Ok(Recognised::Content(Box::new(junit::read(&xml)?.marked("junit", &digest(&xml))), Some(source)));
     }
-    let mut runs = Vec::new();
-    let mut has_failed = false;
+    let mut runs = RunFile::new();
+    let mut run_fault = None;
     let documents = json::documents_but(&text, |value, written| {
         if !is_native(&value) {
             return Some(value);
-        } else if !has_failed {
+        } else if run_fault.is_none() {
             let in_place = |fault| {
                 native::run(Source { name: String::new(), bytes: written.in_place().into() }).err().unwrap_or(fault)
             };
-            runs.push(native_run(&source.name, &value).map_err(in_place));
-            has_failed = runs.last().is_some_and(Result::is_err);
+            run_fault = runs.push(&value).map_err(in_place).err();
         }
         None
     });
-    if !runs.is_empty() {
-        return native_runs(source, runs, documents).map(Recognised::Runs);
+    if !runs.is_empty() || run_fault.is_some() {
+        return native_runs(source, runs, run_fault, documents).map(Recognised::Runs);
     }
     let mut content = from_documents(&documents.values)?;
     if content.is_empty() {
@@ -183,30 +166,19 @@ fn is_native(value: &Value) -> bool {
     has("repo") && (value["version"].is_number() || has("findings") || has("spend"))
 }
 
-/// The run's own text, once it is known to be sound. Also says whether it brought sources of its own.
-fn native_run(name: &str, value: &Value) -> Result<(Source, bool), ReadError> {
-    let mut bytes = value.to_string().into_bytes();
-    bytes.shrink_to_fit();
-    native::check_run(&bytes)?;
-    Ok((Source { name: name.into(), bytes }, value.get("sources").is_some()))
-}
-
 /// `rest` is all else that the file holds, which is refused with the reason why it is no run.
 fn native_runs(
     file: Source,
-    runs: Vec<Result<(Source, bool), ReadError>>,
+    mut runs: RunFile,
+    run_fault: Option<ReadError>,
     rest: json::Documents,
-) -> Result<Vec<RunDocument>, ReadError> {
-    if let Some(fault) = rest.faults.into_iter().next().or(rest.cut_off) {
-        return Err(ReadError::Damaged(fault));
+) -> Result<Runs, ReadError> {
+    let damage = rest.faults.into_iter().next().or(rest.cut_off).map(ReadError::Damaged);
+    if let Some(fault) = damage.or(run_fault) {
+        return Err(fault);
     }
-    let others = rest.values.iter().map(|value| native_run(&file.name, value));
-    let mut runs = runs.into_iter().chain(others).collect::<Result<Vec<_>, _>>()?;
-    if let [(_, false)] = runs[..] {
-        let only = native::run(runs.remove(0).0)?;
-        return Ok(vec![RunDocument::Read(Box::new(Run { sources: vec![file], ..only }))]);
-    }
-    Ok(runs.into_iter().map(|(document, _)| RunDocument::Text(document)).collect())
+    rest.values.iter().try_for_each(|value| runs.push(value))?;
+    runs.into_runs(file)
 }
 
 fn from_documents(values: &[Value]) -> Result<Content, ReadError> {

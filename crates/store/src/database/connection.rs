@@ -254,7 +254,7 @@ async fn open_sqlite(path: &Path) -> sqlx::Result<Pools> {
         .auto_vacuum(SqliteAutoVacuum::Incremental)
         .journal_mode(SqliteJournalMode::Wal)
         .synchronous(SqliteSynchronous::Full)
-        .pragma("cache_size", "-32000")
+        .pragma("cache_size", "-16000")
         .pragma("temp_store", "MEMORY")
         .pragma("wal_autocheckpoint", "8000")
         .pragma("journal_size_limit", "67108864");
