@@ -23,7 +23,7 @@ use crate::{
     Db, Result,
     database::{
         row::Row,
-        sql::{maybe, within},
+        sql::{Dialect, maybe, within},
     },
     repos::ids_named,
 };
@@ -286,8 +286,11 @@ impl Db {
         let matches = if search.needs_only_groups() {
             search.matches(plan)
         } else {
-            // Without `+ 0`, SQLite reads all findings by group, rather than the few of a flag's own index.
-            let what = sql!(if search.grouped { "DISTINCT f.group_id + 0" } else { "f.id" });
+            // `+ 0` keeps a database from reading all findings by group, rather than the few that another index lists.
+            // PostgreSQL needs that only for words. For other tests, it would make it sort every match.
+            let avoids_group_index = plan.dialect == Dialect::Sqlite || !search.phrases().is_empty();
+            let groups = if avoids_group_index { "DISTINCT f.group_id + 0" } else { "DISTINCT f.group_id" };
+            let what = sql!(if search.grouped { groups } else { "f.id" });
             let condition = search.condition(&Plan { lookup: Lookup::List { after }, ..plan.clone() });
             sql!(
                 "SELECT ? FROM ? WHERE ? AND ?",

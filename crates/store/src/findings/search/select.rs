@@ -159,7 +159,7 @@ impl Search<'_> {
             Test::Flag(Flag::Reviewed) => sql!("f.valid IS NOT NULL"),
             Test::Flag(Flag::Valid) => sql!("f.valid"),
             Test::Flag(Flag::Duplicate) => sql!("g.size > 1"),
-            Test::Flag(Flag::Misplaced) => sql!("f.id IN (?)", misplaced(self.scope, &plan.repos)),
+            Test::Flag(Flag::Misplaced) => is_misplaced(self.scope, plan),
             Test::Flag(Flag::Rerun) => {
                 sql!(
                     "f.id IN (SELECT m.id FROM assignments a CROSS JOIN findings m WHERE a.is_rerun AND m.run_id = a.run_id)"
@@ -222,11 +222,17 @@ pub(super) fn rightful_repo(scope: &Scope) -> Sql {
     sql!(select, within("o.id", scope))
 }
 
-/// The findings of `repos` that have a [`rightful_repo`]. It starts from the packages, which are few.
-fn misplaced(scope: &Scope, repos: &Scope) -> Sql {
-    let select = "SELECT m.id FROM repos r CROSS JOIN repo_packages p CROSS JOIN findings m
-        WHERE ? AND m.repo_id = r.id AND m.package = p.package
-            AND p.repo_id IN (SELECT id FROM repos o WHERE NOT o.is_sample AND ?)
+/// Whether the finding has a [`rightful_repo`]. It starts from the packages, which are few.
+fn is_misplaced(scope: &Scope, plan: &Plan) -> Sql {
+    let packages = "SELECT DISTINCT r.id AS repo_id, p.package FROM repos r CROSS JOIN repo_packages p
+        WHERE ? AND p.repo_id IN (SELECT id FROM repos o WHERE NOT o.is_sample AND ?)
             AND NOT EXISTS (SELECT 1 FROM repo_packages WHERE package = p.package AND repo_id = r.id)";
-    sql!(select, within("r.id", repos), within("o.id", scope))
+    let packages = sql!(packages, within("r.id", &plan.repos), within("o.id", scope));
+    let ids = "SELECT m.id FROM (?) other CROSS JOIN findings m WHERE m.repo_id = other.repo_id AND m.package = other.package";
+    let ids = sql!(ids, packages);
+    match plan.dialect {
+        Dialect::Sqlite => sql!("f.id IN (?)", ids),
+        // With `IN`, PostgreSQL expects an early match, and reads all of the repo's findings to find none.
+        Dialect::Postgres => sql!("f.id = ANY(ARRAY(?))", ids),
+    }
 }
