@@ -1,7 +1,8 @@
 """Time a million test cases in a re-run against the same suite run by hand: `python3 bench/reruns.py [LIBRARY...]`.
 
 Each side first runs a hundred cases, so that its downloads and builds are done. The re-run's time is the whole of
-`casebook worker --replays --once`. It needs bubblewrap and the package registries. Hypothesis takes half an hour.
+`casebook worker --replays --once`. It needs bubblewrap and the package registries. Hypothesis is slow.
+`CASEBOOK_BENCH_CASES` sets another number than the million.
 """
 
 import json
@@ -15,7 +16,7 @@ from pathlib import Path
 
 from harness import BINARY
 
-CASES = 1_000_000
+CASES = int(os.environ.get("CASEBOOK_BENCH_CASES", "1_000_000"))
 
 HYPOTHESIS = """
 import os
